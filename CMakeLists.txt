@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.28)
+
+include(cmake/architectures.cmake)
+project(sluice VERSION 0.1.0 LANGUAGES CXX CUDA)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers that leave fields to their defaults are this project's idiom.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+
+option(SLUICE_BUILD_TESTS "Build the tests" ON)
+
+add_subdirectory(common)
+add_subdirectory(proto)
+add_subdirectory(kernels)
+add_subdirectory(codecs)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(bench)
+if(SLUICE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

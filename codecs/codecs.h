@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sluice/image.h"
+
+// File bytes to pixels and metadata, and back. Every function is thread-safe, uses the calling
+// thread alone, and throws Error.
+namespace sluice::codecs {
+
+// Filters treat all colours alike, so between two files the pixels stay in the codecs' own order.
+enum class ChannelOrder { kRgb, kBgr };
+
+struct FileInfo {
+  Format format = Format::kJpeg;
+  Shape shape;  // Of the decoded pixels.
+  bool has_alpha = false;
+};
+
+// What travels from a file to its result, besides the pixels.
+struct Metadata {
+  std::vector<std::uint8_t> exif;
+  std::vector<std::uint8_t> icc;
+  std::vector<std::uint8_t> xmp;
+  int orientation = 1;  // As EXIF numbers it.
+  bool lossless_webp = false;
+};
+
+struct Decoded {
+  Metadata metadata;
+  std::vector<std::string> warnings;
+};
+
+struct EncodeOptions {
+  Format format = Format::kPng;
+  std::optional<int> quality;
+  ChannelOrder order = ChannelOrder::kRgb;
+};
+
+struct Encoded {
+  std::vector<std::uint8_t> bytes;
+  Shape shape;  // As stored: it differs where the picture was turned upright or lost its alpha.
+  std::vector<std::string> warnings;
+};
+
+// Call once, before any thread uses the others.
+void Initialize();
+
+// Reads headers only. Throws kNotAnImage, kCorruptFile or kUnsupportedFile.
+FileInfo Probe(std::span<const std::byte> file);
+
+// Fills `pixels`, which has the probed shape. Throws kCorruptFile rather than give part of a
+// picture.
+Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
+               ImageView pixels);
+
+// Throws kFormatCannotHold where no image at all can be stored as `type` in `format`.
+void CheckFormatHolds(Format format, SampleType type);
+
+// The samples in which `format` stores an image of this shape: `asked` if given, else the shape's
+// own, or u8 for u16 where the format has no more. Throws kFormatCannotHold. kRaw holds everything.
+SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked);
+
+// `pixels` has the StoredType; of two or four channels the last is alpha. May overwrite `pixels`.
+Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,17 @@
+add_library(sluice_common STATIC
+  arguments.cpp
+  catalogue.cpp
+  chain.cpp
+  kernel.cpp
+  names.cpp
+  plan.cpp
+  signature.cpp
+  status.cpp
+  step_text.cpp
+  taps_text.cpp
+  text.cpp
+  version.cpp)
+# include/sluice is the vocabulary that the client library shares with its users.
+target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")

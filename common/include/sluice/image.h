@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+
+namespace sluice {
+
+// The numbers of these enums are those on the wire.
+enum class SampleType { kU8 = 1, kU16 = 2, kI16 = 3, kF32 = 4 };
+enum class Format { kRaw = 1, kJpeg = 2, kPng = 3, kTiff = 4, kWebp = 5, kBmp = 6, kPnm = 7 };
+
+constexpr std::size_t SampleBytes(SampleType type) {
+  if (type == SampleType::kU8) return 1;
+  return type == SampleType::kF32 ? 4 : 2;
+}
+
+// Pixels lie row after row from the top, with no padding and with their channels interleaved.
+struct Shape {
+  int width = 0;
+  int height = 0;
+  int channels = 1;
+  SampleType type = SampleType::kU8;
+
+  [[nodiscard]] constexpr std::size_t pixels() const {
+    return static_cast<std::size_t>(width) * static_cast<std::size_t>(height);
+  }
+  [[nodiscard]] constexpr std::size_t samples() const {
+    return pixels() * static_cast<std::size_t>(channels);
+  }
+  [[nodiscard]] constexpr std::size_t bytes() const { return samples() * SampleBytes(type); }
+  [[nodiscard]] constexpr Shape WithType(SampleType other) const {
+    return {width, height, channels, other};
+  }
+
+  bool operator==(const Shape&) const = default;
+};
+
+// Views borrow their pixels, which must be aligned to a sample.
+struct ConstImageView {
+  const std::byte* data = nullptr;
+  Shape shape;
+};
+
+struct ImageView {
+  std::byte* data = nullptr;
+  Shape shape;
+
+  // NOLINTNEXTLINE(google-explicit-constructor): as a pointer converts to a pointer to const
+  operator ConstImageView() const { return {data, shape}; }
+};
+
+}  // namespace sluice

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sluice/image.h"
+
+// What to do to an image. sluice/v1/sluice.proto explains each field.
+namespace sluice {
+
+// The numbers of these enums are those on the wire.
+enum class Border { kMirror = 1, kReflect = 2, kReplicate = 3, kWrap = 4, kConstant = 5 };
+enum class AlphaMode { kAuto = 1, kPlain = 2 };
+
+struct Taps {
+  int width = 0;
+  int height = 0;
+  std::vector<float> values;  // Row after row.
+
+  bool operator==(const Taps&) const = default;
+};
+
+struct Step {
+  std::string text;  // NAME[:KEY=VALUE,...]
+  std::optional<Taps> taps;
+};
+
+struct Options {
+  std::string implementation = "auto";
+  Border border = Border::kMirror;
+  float border_value = 0;
+  std::optional<AlphaMode> alpha;         // Unset: auto for files, plain for raw pixels.
+  std::optional<SampleType> output_type;  // Unset: the input's, where the format can hold it.
+};
+
+struct Encoding {
+  std::optional<Format> format;  // Unset: the input's.
+  std::optional<int> quality;    // Unset: 90, and a lossless WebP stays lossless.
+};
+
+struct Recipe {
+  std::vector<Step> steps;
+  Options options;
+  Encoding encoding;
+};
+
+// The parts of a stream's recipe that one image replaces.
+struct RecipeOverride {
+  std::optional<std::vector<Step>> steps;
+  std::optional<Options> options;
+  std::optional<Encoding> encoding;
+};
+
+// The step that `text` describes. Where it has `file=`, reads that file and attaches its taps, as
+// a server opens no files. Throws kBadStep, naming the file and line.
+Step LoadStep(const std::string& text);
+
+}  // namespace sluice

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "sluice/recipe.h"
+
+namespace sluice {
+
+constexpr int kMaxKernelSide = 8191;
+// As floats, this many fit in one message at gRPC's default limit.
+constexpr std::size_t kMaxDenseTaps = std::size_t{1023} * 1023;
+
+// Throws kBadStep unless `taps` is a full grid of finite numbers within the limits above.
+void CheckTaps(const Taps& taps);
+
+// The weights of a correlation: out(y, x) = sum k(i, j) * in(y + i - anchor_y, x + j - anchor_x).
+// A rank-one kernel is kept as its two factors as well, or as those alone.
+class Kernel {
+ public:
+  // The anchor starts at floor(size / 2). Finds the factors where the taps are of rank one.
+  explicit Kernel(Taps taps);
+  Kernel(std::vector<float> row, std::vector<float> column);
+
+  [[nodiscard]] int width() const { return width_; }
+  [[nodiscard]] int height() const { return height_; }
+  [[nodiscard]] int anchor_x() const { return anchor_x_; }
+  [[nodiscard]] int anchor_y() const { return anchor_y_; }
+  [[nodiscard]] std::size_t tap_count() const { return static_cast<std::size_t>(width_) * height_; }
+
+  // k(i, j) = column[i] * row[j]. Both are empty unless the kernel is separable.
+  [[nodiscard]] bool separable() const { return !row_.empty(); }
+  [[nodiscard]] std::span<const float> row() const { return row_; }
+  [[nodiscard]] std::span<const float> column() const { return column_; }
+
+  // Every tap, row after row.
+  [[nodiscard]] std::vector<float> Dense() const;
+  [[nodiscard]] double Sum() const;
+  [[nodiscard]] double AbsoluteSum() const;
+  // Whether it mixes several samples, and none with a negative weight.
+  [[nodiscard]] bool Averages() const;
+
+  void SetAnchor(int x, int y);
+  // Turns the taps and the anchor by 180 degrees, which makes the correlation a convolution.
+  void Flip();
+  // Divides the taps by their sum.
+  void Normalize();
+
+  bool operator==(const Kernel&) const = default;
+
+ private:
+  void FindFactors();
+
+  int width_;
+  int height_;
+  int anchor_x_;
+  int anchor_y_;
+  std::vector<float> dense_;
+  std::vector<float> row_;
+  std::vector<float> column_;
+};
+
+}  // namespace sluice

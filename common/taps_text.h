@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "sluice/recipe.h"
+
+// Kernels as people write them. Both functions throw kBadStep where the text is ragged, ambiguous
+// or not numbers, and name the place.
+namespace sluice {
+
+// The value of `taps=`: rows end at semicolons.
+Taps ParseInlineTaps(std::string_view text);
+
+// A text file, a row a line, as an editor, a spreadsheet, NumPy or MATLAB writes it.
+Taps ParseTapsFile(std::string_view text);
+
+}  // namespace sluice

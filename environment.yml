@@ -1,0 +1,44 @@
+# Everything that builds, lints and tests Sluice. `./dev` creates it; so does
+# `micromamba create -f environment.yml`.
+name: sluice
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-cuobjdump
+  - gxx=14
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - pkg-config
+  # Libraries
+  - libopencv=4.13.*=headless*
+  - libjpeg-turbo
+  - libtiff
+  - libgrpc
+  - libprotobuf
+  - spdlog
+  - cli11
+  - libhwy
+  - nlohmann_json
+  - indicators
+  - zlib
+  # Tests
+  - gtest
+  - python=3.12
+  - pytest
+  - numpy
+  - scipy
+  - pillow
+  - tifffile
+  - grpcio
+  - protobuf
+  # Linters
+  - clang-tools=22
+  - buf
+  - ruff
+  - mypy
+  - shellcheck

@@ -1,0 +1,276 @@
+#include "proto/convert.h"
+
+#include <climits>
+#include <format>
+
+#include "common/text.h"
+
+namespace sluice::wire {
+namespace {
+
+template <class Wire, class Enum>
+Wire ToWire(std::optional<Enum> value) {
+  return static_cast<Wire>(value ? static_cast<int>(*value) : 0);
+}
+
+template <class Enum>
+std::optional<Enum> FromWire(int value, bool (*is_valid)(int), std::string_view field) {
+  if (!is_valid(value)) {
+    throw Error(Reason::kBadOption, std::format("this server knows no {} {}", field, value));
+  }
+  return value == 0 ? std::nullopt : std::optional(static_cast<Enum>(value));
+}
+
+// What is past an int is past every limit, and is refused as such.
+int Saturate(std::uint32_t value) {
+  return static_cast<int>(std::min<std::uint32_t>(value, INT_MAX));
+}
+
+v1::Step StepToProto(const Step& step) {
+  v1::Step proto;
+  proto.set_text(step.text);
+  if (step.taps) {
+    proto.mutable_taps()->set_width(step.taps->width);
+    proto.mutable_taps()->set_height(step.taps->height);
+    proto.mutable_taps()->mutable_values()->Assign(step.taps->values.begin(),
+                                                   step.taps->values.end());
+  }
+  return proto;
+}
+
+Step StepFromProto(const v1::Step& proto) {
+  if (!proto.has_taps()) return {.text = proto.text()};
+  const v1::Taps& taps = proto.taps();
+  return {proto.text(), Taps{Saturate(taps.width()), Saturate(taps.height()),
+                             std::vector(taps.values().begin(), taps.values().end())}};
+}
+
+Options OptionsFromProto(const v1::Options& proto) {
+  return {
+      .implementation = proto.implementation().empty() ? "auto" : proto.implementation(),
+      .border =
+          FromWire<Border>(proto.border(), v1::Border_IsValid, "border").value_or(Border::kMirror),
+      .border_value = proto.border_value(),
+      .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode"),
+      .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type")};
+}
+
+Encoding EncodingFromProto(const v1::Encoding& proto) {
+  Encoding encoding{.format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format")};
+  if (proto.quality() != 0) encoding.quality = Saturate(proto.quality());
+  return encoding;
+}
+
+Shape ShapeFromProto(const v1::Shape& proto) {
+  return {Saturate(proto.width()), Saturate(proto.height()), Saturate(proto.channels()),
+          static_cast<SampleType>(proto.type())};
+}
+
+using Parameters = google::protobuf::RepeatedPtrField<v1::ParameterInfo>;
+using Quantities = google::protobuf::RepeatedPtrField<v1::Quantity>;
+
+void Fill(Parameters& protos, const std::vector<ParameterInfo>& parameters) {
+  for (const ParameterInfo& parameter : parameters) {
+    v1::ParameterInfo& proto = *protos.Add();
+    proto.set_name(parameter.name);
+    proto.set_default_value(parameter.default_value);
+    proto.set_summary(parameter.summary);
+  }
+}
+
+void Fill(Quantities& protos, const std::vector<Quantity>& quantities) {
+  for (const Quantity& quantity : quantities) {
+    v1::Quantity& proto = *protos.Add();
+    proto.set_name(quantity.name);
+    proto.set_value(quantity.value);
+  }
+}
+
+std::vector<ParameterInfo> Read(const Parameters& protos) {
+  std::vector<ParameterInfo> parameters;
+  for (const auto& proto : protos) {
+    parameters.push_back({proto.name(), proto.default_value(), proto.summary()});
+  }
+  return parameters;
+}
+
+std::vector<Quantity> Read(const Quantities& protos) {
+  std::vector<Quantity> quantities;
+  for (const auto& proto : protos) quantities.push_back({proto.name(), proto.value()});
+  return quantities;
+}
+
+}  // namespace
+
+v1::Shape ToProto(const Shape& shape) {
+  v1::Shape proto;
+  proto.set_width(shape.width);
+  proto.set_height(shape.height);
+  proto.set_channels(shape.channels);
+  proto.set_type(static_cast<v1::SampleType>(shape.type));
+  return proto;
+}
+
+v1::Recipe ToProto(const Recipe& recipe) {
+  return ToProto(RecipeOverride{recipe.steps, recipe.options, recipe.encoding});
+}
+
+v1::Recipe ToProto(const RecipeOverride& parts) {
+  v1::Recipe proto;
+  if (parts.steps) {
+    v1::Chain& chain = *proto.mutable_chain();
+    for (const Step& step : *parts.steps) *chain.add_steps() = StepToProto(step);
+  }
+  if (parts.options) {
+    v1::Options& options = *proto.mutable_options();
+    options.set_implementation(parts.options->implementation);
+    options.set_border(static_cast<v1::Border>(parts.options->border));
+    options.set_border_value(parts.options->border_value);
+    options.set_alpha(ToWire<v1::AlphaMode>(parts.options->alpha));
+    options.set_output_type(ToWire<v1::SampleType>(parts.options->output_type));
+  }
+  if (parts.encoding) {
+    proto.mutable_encoding()->set_format(ToWire<v1::Format>(parts.encoding->format));
+    proto.mutable_encoding()->set_quality(parts.encoding->quality.value_or(0));
+  }
+  return proto;
+}
+
+v1::Result ToProto(const Report& report, std::uint64_t length) {
+  v1::Result proto;
+  proto.set_id(report.id);
+  if (report.status.ok()) {
+    proto.set_length(length);
+    proto.set_format(static_cast<v1::Format>(report.format));
+    *proto.mutable_shape() = ToProto(report.shape);
+  } else {
+    proto.mutable_failure()->set_reason(static_cast<v1::Reason>(report.status.reason));
+    // A codec may quote the file, and a string that is not UTF-8 would end the whole stream.
+    proto.mutable_failure()->set_message(Printable(report.status.message));
+    proto.mutable_failure()->set_retryable(report.status.retryable());
+  }
+  for (const std::string& warning : report.warnings) proto.add_warnings(Printable(warning));
+  for (const std::string& name : report.implementations) proto.add_implementations(name);
+  proto.set_batch_size(report.batch_size);
+  for (const Span& span : report.spans) {
+    v1::Span& added = *proto.add_spans();
+    added.set_stage(static_cast<v1::Stage>(span.stage));
+    added.set_start_ns(std::chrono::nanoseconds(span.start.time_since_epoch()).count());
+    added.set_duration_ns(span.duration.count());
+    if (span.lane) added.set_lane(*span.lane);
+    if (span.device) added.set_device(*span.device);
+  }
+  return proto;
+}
+
+v1::ListFiltersResponse ToProto(const CatalogueInfo& catalogue) {
+  v1::ListFiltersResponse proto;
+  for (const FilterInfo& filter : catalogue.filters) {
+    v1::FilterInfo& added = *proto.add_filters();
+    added.set_name(filter.name);
+    added.set_summary(filter.summary);
+    Fill(*added.mutable_parameters(), filter.parameters);
+  }
+  Fill(*proto.mutable_common_parameters(), catalogue.common_parameters);
+  return proto;
+}
+
+v1::GetInfoResponse ToProto(const ServerInfo& info) {
+  v1::GetInfoResponse proto;
+  proto.set_version(info.version);
+  proto.set_backend(info.backend);
+  proto.set_backend_reason(info.backend_reason);
+  proto.mutable_devices()->Assign(info.devices.begin(), info.devices.end());
+  proto.mutable_implementations()->Assign(info.implementations.begin(), info.implementations.end());
+  proto.set_lanes(info.lanes);
+  proto.set_codec_threads(info.codec_threads);
+  Fill(*proto.mutable_limits(), info.limits);
+  Fill(*proto.mutable_usage(), info.usage);
+  return proto;
+}
+
+Shape ShapeFromRequest(const v1::Shape& shape) {
+  if (!FromWire<SampleType>(shape.type(), v1::SampleType_IsValid, "type")) {
+    throw Error(Reason::kBadRequest, "raw pixels need a sample type");
+  }
+  return ShapeFromProto(shape);
+}
+
+Recipe RecipeFromRequest(const v1::Recipe& recipe) {
+  Recipe whole{.options = OptionsFromProto(recipe.options()),
+               .encoding = EncodingFromProto(recipe.encoding())};
+  for (const v1::Step& step : recipe.chain().steps()) whole.steps.push_back(StepFromProto(step));
+  return whole;
+}
+
+RecipeOverride OverrideFromRequest(const v1::Recipe& recipe) {
+  Recipe whole = RecipeFromRequest(recipe);
+  RecipeOverride parts;
+  if (recipe.has_chain()) parts.steps = std::move(whole.steps);
+  if (recipe.has_options()) parts.options = std::move(whole.options);
+  if (recipe.has_encoding()) parts.encoding = whole.encoding;
+  return parts;
+}
+
+Report FromProto(const v1::Result& result) {
+  Report report{
+      .id = result.id(),
+      .format = static_cast<Format>(result.format()),
+      .shape = ShapeFromProto(result.shape()),
+      .warnings = {result.warnings().begin(), result.warnings().end()},
+      .implementations = {result.implementations().begin(), result.implementations().end()},
+      .batch_size = Saturate(result.batch_size())};
+  if (result.has_failure()) {
+    report.status = {static_cast<Reason>(result.failure().reason()), result.failure().message()};
+    if (report.status.ok()) report.status.reason = Reason::kInternal;
+  }
+  for (const v1::Span& span : result.spans()) {
+    report.spans.push_back(
+        {.stage = static_cast<Stage>(span.stage()),
+         .start = Clock::time_point(std::chrono::nanoseconds(span.start_ns())),
+         .duration = std::chrono::nanoseconds(span.duration_ns()),
+         .lane = span.has_lane() ? std::optional(Saturate(span.lane())) : std::nullopt,
+         .device = span.has_device() ? std::optional(Saturate(span.device())) : std::nullopt});
+  }
+  return report;
+}
+
+CatalogueInfo FromProto(const v1::ListFiltersResponse& catalogue) {
+  CatalogueInfo info{.common_parameters = Read(catalogue.common_parameters())};
+  for (const v1::FilterInfo& filter : catalogue.filters()) {
+    info.filters.push_back({filter.name(), filter.summary(), Read(filter.parameters())});
+  }
+  return info;
+}
+
+ServerInfo FromProto(const v1::GetInfoResponse& info) {
+  return {.version = info.version(),
+          .backend = info.backend(),
+          .backend_reason = info.backend_reason(),
+          .devices = {info.devices().begin(), info.devices().end()},
+          .implementations = {info.implementations().begin(), info.implementations().end()},
+          .lanes = Saturate(info.lanes()),
+          .codec_threads = Saturate(info.codec_threads()),
+          .limits = Read(info.limits()),
+          .usage = Read(info.usage())};
+}
+
+grpc::Status ToGrpc(const Status& status) {
+  const std::string message = Printable(status.message);
+  switch (status.reason) {
+    case Reason::kOk:
+      return grpc::Status::OK;
+    case Reason::kTooLarge:
+    case Reason::kOutOfMemory:
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED, message};
+    case Reason::kDeviceFault:
+    case Reason::kUnavailable:
+      return {grpc::StatusCode::UNAVAILABLE, message};
+    case Reason::kInternal:
+      return {grpc::StatusCode::INTERNAL, message};
+    default:
+      return {grpc::StatusCode::INVALID_ARGUMENT, message};
+  }
+}
+
+}  // namespace sluice::wire
