@@ -17,6 +17,7 @@ dependencies:
   # Libraries
   - libopencv=4.13.*=headless*
   - libjpeg-turbo
+  - libpng
   - libtiff
   - libgrpc
   - libprotobuf

@@ -1,0 +1,27 @@
+find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core imgcodecs)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(sluice_codecs STATIC
+  bmp_reader.cpp
+  decode.cpp
+  encode.cpp
+  jpeg_reader.cpp
+  jpeg_segments.cpp
+  opencv.cpp
+  orientation.cpp
+  pixels.cpp
+  png_reader.cpp
+  png_writer.cpp
+  pnm_reader.cpp
+  refusals.cpp
+  tiff_file.cpp
+  tiff_layout.cpp
+  tiff_reader.cpp
+  tiff_writer.cpp
+  webp_reader.cpp)
+target_link_libraries(sluice_codecs
+  PUBLIC sluice_common
+  PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)

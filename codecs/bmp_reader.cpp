@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <format>
+
+#include "codecs/file_view.h"
+#include "codecs/opencv.h"
+#include "codecs/readers.h"
+
+namespace sluice::codecs {
+namespace {
+
+// The header grew with each version, and its size tells which one a file has.
+constexpr std::size_t kHeaderStart = 14;
+constexpr std::size_t kOs2HeaderBytes = 12;
+constexpr std::size_t kPlainHeaderBytes = 40;
+constexpr std::size_t kAlphaHeaderBytes = 56;
+constexpr std::size_t kProfileHeaderBytes = 124;
+
+constexpr std::uint32_t kUncompressed = 0;
+constexpr std::uint32_t kRunLength8 = 1;
+constexpr std::uint32_t kRunLength4 = 2;
+constexpr std::uint32_t kBitFields = 3;
+
+struct Header {
+  std::size_t size = 0;
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+  std::uint32_t bits = 0;
+  std::uint32_t compression = kUncompressed;
+  std::uint32_t compressed_bytes = 0;
+  std::uint32_t colours = 0;  // Zero: as many as `bits` can number.
+};
+
+Header ReadHeader(const FileView& file) {
+  const std::size_t size = file.LittleEndian(kHeaderStart, 4);
+  if (size == kOs2HeaderBytes) {
+    return {size, file.LittleEndian(18, 2), file.LittleEndian(20, 2), file.LittleEndian(24, 2)};
+  }
+  if (size < kPlainHeaderBytes) {
+    throw Unsupported(Format::kBmp, std::format("a header of {} bytes", size));
+  }
+  const auto signed_at = [&](std::size_t offset) -> std::int64_t {
+    return static_cast<std::int32_t>(file.LittleEndian(offset, 4));
+  };
+  return {.size = size,
+          .width = signed_at(18),
+          .height = std::abs(signed_at(22)),  // Negative where the top row comes first.
+          .bits = file.LittleEndian(28, 2),
+          .compression = file.LittleEndian(30, 4),
+          .compressed_bytes = file.LittleEndian(34, 4),
+          .colours = file.LittleEndian(46, 4)};
+}
+
+int PaletteChannels(const FileView& file, const Header& header) {
+  if (header.colours > 256) throw Corrupt(Format::kBmp, "its palette has over 256 colours");
+  const std::size_t colours = header.colours == 0 ? 1U << header.bits : header.colours;
+  const std::size_t entry_bytes = header.size == kOs2HeaderBytes ? 3 : 4;
+  for (std::size_t i = 0; i < colours; ++i) {
+    const std::string_view entry = file.Bytes(kHeaderStart + header.size + i * entry_bytes, 3);
+    if (entry[0] != entry[1] || entry[1] != entry[2]) return 3;
+  }
+  return 1;
+}
+
+int BitFieldChannels(const FileView& file, const Header& header) {
+  constexpr std::array<std::uint32_t, 4> kUsualMasks{0xFF0000, 0xFF00, 0xFF, 0xFF000000};
+  const bool full_header = header.size >= kAlphaHeaderBytes;
+  const int channels = full_header && file.LittleEndian(66, 4) != 0 ? 4 : 3;
+  for (int c = 0; c < channels; ++c) {
+    const std::uint32_t mask = file.LittleEndian(54 + 4 * c, 4);
+    // OpenCV reads the masks only from a full header.
+    if (full_header ? std::ranges::count(kUsualMasks, mask) == 0 : mask != kUsualMasks.at(c)) {
+      throw Unsupported(Format::kBmp, "unusual bit fields");
+    }
+  }
+  return channels;
+}
+
+int Channels(const FileView& file, const Header& header) {
+  const auto is = [&](std::uint32_t bits, std::uint32_t compression = kUncompressed) {
+    return header.bits == bits && header.compression == compression;
+  };
+  if (is(1) || is(4) || is(8) || is(4, kRunLength4) || is(8, kRunLength8)) {
+    return PaletteChannels(file, header);
+  }
+  if (is(24) || is(32)) return 3;
+  if (is(32, kBitFields)) return BitFieldChannels(file, header);
+  // OpenCV reads 16 bits a pixel, but leaves white at 248.
+  if (header.compression == kUncompressed || header.compression == kBitFields) {
+    throw Unsupported(Format::kBmp, std::format("{} bits a pixel", header.bits));
+  }
+  throw Unsupported(Format::kBmp, std::format("compression method {}", header.compression));
+}
+
+std::string_view Profile(const FileView& file) {
+  if (ReadHeader(file).size < kProfileHeaderBytes || file.Bytes(70, 4) != "DEBM") return {};
+  return file.Bytes(kHeaderStart + file.LittleEndian(126, 4), file.LittleEndian(130, 4));
+}
+
+}  // namespace
+
+Shape ProbeBmp(std::span<const std::byte> file) {
+  const FileView view(file, Format::kBmp);
+  const Header header = ReadHeader(view);
+  const Shape shape = CheckedShape(Format::kBmp, header.width, header.height,
+                                   Channels(view, header), SampleType::kU8);
+  CheckOpenCvLimits(Format::kBmp, shape, file.size());
+  const bool run_length = header.compression == kRunLength4 || header.compression == kRunLength8;
+  const std::size_t row_bytes = (header.width * header.bits + 31) / 32 * 4;
+  view.Require(view.LittleEndian(10, 4),
+               run_length ? header.compressed_bytes : row_bytes * header.height);
+  return shape;
+}
+
+Decoded DecodeBmp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+  CheckBuffer(pixels, ProbeBmp(file));
+  DecodeWithOpenCv(file, Format::kBmp, order, pixels);
+  return {.metadata = {.icc = AsBytes(Profile({file, Format::kBmp}))}};
+}
+
+}  // namespace sluice::codecs

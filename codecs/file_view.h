@@ -1,0 +1,60 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "codecs/refusals.h"
+
+namespace sluice::codecs {
+
+inline std::string_view AsText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline std::string_view AsText(std::span<const std::uint8_t> bytes) {
+  return AsText(std::as_bytes(bytes));
+}
+
+inline std::vector<std::uint8_t> AsBytes(std::string_view text) {
+  return {text.begin(), text.end()};
+}
+
+// The unsigned number in at most four bytes.
+inline std::uint32_t AsNumber(std::string_view bytes, std::endian order) {
+  std::uint32_t number = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const char byte = bytes[order == std::endian::big ? i : bytes.size() - 1 - i];
+    number = number << 8 | static_cast<std::uint8_t>(byte);
+  }
+  return number;
+}
+
+// Borrows a file's bytes. A read past their end throws that the file is cut short.
+class FileView {
+ public:
+  FileView(std::span<const std::byte> file, Format format)
+      : bytes_(AsText(file)), format_(format) {}
+
+  void Require(std::size_t offset, std::size_t count) const {
+    if (offset > bytes_.size() || count > bytes_.size() - offset) throw CutShort(format_);
+  }
+
+  [[nodiscard]] std::string_view Bytes(std::size_t offset, std::size_t count) const {
+    Require(offset, count);
+    return bytes_.substr(offset, count);
+  }
+
+  [[nodiscard]] std::uint32_t LittleEndian(std::size_t offset, std::size_t count) const {
+    return AsNumber(Bytes(offset, count), std::endian::little);
+  }
+
+ private:
+  std::string_view bytes_;
+  Format format_;
+};
+
+}  // namespace sluice::codecs

@@ -1,0 +1,187 @@
+// Calls libjpeg itself: OpenCV hides its warnings, the only sign that part of a picture is missing.
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <format>
+#include <memory>
+#include <new>
+
+// jerror.h depends on the configuration that jpeglib.h brings.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "codecs/file_view.h"
+#include "codecs/jpeg_segments.h"
+#include "codecs/pixels.h"
+#include "codecs/readers.h"
+
+namespace sluice::codecs {
+namespace {
+
+// Each scan costs a pass over the picture, and real files have about ten.
+constexpr int kMaxScans = 500;
+
+// libjpeg keeps all its state in the decompressor, so an exception may unwind through it.
+[[noreturn]] void ThrowError(j_common_ptr jpeg) {
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  jpeg->err->format_message(jpeg, message.data());
+  switch (jpeg->err->msg_code) {
+    case JWRN_JPEG_EOF:
+      throw CutShort(Format::kJpeg);
+    case JWRN_HIT_MARKER:
+      throw Corrupt(Format::kJpeg, "its pixel data is cut short");
+    case JERR_OUT_OF_MEMORY:
+      throw std::bad_alloc();
+    case JERR_CONVERSION_NOTIMPL:
+    case JERR_FRACT_SAMPLE_NOTIMPL:
+    case JERR_IMAGE_TOO_BIG:
+    case JERR_SOF_UNSUPPORTED:
+      throw Unsupported(Format::kJpeg, std::format("this coding ({})", message.data()));
+    default:
+      throw Corrupt(Format::kJpeg, message.data());
+  }
+}
+
+// After these warnings libjpeg would make pixels up. Others, such as for stray bytes, are harmless.
+void ThrowIfPixelsAreLost(j_common_ptr jpeg, int /*level*/) {
+  constexpr std::array kLosses{JWRN_JPEG_EOF,       JWRN_HIT_MARKER,  JWRN_HUFF_BAD_CODE,
+                               JWRN_ARITH_BAD_CODE, JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
+  if (std::ranges::count(kLosses, jpeg->err->msg_code) > 0) ThrowError(jpeg);
+}
+
+void LimitScans(j_common_ptr jpeg) {
+  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > kMaxScans) {
+    throw Unsupported(Format::kJpeg, std::format("more than {} scans", kMaxScans));
+  }
+}
+
+class JpegReader {
+ public:
+  explicit JpegReader(std::span<const std::byte> file) {
+    jpeg_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = ThrowError;
+    errors_.emit_message = ThrowIfPixelsAreLost;
+    jpeg_create_decompress(&jpeg_);
+    jpeg_.progress = &progress_;
+    jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  }
+
+  void KeepMetadata() {
+    jpeg_save_markers(&jpeg_, kJpegApp1, 0xFFFF);
+    jpeg_save_markers(&jpeg_, kJpegApp2, 0xFFFF);
+  }
+
+  Shape ReadHeader() {
+    jpeg_read_header(&jpeg_, TRUE);
+    if (jpeg_.data_precision != 8) {
+      throw Unsupported(Format::kJpeg, std::format("{}-bit samples", jpeg_.data_precision));
+    }
+    if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
+      throw Unsupported(Format::kJpeg, std::format("{} components", jpeg_.num_components));
+    }
+    return CheckedShape(Format::kJpeg, jpeg_.image_width, jpeg_.image_height,
+                        jpeg_.num_components == 1 ? 1 : 3, SampleType::kU8);
+  }
+
+  Decoded ReadMetadata() {
+    Decoded decoded;
+    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      ReadSegment(AsText(std::span(marker->data, marker->data_length)), decoded);
+    }
+    if (IsCmyk()) {
+      decoded.warnings.emplace_back("CMYK was converted to RGB, without a colour profile");
+    } else {
+      decoded.metadata.icc = ReadProfile();
+    }
+    return decoded;
+  }
+
+  void ReadPixels(ChannelOrder order, ImageView pixels) {
+    if (jpeg_.out_color_space == JCS_RGB && order == ChannelOrder::kBgr) {
+      jpeg_.out_color_space = JCS_EXT_BGR;
+    }
+    jpeg_start_decompress(&jpeg_);
+    if (LacksScans()) throw Corrupt(Format::kJpeg, "it is cut short of its last scans");
+    std::vector<JSAMPLE> inks(IsCmyk() ? std::size_t{4} * pixels.shape.width : 0);
+    for (int y = 0; y < pixels.shape.height; ++y) {
+      auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * RowBytes(pixels.shape));
+      JSAMPLE* target = IsCmyk() ? inks.data() : row;
+      jpeg_read_scanlines(&jpeg_, &target, 1);
+      if (IsCmyk()) InksToColours(inks, order, row);
+    }
+    jpeg_finish_decompress(&jpeg_);
+  }
+
+ private:
+  [[nodiscard]] bool IsCmyk() const { return jpeg_.num_components == 4; }
+
+  static void ReadSegment(std::string_view segment, Decoded& decoded) {
+    Metadata& metadata = decoded.metadata;
+    const auto warn = [&](const std::string& warning) {
+      if (std::ranges::count(decoded.warnings, warning) == 0) decoded.warnings.push_back(warning);
+    };
+    if (segment.starts_with(kExifLabel) && metadata.exif.empty()) {
+      metadata.exif = AsBytes(segment.substr(kExifLabel.size()));
+    } else if (segment.starts_with(kXmpLabel) && metadata.xmp.empty()) {
+      metadata.xmp = AsBytes(segment.substr(kXmpLabel.size()));
+    } else if (segment.starts_with("http://ns.adobe.com/xmp/extension/")) {
+      warn("the extended part of the XMP was dropped");
+    } else if (segment.starts_with("MPF")) {
+      warn("the JPEG's further pictures (previews, gain maps or other views) were dropped");
+    }
+  }
+
+  std::vector<std::uint8_t> ReadProfile() {
+    JOCTET* data = nullptr;
+    unsigned size = 0;
+    jpeg_read_icc_profile(&jpeg_, &data, &size);
+    const std::unique_ptr<JOCTET, void (*)(void*)> owner(data, std::free);
+    return {data, data + size};
+  }
+
+  // A file that ends between two scans draws no warning.
+  [[nodiscard]] bool LacksScans() const {
+    if (jpeg_.progressive_mode == FALSE) {
+      return std::any_of(jpeg_.comp_info, jpeg_.comp_info + jpeg_.num_components,
+                         [](const auto& component) { return component.quant_table == nullptr; });
+    }
+    return std::any_of(
+        jpeg_.coef_bits, jpeg_.coef_bits + jpeg_.num_components,
+        [](const auto& missing_bits) { return std::ranges::count(missing_bits, 0) != DCTSIZE2; });
+  }
+
+  void InksToColours(std::span<const JSAMPLE> inks, ChannelOrder order, JSAMPLE* out) const {
+    // Adobe's files store the light that an ink lets through, others the ink.
+    const int invert = jpeg_.saw_Adobe_marker == TRUE ? 0 : 255;
+    for (std::size_t i = 0; i < inks.size(); i += 4) {
+      for (int c = 0; c < 3; ++c) {
+        const int light = inks[i + (order == ChannelOrder::kRgb ? c : 2 - c)] ^ invert;
+        *out++ = static_cast<JSAMPLE>((light * (inks[i + 3] ^ invert) + 127) / 255);
+      }
+    }
+  }
+
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{.progress_monitor = LimitScans};
+  jpeg_decompress_struct jpeg_{};
+  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> cleanup_{
+      &jpeg_, jpeg_destroy_decompress};
+};
+
+}  // namespace
+
+Shape ProbeJpeg(std::span<const std::byte> file) { return JpegReader(file).ReadHeader(); }
+
+Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+  JpegReader reader(file);
+  reader.KeepMetadata();
+  CheckBuffer(pixels, reader.ReadHeader());
+  Decoded decoded = reader.ReadMetadata();
+  reader.ReadPixels(order, pixels);
+  return decoded;
+}
+
+}  // namespace sluice::codecs

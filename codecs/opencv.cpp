@@ -1,0 +1,115 @@
+#include "codecs/opencv.h"
+
+#include <limits>
+#include <new>
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/imgcodecs.hpp>
+
+#include "codecs/jpeg_segments.h"
+#include "codecs/pixels.h"
+#include "codecs/refusals.h"
+#include "codecs/writers.h"
+#include "common/names.h"
+
+namespace sluice::codecs {
+namespace {
+
+constexpr int kDefaultQuality = 90;
+constexpr int kLosslessWebpQuality = 101;
+
+cv::Mat AsMat(ImageView pixels) {
+  const int depth = pixels.shape.type == SampleType::kU8 ? CV_8U : CV_16U;
+  return {pixels.shape.height, pixels.shape.width, CV_MAKETYPE(depth, pixels.shape.channels),
+          pixels.data};
+}
+
+// Asking for the probed channels leaves OpenCV no guess of its own, such as grey for an old BMP.
+int ReadFlags(const Shape& shape) {
+  if (HasAlpha(shape)) return cv::IMREAD_UNCHANGED;
+  return (IsGrey(shape) ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR_BGR) | cv::IMREAD_ANYDEPTH |
+         cv::IMREAD_IGNORE_ORIENTATION;
+}
+
+std::vector<int> WriteParameters(const Metadata& metadata, const EncodeOptions& options) {
+  if (options.format == Format::kJpeg) {
+    return {cv::IMWRITE_JPEG_QUALITY, options.quality.value_or(kDefaultQuality)};
+  }
+  if (options.format == Format::kWebp) {
+    const int unasked = metadata.lossless_webp ? kLosslessWebpQuality : kDefaultQuality;
+    return {cv::IMWRITE_WEBP_QUALITY, options.quality.value_or(unasked)};
+  }
+  return {};
+}
+
+std::vector<std::uint8_t> EncodeMat(const cv::Mat& image, Format format, const Metadata& metadata,
+                                    const std::vector<int>& parameters) {
+  std::vector<int> kinds;
+  std::vector<std::vector<std::uint8_t>> blocks;
+  const auto attach = [&](int kind, const std::vector<std::uint8_t>& block) {
+    if (block.empty()) return;
+    kinds.push_back(kind);
+    blocks.push_back(block);
+  };
+  attach(cv::IMAGE_METADATA_EXIF, metadata.exif);
+  attach(cv::IMAGE_METADATA_XMP, metadata.xmp);
+  attach(cv::IMAGE_METADATA_ICCP, metadata.icc);
+
+  std::vector<std::uint8_t> file;
+  if (!cv::imencodeWithMetadata("." + Name(format), image, kinds, blocks, file, parameters)) {
+    throw Error(Reason::kInternal, "OpenCV could not write the " + Title(format));
+  }
+  return file;
+}
+
+}  // namespace
+
+void Initialize() {
+  cv::setNumThreads(1);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+}
+
+void CheckOpenCvLimits(Format format, const Shape& shape, std::size_t file_bytes) {
+  constexpr int kMaxSide = 1 << 20;
+  constexpr std::size_t kMaxSamples = (1 << 30) - 1;
+  if (shape.width > kMaxSide || shape.height > kMaxSide || shape.samples() > kMaxSamples ||
+      file_bytes > std::numeric_limits<int>::max()) {
+    throw TooLarge(format, shape.width, shape.height);
+  }
+}
+
+void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrder order,
+                      ImageView pixels) {
+  const cv::_InputArray bytes(reinterpret_cast<const std::uint8_t*>(file.data()),
+                              static_cast<int>(file.size()));
+  cv::Mat target = AsMat(pixels);
+  try {
+    // OpenCV allocates another buffer where it finds another shape than the probe did.
+    if (cv::imdecode(bytes, ReadFlags(pixels.shape), &target).ptr<std::byte>() != pixels.data) {
+      throw Corrupt(format, "its pixel data is damaged or incomplete");
+    }
+  } catch (const cv::Exception& error) {
+    if (error.code == cv::Error::StsNoMem) throw std::bad_alloc();
+    throw Corrupt(format, error.err);
+  }
+  if (order == ChannelOrder::kRgb) SwapRedAndBlue(pixels);
+}
+
+std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& metadata,
+                                          const EncodeOptions& options) {
+  std::vector<std::byte> widened;
+  if (pixels.shape.channels == 2) {
+    pixels = GreyAlphaToRgba(pixels, widened);
+  } else if (options.order == ChannelOrder::kRgb) {
+    SwapRedAndBlue(pixels);
+  }
+  const std::vector<int> parameters = WriteParameters(metadata, options);
+  if (options.format != Format::kJpeg) {
+    return EncodeMat(AsMat(pixels), options.format, metadata, parameters);
+  }
+  // OpenCV fails on a profile that needs more than one JPEG segment.
+  std::vector<std::uint8_t> file = EncodeMat(AsMat(pixels), Format::kJpeg, {}, parameters);
+  InsertJpegMetadata(metadata, file);
+  return file;
+}
+
+}  // namespace sluice::codecs

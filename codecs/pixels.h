@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "sluice/image.h"
+
+// Rearrangements of pixels that a format forces. Those given `storage` return a view of it.
+namespace sluice::codecs {
+
+constexpr bool HasAlpha(const Shape& shape) { return shape.channels == 2 || shape.channels == 4; }
+constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
+constexpr std::size_t PixelBytes(const Shape& shape) {
+  return shape.channels * SampleBytes(shape.type);
+}
+constexpr std::size_t RowBytes(const Shape& shape) { return shape.width * PixelBytes(shape); }
+
+// In place. Leaves grey as it is.
+void SwapRedAndBlue(ImageView pixels);
+
+// In place, so the result is a view of the start of `pixels`. For u8 and u16.
+ImageView LayOverWhite(ImageView pixels);
+
+// Grey and alpha as three equal colours and alpha. For u8.
+ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage);
+
+// The picture as a viewer shows it, given its EXIF `orientation`.
+ImageView TurnUpright(ConstImageView pixels, int orientation, std::vector<std::byte>& storage);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,153 @@
+// Calls libpng itself: OpenCV widens grey with alpha to four channels, drops a grey picture's
+// transparency, and leaves the cause of a failure on stderr.
+
+#include <png.h>
+
+#include <cmath>
+#include <cstring>
+#include <new>
+
+#include "codecs/file_view.h"
+#include "codecs/pixels.h"
+#include "codecs/readers.h"
+
+namespace sluice::codecs {
+namespace {
+
+// libpng keeps all its state in its structs, so an exception may unwind through it.
+[[noreturn]] void ThrowError(png_structp /*png*/, const char* message) {
+  throw Corrupt(Format::kPng, message);
+}
+
+class PngReader {
+ public:
+  explicit PngReader(std::span<const std::byte> file)
+      : file_(file, Format::kPng),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, ThrowError, NoteWarning)),
+        info_(png_create_info_struct(png_)) {
+    if (info_ == nullptr) {
+      png_destroy_read_struct(&png_, nullptr, nullptr);
+      throw std::bad_alloc();
+    }
+    png_set_read_fn(png_, this, Read);
+    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+  }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  // Spares inflating profiles and text. tRNS is still read.
+  void SkipMetadata() { png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1); }
+
+  Shape ReadHeader() {
+    png_read_info(png_, info_);
+    const int colour_type = png_get_color_type(png_, info_);
+    const bool alpha =
+        (colour_type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
+    const int colours = (colour_type & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
+    return CheckedShape(Format::kPng, png_get_image_width(png_, info_),
+                        png_get_image_height(png_, info_), colours + (alpha ? 1 : 0),
+                        png_get_bit_depth(png_, info_) == 16 ? SampleType::kU16 : SampleType::kU8);
+  }
+
+  void ReadPixels(ChannelOrder order, ImageView pixels) {
+    png_set_expand(png_);
+    if (order == ChannelOrder::kBgr) png_set_bgr(png_);
+    if (std::endian::native == std::endian::little) png_set_swap(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    const std::size_t row_bytes = RowBytes(pixels.shape);
+    if (png_get_rowbytes(png_, info_) != row_bytes) {
+      throw Corrupt(Format::kPng, "its transparency does not fit its colour type");
+    }
+    for (int pass = 0; pass < passes; ++pass) {
+      for (int y = 0; y < pixels.shape.height; ++y) {
+        png_read_row(png_, reinterpret_cast<png_bytep>(pixels.data + y * row_bytes), nullptr);
+      }
+    }
+    png_read_end(png_, info_);
+  }
+
+  // After the pixels, as metadata may follow them.
+  [[nodiscard]] Decoded ReadMetadata() const {
+    Decoded decoded{.metadata = {.exif = Exif(), .icc = Profile(), .xmp = Xmp()}};
+    if (!decoded.metadata.icc.empty()) return decoded;
+    if (refused_profile_) {
+      decoded.warnings.emplace_back("the ICC profile is not valid for this PNG and was dropped");
+    } else if (HasUnusualGamma()) {
+      decoded.warnings.emplace_back("the PNG's gamma was dropped, so it may look different");
+    }
+    return decoded;
+  }
+
+ private:
+  static void Read(png_structp png, png_bytep out, std::size_t count) {
+    auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
+    const std::string_view bytes = reader.file_.Bytes(reader.position_, count);
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0 && bytes.ends_with("acTL")) {
+      throw Unsupported(Format::kPng, "animation");
+    }
+    std::memcpy(out, bytes.data(), count);
+    reader.position_ += count;
+  }
+
+  static void NoteWarning(png_structp png, const char* message) {
+    auto& reader = *static_cast<PngReader*>(png_get_error_ptr(png));
+    reader.refused_profile_ |= std::string_view(message).starts_with("iCCP");
+  }
+
+  [[nodiscard]] std::vector<std::uint8_t> Exif() const {
+    png_bytep data = nullptr;
+    png_uint_32 size = 0;
+    png_get_eXIf_1(png_, info_, &size, &data);
+    return {data, data + size};
+  }
+
+  [[nodiscard]] std::vector<std::uint8_t> Profile() const {
+    png_charp name = nullptr;
+    int compression = 0;
+    png_bytep data = nullptr;
+    png_uint_32 size = 0;
+    png_get_iCCP(png_, info_, &name, &compression, &data, &size);
+    return {data, data + size};
+  }
+
+  [[nodiscard]] std::vector<std::uint8_t> Xmp() const {
+    png_textp texts = nullptr;
+    const int count = png_get_text(png_, info_, &texts, nullptr);
+    for (const png_text& text : std::span(texts, count)) {
+      if (std::string_view(text.key) == "XML:com.adobe.xmp") return AsBytes(text.text);
+    }
+    return {};
+  }
+
+  // Viewers take a file that names no gamma as sRGB.
+  [[nodiscard]] bool HasUnusualGamma() const {
+    double gamma = 0;
+    return png_get_gAMA(png_, info_, &gamma) != 0 && std::abs(gamma - 1 / 2.2) > 0.01;
+  }
+
+  FileView file_;
+  std::size_t position_ = 0;
+  bool refused_profile_ = false;
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Shape ProbePng(std::span<const std::byte> file) {
+  PngReader reader(file);
+  reader.SkipMetadata();
+  return reader.ReadHeader();
+}
+
+Decoded DecodePng(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+  PngReader reader(file);
+  CheckBuffer(pixels, reader.ReadHeader());
+  reader.ReadPixels(order, pixels);
+  return reader.ReadMetadata();
+}
+
+}  // namespace sluice::codecs

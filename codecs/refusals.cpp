@@ -1,0 +1,49 @@
+#include "codecs/refusals.h"
+
+#include <array>
+#include <format>
+#include <limits>
+
+#include "common/text.h"
+
+namespace sluice::codecs {
+
+std::string Title(Format format) {
+  constexpr std::array kTitles{"raw", "JPEG", "PNG", "TIFF", "WebP", "BMP", "PNM"};
+  return kTitles.at(static_cast<std::size_t>(format) - 1);
+}
+
+Error Corrupt(Format format, std::string_view cause) {
+  return {Reason::kCorruptFile,
+          std::format("the {} file is corrupt: {}", Title(format), Printable(cause))};
+}
+
+Error CutShort(Format format) {
+  return {Reason::kCorruptFile, std::format("the {} file is cut short", Title(format))};
+}
+
+Error Unsupported(Format format, std::string_view feature) {
+  return {Reason::kUnsupportedFile,
+          std::format("{} with {} is not supported", Title(format), feature)};
+}
+
+Error TooLarge(Format format, std::int64_t width, std::int64_t height) {
+  return {Reason::kTooLarge,
+          std::format("a {} of {}x{} pixels is too large to read", Title(format), width, height)};
+}
+
+Shape CheckedShape(Format format, std::int64_t width, std::int64_t height, int channels,
+                   SampleType type) {
+  if (width < 1 || height < 1) {
+    throw Corrupt(format, std::format("its size is {}x{}", width, height));
+  }
+  constexpr std::int64_t kMaxSide = std::numeric_limits<int>::max();
+  // Keeps sums of byte counts far from overflow, whatever the samples become.
+  constexpr std::int64_t kMaxPixels = std::int64_t{1} << 48;
+  if (width > kMaxSide || height > kMaxSide || width * height > kMaxPixels) {
+    throw TooLarge(format, width, height);
+  }
+  return {static_cast<int>(width), static_cast<int>(height), channels, type};
+}
+
+}  // namespace sluice::codecs

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <cstdarg>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sluice::codecs {
+
+// A libtiff handle on a file in memory. It collects libtiff's errors instead of printing them.
+class TiffFile {
+ public:
+  // For reading. Borrows `file`.
+  explicit TiffFile(std::span<const std::byte> file);
+  // For writing, in libtiff's `mode`. `file` is complete after TIFFFlush.
+  TiffFile(std::vector<std::uint8_t>& file, const char* mode);
+
+  TiffFile(const TiffFile&) = delete;
+  TiffFile& operator=(const TiffFile&) = delete;
+
+  [[nodiscard]] TIFF* get() const { return tiff_.get(); }
+
+  // A tag of one value, in the type that libtiff gives it.
+  template <class Value>
+  [[nodiscard]] Value Tag(std::uint32_t tag, Value if_absent) const {
+    TIFFGetField(get(), tag, &if_absent);
+    return if_absent;
+  }
+
+  // Throws libtiff's reason unless `succeeded`; also where it read on past the end of its data.
+  void Check(bool succeeded) const;
+
+ private:
+  void Open(const char* mode);
+  [[nodiscard]] std::size_t size() const { return output_ ? output_->size() : input_.size(); }
+
+  static tmsize_t Read(thandle_t handle, void* out, tmsize_t count);
+  static tmsize_t Write(thandle_t handle, void* bytes, tmsize_t count);
+  static toff_t Seek(thandle_t handle, toff_t offset, int whence);
+  static int NoteError(TIFF* tiff, void* handle, const char* module, const char* format,
+                       va_list arguments);
+  static int NoteWarning(TIFF* tiff, void* handle, const char* module, const char* format,
+                         va_list arguments);
+
+  std::span<const std::byte> input_;
+  std::vector<std::uint8_t>* output_ = nullptr;
+  std::size_t position_ = 0;
+  bool cut_short_ = false;
+  std::string last_error_;
+  // Last, as closing it uses the rest.
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
+};
+
+}  // namespace sluice::codecs

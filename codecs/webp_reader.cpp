@@ -1,0 +1,75 @@
+#include "codecs/file_view.h"
+#include "codecs/jpeg_segments.h"
+#include "codecs/opencv.h"
+#include "codecs/readers.h"
+
+namespace sluice::codecs {
+namespace {
+
+constexpr std::size_t kChunkHeaderBytes = 8;
+constexpr std::uint32_t kSideMask = 0x3FFF;
+
+struct Contents {
+  Shape shape;
+  bool lossless = false;
+  std::string_view exif;
+  std::string_view icc;
+  std::string_view xmp;
+};
+
+Shape LossyShape(const FileView& chunk, bool alpha) {
+  return CheckedShape(Format::kWebp, chunk.LittleEndian(6, 2) & kSideMask,
+                      chunk.LittleEndian(8, 2) & kSideMask, alpha ? 4 : 3, SampleType::kU8);
+}
+
+Shape LosslessShape(const FileView& chunk) {
+  const std::uint32_t bits = chunk.LittleEndian(1, 4);
+  return CheckedShape(Format::kWebp, (bits & kSideMask) + 1, (bits >> 14 & kSideMask) + 1,
+                      (bits >> 28 & 1) != 0 ? 4 : 3, SampleType::kU8);
+}
+
+Contents ReadChunks(std::span<const std::byte> bytes) {
+  constexpr std::uint32_t kAlphaFlag = 0x10;
+  const FileView file(bytes, Format::kWebp);
+  const std::size_t end = kChunkHeaderBytes + file.LittleEndian(4, 4);
+  file.Require(0, end);
+
+  Contents contents;
+  bool alpha = false;
+  for (std::size_t at = 12; at + kChunkHeaderBytes <= end;) {
+    const std::string_view name = file.Bytes(at, 4);
+    const std::string_view data = file.Bytes(at + kChunkHeaderBytes, file.LittleEndian(at + 4, 4));
+    const FileView chunk(std::as_bytes(std::span(data)), Format::kWebp);
+    if (name == "ANIM") throw Unsupported(Format::kWebp, "animation");
+    if (name == "VP8X") alpha = (chunk.LittleEndian(0, 1) & kAlphaFlag) != 0;
+    if (name == "ALPH") alpha = true;
+    if (name == "VP8 ") contents.shape = LossyShape(chunk, alpha);
+    if (name == "VP8L") contents.shape = LosslessShape(chunk);
+    if (name == "EXIF") contents.exif = data;
+    if (name == "ICCP") contents.icc = data;
+    if (name == "XMP ") contents.xmp = data;
+    contents.lossless |= name == "VP8L";
+    at += kChunkHeaderBytes + data.size() + data.size() % 2;
+  }
+  if (contents.shape.pixels() == 0) throw Corrupt(Format::kWebp, "it holds no picture");
+  CheckOpenCvLimits(Format::kWebp, contents.shape, bytes.size());
+  // Some writers copy the label along from a JPEG.
+  if (contents.exif.starts_with(kExifLabel)) contents.exif.remove_prefix(kExifLabel.size());
+  return contents;
+}
+
+}  // namespace
+
+Shape ProbeWebp(std::span<const std::byte> file) { return ReadChunks(file).shape; }
+
+Decoded DecodeWebp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+  const Contents contents = ReadChunks(file);
+  CheckBuffer(pixels, contents.shape);
+  DecodeWithOpenCv(file, Format::kWebp, order, pixels);
+  return {.metadata = {.exif = AsBytes(contents.exif),
+                       .icc = AsBytes(contents.icc),
+                       .xmp = AsBytes(contents.xmp),
+                       .lossless_webp = contents.lossless}};
+}
+
+}  // namespace sluice::codecs
