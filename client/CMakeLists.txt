@@ -1,0 +1,17 @@
+find_package(absl CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(utf8_range CONFIG REQUIRED)  # Part of protobuf.
+
+add_library(sluice_client STATIC
+  backlog.cpp
+  bytes.cpp
+  client.cpp
+  connection.cpp
+  job.cpp
+  stream.cpp)
+target_include_directories(sluice_client PUBLIC include)
+target_link_libraries(sluice_client
+  PUBLIC sluice_common Threads::Threads
+  PRIVATE sluice_wire utf8_range::utf8_validity)
+
+add_subdirectory(cli)

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "sluice/client.h"
+
+namespace sluice::client {
+
+// An image without an outcome. Whoever takes one from the backlog must hand it back.
+struct Pending {
+  Input input;
+  int attempts = 0;
+};
+
+// What lies between a job's user and its streams: images to send, outcomes to collect, the bounds
+// on both, and the decision to resend or give up. Thread-safe.
+class Backlog {
+ public:
+  explicit Backlog(const JobOptions& options) : options_(options) {}
+
+  // For the user, as Job describes them.
+  bool Submit(Input input);
+  void Close();
+  std::optional<Result> Next();
+  void Cancel();
+  [[nodiscard]] Status connection() const;
+
+  [[nodiscard]] std::stop_token cancellation() const { return cancel_.get_token(); }
+
+  // The image for which to open a stream. Blocks, and returns nothing once cancelled.
+  std::optional<Pending> AwaitWork();
+  // Hands that image back, and pauses the caller before its next try.
+  void OpenFailed(Pending image, Clock::time_point began, const std::string& cause);
+
+  // Returns the stream's generation. A loss begins a new one, so that images are resent on fresh
+  // streams, not on those that have yet to notice the same loss.
+  std::uint64_t StreamOpened();
+  // Blocks for a stream's next image. Returns nothing when it is time to half-close.
+  std::optional<Pending> Take(std::uint64_t generation, Clock::time_point deadline,
+                              const std::stop_token& retire);
+  // Blocks while the outcomes that await Next fill their bound.
+  void Answer(const Pending& image, Result result);
+  void StreamEnded(std::vector<Pending> unanswered, const std::string& cause);
+
+ private:
+  // These need the lock.
+  Pending PopUnsent();
+  void Settle(const Pending& image, Result result);
+
+  const JobOptions options_;
+  std::stop_source cancel_;
+  std::mutex turnstile_;  // One submitter waits at a time, so small images cannot starve a large.
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any room_for_input_;
+  std::condition_variable_any room_for_result_;
+  std::condition_variable_any has_work_;
+  std::condition_variable_any has_result_;
+  std::deque<Pending> unsent_;
+  std::deque<Result> results_;
+  std::size_t images_ = 0;
+  std::size_t input_bytes_ = 0;
+  std::size_t result_bytes_ = 0;
+  bool closed_ = false;
+
+  int open_streams_ = 0;
+  std::uint64_t generation_ = 0;
+  std::optional<Clock::time_point> unreachable_since_;
+  Status connection_;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace sluice::cli {
+
+// Owns a file descriptor, or the -1 of a failed call.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() { Close(); }
+
+  [[nodiscard]] bool valid() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+
+  // A network file system may report a full disk only here.
+  bool Close() { return !valid() || close(std::exchange(number_, -1)) == 0; }
+
+ private:
+  int number_;
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,104 @@
+#include "client/cli/destination.h"
+
+#include <format>
+#include <utility>
+
+#include "client/cli/file_names.h"
+#include "client/cli/files.h"
+#include "sluice/status.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Empty where `path` cannot be resolved.
+fs::path Real(const fs::path& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+// A rename replaces a link, not the file behind it.
+fs::path RealEntry(const fs::path& path) {
+  return Real(path.has_parent_path() ? path.parent_path() : ".") / path.filename();
+}
+
+void MakeWritableFolder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    throw Error(Reason::kBadOption, std::format("cannot make the output folder {}: {}",
+                                                folder.string(), error.message()));
+  }
+  const AtomicFile probe(folder / "");
+}
+
+}  // namespace
+
+Destination::Destination(std::vector<fs::path> inputs, fs::path folder,
+                         std::optional<Format> format)
+    : inputs_(std::move(inputs)), folder_(std::move(folder)), format_(format) {
+  MakeWritableFolder(folder_);
+  real_folder_ = Real(folder_);
+  for (const fs::path& input : inputs_) {
+    std::error_code ignored;
+    if (!fs::is_directory(input, ignored)) continue;
+    if (fs::equivalent(input, folder_, ignored)) {
+      throw Error(Reason::kBadOption,
+                  std::format("{} is both an input and the output folder; inputs are never "
+                              "overwritten, so give -o another",
+                              input.string()));
+    }
+    real_input_folders_.insert(Real(input));
+  }
+}
+
+fs::path Destination::Claim(const Found& input) {
+  const fs::path name = ResultName(input.relative, format_);
+  fs::path result = folder_ / name;
+  const auto refuse = [&](std::string_view cause) {
+    throw Error(Reason::kBadRequest, std::format("its result {} {}", result.string(), cause));
+  };
+  if (HoldsInput(result)) refuse("would overwrite an input");
+  if (name.has_parent_path() && IsWalked(Real(result.parent_path()))) {
+    refuse("would lie in an input folder");
+  }
+  const bool names_may_clash = format_ || inputs_.size() > 1;
+  if (names_may_clash && !claimed_.insert(std::hash<std::string>()(name.native())).second) {
+    refuse("is already that of another input");
+  }
+  return result;
+}
+
+bool Destination::HoldsInput(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(fs::symlink_status(path, ignored))) return false;
+  if (!real_input_files_) real_input_files_ = FindInputsBeyondFolders();
+  return real_input_files_->contains(RealEntry(path));
+}
+
+bool Destination::IsWalked(const fs::path& real_folder) const {
+  for (fs::path above = real_folder; above != real_folder_; above = above.parent_path()) {
+    if (real_input_folders_.contains(above)) return true;
+    if (!above.has_relative_path()) break;
+  }
+  return false;
+}
+
+// Named files, and what links lead to in the output folder. It takes a walk of its own, so it is
+// put off until some result's path turns out to exist.
+std::set<fs::path> Destination::FindInputsBeyondFolders() const {
+  const std::string below_output = real_folder_ / "";
+  std::set<fs::path> files;
+  Walk walk(inputs_, folder_);
+  while (const std::optional<Found> found = walk.Next()) {
+    if (found->kind == Found::Kind::kNamed) {
+      files.insert({RealEntry(found->path), Real(found->path)});
+    } else if (found->kind == Found::Kind::kLinkToFile) {
+      fs::path target = Real(found->path);
+      if (target.native().starts_with(below_output)) files.insert(std::move(target));
+    }
+  }
+  return files;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,126 @@
+#include "client/cli/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <format>
+#include <random>
+#include <system_error>
+#include <vector>
+
+#include "common/signature.h"
+#include "sluice/status.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kPartialPrefix = ".sluice-";
+constexpr std::string_view kPartialSuffix = ".part";
+
+std::string LastError() { return std::generic_category().message(errno); }
+
+[[noreturn]] void FailToRead(const std::string& cause) {
+  throw Error(Reason::kBadRequest, "cannot read it: " + cause);
+}
+
+Descriptor OpenForReading(const fs::path& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
+
+// Random, since clients on several hosts may share an output folder.
+std::string PartialName() {
+  thread_local std::mt19937_64 random = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  return std::format("{}{:016x}{}", kPartialPrefix, random(), kPartialSuffix);
+}
+
+}  // namespace
+
+Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes) {
+  const Descriptor file = OpenForReading(path);
+  struct stat status{};
+  if (!file.valid() || fstat(file.get(), &status) != 0) FailToRead(LastError());
+  if (!S_ISREG(status.st_mode)) FailToRead("not a regular file");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size > max_bytes) {
+    throw Error(Reason::kTooLarge,
+                std::format("its {} bytes are past the server's limit of {} (--file-mib)", size,
+                            max_bytes));
+  }
+
+  auto buffer = std::make_shared_for_overwrite<std::byte[]>(size);
+  std::size_t filled = 0;
+  while (filled < size) {
+    const ssize_t count = read(file.get(), buffer.get() + filled, size - filled);
+    if (count < 0) FailToRead(LastError());
+    if (count == 0) break;
+    filled += count;
+  }
+  const Bytes::Piece whole(buffer.get(), filled);
+  return {{whole}, std::move(buffer)};
+}
+
+bool StartsAsImage(const fs::path& path) {
+  std::array<std::byte, kSignatureBytes> start{};
+  const ssize_t count = read(OpenForReading(path).get(), start.data(), start.size());
+  return count > 0 && FormatOfContent(std::span(start).first(count));
+}
+
+AtomicFile::AtomicFile(fs::path path)
+    : path_(std::move(path)),
+      partial_(path_.parent_path() / PartialName()),
+      file_(open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (!file_.valid()) Fail();
+}
+
+AtomicFile::~AtomicFile() {
+  if (!committed_) unlink(partial_.c_str());
+}
+
+bool AtomicFile::IsPartial(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.starts_with(kPartialPrefix) && name.ends_with(kPartialSuffix);
+}
+
+void AtomicFile::Write(std::span<const Bytes::Piece> pieces) {
+  std::vector<iovec> vectors;
+  vectors.reserve(pieces.size());
+  for (const Bytes::Piece piece : pieces) {
+    vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
+  }
+  for (std::span<iovec> rest = vectors; !rest.empty();) {
+    const ssize_t count =
+        writev(file_.get(), rest.data(), std::min<ssize_t>(std::ssize(rest), IOV_MAX));
+    if (count < 0) Fail();
+    auto written = static_cast<std::size_t>(count);
+    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) {
+      written -= rest.front().iov_len;
+    }
+    if (written > 0) {
+      rest.front() = {static_cast<std::byte*>(rest.front().iov_base) + written,
+                      rest.front().iov_len - written};
+    }
+  }
+}
+
+void AtomicFile::Commit() {
+  if (!file_.Close() || rename(partial_.c_str(), path_.c_str()) != 0) Fail();
+  committed_ = true;
+}
+
+void AtomicFile::Fail() const {
+  const std::string cause = LastError();
+  throw Error(Reason::kBadRequest, std::format("cannot write {}: {}", path_.string(), cause));
+}
+
+}  // namespace sluice::cli

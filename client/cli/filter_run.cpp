@@ -1,0 +1,201 @@
+#include "client/cli/filter_run.h"
+
+#include <format>
+#include <future>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "client/cli/file_names.h"
+#include "client/cli/files.h"
+#include "client/cli/interrupts.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::milliseconds kProgressPeriod{100};
+
+bool IsImage(const Found& found) {
+  if (found.kind == Found::Kind::kNamed) return true;
+  return found.kind != Found::Kind::kOther &&
+         (FormatOfExtension(found.path) || StartsAsImage(found.path));
+}
+
+void WriteResult(const fs::path& path, const Bytes& bytes) {
+  std::error_code ignored;  // AtomicFile names the cause.
+  fs::create_directories(path.parent_path(), ignored);
+  AtomicFile file(path);
+  file.Write(bytes.pieces());
+  file.Commit();
+}
+
+}  // namespace
+
+FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job,
+                     Console& console)
+    : command_(command),
+      max_file_bytes_(max_file_bytes),
+      job_(job),
+      console_(console),
+      destination_(command.inputs, command.output, command.recipe.encoding.format),
+      walk_(command.inputs, command.output) {
+  if (command.timings.empty()) return;
+  if (destination_.HoldsInput(command.timings)) {
+    throw Error(Reason::kBadOption,
+                std::format("--timings {} would overwrite an input", command.timings.string()));
+  }
+  timings_.emplace(command.timings);
+}
+
+Statistics FilterRun::Run(const Capacity& capacity) {
+  std::jthread counter;
+  if (console_.shows_progress()) {
+    counter = std::jthread([this](const std::stop_token& stop) { CountInputs(stop); });
+  }
+  std::vector<std::future<void>> readers(capacity.readers);
+  std::vector<std::future<void>> writers(capacity.writers);
+  const auto await = [&](std::vector<std::future<void>>& threads) {
+    for (std::future<void>& thread : threads) {
+      do {
+        if (Interrupted()) job_.Cancel();
+        console_.ShowProgress(done_, total_);
+      } while (thread.wait_for(kProgressPeriod) != std::future_status::ready);
+      thread.get();
+    }
+  };
+  try {
+    for (auto& thread : readers) thread = std::async(std::launch::async, [this] { ReadInputs(); });
+    for (auto& thread : writers)
+      thread = std::async(std::launch::async, [this] { WriteResults(); });
+    await(readers);
+    job_.Close();
+    await(writers);
+  } catch (...) {
+    job_.Cancel();  // Or the threads would never end.
+    throw;
+  }
+  console_.HideProgress();
+  return statistics_;
+}
+
+Status FilterRun::FinishTimings() { return timings_ ? timings_->Finish() : Status{}; }
+
+// A walk of its own, as the readers' is only as far ahead as the job's bounds allow.
+void FilterRun::CountInputs(const std::stop_token& stop) {
+  Walk walk(command_.inputs, command_.output);
+  while (!stop.stop_requested() && walk.Next()) ++total_;
+}
+
+void FilterRun::ReadInputs() {
+  while (std::optional<Task> task = NextTask()) Submit(std::move(*task));
+}
+
+std::optional<FilterRun::Task> FilterRun::NextTask() {
+  const std::scoped_lock lock(walk_mutex_);
+  while (!stop_reading_ && !Interrupted()) {
+    const std::optional<Found> found = walk_.Next();
+    if (!found) break;
+    if (std::optional<Task> task = TaskFor(*found)) return task;
+  }
+  return std::nullopt;
+}
+
+// Nothing for what is skipped or refused.
+std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
+  if (found.kind == Found::Kind::kUnreadableFolder) {
+    Fail(found.path, "unreadable", {Reason::kBadRequest, "cannot read the folder: " + found.error});
+    return std::nullopt;
+  }
+  if (!IsImage(found)) {
+    Skip(&Statistics::not_images);
+    return std::nullopt;
+  }
+  try {
+    Task task{found.path, destination_.Claim(found)};
+    std::error_code ignored;
+    if (!command_.skip_existing || !fs::is_regular_file(task.output, ignored)) return task;
+    Skip(&Statistics::existing);
+  } catch (const Error& error) {
+    Fail(found.path, "name_taken", error.status());
+  }
+  return std::nullopt;
+}
+
+void FilterRun::Submit(Task task) {
+  Input input;
+  const Clock::time_point start = Clock::now();
+  try {
+    input.bytes = ReadFile(task.input, max_file_bytes_);
+  } catch (const std::exception&) {
+    const Status status = CurrentExceptionStatus();
+    Fail(task.input, status.reason == Reason::kBadRequest ? "unreadable" : "", status);
+    return;
+  }
+  task.read = Clock::now() - start;
+  {
+    const std::scoped_lock lock(tasks_mutex_);
+    input.id = next_id_++;
+    submitted_.emplace(input.id, std::move(task));
+  }
+  if (!job_.Submit(std::move(input))) stop_reading_ = true;
+}
+
+void FilterRun::WriteResults() {
+  while (std::optional<Result> result = job_.Next()) {
+    std::unique_lock lock(tasks_mutex_);
+    const Task task = std::move(submitted_.extract(result->report.id).mapped());
+    lock.unlock();
+
+    Outcome outcome{.input = task.input, .report = std::move(result->report), .read = task.read};
+    if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
+    if (outcome.report.status.ok()) {
+      const Clock::time_point start = Clock::now();
+      try {
+        WriteResult(task.output, result->bytes);
+        outcome.write = Clock::now() - start;
+      } catch (const std::exception&) {
+        outcome.report.status = CurrentExceptionStatus();
+        outcome.client_failure = "unwritable";
+      }
+    }
+    Record(outcome);
+  }
+}
+
+// The rest of a large folder would only fail one by one.
+void FilterRun::NoteIfServerIsLost() {
+  Status connection = job_.connection();
+  if (connection.ok()) return;
+  stop_reading_ = true;
+  const std::scoped_lock lock(record_mutex_);
+  server_status_ = std::move(connection);
+}
+
+void FilterRun::Skip(std::uint64_t Statistics::* count) {
+  const std::scoped_lock lock(record_mutex_);
+  ++(statistics_.*count);
+  ++done_;
+}
+
+void FilterRun::Fail(const fs::path& input, std::string failure, Status status) {
+  Record({.input = input,
+          .report = {.status = std::move(status)},
+          .client_failure = std::move(failure)});
+}
+
+void FilterRun::Record(const Outcome& outcome) {
+  for (const std::string& warning : outcome.report.warnings) {
+    console_.Say(std::format("{}: warning: {}", outcome.input.native(), warning));
+  }
+  if (!outcome.report.status.ok()) {
+    console_.Say(std::format("{}: {}", outcome.input.native(), outcome.report.status.message));
+  }
+  const std::scoped_lock lock(record_mutex_);
+  statistics_.Add(outcome);
+  if (timings_) timings_->Add(outcome);
+  ++done_;
+}
+
+}  // namespace sluice::cli

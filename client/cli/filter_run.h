@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+
+#include "client/cli/command_line.h"
+#include "client/cli/console.h"
+#include "client/cli/destination.h"
+#include "client/cli/statistics.h"
+#include "client/cli/timings_file.h"
+#include "client/cli/walk.h"
+#include "sluice/client.h"
+
+namespace sluice::cli {
+
+// Moves the inputs through a job: some threads read files and submit them, others write results.
+class FilterRun {
+ public:
+  // Makes the output folder. Throws where that, or the timings file, cannot be written.
+  FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job, Console& console);
+
+  // Returns when the inputs are done, the server is lost, or the user interrupts.
+  Statistics Run(const Capacity& capacity);
+
+  [[nodiscard]] Status FinishTimings();
+  // Not ok if the run stopped early for want of a server.
+  [[nodiscard]] const Status& server_status() const { return server_status_; }
+
+ private:
+  struct Task {
+    std::filesystem::path input;
+    std::filesystem::path output;
+    Duration read{};
+  };
+
+  void CountInputs(const std::stop_token& stop);
+  void ReadInputs();
+  std::optional<Task> NextTask();
+  std::optional<Task> TaskFor(const Found& found);
+  void Submit(Task task);
+  void WriteResults();
+  void NoteIfServerIsLost();
+  void Skip(std::uint64_t Statistics::* count);
+  void Fail(const std::filesystem::path& input, std::string failure, Status status);
+  void Record(const Outcome& outcome);
+
+  const FilterCommand& command_;
+  const std::uint64_t max_file_bytes_;
+  Job& job_;
+  Console& console_;
+  std::atomic<bool> stop_reading_ = false;
+  std::atomic<std::uint64_t> done_ = 0;
+  std::atomic<std::uint64_t> total_ = 0;
+
+  std::mutex walk_mutex_;
+  Destination destination_;
+  Walk walk_;
+
+  std::mutex tasks_mutex_;
+  std::uint64_t next_id_ = 0;
+  std::unordered_map<std::uint64_t, Task> submitted_;
+
+  std::mutex record_mutex_;
+  Statistics statistics_;
+  std::optional<TimingsFile> timings_;
+  Status server_status_;
+};
+
+}  // namespace sluice::cli

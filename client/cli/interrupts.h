@@ -1,0 +1,15 @@
+#pragma once
+
+// Ctrl-C, SIGTERM and SIGHUP, put off until the program has cleaned up.
+namespace sluice::cli {
+
+// From now on they only set Interrupted(), though a second one still ends the program at once. A
+// closed pipe or a limit on file size becomes a failed write instead of a signal.
+void DeferInterrupts();
+
+bool Interrupted();
+
+// Ends the program by the signal that came, so that a shell's loop stops too.
+void DieIfInterrupted();
+
+}  // namespace sluice::cli

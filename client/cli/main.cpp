@@ -1,0 +1,72 @@
+#include <iostream>
+#include <optional>
+#include <variant>
+
+#include "client/cli/command_line.h"
+#include "client/cli/describe.h"
+#include "client/cli/exit_status.h"
+#include "client/cli/filter_command.h"
+#include "client/cli/interrupts.h"
+#include "client/cli/private_server.h"
+#include "common/catalogue.h"
+#include "common/text.h"
+#include "sluice/client.h"
+
+namespace sluice::cli {
+namespace {
+
+ExitStatus Print(const std::string& text) {
+  std::cout << text << std::flush;
+  return ExitStatus::kDone;
+}
+
+ExitStatus Run(const PrintCommand& command) { return Print(command.text); }
+
+ExitStatus Run(const FilterCommand& command) { return RunFilter(command); }
+
+ExitStatus Run(const FiltersCommand& command) {
+  const CatalogueInfo catalogue = command.server.empty()
+                                      ? DescribeCatalogue()
+                                      : Client({.address = command.server}).ListFilters();
+  return Print(DescribeFilters(catalogue, command.name));
+}
+
+ExitStatus Run(const InfoCommand& command) {
+  std::optional<PrivateServer> own;
+  const Client client(
+      {.address = command.server.empty() ? own.emplace().address() : command.server});
+  return Print(DescribeServer(client.Info()));
+}
+
+ExitStatus ExitStatusFor(Reason reason) {
+  switch (reason) {
+    case Reason::kBadStep:
+    case Reason::kBadOption:
+    case Reason::kBadRequest:
+      return ExitStatus::kWrongUsage;
+    case Reason::kUnavailable:
+      return ExitStatus::kNoServer;
+    default:
+      return ExitStatus::kImagesFailed;
+  }
+}
+
+ExitStatus Main(int argc, const char* const* argv) {
+  try {
+    return std::visit([](const auto& command) { return Run(command); },
+                      ParseCommandLine(argc, argv));
+  } catch (const std::exception&) {
+    const Status status = CurrentExceptionStatus();
+    std::cerr << "sluice: " << Printable(status.message) << '\n';
+    return ExitStatusFor(status.reason);
+  }
+}
+
+}  // namespace
+}  // namespace sluice::cli
+
+int main(int argc, char** argv) {
+  const sluice::cli::ExitStatus status = sluice::cli::Main(argc, argv);
+  sluice::cli::DieIfInterrupted();
+  return static_cast<int>(status);
+}

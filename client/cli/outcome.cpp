@@ -1,0 +1,34 @@
+#include "client/cli/outcome.h"
+
+#include "common/names.h"
+
+namespace sluice::cli {
+
+std::string Outcome::StatusName() const {
+  if (report.status.ok()) return "ok";
+  return client_failure.empty() ? Name(report.status.reason) : client_failure;
+}
+
+std::vector<std::optional<Duration>> Outcome::StageTimes() const {
+  std::vector<std::optional<Duration>> times(StageNames().size());
+  times.front() = read;
+  times.back() = write;
+  for (const Span& span : report.spans) {
+    const auto index = static_cast<std::size_t>(span.stage);
+    if (index == 0 || index >= times.size() - 1) continue;  // A later release's.
+    times[index] = times[index].value_or(Duration{}) + span.duration;
+  }
+  return times;
+}
+
+const std::vector<std::string>& StageNames() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all = Names<Stage>();
+    all.insert(all.begin(), "read");
+    all.emplace_back("write");
+    return all;
+  }();
+  return names;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sluice/report.h"
+
+namespace sluice::cli {
+
+using Duration = std::chrono::nanoseconds;
+
+// What became of one input.
+struct Outcome {
+  std::filesystem::path input;
+  Report report;               // Its status is also that of the client's own failures.
+  std::string client_failure;  // Their name, where no Reason fits.
+  std::optional<Duration> read;
+  std::optional<Duration> write;
+
+  // "ok", or the stable name of the failure.
+  [[nodiscard]] std::string StatusName() const;
+
+  // The time in each of StageNames(), where the image went through it.
+  [[nodiscard]] std::vector<std::optional<Duration>> StageTimes() const;
+};
+
+// "read", the server's stages, "write".
+const std::vector<std::string>& StageNames();
+
+}  // namespace sluice::cli

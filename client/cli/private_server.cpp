@@ -1,0 +1,135 @@
+#include "client/cli/private_server.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <format>
+#include <thread>
+
+#include "client/cli/descriptor.h"
+#include "client/cli/interrupts.h"
+#include "common/text.h"
+#include "sluice/report.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::milliseconds kPollPeriod{1};
+constexpr std::chrono::seconds kStartTimeout{60};
+constexpr std::chrono::seconds kStopTimeout{1};
+constexpr int kCannotExecute = 127;
+
+[[noreturn]] void FailToStart(std::string_view cause) {
+  throw Error(Reason::kUnavailable, std::format("cannot start sluice-server: {}", cause));
+}
+
+fs::path FindProgram() {
+  std::error_code ignored;
+  std::vector<fs::path> folders{fs::read_symlink("/proc/self/exe", ignored).parent_path()};
+  if (const char* path = std::getenv("PATH")) {
+    for (const std::string_view folder : Split(path, ':')) folders.emplace_back(folder);
+  }
+  for (const fs::path& folder : folders) {
+    fs::path program = folder / "sluice-server";
+    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
+  }
+  FailToStart("it is neither beside sluice nor on PATH; install it, or give --server");
+}
+
+// In TMPDIR, unless a socket's path or gRPC's address syntax could not hold that.
+fs::path MakeSocketPath() {
+  std::error_code error;
+  fs::path base = fs::temp_directory_path(error);
+  if (error || base.is_relative() || base.native().size() > sizeof(sockaddr_un::sun_path) - 32 ||
+      base.native().find_first_of("%?#") != std::string::npos) {
+    base = "/tmp";
+  }
+  std::string folder = base / "sluice-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    FailToStart(std::format("cannot make a folder in {}: {}", base.string(), std::strerror(errno)));
+  }
+  return fs::path(folder) / "socket";
+}
+
+pid_t Spawn(std::vector<std::string> arguments) {
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) FailToStart(std::strerror(errno));
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setsid();  // Ctrl-C is for the client, which ends the server when it no longer needs it.
+  if (getppid() == parent) execv(argv.front(), argv.data());
+  _exit(kCannotExecute);
+}
+
+// gRPC would back off for far longer than the server takes to start.
+bool Listens(const fs::path& path) {
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+}
+
+}  // namespace
+
+PrivateServer::PrivateServer(const std::vector<std::string>& flags) {
+  const fs::path program = FindProgram();
+  DeferInterrupts();
+  std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, waitpid could tell nothing.
+  socket_ = MakeSocketPath();
+  try {
+    std::vector<std::string> arguments{program, "--listen", address(), "--log-level", "warn"};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    process_ = Spawn(std::move(arguments));
+    AwaitListening();
+  } catch (...) {
+    Stop();
+    throw;
+  }
+}
+
+PrivateServer::~PrivateServer() { Stop(); }
+
+void PrivateServer::AwaitListening() {
+  const Clock::time_point deadline = Clock::now() + kStartTimeout;
+  while (!Listens(socket_)) {
+    if (int status = 0; waitpid(process_, &status, WNOHANG) == process_) {
+      process_ = -1;
+      FailToStart(WIFEXITED(status) ? std::format("it exited with status {}", WEXITSTATUS(status))
+                                    : strsignal(WTERMSIG(status)));
+    }
+    if (Interrupted()) FailToStart("interrupted");
+    if (Clock::now() > deadline)
+      FailToStart(std::format("no answer in {} s", kStartTimeout.count()));
+    std::this_thread::sleep_for(kPollPeriod);
+  }
+}
+
+void PrivateServer::Stop() {
+  if (process_ > 0) {
+    kill(process_, SIGTERM);
+    // It would finish the images that it has admitted, which nobody wants any more.
+    const Clock::time_point deadline = Clock::now() + kStopTimeout;
+    while (waitpid(process_, nullptr, WNOHANG) == 0) {
+      if (Clock::now() > deadline) kill(process_, SIGKILL);
+      std::this_thread::sleep_for(kPollPeriod);
+    }
+  }
+  std::error_code ignored;
+  fs::remove_all(socket_.parent_path(), ignored);
+}
+
+}  // namespace sluice::cli

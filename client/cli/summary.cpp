@@ -1,0 +1,71 @@
+#include "client/cli/summary.h"
+
+#include <format>
+
+#include "common/text.h"
+
+namespace sluice::cli {
+namespace {
+
+// A resource that idles more than this does not set the pace.
+constexpr double kLeastBusyBottleneck = 0.5;
+
+std::string Counts(const Statistics& statistics) {
+  std::vector<std::string> causes;
+  if (statistics.not_images > 0)
+    causes.push_back(std::format("not images: {}", statistics.not_images));
+  if (statistics.existing > 0) causes.push_back(std::format("existing: {}", statistics.existing));
+  return std::format("{} written, {} failed, {} skipped{}\n", statistics.written, statistics.failed,
+                     statistics.not_images + statistics.existing,
+                     causes.empty() ? "" : " (" + Join(causes) + ")");
+}
+
+std::string Backend(const Statistics& statistics, const ServerInfo& server) {
+  const std::vector names(statistics.implementations.begin(), statistics.implementations.end());
+  return Printable(std::format("Back end: {} on {}; implementations: {}", server.backend,
+                               Join(server.devices), Join(names))) +
+         '\n';
+}
+
+std::string Throughput(const Statistics& statistics, Duration elapsed) {
+  const double seconds = Histogram::Seconds(elapsed).count();
+  return std::format("{:.1f} images/s, {:.1f} MPix/s, over {:.2f} s\n",
+                     statistics.written / seconds, statistics.pixels / seconds / 1e6, seconds);
+}
+
+std::string StageTable(const Statistics& statistics) {
+  const auto ms = [](Histogram::Seconds time) { return time.count() * 1e3; };
+  std::string table =
+      std::format("{:<10} {:>10} {:>10} {:>10}\n", "stage (ms)", "mean", "p50", "p99");
+  for (std::size_t i = 0; i < statistics.stages.size(); ++i) {
+    const Histogram& times = statistics.stages[i];
+    if (times.count() == 0) continue;
+    table += std::format("{:<10} {:>10.3f} {:>10.3f} {:>10.3f}\n", StageNames()[i],
+                         ms(times.Mean()), ms(times.Quantile(0.5)), ms(times.Quantile(0.99)));
+  }
+  return table;
+}
+
+std::string Verdict(const std::vector<ResourceUse>& resources) {
+  std::vector<std::string> shares;
+  shares.reserve(resources.size());
+  for (const auto& [name, busy] : resources) {
+    shares.push_back(std::format("{} {:.0f}%", name, busy * 100));
+  }
+  const ResourceUse& busiest = resources.front();
+  return std::format("Busy: {}\nBottleneck: {}{}\n", Join(shares), busiest.name,
+                     busiest.busy >= kLeastBusyBottleneck
+                         ? ""
+                         : ", but it was mostly idle: too few images, or a slow connection");
+}
+
+}  // namespace
+
+std::string Summary(const Statistics& statistics, const ServerInfo& server,
+                    const Capacity& capacity, Duration elapsed) {
+  if (statistics.written == 0) return Counts(statistics);
+  return Counts(statistics) + Backend(statistics, server) + Throughput(statistics, elapsed) + '\n' +
+         StageTable(statistics) + '\n' + Verdict(statistics.Resources(capacity, elapsed));
+}
+
+}  // namespace sluice::cli

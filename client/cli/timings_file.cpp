@@ -1,0 +1,113 @@
+#include "client/cli/timings_file.h"
+
+#include <format>
+#include <nlohmann/json.hpp>
+
+#include "common/names.h"
+#include "common/text.h"
+
+namespace sluice::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kFlushBytes = std::size_t{1} << 16;
+
+// Every row has the same keys. What does not apply is null.
+Json Row(const Outcome& outcome) {
+  const Report& report = outcome.report;
+  const bool filtered = report.shape.pixels() > 0;
+  const auto if_filtered = [&](const Json& value) { return filtered ? value : Json(); };
+  Json row;
+  row["name"] = Printable(outcome.input.native());
+  row["status"] = outcome.StatusName();
+  row["message"] = Printable(report.status.message);
+  row["width"] = if_filtered(report.shape.width);
+  row["height"] = if_filtered(report.shape.height);
+  row["channels"] = if_filtered(report.shape.channels);
+  row["type"] = if_filtered(Name(report.shape.type));
+  row["batch_size"] = if_filtered(report.batch_size);
+  row["implementations"] = report.implementations;
+  const std::vector<std::optional<Duration>> times = outcome.StageTimes();
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const std::optional<Duration>& time = times[i];
+    row[StageNames()[i] + "_ms"] = time ? Json(time->count() / 1e6) : Json();
+  }
+  return row;
+}
+
+std::string CsvText(std::string_view text) {
+  std::string cell = "\"";
+  // A spreadsheet would run it as a formula.
+  if (Trim(text).find_first_of("=+-@") == 0) cell += '\'';
+  for (const char letter : Printable(text)) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+std::string CsvCell(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_array()) return CsvText(Join(value.get<std::vector<std::string>>(), " "));
+  return value.is_string() ? CsvText(value.get<std::string>()) : value.dump();
+}
+
+std::string CsvHeader() {
+  const Json row = Row({});
+  std::vector<std::string> keys;
+  for (const auto& item : row.items()) keys.push_back(item.key());
+  return Join(keys, ",") + '\n';
+}
+
+std::string CsvLine(const Json& row) {
+  std::vector<std::string> cells;
+  for (const Json& value : row) cells.push_back(CsvCell(value));
+  return Join(cells, ",") + '\n';
+}
+
+}  // namespace
+
+TimingsFile::Syntax TimingsFile::SyntaxOf(const std::filesystem::path& path) {
+  const std::string extension = Lower(path.extension().native());
+  if (extension == ".json") return Syntax::kJson;
+  if (extension == ".csv") return Syntax::kCsv;
+  throw Error(Reason::kBadOption,
+              std::format("--timings {} must end in .json or .csv", path.string()));
+}
+
+TimingsFile::TimingsFile(const std::filesystem::path& path)
+    : syntax_(SyntaxOf(path)),
+      file_(path),
+      unwritten_(syntax_ == Syntax::kJson ? "[" : CsvHeader()) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    throw Error(Reason::kBadOption, std::format("--timings {} is a folder", path.string()));
+  }
+}
+
+void TimingsFile::Add(const Outcome& outcome) {
+  const Json row = Row(outcome);
+  unwritten_ += syntax_ == Syntax::kCsv ? CsvLine(row) : (has_rows_ ? ",\n" : "\n") + row.dump();
+  has_rows_ = true;
+  if (unwritten_.size() >= kFlushBytes) Flush();
+}
+
+Status TimingsFile::Finish() {
+  if (syntax_ == Syntax::kJson) unwritten_ += "\n]\n";
+  Flush();
+  try {
+    if (status_.ok()) file_.Commit();
+  } catch (const Error& error) {
+    status_ = error.status();
+  }
+  return status_;
+}
+
+void TimingsFile::Flush() {
+  const Bytes::Piece piece = std::as_bytes(std::span(unwritten_));
+  try {
+    if (status_.ok()) file_.Write({&piece, 1});
+  } catch (const Error& error) {
+    status_ = error.status();
+  }
+  unwritten_.clear();
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sluice::cli {
+
+// Something among the inputs that is not a folder to go into.
+struct Found {
+  enum class Kind {
+    kNamed,  // On the command line. It may not exist.
+    kFile,
+    kLinkToFile,  // Or to nothing.
+    kOther,       // A pipe, a device, a link to a folder.
+    kUnreadableFolder,
+  };
+
+  Kind kind = Kind::kNamed;
+  std::filesystem::path path;
+  std::filesystem::path relative;  // Below its input folder; for a named file, its name.
+  std::string error;               // Of an unreadable folder.
+};
+
+// Goes through the inputs, and holds only the folders on the way to the current one. It stays out
+// of the output folder, which must exist.
+class Walk {
+ public:
+  Walk(std::vector<std::filesystem::path> inputs, std::filesystem::path output);
+
+  std::optional<Found> Next();
+
+ private:
+  struct Folder {
+    std::filesystem::path path;
+    std::filesystem::path relative;
+    std::filesystem::directory_iterator entries;
+    std::error_code error;
+  };
+
+  void Enter(const std::filesystem::path& path, const std::filesystem::path& relative);
+  std::optional<Found> StepInFolder();
+
+  const std::vector<std::filesystem::path> inputs_;
+  const std::filesystem::path output_;
+  std::size_t next_input_ = 0;
+  std::vector<Folder> open_;
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sluice/bytes.h"
+#include "sluice/image.h"
+#include "sluice/info.h"
+#include "sluice/recipe.h"
+#include "sluice/report.h"
+#include "sluice/status.h"
+
+// The C++ client of a Sluice server. Options may gain fields, so set them by name.
+namespace sluice {
+
+struct ClientOptions {
+  // HOST:PORT or unix:PATH. Proxy settings in the environment are ignored.
+  std::string address = "127.0.0.1:50051";
+  // The time that a server has to answer a query, or to accept a new stream.
+  std::chrono::milliseconds timeout{5000};
+};
+
+struct JobOptions {
+  // Streams that carry images at once, each on a connection of its own.
+  int streams = 4;
+  // A stream is replaced at this age, so that a balancer can move the work.
+  std::chrono::milliseconds stream_lifetime{60'000};
+  // Images between Submit and Next.
+  std::size_t max_images = 256;
+  // Bounds the bytes of unanswered inputs, and apart from them those of results that await Next.
+  // An image that is larger passes alone.
+  std::size_t max_bytes = std::size_t{256} << 20;
+  // How often an image is sent, where its stream keeps ending without its result.
+  int max_attempts = 3;
+  // How long images wait for a server that has gone away.
+  std::chrono::milliseconds reconnect_timeout{2000};
+};
+
+struct Input {
+  // Comes back as Report::id. It need not be unique.
+  std::uint64_t id = 0;
+  // An image file, or pixels of the shape `raw`. Sent by reference, and held until the outcome.
+  Bytes bytes;
+  std::optional<Shape> raw;
+  // What differs from the job's recipe. Where the server refuses it, this image fails alone.
+  RecipeOverride recipe;
+};
+
+struct Result {
+  Report report;
+  // A file or raw pixels, as report.format says. Empty unless report.status is ok.
+  Bytes bytes;
+};
+
+// Images on their way through a server. Unless the job is cancelled, each one that Submit took gets
+// exactly one Result, whatever becomes of the server: the reason is kUnavailable once max_attempts
+// or reconnect_timeout is spent.
+//
+// Any number of threads may call any of the methods at once. Call Next on other threads than
+// Submit: one thread that does both blocks for ever if it submits past the bounds in JobOptions.
+class Job {
+ public:
+  // A job that was moved from can only be destroyed or assigned to.
+  Job(Job&& other) noexcept;
+  Job& operator=(Job&& other) noexcept;
+  // Cancels. No other call may be in progress.
+  ~Job();
+
+  // Queues an image, and blocks until the bounds leave room for it. Returns false, without taking
+  // it, once the job is closed or cancelled. Throws, without taking it, where its recipe cannot be
+  // put in a message: kBadStep for text that is not UTF-8 and for 4 MiB of taps.
+  bool Submit(Input input);
+
+  // Says that no more images will come. Those submitted go on.
+  void Close();
+
+  // Blocks for the next outcome, in the order in which they finish. Returns nothing once the job is
+  // cancelled, or is closed and has given every outcome.
+  [[nodiscard]] std::optional<Result> Next();
+
+  // Abandons all images and outcomes, and releases every caller that is blocked.
+  void Cancel();
+
+  // Not ok from the time that reconnect_timeout is spent until a stream opens again. The job tries
+  // to open one for every further image.
+  [[nodiscard]] Status connection() const;
+
+ private:
+  friend class Client;
+  class Pool;
+
+  Job(const ClientOptions& client, Recipe recipe, const JobOptions& options);
+
+  std::unique_ptr<Pool> pool_;
+};
+
+// Thread-safe. Each method connects anew, and throws kUnavailable, naming the address, where the
+// server cannot be reached or does not answer within the timeout.
+class Client {
+ public:
+  explicit Client(ClientOptions options);
+
+  [[nodiscard]] ServerInfo Info() const;
+  [[nodiscard]] CatalogueInfo ListFilters() const;
+
+  // Returns once the server has accepted `recipe`. Throws kBadRequest, in the server's words, where
+  // it refuses; kBadStep as Submit does; and kBadOption for `options` below 1. The job may outlive
+  // the client.
+  [[nodiscard]] Job Start(Recipe recipe, const JobOptions& options = {}) const;
+
+ private:
+  ClientOptions options_;
+};
+
+}  // namespace sluice

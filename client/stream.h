@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <latch>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "client/backlog.h"
+#include "client/connection.h"
+
+namespace sluice::client {
+
+// Throws kBadStep where a message with these parts would end the stream that carried it.
+void CheckSendable(const RecipeOverride& parts);
+
+// One Filter call on a connection of its own, and the table of its unanswered images. Its own
+// thread hands the results to the backlog, and at the end the images that got none.
+class Stream {
+ public:
+  // Returns once the server has accepted `recipe`. Throws as CallError says.
+  Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog);
+  // Waits for the call to end.
+  ~Stream();
+
+  // Sends `first`, and then from the backlog until the stream is to be replaced. Call it once.
+  void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime);
+
+ private:
+  void Open(const ClientOptions& options, const Recipe& recipe);
+  bool Send(Pending image);
+  void HalfClose();
+  void Receive();
+  void ReadResults();
+  Pending TakeUnanswered(std::uint64_t id);
+
+  Backlog& backlog_;
+  const std::string address_;
+  const std::unique_ptr<v1::FilterService::Stub> stub_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::FilterRequest, v1::FilterResponse>> call_;
+  std::uint64_t generation_ = 0;
+  std::stop_source retire_;
+  std::stop_callback<std::function<void()>> cancel_with_job_;
+  std::latch half_closed_{1};
+  bool sending_ = true;
+
+  std::mutex mutex_;
+  std::uint64_t next_id_ = 0;
+  std::map<std::uint64_t, Pending> unanswered_;
+
+  std::jthread receiver_;
+};
+
+}  // namespace sluice::client

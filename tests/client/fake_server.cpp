@@ -1,0 +1,149 @@
+#include "tests/client/fake_server.h"
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "proto/convert.h"
+#include "sluice/v1/sluice.grpc.pb.h"
+
+namespace sluice {
+namespace {
+
+using Call = grpc::ServerReaderWriter<v1::FilterResponse, v1::FilterRequest>;
+
+void WriteResult(Call& call, const Report& report, std::size_t length, std::string_view bytes) {
+  v1::FilterResponse response;
+  *response.mutable_result() = wire::ToProto(report, length);
+  call.Write(response);
+  for (std::size_t at = 0; at < bytes.size(); at += wire::kChunkBytes) {
+    response.set_chunk(bytes.substr(at, wire::kChunkBytes));
+    call.Write(response);
+  }
+}
+
+// Returns whether the stream goes on.
+bool React(Call& call, Reaction reaction, std::uint64_t id, const std::string& bytes) {
+  switch (reaction) {
+    case Reaction::kDrainThenEcho: {
+      v1::FilterResponse response;
+      response.mutable_draining();
+      call.Write(response);
+      [[fallthrough]];
+    }
+    case Reaction::kEcho:
+      WriteResult(call, {.id = id}, bytes.size(), bytes);
+      break;
+    case Reaction::kEchoMebibyte:
+      WriteResult(call, {.id = id}, 1 << 20, std::string(1 << 20, 'x'));
+      break;
+    case Reaction::kFailImage:
+      WriteResult(call, {.id = id, .status = {Reason::kCorruptFile, "cut short"}}, 0, {});
+      break;
+    case Reaction::kIgnore:
+      break;
+    case Reaction::kBreakStream:
+      return false;
+    case Reaction::kBreakMidResult:
+      WriteResult(call, {.id = id}, bytes.size(), bytes.substr(0, 1));
+      return false;
+    case Reaction::kAnswerUnknownId:
+      WriteResult(call, {.id = id + 1000}, bytes.size(), bytes);
+      break;
+    case Reaction::kSendTooMuch:
+      WriteResult(call, {.id = id}, bytes.size(), bytes + "more");
+      break;
+  }
+  return true;
+}
+
+}  // namespace
+
+class FakeServer::Service final : public v1::FilterService::Service {
+ public:
+  Service(Script script, const std::string& address) : script_(std::move(script)) {
+    server_ = grpc::ServerBuilder()
+                  .AddListeningPort(address, grpc::InsecureServerCredentials(), &port_)
+                  .RegisterService(this)
+                  .BuildAndStart();
+  }
+
+  void Stop() {
+    server_->Shutdown(std::chrono::system_clock::now());
+    server_.reset();
+  }
+
+  [[nodiscard]] int port() const { return port_; }
+
+  std::vector<Arrival> arrivals() {
+    const std::scoped_lock lock(mutex_);
+    return arrivals_;
+  }
+
+  grpc::Status GetInfo(grpc::ServerContext* /*context*/, const v1::GetInfoRequest* /*request*/,
+                       v1::GetInfoResponse* response) override {
+    *response = wire::ToProto(ServerInfo{.backend = "fake", .limits = {{"pool_bytes", 7}}});
+    return grpc::Status::OK;
+  }
+
+  grpc::Status ListFilters(grpc::ServerContext* /*context*/,
+                           const v1::ListFiltersRequest* /*request*/,
+                           v1::ListFiltersResponse* response) override {
+    response->add_filters()->set_name("echo");
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Filter(grpc::ServerContext* context, Call* call) override {
+    const int stream = streams_++;
+    v1::FilterRequest request;
+    if (!call->Read(&request)) return grpc::Status::OK;
+    const std::string step = request.recipe().chain().steps(0).text();
+    if (step == "bad") return {grpc::INVALID_ARGUMENT, "unknown filter 'bad'"};
+    v1::FilterResponse accepted;
+    accepted.mutable_accepted();
+    if (step != "mute") call->Write(accepted);
+
+    while (call->Read(&request)) {
+      const v1::ImageHeader header = request.header();
+      Arrival arrival{.stream = stream,
+                      .peer = context->peer(),
+                      .recipe = wire::OverrideFromRequest(header.recipe())};
+      if (header.has_raw()) arrival.raw = wire::ShapeFromRequest(header.raw());
+      while (arrival.bytes.size() < header.length()) {
+        if (!call->Read(&request)) return grpc::Status::CANCELLED;
+        absl::AppendCordToString(request.chunk(), &arrival.bytes);
+      }
+      Note(arrival);
+      if (!React(*call, script_ ? script_(arrival) : Reaction::kEcho, header.id(), arrival.bytes)) {
+        return {grpc::UNAVAILABLE, "broken on purpose"};
+      }
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  void Note(const Arrival& arrival) {
+    const std::scoped_lock lock(mutex_);
+    arrivals_.push_back(arrival);
+  }
+
+  const Script script_;
+  std::atomic<int> streams_ = 0;
+  std::mutex mutex_;
+  std::vector<Arrival> arrivals_;
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+FakeServer::FakeServer(Script script, const std::string& address)
+    : service_(std::make_unique<Service>(std::move(script), address)) {}
+
+FakeServer::~FakeServer() { service_->Stop(); }
+
+std::string FakeServer::address() const { return "127.0.0.1:" + std::to_string(service_->port()); }
+
+std::vector<Arrival> FakeServer::arrivals() const { return service_->arrivals(); }
+
+}  // namespace sluice

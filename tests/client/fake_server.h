@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sluice/recipe.h"
+
+namespace sluice {
+
+// An image as it reached the fake server.
+struct Arrival {
+  int stream = 0;  // Streams are numbered from 0 as they open.
+  std::string peer;
+  std::string bytes;
+  std::optional<Shape> raw;
+  RecipeOverride recipe;
+};
+
+enum class Reaction {
+  kEcho,
+  kEchoMebibyte,  // A large result for a small image.
+  kFailImage,
+  kIgnore,
+  kDrainThenEcho,
+  kBreakStream,
+  kBreakMidResult,
+  kAnswerUnknownId,
+  kSendTooMuch,
+};
+
+// A server on a loopback port that treats each image as its script says. It refuses a recipe whose
+// first step is `bad`, and never answers one whose first step is `mute`.
+class FakeServer {
+ public:
+  using Script = std::function<Reaction(const Arrival&)>;
+
+  // Streams call `script` at the same time. Without one, every image is echoed.
+  explicit FakeServer(Script script = {}, const std::string& address = "127.0.0.1:0");
+  // Cuts its connections.
+  ~FakeServer();
+
+  [[nodiscard]] std::string address() const;
+  [[nodiscard]] std::vector<Arrival> arrivals() const;
+
+ private:
+  class Service;
+  std::unique_ptr<Service> service_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,21 @@
+#include "client/cli/file_names.h"
+
+#include <gtest/gtest.h>
+
+namespace sluice::cli {
+namespace {
+
+TEST(ResultNameTest, KeepsANameThatSuitsTheFormat) {
+  EXPECT_EQ(ResultName("a/b.jpg", std::nullopt), "a/b.jpg");
+  EXPECT_EQ(ResultName("b.JPEG", Format::kJpeg), "b.JPEG");
+  EXPECT_EQ(ResultName("b.pgm", Format::kPnm), "b.pgm");
+}
+
+TEST(ResultNameTest, ReplacesOnlyTheExtensionOfAnImage) {
+  EXPECT_EQ(ResultName("a.b/c.d.JPG", Format::kPng), "a.b/c.d.png");
+  EXPECT_EQ(ResultName("scan.001", Format::kTiff), "scan.001.tif");
+  EXPECT_EQ(ResultName("scan", Format::kWebp), "scan.webp");
+}
+
+}  // namespace
+}  // namespace sluice::cli

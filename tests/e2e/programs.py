@@ -1,0 +1,89 @@
+"""Runs the real `sluice` and `sluice-server`, found on PATH."""
+
+import ctypes
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PATIENCE = 120  # Seconds after which a program is taken to hang.
+
+Argument = str | Path
+Finished = subprocess.CompletedProcess[str]
+
+
+def environment(**variables: str) -> dict[str, str]:
+    """This process's, without the settings that would change what a test does."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("SLUICE_")} | variables
+
+
+def run(*command: Argument, **options: Any) -> Finished:
+    options.setdefault("env", environment())
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=PATIENCE, check=False, **options
+    )
+
+
+@contextmanager
+def started(*command: Argument, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    options.setdefault("env", environment())
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def has_gpu() -> bool:
+    """Asks the driver, so that a server that wrongly finds no GPU fails instead of skipping."""
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    address: str
+
+    def command(self, *arguments: Argument) -> list[Argument]:
+        return ["sluice", "filter", "--server", self.address, *arguments]
+
+    def filter(self, *arguments: Argument, status: int = 0, **options: Any) -> Finished:
+        done = run(*self.command(*arguments), **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def is_idle(self) -> bool:
+        usage = run("sluice", "info", "--server", self.address).stdout.partition("in use\n")[2]
+        return {line.split()[1] for line in usage.splitlines()} == {"0"}
+
+
+@contextmanager
+def serve(*flags: str) -> Iterator[Server]:
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        started("sluice-server", "--listen", "127.0.0.1:0", *flags, stderr=log) as process,
+    ):
+
+        def addresses() -> list[str]:
+            text = Path(log.name).read_text()
+            assert process.poll() is None, text
+            return re.findall(r"listening on (\S+)\n", text)
+
+        wait_until(addresses)
+        yield Server(process, addresses()[0])

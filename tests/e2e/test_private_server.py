@@ -1,0 +1,101 @@
+"""Without --server, `sluice` starts a server of its own and leaves nothing of it behind."""
+
+import json
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import files_in, load, noise, repeat, save
+from programs import PATIENCE, environment, run, started, wait_until
+
+
+@pytest.fixture
+def temp() -> Iterator[Path]:
+    """A TMPDIR that is short enough for a socket."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
+
+
+def servers_in(temp: Path) -> int:
+    count = 0
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            count += f"unix:{temp}/".encode() in command_line.read_bytes()
+    return count
+
+
+def test_filters_and_cleans_up(source: Path, out: Path, temp: Path) -> None:
+    save(source / "a.png", noise())
+    variables = environment(TMPDIR=str(temp), SLUICE_SERVER="")
+    done = run("sluice", "filter", source, "-o", out, "-f", "identity", env=variables)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert np.array_equal(load(out / "a.png"), noise())
+    assert servers_in(temp) == 0
+    assert list(temp.iterdir()) == []
+
+
+def test_impl_cpu_needs_no_gpu(source: Path, out: Path) -> None:
+    save(source / "a.png", noise())
+    variables = environment(SLUICE_BACKEND="cuda")
+    done = run("sluice", "filter", source, "-o", out, "-f", "box", "--impl", "cpu", env=variables)
+    assert "Back end: cpu" in done.stdout
+
+
+def test_a_long_tmpdir(tmp_path: Path) -> None:
+    folder = tmp_path / ("long" * 30)
+    folder.mkdir()
+    assert "back end" in run("sluice", "info", env=environment(TMPDIR=str(folder))).stdout
+
+
+def test_a_server_that_cannot_start(source: Path, out: Path, temp: Path) -> None:
+    save(source / "a.png", noise())
+    variables = environment(TMPDIR=str(temp), SLUICE_BACKEND="cuda", CUDA_VISIBLE_DEVICES="")
+    done = run("sluice", "filter", source, "-o", out, "-f", "box", env=variables)
+    assert done.returncode == 3
+    assert "--backend cuda" in done.stderr and "cannot start sluice-server" in done.stderr
+    assert list(temp.iterdir()) == []
+
+    done = run("sluice", "filter", source, "-o", out, "-f", "bx", env=variables)
+    assert done.returncode == 2, "a wrong step is found before the server starts"
+
+
+def test_the_server_is_found_beside_the_client_or_on_path(tmp_path: Path) -> None:
+    original = shutil.which("sluice")
+    assert original
+    copy = shutil.copy(original, tmp_path)
+    assert run(original, "info", env=environment(PATH="")).returncode == 0
+    assert run(copy, "info").returncode == 0
+    done = run(copy, "info", env=environment(PATH=""))
+    assert done.returncode == 3
+    assert "neither beside sluice nor on PATH" in done.stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_both(source: Path, out: Path, temp: Path, ending: signal.Signals) -> None:
+    repeat(save(source / "a.png", noise(400, 400, 3)), 5000)
+    timings = out / "times.json"
+    with started(
+        *["sluice", "filter", source, "-o", out, "-f", "box", "--timings", timings],
+        env=environment(TMPDIR=str(temp)),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as cli:
+        wait_until(lambda: list(out.glob("*.png")))
+        assert servers_in(temp) == 1
+        cli.send_signal(ending)
+        assert cli.wait(PATIENCE) == -ending
+
+    results = list(out.glob("*.png"))
+    assert len(results) < 5000
+    assert all(load(path).shape == (400, 400, 3) for path in results)
+    if ending == signal.SIGKILL:
+        wait_until(lambda: servers_in(temp) == 0)
+    else:
+        assert servers_in(temp) == 0
+        assert list(temp.iterdir()) == []
+        assert len(json.loads(timings.read_text())) == len(results)
+        assert len(files_in(out)) == len(results) + 1

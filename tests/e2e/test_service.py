@@ -1,0 +1,110 @@
+"""Large work, and servers that are absent, mute or lost."""
+
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from pictures import files_in, load, noise, repeat, save
+from programs import PATIENCE, Server, environment, run, serve, started, wait_until
+
+
+def test_past_four_mebibytes_both_ways(server: Server, source: Path, out: Path) -> None:
+    pixels = noise(1200, 1200, 3)
+    server.filter(save(source / "a.png", pixels), "-o", out, "-f", "identity")
+    assert (out / "a.png").stat().st_size > 4 << 20
+    assert np.array_equal(load(out / "a.png"), pixels)
+
+
+def test_small_request_and_large_reply(server: Server, source: Path, out: Path) -> None:
+    flat = save(source / "a.png", np.full((1200, 1200, 3), 77, dtype=np.uint8))
+    server.filter(flat, "-o", out, "-f", "identity", "--format", "tif", "--type", "f32")
+    assert (out / "a.tif").stat().st_size > 4 << 20
+    assert np.array_equal(load(out / "a.tif"), np.full((1200, 1200, 3), 77, dtype=np.float32))
+
+
+def test_more_than_both_ends_hold_does_not_deadlock(source: Path, out: Path) -> None:
+    picture = save(source / "a.pgm", noise(1000, 1000))
+    repeat(picture, 400)
+    with serve("--pool-mib", "32", "--file-mib", "16") as server:
+        assert "400 written" in server.filter(source, "-o", out, "-f", "identity").stdout
+        wait_until(server.is_idle)
+    assert np.array_equal(load(out / "399.pgm"), load(picture))
+    shutil.rmtree(out)
+
+
+def test_client_memory_is_bounded(server: Server, source: Path, out: Path) -> None:
+    picture = save(source / "a.pgm", noise(8, 8))
+    os.truncate(picture, 4 << 20)  # A large file that is little work.
+    repeat(picture, 300)
+    with started(*server.command(source, "-o", out, "-f", "identity", "--quiet")) as cli:
+        _, status, usage = os.wait4(cli.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 500 << 10  # KiB, of 1,200 MiB read.
+
+
+def test_unreachable_server(source: Path, out: Path) -> None:
+    save(source / "a.png", noise())
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        done = run("sluice", "filter", source, "-o", out, "-f", "box", "--server", address)
+    assert done.returncode == 3
+    assert address in done.stderr
+    assert not out.exists()
+
+
+def test_mute_server() -> None:
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"127.0.0.1:{mute.getsockname()[1]}"
+        done = run("sluice", "info", "--server", address)
+    assert done.returncode == 3
+    assert f"{address}: no answer within 5 s" in done.stderr
+
+
+def test_proxy_settings_are_ignored(server: Server) -> None:
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        variables = environment(grpc_proxy=proxy, no_grpc_proxy="", no_proxy="")
+        assert run("sluice", "info", "--server", server.address, env=variables).returncode == 0
+
+
+def test_a_lost_server_stops_the_run(source: Path, out: Path) -> None:
+    repeat(save(source / "a.png", noise(400, 400, 3)), 5000)
+    with (
+        serve("--backend", "cpu") as server,
+        started(*server.command(source, "-o", out, "-f", "box"), stderr=subprocess.PIPE) as cli,
+    ):
+        wait_until(lambda: list(out.glob("*.png")))
+        server.process.kill()
+        *failures, last = cli.communicate(timeout=PATIENCE)[1].decode().splitlines()
+    assert cli.returncode == 3
+    assert "the server is gone" in last
+    assert 0 < len(failures) < 2500
+    assert all(server.address in line for line in failures)
+    assert all(load(out / name).shape == (400, 400, 3) for name in files_in(out))
+
+
+def test_a_client_that_vanishes_leaks_nothing(server: Server, source: Path, out: Path) -> None:
+    repeat(save(source / "a.ppm", noise(1200, 1200, 3)), 1000)
+    with started(*server.command(source, "-o", out, "-f", "box", "--format", "jpg")) as cli:
+        wait_until(lambda: list(out.glob("*.jpg")))
+        assert cli.poll() is None
+    wait_until(server.is_idle)
+
+
+def test_a_taken_port_is_an_error(server: Server) -> None:
+    done = run("sluice-server", "--backend", "cpu", "--listen", server.address)
+    assert done.returncode != 0
+    assert f"cannot listen on {server.address}" in done.stderr
+    assert run("sluice", "info", "--server", server.address).returncode == 0
+
+
+def test_cuda_without_a_gpu_is_an_error() -> None:
+    flags = ["--backend", "cuda", "--listen", "127.0.0.1:0"]
+    done = run("sluice-server", *flags, env=environment(CUDA_VISIBLE_DEVICES=""))
+    assert done.returncode == 1
+    assert "--backend cuda" in done.stderr
