@@ -10,6 +10,7 @@ add_library(sluice_common STATIC
   step_text.cpp
   taps_text.cpp
   text.cpp
+  thread_pool.cpp
   version.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.
 target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})

@@ -74,6 +74,18 @@ void Kernel::FindFactors() {
   column_ = std::move(column);
 }
 
+Kernel Kernel::RowFactor() const {
+  Kernel factor(row_, {1});
+  factor.SetAnchor(anchor_x_, 0);
+  return factor;
+}
+
+Kernel Kernel::ColumnFactor() const {
+  Kernel factor({1}, column_);
+  factor.SetAnchor(0, anchor_y_);
+  return factor;
+}
+
 std::vector<float> Kernel::Dense() const {
   if (!dense_.empty()) return dense_;
   std::vector<float> dense;

@@ -28,11 +28,17 @@ class Kernel {
   [[nodiscard]] int anchor_x() const { return anchor_x_; }
   [[nodiscard]] int anchor_y() const { return anchor_y_; }
   [[nodiscard]] std::size_t tap_count() const { return static_cast<std::size_t>(width_) * height_; }
+  [[nodiscard]] bool IsCentredSquare() const {
+    return width_ == height_ && anchor_x_ == width_ / 2 && anchor_y_ == height_ / 2;
+  }
 
   // k(i, j) = column[i] * row[j]. Both are empty unless the kernel is separable.
   [[nodiscard]] bool separable() const { return !row_.empty(); }
   [[nodiscard]] std::span<const float> row() const { return row_; }
   [[nodiscard]] std::span<const float> column() const { return column_; }
+  // The factors as kernels of their own, each with its part of the anchor.
+  [[nodiscard]] Kernel RowFactor() const;
+  [[nodiscard]] Kernel ColumnFactor() const;
 
   // Every tap, row after row.
   [[nodiscard]] std::vector<float> Dense() const;

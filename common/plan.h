@@ -62,6 +62,12 @@ struct AlphaResolve {
   float offset = 0;
   float alpha_gain = 1;
 
+  [[nodiscard]] constexpr float Colour(float colour, float alpha, SampleType stored_as) const {
+    const float stored = alpha * alpha_gain;
+    const float rounds_to_zero = stored_as == SampleType::kF32 ? 0 : 0.5F;
+    if (stored <= rounds_to_zero && stored >= -rounds_to_zero) return 0;
+    return (divide ? colour / alpha : colour) * gain + offset;
+  }
   bool operator==(const AlphaResolve&) const = default;
 };
 

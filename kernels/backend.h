@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/plan.h"
+#include "sluice/image.h"
+#include "sluice/report.h"
+
+// What the pipeline knows of a processor. The CUDA and the CPU side give the same results.
+namespace sluice {
+
+// One image of a batch, in host memory. No two views or scratch areas of a batch overlap.
+struct Work {
+  const Plan* plan = nullptr;
+  ConstImageView input;
+  ImageView output;
+  std::byte* scratch = nullptr;  // Backend::ScratchBytes of it, aligned to a float.
+};
+
+struct BatchOutcome {
+  std::vector<std::string> implementations;  // One for each step.
+  std::vector<Span> spans;
+};
+
+// Runs one batch at a time. The lanes of a back end run side by side, each on a thread of its own.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  // Returns when every output is written. The batch is not empty, and its plans have passed
+  // Backend::Check and batch with each other. After a throw, the lane no longer touches the images.
+  virtual BatchOutcome Run(std::span<const Work> batch) = 0;
+};
+
+// Thread-safe. It must outlive its lanes.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::string device() const = 0;
+  // What a plan may name, `auto` included.
+  [[nodiscard]] virtual std::vector<std::string> implementations() const = 0;
+  [[nodiscard]] virtual int preferred_lanes() const = 0;
+
+  // Throws kBadOption where the plan names one of `implementations` that cannot run a step of it.
+  virtual void Check(const Plan& plan) const = 0;
+
+  // Host memory that an image needs besides its input and output.
+  [[nodiscard]] virtual std::size_t ScratchBytes(const Plan& plan, const Shape& input) const = 0;
+
+  // The host memory that this back end reads fastest. Slow: allocate it once.
+  [[nodiscard]] virtual std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Lane> MakeLane() = 0;
+};
+
+std::unique_ptr<Backend> MakeCpuBackend(int threads);
+
+// Throws kDeviceFault, with the cause, where there is no usable GPU.
+std::unique_ptr<Backend> MakeCudaBackend();
+
+}  // namespace sluice

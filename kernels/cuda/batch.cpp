@@ -1,0 +1,96 @@
+#include "kernels/cuda/batch.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace sluice::cuda {
+namespace {
+
+constexpr int kMaxGridY = 65535;
+constexpr std::size_t kImageAlignment = 256;
+
+// Uploads each kernel once, and returns where each image's taps are.
+std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& form,
+                                     Workspace& workspace) {
+  std::vector<float> taps;
+  std::unordered_map<const Kernel*, std::size_t> offsets;
+  for (const PassImage& image : batch.images) {
+    if (!offsets.emplace(image.kernel, taps.size()).second) continue;
+    std::ranges::copy(form(*image.kernel), std::back_inserter(taps));
+    taps.resize((taps.size() + 3) / 4 * 4);
+  }
+  const float* uploaded = workspace.Upload(taps);
+  std::vector<const float*> places;
+  places.reserve(batch.images.size());
+  for (const PassImage& image : batch.images) places.push_back(uploaded + offsets[image.kernel]);
+  return places;
+}
+
+}  // namespace
+
+bool PassBatch::SharesTaps() const {
+  return std::ranges::all_of(images, [&](const PassImage& image) {
+    return image.kernel == &kernel() || *image.kernel == kernel();
+  });
+}
+
+Launch InOrder(std::vector<Launch> launches) {
+  return [launches = std::move(launches)] {
+    for (const Launch& launch : launches) launch();
+  };
+}
+
+dim3 DeviceBatch::Grid() const {
+  const int layers = DivideUp(tiles, kMaxGridY);
+  return dim3(channels, DivideUp(tiles, layers), layers);
+}
+
+DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspace,
+                        const TapsForm& form) {
+  DeviceBatch device{batch.settings};
+  const auto taps =
+      form ? UploadTaps(batch, form, workspace) : std::vector<const float*>(batch.images.size());
+  std::vector<DeviceImage> table;
+  for (const PassImage& image : batch.images) {
+    const int across = DivideUp(image.width, tile.width);
+    table.push_back({image.input, image.output, image.origin, taps[table.size()], image.width,
+                     image.height, across, device.tiles});
+    device.tiles += across * DivideUp(image.height, tile.height);
+  }
+  device.images = workspace.Upload(table);
+  device.image_count = static_cast<int>(table.size());
+  while (device.search_stride * 32 < device.image_count) device.search_stride *= 32;
+  if (const Kernel* kernel = batch.images.front().kernel) {
+    device.kernel_width = kernel->width();
+    device.kernel_height = kernel->height();
+    device.anchor_x = kernel->anchor_x();
+    device.anchor_y = kernel->anchor_y();
+  }
+  return device;
+}
+
+std::vector<std::byte*> AllocateImages(const std::vector<Shape>& shapes, Workspace& workspace) {
+  const auto room = [](const Shape& shape) {
+    return (shape.bytes() + kImageAlignment - 1) / kImageAlignment * kImageAlignment;
+  };
+  std::size_t total = 0;
+  for (const Shape& shape : shapes) total += room(shape);
+  std::byte* next = workspace.Allocate(total);
+  std::vector<std::byte*> images;
+  for (const Shape& shape : shapes) {
+    images.push_back(next);
+    next += room(shape);
+  }
+  return images;
+}
+
+std::vector<std::byte*> AllocateFloatImages(const PassBatch& batch, Workspace& workspace) {
+  std::vector<Shape> shapes;
+  shapes.reserve(batch.images.size());
+  for (const PassImage& image : batch.images) {
+    shapes.push_back({image.width, image.height, batch.settings.channels, SampleType::kF32});
+  }
+  return AllocateImages(shapes, workspace);
+}
+
+}  // namespace sluice::cuda

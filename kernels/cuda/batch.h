@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "common/plan.h"
+#include "kernels/cuda/runtime.h"
+
+// One pass over a batch of images of any sizes: as the host describes it, and as a kernel sees it.
+namespace sluice::cuda {
+
+struct PassImage {
+  const std::byte* input = nullptr;
+  std::byte* output = nullptr;
+  const std::byte* origin =
+      nullptr;  // What Finish calls the input: `input`, but in a second launch.
+  int width = 0;
+  int height = 0;
+  const Kernel* kernel = nullptr;
+};
+
+// What is the same for every image.
+struct PassSettings {
+  int channels = 1;
+  SampleType input_type = SampleType::kF32;
+  SampleType output_type = SampleType::kF32;
+  SampleType origin_type = SampleType::kF32;
+  Border border = Border::kMirror;
+  bool premultiply = false;
+  // A constant border as it is read, which differs in the last channel when that is alpha.
+  float outside = 0;
+  float outside_last_channel = 0;
+  Finish finish;
+};
+
+// Pixels are on the device, each image aligned to 16 bytes. The kernels are of one geometry.
+struct PassBatch {
+  PassSettings settings;
+  std::vector<PassImage> images;
+
+  [[nodiscard]] const Kernel& kernel() const { return *images.front().kernel; }
+  [[nodiscard]] bool SharesTaps() const;
+};
+
+// Queues work whose tables and memory are ready. It may be called many times, until the workspace
+// that it was prepared in is released.
+using Launch = std::function<void()>;
+
+Launch InOrder(std::vector<Launch> launches);
+
+struct alignas(16) DeviceImage {
+  const std::byte* input;
+  std::byte* output;
+  const std::byte* origin;
+  const float* taps;  // In the form that the kernel asked for, aligned to 16 bytes.
+  int width;
+  int height;
+  int tiles_across;
+  int first_tile;
+};
+
+struct Extent {
+  int width = 0;
+  int height = 0;
+};
+
+// A kernel's first argument. The grid has a block for each channel (x) of each tile (y and z).
+struct DeviceBatch : PassSettings {
+  const DeviceImage* images = nullptr;
+  int image_count = 0;
+  int search_stride = 1;  // The largest power of 32 below image_count.
+  int tiles = 0;
+  int kernel_width = 0;
+  int kernel_height = 0;
+  int anchor_x = 0;
+  int anchor_y = 0;
+
+  [[nodiscard]] dim3 Grid() const;
+};
+
+using TapsForm = std::function<std::vector<float>(const Kernel&)>;
+
+// Cuts the images into tiles, and uploads their table and, where there is a `form`, their taps.
+DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspace,
+                        const TapsForm& form = nullptr);
+
+// Device memory for images of these shapes, in one piece.
+std::vector<std::byte*> AllocateImages(const std::vector<Shape>& shapes, Workspace& workspace);
+
+// An f32 image for each of the batch's.
+std::vector<std::byte*> AllocateFloatImages(const PassBatch& batch, Workspace& workspace);
+
+constexpr int DivideUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
+constexpr int RoundUp(int value, int multiple) { return DivideUp(value, multiple) * multiple; }
+
+}  // namespace sluice::cuda

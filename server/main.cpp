@@ -1,0 +1,125 @@
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/backend.h"
+#include "server/pipeline/pipeline.h"
+#include "server/rpc/rpc_server.h"
+
+namespace sluice::server {
+namespace {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+
+struct Settings {
+  std::string backend = "auto";
+  std::string log_level = "info";
+  PipelineConfig pipeline;
+  RpcConfig rpc;
+};
+
+// A flag that SLUICE_<NAME> also sets.
+CLI::Option* WithVariable(CLI::Option* option) {
+  std::string variable = "SLUICE_" + option->get_single_name();
+  for (char& letter : variable) letter = letter == '-' ? '_' : std::toupper(letter);
+  return option->envname(variable);
+}
+
+void AddFlags(CLI::App& app, Settings& settings) {
+  const auto flag = [&](const std::string& name, auto& value, const std::string& help) {
+    return WithVariable(app.add_option(name, value, help)->capture_default_str());
+  };
+  const auto mebibytes = [&](const std::string& name, std::size_t& bytes, const std::string& help) {
+    const auto set = [&bytes](int value) { bytes = value * kMiB; };
+    WithVariable(app.add_option_function<int>(name, set, help))
+        ->default_str(std::to_string(bytes / kMiB))
+        ->check(CLI::Range(1, 1 << 22));
+  };
+  flag("--listen", settings.rpc.listen, "HOST:PORT or unix:PATH");
+  flag("--backend", settings.backend, "What filters the images; auto takes a GPU if there is one")
+      ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case));
+  flag("--lanes", settings.pipeline.lanes, "Batches in progress at once; 0 is 4 on a GPU, else 2")
+      ->check(CLI::Range(0, 64));
+  flag("--codec-threads", settings.pipeline.codec_threads, "Threads that decode and encode")
+      ->check(CLI::Range(1, 1024));
+  mebibytes("--pool-mib", settings.pipeline.pool_bytes, "Memory for pixels, pinned on a GPU");
+  mebibytes("--large-mib", settings.pipeline.large_bytes, "Memory for images past half the pool");
+  mebibytes("--file-mib", settings.pipeline.file_bytes, "Memory for files not yet decoded");
+  flag("--stall-seconds", settings.rpc.stall_seconds, "How long a silent client may hold memory")
+      ->check(CLI::Range(1, 86400));
+  flag("--log-level", settings.log_level, "The least that is logged")
+      ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case));
+  app.set_version_flag("--version", Version());
+}
+
+// The CPU always comes too, so that a GPU server can run `--impl cpu`.
+std::vector<std::unique_ptr<Backend>> ChooseBackends(const std::string& asked,
+                                                     std::string& reason) {
+  std::vector<std::unique_ptr<Backend>> backends;
+  reason = asked == "auto" ? "found a usable GPU" : "asked for by --backend";
+  if (asked != "cpu") {
+    try {
+      backends.push_back(MakeCudaBackend());
+    } catch (const Error& error) {
+      if (asked == "cuda")
+        throw Error(error.reason(), std::string("--backend cuda: ") + error.what());
+      reason = error.what();
+    }
+  }
+  backends.push_back(MakeCpuBackend(AvailableCores()));
+  return backends;
+}
+
+void Serve(Settings settings) {
+  // Blocked before any thread starts, so that only sigwait sees them.
+  sigset_t stop_signals{};
+  sigaddset(&stop_signals, SIGINT);
+  sigaddset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+
+  Pipeline pipeline(ChooseBackends(settings.backend, settings.rpc.backend_reason),
+                    settings.pipeline);
+  const ServerInfo info = pipeline.Describe();
+  spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, info.devices.front(),
+               settings.rpc.backend_reason);
+  const RpcServer server(pipeline, settings.rpc);
+  spdlog::info("listening on {}", server.address());
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  spdlog::info("stopping");
+}
+
+int Main(int argc, char** argv) {
+  spdlog::set_default_logger(spdlog::stderr_color_mt("sluice-server"));
+  CLI::App app("Filters images for gRPC clients, on a GPU or the CPU.", "sluice-server");
+  Settings settings;
+  AddFlags(app, settings);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitUsage;
+  }
+  spdlog::set_level(spdlog::level::from_str(settings.log_level));
+  Serve(settings);
+  return 0;
+}
+
+}  // namespace
+}  // namespace sluice::server
+
+int main(int argc, char** argv) {
+  try {
+    return sluice::server::Main(argc, argv);
+  } catch (const std::exception& error) {
+    spdlog::error(error.what());
+    return sluice::server::kExitFailed;
+  }
+}

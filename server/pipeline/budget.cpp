@@ -1,0 +1,90 @@
+#include "server/pipeline/budget.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+namespace sluice::server {
+
+std::shared_ptr<Budget> Budget::Pool(std::shared_ptr<std::byte[]> arena, std::size_t capacity) {
+  return std::shared_ptr<Budget>(new Budget(Kind::kPool, capacity, std::move(arena)));
+}
+
+std::shared_ptr<Budget> Budget::Heap(std::size_t capacity) {
+  return std::shared_ptr<Budget>(new Budget(Kind::kHeap, capacity, nullptr));
+}
+
+std::shared_ptr<Budget> Budget::Quota(std::size_t capacity) {
+  return std::shared_ptr<Budget>(new Budget(Kind::kQuota, capacity, nullptr));
+}
+
+Budget::Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena)
+    : kind_(kind),
+      capacity_(capacity / kGrain * kGrain),
+      arena_(std::move(arena)),
+      gaps_{{0, capacity_}} {}
+
+std::size_t Budget::lent() const {
+  const std::scoped_lock lock(mutex_);
+  return lent_;
+}
+
+void Budget::Request(std::size_t bytes, std::function<void(Lease)> granted) {
+  std::unique_lock lock(mutex_);
+  const std::size_t grains = std::max<std::size_t>(1, (bytes + kGrain - 1) / kGrain);
+  waiting_.push_back({grains * kGrain, std::move(granted)});
+  Grant(std::move(lock));
+}
+
+bool Budget::Reserve(Loan& loan) {
+  if (lent_ + loan.bytes > capacity_) return false;
+  if (kind_ == Kind::kPool) {
+    const auto gap = std::ranges::find_if(gaps_, [&](auto& it) { return it.second >= loan.bytes; });
+    if (gap == gaps_.end()) return false;
+    const auto [offset, size] = *gap;
+    gaps_.erase(gap);
+    if (size > loan.bytes) gaps_[offset + loan.bytes] = size - loan.bytes;
+    loan.offset = offset;
+  }
+  lent_ += loan.bytes;
+  return true;
+}
+
+void Budget::Return(std::size_t offset, std::size_t bytes) {
+  std::unique_lock lock(mutex_);
+  lent_ -= bytes;
+  if (kind_ == Kind::kPool) {
+    if (const auto after = gaps_.extract(offset + bytes)) bytes += after.mapped();
+    const auto next = gaps_.lower_bound(offset);
+    const auto before = next == gaps_.begin() ? gaps_.end() : std::prev(next);
+    if (before != gaps_.end() && before->first + before->second == offset) {
+      before->second += bytes;
+    } else {
+      gaps_[offset] = bytes;
+    }
+  }
+  Grant(std::move(lock));
+}
+
+// One thread grants at a time, or a line of borrowers that each decline at once would recurse.
+void Budget::Grant(std::unique_lock<std::mutex> lock) {
+  if (std::exchange(granting_, true)) return;
+  while (!waiting_.empty() && Reserve(waiting_.front())) {
+    Loan loan = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+
+    std::byte* data = kind_ == Kind::kPool ? &arena_[loan.offset] : nullptr;
+    if (kind_ == Kind::kHeap) data = new (std::nothrow) std::byte[loan.bytes];
+    auto give_back = [self = shared_from_this(), offset = loan.offset,
+                      bytes = loan.bytes](const std::byte* memory) {
+      if (self->kind_ == Kind::kHeap) delete[] memory;
+      self->Return(offset, bytes);
+    };
+    std::exchange(loan.granted, nullptr)(Lease(data, std::move(give_back)));
+    lock.lock();
+  }
+  granting_ = false;
+}
+
+}  // namespace sluice::server

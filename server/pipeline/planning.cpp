@@ -1,0 +1,98 @@
+#include "server/pipeline/planning.h"
+
+#include <algorithm>
+#include <format>
+#include <tuple>
+#include <utility>
+
+namespace sluice::server {
+namespace {
+
+// Kernels count rows, and the samples in a row, in an int with room to spare.
+constexpr std::int64_t kMaxSide = 1 << 28;
+constexpr int kMaxChannels = 4096;
+
+std::size_t Aligned(std::size_t bytes) {
+  return (bytes + Budget::kGrain - 1) / Budget::kGrain * Budget::kGrain;
+}
+
+void CheckEncoding(const Encoding& encoding, const Options& options) {
+  if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
+    throw Error(Reason::kBadOption,
+                std::format("the quality must be from 1 to 100, not {}", *encoding.quality));
+  }
+  if (encoding.format && options.output_type) {
+    codecs::CheckFormatHolds(*encoding.format, *options.output_type);
+  }
+}
+
+void CheckShape(const Pipeline& pipeline, const Shape& shape) {
+  const std::string size = std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
+  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
+    throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size));
+  }
+  const std::int64_t row = std::int64_t{shape.width} * shape.channels;
+  if (row > kMaxSide || shape.height > kMaxSide || shape.channels > kMaxChannels) {
+    throw Error(Reason::kTooLarge,
+                std::format("{} is past the limit of {} rows or samples in a row, and {} channels",
+                            size, kMaxSide, kMaxChannels));
+  }
+  // In double, as the product may be past any integer.
+  const double samples = static_cast<double>(shape.pixels()) * shape.channels;
+  std::ignore = pipeline.PixelBudget(samples * static_cast<double>(SampleBytes(shape.type) + 1));
+}
+
+}  // namespace
+
+CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
+  CheckEncoding(recipe.encoding, recipe.options);
+  auto chain = std::make_shared<const Chain>(std::move(recipe.steps), std::move(recipe.options));
+  Engine& engine = pipeline.EngineFor(*chain);
+  return {std::move(chain), recipe.encoding, &engine};
+}
+
+CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, RecipeOverride parts) {
+  const Encoding encoding = parts.encoding.value_or(base.encoding);
+  if (!parts.steps && !parts.options) {
+    CheckEncoding(encoding, base.chain->options());
+    return {base.chain, encoding, base.engine};
+  }
+  return CheckRecipe(pipeline, {std::move(parts.steps).value_or(base.chain->steps()),
+                                parts.options.value_or(base.chain->options()), encoding});
+}
+
+void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job) {
+  CheckShape(pipeline, shape);
+  const Options& options = recipe.chain->options();
+  const auto& file = job.file_info;
+  const Format format = recipe.encoding.format.value_or(file ? file->format : Format::kRaw);
+  const bool has_alpha = file ? file->has_alpha : shape.channels == 2 || shape.channels == 4;
+  const AlphaMode alpha = options.alpha.value_or(file ? AlphaMode::kAuto : AlphaMode::kPlain);
+  const bool file_to_file = file && format != Format::kRaw;
+
+  job.plan = recipe.chain->PlanFor(
+      {.type = shape.type,
+       .channels = shape.channels,
+       .alpha = has_alpha && alpha == AlphaMode::kAuto,
+       .output_type = codecs::StoredType(format, shape, options.output_type)});
+  job.engine = recipe.engine;
+  job.encoding = {format, recipe.encoding.quality,
+                  file_to_file ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb};
+  job.report.format = format;
+  job.input.shape = shape;
+  job.output.shape = job.plan->OutputShape(shape);
+}
+
+std::size_t WorkingBytes(const Job& job) {
+  return Aligned(job.input.shape.bytes()) + Aligned(job.output.shape.bytes()) +
+         job.engine->backend().ScratchBytes(*job.plan, job.input.shape);
+}
+
+void AssignMemory(Job& job, Lease memory) {
+  job.memory = std::move(memory);
+  job.input.data = job.memory.get();
+  job.output.data = job.input.data + Aligned(job.input.shape.bytes());
+  job.scratch = job.output.data + Aligned(job.output.shape.bytes());
+}
+
+}  // namespace sluice::server

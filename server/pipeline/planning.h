@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "common/chain.h"
+#include "server/pipeline/job.h"
+#include "server/pipeline/pipeline.h"
+#include "sluice/recipe.h"
+
+// What can be decided about an image before it has any memory. Every function throws Error.
+namespace sluice::server {
+
+// A recipe that this server can run.
+struct CheckedRecipe {
+  std::shared_ptr<const Chain> chain;
+  Encoding encoding;
+  Engine* engine = nullptr;
+};
+
+CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe);
+CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, RecipeOverride parts);
+
+// Gives `job` its plan, engine, encoding and shapes. `shape` is that of its raw pixels or its file.
+void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job);
+
+// The host memory that a planned job needs, and its division.
+std::size_t WorkingBytes(const Job& job);
+void AssignMemory(Job& job, Lease memory);
+
+}  // namespace sluice::server

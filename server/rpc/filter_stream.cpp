@@ -1,0 +1,194 @@
+#include "server/rpc/filter_stream.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "common/text.h"
+#include "proto/convert.h"
+
+namespace sluice::server {
+
+std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& context,
+                                                  Pipeline& pipeline) {
+  std::shared_ptr<FilterStream> stream(new FilterStream(context));
+  stream->self_ = stream;
+  stream->session_ = std::make_shared<Session>(pipeline, stream);
+  stream->StartRead(&stream->request_);
+  return stream;
+}
+
+void FilterStream::OnReadDone(bool ok) {
+  {
+    const std::scoped_lock lock(mutex_);
+    awaiting_chunk_since_.reset();
+    if (aborted_) return;
+  }
+  if (!ok) return HandleEndOfInput();
+  try {
+    Handle();
+  } catch (const std::exception&) {
+    Abort(wire::ToGrpc(CurrentExceptionStatus()));
+  }
+}
+
+void FilterStream::Handle() {
+  // The session may ask for the next read, into request_, before this returns.
+  const v1::FilterRequest request = std::move(request_);
+  if (request.has_recipe() == has_recipe_) {
+    throw Error(Reason::kBadRequest, "the recipe must be the first message, and come only once");
+  }
+  if (request.has_recipe()) {
+    has_recipe_ = true;
+    return session_->Open(wire::RecipeFromRequest(request.recipe()));
+  }
+  if (request.has_header()) return HandleHeader(request.header());
+  if (request.has_chunk()) return HandleChunk(request.chunk());
+  throw Error(Reason::kBadRequest, "a message is empty, or of a kind that this server lacks");
+}
+
+void FilterStream::HandleHeader(const v1::ImageHeader& header) {
+  if (session_->missing_bytes() > 0) {
+    throw Error(Reason::kBadRequest,
+                std::format("image {} began while the one before it lacked {} bytes", header.id(),
+                            session_->missing_bytes()));
+  }
+  ImageRequest image{.id = header.id(), .length = header.length()};
+  try {
+    if (header.has_raw()) image.raw = wire::ShapeFromRequest(header.raw());
+    image.recipe = wire::OverrideFromRequest(header.recipe());
+  } catch (const Error& error) {
+    image.status = error.status();
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    ++unanswered_;
+  }
+  session_->Begin(std::move(image));
+}
+
+void FilterStream::HandleChunk(const absl::Cord& chunk) {
+  if (chunk.size() > session_->missing_bytes()) {
+    throw Error(Reason::kBadRequest,
+                std::format("a chunk of {} bytes came where the header left room for {}",
+                            chunk.size(), session_->missing_bytes()));
+  }
+  for (const absl::string_view part : chunk.Chunks())
+    session_->Append(std::as_bytes(std::span(part)));
+  session_->EndChunk();
+}
+
+// gRPC reports a half-close, a lost client and a message that it cannot parse alike.
+void FilterStream::HandleEndOfInput() {
+  const std::scoped_lock lock(mutex_);
+  if (aborted_) return;
+  closing_ = grpc::Status::OK;
+  if (!has_recipe_) closing_ = wire::ToGrpc({Reason::kBadRequest, "no readable recipe came"});
+  if (session_->has_partial_image()) {
+    --unanswered_;
+    closing_ =
+        wire::ToGrpc({Reason::kBadRequest, std::format("the last image lacks {} of its bytes",
+                                                       session_->missing_bytes())});
+  }
+  Advance();
+}
+
+void FilterStream::OnOpened(const Status& status) {
+  if (!status.ok()) return Abort(wire::ToGrpc(status));
+  const std::scoped_lock lock(mutex_);
+  accepted_ = true;
+  outbox_.emplace_front().message.mutable_accepted();
+  Advance();
+}
+
+void FilterStream::OnReady() {
+  const std::scoped_lock lock(mutex_);
+  if (aborted_) return;
+  if (session_->has_partial_image()) awaiting_chunk_since_ = Clock::now();
+  StartRead(&request_);
+}
+
+void FilterStream::OnResult(JobPtr job) {
+  const std::scoped_lock lock(mutex_);
+  --unanswered_;
+  outbox_.push_back({.job = std::move(job)});
+  Advance();
+}
+
+void FilterStream::Drain() {
+  const std::scoped_lock lock(mutex_);
+  outbox_.emplace_back().message.mutable_draining();
+  Advance();
+}
+
+void FilterStream::OnWriteDone(bool ok) {
+  if (!ok) Abort(grpc::Status::CANCELLED);
+  const std::scoped_lock lock(mutex_);
+  writing_since_.reset();
+  response_.Clear();  // A chunk holds its job.
+  Advance();
+}
+
+void FilterStream::OnCancel() { Abort(grpc::Status::CANCELLED); }
+
+void FilterStream::OnDone() { const auto last_use = std::move(self_); }
+
+void FilterStream::Abort(const grpc::Status& status) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(aborted_, true)) return;
+  closing_ = status;
+  Advance();
+}
+
+void FilterStream::EndIfStalled(std::chrono::seconds limit) {
+  const std::scoped_lock lock(mutex_);
+  const auto overdue = [&](const auto& since) { return since && Clock::now() - *since > limit; };
+  if (finished_ || !(overdue(writing_since_) || overdue(awaiting_chunk_since_))) return;
+  spdlog::warn("ending the stream of {}, stalled for {} s", Printable(context_.peer()),
+               limit.count());
+  aborted_ = true;
+  closing_.emplace(grpc::StatusCode::DEADLINE_EXCEEDED,
+                   std::format("no progress for {} s (--stall-seconds)", limit.count()));
+  if (writing_since_) context_.TryCancel();  // No status can pass a write that is stuck.
+  Advance();
+}
+
+void FilterStream::Advance() {
+  if (writing_since_ || finished_) return;
+  if (!aborted_ && accepted_ && PrepareResponse()) {
+    writing_since_ = Clock::now();
+    StartWrite(&response_);
+  } else if (closing_ && (aborted_ || unanswered_ == 0)) {
+    finished_ = true;
+    // The status may wait behind data that the client does not read; the memory must not.
+    outbox_.clear();
+    sending_.reset();
+    Finish(*closing_);
+  }
+}
+
+bool FilterStream::PrepareResponse() {
+  if (!unsent_.empty()) {
+    const std::size_t size = std::min(unsent_.size(), wire::kChunkBytes);
+    // Sent from where it lies. gRPC lets go of the job when it has no more use for the bytes.
+    response_.set_chunk(absl::MakeCordFromExternal(
+        {reinterpret_cast<const char*>(unsent_.data()), size}, [job = sending_] {}));
+    unsent_ = unsent_.subspan(size);
+    return true;
+  }
+  sending_.reset();
+  if (outbox_.empty()) return false;
+  response_ = std::move(outbox_.front().message);
+  sending_ = std::move(outbox_.front().job);
+  outbox_.pop_front();
+  if (sending_ != nullptr) {
+    sending_->EndStage(Stage::kSend);
+    unsent_ = sending_->result;
+    *response_.mutable_result() = wire::ToProto(sending_->report, unsent_.size());
+  }
+  return true;
+}
+
+}  // namespace sluice::server
