@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
 // OpenCV counts the bytes of these files in an int, padding included.
-constexpr std::size_t kOpenCvMaxBytes = std::size_t{1} << 30;
+constexpr std::size_t kOpenCvMaxBytes = std::size_t{1} << 29;
 
 // What a format holds besides u8 grey and colour, and who writes it.
 struct Writer {
@@ -59,7 +59,7 @@ Writer WriterOf(Format format) {
               .max_icc = kAnySize,
               .max_xmp = kAnySize};
     case Format::kBmp:
-      return {.alpha = true, .max_bytes = kOpenCvMaxBytes / 2};
+      return {.alpha = true, .max_bytes = kOpenCvMaxBytes};
     case Format::kPnm:
       return {.u16 = true, .max_bytes = kOpenCvMaxBytes};
     case Format::kRaw:
@@ -72,11 +72,17 @@ Writer WriterOf(Format format) {
   throw Error(Reason::kFormatCannotHold, std::format("{} cannot hold {}", Title(format), what));
 }
 
-// Viewers ignore a profile that is cut short or for other channels, and libpng refuses it.
-bool ProfileFits(std::string_view icc, bool grey) {
+// Viewers ignore a profile that is cut short or for other channels.
+bool ProfileFits(std::string_view icc, bool grey, Format format) {
   constexpr std::size_t kHeaderBytes = 132;
-  return icc.size() >= kHeaderBytes && AsNumber(icc.substr(0, 4), std::endian::big) == icc.size() &&
-         icc.substr(16, 4) == (grey ? "GRAY" : "RGB ");
+  constexpr std::size_t kTagBytes = 12;
+  if (icc.size() < kHeaderBytes || icc.substr(16, 4) != (grey ? "GRAY" : "RGB ")) return false;
+  const std::size_t size = AsNumber(icc.substr(0, 4), std::endian::big);
+  const std::size_t version = AsNumber(icc.substr(8, 1), std::endian::big);
+  const std::size_t tags = AsNumber(icc.substr(128, 4), std::endian::big);
+  if (size > icc.size() || size < kHeaderBytes + tags * kTagBytes) return false;
+  // libpng also holds a profile to the padding that its version prescribes.
+  return format != Format::kPng || (size == icc.size() && (version < 4 || size % 4 == 0));
 }
 
 // The part of `metadata` that the file can carry, with a warning for each other part.
@@ -94,7 +100,7 @@ Metadata Carried(Metadata metadata, const Shape& shape, Format format,
   limit(metadata.icc, writer.max_icc, "ICC profile");
   limit(metadata.xmp, writer.max_xmp, "XMP");
   const bool grey = IsGrey(shape) && writer.grey_profile;
-  if (!metadata.icc.empty() && !ProfileFits(AsText(metadata.icc), grey)) {
+  if (!metadata.icc.empty() && !ProfileFits(AsText(metadata.icc), grey, format)) {
     warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
                                    grey ? "grey" : "RGB"));
     metadata.icc.clear();

@@ -1,0 +1,13 @@
+find_package(JPEG REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(ZLIB REQUIRED)
+
+sluice_add_gtest(codecs_test
+  SOURCES
+    corpus_test.cpp
+    damage_test.cpp
+    foreign_files.cpp
+    reading_test.cpp
+    support.cpp
+    writing_test.cpp
+  LIBRARIES sluice_codecs JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

@@ -1,0 +1,87 @@
+#include <cstdlib>
+#include <map>
+
+#include "tests/codecs/support.h"
+
+namespace sluice::codecs {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Corpus : public testing::Test {
+ protected:
+  void SetUp() override {
+    const char* folder = std::getenv("SLUICE_CORPUS");
+    if (folder == nullptr || !fs::is_directory(folder)) {
+      GTEST_SKIP() << "SLUICE_CORPUS names no folder";
+    }
+    root_ = folder;
+  }
+
+  [[nodiscard]] const fs::path& root() const { return root_; }
+  [[nodiscard]] Picture Open(const std::string& name) const {
+    return Read(FileContents(root_ / name));
+  }
+
+ private:
+  fs::path root_;
+};
+
+TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
+  const std::map<std::string, std::string> limits{
+      {"RGBA.uint16.tif", "neither colour nor alpha"},
+      {"flower-minisblack-12.tif", "12-bit"},
+      {"flower-separated-contig-08.tif", "CMYK"},
+      {"hopper.pfm", "PFM"},
+      {"minisblack-2c-8b-alpha.tiff", "premultiplied"},
+      {"monkey12.jpg", "12-bit"},
+      {"multipage.tif", "several pages"},
+      {"multipage_rgb.tif", "several pages"},
+      {"random_lossy.webp", "animation"},
+      {"rgb16-565.bmp", "16 bits"},
+      {"seq-1c-8b-multipage-adeefdcc.tiff", "several pages"}};
+  int decoded = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(root())) {
+    if (!entry.is_regular_file() || entry.path().extension() == ".md") continue;
+    SCOPED_TRACE(entry.path());
+    const std::string file = FileContents(entry.path());
+    if (const auto limit = limits.find(entry.path().filename()); limit != limits.end()) {
+      EXPECT_TRUE(IsRefused(file, Reason::kUnsupportedFile, limit->second));
+      continue;
+    }
+    // A byte that Decode skipped would differ from Read's zero; one past the end would change.
+    const auto bytes = std::as_bytes(std::span(file));
+    const FileInfo info = Probe(bytes);
+    std::string pixels(info.shape.bytes() + 8, '#');
+    Decode(bytes, info, ChannelOrder::kRgb,
+           {reinterpret_cast<std::byte*>(pixels.data()), info.shape});
+    EXPECT_TRUE(pixels == Read(file).pixels + "########");
+    ++decoded;
+  }
+  EXPECT_GT(decoded, 0);
+}
+
+TEST_F(Corpus, OnePictureStoredInTwoWaysReadsTheSame) {
+  const std::map<std::string, std::string> twins{
+      {"png/basi2c16.png", "png/basn2c16.png"},
+      {"png/basi4a08.png", "png/basn4a08.png"},
+      {"tiff/flower-rgb-planar-16.tif", "tiff/flower-rgb-contig-16.tif"},
+      {"tiff/miniswhite-1c-1b.tiff", "pnm/miniswhite-1c-1b.pbm"}};
+  for (const auto& [one, other] : twins) EXPECT_TRUE(Open(one).pixels == Open(other).pixels) << one;
+}
+
+TEST_F(Corpus, CamerasOrientationsAreFound) {
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    const std::string name = "exif/Landscape_" + std::to_string(orientation) + ".jpg";
+    EXPECT_EQ(Open(name).metadata.orientation, orientation);
+  }
+  EXPECT_EQ(Open("webp/hopper_orientation_6.webp").metadata.orientation, 6);
+}
+
+TEST_F(Corpus, LostGeoreferencingIsAWarning) {
+  EXPECT_THAT(Open("geotiff/rgb-byte-tenth.tif").warnings,
+              testing::ElementsAre(testing::HasSubstr("GeoTIFF"), testing::HasSubstr("no-data")));
+}
+
+}  // namespace
+}  // namespace sluice::codecs

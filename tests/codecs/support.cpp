@@ -1,0 +1,107 @@
+#include "tests/codecs/support.h"
+
+#include <algorithm>
+#include <fstream>
+#include <iterator>
+#include <random>
+
+#include "common/names.h"
+
+namespace sluice {
+
+void PrintTo(const Shape& shape, std::ostream* out) {
+  *out << shape.width << 'x' << shape.height << 'x' << shape.channels << ' ' << Name(shape.type);
+}
+
+}  // namespace sluice
+
+namespace sluice::codecs {
+namespace {
+
+class Initializer : public testing::Environment {
+  void SetUp() override { Initialize(); }
+};
+
+[[maybe_unused]] const auto* const initializer = testing::AddGlobalTestEnvironment(new Initializer);
+
+ImageView View(Picture& picture) {
+  return {reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape};
+}
+
+}  // namespace
+
+std::string Repeat(const std::string& bytes, std::size_t times) {
+  std::string repeated;
+  for (std::size_t i = 0; i < times; ++i) repeated += bytes;
+  return repeated;
+}
+
+std::string LittleEndian(std::uint32_t number, int bytes) {
+  std::string text;
+  for (int i = 0; i < bytes; ++i) text += static_cast<char>(number >> (8 * i));
+  return text;
+}
+
+Picture Noise(const Shape& shape) {
+  std::mt19937 random(shape.bytes());
+  Picture picture{shape, std::string(shape.bytes(), 0)};
+  for (char& byte : picture.pixels) byte = static_cast<char>(1 + random() % 255);
+  return picture;
+}
+
+int Distance(const std::string& a, const std::string& b) {
+  if (a.size() != b.size()) return 256;
+  int distance = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const int difference = static_cast<std::uint8_t>(a[i]) - static_cast<std::uint8_t>(b[i]);
+    distance = std::max(distance, std::abs(difference));
+  }
+  return distance;
+}
+
+Picture Read(const std::string& file, ChannelOrder order) {
+  const auto bytes = std::as_bytes(std::span(file));
+  const FileInfo info = Probe(bytes);
+  // As a server's budget would.
+  if (info.shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
+  Picture picture{info.shape, std::string(info.shape.bytes(), 0)};
+  Decoded decoded = Decode(bytes, info, order, View(picture));
+  picture.metadata = std::move(decoded.metadata);
+  picture.warnings = std::move(decoded.warnings);
+  return picture;
+}
+
+Written Write(Picture picture, const EncodeOptions& options) {
+  const Encoded encoded = Encode(View(picture), picture.metadata, options);
+  return {Samples(encoded.bytes), encoded.shape, encoded.warnings};
+}
+
+std::string FileContents(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+Status Outcome(const std::function<void()>& action) {
+  try {
+    action();
+    return {};
+  } catch (const Error& error) {
+    return error.status();
+  }
+}
+
+testing::AssertionResult Fails(const std::function<void()>& action, Reason reason,
+                               const std::string& cause) {
+  const Status status = Outcome(action);
+  if (status.ok()) return testing::AssertionFailure() << "it succeeded";
+  return testing::AssertionResult(status.reason == reason &&
+                                  status.message.find(cause) != std::string::npos)
+         << Name(status.reason) << ": " << status.message;
+}
+
+testing::AssertionResult IsRefused(const std::string& file, Reason reason,
+                                   const std::string& cause) {
+  return Fails([&] { Read(file); }, reason, cause);
+}
+
+}  // namespace sluice::codecs
