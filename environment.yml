@@ -8,7 +8,7 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc
   - cuda-cudart-dev
-  - cuda-cuobjdump
+  - libcufft-dev
   - gxx=14
   - cmake>=3.28
   - ninja

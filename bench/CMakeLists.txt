@@ -1,0 +1,16 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp)
+target_link_libraries(sluice_reference PUBLIC sluice_common)
+
+add_executable(sluice-bench
+  main.cpp
+  multiply_adds.cu
+  rates.cpp
+  report.cpp
+  settings.cpp
+  timing.cpp
+  workload.cpp)
+target_link_libraries(sluice-bench
+  PRIVATE sluice_pipeline sluice_reference CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -7,17 +7,26 @@ add_library(sluice_kernels STATIC
   cpu/simd.cpp
   cuda/alpha.cu
   cuda/batch.cpp
+  cuda/coalesced.cu
   cuda/cuda_backend.cpp
-  cuda/implementations.cpp
+  cuda/fft.cu
+  cuda/fft_plans.cpp
+  cuda/fused.cu
   cuda/naive.cu
   cuda/program.cpp
   cuda/register.cu
+  cuda/register_bytes.cu
   cuda/register_general.cu
+  cuda/register_study.cu
+  cuda/running_sum.cu
   cuda/runtime.cpp
+  cuda/selection.cpp
   cuda/separable.cu
+  cuda/shared.cu
+  cuda/texture.cu
   cuda/two_launches.cpp)
-# The static runtime needs no NVIDIA library, so the programs also start where there is no driver.
-target_link_libraries(sluice_kernels PUBLIC sluice_common CUDA::cudart_static PRIVATE hwy::hwy)
+# Neither CUDA library links the driver, so the programs also start where there is none.
+target_link_libraries(sluice_kernels PUBLIC sluice_common CUDA::cudart_static CUDA::cufft PRIVATE hwy::hwy)
 # Device code calls the constexpr functions that it shares with the CPU back end.
 target_compile_options(sluice_kernels PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")

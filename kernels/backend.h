@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,7 @@ struct Work {
 struct BatchOutcome {
   std::vector<std::string> implementations;  // One for each step.
   std::vector<Span> spans;
+  std::map<std::size_t, Status> failures;  // By place in the batch. Their outputs mean nothing.
 };
 
 // Runs one batch at a time. The lanes of a back end run side by side, each on a thread of its own.
@@ -43,11 +45,12 @@ class Backend {
 
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::string device() const = 0;
-  // What a plan may name, `auto` included.
+  // What a plan may name, `auto` included. It may also offer variants that it does not list.
   [[nodiscard]] virtual std::vector<std::string> implementations() const = 0;
+  [[nodiscard]] virtual bool Offers(const std::string& implementation) const = 0;
   [[nodiscard]] virtual int preferred_lanes() const = 0;
 
-  // Throws kBadOption where the plan names one of `implementations` that cannot run a step of it.
+  // Throws kBadOption where the plan names an implementation on offer that cannot run a step of it.
   virtual void Check(const Plan& plan) const = 0;
 
   // Host memory that an image needs besides its input and output.

@@ -58,6 +58,9 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::vector<std::string> implementations() const override {
     return {"auto", "cpu"};
   }
+  [[nodiscard]] bool Offers(const std::string& implementation) const override {
+    return std::ranges::count(implementations(), implementation) > 0;
+  }
   // A second lane fills the threads while the first finishes its last tiles.
   [[nodiscard]] int preferred_lanes() const override { return 2; }
 

@@ -7,7 +7,7 @@ namespace sluice::cuda {
 namespace {
 
 constexpr int kMaxGridY = 65535;
-constexpr std::size_t kImageAlignment = 256;
+constexpr std::size_t kImageAlignment = Workspace::kAlignment;
 
 // Uploads each kernel once, and returns where each image's taps are.
 std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& form,
@@ -40,6 +40,19 @@ Launch InOrder(std::vector<Launch> launches) {
   };
 }
 
+Launch ForEachKernel(const PassBatch& batch,
+                     const std::function<Launch(const PassBatch&)>& prepare) {
+  if (batch.SharesTaps()) return prepare(batch);
+  std::unordered_map<const Kernel*, PassBatch> parts;
+  for (const PassImage& image : batch.images) {
+    parts.try_emplace(image.kernel, batch.settings).first->second.images.push_back(image);
+  }
+  std::vector<Launch> launches;
+  launches.reserve(parts.size());
+  for (const auto& [kernel, part] : parts) launches.push_back(prepare(part));
+  return InOrder(std::move(launches));
+}
+
 dim3 DeviceBatch::Grid() const {
   const int layers = DivideUp(tiles, kMaxGridY);
   return dim3(channels, DivideUp(tiles, layers), layers);
@@ -54,7 +67,7 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
   for (const PassImage& image : batch.images) {
     const int across = DivideUp(image.width, tile.width);
     table.push_back({image.input, image.output, image.origin, taps[table.size()], image.width,
-                     image.height, across, device.tiles});
+                     image.height, across, device.tiles, image.spoiled});
     device.tiles += across * DivideUp(image.height, tile.height);
   }
   device.images = workspace.Upload(table);

@@ -20,6 +20,7 @@ struct PassImage {
   int width = 0;
   int height = 0;
   const Kernel* kernel = nullptr;
+  int* spoiled = nullptr;  // On the device: set where a transform cannot filter this image.
 };
 
 // What is the same for every image.
@@ -30,6 +31,7 @@ struct PassSettings {
   SampleType origin_type = SampleType::kF32;
   Border border = Border::kMirror;
   bool premultiply = false;
+  bool only_spoiled = false;  // For PrepareGeneralRegister: leave the other images alone.
   // A constant border as it is read, which differs in the last channel when that is alpha.
   float outside = 0;
   float outside_last_channel = 0;
@@ -51,6 +53,10 @@ using Launch = std::function<void()>;
 
 Launch InOrder(std::vector<Launch> launches);
 
+// For code that takes one set of taps at a time: prepares the images that share a set together.
+Launch ForEachKernel(const PassBatch& batch,
+                     const std::function<Launch(const PassBatch&)>& prepare);
+
 struct alignas(16) DeviceImage {
   const std::byte* input;
   std::byte* output;
@@ -60,6 +66,7 @@ struct alignas(16) DeviceImage {
   int height;
   int tiles_across;
   int first_tile;
+  int* spoiled;
 };
 
 struct Extent {

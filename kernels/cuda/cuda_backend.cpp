@@ -2,9 +2,9 @@
 #include <format>
 
 #include "kernels/backend.h"
-#include "kernels/cuda/implementations.h"
 #include "kernels/cuda/program.h"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/selection.h"
 
 namespace sluice {
 namespace cuda {
@@ -39,7 +39,7 @@ class CudaLane final : public Lane {
 
     // The GPU gives durations; the end of the wait ties them to the host's clock.
     const Clock::time_point end = Clock::now();
-    BatchOutcome outcome{program.implementations()};
+    BatchOutcome outcome = program.Outcome();
     for (const Stage stage : {Stage::kUpload, Stage::kKernel, Stage::kDownload}) {
       const std::size_t index = outcome.spans.size();
       outcome.spans.push_back({.stage = stage,
@@ -79,13 +79,17 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::vector<std::string> implementations() const override {
     return ImplementationNames();
   }
+  [[nodiscard]] bool Offers(const std::string& implementation) const override {
+    return IsImplementation(implementation);
+  }
   // One each for upload, kernel and download, and one that is being made ready.
   [[nodiscard]] int preferred_lanes() const override { return 4; }
 
   void Check(const Plan& plan) const override {
+    if (plan.implementation == "auto") return;
     for (const Pass& pass : plan.passes) {
       if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-        Choose(plan.implementation, *correlation->kernel);
+        Named(plan.implementation, *correlation);
       }
     }
   }

@@ -21,13 +21,18 @@ __device__ __forceinline__ float SumOfProducts(const DeviceBatch& batch, Input i
   return total;
 }
 
+__device__ inline bool WindowIsInside(const DeviceBatch& batch, const Tile& tile, int left,
+                                      int top) {
+  return left >= 0 && left + batch.kernel_width <= tile.width && top >= 0 &&
+         top + batch.kernel_height <= tile.height;
+}
+
 // Filters the pixel at (x, y) with every input and every tap read from global memory.
 __device__ inline void FilterFromGlobal(const DeviceBatch& batch, const Tile& tile, int x, int y) {
   if (x >= tile.width || y >= tile.height) return;
   const int left = x - batch.anchor_x;
   const int top = y - batch.anchor_y;
-  const bool plain = left >= 0 && left + batch.kernel_width <= tile.width && top >= 0 &&
-                     top + batch.kernel_height <= tile.height && !batch.premultiply;
+  const bool plain = WindowIsInside(batch, tile, left, top) && !batch.premultiply;
   const auto tap = [&](int index) { return __ldg(tile.taps + index); };
   const auto inside = [&](auto sample) {
     const auto input = [&](int j, int i) {

@@ -1,37 +1,51 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <span>
 
 #include "kernels/cuda/batch.h"
 
+// The ways to run a pass on the GPU, each in the file of its name. selection.h chooses among them.
 namespace sluice::cuda {
 
 // Uploads what a correlation needs, and returns its launch. It keeps nothing of `batch`.
 using Prepare = Launch(const PassBatch& batch, Workspace& workspace);
 
-struct Implementation {
-  std::string_view name;
-  Prepare* prepare;
-  // Why it cannot run this kernel, or nothing.
-  std::string (*obstacle)(const Kernel& kernel);
-};
-
-// What a plan may name, `auto` included.
-std::vector<std::string> ImplementationNames();
-
-// The one with this name, or for `auto` the fastest. Throws kBadOption if it cannot run the kernel.
-const Implementation& Choose(std::string_view name, const Kernel& kernel);
-
-// Each is in the file of its name.
 Prepare PrepareNaive;
+Prepare PrepareCoalesced;
+
+enum class TapsIn { kConstant, kReadOnlyCache };
+constexpr std::size_t kSharedFloats = 12288;  // The 48 KiB that a block has on every GPU.
+inline std::size_t SharedHaloFloats(const Kernel& kernel, int side) {
+  return static_cast<std::size_t>(side + kernel.width() - 1) * (side + kernel.height() - 1);
+}
+// For tiles of `side` squared, whose SharedHaloFloats are at most kSharedFloats.
+Launch PrepareShared(const PassBatch& batch, Workspace& workspace, int side, TapsIn taps_in);
+
+Launch PrepareTexture(const PassBatch& batch, Workspace& workspace, int most_dimensions);
+
 Prepare PrepareRegister;
 Prepare PrepareGeneralRegister;
-Prepare PrepareSeparable;
-Launch PrepareAlpha(const PassBatch& batch, const AlphaResolve& resolve, Workspace& workspace);
+// Null where no instance suits the batch.
+Prepare* FindByteRegister(const PassBatch& batch);
+// With 4 x `rows` outputs a thread (1, 2, 4 or 8), for a centred kernel of kStudiedSize squared.
+constexpr int kStudiedSize = 11;
+Launch PrepareRegisterStudy(const PassBatch& batch, Workspace& workspace, int rows);
 
-// A separable kernel as two launches of `prepare`, with an f32 image between them.
-Launch PrepareRowsThenColumns(const PassBatch& batch, Workspace& workspace, Prepare* prepare);
+Prepare PrepareSeparable;
+Prepare PrepareRunningSum;
+// A separable kernel as two launches, with an f32 image between them.
+Launch PrepareColumnsThenRows(const PassBatch& batch, Workspace& workspace, Prepare* columns,
+                              Prepare* rows);
+
+// Marks as spoiled each image that has a NaN, an infinity or a value near one.
+Prepare PrepareFft;
+// And then does those again, directly.
+Prepare PrepareFftOrDirect;
+
+// How many of these passes, from the first, can run as one launch.
+std::size_t CountFusable(std::span<const PassBatch> passes);
+Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace);
+
+Launch PrepareAlpha(const PassBatch& batch, const AlphaResolve& resolve, Workspace& workspace);
 
 }  // namespace sluice::cuda

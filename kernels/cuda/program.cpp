@@ -1,8 +1,9 @@
 #include "kernels/cuda/program.h"
 
-#include <array>
+#include <algorithm>
+#include <utility>
 
-#include "kernels/cuda/implementations.h"
+#include "kernels/cuda/selection.h"
 
 namespace sluice::cuda {
 namespace {
@@ -30,41 +31,85 @@ PassSettings SettingsOf(const Pass& pass, int channels) {
   return settings;
 }
 
+// All but where the pixels are.
+PassBatch Describe(std::span<const Work> batch, std::size_t pass, int* spoiled) {
+  const Plan& plan = *batch.front().plan;
+  PassBatch described{SettingsOf(plan.passes[pass], plan.kind.channels)};
+  for (const Work& work : batch) {
+    const auto* correlation = std::get_if<Correlation>(&work.plan->passes[pass].operation);
+    described.images.push_back(
+        {.width = work.input.shape.width,
+         .height = work.input.shape.height,
+         .kernel = correlation != nullptr ? correlation->kernel.get() : nullptr,
+         .spoiled = spoiled++});
+  }
+  return described;
+}
+
 }  // namespace
 
 Program::Program(std::span<const Work> batch, Workspace& workspace)
-    : batch_(batch), stream_(workspace.stream()) {
-  const Plan& plan = *batch.front().plan;
-  inputs_ = Allocate(batch, plan.kind.type, workspace);
-  outputs_ = Allocate(batch, plan.kind.output_type, workspace);
-
-  std::array<Images, 2> between;
-  const Images* from = &inputs_;
-  for (std::size_t index = 0; index < plan.passes.size(); ++index) {
-    Images& to = index + 1 == plan.passes.size() ? outputs_ : between.at(index % 2);
-    if (to.empty()) to = Allocate(batch, SampleType::kF32, workspace);
-    const PassBatch pass = Describe(index, *from, to);
-    if (const auto* resolve = std::get_if<AlphaResolve>(&plan.passes[index].operation)) {
-      launches_.push_back(PrepareAlpha(pass, *resolve, workspace));
-    } else {
-      const Implementation& implementation = Choose(plan.implementation, pass.kernel());
-      launches_.push_back(implementation.prepare(pass, workspace));
-      implementations_.emplace_back(implementation.name);
-    }
-    from = &to;
-  }
+    : batch_(batch),
+      plan_(*batch.front().plan),
+      stream_(workspace.stream()),
+      inputs_(Allocate(batch, plan_.kind.type, workspace)),
+      outputs_(Allocate(batch, plan_.kind.output_type, workspace)),
+      latest_(inputs_),
+      spoiled_(workspace.Upload(std::vector<int>(batch.size()))) {
+  std::vector<PassBatch> passes;
+  passes.reserve(plan_.passes.size());
+  for (std::size_t i = 0; i < plan_.passes.size(); ++i)
+    passes.push_back(Describe(batch, i, spoiled_));
+  for (std::span rest(passes); !rest.empty();) rest = rest.subspan(PrepareNext(rest, workspace));
 }
 
-PassBatch Program::Describe(std::size_t pass, const Images& from, const Images& to) const {
-  const Plan& plan = *batch_.front().plan;
-  PassBatch described{SettingsOf(plan.passes[pass], plan.kind.channels)};
-  for (std::size_t i = 0; i < batch_.size(); ++i) {
-    const Shape& shape = batch_[i].input.shape;
-    const auto* correlation = std::get_if<Correlation>(&batch_[i].plan->passes[pass].operation);
-    described.images.push_back({from[i], to[i], from[i], shape.width, shape.height,
-                                correlation != nullptr ? correlation->kernel.get() : nullptr});
+std::size_t Program::PrepareNext(std::span<PassBatch> passes, Workspace& workspace) {
+  const bool automatic = plan_.implementation == "auto";
+  const std::size_t count = automatic ? std::max<std::size_t>(1, CountFusable(passes)) : 1;
+  PassBatch& first = passes.front();
+  Connect(first, passes[count - 1], count == passes.size(), workspace);
+
+  const auto& operation = plan_.passes[plan_.passes.size() - passes.size()].operation;
+  if (count > 1) {
+    launches_.push_back(PrepareFused(passes.first(count), workspace));
+    implementations_.insert(implementations_.end(), count, "fused");
+  } else if (const auto* correlation = std::get_if<Correlation>(&operation)) {
+    const Choice choice = automatic ? Fastest(first) : Named(plan_.implementation, *correlation);
+    launches_.push_back(choice.prepare(first, workspace));
+    implementations_.emplace_back(choice.name);
+  } else {
+    launches_.push_back(PrepareAlpha(first, std::get<AlphaResolve>(operation), workspace));
   }
-  return described;
+  return count;
+}
+
+// Intermediates take turns in two sets of images, which are allocated when first needed.
+void Program::Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspace& workspace) {
+  Images to = ends_plan ? outputs_ : std::move(spare_);
+  if (to.empty()) to = AllocateFloatImages(first, workspace);
+  for (std::size_t i = 0; i < batch_.size(); ++i) {
+    first.images[i].input = first.images[i].origin = latest_[i];
+    last.images[i].output = to[i];
+  }
+  spare_ = latest_ == inputs_ ? Images() : latest_;
+  latest_ = std::move(to);
+}
+
+BatchOutcome Program::Outcome() const {
+  BatchOutcome outcome{implementations_};
+  if (plan_.implementation != "fft") return outcome;
+  std::vector<int> spoiled(batch_.size());
+  Check(cudaMemcpyAsync(spoiled.data(), spoiled_, spoiled.size() * sizeof(int),
+                        cudaMemcpyDeviceToHost, stream_),
+        "downloading a table");
+  Check(cudaStreamSynchronize(stream_), "downloading a table");
+  for (std::size_t i = 0; i < spoiled.size(); ++i) {
+    if (spoiled[i] == 0) continue;
+    outcome.failures[i] = {Reason::kBadOption,
+                           "implementation 'fft' would spread this image's NaN, infinity or huge "
+                           "value over all of it; 'auto' keeps them in their windows"};
+  }
+  return outcome;
 }
 
 void Program::Upload() const {

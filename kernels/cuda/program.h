@@ -9,8 +9,9 @@
 
 namespace sluice::cuda {
 
-// A batch with its place on the device, and its launches prepared. Each call only queues work in
-// the workspace's stream. It borrows `batch`, and is good until the workspace is released.
+// A batch with its place on the device, and its launches prepared. Upload, Run and Download only
+// queue work in the workspace's stream. It borrows `batch`, and is good until the workspace is
+// released.
 class Program {
  public:
   Program(std::span<const Work> batch, Workspace& workspace);
@@ -19,18 +20,27 @@ class Program {
   void Run() const;
   void Download() const;
 
-  // One for each step.
-  [[nodiscard]] const std::vector<std::string>& implementations() const { return implementations_; }
+  // Where the results are on the device.
+  [[nodiscard]] const std::vector<std::byte*>& outputs() const { return outputs_; }
+
+  // The implementations, and the images that a named `fft` had to refuse. Call it after Run.
+  [[nodiscard]] BatchOutcome Outcome() const;
 
  private:
   using Images = std::vector<std::byte*>;
 
-  [[nodiscard]] PassBatch Describe(std::size_t pass, const Images& from, const Images& to) const;
+  // Prepares the first of `passes`, and any that fuse with it. Returns how many.
+  std::size_t PrepareNext(std::span<PassBatch> passes, Workspace& workspace);
+  void Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspace& workspace);
 
   std::span<const Work> batch_;
+  const Plan& plan_;
   cudaStream_t stream_;
   Images inputs_;
   Images outputs_;
+  Images latest_;  // What the passes prepared so far leave.
+  Images spare_;
+  int* spoiled_;  // A flag for each image.
   std::vector<Launch> launches_;
   std::vector<std::string> implementations_;
 };

@@ -19,6 +19,7 @@ Prepare* FindUnrolled(int size, std::integer_sequence<int, kSizes...> /*sizes*/)
 }  // namespace
 
 Launch PrepareRegister(const PassBatch& batch, Workspace& workspace) {
+  if (Prepare* bytes = FindByteRegister(batch)) return bytes(batch, workspace);
   const Kernel& kernel = batch.kernel();
   Prepare* unrolled = kernel.IsCentredSquare() && batch.SharesTaps()
                           ? FindUnrolled(kernel.width(), UnrolledSizes{})

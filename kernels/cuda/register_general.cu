@@ -92,6 +92,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 2)
   __shared__ alignas(16) float plane[(kTile.height + kChunkRows - 1) * kPitch];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kTile);
+  if (batch.only_spoiled && *tile.spoiled == 0) return;
   const int row = static_cast<int>(threadIdx.y) * kRows;
   const int lead = Lead(batch.anchor_x);
   const int strips = DivideUp(lead + batch.kernel_width, 4);
@@ -105,7 +106,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 2)
       const int count = min(kChunkStrips, strips - first);
       __syncthreads();
       LoadWindow<kPitch, kWarps>(batch, tile,
-                                 WindowOf(tile, kTile, batch.anchor_x + lead - 4 * first,
+                                 WindowOf(tile, batch.anchor_x + lead - 4 * first,
                                           batch.anchor_y - top, {4 * count, rows - 1}),
                                  plane);
       for (int strip = first; strip < first + count; ++strip) {

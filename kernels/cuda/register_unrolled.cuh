@@ -2,15 +2,12 @@
 
 #include <cstring>
 
+#include "kernels/cuda/register_window.cuh"
 #include "kernels/cuda/tile_io.cuh"
 #include "kernels/cuda/tuning.h"
 
-// Register tiling for one kernel size, fully unrolled.
-//
-// A thread holds a block of 4 x kRows sums. It reads each row of its window from shared memory
-// once, in 16-byte loads, and uses every value for all the sums that it lies under. The taps are a
-// kernel argument, so they sit in the constant bank and are operands of the multiply-adds
-// themselves: the inner code is almost nothing but FFMA.
+// Register tiling for one kernel size, fully unrolled, with the taps as a kernel argument. That
+// puts them in the constant bank of this launch alone, so streams need not take turns.
 namespace sluice::cuda {
 
 template <int kSize>
@@ -22,29 +19,7 @@ struct SquareTaps {
   }
 };
 
-// Adds the correlation of the window whose top left corner, halo included, is at `corner`.
-template <int kPitch, int kSize, int kRows>
-__device__ __forceinline__ void AddWindow(const float* corner, const SquareTaps<kSize>& taps,
-                                          float (&sums)[kRows][4]) {
-#pragma unroll
-  for (int row = 0; row < kRows + kSize - 1; ++row) {
-    float in[4 + Halo<kSize>::kWidth];
-    ReadVectors(corner + row * kPitch, in);
-#pragma unroll
-    for (int j = 0; j < kSize; ++j) {
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        if (row < r || row - r >= kSize) continue;
-#pragma unroll
-        for (int x = 0; x < 4; ++x) {
-          sums[r][x] = fmaf(taps.values[row - r][j], in[Halo<kSize>::kSkipped + x + j], sums[r][x]);
-        }
-      }
-    }
-  }
-}
-
-template <int kSize, int kRows, int kWarps, int kRounds, int kBlocks>
+template <int kSize, int kRows, int kWarps, int kRounds, int kBlocks, int kBand>
 __global__ void __launch_bounds__(kWarp* kWarps, kBlocks)
     UnrolledKernel(const __grid_constant__ DeviceBatch batch,
                    const __grid_constant__ SquareTaps<kSize> taps) {
@@ -55,21 +30,33 @@ __global__ void __launch_bounds__(kWarp* kWarps, kBlocks)
 
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kTile);
-  LoadWindow<kPitch, kWarps>(batch, tile, Margin::Around(tile, kTile), plane);
+  LoadWindow<kPitch, kWarps>(batch, tile, Margin::Around(tile), plane);
 
 #pragma unroll 1
-  for (int top = 0; top < kTile.height && tile.y + top < tile.height; top += kRows * kWarps) {
+  for (int top = 0; tile.y + top < tile.bottom; top += kRows * kWarps) {
     const int row = top + static_cast<int>(threadIdx.y) * kRows;
+    const float* corner = plane + row * kPitch + 4 * threadIdx.x;
     float sums[kRows][4] = {};
-    AddWindow<kPitch>(plane + row * kPitch + 4 * threadIdx.x, taps, sums);
+    // A loop over bands of tap rows keeps the code of a large kernel within the instruction cache.
+    const auto add_band = [&]<int kHeight>(int first) {
+      const auto tap = [&](int i, int j) { return taps.values[first + i][j]; };
+      AddWindow<kSize, kHeight>(corner + first * kPitch, kPitch, tap, sums);
+    };
+#pragma unroll 1
+    for (int first = 0; first + kBand <= kSize; first += kBand) {
+      add_band.template operator()<kBand>(first);
+    }
+    if constexpr (kSize % kBand != 0) {
+      add_band.template operator()<kSize % kBand>(kSize - kSize % kBand);
+    }
     StoreRows(batch, tile, tile.y + row, sums, plane);
   }
 }
 
 template <int kSize, RegisterTiling kTiling>
 Launch PrepareUnrolled(const PassBatch& batch, Workspace& workspace) {
-  return Bind(UnrolledKernel<kSize, kTiling.rows, kTiling.warps, kTiling.rounds, kTiling.blocks>,
-              dim3(kWarp, kTiling.warps), workspace,
+  return Bind(UnrolledKernel < kSize, kTiling.rows, kTiling.warps, kTiling.rounds, kTiling.blocks,
+              kTiling.band == 0 ? kSize : kTiling.band >, dim3(kWarp, kTiling.warps), workspace,
               UploadBatch(batch, {kTileWidth, kTiling.height()}, workspace),
               SquareTaps<kSize>(batch.kernel()));
 }

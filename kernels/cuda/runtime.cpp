@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <format>
 
+#include "kernels/cuda/fft_plans.h"
 #include "sluice/status.h"
 
 namespace sluice::cuda {
@@ -20,6 +21,14 @@ void Check(cudaError_t result, const char* doing) {
               std::format("{}: {}", doing, cudaGetErrorString(result)));
 }
 
+int DeviceAttribute(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  Check(cudaGetDevice(&device), "finding the GPU");
+  Check(cudaDeviceGetAttribute(&value, attribute, device), "asking about the GPU");
+  return value;
+}
+
 Event::Event() {
   cudaEvent_t event = nullptr;
   Check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "creating a CUDA event");
@@ -32,13 +41,17 @@ void Event::Record(cudaStream_t stream) {
 
 void Event::Wait() const { Check(cudaEventSynchronize(event_.get()), "running on the GPU"); }
 
+void Event::MakeWait(cudaStream_t stream) const {
+  Check(cudaStreamWaitEvent(stream, event_.get()), "ordering two CUDA streams");
+}
+
 double Event::MillisecondsSince(const Event& earlier) const {
   float milliseconds = 0;
   Check(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()), "timing the GPU");
   return milliseconds;
 }
 
-Workspace::Workspace() {
+Workspace::Workspace() : fft_plans_(std::make_shared<FftPlans>()) {
   cudaStream_t stream = nullptr;
   Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a CUDA stream");
   stream_.reset(stream, cudaStreamDestroy);
@@ -57,12 +70,13 @@ Workspace::Workspace() {
 
 std::byte* Workspace::Allocate(std::size_t bytes) {
   void* memory = nullptr;
-  Check(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream()), "allocating GPU memory");
+  std::size_t room = bytes + kAlignment;  // The pool promises only half of that alignment.
+  Check(cudaMallocFromPoolAsync(&memory, room, pool_.get(), stream()), "allocating GPU memory");
   allocations_.push_back(memory);
-  return static_cast<std::byte*>(memory);
+  return static_cast<std::byte*>(std::align(kAlignment, bytes, memory, room));
 }
 
-const std::byte* Workspace::UploadBytes(std::span<const std::byte> bytes) {
+std::byte* Workspace::UploadBytes(std::span<const std::byte> bytes) {
   std::byte* copy = Allocate(bytes.size());
   Check(cudaMemcpyAsync(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream()),
         "uploading a table");
@@ -73,6 +87,8 @@ void Workspace::Release() noexcept {
   for (void* memory : allocations_) cudaFreeAsync(memory, stream());
   allocations_.clear();
   cudaStreamSynchronize(stream());  // Only now does the pool return its excess.
+  for (const auto& cleanup : cleanups_) cleanup();
+  cleanups_.clear();
 }
 
 }  // namespace sluice::cuda

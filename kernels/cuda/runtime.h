@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -13,6 +14,10 @@ namespace sluice::cuda {
 // Throws kOutOfMemory or kDeviceFault, saying that it was `doing` this.
 void Check(cudaError_t result, const char* doing);
 
+int DeviceAttribute(cudaDeviceAttr attribute);
+
+class FftPlans;
+
 class Event {
  public:
   Event();
@@ -20,6 +25,8 @@ class Event {
   void Record(cudaStream_t stream);
   // Sleeps rather than spins, as the codecs need the core.
   void Wait() const;
+  // Holds back what is queued in `stream` from now on.
+  void MakeWait(cudaStream_t stream) const;
   [[nodiscard]] double MillisecondsSince(const Event& earlier) const;
 
  private:
@@ -30,6 +37,8 @@ class Event {
 // gets back, so the usual batch neither allocates nor makes other streams wait. For one thread.
 class Workspace {
  public:
+  static constexpr std::size_t kAlignment = 512;  // What a texture needs.
+
   Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
@@ -37,24 +46,31 @@ class Workspace {
 
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  // For work in this stream, until Release. Aligned to 256 bytes.
+  // For work in this stream, until Release. Aligned to kAlignment.
   std::byte* Allocate(std::size_t bytes);
 
   // A copy on the device. `values` may go when this returns.
   template <class T>
-  const T* Upload(const std::vector<T>& values) {
-    return reinterpret_cast<const T*>(UploadBytes(std::as_bytes(std::span(values))));
+  T* Upload(const std::vector<T>& values) {
+    return reinterpret_cast<T*>(UploadBytes(std::as_bytes(std::span(values))));
   }
+
+  [[nodiscard]] FftPlans& fft_plans() const { return *fft_plans_; }
+
+  // For what must last as long as the memory does.
+  void OnRelease(std::function<void()> cleanup) { cleanups_.push_back(std::move(cleanup)); }
 
   // Waits for the stream, and takes back all that was allocated.
   void Release() noexcept;
 
  private:
-  const std::byte* UploadBytes(std::span<const std::byte> bytes);
+  std::byte* UploadBytes(std::span<const std::byte> bytes);
 
   std::shared_ptr<CUmemPoolHandle_st> pool_;
   std::shared_ptr<CUstream_st> stream_;
+  std::shared_ptr<FftPlans> fft_plans_;
   std::vector<void*> allocations_;
+  std::vector<std::function<void()>> cleanups_;
 };
 
 }  // namespace sluice::cuda

@@ -13,42 +13,70 @@ namespace sluice::cuda {
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xffffffff;
 
+struct Block {
+  // NOLINTNEXTLINE(google-explicit-constructor): most blocks are their threads and nothing more
+  Block(dim3 shape, std::size_t dynamic_bytes = 0) : threads(shape), shared_bytes(dynamic_bytes) {}
+
+  dim3 threads;
+  std::size_t shared_bytes;
+};
+
 // Binds a kernel to its grid and arguments.
-template <class... Arguments>
-Launch Bind(void (*kernel)(DeviceBatch, Arguments...), dim3 block, const Workspace& workspace,
+template <class... Parameters, class... Arguments>
+Launch Bind(void (*kernel)(DeviceBatch, Parameters...), Block block, const Workspace& workspace,
             const DeviceBatch& batch, const Arguments&... arguments) {
   return [=, stream = workspace.stream()] {
-    kernel<<<batch.Grid(), block, 0, stream>>>(batch, arguments...);
+    kernel<<<batch.Grid(), block.threads, block.shared_bytes, stream>>>(batch, arguments...);
     Check(cudaGetLastError(), "launching a kernel");
   };
 }
 
 // A block's part of the batch: one channel of a rectangle of one image.
 struct Tile : DeviceImage {
+  int image;
+  int channel;
   int x;
   int y;
-  int channel;
+  int right;  // Where it ends, or the image does.
+  int bottom;
 };
 
 // The grid may have a few blocks too many, which must leave at once.
 __device__ inline int TileIndex() { return static_cast<int>(blockIdx.z * gridDim.y + blockIdx.y); }
 __device__ inline bool HasTile(const DeviceBatch& batch) { return TileIndex() < batch.tiles; }
 
-// A warp searches the table 32 ways at once: one step for 32 images, three for 32,768.
-__device__ inline Tile FindTile(const DeviceBatch& batch, Extent size) {
+// A warp searches the table 32 ways at once: one step for 32 images, three for 32,768. A block of
+// fewer than 32 threads goes over each step more than once.
+__device__ inline int FindImage(const DeviceBatch& batch) {
+  const int threads = static_cast<int>(blockDim.x * blockDim.y);
   const int lane = static_cast<int>(threadIdx.y * blockDim.x + threadIdx.x) % kWarp;
+  const unsigned lanes = threads < kWarp ? (1U << threads) - 1 : kWholeWarp;
   int found = 0;
-  for (int stride = batch.search_stride; stride > 0; stride >>= 5) {
+  for (int stride = batch.search_stride; stride > 0;) {
     const int candidate = found + lane * stride;
     const bool begun =
         candidate < batch.image_count && __ldg(&batch.images[candidate].first_tile) <= TileIndex();
-    found += (__popc(__ballot_sync(kWholeWarp, begun)) - 1) * stride;
+    const unsigned votes = __ballot_sync(lanes, begun);
+    found += (__popc(votes) - 1) * stride;
+    if (votes != lanes || lanes == kWholeWarp) stride >>= 5;
   }
+  return found;
+}
+
+__device__ inline Tile FindTile(const DeviceBatch& batch, Extent size) {
+  const int found = FindImage(batch);
   const DeviceImage image = batch.images[found];
   const unsigned index = TileIndex() - image.first_tile;
   const unsigned across = image.tiles_across;
-  return {image, static_cast<int>(index % across) * size.width,
-          static_cast<int>(index / across) * size.height, static_cast<int>(blockIdx.x)};
+  const int x = static_cast<int>(index % across) * size.width;
+  const int y = static_cast<int>(index / across) * size.height;
+  return {image,
+          found,
+          static_cast<int>(blockIdx.x),
+          x,
+          y,
+          min(x + size.width, image.width),
+          min(y + size.height, image.height)};
 }
 
 // Calls `body` with a value of the C++ type that `type` names.
@@ -108,16 +136,24 @@ __device__ inline float OutsideValue(const DeviceBatch& batch, const Tile& tile)
   return tile.channel == batch.channels - 1 ? batch.outside_last_channel : batch.outside;
 }
 
-// The input at (x, y), which may be outside the image.
-template <class T>
-__device__ __forceinline__ float Sample(const DeviceBatch& batch, const Tile& tile, int x, int y) {
+// The input at (x, y), which may be outside the image. `fetch(x, y, channel)` reads one inside it.
+template <class Fetch>
+__device__ __forceinline__ float SampleWith(const DeviceBatch& batch, const Tile& tile, int x,
+                                            int y, Fetch fetch) {
   x = Resolve(x, tile.width, batch.border);
   y = Resolve(y, tile.height, batch.border);
   if (x == kOutside || y == kOutside) return OutsideValue(batch, tile);
-  const std::size_t index = SampleIndex(batch, tile, x, y);
-  const int to_alpha = batch.premultiply ? batch.channels - 1 - tile.channel : 0;
-  const float value = Read<T>(tile.input, index);
-  return to_alpha == 0 ? value : value * Read<T>(tile.input, index + to_alpha);
+  const int alpha = batch.channels - 1;
+  const float value = fetch(x, y, tile.channel);
+  return batch.premultiply && tile.channel != alpha ? value * fetch(x, y, alpha) : value;
+}
+
+template <class T>
+__device__ __forceinline__ float Sample(const DeviceBatch& batch, const Tile& tile, int x, int y) {
+  return SampleWith(batch, tile, x, y, [&](int inside_x, int inside_y, int channel) {
+    return Read<T>(tile.input,
+                   SampleIndex(batch, tile, inside_x, inside_y) + channel - tile.channel);
+  });
 }
 
 __device__ inline float Sample(const DeviceBatch& batch, const Tile& tile, int x, int y) {

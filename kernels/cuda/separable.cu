@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/cuda/implementations.h"
+#include "kernels/cuda/register_window.cuh"
 #include "kernels/cuda/tile_io.cuh"
 
 namespace sluice::cuda {
@@ -38,17 +39,7 @@ __device__ __forceinline__ void FilterColumns(const float* column_taps, float* p
   if (thread < kStrips) {
     float taps[RoundUp(kSize, 4)];
     ReadVectors(column_taps, taps);
-#pragma unroll
-    for (int row = 0; row < kStripRows + kSize - 1; ++row) {
-      float in[4];
-      ReadVectors(corner + row * kPitch, in);
-#pragma unroll
-      for (int r = 0; r < kStripRows; ++r) {
-        if (row < r || row - r >= kSize) continue;
-#pragma unroll
-        for (int x = 0; x < 4; ++x) sums[r][x] = fmaf(taps[row - r], in[x], sums[r][x]);
-      }
-    }
+    AddWindow<1, kSize>(corner, kPitch, [&](int i, int /*j*/) { return taps[i]; }, sums);
   }
   __syncthreads();
   if (thread < kStrips) {
@@ -67,25 +58,16 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
 
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kTile);
-  LoadWindow<kPitch, kWarps>(batch, tile, Margin::Around(tile, kTile), plane);
+  LoadWindow<kPitch, kWarps>(batch, tile, Margin::Around(tile), plane);
   FilterColumns<kSize, kPitch>(tile.taps, plane);
 
   float taps[RoundUp(kSize, 4)];
   ReadVectors(tile.taps + RoundUp(kSize, 4), taps);
   const int row = static_cast<int>(threadIdx.y) * kRows;
   float sums[kRows][4] = {};
-#pragma unroll
-  for (int r = 0; r < kRows; ++r) {
-    float in[4 + Margin::kWidth];
-    ReadVectors(plane + (row + r) * kPitch + 4 * threadIdx.x, in);
-#pragma unroll
-    for (int j = 0; j < kSize; ++j) {
-#pragma unroll
-      for (int x = 0; x < 4; ++x) {
-        sums[r][x] = fmaf(taps[j], in[Margin::kSkipped + x + j], sums[r][x]);
-      }
-    }
-  }
+  AddWindow<kSize, 1>(
+      plane + row * kPitch + 4 * threadIdx.x, kPitch, [&](int /*i*/, int j) { return taps[j]; },
+      sums);
   StoreRows(batch, tile, tile.y + row, sums, plane);
 }
 
@@ -104,7 +86,7 @@ Launch PrepareSeparable(const PassBatch& batch, Workspace& workspace) {
   const auto one_launch =
       FindOneLaunch(kernel.width(), std::make_integer_sequence<int, kLargestInOneLaunch / 2>{});
   if (one_launch == nullptr || !kernel.IsCentredSquare()) {
-    return PrepareRowsThenColumns(batch, workspace, PrepareRegister);
+    return PrepareColumnsThenRows(batch, workspace, PrepareRegister, PrepareRegister);
   }
   return Bind(one_launch, dim3(kWarp, kWarps), workspace,
               UploadBatch(batch, kTile, workspace, Factors));

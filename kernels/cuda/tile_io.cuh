@@ -142,11 +142,10 @@ __device__ __forceinline__ void LoadWindow(const DeviceBatch& batch, const Tile&
   __syncthreads();
 }
 
-// The input that a tile of `size` needs for `halo` more columns and rows, from `left` and `top`
-// before it. It leaves out what only outputs beyond the image would need.
-__device__ inline Window WindowOf(const Tile& tile, Extent size, int left, int top, Extent halo) {
-  return {tile.x - left, tile.y - top, min(size.width, tile.width - tile.x) + halo.width,
-          min(size.height, tile.height - tile.y) + halo.height};
+// The input that a tile needs for `halo` more columns and rows, from `left` and `top` before it.
+__device__ inline Window WindowOf(const Tile& tile, int left, int top, Extent halo) {
+  return {tile.x - left, tile.y - top, tile.right - tile.x + halo.width,
+          tile.bottom - tile.y + halo.height};
 }
 
 // The halo of a centred square kernel, widened to whole vectors so that every access is aligned.
@@ -157,8 +156,8 @@ struct Halo {
   static constexpr int kWidth = kLeft + RoundUp(kSize - 1 - kBefore, 4);
   static constexpr int kSkipped = kLeft - kBefore;
 
-  static __device__ Window Around(const Tile& tile, Extent size) {
-    return WindowOf(tile, size, kLeft, kBefore, {kWidth, kSize - 1});
+  static __device__ Window Around(const Tile& tile) {
+    return WindowOf(tile, kLeft, kBefore, {kWidth, kSize - 1});
   }
 };
 
@@ -186,7 +185,7 @@ __device__ __forceinline__ void StoreRows(const DeviceBatch& batch, const Tile& 
                                           float (&sums)[kRows][4], float* plane) {
   const Finish& finish = batch.finish;
   const int lane = static_cast<int>(threadIdx.x);
-  const int rows = min(kRows, tile.height - y);
+  const int rows = min(kRows, tile.bottom - y);
   if (IsVectorPlane(batch, tile, batch.output_type) && !finish.reads_input()) {
     const int x = tile.x + 4 * lane;
     float* to =
@@ -194,7 +193,7 @@ __device__ __forceinline__ void StoreRows(const DeviceBatch& batch, const Tile& 
 #pragma unroll
     for (int r = 0; r < kRows; ++r, to += tile.width) {
       for (float& sum : sums[r]) sum = fmaf(sum, finish.gain, finish.offset);
-      if (r < rows && x < tile.width) WriteVector(to, sums[r]);
+      if (r < rows && x < tile.right) WriteVector(to, sums[r]);
     }
     return;
   }
@@ -208,7 +207,8 @@ __device__ __forceinline__ void StoreRows(const DeviceBatch& batch, const Tile& 
   if (finish.reads_input()) {
 #pragma unroll 1
     for (int i = lane; i < rows * kTileWidth; i += kWarp) {
-      StoreSum(batch, tile, tile.x + i % kTileWidth, y + i / kTileWidth, staging[i]);
+      const int x = tile.x + i % kTileWidth;
+      if (x < tile.right) StoreSum(batch, tile, x, y + i / kTileWidth, staging[i]);
     }
     return;
   }
@@ -220,7 +220,7 @@ __device__ __forceinline__ void StoreRows(const DeviceBatch& batch, const Tile& 
 #pragma unroll
       for (int column = 0; column < kTileWidth; column += kWarp) {
         const float sum = staging[r * kTileWidth + column + lane];
-        if (tile.x + lane + column < tile.width) {
+        if (tile.x + lane + column < tile.right) {
           to[column * batch.channels] = Narrow<T>(fmaf(sum, finish.gain, finish.offset));
         }
       }

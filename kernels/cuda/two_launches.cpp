@@ -1,47 +1,47 @@
 #include <map>
-#include <numeric>
+#include <utility>
 
 #include "kernels/cuda/implementations.h"
 
 namespace sluice::cuda {
+namespace {
 
-Launch PrepareRowsThenColumns(const PassBatch& batch, Workspace& workspace, Prepare* prepare) {
-  // The second launch reads a constant border as the first would have left it, which depends on
-  // the taps. Images that differ in them therefore go one by one.
-  const PassSettings& settings = batch.settings;
-  if (settings.outside_last_channel != 0 && !batch.SharesTaps()) {
-    std::vector<Launch> launches;
-    launches.reserve(batch.images.size());
-    for (const PassImage& image : batch.images) {
-      launches.push_back(PrepareRowsThenColumns({settings, {image}}, workspace, prepare));
-    }
-    return InOrder(std::move(launches));
-  }
+Launch PrepareBoth(const PassBatch& batch, Workspace& workspace, Prepare* columns, Prepare* rows) {
+  PassBatch down = batch;
+  down.settings.output_type = SampleType::kF32;
+  down.settings.finish = {};
 
   PassBatch across = batch;
-  across.settings.output_type = SampleType::kF32;
-  across.settings.finish = {};
-
-  PassBatch down = batch;
-  down.settings.input_type = SampleType::kF32;
-  down.settings.premultiply = false;
-  const std::span<const float> row = batch.kernel().row();
-  const auto row_sum = static_cast<float>(std::accumulate(row.begin(), row.end(), 0.0));
-  down.settings.outside *= row_sum;
-  down.settings.outside_last_channel *= row_sum;
+  across.settings.input_type = SampleType::kF32;
+  across.settings.premultiply = false;
+  const auto column_sum = static_cast<float>(batch.kernel().ColumnFactor().Sum());
+  across.settings.outside *= column_sum;
+  across.settings.outside_last_channel *= column_sum;
 
   const std::vector<std::byte*> between = AllocateFloatImages(batch, workspace);
   std::map<const Kernel*, std::pair<Kernel, Kernel>> factors;
   for (std::size_t i = 0; i < between.size(); ++i) {
     const Kernel* kernel = batch.images[i].kernel;
-    const auto& [first, second] =
-        factors.try_emplace(kernel, kernel->RowFactor(), kernel->ColumnFactor()).first->second;
-    across.images[i].kernel = &first;
-    across.images[i].output = between[i];
-    down.images[i].kernel = &second;
-    down.images[i].input = between[i];
+    const auto& [column, row] =
+        factors.try_emplace(kernel, kernel->ColumnFactor(), kernel->RowFactor()).first->second;
+    down.images[i].kernel = &column;
+    down.images[i].output = between[i];
+    across.images[i].kernel = &row;
+    across.images[i].input = between[i];
   }
-  return InOrder({prepare(across, workspace), prepare(down, workspace)});
+  return InOrder({columns(down, workspace), rows(across, workspace)});
+}
+
+}  // namespace
+
+Launch PrepareColumnsThenRows(const PassBatch& batch, Workspace& workspace, Prepare* columns,
+                              Prepare* rows) {
+  const auto both = [&](const PassBatch& part) {
+    return PrepareBoth(part, workspace, columns, rows);
+  };
+  // The second launch reads a constant border as the first would have left it. Unless it is zero,
+  // that depends on the taps.
+  return batch.settings.outside_last_channel == 0 ? both(batch) : ForEachKernel(batch, both);
 }
 
 }  // namespace sluice::cuda

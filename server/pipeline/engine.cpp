@@ -38,7 +38,8 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
     outcome = lanes_[lane]->Run(work);
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();
-    spdlog::error("a batch of {} failed on lane {}: {}", batch.size(), lane, status.message);
+    spdlog::log(status.reason == Reason::kBadOption ? spdlog::level::debug : spdlog::level::err,
+                "a batch of {} failed on lane {}: {}", batch.size(), lane, status.message);
   }
   for (Span& span : outcome.spans) span.lane = lane;
   for (const JobPtr& job : batch) {
@@ -49,6 +50,7 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
     report.spans.insert(report.spans.end(), outcome.spans.begin(), outcome.spans.end());
     job->stage_start = Clock::now();
   }
+  for (const auto& [index, failure] : outcome.failures) batch[index]->report.status = failure;
 }
 
 }  // namespace sluice::server

@@ -94,7 +94,7 @@ ServerInfo Pipeline::Describe() const {
 Engine& Pipeline::EngineFor(const Chain& chain) const {
   const std::string& name = chain.options().implementation;
   for (const auto& engine : engines_) {
-    if (std::ranges::count(engine->backend().implementations(), name) == 0) continue;
+    if (!engine->backend().Offers(name)) continue;
     engine->backend().Check(*chain.WidestPlan());
     return *engine;
   }

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <filesystem>
+#include <format>
+#include <fstream>
+#include <iostream>
+#include <span>
+
+#include "bench/report.h"
+#include "common/text.h"
+#include "common/thread_pool.h"
+
+namespace sluice::bench {
+namespace {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+
+void WriteFile(const std::filesystem::path& path, std::span<const std::byte> bytes) {
+  std::ofstream file(path, std::ios::binary);
+  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  file.close();
+  if (!file) throw Error(Reason::kBadOption, "cannot write " + Printable(path.string()));
+}
+
+void WriteJson(const Settings& settings, const std::string& json) {
+  if (!settings.json_path.empty()) WriteFile(settings.json_path, std::as_bytes(std::span(json)));
+}
+
+// For bench/peers.py, which gives other libraries the same work and compares their results.
+void Dump(const std::filesystem::path& folder, std::size_t row, const Workload& workload) {
+  const Work& first = workload.batch().front();
+  const std::vector<float> taps = workload.kernels().front()->Dense();
+  WriteFile(folder / "input.raw", {first.input.data, first.input.shape.bytes()});
+  WriteFile(folder / std::format("taps-{}.raw", row), std::as_bytes(std::span(taps)));
+  WriteFile(folder / std::format("output-{}.raw", row),
+            {first.output.data, first.output.shape.bytes()});
+}
+
+// The processors, and what they can do at best.
+class Machine {
+ public:
+  explicit Machine(const std::vector<Trial>& trials) {
+    const auto on_cpu = [](const Trial& trial) { return trial.implementation == "cpu"; };
+    if (std::ranges::all_of(trials, on_cpu)) return;
+    try {
+      gpu_ = MakeCudaBackend();
+    } catch (const Error& error) {
+      for (const Trial& trial : trials) {
+        if (on_cpu(trial) || trial.implementation == "auto") continue;
+        throw Error(Reason::kBadOption, std::format("--impl {} is not auto or cpu, and there is {}",
+                                                    Quoted(trial.implementation), error.what()));
+      }
+      std::cout << "Running on the CPU: " << error.what() << '\n';
+      return;
+    }
+    rates_ = MeasureDevice();
+    PrintRates(rates_);
+  }
+
+  [[nodiscard]] Backend& first() const { return gpu_ != nullptr ? *gpu_ : *cpu_; }
+  [[nodiscard]] Backend& For(const Trial& trial) const {
+    return trial.implementation == "cpu" ? *cpu_ : first();
+  }
+
+  // Fills in the time and the floor.
+  void Time(const Workload& workload, const Images& images, int iterations, Result& result) {
+    if (&For(result.trial) == cpu_.get()) {
+      result.timing = TimeOnCpu(workload, *cpu_, iterations);
+      return;
+    }
+    if (const std::optional<int> lanes = result.trial.lanes) {
+      if (!link_) link_ = MeasureLink();
+      result.timing = TimeThroughPipeline(workload, *lanes, iterations);
+      result.copy_ms = 1e3 * images.bytes / link_->both_ways_bytes_per_s;
+    } else {
+      result.timing = TimeOnDevice(workload, iterations);
+      result.copy_ms = 1e3 * 2 * images.bytes / rates_.copy_bytes_per_s;
+    }
+    result.floor_ms = std::max(*result.copy_ms, 1e3 * 2 * result.multiply_adds / rates_.flop_per_s);
+  }
+
+ private:
+  std::unique_ptr<Backend> cpu_ = MakeCpuBackend(AvailableCores());
+  std::unique_ptr<Backend> gpu_;
+  DeviceRates rates_;
+  std::optional<LinkRates> link_;
+};
+
+int Run(const Settings& settings) {
+  WriteJson(settings, "[]\n");  // A wrong path is better found now.
+  Machine machine(settings.trials);
+  const Images images(settings.images, machine.first());
+  std::vector<Result> results;
+  for (const Trial& trial : settings.trials) {
+    const Workload workload(trial, images, machine.For(trial));
+    Result result{
+        .trial = trial,
+        .device = machine.For(trial).device(),
+        .pixels = images.pixels,
+        .multiply_adds = images.pixels * settings.images.shape.channels * workload.MultiplyAdds()};
+    for (const Kernel* kernel : workload.kernels()) {
+      result.kernels.push_back(std::format("{}x{}", kernel->width(), kernel->height()));
+    }
+    const Kernel& first = *workload.kernels().front();
+    result.trial.k = std::max(first.width(), first.height());
+    machine.Time(workload, images, settings.iterations, result);
+    result.error = workload.Check(settings.verify);
+    Print(settings.images, result, settings.verify);
+    if (!settings.dump_folder.empty()) Dump(settings.dump_folder, results.size(), workload);
+    results.push_back(std::move(result));
+    WriteJson(settings, ToJson(settings.images, results));
+  }
+  const auto right = [](const Result& result) { return result.error.ok(); };
+  return !settings.verify || std::ranges::all_of(results, right) ? 0 : kExitFailed;
+}
+
+int Main(int argc, char** argv) {
+  Settings settings;
+  if (const std::optional<int> status = ParseArguments(argc, argv, settings)) return *status;
+  if (!settings.device_query) return Run(settings);
+  MakeCudaBackend();  // Says why, where there is no usable GPU.
+  WriteJson(settings, QueryDevice());
+  return 0;
+}
+
+}  // namespace
+}  // namespace sluice::bench
+
+int main(int argc, char** argv) {
+  using sluice::Reason;
+  try {
+    return sluice::bench::Main(argc, argv);
+  } catch (const std::exception&) {
+    const sluice::Status status = sluice::CurrentExceptionStatus();
+    std::cerr << "sluice-bench: " << status.message << '\n';
+    const bool usage = status.reason == Reason::kBadOption || status.reason == Reason::kBadStep;
+    return usage ? sluice::bench::kExitUsage : sluice::bench::kExitFailed;
+  }
+}

@@ -1,0 +1,58 @@
+#include "kernels/cuda/fft_plans.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "sluice/status.h"
+
+namespace sluice::cuda {
+namespace {
+
+void CheckFft(cufftResult result, const char* doing) {
+  if (result == CUFFT_SUCCESS) return;
+  throw Error(result == CUFFT_ALLOC_FAILED ? Reason::kOutOfMemory : Reason::kDeviceFault,
+              std::format("{}: cuFFT error {}", doing, static_cast<int>(result)));
+}
+
+}  // namespace
+
+FftPlan::FftPlan(Extent size, int count, cudaStream_t stream) : size_(size), count_(count) {
+  cufftHandle handle = 0;
+  CheckFft(cufftCreate(&handle), "planning a transform");
+  handle_.reset(new cufftHandle(handle), [](const cufftHandle* owned) {
+    cufftDestroy(*owned);
+    delete owned;
+  });
+  // Work areas come from the workspace, so that cached plans hold next to no memory.
+  CheckFft(cufftSetAutoAllocation(handle, 0), "planning a transform");
+  std::array sides{size.height, size.width};
+  CheckFft(cufftMakePlanMany(handle, 2, sides.data(), nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C,
+                             count, &work_bytes_),
+           "planning a transform");
+  CheckFft(cufftSetStream(handle, stream), "planning a transform");
+}
+
+bool FftPlan::Is(Extent size, int count) const {
+  return size.width == size_.width && size.height == size_.height && count == count_;
+}
+
+void FftPlan::Run(float2* data, int direction, std::byte* work) const {
+  CheckFft(cufftSetWorkArea(*handle_, work), "running a transform");
+  CheckFft(cufftExecC2C(*handle_, data, data, direction), "running a transform");
+}
+
+FftPlan FftPlans::Get(Extent size, int count, cudaStream_t stream) {
+  const auto found =
+      std::ranges::find_if(plans_, [&](const FftPlan& plan) { return plan.Is(size, count); });
+  if (found != plans_.end()) {
+    plans_.splice(plans_.begin(), plans_, found);
+  } else {
+    plans_.emplace_front(size, count, stream);
+    ++made_;
+    if (plans_.size() > kCapacity) plans_.pop_back();
+  }
+  return plans_.front();
+}
+
+}  // namespace sluice::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cufft.h>
+
+#include <cstddef>
+#include <list>
+#include <memory>
+
+#include "kernels/cuda/batch.h"
+
+namespace sluice::cuda {
+
+// In-place complex transforms of `count` arrays of one size, which lie one after another.
+class FftPlan {
+ public:
+  FftPlan(Extent size, int count, cudaStream_t stream);
+
+  [[nodiscard]] bool Is(Extent size, int count) const;
+  [[nodiscard]] std::size_t work_bytes() const { return work_bytes_; }
+
+  // The inverse is not divided by the size.
+  void Run(float2* data, int direction, std::byte* work) const;
+
+ private:
+  Extent size_;
+  int count_;
+  std::shared_ptr<cufftHandle> handle_;
+  std::size_t work_bytes_ = 0;
+};
+
+// The plans that one stream used last. Making one takes milliseconds. For one thread.
+class FftPlans {
+ public:
+  static constexpr std::size_t kCapacity = 32;
+
+  // The caller's copy stays good when the plan leaves the cache.
+  FftPlan Get(Extent size, int count, cudaStream_t stream);
+
+  [[nodiscard]] std::size_t size() const { return plans_.size(); }
+  [[nodiscard]] int made() const { return made_; }
+
+ private:
+  std::list<FftPlan> plans_;
+  int made_ = 0;
+};
+
+}  // namespace sluice::cuda
