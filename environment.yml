@@ -39,6 +39,7 @@ dependencies:
   - protobuf
   # Linters
   - clang-tools=22
+  - clang-22  # The built-in headers, which clang-tidy needs and clang-tools lacks.
   - buf
   - ruff
   - mypy
