@@ -57,7 +57,8 @@ def test_a_server_that_cannot_start(source: Path, out: Path, temp: Path) -> None
     variables = environment(TMPDIR=str(temp), SLUICE_BACKEND="cuda", CUDA_VISIBLE_DEVICES="")
     done = run("sluice", "filter", source, "-o", out, "-f", "box", env=variables)
     assert done.returncode == 3
-    assert "--backend cuda" in done.stderr and "cannot start sluice-server" in done.stderr
+    assert "--backend cuda" in done.stderr
+    assert "cannot start sluice-server" in done.stderr
     assert list(temp.iterdir()) == []
 
     done = run("sluice", "filter", source, "-o", out, "-f", "bx", env=variables)

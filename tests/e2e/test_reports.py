@@ -31,7 +31,9 @@ def test_filters(server: Server) -> None:
     assert run("sluice", "filters", "--server", server.address).stdout == everything
 
     one = run("sluice", "filters", "box").stdout
-    assert "size=3" in one and "scale=1" in one and "gaussian" not in one
+    assert "size=3" in one
+    assert "scale=1" in one
+    assert "gaussian" not in one
     done = run("sluice", "filters", "gausian")
     assert done.returncode == 2
     assert "did you mean 'gaussian'" in done.stderr
@@ -77,9 +79,10 @@ def test_progress_bar_on_a_terminal(
     shown = b""
     with started(*command, stdout=subprocess.DEVNULL, stderr=theirs, env=uninstalled_locale) as cli:
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Its end is an error.
-            while block := terminal.read(4096):
+        with suppress(OSError):  # A terminal's end is an error.
+            while block := os.read(ours, 4096):
                 shown += block
+        os.close(ours)
         assert cli.wait() == 0
     if flags:
         assert shown == b""
