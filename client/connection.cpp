@@ -14,7 +14,7 @@ namespace {
 
 // Servers hang up on a client that pings more often than they allow.
 constexpr int kKeepaliveMs = 20'000;
-constexpr int kKeepaliveTimeoutMs = 10'000;
+constexpr int kKeepaliveTimeoutMs = 20'000;
 
 }  // namespace
 
@@ -29,6 +29,8 @@ std::unique_ptr<v1::FilterService::Stub> Connect(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);  // A job resends images, not calls.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+  // While one of gRPC's own pings is unanswered, its timeout counts instead: a minute by default.
+  arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // One image may take minutes.
   return v1::FilterService::NewStub(
       grpc::CreateCustomChannel(options.address, grpc::InsecureChannelCredentials(), arguments));
