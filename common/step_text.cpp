@@ -41,16 +41,17 @@ StepText SplitStep(std::string_view text) {
     const std::size_t equals = part.find('=');
     if (equals != std::string_view::npos) {
       const auto [entry, added] =
-          step.values.emplace(Lower(Trim(part.substr(0, equals))), Trim(part.substr(equals + 1)));
+          step.values.emplace(Lower(Trim(part.substr(0, equals))), part.substr(equals + 1));
       if (!added) throw Error(Reason::kBadStep, Quoted(entry->first) + " is given twice");
       value = &entry->second;
-    } else if (Trim(part).empty()) {
-      continue;
     } else if (value != nullptr) {
       *value += std::format(",{}", part);
-    } else {
+    } else if (!Trim(part).empty()) {
       throw Error(Reason::kBadStep, Quoted(part) + " is not of the form KEY=VALUE");
     }
+  }
+  for (auto& [key, typed] : step.values) {
+    typed = std::string(Trim(typed.substr(0, typed.find_last_not_of(", \t\r\n") + 1)));
   }
   return step;
 }

@@ -1,7 +1,7 @@
 #include "common/taps_text.h"
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cmath>
 #include <format>
 #include <string>
@@ -26,10 +26,17 @@ struct Row {
 bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
 bool Has(std::string_view text, char letter) { return text.find(letter) != std::string_view::npos; }
 
-// Without brackets, quotes and the separators that pad or end a row; tabs become spaces.
+// Without brackets, quotes and the separators that pad or end a row, and with a web page's minus
+// signs as plain ones. Parentheses stay: a spreadsheet may write -1 as (1).
 std::string Bare(std::string_view text) {
-  std::string bare(text);
-  std::ranges::replace_if(bare, [](char letter) { return Has("[](){}\"\t\r\n", letter); }, ' ');
+  constexpr std::string_view kMinusSign = "\u2212";
+  std::string bare;
+  while (!text.empty()) {
+    const bool minus = text.starts_with(kMinusSign);
+    bare += minus ? '-' : text.front();
+    text.remove_prefix(minus ? kMinusSign.size() : 1);
+  }
+  std::ranges::replace_if(bare, [](char letter) { return Has("[]{}\"\t\r\n", letter); }, ' ');
   bare.erase(bare.find_last_not_of(" ,;") + 1);
   return std::string(Trim(bare));
 }
@@ -77,98 +84,123 @@ Taps Assemble(const std::vector<Row>& rows) {
   return taps;
 }
 
-// A title has words in it, and no field that begins as a number does. A first row with a slip of
-// the finger in it is thus an error, and never skipped. "Gaussian 3 x 3" is a title by its first
-// word, where the taps below it have another number of fields.
-bool IsTitle(const Row& row, const Row& next) {
-  const auto words = [](std::string text) {
-    std::ranges::replace_if(text, [](char letter) { return Has(",;", letter); }, ' ');
-    const std::vector<std::string_view> views = Words(text);
-    return std::vector<std::string>(views.begin(), views.end());
+// A title has letters and no taps, so that a first row with a slip in it is never skipped. Nor is a
+// heading that begins with an empty cell, as the column below that is an index.
+bool IsTitle(std::string_view line) {
+  if (line.find_first_of(",;") == 0) return false;
+  std::string text = Lower(line);
+  std::ranges::replace_if(text, [](char letter) { return Has(",;", letter); }, ' ');
+  const std::vector<std::string_view> words = Words(text);
+  const auto is_tap = [](std::string_view word) {
+    constexpr std::array<std::string_view, 6> kNoValue{"nan", "inf", "-inf", "n/a", "na", "null"};
+    return ParseNumber(word) || std::ranges::count(kNoValue, word) > 0;
   };
-  const std::vector<std::string> all = words(row.text);
-  const auto numbers = std::ranges::count_if(all, [](auto& word) { return !!ParseNumber(word); });
-  const auto is_word = [](const std::string& word) {
-    const std::string lower = Lower(word);
-    return lower != "nan" && lower != "inf" &&
-           std::ranges::any_of(lower, [](char letter) { return letter >= 'a' && letter <= 'z'; });
-  };
-  const auto spelled = std::ranges::count_if(all, is_word);
-  if (spelled == 0) return false;
-  if (numbers == 0) return all.size() > 1 || !IsDigit(all[0][0]) || words(next.text).size() > 1;
-  return spelled > 1 || (is_word(all[0]) && all.size() != words(next.text).size());
+  const auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  return std::ranges::any_of(text, is_letter) && std::ranges::none_of(words, is_tap) &&
+         (words.size() > 1 || std::ranges::none_of(text, IsDigit));
 }
 
-// The lines that hold something, without comments.
+// The lines that hold something, without comments and titles. Their brackets are still there.
 std::vector<Row> Lines(std::string_view text) {
   std::vector<Row> rows;
   int number = 0;
-  const bool nested = text.find("[[") != std::string_view::npos;
-  bool continues = false;
   for (std::string_view line : Split(text, Has(text, '\n') ? '\n' : '\r')) {
-    ++number;
-    line = Trim(line.substr(0, std::min({line.find('#'), line.find("//")})));
-    if (line.starts_with('%')) continue;
-    const std::string bare = Bare(line);
-    if (bare.empty()) continue;
-    if (continues) {
-      rows.back().text += (Has(rows.back().text, ',') ? "," : " ") + bare;
-    } else {
-      rows.push_back({std::format("line {}", number), bare});
+    Row row{std::format("line {}", ++number)};
+    for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+      if (line.find(error) != std::string_view::npos) {
+        Refuse(row, Quoted(error) + " is a spreadsheet's error, not a tap");
+      }
     }
-    // NumPy folds a long row: it goes on until its bracket closes.
-    continues = nested && !Has(line, ']') && (continues || Has(line, '['));
+    line = Trim(line.substr(0, std::min(line.find('#'), line.find("//"))));
+    if (line == R"("")") Refuse(row, "a tap is missing");  // The empty cell of a single column.
+    const bool blank = line.find_first_not_of(",; \t") == std::string_view::npos;
+    if (blank || line.starts_with('%') || line.starts_with("```")) continue;
+    if (rows.empty() && IsTitle(Bare(line))) continue;
+    row.text = line;
+    rows.push_back(std::move(row));
   }
   return rows;
 }
 
-// "0,25" on every line is as likely one column with decimal commas as a column of zeros and more.
-bool MayBeDecimalCommas(const Row& row) {
-  const std::string_view text =
-      std::string_view(row.text).substr(row.text.starts_with('-') ? 1 : 0);
-  return text.starts_with("0,") && std::ranges::all_of(text.substr(2), IsDigit);
+// In `[[1, 2], [3, 4]]` each row has brackets of its own, and may be folded over several lines.
+bool HasBracketedRows(std::string_view text) {
+  return std::ranges::count_if(text, [](char letter) { return Has("[{", letter); }) > 1;
+}
+
+// Rows that end at closing brackets, or else at semicolons and line ends.
+std::vector<Row> Rows(std::string text) {
+  const bool bracketed = HasBracketedRows(text);
+  const auto ends_row = [&](char letter) { return Has(bracketed ? "]}" : "\n", letter); };
+  std::ranges::replace_if(text, ends_row, ';');
+  std::vector<Row> rows;
+  for (std::string_view part : Split(text, ';')) {
+    if (bracketed && Trim(part).starts_with(',')) part = Trim(part).substr(1);
+    std::string bare = Bare(part);
+    if (!bare.empty()) rows.push_back({std::format("row {}", rows.size() + 1), std::move(bare)});
+  }
+  return rows;
+}
+
+// One column with decimal commas also reads as two columns of whole numbers. `0,5` on every line,
+// or `0,25` on any, is more likely the first.
+void RefuseDecimalCommas(const std::vector<Row>& rows) {
+  const auto magnitude = [](const Row& row) {
+    return std::string_view(row.text).substr(row.text.starts_with('-') ? 1 : 0);
+  };
+  const auto is_pair = [&](const Row& row) {
+    const std::vector<std::string_view> parts = Split(magnitude(row), ',');
+    return parts.size() == 2 && std::ranges::all_of(parts[0], IsDigit) &&
+           std::ranges::all_of(parts[1], IsDigit);
+  };
+  const auto below_one = [&](const Row& row) { return magnitude(row).starts_with("0,"); };
+  const auto has_decimals = [&](const Row& row) {
+    return below_one(row) && magnitude(row).size() > 3;
+  };
+  if (!rows.empty() && std::ranges::all_of(rows, is_pair) &&
+      (std::ranges::all_of(rows, below_one) || std::ranges::any_of(rows, has_decimals))) {
+    Refuse(rows[0], Quoted(rows[0].text) +
+                        " may be one tap or two; use a point as the decimal mark, or a space");
+  }
+}
+
+// pandas writes `0,1,2` above a square kernel unless it is told not to.
+void RefuseColumnNumbers(const std::vector<Row>& rows) {
+  if (rows.size() < 4) return;
+  std::string numbers = "0";
+  for (std::size_t x = 1; x + 1 < rows.size(); ++x) numbers += std::format(",{}", x);
+  if (rows[0].text == numbers) {
+    Refuse(rows[0], "these may be column numbers; remove them, or separate taps with spaces");
+  }
 }
 
 }  // namespace
 
-Taps ParseInlineTaps(std::string_view text) {
-  // `[1, 2], [3, 4]` has a row in each pair of brackets.
-  std::string flat(text);
-  std::ranges::replace(flat, ']', ';');
-  std::ranges::replace(flat, '\n', ';');
-  std::vector<Row> rows;
-  for (std::string_view part : Split(flat, ';')) {
-    if (const std::size_t open = part.rfind('['); open != std::string_view::npos) {
-      if (Bare(part.substr(0, open)).empty()) part.remove_prefix(open);
-    }
-    std::string bare = Bare(part);
-    if (!bare.empty()) rows.push_back({std::format("row {}", rows.size() + 1), std::move(bare)});
-  }
-  return Assemble(rows);
-}
+Taps ParseInlineTaps(std::string_view text) { return Assemble(Rows(std::string(text))); }
 
 Taps ParseTapsFile(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (Has(text, '\0')) throw Error(Reason::kBadStep, "it is not plain text; save it as UTF-8");
-  if (Trim(text).find("], [") != std::string_view::npos ||
-      Trim(text).find("],[") != std::string_view::npos) {
-    return ParseInlineTaps(text);
-  }
 
   std::vector<Row> rows = Lines(text);
-  while (rows.size() > 1 && IsTitle(rows[0], rows[1])) rows.erase(rows.begin());
+  std::string whole;
+  for (Row& row : rows) {
+    whole += row.text + '\n';
+    row.text = Bare(row.text);
+  }
+  if (HasBracketedRows(whole)) return ParseInlineTaps(whole);
+  std::erase_if(rows, [](const Row& row) { return row.text.empty(); });
 
   if (rows.size() == 1 && Has(rows[0].text, ';')) {
     const auto several = [](std::string_view part) { return Words(part).size() > 1; };
-    if (std::ranges::any_of(Split(rows[0].text, ';'), several))
-      return ParseInlineTaps(rows[0].text);
-    Refuse(rows[0],
-           "semicolons may end rows or separate taps here; write a row on each line, with spaces");
+    if (std::ranges::none_of(Split(rows[0].text, ';'), several)) {
+      Refuse(
+          rows[0],
+          "semicolons may end rows or separate taps here; write a row on each line, with spaces");
+    }
+    return ParseInlineTaps(rows[0].text);
   }
-  if (!rows.empty() && std::ranges::all_of(rows, MayBeDecimalCommas)) {
-    Refuse(rows[0], Quoted(rows[0].text) +
-                        " may be one tap or two; use a point as the decimal mark, or a space");
-  }
+  RefuseDecimalCommas(rows);
+  RefuseColumnNumbers(rows);
   return Assemble(rows);
 }
 
