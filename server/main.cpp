@@ -68,8 +68,9 @@ std::vector<std::unique_ptr<Backend>> ChooseBackends(const std::string& asked,
     try {
       backends.push_back(MakeCudaBackend());
     } catch (const Error& error) {
-      if (asked == "cuda")
+      if (asked == "cuda") {
         throw Error(error.reason(), std::string("--backend cuda: ") + error.what());
+      }
       reason = error.what();
     }
   }

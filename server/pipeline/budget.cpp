@@ -29,10 +29,18 @@ std::size_t Budget::lent() const {
   return lent_;
 }
 
-void Budget::Request(std::size_t bytes, std::function<void(Lease)> granted) {
+Budget::Ticket Budget::Request(std::size_t bytes, std::function<void(Lease)> granted) {
   std::unique_lock lock(mutex_);
   const std::size_t grains = std::max<std::size_t>(1, (bytes + kGrain - 1) / kGrain);
-  waiting_.push_back({grains * kGrain, std::move(granted)});
+  const Ticket ticket = next_ticket_++;
+  waiting_[ticket] = {grains * kGrain, std::move(granted)};
+  Grant(std::move(lock));
+  return ticket;
+}
+
+void Budget::Withdraw(Ticket ticket) {
+  std::unique_lock lock(mutex_);
+  const auto withdrawn = waiting_.extract(ticket);  // Its callback ends outside the lock.
   Grant(std::move(lock));
 }
 
@@ -69,9 +77,8 @@ void Budget::Return(std::size_t offset, std::size_t bytes) {
 // One thread grants at a time, or a line of borrowers that each decline at once would recurse.
 void Budget::Grant(std::unique_lock<std::mutex> lock) {
   if (std::exchange(granting_, true)) return;
-  while (!waiting_.empty() && Reserve(waiting_.front())) {
-    Loan loan = std::move(waiting_.front());
-    waiting_.pop_front();
+  while (!waiting_.empty() && Reserve(waiting_.begin()->second)) {
+    Loan loan = std::move(waiting_.extract(waiting_.begin()).mapped());
     lock.unlock();
 
     std::byte* data = kind_ == Kind::kPool ? &arena_[loan.offset] : nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -19,6 +19,9 @@ class Budget : public std::enable_shared_from_this<Budget> {
   // Every loan is a multiple of this, and starts at a multiple of it in a pool.
   static constexpr std::size_t kGrain = 256;
 
+  // A place in the line.
+  using Ticket = std::uint64_t;
+
   // Lends parts of `arena`.
   static std::shared_ptr<Budget> Pool(std::shared_ptr<std::byte[]> arena, std::size_t capacity);
   // Allocates each loan. Its lease points nowhere if the system has no memory left.
@@ -28,7 +31,10 @@ class Budget : public std::enable_shared_from_this<Budget> {
 
   // Calls `granted` when the bytes are free: here, or on the thread that frees them, so it must not
   // block. `bytes` is at most the capacity.
-  void Request(std::size_t bytes, std::function<void(Lease)> granted);
+  Ticket Request(std::size_t bytes, std::function<void(Lease)> granted);
+
+  // Lets those behind a request move up. Does nothing if it has been granted.
+  void Withdraw(Ticket ticket);
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::size_t lent() const;
@@ -52,7 +58,8 @@ class Budget : public std::enable_shared_from_this<Budget> {
   mutable std::mutex mutex_;
   std::size_t lent_ = 0;
   std::map<std::size_t, std::size_t> gaps_;  // A pool's free parts: the size at each offset.
-  std::deque<Loan> waiting_;
+  std::map<Ticket, Loan> waiting_;
+  Ticket next_ticket_ = 0;
   bool granting_ = false;
 };
 

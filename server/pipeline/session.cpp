@@ -9,13 +9,21 @@
 namespace sluice::server {
 namespace {
 
-// Each image counts as at least this share of the quota, so that tiny or failed ones cannot pile
-// up.
+// Each image counts as at least this share of the quota, so tiny or failed ones cannot pile up.
 constexpr std::size_t kMaxImagesInStream = 256;
 
 Lease Allocated(Lease lease) {
   if (lease == nullptr) throw std::bad_alloc();
   return lease;
+}
+
+// At most what a plan keeps of its chain's own taps. A tap takes two letters or more to spell.
+std::size_t TapBytes(const Chain& chain) {
+  std::size_t taps = 0;
+  for (const Step& step : chain.steps()) {
+    taps += step.taps ? step.taps->values.size() : step.text.size() / 2;
+  }
+  return taps * sizeof(float);
 }
 
 }  // namespace
@@ -24,6 +32,10 @@ Session::Session(Pipeline& pipeline, std::weak_ptr<Listener> listener)
     : pipeline_(pipeline),
       listener_(std::move(listener)),
       quota_(Budget::Quota(pipeline.stream_quota_bytes())) {}
+
+Session::~Session() {
+  if (awaited_ != nullptr) awaited_->Withdraw(ticket_);
+}
 
 void Session::Open(Recipe recipe) {
   Post([recipe = std::move(recipe)](Session& self) mutable {
@@ -94,8 +106,9 @@ void Session::Probe() {
 void Session::Admit() {
   const std::size_t bytes = WorkingBytes(*job_);
   Budget& pixels = pipeline_.PixelBudget(static_cast<double>(bytes));
+  const std::size_t own_taps = recipe_.chain == stream_recipe_.chain ? 0 : TapBytes(*recipe_.chain);
   const std::size_t share =
-      std::clamp(bytes, quota_->capacity() / kMaxImagesInStream, quota_->capacity());
+      std::clamp(bytes + own_taps, quota_->capacity() / kMaxImagesInStream, quota_->capacity());
   const auto with_memory = [](Session& self, Lease memory) {
     AssignMemory(*self.job_, Allocated(std::move(memory)));
     if (self.job_->file_info) return self.Submit();
@@ -110,6 +123,7 @@ void Session::Admit() {
 void Session::Fail(const Status& status) {
   job_->report.status = status;
   job_->file.reset();
+  job_->plan.reset();
   job_->quota.reset();
   Await(*quota_, quota_->capacity() / kMaxImagesInStream, [](Session& self, Lease quota) {
     self.job_->quota = std::move(quota);
@@ -140,7 +154,8 @@ void Session::Post(std::function<void(Session&)> step) {
 }
 
 void Session::Await(Budget& budget, std::size_t bytes, Continuation next) {
-  budget.Request(bytes, [weak = weak_from_this(), next = std::move(next)](Lease lease) {
+  awaited_ = &budget;
+  ticket_ = budget.Request(bytes, [weak = weak_from_this(), next = std::move(next)](Lease lease) {
     if (const auto self = weak.lock()) {
       self->Post([next, lease = std::move(lease)](Session& session) mutable {
         next(session, std::move(lease));

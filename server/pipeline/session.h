@@ -40,6 +40,7 @@ class Session : public std::enable_shared_from_this<Session> {
   };
 
   Session(Pipeline& pipeline, std::weak_ptr<Listener> listener);
+  ~Session();
 
   void Open(Recipe recipe);
   void Begin(ImageRequest request);
@@ -69,6 +70,10 @@ class Session : public std::enable_shared_from_this<Session> {
   std::weak_ptr<Listener> listener_;
   std::shared_ptr<Budget> quota_;
   CheckedRecipe stream_recipe_;
+
+  // The latest request for memory.
+  Budget* awaited_ = nullptr;
+  Budget::Ticket ticket_ = 0;
 
   // The current image. It has no job once it has failed, and the rest of its bytes are dropped.
   JobPtr job_;

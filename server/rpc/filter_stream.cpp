@@ -75,8 +75,9 @@ void FilterStream::HandleChunk(const absl::Cord& chunk) {
                 std::format("a chunk of {} bytes came where the header left room for {}",
                             chunk.size(), session_->missing_bytes()));
   }
-  for (const absl::string_view part : chunk.Chunks())
+  for (const absl::string_view part : chunk.Chunks()) {
     session_->Append(std::as_bytes(std::span(part)));
+  }
   session_->EndChunk();
 }
 
@@ -112,6 +113,7 @@ void FilterStream::OnReady() {
 
 void FilterStream::OnResult(JobPtr job) {
   const std::scoped_lock lock(mutex_);
+  if (aborted_) return;
   --unanswered_;
   outbox_.push_back({.job = std::move(job)});
   Advance();

@@ -3,6 +3,9 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <format>
@@ -31,6 +34,18 @@ grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context) {
   return reactor;
 }
 
+// gRPC removes a socket file before it binds, even that of a running server.
+bool IsLiveUnixSocket(std::string_view address) {
+  if (!address.starts_with("unix:")) return false;
+  sockaddr_un peer{.sun_family = AF_UNIX};
+  address.substr(address.find(':') + 1).copy(peer.sun_path, sizeof peer.sun_path - 1);
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+  if (probe < 0) return false;
+  const bool live = connect(probe, reinterpret_cast<const sockaddr*>(&peer), sizeof peer) == 0;
+  close(probe);
+  return live;
+}
+
 class Service final : public v1::FilterService::CallbackService {
  public:
   Service(Pipeline& pipeline, RpcConfig config) : pipeline_(pipeline), config_(std::move(config)) {}
@@ -40,6 +55,7 @@ class Service final : public v1::FilterService::CallbackService {
     const auto stream = FilterStream::Start(*context, pipeline_);
     const std::scoped_lock lock(mutex_);
     streams_.push_back(stream);
+    if (draining_) stream->Drain();
     return stream.get();
   }
 
@@ -67,6 +83,16 @@ class Service final : public v1::FilterService::CallbackService {
     return Answered(context);
   }
 
+  // Also reaches the streams that begin before the server stops taking calls.
+  void Drain() {
+    const std::scoped_lock lock(mutex_);
+    draining_ = true;
+    for (const auto& weak : streams_) {
+      if (const auto stream = weak.lock()) stream->Drain();
+    }
+  }
+
+ private:
   std::vector<std::shared_ptr<FilterStream>> OpenStreams() {
     std::vector<std::shared_ptr<FilterStream>> open;
     const std::scoped_lock lock(mutex_);
@@ -77,7 +103,6 @@ class Service final : public v1::FilterService::CallbackService {
     return open;
   }
 
- private:
   void WatchForStalls(const std::stop_token& stop) {
     std::mutex sleeping;
     std::unique_lock lock(sleeping);
@@ -94,6 +119,7 @@ class Service final : public v1::FilterService::CallbackService {
   RpcConfig config_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<FilterStream>> streams_;
+  bool draining_ = false;
   std::jthread watchdog_{[this](const std::stop_token& stop) { WatchForStalls(stop); }};
 };
 
@@ -120,7 +146,7 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
   // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
   builder.RegisterService(&state_->service);
-  state_->server = builder.BuildAndStart();
+  if (!IsLiveUnixSocket(address_)) state_->server = builder.BuildAndStart();
   if (state_->server == nullptr) {
     throw Error(Reason::kUnavailable,
                 std::format("cannot listen on {}: it is in use, or is not an address of this host",
@@ -133,7 +159,7 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
 
 RpcServer::~RpcServer() {
   state_->server->GetHealthCheckService()->Shutdown();
-  for (const auto& stream : state_->service.OpenStreams()) stream->Drain();
+  state_->service.Drain();
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
 }
 
