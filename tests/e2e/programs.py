@@ -74,10 +74,10 @@ class Server:
 
 
 @contextmanager
-def serve(*flags: str) -> Iterator[Server]:
+def serve(*flags: str, listen: str = "127.0.0.1:0") -> Iterator[Server]:
     with (
         tempfile.NamedTemporaryFile() as log,
-        started("sluice-server", "--listen", "127.0.0.1:0", *flags, stderr=log) as process,
+        started("sluice-server", "--listen", listen, *flags, stderr=log) as process,
     ):
 
         def addresses() -> list[str]:

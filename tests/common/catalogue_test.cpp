@@ -1,0 +1,162 @@
+#include "common/catalogue.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <utility>
+
+#include "common/step_text.h"
+#include "tests/common/refusal.h"
+
+namespace sluice {
+namespace {
+
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::Pointwise;
+using testing::StartsWith;
+
+LinearFilter Built(const std::string& text, SampleType source = SampleType::kU8) {
+  return BuildFilter({.text = text}, source);
+}
+
+auto Near(const std::vector<float>& taps) { return Pointwise(FloatNear(1e-7F), taps); }
+
+TEST(StepText, IgnoresCaseAndSpaceExceptInValues) {
+  const StepText step = SplitStep(" Kernel : FILE = C:/My Taps.txt , flip=1, ");
+  EXPECT_EQ(step.name, "kernel");
+  EXPECT_THAT(step.values, ElementsAre(Pair("file", "C:/My Taps.txt"), Pair("flip", "1")));
+}
+
+TEST(StepText, CommasWithoutAKeyBelongToTheValue) {
+  EXPECT_THAT(SplitStep("kernel:taps=1,2;3,4,scale=2").values,
+              ElementsAre(Pair("scale", "2"), Pair("taps", "1,2;3,4")));
+}
+
+TEST(Catalogue, EveryFilterIsListedAndBuildsWithItsDefaults) {
+  std::vector<std::string> names;
+  for (const FilterInfo& filter : DescribeCatalogue().filters) {
+    names.push_back(filter.name);
+    const std::string step = filter.name == "kernel" ? "kernel:taps=1" : filter.name;
+    EXPECT_EQ(Refusal([&] { Built(step); }), "accepted");
+  }
+  EXPECT_THAT(names,
+              testing::IsSupersetOf({"identity", "gaussian", "box", "sharpen", "sobel", "kernel"}));
+}
+
+TEST(Catalogue, GaussianTapsAreTheSampledBell) {
+  // exp(-1/2) = 0.60653066, and the three sum to 2.21306132.
+  const Kernel kernel = Built("gaussian:sigma=1,size=3x1").kernel;
+  EXPECT_THAT(kernel.Dense(), Near({0.27406862F, 0.45186276F, 0.27406862F}));
+  EXPECT_EQ(kernel.height(), 1);
+
+  const Kernel wide = Built("gaussian:sigma=10", SampleType::kF32).kernel;
+  EXPECT_NEAR(wide.row()[40], 0.03989626, 1e-7);
+  EXPECT_NEAR(wide.row()[60], 0.00539937, 1e-7);
+}
+
+TEST(Catalogue, GaussianSizeFollowsSigmaAndTheSourceType) {
+  struct Sizes {
+    std::string sigma;
+    int for_bytes;
+    int for_others;
+  };
+  for (const auto& [sigma, for_bytes, for_others] : {Sizes{"1e-30", 1, 1},
+                                                     {"0.5", 5, 5},
+                                                     {"1", 7, 9},
+                                                     {"1.5", 11, 13},
+                                                     {"10", 61, 81},
+                                                     {"1023", 6139, 8185}}) {
+    const std::string step = "gaussian:sigma=" + sigma;
+    EXPECT_EQ(Built(step).kernel.width(), for_bytes) << step;
+    EXPECT_EQ(Built(step, SampleType::kU16).kernel.height(), for_others) << step;
+    EXPECT_NEAR(Built(step).kernel.Sum(), 1, 1e-6) << step;
+  }
+}
+
+TEST(Catalogue, BoxMayBeEvenAndRectangular) {
+  const Kernel kernel = Built("box:size=4X2").kernel;
+  EXPECT_EQ(kernel.Dense(), std::vector<float>(8, 0.125F));
+  EXPECT_EQ(std::pair(kernel.anchor_x(), kernel.anchor_y()), std::pair(2, 1));
+}
+
+TEST(Catalogue, SobelRisesToTheRightAndDown) {
+  EXPECT_THAT(Built("sobel").kernel.Dense(), ElementsAre(-1, 0, 1, -2, 0, 2, -1, 0, 1));
+  EXPECT_THAT(Built("sobel:axis=Y").kernel.Dense(), ElementsAre(-1, -2, -1, 0, 0, 0, 1, 2, 1));
+}
+
+TEST(Catalogue, ScaleAppliesToTheWholeOfSharpen) {
+  const LinearFilter filter = Built("sharpen:sigma=2,amount=0.5,scale=2,offset=7,border=wrap");
+  EXPECT_EQ(filter.kernel, Built("gaussian:sigma=2").kernel);
+  EXPECT_EQ(filter.gain, -1);
+  EXPECT_EQ(filter.input_gain, 3);
+  EXPECT_EQ(filter.offset, 7);
+  EXPECT_EQ(filter.border, Border::kWrap);
+}
+
+TEST(Catalogue, KernelKeepsItsTapsUnlessNormalized) {
+  EXPECT_THAT(Built("kernel:taps=1 2;3 4").kernel.Dense(), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(Built("kernel:taps=1 2;3 4,normalize=1").kernel.Dense(),
+              Near({0.1F, 0.2F, 0.3F, 0.4F}));
+}
+
+TEST(Catalogue, FlipTurnsTapsAndAnchor) {
+  const Kernel kernel = Built("kernel:taps=1 2 3;4 5 6,anchor_x=0,flip=1").kernel;
+  EXPECT_THAT(kernel.Dense(), ElementsAre(6, 5, 4, 3, 2, 1));
+  EXPECT_EQ(std::pair(kernel.anchor_x(), kernel.anchor_y()), std::pair(2, 0));
+}
+
+TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
+  const std::vector<std::pair<std::string, std::string>> steps{
+      {"gausian", "did you mean 'gaussian'?"},
+      {"sharp", "did you mean 'sharpen'?"},
+      {"", "choose from identity, gaussian"},
+      {"gaussian:sigam=2", "unknown parameter 'sigam'; did you mean 'sigma'?"},
+      {"box:border=miror", "did you mean 'mirror'?"},
+      {"gaussian:2", "'2' is not of the form KEY=VALUE"},
+      {"gaussian:sigma=1,SIGMA=2", "'sigma' is given twice"},
+      {"gaussian:sigma=1,5", "sigma must be a finite number, not '1,5'"},
+      {"gaussian:sigma=", "sigma must be a finite number"},
+      {"gaussian:sigma=nan", "sigma must be a finite number"},
+      {"gaussian:sigma=0", "above zero"},
+      {"gaussian:sigma=1024", "at most 1023"},
+      {"gaussian:size=4", "size must be odd"},
+      {"box:size=0", "from 1 to 8191"},
+      {"box:size=8192", "from 1 to 8191"},
+      {"box:size=2.5", "whole numbers"},
+      {"box:size=3x3x3", "N or WIDTHxHEIGHT"},
+      {"box:scale=1e39", "scale must be a finite number"},
+      {"sobel:axis=z", "x or y"},
+      {"kernel", "needs taps= or file="},
+      {"kernel:file=psf.txt", "the server opens no files"},
+      {"kernel:taps=1,,2", "a tap is missing"},
+      {"kernel:taps=1 2,anchor_x=2", "from 0 to 1"},
+      {"kernel:taps=1,flip=2", "flip must be 0 or 1"},
+      {"kernel:taps=-1 2 -1,normalize=1", "sum to zero"},
+      {"kernel:taps=0.1 0.2 -0.3,normalize=1", "sum to zero"},
+      {"kernel:taps=0,normalize=1", "sum to zero"},
+  };
+  for (const auto& [step, cause] : steps) {
+    EXPECT_THAT(Refusal([&] { Built(step); }),
+                AllOf(StartsWith("bad_step: step '" + step + "': "), HasSubstr(cause)));
+  }
+}
+
+TEST(Catalogue, AttachedTapsAreChecked) {
+  const auto refusal = [](const std::string& text, const Taps& taps) {
+    return Refusal([&] { BuildFilter({text, taps}, SampleType::kU8); });
+  };
+  EXPECT_EQ(refusal("kernel", {1023, 1023, std::vector<float>(kMaxDenseTaps)}), "accepted");
+  EXPECT_THAT(refusal("kernel", {1024, 1023}), HasSubstr("past the limit"));
+  EXPECT_THAT(refusal("kernel", {8192, 1}), HasSubstr("past the limit"));
+  EXPECT_THAT(refusal("kernel", {}), HasSubstr("is empty"));
+  EXPECT_THAT(refusal("kernel", {2, 2, {1, 2, 3}}), HasSubstr("came with 3 taps"));
+  EXPECT_THAT(refusal("kernel", {1, 1, {NAN}}), HasSubstr("not a finite number"));
+  EXPECT_THAT(refusal("kernel:taps=1", {1, 1, {1}}), HasSubstr("not both"));
+  EXPECT_THAT(refusal("box", {1, 1, {1}}), HasSubstr("takes no attached taps"));
+}
+
+}  // namespace
+}  // namespace sluice

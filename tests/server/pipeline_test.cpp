@@ -1,0 +1,209 @@
+#include "server/pipeline/pipeline.h"
+
+#include <gmock/gmock.h>
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+
+#include "server/pipeline/session.h"
+#include "tests/server/fake_backend.h"
+
+namespace sluice::server {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr int kPoolBytes = 1 << 20;
+constexpr std::chrono::seconds kPatience{60};
+
+// Plays the RPC layer's part for one stream of images, each a row of bytes.
+class Stream final : public Session::Listener {
+ public:
+  static std::shared_ptr<Stream> Open(Pipeline& pipeline) {
+    auto stream = std::make_shared<Stream>(pipeline);
+    stream->session_ = std::make_shared<Session>(pipeline, stream);
+    stream->session_->Open({.steps = {{"box"}}});
+    EXPECT_TRUE(stream->Ready());
+    return stream;
+  }
+
+  explicit Stream(Pipeline& pipeline) : pipeline_(pipeline) {}
+
+  // Whether the session has given back the turn, once admission has done all that it can.
+  bool Ready() {
+    // A step posts the next: start, then quota, then pixels.
+    for (int step = 0; step < 3; ++step) {
+      const auto reached = std::make_shared<std::promise<void>>();
+      pipeline_.PostIntake([reached] { reached->set_value(); });
+      reached->get_future().wait();
+    }
+    return ready_;
+  }
+
+  // Whether the image got its memory. It takes twice `width` bytes.
+  bool Begin(int width, RecipeOverride recipe = {}) {
+    ready_ = false;
+    const Shape shape{width, 1};
+    session_->Begin({.length = shape.bytes(), .raw = shape, .recipe = std::move(recipe)});
+    return Ready();
+  }
+
+  void Fill(std::byte value) {
+    session_->Append(std::vector(session_->missing_bytes(), value));
+    session_->EndChunk();
+  }
+
+  void Send(std::byte value, int width = 1) {
+    ASSERT_TRUE(Begin(width));
+    Fill(value);
+  }
+
+  JobPtr Result() {
+    std::unique_lock lock(mutex_);
+    if (!arrived_.wait_for(lock, kPatience, [this] { return !results_.empty(); })) {
+      throw std::runtime_error("no result came");
+    }
+    JobPtr job = std::move(results_.front());
+    results_.pop_front();
+    return job;
+  }
+
+ private:
+  void OnOpened(const Status& status) override { EXPECT_EQ(status.message, ""); }
+  void OnReady() override { ready_ = true; }
+  void OnResult(JobPtr job) override {
+    const std::scoped_lock lock(mutex_);
+    results_.push_back(std::move(job));
+    arrived_.notify_one();
+  }
+
+  Pipeline& pipeline_;
+  std::shared_ptr<Session> session_;
+  std::atomic<bool> ready_ = false;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::deque<JobPtr> results_;
+};
+
+class PipelineTest : public testing::Test {
+ protected:
+  ~PipelineTest() override { RunLane(); }
+
+  std::vector<std::unique_ptr<Backend>> MakeBackends() {
+    auto fake = std::make_unique<FakeBackend>();
+    backend = fake.get();
+    std::vector<std::unique_ptr<Backend>> backends;
+    backends.push_back(std::move(fake));
+    return backends;
+  }
+
+  // What is sent from now on waits in the batcher.
+  void OccupyLane() {
+    first->Send(std::byte{0});
+    ASSERT_TRUE(backend->started.try_acquire_for(kPatience));
+  }
+  void RunLane() { backend->allowed.release(1000); }
+
+  [[nodiscard]] std::uint64_t Usage(const std::string& name) const {
+    const std::vector<Quantity> usage = pipeline.Describe().usage;
+    return std::ranges::find(usage, name, &Quantity::name)->value;
+  }
+
+  FakeBackend* backend = nullptr;
+  Pipeline pipeline{MakeBackends(), {.codec_threads = 1, .pool_bytes = kPoolBytes}};
+  std::shared_ptr<Stream> first = Stream::Open(pipeline);
+  std::shared_ptr<Stream> second = Stream::Open(pipeline);
+  std::shared_ptr<Stream> third = Stream::Open(pipeline);
+};
+
+TEST_F(PipelineTest, StreamsShareABatchWhenTheLaneIsBusy) {
+  OccupyLane();
+  second->Send(std::byte{2}, 1);
+  third->Send(std::byte{3}, 2);
+  RunLane();
+  EXPECT_EQ(first->Result()->report.batch_size, 1);
+  const JobPtr small = second->Result();
+  const JobPtr large = third->Result();
+  EXPECT_EQ(small->report.batch_size, 2);
+  EXPECT_THAT(small->result, ElementsAre(std::byte{2}));
+  EXPECT_THAT(large->result, ElementsAre(std::byte{3}, std::byte{3}));
+}
+
+TEST_F(PipelineTest, ALaneThatThrowsFailsOnlyThatBatch) {
+  OccupyLane();
+  second->Send(FakeBackend::kFailsBatch);
+  third->Send(std::byte{3});
+  RunLane();
+  EXPECT_TRUE(first->Result()->report.status.ok());
+  EXPECT_EQ(second->Result()->report.status.reason, Reason::kDeviceFault);
+  EXPECT_EQ(third->Result()->report.status.reason, Reason::kDeviceFault);
+  third->Send(std::byte{3});
+  EXPECT_THAT(third->Result()->result, ElementsAre(std::byte{3}));
+}
+
+TEST_F(PipelineTest, AnImageThatALaneRefusesFailsAlone) {
+  OccupyLane();
+  second->Send(std::byte{2});
+  third->Send(FakeBackend::kFailsAlone);
+  RunLane();
+  EXPECT_THAT(second->Result()->result, ElementsAre(std::byte{2}));
+  EXPECT_EQ(third->Result()->report.status.reason, Reason::kBadOption);
+}
+
+TEST_F(PipelineTest, TheImagesOfAStreamThatEndedAreFreedAndNotRun) {
+  OccupyLane();
+  second->Send(std::byte{2});
+  ASSERT_TRUE(second->Begin(1000));
+  third->Send(std::byte{3});
+  first.reset();
+  second.reset();
+  RunLane();
+  EXPECT_EQ(third->Result()->report.batch_size, 1);
+  EXPECT_EQ(backend->images_run, 2);
+  EXPECT_EQ(Usage("pool_bytes"), 0);
+}
+
+TEST_F(PipelineTest, AStreamWaitsAtItsQuotaUntilAResultIsTaken) {
+  RunLane();
+  first->Send(std::byte{1}, kPoolBytes / 4);
+  JobPtr unsent = first->Result();
+  EXPECT_FALSE(first->Begin(1));
+  EXPECT_TRUE(second->Begin(1));
+  unsent.reset();
+  EXPECT_TRUE(first->Ready());
+}
+
+TEST_F(PipelineTest, AStreamThatEndsGivesUpItsPlaceInLine) {
+  ASSERT_TRUE(first->Begin(kPoolBytes / 4));
+  ASSERT_TRUE(second->Begin(kPoolBytes / 8));
+  ASSERT_FALSE(third->Begin(kPoolBytes / 4));
+  const auto behind = Stream::Open(pipeline);
+  ASSERT_FALSE(behind->Begin(1));
+  third.reset();
+  EXPECT_TRUE(behind->Ready());
+}
+
+TEST_F(PipelineTest, AnImagePastHalfThePoolLeavesThePoolToOthers) {
+  ASSERT_TRUE(first->Begin(kPoolBytes));
+  EXPECT_EQ(Usage("pool_bytes"), 0);
+  EXPECT_EQ(Usage("large_bytes"), 2 * kPoolBytes);
+}
+
+TEST_F(PipelineTest, AnImagesOwnTapsCountAgainstTheQuota) {
+  const Taps taps{256, 256, std::vector<float>(kPoolBytes / 4 / sizeof(float))};
+  const RecipeOverride recipe{.steps = std::vector<Step>{{"kernel", taps}}};
+  ASSERT_TRUE(first->Begin(1, recipe));
+  first->Fill(std::byte{1});
+  EXPECT_FALSE(first->Begin(1, recipe));
+}
+
+TEST_F(PipelineTest, FailedImagesCannotPileUp) {
+  int admitted = 0;
+  while (admitted < 1000 && first->Begin(0)) ++admitted;
+  EXPECT_EQ(admitted, 256);
+  EXPECT_EQ(first->Result()->report.status.reason, Reason::kBadRequest);
+}
+
+}  // namespace
+}  // namespace sluice::server
