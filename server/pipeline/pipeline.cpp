@@ -16,8 +16,10 @@ void Append(std::vector<std::string>& to, const std::vector<std::string>& more) 
 
 void Decode(Job& job) {
   const Lease file = std::move(job.file);
-  codecs::Decoded decoded = codecs::Decode({file.get(), job.file_bytes}, job.file_info.value(),
-                                           job.encoding.order, job.input);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Submit sends only probed files here
+  const codecs::FileInfo& info = job.file_info.value();
+  codecs::Decoded decoded =
+      codecs::Decode({file.get(), job.file_bytes}, info, job.encoding.order, job.input);
   job.metadata = std::move(decoded.metadata);
   Append(job.report.warnings, decoded.warnings);
 }

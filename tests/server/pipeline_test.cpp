@@ -88,7 +88,7 @@ class Stream final : public Session::Listener {
 
 class PipelineTest : public testing::Test {
  protected:
-  ~PipelineTest() override { RunLane(); }
+  void TearDown() override { RunLane(); }
 
   std::vector<std::unique_ptr<Backend>> MakeBackends() {
     auto fake = std::make_unique<FakeBackend>();
