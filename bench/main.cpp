@@ -29,9 +29,12 @@ void WriteJson(const Settings& settings, const std::string& json) {
 // For bench/peers.py, which gives other libraries the same work and compares their results.
 void Dump(const std::filesystem::path& folder, std::size_t row, const Workload& workload) {
   const Work& first = workload.batch().front();
-  const std::vector<float> taps = workload.kernels().front()->Dense();
   WriteFile(folder / "input.raw", {first.input.data, first.input.shape.bytes()});
-  WriteFile(folder / std::format("taps-{}.raw", row), std::as_bytes(std::span(taps)));
+  int step = 0;
+  for (const Kernel* kernel : workload.kernels()) {
+    const std::vector<float> taps = kernel->Dense();
+    WriteFile(folder / std::format("taps-{}-{}.raw", row, step++), std::as_bytes(std::span(taps)));
+  }
   WriteFile(folder / std::format("output-{}.raw", row),
             {first.output.data, first.output.shape.bytes()});
 }
@@ -40,13 +43,12 @@ void Dump(const std::filesystem::path& folder, std::size_t row, const Workload& 
 class Machine {
  public:
   explicit Machine(const std::vector<Trial>& trials) {
-    const auto on_cpu = [](const Trial& trial) { return trial.implementation == "cpu"; };
-    if (std::ranges::all_of(trials, on_cpu)) return;
+    if (std::ranges::all_of(trials, &Trial::NamesCpu)) return;
     try {
       gpu_ = MakeCudaBackend();
     } catch (const Error& error) {
       for (const Trial& trial : trials) {
-        if (on_cpu(trial) || trial.implementation == "auto") continue;
+        if (trial.NamesCpu() || trial.implementation == "auto") continue;
         throw Error(Reason::kBadOption, std::format("--impl {} is not auto or cpu, and there is {}",
                                                     Quoted(trial.implementation), error.what()));
       }
@@ -59,13 +61,16 @@ class Machine {
 
   [[nodiscard]] Backend& first() const { return gpu_ != nullptr ? *gpu_ : *cpu_; }
   [[nodiscard]] Backend& For(const Trial& trial) const {
-    return trial.implementation == "cpu" ? *cpu_ : first();
+    return trial.NamesCpu() ? *cpu_ : first();
   }
 
   // Fills in the time and the floor.
   void Time(const Workload& workload, const Images& images, int iterations, Result& result) {
     if (&For(result.trial) == cpu_.get()) {
-      result.timing = TimeOnCpu(workload, *cpu_, iterations);
+      const bool scalar = result.trial.implementation == "scalar";
+      result.timing =
+          scalar ? TimeScalarLoop(workload, iterations) : TimeOnCpu(workload, *cpu_, iterations);
+      if (scalar) result.device = "one CPU core";
       return;
     }
     if (const std::optional<int> lanes = result.trial.lanes) {

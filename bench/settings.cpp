@@ -81,7 +81,8 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
   app.add_option("-f,--filter", sweep.common.filters,
                  "A step in place of the random kernel; repeat for a chain. {k} is each --k");
   list("--impl", sweep.implementations,
-       "Implementations; also variant4 (register through the pipeline) and bonus (two kernels)");
+       "Implementations; also variant4 (register through the pipeline), bonus (two kernels) and "
+       "scalar (a plain loop)");
   list("--border", sweep.borders, "Borders; constant is zero");
   list("--tile", sweep.tiles, "Tile sides for shared")->check(CLI::IsMember({4, 8, 16, 32}));
   list("--lanes", sweep.lanes, "Lanes for variant4")->check(CLI::Range(1, 64));

@@ -25,6 +25,10 @@ struct Trial {
   bool own_taps = false;
   Border border = Border::kConstant;
   std::optional<int> lanes;  // Set for a trial through the pipeline.
+
+  [[nodiscard]] bool NamesCpu() const {
+    return implementation == "cpu" || implementation == "scalar";
+  }
 };
 
 struct Settings {

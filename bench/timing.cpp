@@ -1,8 +1,10 @@
 #include "bench/timing.h"
 
+#include <algorithm>
 #include <chrono>
 #include <semaphore>
 
+#include "kernels/border.h"
 #include "kernels/cuda/program.h"
 #include "server/pipeline/engine.h"
 
@@ -23,6 +25,28 @@ double TimeOnHost(int iterations, const std::function<void()>& run) {
   const Clock::time_point start = Clock::now();
   for (int i = 0; i < iterations; ++i) run();
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count() / iterations;
+}
+
+void FilterWithPlainLoops(const Work& work) {
+  const auto& [kernel, sampling, finish] = std::get<Correlation>(work.plan->passes[0].operation);
+  const std::vector<float> taps = kernel->Dense();
+  const Shape& shape = work.input.shape;
+  const auto* input = reinterpret_cast<const float*>(work.input.data);
+  auto* output = reinterpret_cast<float*>(work.output.data);
+  for (int y = 0; y < shape.height; ++y) {
+    for (int x = 0; x < shape.width; ++x) {
+      float sum = 0;
+      for (int i = 0; i < kernel->height(); ++i) {
+        const int row = BorderIndex(y + i - kernel->anchor_y(), shape.height, sampling.border);
+        for (int j = 0; j < kernel->width() && row != kOutside; ++j) {
+          const int column = BorderIndex(x + j - kernel->anchor_x(), shape.width, sampling.border);
+          if (column == kOutside) continue;
+          sum += taps[i * kernel->width() + j] * input[std::ptrdiff_t{row} * shape.width + column];
+        }
+      }
+      *output++ = sum;
+    }
+  }
 }
 
 class Collector final : public server::Recipient {
@@ -70,6 +94,16 @@ Timing TimeOnCpu(const Workload& workload, Backend& backend, int iterations) {
   timing.milliseconds = TimeOnHost(
       iterations, [&] { timing.implementations = lane->Run(workload.batch()).implementations; });
   return timing;
+}
+
+Timing TimeScalarLoop(const Workload& workload, int iterations) {
+  const Plan& plan = *workload.plan(0);
+  if (plan.kind.type != SampleType::kF32 || plan.kind.channels != 1 || plan.passes.size() != 1 ||
+      std::get<Correlation>(plan.passes[0].operation).finish != Finish{}) {
+    throw Error(Reason::kBadOption, "--impl scalar takes one bare kernel, on f32 of one channel");
+  }
+  const auto run = [&] { std::ranges::for_each(workload.batch(), FilterWithPlainLoops); };
+  return {TimeOnHost(iterations, run), {"scalar"}};
 }
 
 Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations) {

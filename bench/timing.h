@@ -23,6 +23,9 @@ Timing TimeOnDevice(const Workload& workload, int iterations);
 
 Timing TimeOnCpu(const Workload& workload, Backend& backend, int iterations);
 
+// What the GPU is first compared with: four nested loops on one core, for one step on grey f32.
+Timing TimeScalarLoop(const Workload& workload, int iterations);
+
 // From pinned memory to pinned memory, through the server's batcher and lanes.
 Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations);
 

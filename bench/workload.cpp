@@ -50,6 +50,7 @@ std::shared_ptr<const Plan> MakePlan(const Trial& trial, const Shape& shape, std
   Options options{.implementation = trial.implementation, .border = trial.border};
   if (trial.implementation == "variant4") options.implementation = "register";
   if (trial.implementation == "bonus") options.implementation = "auto";
+  if (trial.implementation == "scalar") options.implementation = "cpu";
   return Chain(std::move(steps), options).PlanFor({shape.type, shape.channels, false, shape.type});
 }
 

@@ -16,8 +16,10 @@ add_library(sluice_kernels STATIC
   cuda/program.cpp
   cuda/register.cu
   cuda/register_bytes.cu
+  cuda/register_column.cu
   cuda/register_general.cu
   cuda/register_study.cu
+  cuda/register_tensor.cu
   cuda/running_sum.cu
   cuda/runtime.cpp
   cuda/selection.cpp

@@ -31,6 +31,6 @@ function(sluice_add_pytests)
   endforeach()
 endfunction()
 
-foreach(folder common kernels codecs server client e2e dev)
+foreach(folder common kernels codecs server client e2e bench dev)
   add_subdirectory(${folder})
 endforeach()

@@ -1,6 +1,8 @@
 #include "kernels/cuda/batch.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <unordered_map>
 
 namespace sluice::cuda {
@@ -26,12 +28,35 @@ std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& for
   return places;
 }
 
+Divisor MakeDivisor(int value) {
+  const int shift = std::bit_width(static_cast<unsigned>(value - 1));
+  const std::uint64_t excess = (std::uint64_t{1} << shift) - value;
+  return {value, static_cast<unsigned>((excess << 32) / value + 1), shift};
+}
+
+// From the first image to the second, modulo 4 GiB.
+template <class Pointer>
+unsigned Step(const PassBatch& batch, Pointer PassImage::* pixels) {
+  const PassImage& second = batch.images[batch.images.size() > 1 ? 1 : 0];
+  return static_cast<unsigned>(second.*pixels - batch.images.front().*pixels);
+}
+
 }  // namespace
 
 bool PassBatch::SharesTaps() const {
   return std::ranges::all_of(images, [&](const PassImage& image) {
     return image.kernel == &kernel() || *image.kernel == kernel();
   });
+}
+
+bool PassBatch::IsStack() const {
+  const auto irregular = [&](const PassImage& one, const PassImage& next) {
+    return next.width != one.width || next.height != one.height ||
+           next.input - one.input != Step(*this, &PassImage::input) ||
+           next.output - one.output != Step(*this, &PassImage::output) ||
+           next.origin - one.origin != Step(*this, &PassImage::origin);
+  };
+  return std::ranges::adjacent_find(images, irregular) == images.end();
 }
 
 Launch InOrder(std::vector<Launch> launches) {
@@ -67,11 +92,17 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
   for (const PassImage& image : batch.images) {
     const int across = DivideUp(image.width, tile.width);
     table.push_back({image.input, image.output, image.origin, taps[table.size()], image.width,
-                     image.height, across, device.tiles, image.spoiled});
+                     image.height, MakeDivisor(across), device.tiles, image.spoiled});
     device.tiles += across * DivideUp(image.height, tile.height);
   }
   device.images = workspace.Upload(table);
   device.image_count = static_cast<int>(table.size());
+  device.regular = batch.IsStack() && std::ranges::count(taps, taps.front()) == std::ssize(taps);
+  device.first = table.front();
+  device.tiles_in_image = MakeDivisor(device.tiles / device.image_count);
+  device.input_step = Step(batch, &PassImage::input);
+  device.output_step = Step(batch, &PassImage::output);
+  device.origin_step = Step(batch, &PassImage::origin);
   while (device.search_stride * 32 < device.image_count) device.search_stride *= 32;
   if (const Kernel* kernel = batch.images.front().kernel) {
     device.kernel_width = kernel->width();

@@ -45,6 +45,8 @@ struct PassBatch {
 
   [[nodiscard]] const Kernel& kernel() const { return *images.front().kernel; }
   [[nodiscard]] bool SharesTaps() const;
+  // Whether the images are of one size, and evenly spaced in memory by less than 4 GiB.
+  [[nodiscard]] bool IsStack() const;
 };
 
 // Queues work whose tables and memory are ready. It may be called many times, until the workspace
@@ -57,6 +59,13 @@ Launch InOrder(std::vector<Launch> launches);
 Launch ForEachKernel(const PassBatch& batch,
                      const std::function<Launch(const PassBatch&)>& prepare);
 
+// A number to divide by with a multiplication, as the GPU has no integer divider.
+struct Divisor {
+  int value;
+  unsigned multiplier;
+  int shift;
+};
+
 struct alignas(16) DeviceImage {
   const std::byte* input;
   std::byte* output;
@@ -64,7 +73,7 @@ struct alignas(16) DeviceImage {
   const float* taps;  // In the form that the kernel asked for, aligned to 16 bytes.
   int width;
   int height;
-  int tiles_across;
+  Divisor tiles_across;
   int first_tile;
   int* spoiled;
 };
@@ -80,6 +89,13 @@ struct DeviceBatch : PassSettings {
   int image_count = 0;
   int search_stride = 1;  // The largest power of 32 below image_count.
   int tiles = 0;
+  // The images of a stack with one kernel follow from the first.
+  bool regular = false;
+  DeviceImage first{};
+  Divisor tiles_in_image{};
+  unsigned input_step = 0;  // In bytes.
+  unsigned output_step = 0;
+  unsigned origin_step = 0;
   int kernel_width = 0;
   int kernel_height = 0;
   int anchor_x = 0;

@@ -7,14 +7,21 @@ namespace sluice::cuda {
 // The correlation at one pixel, tap by tap: `input(j, i)` and `tap(index)` say where each is read.
 template <class Input, class Tap>
 __device__ __forceinline__ float SumOfProducts(const DeviceBatch& batch, Input input, Tap tap) {
+  const int width = batch.kernel_width;
   float partial = 0;
+  if (width * batch.kernel_height <= kTapsWithoutCarry) {
+    for (int i = 0; i < batch.kernel_height; ++i) {
+#pragma unroll 4
+      for (int j = 0; j < width; ++j) partial = fmaf(tap(i * width + j), input(j, i), partial);
+    }
+    return partial;
+  }
   float total = 0;
   for (int i = 0; i < batch.kernel_height; ++i) {
-    for (int first = 0; first < batch.kernel_width; first += kTapsBetweenCarries) {
-      const int end = min(batch.kernel_width, first + kTapsBetweenCarries);
-      for (int j = first; j < end; ++j) {
-        partial = fmaf(tap(i * batch.kernel_width + j), input(j, i), partial);
-      }
+    for (int first = 0; first < width; first += kTapsWithoutCarry) {
+      const int end = min(width, first + kTapsWithoutCarry);
+#pragma unroll 4
+      for (int j = first; j < end; ++j) partial = fmaf(tap(i * width + j), input(j, i), partial);
       Carry(partial, total);
     }
   }
@@ -35,8 +42,11 @@ __device__ inline void FilterFromGlobal(const DeviceBatch& batch, const Tile& ti
   const bool plain = WindowIsInside(batch, tile, left, top) && !batch.premultiply;
   const auto tap = [&](int index) { return __ldg(tile.taps + index); };
   const auto inside = [&](auto sample) {
-    const auto input = [&](int j, int i) {
-      return Read<decltype(sample)>(tile.input, SampleIndex(batch, tile, left + j, top + i));
+    const auto* corner =
+        reinterpret_cast<const decltype(sample)*>(tile.input) + SampleIndex(batch, tile, left, top);
+    const std::ptrdiff_t pitch = tile.width * batch.channels;
+    const auto input = [&](int j, int i) -> float {
+      return __ldg(corner + i * pitch + j * batch.channels);
     };
     return SumOfProducts(batch, input, tap);
   };

@@ -177,7 +177,7 @@ struct Transforms {
       : size(ChooseSize(batch)),
         valid(ValidPart(size, batch.kernel())),
         cells_in_pair(static_cast<std::size_t>(size.width) * size.height),
-        group(static_cast<int>(std::max<std::size_t>(1, FftGroupCells() / cells_in_pair))),
+        group(static_cast<int>(std::max<std::size_t>(1, kFftGroupCells / cells_in_pair))),
         stream(workspace.stream()),
         one(workspace.fft_plans().Get(size, 1, stream)),
         many(workspace.fft_plans().Get(size, group, stream)),

@@ -10,7 +10,8 @@
 
 #include "kernels/cuda/implementations.h"
 #include "kernels/cuda/register_window.cuh"
-#include "kernels/cuda/tile_io.cuh"
+#include "kernels/cuda/tile_load.cuh"
+#include "kernels/cuda/tile_store.cuh"
 #include "kernels/cuda/tuning.h"
 
 namespace sluice::cuda {
@@ -31,7 +32,7 @@ struct Stage {
   float outside;
   Finish finish;
   // Row after row; or the column, and from kLargestFusedSeparable on, the row.
-  float taps[kLargestFusedDense * kLargestFusedDense];
+  float taps[std::max(kLargestFusedDense * kLargestFusedDense, 2 * kLargestFusedSeparable)];
 };
 
 struct Stages {
@@ -106,11 +107,10 @@ __device__ __forceinline__ void FinishStage(const Finish& finish, int channel, c
 // but where every step wraps, the filtered border is the right one already.
 __device__ __forceinline__ void RedrawBorder(const Stage& next, const Tile& tile, Window region,
                                              float* plane) {
-  const bool inside = region.x >= 0 && region.x + kRegion.width <= tile.width && region.y >= 0 &&
-                      region.y + kRegion.height <= tile.height;
-  if (inside || next.border == Border::kWrap) return;
+  const Window whole{region.x, region.y, kRegion.width, kRegion.height};
+  if (next.border == Border::kWrap || IsInside(whole, {tile.width, tile.height})) return;
   const int reach = next.size / 2;
-  const int thread = static_cast<int>(threadIdx.y * kWarp + threadIdx.x);
+  const int thread = static_cast<int>(ThreadIndex());
   const auto redraw = [&](int x, int y) {
     if (x < max(region.x, -reach) || x >= min(region.x + kRegion.width, tile.width + reach)) return;
     if (y < max(region.y, -reach) || y >= min(region.y + kRegion.height, tile.height + reach))
@@ -159,14 +159,8 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
     __syncthreads();
   }
 
-  Sums results = {};
-  if (tile.y + row < tile.bottom) {
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      ReadVectors(own + (stages.reach + r) * kTileWidth + stages.left(), results[r]);
-    }
-  }
-  StoreRows(batch, tile, tile.y + row, results, plane);
+  StoreFromShared<kRows>(batch, tile, tile.y + row,
+                         plane + (stages.reach + row) * kTileWidth + stages.left(), kTileWidth);
 }
 
 Stage StageOf(const PassBatch& pass) {

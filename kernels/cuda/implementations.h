@@ -1,6 +1,8 @@
 #pragma once
 
 #include <span>
+#include <type_traits>
+#include <utility>
 
 #include "kernels/cuda/batch.h"
 
@@ -9,6 +11,15 @@ namespace sluice::cuda {
 
 // Uploads what a correlation needs, and returns its launch. It keeps nothing of `batch`.
 using Prepare = Launch(const PassBatch& batch, Workspace& workspace);
+
+// `instance(std::integral_constant<int, size>())` where `size` is one of kSizes, else null.
+template <int... kSizes, class Instance>
+Prepare* FindInstance(int size, std::integer_sequence<int, kSizes...> /*sizes*/,
+                      Instance instance) {
+  Prepare* found = nullptr;
+  ((found = size == kSizes ? instance(std::integral_constant<int, kSizes>()) : found), ...);
+  return found;
+}
 
 Prepare PrepareNaive;
 Prepare PrepareCoalesced;
@@ -23,10 +34,14 @@ Launch PrepareShared(const PassBatch& batch, Workspace& workspace, int side, Tap
 
 Launch PrepareTexture(const PassBatch& batch, Workspace& workspace, int most_dimensions);
 
+// The fastest of the forms below.
 Prepare PrepareRegister;
+Prepare PreparePlaneRegister;
 Prepare PrepareGeneralRegister;
+Prepare PrepareColumnRegister;
 // Null where no instance suits the batch.
 Prepare* FindByteRegister(const PassBatch& batch);
+Prepare* FindTensorRegister(const PassBatch& batch);
 // With 4 x `rows` outputs a thread (1, 2, 4 or 8), for a centred kernel of kStudiedSize squared.
 constexpr int kStudiedSize = 11;
 Launch PrepareRegisterStudy(const PassBatch& batch, Workspace& workspace, int rows);

@@ -1,136 +1,141 @@
 // Register tiling for a kernel of any size and anchor, and for taps that differ between images.
 //
-// The kernel is cut into chunks whose halo fits in shared memory, and a chunk into strips four taps
-// wide. A thread slides a window of 4 x 8 inputs down a strip: each step reads one row of inputs
-// and one of taps, for 64 multiply-adds.
+// The layout is that of register.cu. The kernel is cut into chunks whose halo and taps fit in
+// shared memory, and a chunk into strips of 16, 8 or at most 4 columns, which have unrolled code.
+
+#include <algorithm>
 
 #include "kernels/cuda/implementations.h"
-#include "kernels/cuda/tile_io.cuh"
+#include "kernels/cuda/register_window.cuh"
+#include "kernels/cuda/tile_load.cuh"
+#include "kernels/cuda/tile_store.cuh"
 
 namespace sluice::cuda {
 namespace {
 
-constexpr int kRows = 4;
-constexpr int kWarps = 8;
-constexpr Extent kTile{kTileWidth, kRows * kWarps};
-constexpr int kChunkStrips = 10;
-constexpr int kChunkRows = 36;
-constexpr int kPitch = kTileWidth + 4 * kChunkStrips;
+constexpr int kOutputs = 32;
+constexpr int kWarps = kTileWidth / kOutputs;
+constexpr Extent kTile{kTileWidth, kWarp};
+constexpr Extent kChunk{36, 27};
+constexpr int kPitch = OddPitch(kTileWidth + kChunk.width);
+constexpr int kWidestStrip = 16;
+static_assert(kWidestStrip * kChunk.height <= kTapsWithoutCarry);
 
-using Sums = float[kRows][4];
+using Sums = float[kOutputs];
 
 // The columns by which the first strip starts left of the kernel, so that loads stay aligned.
 constexpr int Lead(int anchor_x) { return RoundUp(anchor_x, 4) - anchor_x; }
 
-// Strip after strip, each from top to bottom. The padding is never multiplied: zero times NaN would
-// spoil windows that do not hold the NaN.
-std::vector<float> TapsInStrips(const Kernel& kernel) {
+// The padding is never multiplied: zero times NaN would spoil windows that do not hold the NaN.
+std::vector<float> PaddedTaps(const Kernel& kernel) {
   const std::vector<float> dense = kernel.Dense();
   const int lead = Lead(kernel.anchor_x());
-  std::vector<float> strips(static_cast<std::size_t>(RoundUp(lead + kernel.width(), 4)) *
-                            kernel.height());
-  for (int y = 0; y < kernel.height(); ++y) {
-    for (int x = 0; x < kernel.width(); ++x) {
-      strips[((lead + x) / 4 * kernel.height() + y) * 4 + (lead + x) % 4] =
-          dense[y * kernel.width() + x];
-    }
+  const std::size_t pitch = RoundUp(lead + kernel.width(), 4);
+  std::vector<float> padded(pitch * kernel.height());
+  for (std::ptrdiff_t y = 0; y < kernel.height(); ++y) {
+    std::copy_n(&dense[y * kernel.width()], kernel.width(), &padded[y * pitch + lead]);
   }
-  return strips;
+  return padded;
 }
+
+struct Strip {
+  unsigned inputs;  // Addresses in shared memory.
+  unsigned taps;
+  int rows;
+};
 
 // Adds the columns kFirst to kEnd - 1 of a strip.
 template <int kFirst, int kEnd>
-__device__ __forceinline__ void AddStrip(const float* corner, const float4* taps, int rows,
-                                         Sums& sums) {
-  float in[kRows][8];
-#pragma unroll
-  for (int r = 0; r < kRows - 1; ++r) ReadVectors(corner + r * kPitch, in[r]);
-  // Unrolled by kRows, so that the window turns over without moving a register.
+__device__ __forceinline__ void AddStrip(Strip strip, Sums& sums) {
 #pragma unroll 1
-  for (; rows > 0; rows -= kRows, corner += kRows * kPitch, taps += kRows) {
-#pragma unroll
-    for (int step = 0; step < kRows; ++step) {
-      if (step == rows) return;
-      ReadVectors(corner + (step + kRows - 1) * kPitch, in[(step + kRows - 1) % kRows]);
-      const float4 four = __ldg(taps + step);
-      const float tap[] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-#pragma unroll
-        for (int j = kFirst; j < kEnd; ++j) {
-#pragma unroll
-          for (int x = 0; x < 4; ++x) {
-            sums[r][x] = fmaf(tap[j], in[(step + r) % kRows][x + j], sums[r][x]);
-          }
-        }
-      }
-    }
+  for (; strip.rows > 0; --strip.rows) {
+    float taps[RoundUp(kEnd, 4)];
+    float in[RoundUp(kOutputs + kEnd - 1, 4)];
+    ReadVectors(strip.taps, taps);
+    ReadVectors(strip.inputs, in);
+    AddRow<kEnd - kFirst>(in + kFirst, taps + kFirst, sums);
+    strip.taps += kChunk.width * sizeof(float);
+    strip.inputs += kPitch * sizeof(float);
+    Pin(strip.taps);
+    Pin(strip.inputs);
   }
 }
 
-// Finds the instance for a strip whose columns `first` to `end` - 1 hold taps; whole ones first.
+// Finds the code for a strip of four in which the columns `first` to `end` - 1 hold taps.
 template <int kFirst = 0, int kEnd = 4>
-__device__ __forceinline__ void AddAnyStrip(int first, int end, const float* corner,
-                                            const float4* taps, int rows, Sums& sums) {
+__device__ __forceinline__ void AddNarrowStrip(int first, int end, Strip strip, Sums& sums) {
   if constexpr (kFirst + 1 < kEnd) {
-    if (first > kFirst) return AddAnyStrip<kFirst + 1, kEnd>(first, end, corner, taps, rows, sums);
-    if (end < kEnd) return AddAnyStrip<kFirst, kEnd - 1>(kFirst, end, corner, taps, rows, sums);
+    if (first > kFirst) return AddNarrowStrip<kFirst + 1, kEnd>(first, end, strip, sums);
+    if (end < kEnd) return AddNarrowStrip<kFirst, kEnd - 1>(kFirst, end, strip, sums);
   }
-  AddStrip<kFirst, kEnd>(corner, taps, rows, sums);
+  AddStrip<kFirst, kEnd>(strip, sums);
 }
 
 __device__ __forceinline__ void CarryAll(Sums& partial, Sums& total) {
 #pragma unroll
-  for (int r = 0; r < kRows; ++r) {
-#pragma unroll
-    for (int x = 0; x < 4; ++x) Carry(partial[r][x], total[r][x]);
+  for (int x = 0; x < kOutputs; ++x) Carry(partial[x], total[x]);
+}
+
+__device__ __forceinline__ void LoadTaps(const float* from, int pitch, Extent chunk, float* taps) {
+  for (int y = static_cast<int>(threadIdx.y); y < chunk.height; y += kWarps) {
+    const int x = 4 * static_cast<int>(threadIdx.x);
+    if (x >= chunk.width) continue;
+    __pipeline_memcpy_async(taps + y * kChunk.width + x, from + y * pitch + x, sizeof(float4));
   }
 }
 
-__global__ void __launch_bounds__(kWarp* kWarps, 2)
+__global__ void __launch_bounds__(kWarp* kWarps, 4)
     GeneralKernel(const __grid_constant__ DeviceBatch batch) {
-  __shared__ alignas(16) float plane[(kTile.height + kChunkRows - 1) * kPitch];
+  __shared__ alignas(16) float plane[(kTile.height + kChunk.height - 1) * kPitch];
+  __shared__ alignas(16) float taps[kChunk.height * kChunk.width];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kTile);
-  if (batch.only_spoiled && *tile.spoiled == 0) return;
-  const int row = static_cast<int>(threadIdx.y) * kRows;
+  if (batch.only_spoiled && *batch.images[tile.image].spoiled == 0) return;
   const int lead = Lead(batch.anchor_x);
-  const int strips = DivideUp(lead + batch.kernel_width, 4);
+  const int columns = RoundUp(lead + batch.kernel_width, 4);
+  float* corner = plane + threadIdx.x * kPitch + threadIdx.y * kOutputs;
 
   Sums partial = {};
   Sums total = {};
   int uncarried = 0;
-  for (int top = 0; top < batch.kernel_height; top += kChunkRows) {
-    const int rows = min(kChunkRows, batch.kernel_height - top);
-    for (int first = 0; first < strips; first += kChunkStrips) {
-      const int count = min(kChunkStrips, strips - first);
+  for (int top = 0; top < batch.kernel_height; top += kChunk.height) {
+    for (int left = 0; left < columns; left += kChunk.width) {
+      const Extent chunk{min(kChunk.width, columns - left),
+                         min(kChunk.height, batch.kernel_height - top)};
       __syncthreads();
+      LoadTaps(tile.taps + top * columns + left, columns, chunk, taps);
       LoadWindow<kPitch, kWarps>(batch, tile,
-                                 WindowOf(tile, batch.anchor_x + lead - 4 * first,
-                                          batch.anchor_y - top, {4 * count, rows - 1}),
+                                 WindowOf(tile, batch.anchor_x + lead - left, batch.anchor_y - top,
+                                          {chunk.width, chunk.height - 1}),
                                  plane);
-      for (int strip = first; strip < first + count; ++strip) {
-        const auto* taps = reinterpret_cast<const float4*>(tile.taps);
-        AddAnyStrip(lead - 4 * strip, lead + batch.kernel_width - 4 * strip,
-                    plane + row * kPitch + 4 * (threadIdx.x + strip - first),
-                    taps + strip * batch.kernel_height + top, rows, partial);
-        uncarried += 4 * rows;
-        if (uncarried >= kTapsBetweenCarries) {
+      for (int x = 0; x < chunk.width;) {
+        const int first = max(0, lead - left - x);
+        const int end = min(chunk.width, lead + batch.kernel_width - left) - x;
+        const int width = first > 0 || end < 8 ? 4 : (end < kWidestStrip ? 8 : kWidestStrip);
+        const int count = (min(width, end) - first) * chunk.height;
+        if (uncarried + count > kTapsWithoutCarry) {
           CarryAll(partial, total);
           uncarried = 0;
         }
+        const Strip strip{SharedAddress(corner + x), SharedAddress(taps + x), chunk.height};
+        if (width == kWidestStrip) AddStrip<0, kWidestStrip>(strip, partial);
+        if (width == 8) AddStrip<0, 8>(strip, partial);
+        if (width == 4) AddNarrowStrip(first, end, strip, partial);
+        uncarried += count;
+        x += width;
       }
     }
   }
-  CarryAll(partial, total);
-  StoreRows(batch, tile, tile.y + row, total, plane);
+#pragma unroll
+  for (int x = 0; x < kOutputs; ++x) total[x] += partial[x];
+  StoreRuns<kPitch, kWarps, kTile.height>(batch, tile, total, corner, plane);
 }
 
 }  // namespace
 
 Launch PrepareGeneralRegister(const PassBatch& batch, Workspace& workspace) {
   return Bind(GeneralKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(batch, kTile, workspace, TapsInStrips));
+              UploadBatch(batch, kTile, workspace, PaddedTaps));
 }
 
 }  // namespace sluice::cuda

@@ -1,10 +1,31 @@
 #pragma once
 
-#include "kernels/cuda/tile_io.cuh"
+#include <algorithm>
 
+#include "kernels/cuda/tile_load.cuh"
+
+// The inner loops of register tiling.
 namespace sluice::cuda {
 
-// The heart of register tiling. Adds a centred kWidth x kHeight correlation to a thread's block of
+constexpr int MostTapRows(int width) { return std::min(32, kTapsWithoutCarry / width); }
+
+inline bool FitsRowTaps(const Kernel& kernel) {
+  return kernel.anchor_x() == kernel.width() / 2 && kernel.height() <= MostTapRows(kernel.width());
+}
+
+// Taps as a kernel argument. That puts them in a constant bank of this launch alone, so streams
+// need not take turns with it.
+template <int kWidth>
+struct RowTaps {
+  alignas(8) float values[MostTapRows(kWidth)][RoundUp(kWidth, 2)] = {};  // Fetched in pairs.
+
+  explicit RowTaps(const Kernel& kernel) {
+    const std::vector<float> dense = kernel.Dense();
+    for (int i = 0; i < kernel.height(); ++i) std::copy_n(&dense[i * kWidth], kWidth, values[i]);
+  }
+};
+
+// Adds a centred kWidth x kHeight correlation to a thread's block of
 // 4 x kRows sums. `corner` is the top left of its window in shared memory, halo included.
 //
 // Each row of the window is read once, in 16-byte loads, and each value is then used for every sum
@@ -30,6 +51,37 @@ __device__ __forceinline__ void AddWindow(const float* corner, int pitch, Tap ta
       }
     }
   }
+}
+
+// The same for a run of outputs in one row, and one row of taps that are kStride inputs apart. It
+// goes input by input, so that each is in a register only briefly.
+template <int kWidth, int kStride = 1, int kOutputs>
+__device__ __forceinline__ void AddRow(const float* in, const float* taps,
+                                       float (&sums)[kOutputs]) {
+#pragma unroll
+  for (int at = 0; at < kOutputs + (kWidth - 1) * kStride; ++at) {
+#pragma unroll
+    for (int j = 0; j < kWidth; ++j) {
+      const int x = at - j * kStride;
+      if (x >= 0 && x < kOutputs) sums[x] = fmaf(taps[j], in[at], sums[x]);
+    }
+  }
+}
+
+// And for `height` rows of taps, from `corner`, the top left of the run's window in shared memory.
+template <int kPitch, int kWidth, int kOutputs>
+__device__ __forceinline__ void AddRows(const float* corner, const RowTaps<kWidth>& taps,
+                                        int height, float (&sums)[kOutputs]) {
+  unsigned row = SharedAddress(corner);
+  int i = 0;
+#pragma unroll 1
+  do {
+    float in[kOutputs + Halo<kWidth>::kWidth];
+    ReadVectors(row, in);
+    AddRow<kWidth>(in + Halo<kWidth>::kSkipped, taps.values[i], sums);
+    row += kPitch * sizeof(float);
+    Pin(row);
+  } while (++i < height);
 }
 
 }  // namespace sluice::cuda

@@ -63,13 +63,34 @@ __device__ inline int FindImage(const DeviceBatch& batch) {
   return found;
 }
 
+__device__ inline int Divide(int value, Divisor divisor) {
+  return static_cast<int>((__umulhi(value, divisor.multiplier) + value) >> divisor.shift);
+}
+
+__device__ inline DeviceImage RegularImage(const DeviceBatch& batch, unsigned index) {
+  DeviceImage image = batch.first;
+  image.input += std::uint64_t{batch.input_step} * index;
+  image.output += std::uint64_t{batch.output_step} * index;
+  image.origin += std::uint64_t{batch.origin_step} * index;
+  image.first_tile = static_cast<int>(index) * batch.tiles_in_image.value;
+  return image;
+}
+
 __device__ inline Tile FindTile(const DeviceBatch& batch, Extent size) {
-  const int found = FindImage(batch);
-  const DeviceImage image = batch.images[found];
-  const unsigned index = TileIndex() - image.first_tile;
-  const unsigned across = image.tiles_across;
-  const int x = static_cast<int>(index % across) * size.width;
-  const int y = static_cast<int>(index / across) * size.height;
+  int found = 0;
+  DeviceImage image;
+  if (batch.regular) {
+    // Two loads that wait on each other are a good part of the life of a block with a small kernel.
+    found = Divide(TileIndex(), batch.tiles_in_image);
+    image = RegularImage(batch, found);
+  } else {
+    found = FindImage(batch);
+    image = batch.images[found];
+  }
+  const int index = TileIndex() - image.first_tile;
+  const int down = Divide(index, image.tiles_across);
+  const int x = (index - down * image.tiles_across.value) * size.width;
+  const int y = down * size.height;
   return {image,
           found,
           static_cast<int>(blockIdx.x),
@@ -94,9 +115,15 @@ __device__ __forceinline__ T Narrow(float value) {
   if constexpr (std::is_same_v<T, float>) {
     return value;
   } else {
-    constexpr int kLeast = std::is_signed_v<T> ? INT16_MIN : 0;
-    constexpr int kMost = kLeast + (1 << 8 * sizeof(T)) - 1;
-    return static_cast<T>(min(max(__float2int_rn(value), kLeast), kMost));
+    int narrow = 0;
+    if constexpr (sizeof(T) == 1) {
+      asm("cvt.rni.u8.f32 %0, %1;" : "=r"(narrow) : "f"(value));
+    } else if constexpr (std::is_signed_v<T>) {
+      asm("cvt.rni.s16.f32 %0, %1;" : "=r"(narrow) : "f"(value));
+    } else {
+      asm("cvt.rni.u16.f32 %0, %1;" : "=r"(narrow) : "f"(value));
+    }
+    return static_cast<T>(narrow);
   }
 }
 
@@ -176,8 +203,8 @@ __device__ inline void StoreSum(const DeviceBatch& batch, const Tile& tile, int 
   Write(tile.output, batch.output_type, index, value);
 }
 
-// A float sum of many more taps than this can drift past the promised error.
-constexpr int kTapsBetweenCarries = 256;
+// A float sum of more taps than this can drift past the promised error.
+constexpr int kTapsWithoutCarry = 21 * 21;
 
 // Moves `partial` into `total`, and leaves in it what that addition rounded away.
 __device__ __forceinline__ void Carry(float& partial, float& total) {

@@ -86,6 +86,7 @@ constexpr auto kImplementations = std::to_array<Implementation>({
     {"shared:tile=32", With<PrepareShared, 32, kConstant>, UnlessHaloFits<32>},
     {"shared:taps=cached", With<PrepareShared, 16, TapsIn::kReadOnlyCache>, UnlessHaloFits<16>},
     {"texture:1d", With<PrepareTexture, 1>, UnlessDense},
+    {"register:planes", PreparePlaneRegister, UnlessDense},
     {"register:general", PrepareGeneralRegister, UnlessDense},
     {"register:outputs=4x1", With<PrepareRegisterStudy, 1>, UnlessStudiedSize},
     {"register:outputs=4x2", With<PrepareRegisterStudy, 2>, UnlessStudiedSize},

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <utility>
 
 // Every choice that rests on a measurement. All were made on an H100; docs/kernels.md has the
@@ -10,37 +9,51 @@
 namespace sluice::cuda {
 
 struct RegisterTiling {
-  int rows;      // Of sums in a thread.
-  int warps;     // In a block.
-  int rounds;    // Times that a block goes through the code, down its tile.
-  int blocks;    // That an SM is to hold, which caps the registers.
-  int band = 0;  // Rows of taps that are unrolled together. Zero: all.
+  int rows;    // Of sums in a thread.
+  int warps;   // In a block.
+  int rounds;  // Times that a block goes through the code, down its tile.
+  int blocks;  // That an SM is to hold, which caps the registers.
 
   [[nodiscard]] constexpr int height() const { return rows * warps * rounds; }
 };
 
-// Centred squares of these sizes have unrolled code.
-using UnrolledSizes = std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 19, 21>;
+// `register`: the widths that have unrolled code, the outputs in a thread's run, the blocks an SM
+// is to hold, and the height from which a single column is faster with code of its own.
+using UnrolledWidths = std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
+                                             16, 17, 18, 19, 20, 21>;
+constexpr int kRunOutputs = 32;
+constexpr int kRunBlocks = 8;
+constexpr int kTallestShortColumn = 7;
 
-constexpr RegisterTiling UnrolledTiling(int /*size*/) { return {4, 4, 2, 8}; }
+// The squares that gain from the tensor memory accelerator.
+using TensorSizes = std::integer_sequence<int, 7, 9, 11, 13, 15, 17, 19, 21>;
 
-// Up to these sizes, u8 is faster as bytes than as float planes.
+// The squares for which u8 is faster as bytes than as float planes.
 using ByteSizes = std::integer_sequence<int, 3, 5, 7>;
-using RgbByteSizes = std::integer_sequence<int, 3, 5, 7, 9, 11>;
+using RgbByteSizes = std::integer_sequence<int, 3, 5, 7, 9, 11, 13>;
+constexpr int kLargestUnrolledBytes = 7;
+constexpr int kByteRunOutputs = 64;
 
 constexpr RegisterTiling ByteTiling(int size) {
-  return size <= 7 ? RegisterTiling{8, 4, 2, 5} : RegisterTiling{4, 4, 4, 5};
+  if (size == 3) return {8, 4, 2, 5};
+  if (size == 5) return {6, 4, 3, 8};
+  return size == 7 ? RegisterTiling{4, 4, 4, 8} : RegisterTiling{8, 4, 2, 5};
 }
+
+// The squares of rank one that run in one launch.
+using SeparableSizes =
+    std::integer_sequence<int, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33>;
+constexpr RegisterTiling kSeparableTiling{4, 8, 1, 5};
 
 // What `auto` chooses by.
 constexpr int kLargestDirectRankOne = 3;
 constexpr int kLargestDirectRankOneBytes = 7;
-constexpr int kLeastRunningSumTaps = 128;  // Width plus height.
-constexpr std::size_t kLeastFftTaps = 30 * 30;
+constexpr int kLeastRunningSumTaps = 256;  // Width plus height.
+constexpr std::size_t kLeastFftTaps = 28 * 28;
 constexpr double kLeastFftProducts = 4e9;  // For each set of taps; below, launches cost more.
 
 // What is fused. Beyond these, the rim that a block computes in vain costs more than it saves.
-constexpr int kLargestFusedDense = 7;
+constexpr int kLargestFusedDense = 5;
 constexpr int kLargestFusedSeparable = 17;
 constexpr int kFurthestFusedReach = 12;
 constexpr int kMostFusedSteps = 4;
@@ -53,8 +66,7 @@ struct FftSize {
 };
 constexpr std::array<FftSize, 6> kFftSizes{
     {{2, 1}, {3, 1.15}, {4, 1}, {5, 1.15}, {6, 1.15}, {8, 1}}};
-inline std::size_t FftGroupCells() {
-  return std::size_t(getenv("G") ? atoi(getenv("G")) : 4) << 20;
-}
+// Transformed at a time: 32 MiB, which stays in the L2 cache from one pass to the next.
+constexpr std::size_t kFftGroupCells = std::size_t{4} << 20;
 
 }  // namespace sluice::cuda

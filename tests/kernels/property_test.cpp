@@ -63,6 +63,10 @@ TEST_P(Property, EverySquareSize) {
       rules.type = SampleType::kF32;
       rules.channels = 1;
       Check(2, rules);
+      CaseRules stack = rules;
+      stack.one_size = true;
+      stack.largest_side = 400;
+      Check(size <= 21 ? 4 : 0, stack);
       rules.type = SampleType::kU8;
       rules.largest_side = 300;
       for (const int channels : {1, 3, 4}) {

@@ -182,6 +182,7 @@ Case RandomCase(std::uint32_t seed, const CaseRules& rules) {
   const int steps = rules.steps.value_or(dice.From<int>({1, 1, 1, 2, 2, 3, 5}));
   const int multiple = rules.width_multiple > 0 ? rules.width_multiple : dice.From<int>({1, 1, 8});
   const bool own_taps = !rules.plain && dice.OneIn(3);
+  const bool one_size = rules.one_size || dice.OneIn(3);
   const int step_seed = dice.Between(0, 1 << 30);
 
   Case made{.description = std::format("seed {}: {} to {}, {} channels, alpha {}, border {} {};",
@@ -189,7 +190,8 @@ Case RandomCase(std::uint32_t seed, const CaseRules& rules) {
                                        alpha, Name(options.border), options.border_value)};
   for (int index = dice.Between(1, 3); index > 0; --index) {
     const auto side = [&] { return dice.Between(1, dice.OneIn(4) ? 4 : rules.largest_side); };
-    const Shape shape{(side() + multiple - 1) / multiple * multiple, side(), channels, type};
+    Shape shape{(side() + multiple - 1) / multiple * multiple, side(), channels, type};
+    if (one_size && !made.tasks.empty()) shape = made.tasks.front().input.shape;
     const bool with_nan = type == SampleType::kF32 && !alpha && !rules.finite && dice.OneIn(3);
     Task& task = made.tasks.emplace_back(RandomImage(dice, shape, alpha, with_nan),
                                          std::vector<Step>(), options);

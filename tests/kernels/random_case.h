@@ -29,6 +29,7 @@ struct CaseRules {
   int width_multiple = 0;  // Zero: sometimes one that vector loads like.
   int largest_kernel = 24;
   int largest_side = 150;
+  bool one_size = false;
   bool finite = false;
   bool plain = false;  // No alpha, no change of type and one set of taps: what fast paths ask for.
 };
