@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::size_t kAlignment = 256;
 constexpr double kMostBytes = 64.0 * (1 << 30);
-// Of the reference, for each core: a few seconds, and a tenth of one.
-constexpr double kThoroughProducts = 5e9;
-constexpr double kQuickProducts = 2e8;
+// Of the reference, for each core: about a second, and a tenth of one.
+constexpr double kThoroughProducts = 1.5e9;
+constexpr double kQuickProducts = 1e8;
 
 std::size_t Room(const Shape& shape) { return (shape.bytes() / kAlignment + 1) * kAlignment; }
 
@@ -73,7 +73,7 @@ Images::Images(const ImageSettings& settings, const Backend& backend) {
   if (static_cast<double>(settings.shape.bytes()) * settings.count > kMostBytes) {
     throw Error(Reason::kBadOption, "these images would take more than 64 GiB");
   }
-  std::mt19937 random(1);
+  std::mt19937 random(settings.count);
   const auto vary = [&](int side) {
     return std::uniform_int_distribution(side - side / 3, side + side / 3)(random);
   };

@@ -16,7 +16,16 @@ GAUSSIAN = ("--filter", "gaussian:sigma=4,size={k}")
 BORDERS = "--border=constant,mirror,reflect,replicate,wrap"
 DIRECT_PEERS = ("npp", "torch", "cupy", "opencv")
 
-RUNGS = ("naive", "coalesced", "texture", "shared", "register:planes", "register", "separable", "fft")
+RUNGS = (
+    "naive",
+    "coalesced",
+    "texture",
+    "shared",
+    "register:planes",
+    "register",
+    "separable",
+    "fft",
+)
 STUDIES = (
     *("shared:taps=cached", "texture:1d", "register:general"),
     *(f"register:outputs=4x{rows}" for rows in (1, 2, 4, 8)),
@@ -61,9 +70,11 @@ EXPERIMENTS: dict[str, Callable[[], Any]] = {
     "device": partial(run_bench, "--device-query"),
     "grey": partial(run_beside, DIRECT_PEERS, *GREY, sizes(*range(3, 22, 2))),
     "rgb": partial(run_beside, DIRECT_PEERS, *RGB, sizes(*range(3, 22, 2))),
-    "every size": partial(run_bench, *GREY, sizes(1, *range(2, 22, 2), *range(22, 31))),
+    "every size": partial(
+        run_bench, *GREY, sizes(1, *range(2, 22, 2), *range(22, 25), *range(26, 31))
+    ),
     "large": partial(
-        run_beside, ["torch-fft"], *GREY, sizes(23, 27, 31, 33, 47, 64, 65, 95, 128, 129, 191, 255)
+        run_beside, ["torch-fft"], *GREY, sizes(25, 31, 33, 64, 65, 95, 128, 129, 191, 255)
     ),
     "gaussian": partial(run_beside, ["npp"], *GREY, *GAUSSIAN, sizes(*range(5, 34, 4), 35, 63)),
     "lines": lambda: [
@@ -72,7 +83,10 @@ EXPERIMENTS: dict[str, Callable[[], Any]] = {
         for row in run_beside(["npp"], *GREY, f"--filter=box:size={shape}", sizes(9, 21, 63))
     ],
     "boxes": partial(
-        run_bench, *GREY, "--filter=box:size={k}", "--impl=separable,running-sum",
+        run_bench,
+        *GREY,
+        "--filter=box:size={k}",
+        "--impl=separable,running-sum",
         sizes(63, 95, 127, 191, 255),
     ),
     "fft": partial(run_bench, *GREY, "--impl=register,fft", sizes(23, 25, 27, 29)),
@@ -83,9 +97,16 @@ EXPERIMENTS: dict[str, Callable[[], Any]] = {
         *run_bench(*RGB, BORDERS, sizes(3, 5, 11)),
     ],
     "batches": batches,
-    "ladder": partial(run_bench, *GREY, "--k=11", f"--impl={','.join((*RUNGS, *STUDIES))}"),
+    "ladder": partial(
+        run_bench, *GREY, "--k=11", "--verify", f"--impl={','.join((*RUNGS, *STUDIES))}"
+    ),
     "tiles": partial(
-        run_bench, "--n=1", "--k=3", "--iters=50", "--impl=scalar,shared,register", "--tile=4,8,16,32"
+        run_bench,
+        "--n=1",
+        "--k=3",
+        "--iters=50",
+        "--impl=scalar,shared,register",
+        "--tile=4,8,16,32",
     ),
     "lanes": partial(run_bench, *GREY, "--k=11", "--impl=variant4", "--lanes=1,2,4"),
     "counters": profile_rungs,

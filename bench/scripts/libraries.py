@@ -42,7 +42,10 @@ def torch_outcome(work: Work, filter_floats: Callable[[Any], Any]) -> Outcome:
 
     def run() -> Any:
         result = filter_floats(planes.float())
-        return result if planes.is_floating_point() else result.round().to(planes.dtype)
+        if planes.is_floating_point():
+            return result
+        limits = torch.iinfo(planes.dtype)
+        return result.round().clamp_(limits.min, limits.max).to(planes.dtype)
 
     def record() -> Any:
         event = torch.cuda.Event(enable_timing=True)
@@ -137,7 +140,9 @@ def npp(work: Work) -> Outcome:
 
         stream.begin_capture()
         for taps, source, result in zip(flipped, stacks, stacks[1:], strict=False):
-            for part, place in zip(cupy.split(source, calls), cupy.split(result, calls), strict=True):
+            for part, place in zip(
+                cupy.split(source, calls), cupy.split(result, calls), strict=True
+            ):
                 library.convolve(part, taps, place)
         graph = stream.end_capture()
         return cupy_milliseconds(lambda: graph.launch(stream)), stacks[-1][: len(work.image)].get()

@@ -34,7 +34,7 @@ def run_beside(peers: Sequence[str], *flags: str) -> list[Row]:
             for peer in peers:
                 time, result = PEERS[peer](work)
                 gap = difference(peer, work, result)
-                # Both may be off by the tolerance, which for integers allows one level between them.
+                # Both may be off by the tolerance: for integers, one level between them.
                 if not gap <= 2 * row["tolerance"]:
                     raise SystemExit(f"{peer} differs by {gap} on {', '.join(row['kernels'])}")
                 row["peers"][peer] = {"ms": time, "max_difference": gap}
@@ -53,7 +53,11 @@ def main() -> None:
     rows = run_beside(peers, *flags)
     print(f"{'ms':24}", *(f"{name:>10}" for name in ("floor", "sluice", *peers)))
     for row in rows:
-        times = [row["floor_ms"] or np.nan, row["ms"], *(row["peers"][name]["ms"] for name in peers)]
+        times = [
+            row["floor_ms"] or np.nan,
+            row["ms"],
+            *(row["peers"][name]["ms"] for name in peers),
+        ]
         label = f"{row['impl']} {' '.join(row['kernels'])}"
         print(f"{label:24}", *(f"{time:10.3f}" for time in times))
     print("Every peer's result agrees with Sluice's.")

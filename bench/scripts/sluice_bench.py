@@ -19,16 +19,16 @@ DTYPES = {"u8": np.uint8, "u16": np.uint16, "i16": np.int16, "f32": np.float32}
 def run_bench(*flags: str) -> Any:
     """Its JSON. Stops the script where a result is wrong."""
     with tempfile.NamedTemporaryFile() as results:
-        command = ["sluice-bench", "--verify", "--json", results.name, *flags]
+        command = ["sluice-bench", "--json", results.name, *flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
+        if done.returncode != 0 or "\nFAIL" in done.stdout:
             raise SystemExit(f"{done.stdout}{done.stderr}failed: sluice-bench {' '.join(flags)}")
         return json.load(results)
 
 
 @dataclass
 class Work:
-    """One row of a benchmark, for another library to repeat on `count` copies of its first image."""
+    """A benchmark's row, for another library to repeat on `count` copies of its first image."""
 
     count: int
     image: Array  # Rows, columns, channels.

@@ -68,13 +68,15 @@ Launch InOrder(std::vector<Launch> launches) {
 Launch ForEachKernel(const PassBatch& batch,
                      const std::function<Launch(const PassBatch&)>& prepare) {
   if (batch.SharesTaps()) return prepare(batch);
-  std::unordered_map<const Kernel*, PassBatch> parts;
+  std::vector<PassBatch> parts;
+  std::unordered_map<const Kernel*, std::size_t> places;
   for (const PassImage& image : batch.images) {
-    parts.try_emplace(image.kernel, batch.settings).first->second.images.push_back(image);
+    const auto [place, added] = places.emplace(image.kernel, parts.size());
+    if (added) parts.push_back({batch.settings});
+    parts[place->second].images.push_back(image);
   }
-  std::vector<Launch> launches;
-  launches.reserve(parts.size());
-  for (const auto& [kernel, part] : parts) launches.push_back(prepare(part));
+  std::vector<Launch> launches(parts.size());
+  std::ranges::transform(parts, launches.begin(), prepare);
   return InOrder(std::move(launches));
 }
 

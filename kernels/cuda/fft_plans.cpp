@@ -20,10 +20,8 @@ void CheckFft(cufftResult result, const char* doing) {
 FftPlan::FftPlan(Extent size, int count, cudaStream_t stream) : size_(size), count_(count) {
   cufftHandle handle = 0;
   CheckFft(cufftCreate(&handle), "planning a transform");
-  handle_.reset(new cufftHandle(handle), [](const cufftHandle* owned) {
-    cufftDestroy(*owned);
-    delete owned;
-  });
+  handle_ = handle;
+  owner_ = {nullptr, [handle](void* /*nothing*/) { cufftDestroy(handle); }};
   // Work areas come from the workspace, so that cached plans hold next to no memory.
   CheckFft(cufftSetAutoAllocation(handle, 0), "planning a transform");
   std::array sides{size.height, size.width};
@@ -38,8 +36,8 @@ bool FftPlan::Is(Extent size, int count) const {
 }
 
 void FftPlan::Run(float2* data, int direction, std::byte* work) const {
-  CheckFft(cufftSetWorkArea(*handle_, work), "running a transform");
-  CheckFft(cufftExecC2C(*handle_, data, data, direction), "running a transform");
+  CheckFft(cufftSetWorkArea(handle_, work), "running a transform");
+  CheckFft(cufftExecC2C(handle_, data, data, direction), "running a transform");
 }
 
 FftPlan FftPlans::Get(Extent size, int count, cudaStream_t stream) {

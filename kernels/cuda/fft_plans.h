@@ -24,7 +24,8 @@ class FftPlan {
  private:
   Extent size_;
   int count_;
-  std::shared_ptr<cufftHandle> handle_;
+  cufftHandle handle_ = 0;
+  std::shared_ptr<void> owner_;  // The last copy destroys the handle.
   std::size_t work_bytes_ = 0;
 };
 

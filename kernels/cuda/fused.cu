@@ -28,7 +28,7 @@ using Sums = float[kRows][4];
 struct Stage {
   int size;
   bool separable;
-  Border border;
+  Border border = Border::kMirror;
   float outside;
   Finish finish;
   // Row after row; or the column, and from kLargestFusedSeparable on, the row.

@@ -71,9 +71,34 @@ __device__ __forceinline__ void AddNarrowStrip(int first, int end, Strip strip, 
   AddStrip<kFirst, kEnd>(strip, sums);
 }
 
-__device__ __forceinline__ void CarryAll(Sums& partial, Sums& total) {
+struct LongSums {
+  Sums partial = {};
+  Sums total = {};
+  int uncarried = 0;
+
+  __device__ __forceinline__ void MakeRoom(int taps) {
+    uncarried += taps;
+    if (uncarried <= kTapsWithoutCarry) return;
 #pragma unroll
-  for (int x = 0; x < kOutputs; ++x) Carry(partial[x], total[x]);
+    for (int x = 0; x < kOutputs; ++x) Carry(partial[x], total[x]);
+    uncarried = taps;
+  }
+};
+
+// Adds the chunk's columns `begin` to `end` - 1, strip by strip.
+__device__ __forceinline__ void AddChunk(const float* inputs, const float* taps, int begin, int end,
+                                         int rows, LongSums& sums) {
+  for (int x = 0; x < end;) {
+    const int first = max(0, begin - x);
+    const int rest = end - x;
+    const int width = first > 0 || rest < 8 ? 4 : (rest < kWidestStrip ? 8 : kWidestStrip);
+    sums.MakeRoom((min(width, rest) - first) * rows);
+    const Strip strip{SharedAddress(inputs + x), SharedAddress(taps + x), rows};
+    if (width == kWidestStrip) AddStrip<0, kWidestStrip>(strip, sums.partial);
+    if (width == 8) AddStrip<0, 8>(strip, sums.partial);
+    if (width == 4) AddNarrowStrip(first, rest, strip, sums.partial);
+    x += width;
+  }
 }
 
 __device__ __forceinline__ void LoadTaps(const float* from, int pitch, Extent chunk, float* taps) {
@@ -95,9 +120,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
   const int columns = RoundUp(lead + batch.kernel_width, 4);
   float* corner = plane + threadIdx.x * kPitch + threadIdx.y * kOutputs;
 
-  Sums partial = {};
-  Sums total = {};
-  int uncarried = 0;
+  LongSums sums;
   for (int top = 0; top < batch.kernel_height; top += kChunk.height) {
     for (int left = 0; left < columns; left += kChunk.width) {
       const Extent chunk{min(kChunk.width, columns - left),
@@ -108,27 +131,13 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
                                  WindowOf(tile, batch.anchor_x + lead - left, batch.anchor_y - top,
                                           {chunk.width, chunk.height - 1}),
                                  plane);
-      for (int x = 0; x < chunk.width;) {
-        const int first = max(0, lead - left - x);
-        const int end = min(chunk.width, lead + batch.kernel_width - left) - x;
-        const int width = first > 0 || end < 8 ? 4 : (end < kWidestStrip ? 8 : kWidestStrip);
-        const int count = (min(width, end) - first) * chunk.height;
-        if (uncarried + count > kTapsWithoutCarry) {
-          CarryAll(partial, total);
-          uncarried = 0;
-        }
-        const Strip strip{SharedAddress(corner + x), SharedAddress(taps + x), chunk.height};
-        if (width == kWidestStrip) AddStrip<0, kWidestStrip>(strip, partial);
-        if (width == 8) AddStrip<0, 8>(strip, partial);
-        if (width == 4) AddNarrowStrip(first, end, strip, partial);
-        uncarried += count;
-        x += width;
-      }
+      AddChunk(corner, taps, lead - left, min(chunk.width, lead + batch.kernel_width - left),
+               chunk.height, sums);
     }
   }
 #pragma unroll
-  for (int x = 0; x < kOutputs; ++x) total[x] += partial[x];
-  StoreRuns<kPitch, kWarps, kTile.height>(batch, tile, total, corner, plane);
+  for (int x = 0; x < kOutputs; ++x) sums.total[x] += sums.partial[x];
+  StoreRuns<kPitch, kWarps, kTile.height>(batch, tile, sums.total, corner, plane);
 }
 
 }  // namespace

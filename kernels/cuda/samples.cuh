@@ -116,12 +116,14 @@ __device__ __forceinline__ T Narrow(float value) {
     return value;
   } else {
     int narrow = 0;
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (std::is_same_v<T, std::uint8_t>) {
       asm("cvt.rni.u8.f32 %0, %1;" : "=r"(narrow) : "f"(value));
-    } else if constexpr (std::is_signed_v<T>) {
-      asm("cvt.rni.s16.f32 %0, %1;" : "=r"(narrow) : "f"(value));
-    } else {
+    }
+    if constexpr (std::is_same_v<T, std::uint16_t>) {
       asm("cvt.rni.u16.f32 %0, %1;" : "=r"(narrow) : "f"(value));
+    }
+    if constexpr (std::is_same_v<T, std::int16_t>) {
+      asm("cvt.rni.s16.f32 %0, %1;" : "=r"(narrow) : "f"(value));
     }
     return static_cast<T>(narrow);
   }

@@ -48,8 +48,8 @@ constexpr RegisterTiling kSeparableTiling{4, 8, 1, 5};
 // What `auto` chooses by.
 constexpr int kLargestDirectRankOne = 3;
 constexpr int kLargestDirectRankOneBytes = 7;
-constexpr int kLeastRunningSumTaps = 256;  // Width plus height.
-constexpr std::size_t kLeastFftTaps = 28 * 28;
+constexpr int kLeastRunningSumTaps = 180;  // Width plus height.
+constexpr std::size_t kLeastFftTaps = 26 * 26;
 constexpr double kLeastFftProducts = 4e9;  // For each set of taps; below, launches cost more.
 
 // What is fused. Beyond these, the rim that a block computes in vain costs more than it saves.
@@ -65,7 +65,7 @@ struct FftSize {
   double cost;
 };
 constexpr std::array<FftSize, 6> kFftSizes{
-    {{2, 1}, {3, 1.15}, {4, 1}, {5, 1.15}, {6, 1.15}, {8, 1}}};
+    {{2, 1}, {3, 1.35}, {4, 1}, {5, 1.25}, {6, 1.35}, {8, 1}}};
 // Transformed at a time: 32 MiB, which stays in the L2 cache from one pass to the next.
 constexpr std::size_t kFftGroupCells = std::size_t{4} << 20;
 

@@ -91,7 +91,7 @@ TEST_P(Property, ManyImagesInOneBatch) {
   Case all = RandomCase(1, {.kinds = {StepKind::kBox}, .steps = 1, .size = 5, .plain = true});
   all.tasks.resize(1, all.tasks.front());
   for (int i = 1; i < 1100; ++i) {
-    Task& task = all.tasks.emplace_back(Task(all.tasks.front()));
+    Task& task = all.tasks.emplace_back(all.tasks.front());
     task.input =
         Image({1 + i * 7 % 150, 1 + i % 5, task.input.shape.channels, task.input.shape.type});
     reference::FillWithNoise(task.input.view(), i);
