@@ -35,6 +35,9 @@ void Print(const ImageSettings& images, const Result& result, bool verify) {
                            shape.channels, Name(shape.type), Join(result.kernels, " then "),
                            trial.own_taps ? " for each image" : "", Name(trial.border),
                            Join(result.timing.implementations), result.device);
+  if (trial.implementation == "bonus" && result.timing.implementations.front() != "fused") {
+    std::cout << "Not fused: these steps run one by one, as fusing gains only for small kernels\n";
+  }
   std::cout << std::format("Average (ms): {:.4f}\nThroughput (MPix/s): {:.1f}\n",
                            result.timing.milliseconds, Throughput(result));
   if (result.floor_ms) {
@@ -66,6 +69,7 @@ std::string ToJson(const ImageSettings& images, const std::vector<Result>& resul
                     {"max_error", result.error.max_error},
                     {"tolerance", result.error.tolerance},
                     {"pass", result.error.ok()},
+                    {"samples_checked", result.error.compared},
                     {"ran", result.timing.implementations},
                     {"device", result.device},
                     {"n", images.count},

@@ -1,6 +1,7 @@
 #include "bench/settings.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <format>
 #include <regex>
 
@@ -99,6 +100,17 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
   }
   shape.type = Parse<SampleType>(type);
   settings.trials = Expand(sweep);
+  const auto needs = [&](const char* flag, const char* what, auto uses_it) {
+    if (app.count(flag) > 0 && std::ranges::none_of(settings.trials, uses_it)) {
+      throw Error(Reason::kBadOption, std::format("{} needs {}", flag, what));
+    }
+  };
+  needs("--tile", "--impl shared",
+        [](auto& trial) { return trial.implementation.starts_with("shared:tile"); });
+  needs("--lanes", "--impl variant4", [](auto& trial) { return trial.lanes.has_value(); });
+  needs("--k", "{k} in a --filter", [&](auto& trial) {
+    return trial.filters.empty() || trial.filters != sweep.common.filters;
+  });
   return std::nullopt;
 }
 

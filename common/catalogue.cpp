@@ -160,6 +160,11 @@ LinearFilter Build(const Step& step, SampleType source) {
   filter.gain *= scale;
   filter.input_gain *= scale;
   filter.offset = arguments.Number("offset");
+  // With room for the change of range from u8 to u16.
+  if (std::max({std::abs(filter.gain), std::abs(filter.input_gain), std::abs(filter.offset)}) >
+      1e36) {
+    throw Error(Reason::kBadStep, "its amount, scale or offset is too large for float arithmetic");
+  }
   if (arguments.Has("border")) filter.border = Parse<Border>(arguments.Text("border"));
   return filter;
 }

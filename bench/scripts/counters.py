@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from typing import Any
 
+START_UP_LAUNCHES = 1  # The back end tries the GPU out on one pixel.
 TOTALS = {
     "ns": "gpu__time_duration.sum",
     "load_sectors": "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
@@ -38,7 +39,10 @@ def profile(*flags: str, skip: int = 0, launches: int = 1) -> dict[str, Any]:
             [
                 *("ncu", "--csv", "--page=raw", "--print-units=base", f"--log-file={log.name}"),
                 *("--clock-control=none", "--cache-control=none", "--kill=yes"),
-                *("--kernel-name=regex:^(?!MultiplyAddKernel)", f"--launch-skip={skip}"),
+                *(
+                    "--kernel-name=regex:^(?!MultiplyAddKernel)",
+                    f"--launch-skip={START_UP_LAUNCHES + skip}",
+                ),
                 f"--launch-count={launches}",
                 f"--metrics={','.join([*TOTALS.values(), *MEANS.values()])}",
                 *("sluice-bench", *flags),

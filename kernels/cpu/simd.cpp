@@ -17,8 +17,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Floats>;
 
-// A float sum of more taps than this can drift past the promised error.
-constexpr std::size_t kTapsBetweenCarries = 128;
+// Each addition can be off by 2^-24 of the sum, so a row and a column of this many stay within
+// 1e-5.
+constexpr std::size_t kTapsBetweenCarries = 80;
 
 template <class T>
 void Widen(const std::byte* bytes, std::size_t count, float* out) {

@@ -27,8 +27,8 @@ class CudaLane final : public Lane {
 
  private:
   BatchOutcome Filter(std::span<const Work> batch) {
+    marks_[0].Record(workspace_.stream());  // Preparing the batch counts as part of its upload.
     const Program program(batch, workspace_);
-    marks_[0].Record(workspace_.stream());
     program.Upload();
     marks_[1].Record(workspace_.stream());
     program.Run();

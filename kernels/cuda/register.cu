@@ -23,7 +23,7 @@ template <int kWidth>
 constexpr int kPitch = OddPitch(kTileWidth + Halo<kWidth>::kWidth);
 
 template <int kWidth>
-__global__ void __launch_bounds__(kWarp* kWarps, kRunBlocks)
+__global__ void __launch_bounds__(kWarp* kWarps, RunBlocks(SumsInParts(kWidth)))
     RegisterKernel(const __grid_constant__ DeviceBatch batch,
                    const __grid_constant__ RowTaps<kWidth> taps) {
   using Margin = Halo<kWidth>;

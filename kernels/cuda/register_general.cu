@@ -19,7 +19,9 @@ constexpr Extent kTile{kTileWidth, kWarp};
 constexpr Extent kChunk{36, 27};
 constexpr int kPitch = OddPitch(kTileWidth + kChunk.width);
 constexpr int kWidestStrip = 16;
-static_assert(kWidestStrip * kChunk.height <= kTapsWithoutCarry);
+// Rows are taken a few at a time, so that the sums can be carried between them.
+constexpr int kLeastRowsInBand = 6;
+static_assert(kWidestStrip * kLeastRowsInBand <= kTapsWithoutCarry);
 
 using Sums = float[kOutputs];
 
@@ -85,9 +87,9 @@ struct LongSums {
   }
 };
 
-// Adds the chunk's columns `begin` to `end` - 1, strip by strip.
-__device__ __forceinline__ void AddChunk(const float* inputs, const float* taps, int begin, int end,
-                                         int rows, LongSums& sums) {
+// Adds the columns `begin` to `end` - 1 of some rows of a chunk, strip by strip.
+__device__ __forceinline__ void AddBand(const float* inputs, const float* taps, int begin, int end,
+                                        int rows, LongSums& sums) {
   for (int x = 0; x < end;) {
     const int first = max(0, begin - x);
     const int rest = end - x;
@@ -120,6 +122,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
   const int columns = RoundUp(lead + batch.kernel_width, 4);
   float* corner = plane + threadIdx.x * kPitch + threadIdx.y * kOutputs;
 
+  const int band = max(kLeastRowsInBand, kTapsWithoutCarry / batch.kernel_width);
   LongSums sums;
   for (int top = 0; top < batch.kernel_height; top += kChunk.height) {
     for (int left = 0; left < columns; left += kChunk.width) {
@@ -131,8 +134,11 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
                                  WindowOf(tile, batch.anchor_x + lead - left, batch.anchor_y - top,
                                           {chunk.width, chunk.height - 1}),
                                  plane);
-      AddChunk(corner, taps, lead - left, min(chunk.width, lead + batch.kernel_width - left),
-               chunk.height, sums);
+      const int end = min(chunk.width, lead + batch.kernel_width - left);
+      for (int row = 0; row < chunk.height; row += band) {
+        AddBand(corner + row * kPitch, taps + row * kChunk.width, lead - left, end,
+                min(band, chunk.height - row), sums);
+      }
     }
   }
 #pragma unroll

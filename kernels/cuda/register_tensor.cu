@@ -36,7 +36,7 @@ struct Stacks {
 
 // The grid is tiles across, tiles down, images.
 template <int kSize>
-__global__ void __launch_bounds__(kWarp* kWarps, kRunBlocks)
+__global__ void __launch_bounds__(kWarp* kWarps, RunBlocks(SumsInParts(kSize)))
     TensorKernel(const __grid_constant__ DeviceBatch batch, const __grid_constant__ Stacks stacks,
                  const __grid_constant__ RowTaps<kSize> taps) {
 #if __CUDA_ARCH__ >= 900

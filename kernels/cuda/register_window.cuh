@@ -7,7 +7,13 @@
 // The inner loops of register tiling.
 namespace sluice::cuda {
 
-constexpr int MostTapRows(int width) { return std::min(32, kTapsWithoutCarry / width); }
+// Whether a square of this width has too many taps for one float sum. Those take twice the
+// registers.
+constexpr bool SumsInParts(int width) { return width * width > kTapsWithoutCarry; }
+
+constexpr int MostTapRows(int width) {
+  return SumsInParts(width) ? 24 : std::min(32, kTapsWithoutCarry / width);
+}
 
 inline bool FitsRowTaps(const Kernel& kernel) {
   return kernel.anchor_x() == kernel.width() / 2 && kernel.height() <= MostTapRows(kernel.width());
@@ -74,14 +80,27 @@ __device__ __forceinline__ void AddRows(const float* corner, const RowTaps<kWidt
                                         int height, float (&sums)[kOutputs]) {
   unsigned row = SharedAddress(corner);
   int i = 0;
+  const auto add_until = [&](int end, float (&to)[kOutputs]) {
 #pragma unroll 1
-  do {
-    float in[kOutputs + Halo<kWidth>::kWidth];
-    ReadVectors(row, in);
-    AddRow<kWidth>(in + Halo<kWidth>::kSkipped, taps.values[i], sums);
-    row += kPitch * sizeof(float);
-    Pin(row);
-  } while (++i < height);
+    do {
+      float in[kOutputs + Halo<kWidth>::kWidth];
+      ReadVectors(row, in);
+      AddRow<kWidth>(in + Halo<kWidth>::kSkipped, taps.values[i], to);
+      row += kPitch * sizeof(float);
+      Pin(row);
+    } while (++i < end);
+  };
+  if constexpr (SumsInParts(kWidth)) {
+#pragma unroll 1
+    while (i < height) {
+      float part[kOutputs] = {};
+      add_until(min(height, i + kTapsWithoutCarry / kWidth), part);
+#pragma unroll
+      for (int x = 0; x < kOutputs; ++x) sums[x] += part[x];
+    }
+  } else {
+    add_until(height, sums);
+  }
 }
 
 }  // namespace sluice::cuda

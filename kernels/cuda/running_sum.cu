@@ -16,6 +16,7 @@ namespace {
 constexpr int kWarps = 4;
 constexpr int kLeastTileRows = 128;
 constexpr int kLoadsInFlight = 8;
+constexpr float kMostCancellation = 256;
 
 struct Box {
   int size;
@@ -46,17 +47,25 @@ __device__ __forceinline__ RunningSum SumWindow(Input input, float weight, int t
 template <class Input>
 __device__ __forceinline__ void Slide(Input input, float weight, int top, int size, RunningSum& sum,
                                       float* out) {
-  const bool was_finite = isfinite(sum.total);
+  const RunningSum start = sum;
+  // A NaN or an infinity cannot be taken off again, and a huge value, such as a no-data mark, has
+  // rounded away all that it was added to.
+  const auto step = [&](int i) {
+    const float leaving = weight * input(top + i - 1);
+    sum.Add(weight * input(top + i + size - 1) - leaving);
+    return isfinite(sum.total) && fabsf(leaving) <= kMostCancellation * fabsf(sum.total);
+  };
+  bool sound = true;
 #pragma unroll kLoadsInFlight
   for (int i = 0; i < kWarp; ++i) {
-    sum.Add(weight * input(top + i + size - 1) - weight * input(top + i - 1));
+    sound &= step(i);
     out[i * (kWarp + 1)] = sum.total;
   }
-  // A NaN or an infinity cannot be taken off again: near one, sum every window by itself.
-  if (was_finite && isfinite(sum.total)) return;
+  if (sound) return;
+  sum = start;
 #pragma unroll 1
   for (int i = 0; i < kWarp; ++i) {
-    sum = SumWindow(input, weight, top + i, size);
+    if (!step(i)) sum = SumWindow(input, weight, top + i, size);
     out[i * (kWarp + 1)] = sum.total;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -12,6 +13,15 @@ namespace sluice::cuda {
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xffffffff;
+
+// For __launch_bounds__: sm_75 holds only 32 warps in an SM.
+constexpr int BlocksInSm(int wanted, [[maybe_unused]] int warps) {
+#if __CUDA_ARCH__ == 750
+  return std::min(wanted, 32 / warps);
+#else
+  return wanted;
+#endif
+}
 
 struct Block {
   // NOLINTNEXTLINE(google-explicit-constructor): most blocks are their threads and nothing more
@@ -205,8 +215,8 @@ __device__ inline void StoreSum(const DeviceBatch& batch, const Tile& tile, int 
   Write(tile.output, batch.output_type, index, value);
 }
 
-// A float sum of more taps than this can drift past the promised error.
-constexpr int kTapsWithoutCarry = 21 * 21;
+// Each addition can be off by 2^-24 of the sum, so this many stay within the promised 1e-5.
+constexpr int kTapsWithoutCarry = 160;
 
 // Moves `partial` into `total`, and leaves in it what that addition rounded away.
 __device__ __forceinline__ void Carry(float& partial, float& total) {

@@ -47,7 +47,7 @@ __device__ __forceinline__ void FilterColumns(const float (&taps)[kSize], float*
 }
 
 template <int kSize>
-__global__ void __launch_bounds__(kWarp* kWarps, kSeparableTiling.blocks)
+__global__ void __launch_bounds__(kWarp* kWarps, BlocksInSm(kSeparableTiling.blocks, kWarps))
     SeparableKernel(const __grid_constant__ DeviceBatch batch,
                     const __grid_constant__ Factors<kSize> taps) {
   using Margin = Halo<kSize>;

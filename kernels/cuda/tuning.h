@@ -22,7 +22,7 @@ struct RegisterTiling {
 using UnrolledWidths = std::integer_sequence<int, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
                                              16, 17, 18, 19, 20, 21>;
 constexpr int kRunOutputs = 32;
-constexpr int kRunBlocks = 8;
+constexpr int RunBlocks(bool sums_in_parts) { return sums_in_parts ? 5 : 8; }
 constexpr int kTallestShortColumn = 7;
 
 // The squares that gain from the tensor memory accelerator.

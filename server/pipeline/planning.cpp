@@ -8,7 +8,7 @@
 namespace sluice::server {
 namespace {
 
-// Kernels count rows, and the samples in a row, in an int with room to spare.
+// Kernels count the samples in a row or a column in an int with room to spare.
 constexpr std::int64_t kMaxSide = 1 << 28;
 constexpr int kMaxChannels = 4096;
 
@@ -31,11 +31,12 @@ void CheckShape(const Pipeline& pipeline, const Shape& shape) {
   if (std::min({shape.width, shape.height, shape.channels}) < 1) {
     throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size));
   }
-  const std::int64_t row = std::int64_t{shape.width} * shape.channels;
-  if (row > kMaxSide || shape.height > kMaxSide || shape.channels > kMaxChannels) {
-    throw Error(Reason::kTooLarge,
-                std::format("{} is past the limit of {} rows or samples in a row, and {} channels",
-                            size, kMaxSide, kMaxChannels));
+  const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
+  if (side > kMaxSide || shape.channels > kMaxChannels) {
+    throw Error(
+        Reason::kTooLarge,
+        std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
+                    size, kMaxSide, kMaxChannels));
   }
   // In double, as the product may be past any integer.
   const double samples = static_cast<double>(shape.pixels()) * shape.channels;

@@ -69,6 +69,8 @@ def test_verify_fails_past_the_tolerance():
     ("flag", "said"),
     [
         ("--k=0", "--k"),
+        ("--tile=8", "--impl shared"),
+        ("--lanes=2", "--impl variant4"),
         ("--impl=regster", "regster"),
         ("--type=f64", "f32"),
         ("--filter=gausian", "gaussian"),

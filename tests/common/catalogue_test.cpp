@@ -128,6 +128,7 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
       {"box:size=2.5", "whole numbers"},
       {"box:size=3x3x3", "N or WIDTHxHEIGHT"},
       {"box:scale=1e39", "scale must be a finite number"},
+      {"sharpen:amount=1e30,scale=1e30", "too large for float"},
       {"sobel:axis=z", "x or y"},
       {"kernel", "needs taps= or file="},
       {"kernel:file=psf.txt", "the server opens no files"},

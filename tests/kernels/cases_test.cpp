@@ -141,6 +141,38 @@ TEST_P(Cases, LongSumsDoNotDrift) {
   }
 }
 
+// Worse still: the sum is large from its first term on, and each small one is rounded alike.
+TEST_P(Cases, SumsThatBeginWithAPeakDoNotDrift) {
+  for (const int size : {12, 13, 21, 25, 40}) {
+    Taps taps{size, size, std::vector(size * size, 0.1F / static_cast<float>(size * size - 1))};
+    taps.values.front() = 0.9F;
+    std::vector<Task> tasks;
+    for (int level = 8200; level < 10200; level += 31) {
+      tasks.push_back({Flat(4, 1, level, kF32), {{"kernel", taps}}});
+    }
+    if (!CanRun(tasks.front())) GTEST_SKIP() << "it refuses this kind of kernel";
+    const std::vector<Image> outputs = Run(tasks);
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      const double level = reference::ToDoubles(tasks[i].input.view()).front();
+      ASSERT_THAT(reference::ToDoubles(outputs[i].view()), Each(DoubleNear(level, 1e-5 * level)))
+          << size;
+    }
+  }
+}
+
+TEST_P(Cases, AHugeValueLeavesNoTraceBeyondItsWindows) {
+  if (GetParam() == "fft") GTEST_SKIP() << "a transform spreads its rounding over the tile";
+  for (const double huge : {1e10, -3.4e38}) {
+    Samples samples(600, 100);
+    samples[200] = huge;
+    for (const Shape shape : {Shape{600, 1, 1, kF32}, Shape{1, 600, 1, kF32}}) {
+      const Samples got =
+          Filter({shape, samples}, {shape.width > 1 ? "box:size=201x1" : "box:size=1x201"});
+      EXPECT_THAT(Samples(got.begin() + 301, got.end()), Each(DoubleNear(100, 1e-3)));
+    }
+  }
+}
+
 TEST_P(Cases, AxesOfOnePixel) {
   for (const std::string& border : Names<Border>()) {
     EXPECT_THAT(Filter(Row({90}), {"box:border=" + border}),

@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "kernels/cuda/selection.h"
 #include "tests/kernels/harness.h"
@@ -11,10 +12,17 @@
 namespace sluice::testing {
 namespace {
 
+// Fewer cases, for runs under compute-sanitizer.
+int PercentOfCases() {
+  const char* text = std::getenv("SLUICE_CASES_PERCENT");
+  return text != nullptr ? std::stoi(text) : 100;
+}
+
 class Property : public ImplementationTest {
  protected:
   // Checks `count` cases, drawing others in place of those that the implementation refuses.
   void Check(int count, CaseRules rules) {
+    count = (count * PercentOfCases() + 99) / 100;
     rules.finite = GetParam() == "fft";
     if (GetParam() == "running-sum") rules.kinds = {StepKind::kBox};
     if (GetParam() == "separable") {
@@ -52,8 +60,27 @@ TEST_P(Property, ImagesOfSeveralTiles) { Check(20, {.largest_kernel = 12, .large
 
 TEST_P(Property, LargeKernels) { Check(40, {.steps = 1, .largest_kernel = 90}); }
 
-// Sizes that have code of their own, in the formats that have.
-TEST_P(Property, EverySquareSize) {
+// More images than one step of the search for a block's image covers, and than two.
+TEST_P(Property, ManyImagesInOneBatch) {
+  Case all = RandomCase(1, {.kinds = {StepKind::kBox}, .steps = 1, .size = 5, .plain = true});
+  all.tasks.resize(1, all.tasks.front());
+  for (int i = 1; i < 1100; ++i) {
+    Task& task = all.tasks.emplace_back(all.tasks.front());
+    task.input =
+        Image({1 + i * 7 % 150, 1 + i % 5, task.input.shape.channels, task.input.shape.type});
+    reference::FillWithNoise(task.input.view(), i);
+  }
+  all.tasks.erase(all.tasks.begin());
+  all.jobs.assign(all.tasks.size(), reference::Job(all.jobs.front()));
+  Verify(all);
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, Property, ::testing::ValuesIn(EveryImplementation()), TestName);
+
+// For the implementations that have code of their own for some sizes and formats.
+class SizeProperty : public Property {};
+
+TEST_P(SizeProperty, EverySquareSize) {
   for (int size = 1; size <= 35; ++size) {
     for (const StepKind kind : {StepKind::kDense, StepKind::kRankOne}) {
       CaseRules rules{
@@ -77,7 +104,7 @@ TEST_P(Property, EverySquareSize) {
   }
 }
 
-TEST_P(Property, ChainsOfSmallSquareKernels) {
+TEST_P(SizeProperty, ChainsOfSmallSquareKernels) {
   for (const int size : {3, 5, 7, 9, 11, 13, 15, 17}) {
     Check(size <= 7 ? 25 : 6, {.kinds = {StepKind::kDense, StepKind::kGaussian, StepKind::kSharpen},
                                .steps = size <= 5 ? 3 : 2,
@@ -86,31 +113,17 @@ TEST_P(Property, ChainsOfSmallSquareKernels) {
   }
 }
 
-// More images than one step of the search for a block's image covers, and than two.
-TEST_P(Property, ManyImagesInOneBatch) {
-  Case all = RandomCase(1, {.kinds = {StepKind::kBox}, .steps = 1, .size = 5, .plain = true});
-  all.tasks.resize(1, all.tasks.front());
-  for (int i = 1; i < 1100; ++i) {
-    Task& task = all.tasks.emplace_back(all.tasks.front());
-    task.input =
-        Image({1 + i * 7 % 150, 1 + i % 5, task.input.shape.channels, task.input.shape.type});
-    reference::FillWithNoise(task.input.view(), i);
-  }
-  all.tasks.erase(all.tasks.begin());
-  all.jobs.assign(all.tasks.size(), reference::Job(all.jobs.front()));
-  Verify(all);
-}
+INSTANTIATE_TEST_SUITE_P(Kernels, SizeProperty,
+                         ::testing::Values("auto", "register", "separable", "cpu"), TestName);
 
-INSTANTIATE_TEST_SUITE_P(Kernels, Property, ::testing::ValuesIn(EveryImplementation()), TestName);
+class StudyProperty : public Property {};
 
-class Studies : public Property {};
-
-TEST_P(Studies, MatchTheReference) {
+TEST_P(StudyProperty, MatchTheReference) {
   Check(30, {.steps = 1, .size = cuda::kStudiedSize});
   Check(GetParam().starts_with("register:outputs") ? 0 : 60, {});
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, Studies, ::testing::ValuesIn(cuda::StudyNames()), TestName);
+INSTANTIATE_TEST_SUITE_P(Kernels, StudyProperty, ::testing::ValuesIn(cuda::StudyNames()), TestName);
 
 class InstructionSets : public Property {};
 
