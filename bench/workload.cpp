@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <numeric>
 #include <random>
 
 #include "bench/reference/image.h"
@@ -21,7 +22,8 @@ constexpr double kQuickProducts = 1e8;
 
 std::size_t Room(const Shape& shape) { return (shape.bytes() / kAlignment + 1) * kAlignment; }
 
-// Positive, with a sum near one, and of the kind that the implementation takes.
+// Positive, with a sum of one so that no result saturates, and of the kind that the implementation
+// takes.
 Taps RandomTaps(const Trial& trial, std::mt19937& random) {
   Taps taps{trial.k, trial.k};
   std::uniform_real_distribution<float> around_one(0.1F, 1.9F);
@@ -36,6 +38,8 @@ Taps RandomTaps(const Trial& trial, std::mt19937& random) {
       taps.values.push_back(down * across * (rank_one ? 1 : around_one(random)));
     }
   }
+  const auto sum = static_cast<float>(std::accumulate(taps.values.begin(), taps.values.end(), 0.0));
+  for (float& tap : taps.values) tap /= sum;
   return taps;
 }
 
