@@ -15,7 +15,7 @@ LIMIT = "#444444"
 def ladder(axes: Any, results: Results) -> None:
     rows = {row["impl"]: row for row in results["ladder"]}
     bars = axes.barh(RUNGS, [rows[name]["ms"] for name in RUNGS], color=SLUICE)
-    axes.bar_label(bars, fmt="%.3g", padding=3)
+    axes.bar_label(bars, fmt="%.3g", padding=-36, color="white")
     axes.axvline(rows["register"]["floor_ms"], color=LIMIT, linestyle="--", label="floor, dense")
     axes.invert_yaxis()
     axes.set(xscale="log", xlim=(0.1, 30), xlabel="ms", title="11x11 on 16 x 2048² f32")
@@ -63,9 +63,7 @@ def roofline(axes: Any, results: Results) -> None:
         if row["impl"] in ("naive", "coalesced", "shared"):
             axes.plot(*point(row, row["ms"]), color="C1", marker="s")
             label = f"{row['impl']}, 11"
-            axes.annotate(
-                label, point(row, row["ms"]), (-8, -3), textcoords="offset points", ha="right"
-            )
+            axes.annotate(label, point(row, row["ms"]), (8, -3), textcoords="offset points")
     axes.set(xscale="log", yscale="log", xlabel="FLOP for a byte", ylabel="TFLOP/s")
     axes.set(title="Roofline, 16 x 2048² f32")
 

@@ -200,7 +200,7 @@ std::size_t CountFusable(std::span<const PassBatch> passes) {
 }
 
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace) {
-  Stages stages{};
+  Stages stages{};  // NOLINT(bugprone-invalid-enum-default-initialization): it has a default
   for (const PassBatch& pass : passes) {
     stages.stage[stages.count++] = StageOf(pass);
     stages.reach += pass.kernel().width() / 2;

@@ -92,7 +92,7 @@ __device__ __forceinline__ void AddRows(const float* corner, const RowTaps<kWidt
   };
   if constexpr (SumsInParts(kWidth)) {
 #pragma unroll 1
-    while (i < height) {
+    while (i < height) {  // NOLINT(bugprone-infinite-loop): add_until moves i on
       float part[kOutputs] = {};
       add_until(min(height, i + kTapsWithoutCarry / kWidth), part);
 #pragma unroll
