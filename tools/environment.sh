@@ -82,7 +82,7 @@ activate() {
 
 enter_environment() {
   local root=$1 prefix stamp
-  prefix=$(realpath -m "${SLUICE_ENV:-$root/.env}")
+  prefix=$(realpath -m "${SLUICE_ENV:-$root/.conda}")
   stamp=$prefix/.sluice-environment.yml # What the environment was last made from.
   if [[ ! -f $stamp || $(<"$stamp") != "$(<"$root/environment.yml")" ]]; then
     install_packages "$root" "$prefix"

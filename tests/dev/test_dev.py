@@ -29,7 +29,7 @@ chmod +x "$4/bin/hello"
 class Machine:
     def __init__(self, folder, releases_url):
         self.checkout = folder / "a checkout"
-        self.prefix = self.checkout / ".env"
+        self.prefix = self.checkout / ".conda"
         self.bin, self.home, self.cwd = (folder / name for name in ("bin", "home", "elsewhere"))
         self.log = folder / "log"
         for made in (self.checkout, self.bin, self.home, self.cwd):
