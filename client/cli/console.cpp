@@ -40,7 +40,7 @@ void Console::Say(std::string_view message) {
 void Console::ShowProgress(std::uint64_t done, std::uint64_t total) {
   if (!bar_ || total == 0) return;
   const std::scoped_lock lock(mutex_);
-  bar_->set_option(option::PostfixText{std::format("{}/{}", done, std::max(done, total))});
+  bar_->set_option(option::PostfixText{std::format("{}/{}", done, total)});
   // A full bar would end its line, and the total may still grow.
   bar_->set_progress(std::min(done * kBarSteps / total, kBarSteps - 1));
   bar_drawn_ = true;

@@ -58,10 +58,11 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   std::vector<std::future<void>> writers(capacity.writers);
   const auto await = [&](std::vector<std::future<void>>& threads) {
     for (std::future<void>& thread : threads) {
-      do {
+      for (bool ended = false; !ended;) {
         if (Interrupted()) job_.Cancel();
-        console_.ShowProgress(done_, total_);
-      } while (thread.wait_for(kProgressPeriod) != std::future_status::ready);
+        ended = thread.wait_for(kProgressPeriod) == std::future_status::ready;
+        console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
+      }
       thread.get();
     }
   };

@@ -126,7 +126,7 @@ def test_bad_images_fail_alone(client: Client) -> None:
             image(1, b"", length=46341**2, raw=shape_of(ROW) | {"width": 46341, "height": 46341}),
             "64 MiB (--large-mib)",
         ),
-        (image(1, b"", raw=shape_of(ROW) | {"width": 2**32 - 1, "height": 2**32 - 1}), "rows"),
+        (image(1, b"", raw=shape_of(ROW) | {"width": 2**32 - 1, "height": 2**32 - 1}), "in a row"),
         (image(1, b"", raw=shape_of(ROW) | {"channels": 4097}), "4096 channels"),
         (image(1, png(np.zeros((6000, 6000), bool))), "64 MiB (--large-mib)"),
     ],
