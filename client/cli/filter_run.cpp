@@ -1,5 +1,6 @@
 #include "client/cli/filter_run.h"
 
+#include <algorithm>
 #include <format>
 #include <future>
 #include <thread>
