@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <utility>
 
-// Every choice that rests on a measurement. All were made on an H100; docs/kernels.md has the
-// times.
+// The choices that set the speed, all made for an H100; docs/kernels.md has the times. Estimated
+// rather than measured: kTallestShortColumn, kLargestDirectRankOne, kLeastFftProducts, and the
+// limits on fusion other than kLargestFusedDense.
 namespace sluice::cuda {
 
 struct RegisterTiling {
