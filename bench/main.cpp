@@ -12,9 +12,6 @@
 namespace sluice::bench {
 namespace {
 
-constexpr int kExitFailed = 1;
-constexpr int kExitUsage = 2;
-
 void WriteFile(const std::filesystem::path& path, std::span<const std::byte> bytes) {
   std::ofstream file(path, std::ios::binary);
   file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
@@ -26,7 +23,7 @@ void WriteJson(const Settings& settings, const std::string& json) {
   if (!settings.json_path.empty()) WriteFile(settings.json_path, std::as_bytes(std::span(json)));
 }
 
-// For bench/peers.py, which gives other libraries the same work and compares their results.
+// For bench/scripts/peers.py, which gives other libraries the same work and compares their results.
 void Dump(const std::filesystem::path& folder, std::size_t row, const Workload& workload) {
   const Work& first = workload.batch().front();
   WriteFile(folder / "input.raw", {first.input.data, first.input.shape.bytes()});

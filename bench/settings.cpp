@@ -12,8 +12,6 @@
 namespace sluice::bench {
 namespace {
 
-constexpr int kExitUsage = 2;
-
 struct Sweep {
   std::vector<int> sizes{5};
   std::vector<std::string> implementations{"auto"};

@@ -9,6 +9,9 @@
 
 namespace sluice::bench {
 
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+
 // The images that every measurement of a run shares.
 struct ImageSettings {
   int count = 8;

@@ -159,21 +159,24 @@ def batches(results: Results) -> str:
     )
 
 
-def times(results: Results, names: Sequence[str]) -> str:
-    rows = {row["impl"]: row for row in results["ladder"]}
+def speed_ups(rows: Iterable[Row], base: Row, decimals: int) -> str:
     return table(
-        ["`--impl`", "ms", "MPix/s", "times `naive`"],
+        ["`--impl`", "ms", "MPix/s", f"times `{base['impl']}`"],
         (
             [
-                f"`{name}`",
+                f"`{row['impl']}`",
                 ms(row["ms"]),
                 f"{row['mpix_per_s']:,.0f}",
-                f"{rows['naive']['ms'] / row['ms']:.1f}",
+                f"{base['ms'] / row['ms']:,.{decimals}f}",
             ]
-            for name in names
-            for row in [rows[name]]
+            for row in rows
         ),
     )
+
+
+def times(results: Results, names: Sequence[str]) -> str:
+    rows = {row["impl"]: row for row in results["ladder"]}
+    return speed_ups((rows[name] for name in names), rows["naive"], decimals=1)
 
 
 def counters(results: Results, names: Sequence[str]) -> str:
@@ -213,22 +216,6 @@ def counters(results: Results, names: Sequence[str]) -> str:
     )
 
 
-def tiles(results: Results) -> str:
-    rows = results["tiles"]
-    return table(
-        ["`--impl`", "ms", "MPix/s", "times `scalar`"],
-        (
-            [
-                f"`{row['impl']}`",
-                ms(row["ms"]),
-                f"{row['mpix_per_s']:,.0f}",
-                f"{rows[0]['ms'] / row['ms']:,.0f}",
-            ]
-            for row in rows
-        ),
-    )
-
-
 def lanes(results: Results) -> str:
     return table(
         ["lanes", "copies alone", "host to host", "ratio"],
@@ -252,6 +239,6 @@ TABLES: dict[str, Callable[[Results], str]] = {
     "rung_counters": lambda results: counters(results, RUNGS),
     "studies": lambda results: times(results, STUDIES),
     "study_counters": lambda results: counters(results, STUDIES),
-    "tiles": tiles,
+    "tiles": lambda results: speed_ups(results["tiles"], results["tiles"][0], decimals=0),
     "lanes": lanes,
 }

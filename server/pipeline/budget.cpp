@@ -31,9 +31,8 @@ std::size_t Budget::lent() const {
 
 Budget::Ticket Budget::Request(std::size_t bytes, std::function<void(Lease)> granted) {
   std::unique_lock lock(mutex_);
-  const std::size_t grains = std::max<std::size_t>(1, (bytes + kGrain - 1) / kGrain);
   const Ticket ticket = next_ticket_++;
-  waiting_[ticket] = {grains * kGrain, std::move(granted)};
+  waiting_[ticket] = {std::max(kGrain, WholeGrains(bytes)), std::move(granted)};
   Grant(std::move(lock));
   return ticket;
 }

@@ -18,6 +18,9 @@ class Budget : public std::enable_shared_from_this<Budget> {
  public:
   // Every loan is a multiple of this, and starts at a multiple of it in a pool.
   static constexpr std::size_t kGrain = 256;
+  static constexpr std::size_t WholeGrains(std::size_t bytes) {
+    return (bytes + kGrain - 1) / kGrain * kGrain;
+  }
 
   // A place in the line.
   using Ticket = std::uint64_t;

@@ -12,10 +12,6 @@ namespace {
 constexpr std::int64_t kMaxSide = 1 << 28;
 constexpr int kMaxChannels = 4096;
 
-std::size_t Aligned(std::size_t bytes) {
-  return (bytes + Budget::kGrain - 1) / Budget::kGrain * Budget::kGrain;
-}
-
 void CheckEncoding(const Encoding& encoding, const Options& options) {
   if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
     throw Error(Reason::kBadOption,
@@ -85,15 +81,16 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape&
 }
 
 std::size_t WorkingBytes(const Job& job) {
-  return Aligned(job.input.shape.bytes()) + Aligned(job.output.shape.bytes()) +
+  return Budget::WholeGrains(job.input.shape.bytes()) +
+         Budget::WholeGrains(job.output.shape.bytes()) +
          job.engine->backend().ScratchBytes(*job.plan, job.input.shape);
 }
 
 void AssignMemory(Job& job, Lease memory) {
   job.memory = std::move(memory);
   job.input.data = job.memory.get();
-  job.output.data = job.input.data + Aligned(job.input.shape.bytes());
-  job.scratch = job.output.data + Aligned(job.output.shape.bytes());
+  job.output.data = job.input.data + Budget::WholeGrains(job.input.shape.bytes());
+  job.scratch = job.output.data + Budget::WholeGrains(job.output.shape.bytes());
 }
 
 }  // namespace sluice::server
