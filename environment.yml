@@ -8,7 +8,9 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc
   - cuda-cudart-dev
+  - cuda-nvtx-dev
   - libcufft-dev
+  - libnvjpeg-dev
   - gxx=14
   - cmake>=3.28
   - ninja
