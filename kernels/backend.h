@@ -59,6 +59,11 @@ class Backend {
   // The host memory that this back end reads fastest. Slow: allocate it once.
   [[nodiscard]] virtual std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const = 0;
 
+  // Makes other host memory as fast, while the result lives. Slow too.
+  [[nodiscard]] virtual std::shared_ptr<void> Pin(std::span<std::byte> /*memory*/) const {
+    return nullptr;
+  }
+
   [[nodiscard]] virtual std::unique_ptr<Lane> MakeLane() = 0;
 };
 

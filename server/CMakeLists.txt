@@ -8,6 +8,7 @@ add_library(sluice_pipeline STATIC
   pipeline/engine.cpp
   pipeline/pipeline.cpp
   pipeline/planning.cpp
+  pipeline/region.cpp
   pipeline/session.cpp)
 target_link_libraries(sluice_pipeline PUBLIC sluice_codecs sluice_kernels PRIVATE spdlog::spdlog)
 

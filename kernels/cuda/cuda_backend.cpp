@@ -103,6 +103,11 @@ class CudaBackend final : public Backend {
     cuda::Check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable), "pinning host memory");
     return {static_cast<std::byte*>(memory), cudaFreeHost};
   }
+  [[nodiscard]] std::shared_ptr<void> Pin(std::span<std::byte> memory) const override {
+    cuda::Check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterPortable),
+                "pinning shared memory");
+    return {memory.data(), cudaHostUnregister};
+  }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override { return std::make_unique<CudaLane>(); }
 
  private:

@@ -29,6 +29,7 @@ void Engine::Serve(int lane) {
 void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
   std::vector<Work> work;
   for (const JobPtr& job : batch) {
+    if (job->reads_region() || job->writes_region()) job->shared.region->Pin(*backend_);
     job->EndStage(Stage::kQueue);
     work.push_back({job->plan.get(), job->input, job->output, job->scratch});
   }

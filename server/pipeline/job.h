@@ -10,6 +10,7 @@
 #include "common/plan.h"
 #include "kernels/backend.h"
 #include "server/pipeline/budget.h"
+#include "server/pipeline/region.h"
 #include "sluice/report.h"
 
 namespace sluice::server {
@@ -34,6 +35,7 @@ struct Job {
   Report report;
   Clock::time_point stage_start = Clock::now();
   Lease quota;
+  SharedParts shared;
 
   // Unless it came as raw pixels. The bytes go when they are decoded.
   Lease file;
@@ -52,7 +54,14 @@ struct Job {
   std::byte* scratch = nullptr;
 
   std::vector<std::uint8_t> encoded;
-  std::span<const std::byte> result;  // In `encoded` or `output`.
+  std::span<const std::byte> result;  // In `encoded`, `output` or the shared room.
+  bool result_in_room = false;
+
+  // Whether the lane reads the input from, and writes the output to, the shared region.
+  [[nodiscard]] bool reads_region() const { return shared.input != nullptr && !file_info; }
+  [[nodiscard]] bool writes_region() const {
+    return encoding.format == Format::kRaw && output.shape.bytes() <= shared.room.size();
+  }
 
   // Books the time since the last stage ended.
   void EndStage(Stage stage) {

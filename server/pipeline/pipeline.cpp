@@ -33,6 +33,12 @@ void Encode(Job& job) {
 }
 
 void Deliver(JobPtr job) {
+  const std::span<std::byte> room = job->shared.room;
+  if (!job->result.empty() && job->result.size() <= room.size()) {
+    if (job->result.data() != room.data()) std::ranges::copy(job->result, room.begin());
+    job->result = room.first(job->result.size());
+    job->result_in_room = true;
+  }
   if (const auto recipient = job->recipient.lock()) recipient->OnResult(std::move(job));
 }
 

@@ -91,6 +91,8 @@ void AssignMemory(Job& job, Lease memory) {
   job.input.data = job.memory.get();
   job.output.data = job.input.data + Budget::WholeGrains(job.input.shape.bytes());
   job.scratch = job.output.data + Budget::WholeGrains(job.output.shape.bytes());
+  if (job.reads_region()) job.input.data = job.shared.input;
+  if (job.writes_region()) job.output.data = job.shared.room.data();
 }
 
 }  // namespace sluice::server

@@ -54,12 +54,13 @@ void Session::Begin(ImageRequest request) {
   job_ = std::make_shared<Job>();
   job_->recipient = listener_;
   job_->report.id = request.id;
-  missing_ = request.length;
+  missing_ = request.shared && request.shared->input_offset ? 0 : request.length;
   Post([request = std::move(request)](Session& self) mutable { self.Start(std::move(request)); });
 }
 
 void Session::Start(ImageRequest request) {
   if (!request.status.ok()) return Fail(request.status);
+  if (request.shared) job_->shared = CheckPlaces(*request.shared, request.length);
   recipe_ = Override(pipeline_, stream_recipe_, std::move(request.recipe));
   if (request.raw) {
     PlanJob(pipeline_, recipe_, *request.raw, *job_);
@@ -79,6 +80,10 @@ void Session::Start(ImageRequest request) {
 void Session::Receive(std::byte* destination) {
   job_->EndStage(Stage::kWait);
   cursor_ = destination;
+  // A parser must not see a file change under it.
+  if (job_->file != nullptr && job_->shared.input != nullptr) {
+    std::memcpy(destination, job_->shared.input, job_->file_bytes);
+  }
   EndChunk();
 }
 

@@ -19,6 +19,7 @@ struct ImageRequest {
   std::uint64_t length = 0;
   std::optional<Shape> raw;  // Unset: the bytes are a file.
   RecipeOverride recipe;
+  std::optional<SharedPlaces> shared;
   Status status;  // Not OK: the header was wrong, and the image fails with this.
 };
 
