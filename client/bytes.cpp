@@ -26,4 +26,7 @@ std::vector<std::byte> Bytes::ToVector() const {
   return whole;
 }
 
+Buffer::Buffer(std::span<std::byte> data, std::shared_ptr<const void> owner)
+    : data_(data), owner_(std::move(owner)) {}
+
 }  // namespace sluice

@@ -70,6 +70,11 @@ Job::Job(Job&& other) noexcept = default;
 Job& Job::operator=(Job&& other) noexcept = default;
 Job::~Job() = default;
 
+Buffer Job::Allocate(std::size_t size) {
+  const auto memory = std::make_shared_for_overwrite<std::byte[]>(size);
+  return {{memory.get(), size}, memory};
+}
+
 bool Job::Submit(Input input) {
   client::CheckSendable(input.recipe);
   return pool_->backlog().Submit(std::move(input));

@@ -31,4 +31,22 @@ class Bytes {
   std::shared_ptr<const void> owner_;
 };
 
+// Memory to fill and then submit. Copies share it, and it lasts as long as any of them or of their
+// Bytes, even past the job that allocated it.
+class Buffer {
+ public:
+  Buffer() = default;
+  // Refers to `data`, which must stay valid while `owner` lives.
+  Buffer(std::span<std::byte> data, std::shared_ptr<const void> owner);
+
+  // Not cleared. Leave it unchanged from Submit until that image's outcome.
+  [[nodiscard]] std::span<std::byte> data() const { return data_; }
+  // The same memory, not a copy.
+  [[nodiscard]] Bytes bytes() const { return {{data_}, owner_}; }
+
+ private:
+  std::span<std::byte> data_;
+  std::shared_ptr<const void> owner_;
+};
+
 }  // namespace sluice

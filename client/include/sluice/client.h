@@ -38,6 +38,9 @@ struct JobOptions {
   int max_attempts = 3;
   // How long images wait for a server that has gone away.
   std::chrono::milliseconds reconnect_timeout{2000};
+  // The size of a region of memory to share with a server at a unix: address that allows it. Images
+  // that find no room in it cross the socket. Zero: share nothing.
+  std::size_t shared_bytes = std::size_t{256} << 20;
 };
 
 struct Input {
@@ -52,8 +55,11 @@ struct Input {
 
 struct Result {
   Report report;
-  // A file or raw pixels, as report.format says. Empty unless report.status is ok.
+  // A file or raw pixels, as report.format says. Empty unless report.status is ok. Bytes in
+  // the shared region keep their part of it until they are dropped, and may outlive the job.
   Bytes bytes;
+  // Neither the input nor the result crossed the socket.
+  bool shared = false;
 };
 
 // Images on their way through a server. Unless the job is cancelled, each one that Submit took gets
@@ -71,6 +77,10 @@ class Job {
   Job& operator=(Job&& other) noexcept;
   // Cancels. No other call may be in progress.
   ~Job();
+
+  // Memory for an input: in the shared region where that has room, so that Submit need not copy it,
+  // and else on the heap. Never blocks. The same bytes may be submitted many times at once.
+  [[nodiscard]] Buffer Allocate(std::size_t size);
 
   // Queues an image, and blocks until the bounds leave room for it. Returns false, without taking
   // it, once the job is closed or cancelled. Throws, without taking it, where its recipe cannot be
