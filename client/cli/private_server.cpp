@@ -24,7 +24,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kPollPeriod{1};
 constexpr std::chrono::seconds kStartTimeout{60};
-constexpr std::chrono::seconds kStopTimeout{1};
 constexpr int kCannotExecute = 127;
 
 [[noreturn]] void FailToStart(std::string_view cause) {
@@ -120,12 +119,9 @@ void PrivateServer::AwaitListening() {
 
 void PrivateServer::Stop() {
   if (process_ > 0) {
-    kill(process_, SIGTERM);
-    // It would finish the images that it has admitted, which nobody wants any more.
-    const Clock::time_point deadline = Clock::now() + kStopTimeout;
-    while (waitpid(process_, nullptr, WNOHANG) == 0) {
-      if (Clock::now() > deadline) kill(process_, SIGKILL);
-      std::this_thread::sleep_for(kPollPeriod);
+    // It holds nothing that anybody wants, and Linux frees that sooner than the server would.
+    kill(process_, SIGKILL);
+    while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
   std::error_code ignored;
