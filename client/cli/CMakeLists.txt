@@ -14,14 +14,30 @@ add_library(sluice_cli STATIC
   filter_run.cpp
   histogram.cpp
   interrupts.cpp
+  load/chart.cpp
+  load/comparison.cpp
+  load/driver.cpp
+  load/figures.cpp
+  load/job_setup.cpp
+  load/json.cpp
+  load/load_command.cpp
+  load/page.cpp
+  load/side_job.cpp
+  load/synthetic.cpp
+  load/text.cpp
+  load/verifier.cpp
+  load/workload.cpp
   outcome.cpp
   private_server.cpp
+  report_file.cpp
+  server_link.cpp
   statistics.cpp
   summary.cpp
   timings_file.cpp
+  trace_file.cpp
   walk.cpp)
 target_link_libraries(sluice_cli
-  PUBLIC sluice_client
+  PUBLIC sluice_client absl::flat_hash_set
   PRIVATE CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(sluice main.cpp)

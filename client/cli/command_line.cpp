@@ -12,6 +12,10 @@
 namespace sluice::cli {
 namespace {
 
+constexpr int kMaxInFlight = 4096;
+constexpr double kMaxSeconds = 604'800;  // A week.
+constexpr std::size_t kMaxSyntheticBytes = std::size_t{2} << 30;
+
 void AddServerOption(CLI::App& app, std::string& server) {
   app.add_option("--server", server, "HOST:PORT or unix:PATH; without it, a private server is used")
       ->type_name("ADDR")
@@ -19,14 +23,15 @@ void AddServerOption(CLI::App& app, std::string& server) {
 }
 
 template <class Enum, class Target>
-void AddEnumOption(CLI::App& app, const std::string& flag, Target& target,
-                   const std::string& description) {
-  app.add_option_function<std::string>(
-         flag, [&target](const std::string& text) { target = Parse<Enum>(text); }, description)
+CLI::Option* AddEnumOption(CLI::App& app, const std::string& flag, Target& target,
+                           const std::string& description) {
+  return app
+      .add_option_function<std::string>(
+          flag, [&target](const std::string& text) { target = Parse<Enum>(text); }, description)
       ->type_name(Join(Names<Enum>(), "|"));
 }
 
-void AddRecipeOptions(CLI::App& app, Recipe& recipe) {
+void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
   app.add_option_function<std::vector<std::string>>(
          "-f,--filter",
          [&recipe](const std::vector<std::string>& texts) {
@@ -34,10 +39,11 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe) {
          },
          "A step, NAME[:KEY=VALUE,...]; repeat it for a chain. See `sluice filters`")
       ->type_name("STEP")
-      ->allow_extra_args(false)
-      ->required();
-  app.add_option("--impl", recipe.options.implementation,
-                 "The implementation, from `sluice info` (auto)")
+      ->allow_extra_args(false);
+  app.add_option_function<std::string>(
+         "--impl",
+         [&recipe](const std::string& name) { recipe.options.implementation = Lower(Trim(name)); },
+         "The implementation, from `sluice info` (auto)")
       ->type_name("NAME");
   AddEnumOption<Border>(app, "--border", recipe.options.border,
                         "What lies outside the image (mirror)");
@@ -48,10 +54,15 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe) {
                            "plain filters alpha as one more channel (auto)");
   AddEnumOption<Format>(app, "--format", recipe.encoding.format,
                         "The results' format (each input's own)");
-  AddEnumOption<SampleType>(app, "--type", recipe.options.output_type,
+  AddEnumOption<SampleType>(app, output_type_flag, recipe.options.output_type,
                             "The results' samples (each input's own)");
   app.add_option("--quality", recipe.encoding.quality, "For JPEG and WebP (90)")
       ->check(CLI::Range(1, 100));
+}
+
+void AddTraceOption(CLI::App& app, std::filesystem::path& trace) {
+  app.add_option("--trace", trace, "Write the server's timeline as JSON, for ui.perfetto.dev")
+      ->type_name("FILE");
 }
 
 void AddFilterOptions(CLI::App& app, FilterCommand& command) {
@@ -61,12 +72,117 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command) {
   app.add_option("-o,--output", command.output, "The folder for the results")
       ->type_name("DIR")
       ->required();
-  AddRecipeOptions(app, command.recipe);
+  AddRecipeOptions(app, command.recipe, "--type");
+  app.get_option("--filter")->required();
   AddServerOption(app, command.server);
   app.add_flag("--skip-existing", command.skip_existing, "Leave out images that have a result");
   app.add_option("--timings", command.timings, "Write each image's stages to a .json or .csv file")
       ->type_name("FILE");
+  AddTraceOption(app, command.trace);
   app.add_flag("-q,--quiet", command.quiet, "Print only failures and warnings");
+}
+
+// CLI::Range lets a NaN pass.
+CLI::Validator Between(double least, double most) {
+  return {[=](const std::string& text) {
+            const std::optional<double> number = ParseNumber(text);
+            return number && *number >= least && *number <= most
+                       ? ""
+                       : std::format("{} is not a number from {} to {}", Quoted(text), least, most);
+          },
+          ""};
+}
+
+void ParseSize(const std::string& text, Shape& shape) {
+  std::istringstream in(Lower(text));
+  char times = 0;
+  if (!(in >> shape.width >> times >> shape.height) || !in.eof() || times != 'x' ||
+      shape.width < 1 || shape.height < 1) {
+    throw Error(Reason::kBadOption,
+                std::format("--size {} is not WIDTHxHEIGHT, such as 1920x1080", Quoted(text)));
+  }
+}
+
+void AddLevelOptions(CLI::App& app, LoadCommand& command) {
+  CLI::Option* closed = app.add_option_function<std::vector<int>>(
+      "--concurrency",
+      [&command](const std::vector<int>& all) {
+        for (const int one : all) command.levels.push_back({.concurrency = one});
+      },
+      "Closed loop: images in flight; a list is a sweep (1,4,16)");
+  closed->type_name("N,...")->delimiter(',')->check(Between(1, kMaxInFlight));
+  CLI::Option* open = app.add_option_function<std::vector<double>>(
+      "--rate",
+      [&command](const std::vector<double>& all) {
+        for (const double one : all) command.levels.push_back({.rate = one});
+      },
+      "Open loop: images due each second; a list is a sweep");
+  open->type_name("R,...")->delimiter(',')->check(Between(0.01, 1e6))->excludes(closed);
+  app.add_option("--max-in-flight", command.max_in_flight, "Of an open loop (256, or 256 MiB)")
+      ->check(Between(1, kMaxInFlight))
+      ->needs(open);
+  Schedule& schedule = command.schedule;
+  app.add_option("--duration", schedule.duration, "Seconds for each level (5, unless --count)")
+      ->check(Between(0.001, kMaxSeconds));
+  app.add_option("--count", schedule.count, "Images for each level")->check(Between(1, 1e12));
+  app.add_option("--warmup", schedule.warmup, "Seconds before each level is measured (1)")
+      ->check(Between(0, kMaxSeconds));
+  app.add_option("--timeout", schedule.timeout, "Seconds to wait for a silent server (10)")
+      ->check(Between(0.001, kMaxSeconds));
+  app.add_option("--seed", schedule.seed, "For arrivals and synthetic images (1)");
+  app.add_option("--connections", command.connections, "Connections to the server (up to 8)")
+      ->check(Between(1, 256));
+}
+
+void AddWorkloadOptions(CLI::App& app, LoadCommand& command) {
+  CLI::Option* input =
+      app.add_option("--input", command.input, "Send this folder's images, not synthetic ones")
+          ->type_name("DIR");
+  app.add_option_function<std::string>(
+         "--size", [&command](const std::string& text) { ParseSize(text, command.shape); },
+         "Of synthetic images (1920x1080)")
+      ->type_name("WxH")
+      ->excludes(input);
+  app.add_option("--channels", command.shape.channels, "Of synthetic images (3)")
+      ->check(Between(1, 4096))
+      ->excludes(input);
+  AddEnumOption<SampleType>(app, "--type", command.shape.type, "Of synthetic images (u8)")
+      ->excludes(input);
+  AddEnumOption<Format>(app, "--encode", command.encode, "Of synthetic images (raw)")
+      ->excludes(input);
+  app.add_option("--images", command.images, "Distinct images (8, or 64 from a folder)")
+      ->check(Between(1, 4096));
+}
+
+void AddLoadOptions(CLI::App& app, LoadCommand& command) {
+  AddLevelOptions(app, command);
+  AddWorkloadOptions(app, command);
+  AddRecipeOptions(app, command.recipe, "--output-type");
+  AddServerOption(app, command.server);
+  app.add_flag("--no-shared-memory", command.no_shared_memory,
+               "Send every byte through the socket");
+  CLI::Option* verify =
+      app.add_flag("--verify", command.verify, "Check each result against --impl cpu");
+  app.add_option("--tolerance", command.tolerance, "In levels (1, or 4 with a lossy codec)")
+      ->check(Between(0, 65535))
+      ->needs(verify);
+  app.add_option("--max-p99", command.max_p99_ms, "Exit with 1 if a level's p99 is longer")
+      ->type_name("MS")
+      ->check(Between(0, 1e9));
+  app.add_option("--json", command.json, "Write the figures as JSON")->type_name("FILE");
+  app.add_option("--report", command.report, "Write a page of charts as HTML")->type_name("FILE");
+  AddTraceOption(app, command.trace);
+}
+
+LoadCommand Completed(LoadCommand command) {
+  if (command.recipe.steps.empty()) command.recipe.steps = {{.text = "gaussian:sigma=2"}};
+  if (command.levels.empty()) command.levels = {{1}, {4}, {16}};
+  if (!command.schedule.duration && !command.schedule.count) command.schedule.duration = 5;
+  const Shape& shape = command.shape;
+  if (shape.pixels() > kMaxSyntheticBytes / shape.channels / SampleBytes(shape.type)) {
+    throw Error(Reason::kBadOption, "--size, --channels and --type make an image of over 2 GiB");
+  }
+  return command;
 }
 
 }  // namespace
@@ -79,6 +195,10 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   FilterCommand filter;
   CLI::App& filter_app = *app.add_subcommand("filter", "Filter files and folders");
   AddFilterOptions(filter_app, filter);
+
+  LoadCommand load;
+  CLI::App& load_app = *app.add_subcommand("load", "Measure a server's latency and throughput");
+  AddLoadOptions(load_app, load);
 
   FiltersCommand filters;
   CLI::App& filters_app = *app.add_subcommand("filters", "List the filters and their parameters");
@@ -98,13 +218,11 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(Reason::kBadOption, std::format("{} (see --help)", error.what()));
   }
-  if (filter_app.parsed()) {
-    filter.recipe.options.implementation = Lower(Trim(filter.recipe.options.implementation));
-    return filter;
-  }
+  if (filter_app.parsed()) return filter;
+  if (load_app.parsed()) return Completed(std::move(load));
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;
-  throw Error(Reason::kBadOption, "name a command: filter, filters or info (see --help)");
+  throw Error(Reason::kBadOption, "name a command: filter, load, filters or info (see --help)");
 }
 
 }  // namespace sluice::cli

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/cli/load/settings.h"
 #include "sluice/recipe.h"
 
 namespace sluice::cli {
@@ -17,6 +18,7 @@ struct FilterCommand {
   Recipe recipe;
   bool skip_existing = false;
   std::filesystem::path timings;
+  std::filesystem::path trace;
   bool quiet = false;
 };
 
@@ -34,7 +36,7 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<FilterCommand, FiltersCommand, InfoCommand, PrintCommand>;
+using Command = std::variant<FilterCommand, LoadCommand, FiltersCommand, InfoCommand, PrintCommand>;
 
 // Reads the kernel files that steps name. Throws kBadOption or kBadStep.
 Command ParseCommandLine(int argc, const char* const* argv);

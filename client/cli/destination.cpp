@@ -23,6 +23,10 @@ fs::path RealEntry(const fs::path& path) {
   return Real(path.has_parent_path() ? path.parent_path() : ".") / path.filename();
 }
 
+[[noreturn]] void Refuse(const fs::path& result, std::string_view cause) {
+  throw Error(Reason::kBadRequest, std::format("its result {} {}", result.string(), cause));
+}
+
 void MakeWritableFolder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -56,24 +60,28 @@ Destination::Destination(std::vector<fs::path> inputs, fs::path folder,
 fs::path Destination::Claim(const Found& input) {
   const fs::path name = ResultName(input.relative, format_);
   fs::path result = folder_ / name;
-  const auto refuse = [&](std::string_view cause) {
-    throw Error(Reason::kBadRequest, std::format("its result {} {}", result.string(), cause));
-  };
-  if (HoldsInput(result)) refuse("would overwrite an input");
-  if (name.has_parent_path() && IsWalked(Real(result.parent_path()))) {
-    refuse("would lie in an input folder");
+  if (name.has_parent_path() && name.parent_path() != safe_subfolder_) {
+    if (IsWalked(Real(result.parent_path()))) {
+      CheckReplaceable(result);
+      Refuse(result, "would lie in an input folder");
+    }
+    safe_subfolder_ = name.parent_path();
   }
   const bool names_may_clash = format_ || inputs_.size() > 1;
   if (names_may_clash && !claimed_.insert(std::hash<std::string>()(name.native())).second) {
-    refuse("is already that of another input");
+    Refuse(result, "is already that of another input");
   }
   return result;
 }
 
+void Destination::CheckReplaceable(const fs::path& result) {
+  if (HoldsInput(result)) Refuse(result, "would overwrite an input");
+}
+
 bool Destination::HoldsInput(const fs::path& path) {
   if (std::error_code ignored; !fs::exists(fs::symlink_status(path, ignored))) return false;
-  if (!real_input_files_) real_input_files_ = FindInputsBeyondFolders();
-  return real_input_files_->contains(RealEntry(path));
+  std::call_once(input_files_found_, [this] { real_input_files_ = FindInputsBeyondFolders(); });
+  return !real_input_files_.empty() && real_input_files_.contains(RealEntry(path));
 }
 
 bool Destination::IsWalked(const fs::path& real_folder) const {

@@ -46,7 +46,13 @@ std::string PartialName() {
 
 }  // namespace
 
-Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes) {
+Buffer OnHeap(std::size_t size) {
+  const auto memory = std::make_shared_for_overwrite<std::byte[]>(size);
+  return {{memory.get(), size}, memory};
+}
+
+Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
+               const std::function<Buffer(std::size_t)>& allocate) {
   const Descriptor file = OpenForReading(path);
   struct stat status{};
   if (!file.valid() || fstat(file.get(), &status) != 0) FailToRead(LastError());
@@ -58,16 +64,15 @@ Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes) {
                             max_bytes));
   }
 
-  auto buffer = std::make_shared_for_overwrite<std::byte[]>(size);
+  const Buffer buffer = allocate(size);
   std::size_t filled = 0;
   while (filled < size) {
-    const ssize_t count = read(file.get(), buffer.get() + filled, size - filled);
+    const ssize_t count = read(file.get(), buffer.data().data() + filled, size - filled);
     if (count < 0) FailToRead(LastError());
     if (count == 0) break;
     filled += count;
   }
-  const Bytes::Piece whole(buffer.get(), filled);
-  return {{whole}, std::move(buffer)};
+  return {{buffer.data().first(filled)}, buffer.bytes().owner()};
 }
 
 bool StartsAsImage(const fs::path& path) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 
 #include "client/cli/descriptor.h"
@@ -10,8 +11,11 @@
 // Reading and writing whole files. What the system refuses is thrown as kBadRequest.
 namespace sluice::cli {
 
+Buffer OnHeap(std::size_t size);
+
 // Never waits for a pipe or a device. Throws kTooLarge, before reading, past `max_bytes`.
-Bytes ReadFile(const std::filesystem::path& path, std::uint64_t max_bytes);
+Bytes ReadFile(const std::filesystem::path& path, std::uint64_t max_bytes,
+               const std::function<Buffer(std::size_t)>& allocate = OnHeap);
 
 // Whether the file's first bytes are those of an image. False if it cannot be read.
 bool StartsAsImage(const std::filesystem::path& path);

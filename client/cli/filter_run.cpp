@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/file_names.h"
 #include "client/cli/files.h"
 #include "client/cli/interrupts.h"
 
@@ -18,15 +17,13 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kProgressPeriod{100};
 
-bool IsImage(const Found& found) {
-  if (found.kind == Found::Kind::kNamed) return true;
-  return found.kind != Found::Kind::kOther &&
-         (FormatOfExtension(found.path) || StartsAsImage(found.path));
-}
-
-void WriteResult(const fs::path& path, const Bytes& bytes) {
-  std::error_code ignored;  // AtomicFile names the cause.
-  fs::create_directories(path.parent_path(), ignored);
+// `made` is the folder of this thread's last result, which most results share.
+void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
+  if (fs::path folder = path.parent_path(); folder != made) {
+    std::error_code error;  // AtomicFile names the cause.
+    fs::create_directories(folder, error);
+    if (!error) made = std::move(folder);
+  }
   AtomicFile file(path);
   file.Write(bytes.pieces());
   file.Commit();
@@ -42,12 +39,15 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       console_(console),
       destination_(command.inputs, command.output, command.recipe.encoding.format),
       walk_(command.inputs, command.output) {
-  if (command.timings.empty()) return;
-  if (destination_.HoldsInput(command.timings)) {
-    throw Error(Reason::kBadOption,
-                std::format("--timings {} would overwrite an input", command.timings.string()));
-  }
-  timings_.emplace(command.timings);
+  const auto wanted = [&](std::string_view flag, const fs::path& path) {
+    if (!path.empty() && destination_.HoldsInput(path)) {
+      throw Error(Reason::kBadOption,
+                  std::format("{} {} would overwrite an input", flag, path.string()));
+    }
+    return !path.empty();
+  };
+  if (wanted("--timings", command.timings)) timings_.emplace(command.timings);
+  if (wanted("--trace", command.trace)) trace_.emplace(command.trace);
 }
 
 Statistics FilterRun::Run(const Capacity& capacity) {
@@ -82,7 +82,11 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   return statistics_;
 }
 
-Status FilterRun::FinishTimings() { return timings_ ? timings_->Finish() : Status{}; }
+Status FilterRun::FinishReports() {
+  const Status timings = timings_ ? timings_->Finish() : Status{};
+  const Status trace = trace_ ? trace_->Finish() : Status{};
+  return timings.ok() ? trace : timings;
+}
 
 // A walk of its own, as the readers' is only as far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
@@ -91,7 +95,9 @@ void FilterRun::CountInputs(const std::stop_token& stop) {
 }
 
 void FilterRun::ReadInputs() {
-  while (std::optional<Task> task = NextTask()) Submit(std::move(*task));
+  while (std::optional<Task> task = NextTask()) {
+    if (IsWanted(*task)) Submit(std::move(*task));
+  }
 }
 
 std::optional<FilterRun::Task> FilterRun::NextTask() {
@@ -115,21 +121,33 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
     return std::nullopt;
   }
   try {
-    Task task{found.path, destination_.Claim(found)};
-    std::error_code ignored;
-    if (!command_.skip_existing || !fs::is_regular_file(task.output, ignored)) return task;
-    Skip(&Statistics::existing);
+    return Task{found.path, destination_.Claim(found)};
   } catch (const Error& error) {
     Fail(found.path, "name_taken", error.status());
+    return std::nullopt;
   }
-  return std::nullopt;
+}
+
+// Outside the walk's lock, as a look into the output folder waits for the threads that write there.
+bool FilterRun::IsWanted(const Task& task) {
+  try {
+    destination_.CheckReplaceable(task.output);
+  } catch (const Error& error) {
+    Fail(task.input, "name_taken", error.status());
+    return false;
+  }
+  std::error_code ignored;
+  if (!command_.skip_existing || !fs::is_regular_file(task.output, ignored)) return true;
+  Skip(&Statistics::existing);
+  return false;
 }
 
 void FilterRun::Submit(Task task) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
-    input.bytes = ReadFile(task.input, max_file_bytes_);
+    input.bytes = ReadFile(task.input, max_file_bytes_,
+                           [this](std::size_t size) { return job_.Allocate(size); });
   } catch (const std::exception&) {
     const Status status = CurrentExceptionStatus();
     Fail(task.input, status.reason == Reason::kBadRequest ? "unreadable" : "", status);
@@ -145,17 +163,21 @@ void FilterRun::Submit(Task task) {
 }
 
 void FilterRun::WriteResults() {
+  fs::path made;
   while (std::optional<Result> result = job_.Next()) {
     std::unique_lock lock(tasks_mutex_);
     const Task task = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
 
-    Outcome outcome{.input = task.input, .report = std::move(result->report), .read = task.read};
+    Outcome outcome{.input = task.input,
+                    .report = std::move(result->report),
+                    .read = task.read,
+                    .shared = result->shared};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();
       try {
-        WriteResult(task.output, result->bytes);
+        WriteResult(task.output, result->bytes, made);
         outcome.write = Clock::now() - start;
       } catch (const std::exception&) {
         outcome.report.status = CurrentExceptionStatus();
@@ -197,6 +219,7 @@ void FilterRun::Record(const Outcome& outcome) {
   const std::scoped_lock lock(record_mutex_);
   statistics_.Add(outcome);
   if (timings_) timings_->Add(outcome);
+  if (trace_) trace_->Add(outcome.input.native(), outcome.report);
   ++done_;
 }
 

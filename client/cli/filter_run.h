@@ -13,6 +13,7 @@
 #include "client/cli/destination.h"
 #include "client/cli/statistics.h"
 #include "client/cli/timings_file.h"
+#include "client/cli/trace_file.h"
 #include "client/cli/walk.h"
 #include "sluice/client.h"
 
@@ -21,13 +22,13 @@ namespace sluice::cli {
 // Moves the inputs through a job: some threads read files and submit them, others write results.
 class FilterRun {
  public:
-  // Makes the output folder. Throws where that, or the timings file, cannot be written.
+  // Makes the output folder. Throws where that, the timings or the trace cannot be written.
   FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job, Console& console);
 
   // Returns when the inputs are done, the server is lost, or the user interrupts.
   Statistics Run(const Capacity& capacity);
 
-  [[nodiscard]] Status FinishTimings();
+  [[nodiscard]] Status FinishReports();
   // Not ok if the run stopped early for want of a server.
   [[nodiscard]] const Status& server_status() const { return server_status_; }
 
@@ -42,6 +43,7 @@ class FilterRun {
   void ReadInputs();
   std::optional<Task> NextTask();
   std::optional<Task> TaskFor(const Found& found);
+  bool IsWanted(const Task& task);
   void Submit(Task task);
   void WriteResults();
   void NoteIfServerIsLost();
@@ -57,8 +59,9 @@ class FilterRun {
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 
-  std::mutex walk_mutex_;
   Destination destination_;
+
+  std::mutex walk_mutex_;  // Also for claims on the destination, so that the first found wins.
   Walk walk_;
 
   std::mutex tasks_mutex_;
@@ -68,6 +71,7 @@ class FilterRun {
   std::mutex record_mutex_;
   Statistics statistics_;
   std::optional<TimingsFile> timings_;
+  std::optional<TraceFile> trace_;
   Status server_status_;
 };
 

@@ -3,10 +3,13 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <utility>
+#include <vector>
 
 namespace sluice::cli {
 
-// Any number of durations in bounded memory. The mean is exact, and quantiles are within 1%.
+// Any number of durations in bounded memory. The mean and the largest are exact, and other
+// quantiles are within 1%.
 class Histogram {
  public:
   using Seconds = std::chrono::duration<double>;
@@ -20,10 +23,16 @@ class Histogram {
   [[nodiscard]] Seconds Mean() const { return sum_ / count_; }
   [[nodiscard]] Seconds Quantile(double fraction) const;
 
+  // The middle and the count of each bucket that is not empty, from the shortest.
+  [[nodiscard]] std::vector<std::pair<Seconds, std::uint64_t>> Buckets() const;
+
  private:
   std::map<long, std::uint64_t> buckets_;  // By logarithm.
   std::uint64_t count_ = 0;
   Seconds sum_{};
+  Seconds largest_{};
 };
+
+constexpr double Milliseconds(Histogram::Seconds time) { return time.count() * 1e3; }
 
 }  // namespace sluice::cli

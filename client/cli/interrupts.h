@@ -1,7 +1,12 @@
 #pragma once
 
+#include <chrono>
+
 // Ctrl-C, SIGTERM and SIGHUP, put off until the program has cleaned up.
 namespace sluice::cli {
+
+// How often a thread that waits should ask Interrupted().
+constexpr std::chrono::milliseconds kInterruptPeriod{50};
 
 // From now on they only set Interrupted(), though a second one still ends the program at once. A
 // closed pipe or a limit on file size becomes a failed write instead of a signal.

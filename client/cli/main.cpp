@@ -7,6 +7,7 @@
 #include "client/cli/exit_status.h"
 #include "client/cli/filter_command.h"
 #include "client/cli/interrupts.h"
+#include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
 #include "common/catalogue.h"
 #include "common/text.h"
@@ -23,6 +24,8 @@ ExitStatus Print(const std::string& text) {
 ExitStatus Run(const PrintCommand& command) { return Print(command.text); }
 
 ExitStatus Run(const FilterCommand& command) { return RunFilter(command); }
+
+ExitStatus Run(const LoadCommand& command) { return RunLoad(command); }
 
 ExitStatus Run(const FiltersCommand& command) {
   const CatalogueInfo catalogue = command.server.empty()

@@ -19,6 +19,7 @@ struct Outcome {
   std::string client_failure;  // Their name, where no Reason fits.
   std::optional<Duration> read;
   std::optional<Duration> write;
+  bool shared = false;  // As Result::shared.
 
   // "ok", or the stable name of the failure.
   [[nodiscard]] std::string StatusName() const;
@@ -26,6 +27,11 @@ struct Outcome {
   // The time in each of StageNames(), where the image went through it.
   [[nodiscard]] std::vector<std::optional<Duration>> StageTimes() const;
 };
+
+// Upload, kernel and download, which a batch's images share. A large image has one span a band.
+constexpr bool IsLaneStage(Stage stage) {
+  return stage >= Stage::kUpload && stage <= Stage::kDownload;
+}
 
 // "read", the server's stages, "write".
 const std::vector<std::string>& StageNames();

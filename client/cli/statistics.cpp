@@ -2,16 +2,31 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include "common/names.h"
 
 namespace sluice::cli {
+namespace {
+
+// The last try counts: the CPU takes over what the GPU's codec turns down.
+bool RanOnGpu(const Report& report, Stage stage) {
+  const auto last =
+      std::ranges::find(report.spans.rbegin(), report.spans.rend(), stage, &Span::stage);
+  return last != report.spans.rend() && last->device.has_value();
+}
+
+}  // namespace
 
 void Statistics::Add(const Outcome& outcome) {
   const Report& report = outcome.report;
   if (report.status.ok()) {
     ++written;
     pixels += report.shape.pixels();
+    ++batch_sizes[report.batch_size];
+    shared += outcome.shared ? 1 : 0;
+    gpu_decoded += RanOnGpu(report, Stage::kDecode) ? 1 : 0;
+    gpu_encoded += RanOnGpu(report, Stage::kEncode) ? 1 : 0;
   } else {
     ++failed;
   }
@@ -21,10 +36,30 @@ void Statistics::Add(const Outcome& outcome) {
     if (const auto& time = times[i]) stages[i].Add(*time);
   }
   for (const Span& span : report.spans) {
-    if (span.stage >= Stage::kUpload && span.stage <= Stage::kDownload) {
-      lane_stages[span.stage].Add(span);
+    const bool codec = span.stage == Stage::kDecode || span.stage == Stage::kEncode;
+    if (IsLaneStage(span.stage) || (codec && span.device)) {
+      busy_by_device[span.stage][span.device].Add(span);
+    } else if (codec) {
+      cpu_codec_time += span.duration;
     }
   }
+}
+
+double Statistics::MeanBatchSize() const {
+  double sum = 0;
+  for (const auto& [size, images] : batch_sizes) sum += static_cast<double>(size) * images;
+  return sum / written;
+}
+
+std::vector<ResourceUse> Statistics::DeviceUse(Duration elapsed) const {
+  std::vector<ResourceUse> uses;
+  for (const auto& [stage, devices] : busy_by_device) {
+    Histogram::Seconds time{};
+    for (const auto& [device, busy] : devices) time += busy.total();
+    uses.push_back({IsLaneStage(stage) ? Name(stage) : "gpu_" + Name(stage),
+                    std::min(1.0, time / elapsed / devices.size())});
+  }
+  return uses;
 }
 
 std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duration elapsed) const {
@@ -35,8 +70,8 @@ std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duratio
   };
   add("read", stages.front().sum(), capacity.readers);
   add("receive", sum(Stage::kReceive), capacity.streams);
-  add("decode + encode", sum(Stage::kDecode) + sum(Stage::kEncode), capacity.codec_threads);
-  for (const auto& [stage, time] : lane_stages) add(Name(stage), time.total(), 1);
+  add("decode + encode", cpu_codec_time, capacity.codec_threads);
+  std::ranges::move(DeviceUse(elapsed), std::back_inserter(uses));
   add("write", stages.back().sum(), capacity.writers);
   std::ranges::stable_sort(uses, std::greater(), &ResourceUse::busy);
   return uses;

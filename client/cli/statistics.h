@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,11 +33,23 @@ struct Statistics {
   std::uint64_t not_images = 0;
   std::uint64_t existing = 0;
   std::uint64_t pixels = 0;
+  std::uint64_t shared = 0;
+  std::uint64_t gpu_decoded = 0;
+  std::uint64_t gpu_encoded = 0;
+  std::map<int, std::uint64_t> batch_sizes;  // The images that rode in a batch of each size.
   std::set<std::string> implementations;
   std::vector<Histogram> stages{StageNames().size()};
-  std::map<Stage, BusyTime> lane_stages;
+  Duration cpu_codec_time{};
+  std::map<Stage, std::map<std::optional<int>, BusyTime>> busy_by_device;
 
   void Add(const Outcome& outcome);
+
+  // As an image sees it. Needs a written one.
+  [[nodiscard]] double MeanBatchSize() const;
+
+  // The lanes' stages and the GPU's codecs, in the order of stages: the share of the time in which
+  // any batch was in each, as a mean over the GPUs.
+  [[nodiscard]] std::vector<ResourceUse> DeviceUse(Duration elapsed) const;
 
   // The busiest first. Stages in which an image only waits are no resource: they show that a
   // later one is slow.

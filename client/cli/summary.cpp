@@ -21,10 +21,8 @@ std::string Counts(const Statistics& statistics) {
 }
 
 std::string Backend(const Statistics& statistics, const ServerInfo& server) {
-  const std::vector names(statistics.implementations.begin(), statistics.implementations.end());
-  return Printable(std::format("Back end: {} on {}; implementations: {}", server.backend,
-                               Join(server.devices), Join(names))) +
-         '\n';
+  return std::format("Back end: {} on {}; implementations: {}\n", Printable(server.backend),
+                     Printable(Join(server.devices)), Implementations(statistics));
 }
 
 std::string Throughput(const Statistics& statistics, Duration elapsed) {
@@ -33,27 +31,9 @@ std::string Throughput(const Statistics& statistics, Duration elapsed) {
                      statistics.written / seconds, statistics.pixels / seconds / 1e6, seconds);
 }
 
-std::string StageTable(const Statistics& statistics) {
-  const auto ms = [](Histogram::Seconds time) { return time.count() * 1e3; };
-  std::string table =
-      std::format("{:<10} {:>10} {:>10} {:>10}\n", "stage (ms)", "mean", "p50", "p99");
-  for (std::size_t i = 0; i < statistics.stages.size(); ++i) {
-    const Histogram& times = statistics.stages[i];
-    if (times.count() == 0) continue;
-    table += std::format("{:<10} {:>10.3f} {:>10.3f} {:>10.3f}\n", StageNames()[i],
-                         ms(times.Mean()), ms(times.Quantile(0.5)), ms(times.Quantile(0.99)));
-  }
-  return table;
-}
-
 std::string Verdict(const std::vector<ResourceUse>& resources) {
-  std::vector<std::string> shares;
-  shares.reserve(resources.size());
-  for (const auto& [name, busy] : resources) {
-    shares.push_back(std::format("{} {:.0f}%", name, busy * 100));
-  }
   const ResourceUse& busiest = resources.front();
-  return std::format("Busy: {}\nBottleneck: {}{}\n", Join(shares), busiest.name,
+  return std::format("{}Bottleneck: {}{}\n", BusyLine(resources), busiest.name,
                      busiest.busy >= kLeastBusyBottleneck
                          ? ""
                          : ", but it was mostly idle: too few images, or a slow connection");
@@ -61,11 +41,45 @@ std::string Verdict(const std::vector<ResourceUse>& resources) {
 
 }  // namespace
 
+std::string Implementations(const Statistics& statistics) {
+  return Printable(
+      Join(std::vector(statistics.implementations.begin(), statistics.implementations.end())));
+}
+
+std::string Routes(const Statistics& statistics) {
+  return std::format(
+      "Of {} images: {} through shared memory; {} decoded and {} encoded on the GPU\n",
+      statistics.written, statistics.shared, statistics.gpu_decoded, statistics.gpu_encoded);
+}
+
+std::string StageTable(const Statistics& statistics) {
+  std::string table =
+      std::format("{:<10} {:>10} {:>10} {:>10}\n", "stage (ms)", "mean", "p50", "p99");
+  for (std::size_t i = 0; i < statistics.stages.size(); ++i) {
+    const Histogram& times = statistics.stages[i];
+    if (times.count() == 0) continue;
+    table += std::format("{:<10} {:>10.3f} {:>10.3f} {:>10.3f}\n", StageNames()[i],
+                         Milliseconds(times.Mean()), Milliseconds(times.Quantile(0.5)),
+                         Milliseconds(times.Quantile(0.99)));
+  }
+  return table;
+}
+
+std::string BusyLine(const std::vector<ResourceUse>& resources) {
+  std::vector<std::string> shares;
+  shares.reserve(resources.size());
+  for (const auto& [name, busy] : resources) {
+    shares.push_back(std::format("{} {:.0f}%", name, busy * 100));
+  }
+  return std::format("Busy: {}\n", Join(shares));
+}
+
 std::string Summary(const Statistics& statistics, const ServerInfo& server,
                     const Capacity& capacity, Duration elapsed) {
   if (statistics.written == 0) return Counts(statistics);
-  return Counts(statistics) + Backend(statistics, server) + Throughput(statistics, elapsed) + '\n' +
-         StageTable(statistics) + '\n' + Verdict(statistics.Resources(capacity, elapsed));
+  return Counts(statistics) + Backend(statistics, server) + Throughput(statistics, elapsed) +
+         Routes(statistics) + '\n' + StageTable(statistics) + '\n' +
+         Verdict(statistics.Resources(capacity, elapsed));
 }
 
 }  // namespace sluice::cli

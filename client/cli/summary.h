@@ -11,4 +11,10 @@ namespace sluice::cli {
 std::string Summary(const Statistics& statistics, const ServerInfo& server,
                     const Capacity& capacity, Duration elapsed);
 
+// Its parts, which `sluice load` prints too.
+std::string Implementations(const Statistics& statistics);
+std::string Routes(const Statistics& statistics);
+std::string StageTable(const Statistics& statistics);
+std::string BusyLine(const std::vector<ResourceUse>& resources);
+
 }  // namespace sluice::cli

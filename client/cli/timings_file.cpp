@@ -11,8 +11,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kFlushBytes = std::size_t{1} << 16;
-
 // Every row has the same keys. What does not apply is null.
 Json Row(const Outcome& outcome) {
   const Report& report = outcome.report;
@@ -74,40 +72,19 @@ TimingsFile::Syntax TimingsFile::SyntaxOf(const std::filesystem::path& path) {
 }
 
 TimingsFile::TimingsFile(const std::filesystem::path& path)
-    : syntax_(SyntaxOf(path)),
-      file_(path),
-      unwritten_(syntax_ == Syntax::kJson ? "[" : CsvHeader()) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    throw Error(Reason::kBadOption, std::format("--timings {} is a folder", path.string()));
-  }
+    : syntax_(SyntaxOf(path)), file_("--timings", path) {
+  file_.Append(syntax_ == Syntax::kJson ? "[" : CsvHeader());
 }
 
 void TimingsFile::Add(const Outcome& outcome) {
   const Json row = Row(outcome);
-  unwritten_ += syntax_ == Syntax::kCsv ? CsvLine(row) : (has_rows_ ? ",\n" : "\n") + row.dump();
+  file_.Append(syntax_ == Syntax::kCsv ? CsvLine(row) : (has_rows_ ? ",\n" : "\n") + row.dump());
   has_rows_ = true;
-  if (unwritten_.size() >= kFlushBytes) Flush();
 }
 
 Status TimingsFile::Finish() {
-  if (syntax_ == Syntax::kJson) unwritten_ += "\n]\n";
-  Flush();
-  try {
-    if (status_.ok()) file_.Commit();
-  } catch (const Error& error) {
-    status_ = error.status();
-  }
-  return status_;
-}
-
-void TimingsFile::Flush() {
-  const Bytes::Piece piece = std::as_bytes(std::span(unwritten_));
-  try {
-    if (status_.ok()) file_.Write({&piece, 1});
-  } catch (const Error& error) {
-    status_ = error.status();
-  }
-  unwritten_.clear();
+  if (syntax_ == Syntax::kJson) file_.Append("\n]\n");
+  return file_.Finish();
 }
 
 }  // namespace sluice::cli

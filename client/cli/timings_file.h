@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "client/cli/files.h"
 #include "client/cli/outcome.h"
+#include "client/cli/report_file.h"
 
 namespace sluice::cli {
 
@@ -25,13 +25,9 @@ class TimingsFile {
   [[nodiscard]] Status Finish();
 
  private:
-  void Flush();
-
   const Syntax syntax_;
-  AtomicFile file_;
-  std::string unwritten_;
+  ReportFile file_;
   bool has_rows_ = false;
-  Status status_;
 };
 
 }  // namespace sluice::cli

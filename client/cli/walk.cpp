@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/cli/file_names.h"
 #include "client/cli/files.h"
 
 namespace sluice::cli {
@@ -19,6 +20,12 @@ std::optional<Found::Kind> KindOf(const fs::directory_entry& entry) {
 }
 
 }  // namespace
+
+bool IsImage(const Found& found) {
+  if (found.kind == Found::Kind::kNamed) return true;
+  return found.kind != Found::Kind::kOther &&
+         (FormatOfExtension(found.path) || StartsAsImage(found.path));
+}
 
 Walk::Walk(std::vector<fs::path> inputs, fs::path output)
     : inputs_(std::move(inputs)), output_(std::move(output)) {}

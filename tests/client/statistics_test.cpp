@@ -22,6 +22,7 @@ TEST(HistogramTest, FindsQuantilesWithinOnePercent) {
   EXPECT_NEAR(histogram.Mean().count(), 0.5005, 1e-9);
   EXPECT_NEAR(histogram.Quantile(0.5).count(), 0.5, 0.005);
   EXPECT_NEAR(histogram.Quantile(0.99).count(), 0.99, 0.0099);
+  EXPECT_DOUBLE_EQ(histogram.Quantile(1).count(), 1);
 }
 
 TEST(HistogramTest, TakesZero) {
@@ -75,6 +76,18 @@ TEST(SummaryTest, NamesTheBusiestResourceNotTheLongestStage) {
 TEST(SummaryTest, SaysWhenNothingWasBusy) {
   EXPECT_THAT(Summary(BatchedRun(), {}, {.codec_threads = 16}, milliseconds(5000)),
               HasSubstr("mostly idle"));
+}
+
+TEST(SummaryTest, KeepsTheGpusCodecsApartFromTheCodecThreads) {
+  Span on_gpu = SpanOf(Stage::kDecode, 0, 700);
+  on_gpu.device = 0;
+  Statistics statistics;
+  for (int image = 0; image < 3; ++image) {
+    statistics.Add({.report = {.spans = {on_gpu, SpanOf(Stage::kEncode, 700, 100)}}});
+  }
+  const std::string summary = Summary(statistics, {}, {}, milliseconds(1000));
+  EXPECT_THAT(summary, HasSubstr("3 decoded and 0 encoded on the GPU"));
+  EXPECT_THAT(summary, HasSubstr("Busy: gpu_decode 70%, decode + encode 30%,"));
 }
 
 TEST(OutcomeTest, IgnoresStagesOfALaterRelease) {

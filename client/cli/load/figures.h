@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/load/settings.h"
+#include "client/cli/load/verifier.h"
+#include "client/cli/statistics.h"
+#include "sluice/info.h"
+
+namespace sluice::cli {
+
+struct Percentile {
+  std::string_view name;
+  double fraction = 0;
+};
+
+inline constexpr std::array<Percentile, 5> kPercentiles{
+    {{"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}};
+
+struct Errors {
+  std::uint64_t count = 0;
+  std::string first_message;
+};
+
+// What one level measured, in bounded memory.
+struct Figures {
+  Level level;
+
+  // Of the images that were due after the warm-up. One that got no answer has the latency at which
+  // it was given up.
+  std::uint64_t images = 0;  // Those that were filtered.
+  Histogram latency;
+
+  // Of the results that came in `elapsed`, which runs from the warm-up to the last of them.
+  Duration elapsed{};
+  Statistics results;
+  std::uint64_t input_bytes = 0;
+  std::uint64_t output_bytes = 0;
+
+  // With the warm-up.
+  std::map<std::string, Errors> errors;
+  std::optional<Verdict> verdict;
+
+  void AddErrors(const std::string& status, std::string_view message, std::uint64_t count = 1);
+  [[nodiscard]] std::uint64_t ErrorCount() const;
+  [[nodiscard]] double PerSecond(std::uint64_t amount) const;
+  // Such as "concurrency 4" or "rate 500/s".
+  [[nodiscard]] std::string Label() const;
+};
+
+// A whole run of `sluice load`.
+struct LoadResults {
+  ServerInfo server;
+  std::string workload;  // The images and the steps, in words.
+  std::uint64_t mean_input_bytes = 0;
+  int connections = 0;
+  std::vector<Figures> levels;
+  Status ending;  // Not ok where the run was cut short.
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,62 @@
+#include "client/cli/load/job_setup.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace sluice::cli {
+namespace {
+
+// Enough to keep any server busy. What is due beyond it waits here, and that wait is counted.
+constexpr std::size_t kOpenLoopBytes = std::size_t{256} << 20;
+constexpr std::size_t kOpenLoopImages = 256;
+
+constexpr std::size_t kPadding = 64 << 10;
+constexpr std::size_t kFileGrowth = 8;
+constexpr std::size_t kLeastFileRoom = std::size_t{512} << 20;
+
+std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& images) {
+  const int closed = std::ranges::max(command.levels, {}, &Level::concurrency).concurrency;
+  if (closed > 0) return closed;
+  if (command.max_in_flight) return *command.max_in_flight;
+  const std::size_t mean = TotalBytes(images) / images.size() + 1;
+  return std::clamp<std::size_t>(kOpenLoopBytes / mean, 4, kOpenLoopImages);
+}
+
+// The server pins a region of raw pixels, which takes time. For files only touched pages count.
+std::size_t RoomBytes(const LoadCommand& command, const std::vector<TestImage>& images,
+                      std::size_t results) {
+  if (const std::optional<Shape>& raw = images.front().input.raw) {
+    const Shape result = raw->WithType(command.recipe.options.output_type.value_or(raw->type));
+    return results * (std::max(raw->bytes(), result.bytes()) + kPadding);
+  }
+  return kLeastFileRoom + results * kFileGrowth * (TotalBytes(images) / images.size());
+}
+
+}  // namespace
+
+JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& images) {
+  const std::size_t in_flight = InFlight(command, images);
+  // The next image is sent while the last result is still being looked at.
+  const std::size_t results = in_flight + (command.verify ? UsefulThreads() : 2);
+  // A job lends no more than half its region for inputs.
+  const std::size_t inputs = TotalBytes(images) + images.size() * kPadding;
+  const std::size_t region = inputs + std::max(inputs, RoomBytes(command, images, results));
+  return {.streams = command.connections.value_or(std::min<int>(in_flight, UsefulThreads())),
+          .max_images = in_flight,
+          // Images share their bytes, so their number is the only bound.
+          .max_bytes = std::numeric_limits<std::size_t>::max() / 2,
+          .shared_bytes = command.no_shared_memory ? 0 : std::min(region, kMaxSharedBytes)};
+}
+
+void MoveInto(Job& job, std::vector<TestImage>& images) {
+  for (TestImage& image : images) {
+    const Buffer buffer = job.Allocate(image.input.bytes.size());
+    auto next = buffer.data().begin();
+    for (const Bytes::Piece piece : image.input.bytes.pieces()) {
+      next = std::ranges::copy(piece, next).out;
+    }
+    image.input.bytes = buffer.bytes();
+  }
+}
+
+}  // namespace sluice::cli

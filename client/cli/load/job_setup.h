@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "client/cli/load/workload.h"
+#include "sluice/client.h"
+
+namespace sluice::cli {
+
+// Bounds that never hold back a closed loop, and a shared region of the size that it needs.
+JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& images);
+
+// Puts the images' bytes where the job sends them without a copy.
+void MoveInto(Job& job, std::vector<TestImage>& images);
+
+}  // namespace sluice::cli

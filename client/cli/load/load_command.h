@@ -1,0 +1,11 @@
+#pragma once
+
+#include "client/cli/exit_status.h"
+#include "client/cli/load/settings.h"
+
+namespace sluice::cli {
+
+// Throws for what goes wrong before the first level.
+ExitStatus RunLoad(const LoadCommand& command);
+
+}  // namespace sluice::cli

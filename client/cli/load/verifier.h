@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <shared_mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/cli/load/side_job.h"
+#include "client/cli/load/workload.h"
+
+namespace sluice::cli {
+
+struct Verdict {
+  std::uint64_t right = 0;
+  std::uint64_t wrong = 0;
+  std::uint64_t unchecked = 0;  // They came when there was no room for another variant.
+  std::string first_fault;
+};
+
+// Checks results against those of `--impl cpu`. Right results need not be equal, as kernels and
+// codecs round differently, but an image has only a few variants. So the timed part only sorts
+// results by their bytes, and one of each variant is judged afterwards.
+class Verifier {
+ public:
+  Verifier(const LoadCommand& command, std::span<const TestImage> images, const Client& client);
+
+  // Thread-safe.
+  void Note(std::size_t image, const Result& result);
+
+  // Judges and forgets all that was noted. No other call may be in progress. Throws kUnavailable.
+  Verdict Judge();
+
+ private:
+  struct Variant {
+    Variant(const Report& report, Bytes whole);
+
+    Format format;
+    Shape shape;
+    Bytes bytes;  // In one piece.
+    std::atomic<std::uint64_t> count = 1;
+  };
+
+  struct Variants {
+    std::shared_mutex mutex;
+    std::deque<Variant> all;
+  };
+
+  struct Reference;
+
+  static bool CountIfKnown(Variants& variants, const Result& result);
+  Reference MakeReference(const Input& input, SideJob& side) const;
+  std::optional<std::string> FaultOf(const Variant& variant, const Reference& reference,
+                                     SideJob& side) const;
+
+  const LoadCommand& command_;
+  const std::span<const TestImage> images_;
+  const Client& client_;
+  std::vector<Variants> variants_;  // Of each image.
+  std::atomic<std::size_t> kept_bytes_ = 0;
+  std::atomic<std::uint64_t> unchecked_ = 0;
+};
+
+}  // namespace sluice::cli

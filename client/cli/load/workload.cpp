@@ -1,0 +1,88 @@
+#include "client/cli/load/workload.h"
+
+#include <format>
+#include <utility>
+
+#include "client/cli/files.h"
+#include "client/cli/interrupts.h"
+#include "client/cli/load/side_job.h"
+#include "client/cli/load/synthetic.h"
+#include "client/cli/walk.h"
+#include "common/names.h"
+
+namespace sluice::cli {
+namespace {
+
+constexpr int kSyntheticImages = 8;
+constexpr int kFolderImages = 64;
+constexpr std::size_t kEnoughBytes = std::size_t{256} << 20;
+
+// Two at least, or swapped results would look right.
+bool IsEnough(const std::vector<TestImage>& images, int wanted) {
+  return std::ssize(images) >= wanted || (images.size() >= 2 && TotalBytes(images) >= kEnoughBytes);
+}
+
+Input Encoded(Input pixels, const LoadCommand& command, SideJob& side) {
+  try {
+    Result file =
+        side.Convert(std::move(pixels), {command.encode, command.recipe.encoding.quality});
+    if (file.report.shape == command.shape) return {.bytes = std::move(file.bytes)};
+    throw Error(Reason::kFormatCannotHold, "");
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kFormatCannotHold) throw;
+    throw Error(
+        Reason::kBadOption,
+        std::format("--encode {} cannot hold --channels {} of --type {}", Name(command.encode),
+                    command.shape.channels, Name(command.shape.type)));
+  }
+}
+
+std::vector<TestImage> Paint(const LoadCommand& command, const Client& client) {
+  std::optional<SideJob> side;
+  if (command.encode != Format::kRaw) side.emplace(client);
+  std::vector<TestImage> images;
+  do {
+    std::vector<std::byte> pixels(command.shape.bytes());
+    PaintPhoto(command.schedule.seed * 10'000 + images.size(), {pixels.data(), command.shape});
+    Input input{.bytes = Bytes(std::move(pixels)), .raw = command.shape};
+    if (side) input = Encoded(std::move(input), command, *side);
+    images.push_back({std::format("synthetic image {}", images.size() + 1), std::move(input)});
+  } while (!IsEnough(images, command.images.value_or(kSyntheticImages)) && !Interrupted());
+  return images;
+}
+
+std::vector<TestImage> Read(const LoadCommand& command, std::uint64_t max_file_bytes) {
+  std::vector<TestImage> images;
+  Walk walk({command.input}, {});
+  while (const std::optional<Found> found = walk.Next()) {
+    try {
+      if (found->kind == Found::Kind::kUnreadableFolder) {
+        throw Error(Reason::kBadOption, "cannot read the folder: " + found->error);
+      }
+      if (!IsImage(*found)) continue;
+      images.push_back({found->path, {.bytes = ReadFile(found->path, max_file_bytes)}});
+    } catch (const Error& error) {
+      throw Error(Reason::kBadOption, std::format("{}: {}", found->path.string(), error.what()));
+    }
+    if (IsEnough(images, command.images.value_or(kFolderImages))) break;
+  }
+  if (images.empty()) {
+    throw Error(Reason::kBadOption, std::format("no images found in {}", command.input.string()));
+  }
+  return images;
+}
+
+}  // namespace
+
+std::vector<TestImage> MakeWorkload(const LoadCommand& command, const ServerLink& server) {
+  return command.input.empty() ? Paint(command, server.client())
+                               : Read(command, server.max_file_bytes());
+}
+
+std::size_t TotalBytes(const std::vector<TestImage>& images) {
+  std::size_t bytes = 0;
+  for (const TestImage& image : images) bytes += image.input.bytes.size();
+  return bytes;
+}
+
+}  // namespace sluice::cli
