@@ -2,6 +2,7 @@ find_package(hwy CONFIG REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 
 add_library(sluice_kernels STATIC
+  bands.cpp
   cpu/cpu_backend.cpp
   cpu/passes.cpp
   cpu/simd.cpp
@@ -12,6 +13,7 @@ add_library(sluice_kernels STATIC
   cuda/fft.cu
   cuda/fft_plans.cpp
   cuda/fused.cu
+  cuda/lane.cpp
   cuda/naive.cu
   cuda/program.cpp
   cuda/register.cu
@@ -26,9 +28,12 @@ add_library(sluice_kernels STATIC
   cuda/separable.cu
   cuda/shared.cu
   cuda/texture.cu
+  cuda/timeline.cpp
   cuda/two_launches.cpp)
 # Neither CUDA library links the driver, so the programs also start where there is none.
-target_link_libraries(sluice_kernels PUBLIC sluice_common CUDA::cudart_static CUDA::cufft PRIVATE hwy::hwy)
+target_link_libraries(sluice_kernels
+  PUBLIC sluice_common CUDA::cudart_static CUDA::cufft
+  PRIVATE hwy::hwy CUDA::nvtx3)
 # Device code calls the constexpr functions that it shares with the CPU back end.
 target_compile_options(sluice_kernels PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")

@@ -14,12 +14,15 @@
 // What the pipeline knows of a processor. The CUDA and the CPU side give the same results.
 namespace sluice {
 
-// One image of a batch, in host memory. No two views or scratch areas of a batch overlap.
+// One image of a batch. No output or scratch area overlaps anything else in the batch.
 struct Work {
   const Plan* plan = nullptr;
   ConstImageView input;
   ImageView output;
   std::byte* scratch = nullptr;  // Backend::ScratchBytes of it, aligned to a float.
+  // Pixels are in host memory unless these say so. On the device they are aligned to 512 bytes.
+  bool input_on_device = false;
+  bool output_on_device = false;
 };
 
 struct BatchOutcome {
@@ -69,7 +72,14 @@ class Backend {
 
 std::unique_ptr<Backend> MakeCpuBackend(int threads);
 
-// Throws kDeviceFault, with the cause, where there is no usable GPU.
-std::unique_ptr<Backend> MakeCudaBackend();
+struct CudaOptions {
+  int device = 0;
+  // A lone image of twice this size or more overlaps its own copies, in bands.
+  std::size_t band_bytes = std::size_t{4} << 20;
+};
+
+// Both throw kDeviceFault, with the cause, where there is no usable GPU.
+int CountCudaDevices();
+std::unique_ptr<Backend> MakeCudaBackend(const CudaOptions& options = {});
 
 }  // namespace sluice

@@ -8,12 +8,49 @@
 namespace sluice::cuda {
 namespace {
 
-std::vector<std::byte*> Allocate(std::span<const Work> batch, SampleType type,
-                                 Workspace& workspace) {
+// Where one side of each image is on the device: in place, or in new memory.
+template <class View>
+std::vector<std::byte*> Place(std::span<const Work> batch, View Work::* side,
+                              bool Work::* on_device, Workspace& workspace) {
   std::vector<Shape> shapes;
-  for (const Work& work : batch) shapes.push_back(work.input.shape.WithType(type));
-  return AllocateImages(shapes, workspace);
+  for (const Work& work : batch) {
+    if (!(work.*on_device)) shapes.push_back((work.*side).shape);
+  }
+  const auto allocated =
+      shapes.empty() ? std::vector<std::byte*>() : AllocateImages(shapes, workspace);
+  auto next = allocated.begin();
+  std::vector<std::byte*> places;
+  for (const Work& work : batch) {
+    places.push_back(work.*on_device ? const_cast<std::byte*>((work.*side).data) : *next++);
+  }
+  return places;
 }
+
+// Copies that the driver takes in one call, which halves the cost of each for small images.
+class Copies {
+ public:
+  void Add(void* to, const void* from, std::size_t bytes) {
+    if (to == from) return;
+    to_.push_back(to);
+    from_.push_back(from);
+    bytes_.push_back(bytes);
+  }
+
+  void Queue(cudaStream_t stream) const {
+    if (to_.empty()) return;
+    if (to_.size() == 1) return Copy(to_.front(), from_.front(), bytes_.front(), stream);
+    cudaMemcpyAttributes attributes{.srcAccessOrder = cudaMemcpySrcAccessOrderStream};
+    std::size_t first = 0;
+    Check(cudaMemcpyBatchAsync(to_.data(), from_.data(), bytes_.data(), to_.size(), &attributes,
+                               &first, 1, stream),
+          "copying images");
+  }
+
+ private:
+  std::vector<void*> to_;
+  std::vector<const void*> from_;
+  std::vector<std::size_t> bytes_;
+};
 
 PassSettings SettingsOf(const Pass& pass, int channels) {
   PassSettings settings{.channels = channels,
@@ -32,7 +69,7 @@ PassSettings SettingsOf(const Pass& pass, int channels) {
 }
 
 // All but where the pixels are.
-PassBatch Describe(std::span<const Work> batch, std::size_t pass, int* spoiled) {
+PassBatch Describe(std::span<const Work> batch, std::size_t pass) {
   const Plan& plan = *batch.front().plan;
   PassBatch described{SettingsOf(plan.passes[pass], plan.kind.channels)};
   for (const Work& work : batch) {
@@ -40,8 +77,7 @@ PassBatch Describe(std::span<const Work> batch, std::size_t pass, int* spoiled) 
     described.images.push_back(
         {.width = work.input.shape.width,
          .height = work.input.shape.height,
-         .kernel = correlation != nullptr ? correlation->kernel.get() : nullptr,
-         .spoiled = spoiled++});
+         .kernel = correlation != nullptr ? correlation->kernel.get() : nullptr});
   }
   return described;
 }
@@ -52,14 +88,12 @@ Program::Program(std::span<const Work> batch, Workspace& workspace)
     : batch_(batch),
       plan_(*batch.front().plan),
       stream_(workspace.stream()),
-      inputs_(Allocate(batch, plan_.kind.type, workspace)),
-      outputs_(Allocate(batch, plan_.kind.output_type, workspace)),
-      latest_(inputs_),
-      spoiled_(workspace.Upload(std::vector<int>(batch.size()))) {
+      inputs_(Place(batch, &Work::input, &Work::input_on_device, workspace)),
+      outputs_(Place(batch, &Work::output, &Work::output_on_device, workspace)),
+      latest_(inputs_) {
   std::vector<PassBatch> passes;
   passes.reserve(plan_.passes.size());
-  for (std::size_t i = 0; i < plan_.passes.size(); ++i)
-    passes.push_back(Describe(batch, i, spoiled_));
+  for (std::size_t i = 0; i < plan_.passes.size(); ++i) passes.push_back(Describe(batch, i));
   for (std::span rest(passes); !rest.empty();) rest = rest.subspan(PrepareNext(rest, workspace));
 }
 
@@ -75,12 +109,18 @@ std::size_t Program::PrepareNext(std::span<PassBatch> passes, Workspace& workspa
     implementations_.insert(implementations_.end(), count, "fused");
   } else if (const auto* correlation = std::get_if<Correlation>(&operation)) {
     const Choice choice = automatic ? Fastest(first) : Named(plan_.implementation, *correlation);
+    if (choice.name == "fft") AddSpoiledFlags(first, workspace);
     launches_.push_back(choice.prepare(first, workspace));
     implementations_.emplace_back(choice.name);
   } else {
     launches_.push_back(PrepareAlpha(first, std::get<AlphaResolve>(operation), workspace));
   }
   return count;
+}
+
+void Program::AddSpoiledFlags(PassBatch& pass, Workspace& workspace) {
+  if (spoiled_ == nullptr) spoiled_ = workspace.Upload(std::vector<int>(batch_.size()));
+  for (std::size_t i = 0; i < batch_.size(); ++i) pass.images[i].spoiled = spoiled_ + i;
 }
 
 // Intermediates take turns in two sets of images, which are allocated when first needed.
@@ -97,7 +137,7 @@ void Program::Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspa
 
 BatchOutcome Program::Outcome() const {
   BatchOutcome outcome{implementations_};
-  if (plan_.implementation != "fft") return outcome;
+  if (plan_.implementation != "fft" || spoiled_ == nullptr) return outcome;
   std::vector<int> spoiled(batch_.size());
   Check(cudaMemcpyAsync(spoiled.data(), spoiled_, spoiled.size() * sizeof(int),
                         cudaMemcpyDeviceToHost, stream_),
@@ -113,12 +153,11 @@ BatchOutcome Program::Outcome() const {
 }
 
 void Program::Upload() const {
+  Copies copies;
   for (std::size_t i = 0; i < batch_.size(); ++i) {
-    const ConstImageView& input = batch_[i].input;
-    Check(cudaMemcpyAsync(inputs_[i], input.data, input.shape.bytes(), cudaMemcpyHostToDevice,
-                          stream_),
-          "uploading an image");
+    copies.Add(inputs_[i], batch_[i].input.data, batch_[i].input.shape.bytes());
   }
+  copies.Queue(stream_);
 }
 
 void Program::Run() const {
@@ -126,12 +165,11 @@ void Program::Run() const {
 }
 
 void Program::Download() const {
+  Copies copies;
   for (std::size_t i = 0; i < batch_.size(); ++i) {
-    const ImageView& output = batch_[i].output;
-    Check(cudaMemcpyAsync(output.data, outputs_[i], output.shape.bytes(), cudaMemcpyDeviceToHost,
-                          stream_),
-          "downloading an image");
+    copies.Add(batch_[i].output.data, outputs_[i], batch_[i].output.shape.bytes());
   }
+  copies.Queue(stream_);
 }
 
 }  // namespace sluice::cuda

@@ -31,6 +31,7 @@ class Program {
 
   // Prepares the first of `passes`, and any that fuse with it. Returns how many.
   std::size_t PrepareNext(std::span<PassBatch> passes, Workspace& workspace);
+  void AddSpoiledFlags(PassBatch& pass, Workspace& workspace);
   void Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspace& workspace);
 
   std::span<const Work> batch_;
@@ -40,7 +41,7 @@ class Program {
   Images outputs_;
   Images latest_;  // What the passes prepared so far leave.
   Images spare_;
-  int* spoiled_;  // A flag for each image.
+  int* spoiled_ = nullptr;  // A flag for each image, once a transform needs them.
   std::vector<Launch> launches_;
   std::vector<std::string> implementations_;
 };

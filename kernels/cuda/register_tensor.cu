@@ -150,15 +150,13 @@ bool HasTensorCode() {
 }  // namespace
 
 Prepare* FindTensorRegister(const PassBatch& batch) {
-  static const bool available = HasTensorCode();
   const PassSettings& settings = batch.settings;
   const PassImage& first = batch.images.front();
-  const bool applies = available && settings.channels == 1 &&
-                       settings.input_type == SampleType::kF32 &&
+  const bool applies = settings.channels == 1 && settings.input_type == SampleType::kF32 &&
                        settings.output_type == SampleType::kF32 && !settings.finish.reads_input() &&
                        first.width % 4 == 0 && DivideUp(first.height, kWarp) <= kMostGridSide &&
                        batch.images.size() <= kMostGridSide && batch.kernel().IsCentredSquare() &&
-                       batch.IsStack() && batch.SharesTaps();
+                       batch.IsStack() && batch.SharesTaps() && HasTensorCode();
   if (!applies) return nullptr;
   return FindInstance(batch.kernel().width(), TensorSizes{},
                       [](auto size) -> Prepare* { return PrepareTensor<decltype(size)::value>; });

@@ -21,12 +21,22 @@ void Check(cudaError_t result, const char* doing) {
               std::format("{}: {}", doing, cudaGetErrorString(result)));
 }
 
-int DeviceAttribute(cudaDeviceAttr attribute) {
+void UseDevice(int device) { Check(cudaSetDevice(device), "choosing a GPU"); }
+
+int CurrentDevice() {
   int device = 0;
-  int value = 0;
   Check(cudaGetDevice(&device), "finding the GPU");
-  Check(cudaDeviceGetAttribute(&value, attribute, device), "asking about the GPU");
+  return device;
+}
+
+int DeviceAttribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  Check(cudaDeviceGetAttribute(&value, attribute, CurrentDevice()), "asking about the GPU");
   return value;
+}
+
+void Copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
+  Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying an image");
 }
 
 Event::Event() {
@@ -41,6 +51,8 @@ void Event::Record(cudaStream_t stream) {
 
 void Event::Wait() const { Check(cudaEventSynchronize(event_.get()), "running on the GPU"); }
 
+bool Event::Done() const { return cudaEventQuery(event_.get()) != cudaErrorNotReady; }
+
 void Event::MakeWait(cudaStream_t stream) const {
   Check(cudaStreamWaitEvent(stream, event_.get()), "ordering two CUDA streams");
 }
@@ -51,15 +63,17 @@ double Event::MillisecondsSince(const Event& earlier) const {
   return milliseconds;
 }
 
-Workspace::Workspace() : fft_plans_(std::make_shared<FftPlans>()) {
+Stream::Stream() {
   cudaStream_t stream = nullptr;
   Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a CUDA stream");
   stream_.reset(stream, cudaStreamDestroy);
+}
 
+Workspace::Workspace() : fft_plans_(std::make_shared<FftPlans>()) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
-  Check(cudaGetDevice(&properties.location.id), "finding the GPU");
+  properties.location.id = CurrentDevice();
   cudaMemPool_t pool = nullptr;
   Check(cudaMemPoolCreate(&pool, &properties), "creating a GPU memory pool");
   pool_.reset(pool, cudaMemPoolDestroy);
@@ -86,7 +100,7 @@ std::byte* Workspace::UploadBytes(std::span<const std::byte> bytes) {
 void Workspace::Release() noexcept {
   for (void* memory : allocations_) cudaFreeAsync(memory, stream());
   allocations_.clear();
-  cudaStreamSynchronize(stream());  // Only now does the pool return its excess.
+  stream_.Drain();  // Only now does the pool return its excess.
   for (const auto& cleanup : cleanups_) cleanup();
   cleanups_.clear();
 }

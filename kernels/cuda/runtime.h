@@ -14,7 +14,13 @@ namespace sluice::cuda {
 // Throws kOutOfMemory or kDeviceFault, saying that it was `doing` this.
 void Check(cudaError_t result, const char* doing);
 
+// The GPU that this thread's calls go to.
+void UseDevice(int device);
+int CurrentDevice();
 int DeviceAttribute(cudaDeviceAttr attribute);
+
+// Queues a copy between host and device, either way.
+void Copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream);
 
 class FftPlans;
 
@@ -25,12 +31,25 @@ class Event {
   void Record(cudaStream_t stream);
   // Sleeps rather than spins, as the codecs need the core.
   void Wait() const;
+  [[nodiscard]] bool Done() const;
   // Holds back what is queued in `stream` from now on.
   void MakeWait(cudaStream_t stream) const;
   [[nodiscard]] double MillisecondsSince(const Event& earlier) const;
 
  private:
   std::shared_ptr<CUevent_st> event_;
+};
+
+class Stream {
+ public:
+  Stream();
+
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  // Waits for its work, whether that fails or not.
+  void Drain() const noexcept { cudaStreamSynchronize(get()); }
+
+ private:
+  std::shared_ptr<CUstream_st> stream_;
 };
 
 // A stream, and the device memory of the work in it. Memory comes from a pool that keeps what it
@@ -67,7 +86,7 @@ class Workspace {
   std::byte* UploadBytes(std::span<const std::byte> bytes);
 
   std::shared_ptr<CUmemPoolHandle_st> pool_;
-  std::shared_ptr<CUstream_st> stream_;
+  Stream stream_;
   std::shared_ptr<FftPlans> fft_plans_;
   std::vector<void*> allocations_;
   std::vector<std::function<void()>> cleanups_;

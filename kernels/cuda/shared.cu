@@ -3,6 +3,7 @@
 // __constant__ memory, which hands one value to a whole warp without using the load unit. What is
 // left is one shared load for every multiply-add.
 
+#include <map>
 #include <mutex>
 
 #include "kernels/cuda/direct.cuh"
@@ -46,8 +47,9 @@ __global__ void __launch_bounds__(1024) SharedKernel(const __grid_constant__ Dev
 void RunWithConstantTaps(const float* taps, std::size_t count, cudaStream_t stream,
                          const Launch& launch) {
   static std::mutex mutex;
-  static Event last_use;
+  static std::map<int, Event> last_uses;
   const std::scoped_lock lock(mutex);
+  Event& last_use = last_uses[CurrentDevice()];
   last_use.MakeWait(stream);
   Check(cudaMemcpyToSymbolAsync(constant_taps, taps, count * sizeof(float), 0,
                                 cudaMemcpyDeviceToDevice, stream),

@@ -90,10 +90,10 @@ void ChooseAddressing(const PassSettings& settings, const Shape& shape, Texture&
 }
 
 Texture MakeTexture(const PassSettings& settings, const PassImage& image, bool allow_2d) {
-  static const int alignment = DeviceAttribute(cudaDevAttrTexturePitchAlignment);
-  static const int widest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearWidth);
-  static const int tallest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearHeight);
-  static const std::size_t longest = DeviceAttribute(cudaDevAttrMaxTexture1DLinearWidth);
+  const int alignment = DeviceAttribute(cudaDevAttrTexturePitchAlignment);
+  const int widest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearWidth);
+  const int tallest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearHeight);
+  const std::size_t longest = DeviceAttribute(cudaDevAttrMaxTexture1DLinearWidth);
 
   const Shape shape{image.width, image.height, settings.channels, settings.input_type};
   const std::size_t pitch = shape.bytes() / shape.height;

@@ -1,5 +1,6 @@
 find_package(hwy CONFIG REQUIRED)
 
 sluice_add_gtest(sluice-kernel-tests
-  SOURCES cases_test.cpp harness.cpp property_test.cpp random_case.cpp selection_test.cpp
+  SOURCES
+    bands_test.cpp cases_test.cpp harness.cpp property_test.cpp random_case.cpp selection_test.cpp
   LIBRARIES sluice_kernels sluice_reference hwy::hwy)
