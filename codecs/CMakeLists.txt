@@ -9,6 +9,7 @@ add_library(sluice_codecs STATIC
   decode.cpp
   encode.cpp
   jpeg_reader.cpp
+  jpeg_scan.cpp
   jpeg_segments.cpp
   opencv.cpp
   orientation.cpp
@@ -25,3 +26,7 @@ add_library(sluice_codecs STATIC
 target_link_libraries(sluice_codecs
   PUBLIC sluice_common
   PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
+
+find_package(CUDAToolkit REQUIRED)
+add_library(sluice_nvjpeg STATIC nvjpeg.cpp)
+target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels CUDA::nvjpeg)

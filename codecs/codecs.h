@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@ struct FileInfo {
   Format format = Format::kJpeg;
   Shape shape;  // Of the decoded pixels.
   bool has_alpha = false;
+  bool plain_jpeg = false;  // By its header, one that a GPU reads as libjpeg does.
 };
 
 // What travels from a file to its result, besides the pixels.
@@ -35,6 +37,8 @@ struct Decoded {
   Metadata metadata;
   std::vector<std::string> warnings;
 };
+
+constexpr int kDefaultQuality = 90;
 
 struct EncodeOptions {
   Format format = Format::kPng;
@@ -59,6 +63,15 @@ FileInfo Probe(std::span<const std::byte> file);
 Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
                ImageView pixels);
 
+struct VettedJpeg {
+  std::span<const std::byte> file;  // Without what follows the picture.
+  Decoded decoded;
+};
+
+// All that Decode gives but the pixels, where the file is a plain JPEG with every block in place.
+// Nothing otherwise: then Decode has the verdict.
+std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file);
+
 // Throws kFormatCannotHold where no image at all can be stored as `type` in `format`.
 void CheckFormatHolds(Format format, SampleType type);
 
@@ -68,5 +81,10 @@ SampleType StoredType(Format format, const Shape& shape, std::optional<SampleTyp
 
 // `pixels` has the StoredType; of two or four channels the last is alpha. May overwrite `pixels`.
 Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options);
+
+// As Encode, with another encoder: `compress` gives a JFIF file of the pixels as they lie, which
+// are u8 without alpha. Nothing where the picture would have to be turned.
+std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+                                      const std::function<std::vector<std::uint8_t>()>& compress);
 
 }  // namespace sluice::codecs

@@ -54,7 +54,7 @@ FileInfo Probe(std::span<const std::byte> file) {
   const std::optional<Format> format = FormatOfContent(file);
   if (!format) throw Unrecognised(AsText(file));
   const Shape shape = ReaderOf(*format).probe(file);
-  return {*format, shape, HasAlpha(shape)};
+  return {*format, shape, HasAlpha(shape), format == Format::kJpeg && IsPlainJpeg(file)};
 }
 
 Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,

@@ -108,6 +108,10 @@ Metadata Carried(Metadata metadata, const Shape& shape, Format format,
   return metadata;
 }
 
+bool LosesOrientation(const Metadata& metadata, const Metadata& carried) {
+  return metadata.orientation != 1 && ExifOrientation(carried.exif) == 1;
+}
+
 }  // namespace
 
 void CheckFormatHolds(Format format, SampleType type) {
@@ -151,7 +155,7 @@ Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& 
   }
   Metadata carried = Carried(metadata, pixels.shape, options.format, encoded.warnings);
   std::vector<std::byte> upright;
-  if (metadata.orientation != 1 && ExifOrientation(carried.exif) == 1) {
+  if (LosesOrientation(metadata, carried)) {
     pixels = TurnUpright(pixels, metadata.orientation, upright);
     ResetXmpOrientation(carried.xmp);
   }
@@ -159,6 +163,16 @@ Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& 
   // WebP and BMP may store other channels than they were given.
   const bool may_differ = options.format == Format::kWebp || pixels.shape.channels == 2;
   encoded.shape = may_differ ? Probe(std::as_bytes(std::span(encoded.bytes))).shape : pixels.shape;
+  return encoded;
+}
+
+std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+                                      const std::function<std::vector<std::uint8_t>()>& compress) {
+  Encoded encoded{.shape = shape};
+  const Metadata carried = Carried(metadata, shape, Format::kJpeg, encoded.warnings);
+  if (LosesOrientation(metadata, carried)) return std::nullopt;
+  encoded.bytes = compress();
+  InsertJpegMetadata(carried, encoded.bytes);
   return encoded;
 }
 

@@ -14,7 +14,9 @@
 #include <jerror.h>
 
 #include "codecs/file_view.h"
+#include "codecs/jpeg_scan.h"
 #include "codecs/jpeg_segments.h"
+#include "codecs/orientation.h"
 #include "codecs/pixels.h"
 #include "codecs/readers.h"
 
@@ -46,7 +48,8 @@ constexpr int kMaxScans = 500;
 }
 
 // After these warnings libjpeg would make pixels up. Others, such as for stray bytes, are harmless.
-void ThrowIfPixelsAreLost(j_common_ptr jpeg, int /*level*/) {
+void ThrowIfPixelsAreLost(j_common_ptr jpeg, int level) {
+  if (level < 0) ++jpeg->err->num_warnings;
   constexpr std::array kLosses{JWRN_JPEG_EOF,       JWRN_HIT_MARKER,  JWRN_HUFF_BAD_CODE,
                                JWRN_ARITH_BAD_CODE, JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
   if (std::ranges::count(kLosses, jpeg->err->msg_code) > 0) ThrowError(jpeg);
@@ -56,6 +59,13 @@ void LimitScans(j_common_ptr jpeg) {
   if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > kMaxScans) {
     throw Unsupported(Format::kJpeg, std::format("more than {} scans", kMaxScans));
   }
+}
+
+HuffmanCode CodeOf(const JHUFF_TBL& table) {
+  HuffmanCode code;
+  std::copy_n(&table.bits[1], code.counts.size(), code.counts.begin());
+  std::ranges::copy(table.huffval, code.symbols.begin());
+  return code;
 }
 
 class JpegReader {
@@ -99,6 +109,42 @@ class JpegReader {
     return decoded;
   }
 
+  // One Huffman scan of grey or YCbCr in a common sampling, with nothing left to a decoder's guess.
+  [[nodiscard]] bool IsPlain() const {
+    const std::span components(jpeg_.comp_info, jpeg_.num_components);
+    if (errors_.num_warnings > 0 || jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
+        jpeg_.comps_in_scan != jpeg_.num_components || jpeg_.Ss != 0 || jpeg_.Se != DCTSIZE2 - 1 ||
+        jpeg_.Ah != 0 || jpeg_.Al != 0 ||
+        !std::ranges::all_of(components, [&](const auto& it) { return IsPlain(it); })) {
+      return false;
+    }
+    return components.size() == 1 ||
+           (jpeg_.jpeg_color_space == JCS_YCbCr &&
+            (jpeg_.saw_Adobe_marker == FALSE || jpeg_.Adobe_transform == 1) &&
+            components[1].dc_tbl_no == components[2].dc_tbl_no &&
+            components[1].ac_tbl_no == components[2].ac_tbl_no);
+  }
+
+  // For a plain file: the bytes that follow its picture, if that is whole.
+  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan() const {
+    const auto run = [&](const jpeg_component_info& component, int blocks) {
+      return ScanLayout::Run{blocks, CodeOf(*jpeg_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
+                             CodeOf(*jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no])};
+    };
+    const auto units = [](std::size_t pixels, std::size_t blocks) {
+      return (pixels + DCTSIZE * blocks - 1) / (DCTSIZE * blocks);
+    };
+    const jpeg_component_info& luma = jpeg_.comp_info[0];
+    ScanLayout layout{.unit = {run(luma, luma.h_samp_factor * luma.v_samp_factor)},
+                      .units = units(jpeg_.image_width, luma.h_samp_factor) *
+                               units(jpeg_.image_height, luma.v_samp_factor),
+                      .restart_interval = jpeg_.restart_interval};
+    if (jpeg_.num_components == 3) layout.unit.push_back(run(jpeg_.comp_info[1], 2));
+    const std::span rest(jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer);
+    const std::optional<std::size_t> scan = WholeScanBytes(std::as_bytes(rest), layout);
+    return scan ? std::optional(rest.size() - *scan) : std::nullopt;
+  }
+
   void ReadPixels(ChannelOrder order, ImageView pixels) {
     if (jpeg_.out_color_space == JCS_RGB && order == ChannelOrder::kBgr) {
       jpeg_.out_color_space = JCS_EXT_BGR;
@@ -117,6 +163,22 @@ class JpegReader {
 
  private:
   [[nodiscard]] bool IsCmyk() const { return jpeg_.num_components == 4; }
+
+  [[nodiscard]] bool IsPlain(const jpeg_component_info& component) const {
+    constexpr int kBaselineTables = 2;
+    const int index = component.component_index;
+    const int most_blocks = index == 0 && jpeg_.num_components == 3 ? 2 : 1;
+    if (component.component_id > 3 || jpeg_.cur_comp_info[index] != &component ||
+        std::max(component.h_samp_factor, component.v_samp_factor) > most_blocks ||
+        std::max(component.dc_tbl_no, component.ac_tbl_no) >= kBaselineTables ||
+        component.quant_tbl_no >= NUM_QUANT_TBLS) {
+      return false;
+    }
+    const JQUANT_TBL* steps = jpeg_.quant_tbl_ptrs[component.quant_tbl_no];
+    return steps != nullptr && std::ranges::max(steps->quantval) <= 255 &&
+           jpeg_.dc_huff_tbl_ptrs[component.dc_tbl_no] != nullptr &&
+           jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no] != nullptr;
+  }
 
   static void ReadSegment(std::string_view segment, Decoded& decoded) {
     Metadata& metadata = decoded.metadata;
@@ -174,6 +236,23 @@ class JpegReader {
 }  // namespace
 
 Shape ProbeJpeg(std::span<const std::byte> file) { return JpegReader(file).ReadHeader(); }
+
+bool IsPlainJpeg(std::span<const std::byte> file) {
+  JpegReader reader(file);
+  reader.ReadHeader();
+  return reader.IsPlain();
+}
+
+std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file) {
+  JpegReader reader(file);
+  reader.KeepMetadata();
+  reader.ReadHeader();
+  const auto trailing = reader.IsPlain() ? reader.BytesAfterWholeScan() : std::nullopt;
+  if (!trailing) return std::nullopt;
+  VettedJpeg vetted{file.first(file.size() - *trailing), reader.ReadMetadata()};
+  vetted.decoded.metadata.orientation = ExifOrientation(vetted.decoded.metadata.exif);
+  return vetted;
+}
 
 Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
   JpegReader reader(file);

@@ -14,7 +14,6 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr int kDefaultQuality = 90;
 constexpr int kLosslessWebpQuality = 101;
 
 cv::Mat AsMat(ImageView pixels) {

@@ -8,6 +8,7 @@
 // Probe and Decode for each format. Of two or four channels the last is alpha.
 namespace sluice::codecs {
 
+bool IsPlainJpeg(std::span<const std::byte> file);
 Shape ProbeJpeg(std::span<const std::byte> file);
 Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
 

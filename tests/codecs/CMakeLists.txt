@@ -7,7 +7,9 @@ sluice_add_gtest(codecs_test
     corpus_test.cpp
     damage_test.cpp
     foreign_files.cpp
+    nvjpeg_test.cpp
     reading_test.cpp
     support.cpp
+    vetting_test.cpp
     writing_test.cpp
-  LIBRARIES sluice_codecs JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+  LIBRARIES sluice_kernels sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

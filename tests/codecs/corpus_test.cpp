@@ -27,6 +27,18 @@ class Corpus : public testing::Test {
   fs::path root_;
 };
 
+TEST_F(Corpus, EveryPlainJpegPassesVetting) {
+  int plain = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(root())) {
+    if (entry.path().extension() != ".jpg" || entry.path().filename() == "monkey12.jpg") continue;
+    const std::string file = FileContents(entry.path());
+    if (!Probe(std::as_bytes(std::span(file))).plain_jpeg) continue;
+    ++plain;
+    EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)))) << entry.path();
+  }
+  EXPECT_GE(plain, 20);
+}
+
 TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
   const std::map<std::string, std::string> limits{
       {"RGBA.uint16.tif", "neither colour nor alpha"},
