@@ -108,7 +108,7 @@ Timing TimeScalarLoop(const Workload& workload, int iterations) {
 
 Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations) {
   const auto collector = std::make_shared<Collector>();
-  server::Engine engine(MakeCudaBackend(), lanes,
+  server::Engine engine({MakeCudaBackend()}, {.lanes = lanes},
                         [&](server::JobPtr job) { collector->OnResult(std::move(job)); });
   Timing timing;
   timing.milliseconds = TimeOnHost(iterations, [&] {
@@ -117,8 +117,8 @@ Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations) 
       const auto job = std::make_shared<server::Job>();
       job->recipient = collector;
       job->plan = workload.plan(jobs.size());
-      job->input = {const_cast<std::byte*>(work.input.data), work.input.shape};
-      job->output = work.output;
+      job->input = {{const_cast<std::byte*>(work.input.data), work.input.shape}};
+      job->output = {work.output};
       engine.Add(jobs.emplace_back(job));
     }
     for (std::size_t i = 0; i < jobs.size(); ++i) collector->answered.acquire();

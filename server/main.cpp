@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/backend.h"
+#include "common/text.h"
 #include "server/pipeline/pipeline.h"
+#include "server/processors.h"
 #include "server/rpc/rpc_server.h"
 
 namespace sluice::server {
@@ -19,7 +20,7 @@ constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 
 struct Settings {
-  std::string backend = "auto";
+  ProcessorChoice processors;
   std::string log_level = "info";
   PipelineConfig pipeline;
   RpcConfig rpc;
@@ -43,39 +44,30 @@ void AddFlags(CLI::App& app, Settings& settings) {
         ->check(CLI::Range(1, 1 << 22));
   };
   flag("--listen", settings.rpc.listen, "HOST:PORT or unix:PATH");
-  flag("--backend", settings.backend, "What filters the images; auto takes a GPU if there is one")
+  flag("--backend", settings.processors.backend,
+       "What filters the images; auto takes a GPU if there is one")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case));
-  flag("--lanes", settings.pipeline.lanes, "Batches in progress at once; 0 is 4 on a GPU, else 2")
+  flag("--devices", settings.processors.devices, "The GPUs to use, such as 0,2")
+      ->default_str("all")
+      ->delimiter(',')
+      ->check(CLI::NonNegativeNumber);
+  flag("--codec", settings.processors.codec, "What codes JPEG; auto takes the GPU where it can")
+      ->transform(CLI::IsMember({"auto", "cpu"}, CLI::ignore_case));
+  flag("--lanes", settings.pipeline.engine.lanes,
+       "Batches in progress at once on each device; 0 is 4 on a GPU, else 2")
       ->check(CLI::Range(0, 64));
   flag("--codec-threads", settings.pipeline.codec_threads, "Threads that decode and encode")
       ->check(CLI::Range(1, 1024));
   mebibytes("--pool-mib", settings.pipeline.pool_bytes, "Memory for pixels, pinned on a GPU");
   mebibytes("--large-mib", settings.pipeline.large_bytes, "Memory for images past half the pool");
+  mebibytes("--device-mib", settings.pipeline.engine.device_bytes,
+            "Memory on each GPU for the pixels of JPEGs");
   mebibytes("--file-mib", settings.pipeline.file_bytes, "Memory for files not yet decoded");
   flag("--stall-seconds", settings.rpc.stall_seconds, "How long a silent client may hold memory")
       ->check(CLI::Range(1, 86400));
   flag("--log-level", settings.log_level, "The least that is logged")
       ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case));
   app.set_version_flag("--version", Version());
-}
-
-// The CPU always comes too, so that a GPU server can run `--impl cpu`.
-std::vector<std::unique_ptr<Backend>> ChooseBackends(const std::string& asked,
-                                                     std::string& reason) {
-  std::vector<std::unique_ptr<Backend>> backends;
-  reason = asked == "auto" ? "found a usable GPU" : "asked for by --backend";
-  if (asked != "cpu") {
-    try {
-      backends.push_back(MakeCudaBackend());
-    } catch (const Error& error) {
-      if (asked == "cuda") {
-        throw Error(error.reason(), std::string("--backend cuda: ") + error.what());
-      }
-      reason = error.what();
-    }
-  }
-  backends.push_back(MakeCpuBackend(AvailableCores()));
-  return backends;
 }
 
 void Serve(Settings settings) {
@@ -85,10 +77,10 @@ void Serve(Settings settings) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
-  Pipeline pipeline(ChooseBackends(settings.backend, settings.rpc.backend_reason),
+  Pipeline pipeline(OpenProcessors(settings.processors, settings.rpc.backend_reason),
                     settings.pipeline);
   const ServerInfo info = pipeline.Describe();
-  spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, info.devices.front(),
+  spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, Join(info.devices),
                settings.rpc.backend_reason);
   const RpcServer server(pipeline, settings.rpc);
   spdlog::info("listening on {}", server.address());

@@ -2,7 +2,9 @@
 
 #include <condition_variable>
 #include <cstddef>
-#include <list>
+#include <cstdint>
+#include <limits>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -10,27 +12,49 @@
 
 namespace sluice::server {
 
-// Where jobs wait for a lane. There is no timer: a lone job never waits for company, and batches
-// grow by themselves when the lanes are busy. Thread-safe.
+// What a worker takes at once. By default, one job.
+struct BatchRule {
+  bool (*alike)(const Job& first, const Job& other) = nullptr;
+  std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
+  std::size_t max_jobs = std::numeric_limits<std::size_t>::max();
+  std::size_t round = 1;  // A batch of more than this is cut to a multiple of it.
+};
+
+// Where jobs wait for a worker. There is no timer: a lone job never waits for company, and batches
+// grow by themselves when the workers are busy. Streams get equal shares in bytes, so a job does
+// not wait behind another stream's backlog; a stream's own jobs keep their order. Thread-safe.
 class Batcher {
  public:
-  explicit Batcher(std::size_t max_batch_bytes) : max_batch_bytes_(max_batch_bytes) {}
+  static constexpr std::size_t kSmallJobBytes = std::size_t{2} << 20;
 
   void Add(JobPtr job);
 
-  // Waits for the oldest job, and adds those that batch with it while their inputs and outputs fit
-  // the cap. Leaves out jobs whose recipient is gone. Empty after Close.
-  std::vector<JobPtr> Take();
+  // Both wait for a job, leave out those whose recipient is gone, and are empty after Close.
+  // The next in line, and those that may go with it.
+  std::vector<JobPtr> Take(const BatchRule& rule = {});
+  // One small job for which no other worker is free.
+  std::vector<JobPtr> TakeSmall();
 
   void Close();
 
  private:
-  std::vector<JobPtr> Gather();
+  // Self-clocked fair queueing: a job's turn is the bytes that its stream will then have had.
+  using Line = std::multimap<std::uint64_t, JobPtr>;
+  struct Backlog {
+    std::uint64_t last_turn = 0;
+    std::size_t jobs = 0;
+  };
 
-  std::size_t max_batch_bytes_;
+  std::vector<JobPtr> Gather(const BatchRule& rule);
+  JobPtr Remove(Line::iterator place);
+
   std::mutex mutex_;
-  std::condition_variable changed_;
-  std::list<JobPtr> waiting_;
+  std::condition_variable has_job_;
+  std::condition_variable has_small_job_;
+  Line line_;
+  std::map<std::uint64_t, Backlog> streams_;
+  std::uint64_t turn_ = 0;
+  std::size_t idle_workers_ = 0;
   bool closed_ = false;
 };
 

@@ -37,6 +37,15 @@ Budget::Ticket Budget::Request(std::size_t bytes, std::function<void(Lease)> gra
   return ticket;
 }
 
+std::optional<Lease> Budget::TryLend(std::size_t bytes) {
+  Loan loan{.bytes = std::max(kGrain, WholeGrains(bytes))};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!waiting_.empty() || !Reserve(loan)) return std::nullopt;
+  }
+  return LeaseOf(loan);
+}
+
 void Budget::Withdraw(Ticket ticket) {
   std::unique_lock lock(mutex_);
   const auto withdrawn = waiting_.extract(ticket);  // Its callback ends outside the lock.
@@ -55,6 +64,16 @@ bool Budget::Reserve(Loan& loan) {
   }
   lent_ += loan.bytes;
   return true;
+}
+
+Lease Budget::LeaseOf(const Loan& loan) {
+  std::byte* data = kind_ == Kind::kPool ? &arena_[loan.offset] : nullptr;
+  if (kind_ == Kind::kHeap) data = new (std::nothrow) std::byte[loan.bytes];
+  return {data, [self = shared_from_this(), offset = loan.offset,
+                 bytes = loan.bytes](const std::byte* memory) {
+            if (self->kind_ == Kind::kHeap) delete[] memory;
+            self->Return(offset, bytes);
+          }};
 }
 
 void Budget::Return(std::size_t offset, std::size_t bytes) {
@@ -79,15 +98,7 @@ void Budget::Grant(std::unique_lock<std::mutex> lock) {
   while (!waiting_.empty() && Reserve(waiting_.begin()->second)) {
     Loan loan = std::move(waiting_.extract(waiting_.begin()).mapped());
     lock.unlock();
-
-    std::byte* data = kind_ == Kind::kPool ? &arena_[loan.offset] : nullptr;
-    if (kind_ == Kind::kHeap) data = new (std::nothrow) std::byte[loan.bytes];
-    auto give_back = [self = shared_from_this(), offset = loan.offset,
-                      bytes = loan.bytes](const std::byte* memory) {
-      if (self->kind_ == Kind::kHeap) delete[] memory;
-      self->Return(offset, bytes);
-    };
-    std::exchange(loan.granted, nullptr)(Lease(data, std::move(give_back)));
+    std::exchange(loan.granted, nullptr)(LeaseOf(loan));
     lock.lock();
   }
   granting_ = false;

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 namespace sluice::server {
 
@@ -17,7 +18,7 @@ using Lease = std::shared_ptr<std::byte>;
 class Budget : public std::enable_shared_from_this<Budget> {
  public:
   // Every loan is a multiple of this, and starts at a multiple of it in a pool.
-  static constexpr std::size_t kGrain = 256;
+  static constexpr std::size_t kGrain = 512;  // What a texture needs.
   static constexpr std::size_t WholeGrains(std::size_t bytes) {
     return (bytes + kGrain - 1) / kGrain * kGrain;
   }
@@ -36,6 +37,9 @@ class Budget : public std::enable_shared_from_this<Budget> {
   // block. `bytes` is at most the capacity.
   Ticket Request(std::size_t bytes, std::function<void(Lease)> granted);
 
+  // The bytes, if they are free and nobody waits.
+  std::optional<Lease> TryLend(std::size_t bytes);
+
   // Lets those behind a request move up. Does nothing if it has been granted.
   void Withdraw(Ticket ticket);
 
@@ -52,6 +56,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
 
   Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena);
   bool Reserve(Loan& loan);
+  Lease LeaseOf(const Loan& loan);
   void Return(std::size_t offset, std::size_t bytes);
   void Grant(std::unique_lock<std::mutex> lock);
 

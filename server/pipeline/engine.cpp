@@ -2,6 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <limits>
+#include <nvtx3/nvtx3.hpp>
 #include <utility>
 
 namespace sluice::server {
@@ -9,30 +12,59 @@ namespace {
 
 // About half a millisecond of PCIe. That hides the cost of a launch, and larger batches would only
 // leave the other lanes with less to overlap.
-constexpr std::size_t kMaxBatchBytes = std::size_t{32} << 20;
+constexpr BatchRule kLaneBatch{
+    .alike = [](const Job& first,
+                const Job& other) { return other.plan->BatchesWith(*first.plan); },
+    .max_bytes = std::size_t{32} << 20};
+
+Station AfterFilter(const Job& job) {
+  if (job.encoding.format == Format::kRaw) return Station::kDeliver;
+  return job.output.place == Place::kDevice ? Station::kDeviceEncode : Station::kEncode;
+}
 
 }  // namespace
 
-Engine::Engine(std::unique_ptr<Backend> backend, int lanes, std::function<void(JobPtr)> filtered)
-    : backend_(std::move(backend)), filtered_(std::move(filtered)), batcher_(kMaxBatchBytes) {
+Engine::Engine(Processor processor, const EngineConfig& config, Forward forward)
+    : backend_(std::move(processor.backend)),
+      forward_(std::move(forward)),
+      load_(Budget::Quota(std::numeric_limits<std::size_t>::max())) {
+  if (processor.jpeg != nullptr) {
+    codecs_ =
+        std::make_unique<DeviceCodecs>(std::move(processor.jpeg), config.device_bytes, forward_);
+  }
+  const int lanes = config.lanes > 0 ? config.lanes : backend_->preferred_lanes();
   for (int lane = 0; lane < lanes; ++lane) lanes_.push_back(backend_->MakeLane());
   for (int lane = 0; lane < lanes; ++lane) threads_.emplace_back([this, lane] { Serve(lane); });
 }
 
+void Engine::Stop() {
+  if (codecs_ != nullptr) codecs_->Stop();
+  batcher_.Close();
+  threads_.clear();
+}
+
 void Engine::Serve(int lane) {
-  for (auto batch = batcher_.Take(); !batch.empty(); batch = batcher_.Take()) {
+  for (auto batch = batcher_.Take(kLaneBatch); !batch.empty(); batch = batcher_.Take(kLaneBatch)) {
     Run(lane, batch);
-    for (JobPtr& job : batch) filtered_(std::move(job));
+    for (JobPtr& job : batch) forward_(std::move(job));
   }
 }
 
 void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
+  const nvtx3::scoped_range range("batch");
   std::vector<Work> work;
   for (const JobPtr& job : batch) {
-    if (job->reads_region() || job->writes_region()) job->shared.region->Pin(*backend_);
-    job->EndStage(Stage::kQueue);
-    work.push_back({job->plan.get(), job->input, job->output, job->scratch});
+    if (job->input.place == Place::kRegion || job->output.place == Place::kRegion) {
+      job->shared.region->Pin(*backend_);
+    }
+    work.push_back({.plan = job->plan.get(),
+                    .input = job->input,
+                    .output = job->output,
+                    .scratch = job->scratch,
+                    .input_on_device = job->input.place == Place::kDevice,
+                    .output_on_device = job->output.place == Place::kDevice});
   }
+  Clock::time_point start = Clock::now();
   BatchOutcome outcome;
   Status status;
   try {
@@ -42,14 +74,18 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
     spdlog::log(status.reason == Reason::kBadOption ? spdlog::level::debug : spdlog::level::err,
                 "a batch of {} failed on lane {}: {}", batch.size(), lane, status.message);
   }
+  // Preparing the batch is no work for the copy engine or the GPU, so it counts as queueing.
+  if (!outcome.spans.empty()) start = std::max(start, outcome.spans.front().start);
   for (Span& span : outcome.spans) span.lane = lane;
   for (const JobPtr& job : batch) {
+    job->EndStage(Stage::kQueue, start);
     Report& report = job->report;
     report.status = status;
     report.implementations = outcome.implementations;
     report.batch_size = static_cast<int>(batch.size());
     report.spans.insert(report.spans.end(), outcome.spans.begin(), outcome.spans.end());
     job->stage_start = Clock::now();
+    job->next = AfterFilter(*job);
   }
   for (const auto& [index, failure] : outcome.failures) batch[index]->report.status = failure;
 }

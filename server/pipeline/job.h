@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,50 +26,76 @@ class Recipient {
  public:
   virtual ~Recipient() = default;
 
-  // Called on a thread of the pipeline. `job` has its report and result. Must not block.
+  // Called on any thread. `job` has its report and result. Must not block.
   virtual void OnResult(JobPtr job) = 0;
+};
+
+// Where a job can go. A JPEG that is vetted is decoded on the device; what the device cannot decode
+// or encode goes to the CPU's station instead.
+enum class Station { kVet, kDeviceDecode, kDecode, kFilter, kDeviceEncode, kEncode, kDeliver };
+
+// Takes a job from a worker to its next station, or to its recipient if it has failed.
+using Forward = std::function<void(JobPtr)>;
+
+enum class Place { kHost, kRegion, kDevice };
+
+// One side of a job.
+struct Pixels : ImageView {
+  Place place = Place::kHost;
+  std::unique_ptr<std::byte[]> spilled;
+
+  // For pixels that the device's codec could not take after all. Does not copy them. The job keeps
+  // its device memory, so that budget bounds this too.
+  void SpillToHost() {
+    spilled = std::make_unique_for_overwrite<std::byte[]>(shape.bytes());
+    data = spilled.get();
+    place = Place::kHost;
+  }
 };
 
 // One image on its way through the server. One thread has it at a time. Ending it frees all that
 // it holds, at whatever stage.
 struct Job {
   std::weak_ptr<Recipient> recipient;
+  std::uint64_t stream = 0;
   Report report;
+  Station next = Station::kFilter;
   Clock::time_point stage_start = Clock::now();
   Lease quota;
+  Lease overdraft;
   SharedParts shared;
 
   // Unless it came as raw pixels. The bytes go when they are decoded.
   Lease file;
-  std::size_t file_bytes = 0;
+  std::span<const std::byte> file_bytes;
   std::optional<codecs::FileInfo> file_info;
-  codecs::Metadata metadata;
+  codecs::Decoded decoded;
 
   std::shared_ptr<const Plan> plan;
   Engine* engine = nullptr;
+  Lease engine_load;
   codecs::EncodeOptions encoding;
 
   // Held until the result is sent, which also bounds the encoded results that wait.
-  Lease memory;
-  ImageView input;
-  ImageView output;
+  Lease host_memory;
+  Lease device_memory;
+  Pixels input;
+  Pixels output;
   std::byte* scratch = nullptr;
 
-  std::vector<std::uint8_t> encoded;
+  codecs::Encoded encoded;
   std::span<const std::byte> result;  // In `encoded`, `output` or the shared room.
   bool result_in_room = false;
 
-  // Whether the lane reads the input from, and writes the output to, the shared region.
-  [[nodiscard]] bool reads_region() const { return shared.input != nullptr && !file_info; }
-  [[nodiscard]] bool writes_region() const {
-    return encoding.format == Format::kRaw && output.shape.bytes() <= shared.room.size();
+  [[nodiscard]] std::size_t pixel_bytes() const {
+    return input.shape.bytes() + output.shape.bytes();
   }
 
   // Books the time since the last stage ended.
-  void EndStage(Stage stage) {
-    const Clock::time_point now = Clock::now();
-    report.spans.push_back({.stage = stage, .start = stage_start, .duration = now - stage_start});
-    stage_start = now;
+  void EndStage(Stage stage, Clock::time_point end = Clock::now(), std::optional<int> device = {}) {
+    report.spans.push_back(
+        {.stage = stage, .start = stage_start, .duration = end - stage_start, .device = device});
+    stage_start = end;
   }
 };
 

@@ -10,36 +10,27 @@
 namespace sluice::server {
 namespace {
 
-void Append(std::vector<std::string>& to, const std::vector<std::string>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
-
-void Decode(Job& job) {
-  const Lease file = std::move(job.file);
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Submit sends only probed files here
-  const codecs::FileInfo& info = job.file_info.value();
-  codecs::Decoded decoded =
-      codecs::Decode({file.get(), job.file_bytes}, info, job.encoding.order, job.input);
-  job.metadata = std::move(decoded.metadata);
-  Append(job.report.warnings, decoded.warnings);
-}
-
-void Encode(Job& job) {
-  codecs::Encoded encoded = codecs::Encode(job.output, job.metadata, job.encoding);
-  job.encoded = std::move(encoded.bytes);
-  job.result = std::as_bytes(std::span(job.encoded));
-  job.report.shape = encoded.shape;
-  Append(job.report.warnings, encoded.warnings);
+void Conclude(Job& job) {
+  const bool raw = job.encoding.format == Format::kRaw;
+  job.report.shape = raw ? job.output.shape : job.encoded.shape;
+  job.result = raw ? std::span(job.output.data, job.output.shape.bytes())
+                   : std::as_bytes(std::span(job.encoded.bytes));
+  const std::span<std::byte> room = job.shared.room;
+  if (job.result.size() > room.size()) return;
+  if (job.result.data() != room.data()) std::ranges::copy(job.result, room.begin());
+  job.result = room.first(job.result.size());
+  job.result_in_room = true;
 }
 
 void Deliver(JobPtr job) {
-  const std::span<std::byte> room = job->shared.room;
-  if (!job->result.empty() && job->result.size() <= room.size()) {
-    if (job->result.data() != room.data()) std::ranges::copy(job->result, room.begin());
-    job->result = room.first(job->result.size());
-    job->result_in_room = true;
+  job->engine_load.reset();
+  const auto recipient = job->recipient.lock();
+  if (recipient == nullptr) return;
+  for (const auto* warnings : {&job->decoded.warnings, &job->encoded.warnings}) {
+    job->report.warnings.insert(job->report.warnings.end(), warnings->begin(), warnings->end());
   }
-  if (const auto recipient = job->recipient.lock()) recipient->OnResult(std::move(job));
+  if (job->report.status.ok()) Conclude(*job);
+  recipient->OnResult(std::move(job));
 }
 
 [[noreturn]] void RefuseSize(std::string_view what, double bytes, const Budget& budget,
@@ -51,23 +42,23 @@ void Deliver(JobPtr job) {
 
 }  // namespace
 
-Pipeline::Pipeline(std::vector<std::unique_ptr<Backend>> backends, const PipelineConfig& config)
+Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& config)
     : files_(Budget::Heap(config.file_bytes)),
-      pool_(Budget::Pool(backends.front()->AllocateHost(config.pool_bytes), config.pool_bytes)),
+      pool_(Budget::Pool(processors.front().backend->AllocateHost(config.pool_bytes),
+                         config.pool_bytes)),
       large_(Budget::Heap(config.large_bytes)),
-      codecs_(config.codec_threads) {
-  codecs::Initialize();
-  for (auto& backend : backends) {
-    const int lanes = config.lanes > 0 ? config.lanes : backend->preferred_lanes();
-    engines_.push_back(std::make_unique<Engine>(
-        std::move(backend), lanes, [this](JobPtr job) { OnFiltered(std::move(job)); }));
+      codecs_(config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
+  for (Processor& processor : processors) {
+    engines_.push_back(std::make_unique<Engine>(std::move(processor), config.engine,
+                                                std::bind_front(&Pipeline::Submit, this)));
   }
 }
 
-// These threads hand jobs to the engines, so they end first.
+// The stations hand jobs to each other, so all stop before any ends.
 Pipeline::~Pipeline() {
   intake_.Stop();
   codecs_.Stop();
+  for (const auto& engine : engines_) engine->Stop();
 }
 
 std::vector<std::string> Pipeline::Implementations() const {
@@ -82,21 +73,36 @@ std::vector<std::string> Pipeline::Implementations() const {
 
 ServerInfo Pipeline::Describe() const {
   const Engine& first = *engines_.front();
+  std::vector<std::string> devices;
+  int lanes = 0;
+  std::size_t device_bytes = 0;
+  std::size_t device_bytes_lent = 0;
+  for (const auto& engine : engines_) {
+    if (engine->backend().name() != first.backend().name()) continue;
+    devices.push_back(engine->backend().device());
+    lanes += engine->lanes();
+    if (const DeviceCodecs* codecs = engine->codecs()) {
+      device_bytes += codecs->memory().capacity();
+      device_bytes_lent += codecs->memory().lent();
+    }
+  }
   return {.version = Version(),
           .backend = first.backend().name(),
-          .devices = {first.backend().device()},
+          .devices = devices,
           .implementations = Implementations(),
-          .lanes = first.lanes(),
-          .codec_threads = codecs_.size(),
+          .lanes = lanes,
+          .codec_threads = codecs_.threads(),
           .limits = {{"max_file_bytes", files_->capacity()},
                      {"pool_bytes", pool_->capacity()},
                      {"large_bytes", large_->capacity()},
+                     {"device_bytes", device_bytes},
                      {"max_chain_steps", kMaxChainSteps},
                      {"max_kernel_side", kMaxKernelSide},
                      {"max_dense_taps", kMaxDenseTaps}},
           .usage = {{"file_bytes", files_->lent()},
                     {"pool_bytes", pool_->lent()},
-                    {"large_bytes", large_->lent()}}};
+                    {"large_bytes", large_->lent()},
+                    {"device_bytes", device_bytes_lent}}};
 }
 
 Engine& Pipeline::EngineFor(const Chain& chain) const {
@@ -112,6 +118,12 @@ Engine& Pipeline::EngineFor(const Chain& chain) const {
                   engines_.front()->backend().name(), Quoted(name), Join(Implementations())));
 }
 
+Engine& Pipeline::LeastLoaded(const Engine& like) const {
+  return **std::ranges::min_element(engines_, {}, [&](const auto& engine) {
+    return std::pair(engine->backend().name() != like.backend().name(), engine->load().lent());
+  });
+}
+
 Budget& Pipeline::FileBudget(std::size_t bytes) const {
   if (bytes <= files_->capacity()) return *files_;
   RefuseSize("the file has", static_cast<double>(bytes), *files_, "--file-mib");
@@ -125,39 +137,20 @@ Budget& Pipeline::PixelBudget(double bytes) const {
 }
 
 void Pipeline::Submit(JobPtr job) {
-  const auto enqueue = [](JobPtr ready) {
-    Engine& engine = *ready->engine;
-    engine.Add(std::move(ready));
-  };
-  if (!job->report.status.ok()) return Deliver(std::move(job));
-  if (!job->file_info) return enqueue(std::move(job));
-  RunCodec(std::move(job), Stage::kDecode, Decode, enqueue);
-}
-
-void Pipeline::OnFiltered(JobPtr job) {
-  if (!job->report.status.ok()) return Deliver(std::move(job));
-  if (job->encoding.format != Format::kRaw) {
-    return RunCodec(std::move(job), Stage::kEncode, Encode, Deliver);
+  Engine* engine = job->engine;
+  switch (job->report.status.ok() ? job->next : Station::kDeliver) {
+    case Station::kVet:
+    case Station::kDecode:
+    case Station::kEncode:
+      return codecs_.Add(std::move(job));
+    case Station::kDeviceDecode:
+    case Station::kDeviceEncode:
+      return engine->codecs()->Add(std::move(job));
+    case Station::kFilter:
+      return engine->Add(std::move(job));
+    case Station::kDeliver:
+      return Deliver(std::move(job));
   }
-  job->result = {job->output.data, job->output.shape.bytes()};
-  job->report.shape = job->output.shape;
-  Deliver(std::move(job));
-}
-
-void Pipeline::RunCodec(JobPtr job, Stage stage, void (*code)(Job&),
-                        std::function<void(JobPtr)> next) {
-  codecs_.Post([job = std::move(job), stage, code, next = std::move(next)]() mutable {
-    if (job->recipient.expired()) return;
-    job->EndStage(Stage::kWait);
-    try {
-      code(*job);
-    } catch (const std::exception&) {
-      job->report.status = CurrentExceptionStatus();
-    }
-    job->EndStage(stage);
-    if (!job->report.status.ok()) return Deliver(std::move(job));
-    next(std::move(job));
-  });
 }
 
 }  // namespace sluice::server

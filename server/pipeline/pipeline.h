@@ -9,6 +9,7 @@
 #include "common/thread_pool.h"
 #include "kernels/backend.h"
 #include "server/pipeline/budget.h"
+#include "server/pipeline/cpu_codecs.h"
 #include "server/pipeline/engine.h"
 #include "server/pipeline/job.h"
 #include "sluice/info.h"
@@ -18,7 +19,7 @@ namespace sluice::server {
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 
 struct PipelineConfig {
-  int lanes = 0;  // Zero: what each back end prefers.
+  EngineConfig engine;
   int codec_threads = AvailableCores();
   std::size_t file_bytes = 2048 * kMiB;
   std::size_t pool_bytes = 1024 * kMiB;
@@ -29,38 +30,43 @@ struct PipelineConfig {
 // go decode -> queue -> lane -> encode -> recipient. Thread-safe. It must outlive its sessions.
 class Pipeline {
  public:
-  // The first back end runs `auto`, and provides the pool. The others run what only they have.
-  Pipeline(std::vector<std::unique_ptr<Backend>> backends, const PipelineConfig& config);
+  // The first processor provides the pool. It and those with the same back end share the work of
+  // `auto`; the others run what only they have.
+  Pipeline(std::vector<Processor> processors, const PipelineConfig& config);
   ~Pipeline();
 
   [[nodiscard]] ServerInfo Describe() const;
 
   // Throws kBadOption where no back end can run the chain as it asks.
   [[nodiscard]] Engine& EngineFor(const Chain& chain) const;
+  // Of the engines with the same back end as `like`, the one with the least to do.
+  [[nodiscard]] Engine& LeastLoaded(const Engine& like) const;
 
   // Both throw kTooLarge where waiting could never help.
   [[nodiscard]] Budget& FileBudget(std::size_t bytes) const;
   [[nodiscard]] Budget& PixelBudget(double bytes) const;
 
+  // Pageable memory, in which a small image need not wait for the pool.
+  [[nodiscard]] Budget& large_budget() const { return *large_; }
+
   // The pixel memory that one stream may hold, unless it is all for one image.
   [[nodiscard]] std::size_t stream_quota_bytes() const { return pool_->capacity() / 2; }
 
-  // Runs the short steps of admission: off gRPC's threads, and not behind the codecs' long ones.
+  // Runs the steps of admission that may take a while: off gRPC's threads, and not behind the
+  // codecs' long ones.
   void PostIntake(std::function<void()> task) { intake_.Post(std::move(task)); }
 
-  // Takes a job that has all its bytes and its memory, or has failed.
+  // Takes a job that has all its bytes and its memory, or has failed, to its next station.
   void Submit(JobPtr job);
 
  private:
-  void RunCodec(JobPtr job, Stage stage, void (*code)(Job&), std::function<void(JobPtr)> next);
-  void OnFiltered(JobPtr job);
   [[nodiscard]] std::vector<std::string> Implementations() const;
 
   std::shared_ptr<Budget> files_;
   std::shared_ptr<Budget> pool_;
   std::shared_ptr<Budget> large_;
   ThreadPool intake_{1};
-  ThreadPool codecs_;
+  CpuCodecs codecs_;
   std::vector<std::unique_ptr<Engine>> engines_;
 };
 

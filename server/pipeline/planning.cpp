@@ -39,6 +39,32 @@ void CheckShape(const Pipeline& pipeline, const Shape& shape) {
   std::ignore = pipeline.PixelBudget(samples * static_cast<double>(SampleBytes(shape.type) + 1));
 }
 
+void ChoosePlaces(Job& job) {
+  const DeviceCodecs* device = job.engine->codecs();
+  if (device != nullptr && device->Decodes(job)) {
+    job.input.place = Place::kDevice;
+    job.next = Station::kVet;
+  } else if (job.file_info) {
+    job.next = Station::kDecode;
+  } else if (job.shared.input != nullptr) {
+    job.input.place = Place::kRegion;
+    job.input.data = job.shared.input;
+  }
+  if (device != nullptr && device->Encodes(job)) {
+    job.output.place = Place::kDevice;
+  } else if (job.encoding.format == Format::kRaw &&
+             job.output.shape.bytes() <= job.shared.room.size()) {
+    job.output.place = Place::kRegion;
+    job.output.data = job.shared.room.data();
+  }
+}
+
+std::size_t Room(const Pixels& side) { return Budget::WholeGrains(side.shape.bytes()); }
+
+std::size_t ScratchBytes(const Job& job) {
+  return job.engine->backend().ScratchBytes(*job.plan, job.input.shape);
+}
+
 }  // namespace
 
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
@@ -72,27 +98,35 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape&
        .channels = shape.channels,
        .alpha = has_alpha && alpha == AlphaMode::kAuto,
        .output_type = codecs::StoredType(format, shape, options.output_type)});
-  job.engine = recipe.engine;
   job.encoding = {format, recipe.encoding.quality,
                   file_to_file ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb};
   job.report.format = format;
   job.input.shape = shape;
   job.output.shape = job.plan->OutputShape(shape);
+  job.engine = &pipeline.LeastLoaded(*recipe.engine);
+  job.engine_load = job.engine->load().TryLend(job.pixel_bytes()).value_or(nullptr);
+  ChoosePlaces(job);
 }
 
 std::size_t WorkingBytes(const Job& job) {
-  return Budget::WholeGrains(job.input.shape.bytes()) +
-         Budget::WholeGrains(job.output.shape.bytes()) +
-         job.engine->backend().ScratchBytes(*job.plan, job.input.shape);
+  return Room(job.input) + Room(job.output) + ScratchBytes(job);
 }
 
-void AssignMemory(Job& job, Lease memory) {
-  job.memory = std::move(memory);
-  job.input.data = job.memory.get();
-  job.output.data = job.input.data + Budget::WholeGrains(job.input.shape.bytes());
-  job.scratch = job.output.data + Budget::WholeGrains(job.output.shape.bytes());
-  if (job.reads_region()) job.input.data = job.shared.input;
-  if (job.writes_region()) job.output.data = job.shared.room.data();
+std::size_t BytesIn(Place place, const Job& job) {
+  std::size_t bytes = place == Place::kHost ? ScratchBytes(job) : 0;
+  for (const Pixels* side : {&job.input, &job.output}) {
+    if (side->place == place) bytes += Room(*side);
+  }
+  return bytes;
+}
+
+void AssignMemory(Place place, Job& job, Lease memory) {
+  std::byte* next = memory.get();
+  for (Pixels* side : {&job.input, &job.output}) {
+    if (side->place == place) side->data = std::exchange(next, next + Room(*side));
+  }
+  if (place == Place::kHost) job.scratch = next;
+  (place == Place::kHost ? job.host_memory : job.device_memory) = std::move(memory);
 }
 
 }  // namespace sluice::server

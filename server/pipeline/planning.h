@@ -21,11 +21,14 @@ struct CheckedRecipe {
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe);
 CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, RecipeOverride parts);
 
-// Gives `job` its plan, engine, encoding and shapes. `shape` is that of its raw pixels or its file.
+// Gives `job` its plan, engine, encoding, shapes, places and first station. `shape` is that of its
+// raw pixels or its file.
 void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job);
 
-// The host memory that a planned job needs, and its division.
+// The memory that a planned job needs: in all, and the part that is kHost or kDevice.
 std::size_t WorkingBytes(const Job& job);
-void AssignMemory(Job& job, Lease memory);
+std::size_t BytesIn(Place place, const Job& job);
+// Divides that part.
+void AssignMemory(Place place, Job& job, Lease memory);
 
 }  // namespace sluice::server

@@ -1,9 +1,11 @@
 #include "server/pipeline/session.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <format>
 #include <new>
+#include <tuple>
 #include <utility>
 
 namespace sluice::server {
@@ -11,6 +13,18 @@ namespace {
 
 // Each image counts as at least this share of the quota, so tiny or failed ones cannot pile up.
 constexpr std::size_t kMaxImagesInStream = 256;
+
+// The share of its quota that a stream may take in pageable memory, rather than wait for the pool.
+// So a trickle of small images does not queue behind another stream's flood.
+constexpr std::size_t kOverdraftDivisor = 64;
+
+// A file up to this size is copied and probed on the caller's thread, which saves two wake-ups.
+constexpr std::size_t kQuickFileBytes = kMiB;
+
+std::uint64_t NextStream() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
 
 Lease Allocated(Lease lease) {
   if (lease == nullptr) throw std::bad_alloc();
@@ -31,7 +45,9 @@ std::size_t TapBytes(const Chain& chain) {
 Session::Session(Pipeline& pipeline, std::weak_ptr<Listener> listener)
     : pipeline_(pipeline),
       listener_(std::move(listener)),
-      quota_(Budget::Quota(pipeline.stream_quota_bytes())) {}
+      stream_(NextStream()),
+      quota_(Budget::Quota(pipeline.stream_quota_bytes())),
+      overdraft_(Budget::Quota(quota_->capacity() / kOverdraftDivisor)) {}
 
 Session::~Session() {
   if (awaited_ != nullptr) awaited_->Withdraw(ticket_);
@@ -53,9 +69,15 @@ void Session::Open(Recipe recipe) {
 void Session::Begin(ImageRequest request) {
   job_ = std::make_shared<Job>();
   job_->recipient = listener_;
+  job_->stream = stream_;
   job_->report.id = request.id;
   missing_ = request.shared && request.shared->input_offset ? 0 : request.length;
-  Post([request = std::move(request)](Session& self) mutable { self.Start(std::move(request)); });
+  const bool quick = !request.recipe.steps && !request.recipe.options &&
+                     (request.raw || request.length <= kQuickFileBytes);
+  Task start = [request = std::move(request)](Session& self) mutable {
+    self.Start(std::move(request));
+  };
+  quick ? Run(start) : Post(std::move(start));
 }
 
 void Session::Start(ImageRequest request) {
@@ -70,9 +92,10 @@ void Session::Start(ImageRequest request) {
     }
     return Admit();
   }
-  job_->file_bytes = request.length;
-  Await(pipeline_.FileBudget(request.length), request.length, [](Session& self, Lease file) {
+  const std::size_t length = request.length;
+  Await(pipeline_.FileBudget(length), length, [length](Session& self, Lease file) {
     self.job_->file = Allocated(std::move(file));
+    self.job_->file_bytes = {self.job_->file.get(), length};
     self.Receive(self.job_->file.get());
   });
 }
@@ -82,7 +105,7 @@ void Session::Receive(std::byte* destination) {
   cursor_ = destination;
   // A parser must not see a file change under it.
   if (job_->file != nullptr && job_->shared.input != nullptr) {
-    std::memcpy(destination, job_->shared.input, job_->file_bytes);
+    std::memcpy(destination, job_->shared.input, job_->file_bytes.size());
   }
   EndChunk();
 }
@@ -98,11 +121,11 @@ void Session::EndChunk() {
   if (job_ == nullptr || missing_ > 0) return Ready();
   job_->EndStage(Stage::kReceive);
   if (job_->file == nullptr) return Submit();
-  Post(&Session::Probe);
+  job_->file_bytes.size() <= kQuickFileBytes ? Run(&Session::Probe) : Post(&Session::Probe);
 }
 
 void Session::Probe() {
-  const codecs::FileInfo info = codecs::Probe({job_->file.get(), job_->file_bytes});
+  const codecs::FileInfo info = codecs::Probe(job_->file_bytes);
   job_->file_info = info;
   PlanJob(pipeline_, recipe_, info.shape, *job_);
   Admit();
@@ -110,25 +133,51 @@ void Session::Probe() {
 
 void Session::Admit() {
   const std::size_t bytes = WorkingBytes(*job_);
-  Budget& pixels = pipeline_.PixelBudget(static_cast<double>(bytes));
+  std::ignore = pipeline_.PixelBudget(static_cast<double>(bytes));
   const std::size_t own_taps = recipe_.chain == stream_recipe_.chain ? 0 : TapBytes(*recipe_.chain);
   const std::size_t share =
       std::clamp(bytes + own_taps, quota_->capacity() / kMaxImagesInStream, quota_->capacity());
-  const auto with_memory = [](Session& self, Lease memory) {
-    AssignMemory(*self.job_, Allocated(std::move(memory)));
-    if (self.job_->file_info) return self.Submit();
-    self.Receive(self.job_->input.data);
-  };
-  Await(*quota_, share, [&pixels, bytes, with_memory](Session& self, Lease quota) {
+  Await(*quota_, share, [](Session& self, Lease quota) {
     self.job_->quota = std::move(quota);
-    self.Await(pixels, bytes, with_memory);
+    self.TakeHostMemory();
   });
 }
+
+void Session::TakeHostMemory() {
+  const std::size_t bytes = BytesIn(Place::kHost, *job_);
+  if (bytes == 0) return TakeDeviceMemory();
+  const auto with_memory = [](Session& self, Lease memory) {
+    AssignMemory(Place::kHost, *self.job_, Allocated(std::move(memory)));
+    self.TakeDeviceMemory();
+  };
+  Budget& pixels = pipeline_.PixelBudget(static_cast<double>(bytes));
+  if (auto memory = pixels.TryLend(bytes)) return with_memory(*this, std::move(*memory));
+  if (auto overdraft = overdraft_->TryLend(bytes)) {
+    if (auto memory = pipeline_.large_budget().TryLend(bytes)) {
+      job_->overdraft = std::move(*overdraft);
+      return with_memory(*this, std::move(*memory));
+    }
+  }
+  Await(pixels, bytes, with_memory);
+}
+
+void Session::TakeDeviceMemory() {
+  const std::size_t bytes = BytesIn(Place::kDevice, *job_);
+  if (bytes == 0) return Admitted();
+  Await(job_->engine->codecs()->memory(), bytes, [](Session& self, Lease memory) {
+    AssignMemory(Place::kDevice, *self.job_, std::move(memory));
+    self.Admitted();
+  });
+}
+
+void Session::Admitted() { job_->file_info ? Submit() : Receive(job_->input.data); }
 
 void Session::Fail(const Status& status) {
   job_->report.status = status;
   job_->file.reset();
   job_->plan.reset();
+  job_->engine_load.reset();
+  job_->host_memory.reset();
   job_->quota.reset();
   Await(*quota_, quota_->capacity() / kMaxImagesInStream, [](Session& self, Lease quota) {
     self.job_->quota = std::move(quota);
@@ -145,27 +194,35 @@ void Session::Ready() {
   if (const auto listener = listener_.lock()) listener->OnReady();
 }
 
+// Once a task has given the turn back, it must not touch the session or throw.
+void Session::Run(const Task& task) {
+  try {
+    task(*this);
+  } catch (const std::exception&) {
+    if (job_ != nullptr) Fail(CurrentExceptionStatus());
+  }
+}
+
 // What waits holds the session weakly, so that a stream's memory goes the moment that it does.
-void Session::Post(std::function<void(Session&)> step) {
-  pipeline_.PostIntake([weak = weak_from_this(), step = std::move(step)] {
-    const auto self = weak.lock();
-    if (self == nullptr) return;
-    try {
-      step(*self);
-    } catch (const std::exception&) {
-      if (self->job_ != nullptr) self->Fail(CurrentExceptionStatus());
-    }
+void Session::Post(Task task) {
+  pipeline_.PostIntake([weak = weak_from_this(), task = std::move(task)] {
+    if (const auto self = weak.lock()) self->Run(task);
   });
 }
 
 void Session::Await(Budget& budget, std::size_t bytes, Continuation next) {
-  awaited_ = &budget;
-  ticket_ = budget.Request(bytes, [weak = weak_from_this(), next = std::move(next)](Lease lease) {
+  if (auto lease = budget.TryLend(bytes)) return next(*this, std::move(*lease));
+  const auto granted = [weak = weak_from_this(), next = std::move(next)](Lease lease) {
     if (const auto self = weak.lock()) {
       self->Post([next, lease = std::move(lease)](Session& session) mutable {
         next(session, std::move(lease));
       });
     }
+  };
+  // On the thread that will also continue, so that the ticket is noted before that.
+  Post([&budget, bytes, granted](Session& self) {
+    self.awaited_ = &budget;
+    self.ticket_ = budget.Request(bytes, granted);
   });
 }
 

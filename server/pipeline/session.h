@@ -29,7 +29,8 @@ struct ImageRequest {
 // OnReady. The session withholds it while the image waits for memory, which is what slows a client
 // down. With one place in each budget's line for each stream, admission is fair.
 //
-// Memory is taken in one order, so that it cannot deadlock: file bytes, the stream's quota, pixels.
+// Memory is taken in one order, so that it cannot deadlock: file bytes, the stream's quota, pixels
+// on the host, pixels on the device.
 // Every image that gets all its bytes gets one result. Ending the session frees a partial one.
 class Session : public std::enable_shared_from_this<Session> {
  public:
@@ -56,12 +57,17 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   using Continuation = std::function<void(Session&, Lease)>;
+  using Task = std::function<void(Session&)>;
 
-  void Post(std::function<void(Session&)> step);
+  void Run(const Task& task);
+  void Post(Task task);
   void Await(Budget& budget, std::size_t bytes, Continuation next);
   void Start(ImageRequest request);
   void Probe();
   void Admit();
+  void TakeHostMemory();
+  void TakeDeviceMemory();
+  void Admitted();
   void Receive(std::byte* destination);
   void Fail(const Status& status);
   void Submit();
@@ -69,7 +75,9 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Pipeline& pipeline_;
   std::weak_ptr<Listener> listener_;
+  std::uint64_t stream_;
   std::shared_ptr<Budget> quota_;
+  std::shared_ptr<Budget> overdraft_;
   CheckedRecipe stream_recipe_;
 
   // The latest request for memory.

@@ -18,9 +18,10 @@ class Nobody final : public Recipient {
 class BatcherTest : public testing::Test {
  protected:
   // A job that counts as twice `width` bytes.
-  JobPtr Add(std::uint64_t id, const std::string& step, int width = 1) {
+  JobPtr Add(std::uint64_t id, const std::string& step, int width = 1, std::uint64_t stream = 0) {
     auto job = std::make_shared<Job>();
     job->recipient = recipient;
+    job->stream = stream;
     job->report.id = id;
     job->plan = Chain({{step}}, {}).PlanFor({});
     job->input.shape = job->output.shape = {width, 1};
@@ -30,12 +31,15 @@ class BatcherTest : public testing::Test {
 
   std::vector<std::uint64_t> Take() {
     std::vector<std::uint64_t> ids;
-    for (const JobPtr& job : batcher.Take()) ids.push_back(job->report.id);
+    for (const JobPtr& job : batcher.Take(rule)) ids.push_back(job->report.id);
     return ids;
   }
 
   std::shared_ptr<Recipient> recipient = std::make_shared<Nobody>();
-  Batcher batcher{100};
+  BatchRule rule{.alike = [](const Job& first,
+                             const Job& other) { return first.plan->BatchesWith(*other.plan); },
+                 .max_bytes = 100};
+  Batcher batcher;
 };
 
 TEST_F(BatcherTest, TheOldestJobTakesThoseLikeIt) {
@@ -64,6 +68,33 @@ TEST_F(BatcherTest, JobsThatNobodyWaitsForAreLeftOut) {
   Add(2, "box");
   Add(3, "box")->recipient.reset();
   EXPECT_THAT(Take(), ElementsAre(2));
+}
+
+TEST_F(BatcherTest, ABatchIsCutToWholeRounds) {
+  rule.round = 3;
+  rule.max_jobs = 6;
+  for (int id = 1; id <= 11; ++id) Add(id, "box");
+  EXPECT_THAT(Take(), ElementsAre(1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(Take(), ElementsAre(7, 8, 9));
+  EXPECT_THAT(Take(), ElementsAre(10, 11));
+}
+
+TEST_F(BatcherTest, StreamsTakeTurnsByBytes) {
+  rule = {};
+  for (int id = 1; id <= 4; ++id) Add(id, "box", 1'000'000, 1);
+  EXPECT_THAT(Take(), ElementsAre(1));
+  for (int id = 11; id <= 13; ++id) Add(id, "box", 400'000, 2);
+  for (const int id : {11, 12, 2, 13, 3, 4}) EXPECT_THAT(Take(), ElementsAre(id));
+}
+
+TEST_F(BatcherTest, AWorkerForSmallJobsPassesOverLargeOnes) {
+  Add(1, "box", Batcher::kSmallJobBytes);
+  Add(2, "box");
+  EXPECT_EQ(batcher.TakeSmall().at(0)->report.id, 2);
+  auto waiting = std::async(std::launch::async, [this] { return batcher.TakeSmall(); });
+  Add(3, "box");
+  EXPECT_EQ(waiting.get().at(0)->report.id, 3);
+  EXPECT_THAT(Take(), ElementsAre(1));
 }
 
 TEST_F(BatcherTest, CloseWakesEveryLane) {

@@ -2,12 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <condition_variable>
-#include <deque>
-#include <future>
-
-#include "server/pipeline/session.h"
 #include "tests/server/fake_backend.h"
+#include "tests/server/stream.h"
 
 namespace sluice::server {
 namespace {
@@ -15,86 +11,16 @@ namespace {
 using testing::ElementsAre;
 
 constexpr int kPoolBytes = 1 << 20;
-constexpr std::chrono::seconds kPatience{60};
-
-// Plays the RPC layer's part for one stream of images, each a row of bytes.
-class Stream final : public Session::Listener {
- public:
-  static std::shared_ptr<Stream> Open(Pipeline& pipeline) {
-    auto stream = std::make_shared<Stream>(pipeline);
-    stream->session_ = std::make_shared<Session>(pipeline, stream);
-    stream->session_->Open({.steps = {{"box"}}});
-    EXPECT_TRUE(stream->Ready());
-    return stream;
-  }
-
-  explicit Stream(Pipeline& pipeline) : pipeline_(pipeline) {}
-
-  // Whether the session has given back the turn, once admission has done all that it can.
-  bool Ready() {
-    // A step posts the next: start, then quota, then pixels.
-    for (int step = 0; step < 3; ++step) {
-      const auto reached = std::make_shared<std::promise<void>>();
-      pipeline_.PostIntake([reached] { reached->set_value(); });
-      reached->get_future().wait();
-    }
-    return ready_;
-  }
-
-  // Whether the image got its memory. It takes twice `width` bytes.
-  bool Begin(int width, RecipeOverride recipe = {}) {
-    ready_ = false;
-    const Shape shape{width, 1};
-    session_->Begin({.length = shape.bytes(), .raw = shape, .recipe = std::move(recipe)});
-    return Ready();
-  }
-
-  void Fill(std::byte value) {
-    session_->Append(std::vector(session_->missing_bytes(), value));
-    session_->EndChunk();
-  }
-
-  void Send(std::byte value, int width = 1) {
-    ASSERT_TRUE(Begin(width));
-    Fill(value);
-  }
-
-  JobPtr Result() {
-    std::unique_lock lock(mutex_);
-    if (!arrived_.wait_for(lock, kPatience, [this] { return !results_.empty(); })) {
-      throw std::runtime_error("no result came");
-    }
-    JobPtr job = std::move(results_.front());
-    results_.pop_front();
-    return job;
-  }
-
- private:
-  void OnOpened(const Status& status) override { EXPECT_EQ(status.message, ""); }
-  void OnReady() override { ready_ = true; }
-  void OnResult(JobPtr job) override {
-    const std::scoped_lock lock(mutex_);
-    results_.push_back(std::move(job));
-    arrived_.notify_one();
-  }
-
-  Pipeline& pipeline_;
-  std::shared_ptr<Session> session_;
-  std::atomic<bool> ready_ = false;
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::deque<JobPtr> results_;
-};
 
 class PipelineTest : public testing::Test {
  protected:
   void TearDown() override { RunLane(); }
 
-  std::vector<std::unique_ptr<Backend>> MakeBackends() {
+  std::vector<Processor> MakeBackends() {
     auto fake = std::make_unique<FakeBackend>();
     backend = fake.get();
-    std::vector<std::unique_ptr<Backend>> backends;
-    backends.push_back(std::move(fake));
+    std::vector<Processor> backends;
+    backends.push_back({std::move(fake)});
     return backends;
   }
 
@@ -179,9 +105,19 @@ TEST_F(PipelineTest, AStreamThatEndsGivesUpItsPlaceInLine) {
   ASSERT_TRUE(second->Begin(kPoolBytes / 8));
   ASSERT_FALSE(third->Begin(kPoolBytes / 4));
   const auto behind = Stream::Open(pipeline);
-  ASSERT_FALSE(behind->Begin(1));
+  ASSERT_FALSE(behind->Begin(kPoolBytes / 16));
   third.reset();
   EXPECT_TRUE(behind->Ready());
+}
+
+TEST_F(PipelineTest, AFewSmallImagesDoNotWaitForAFullPool) {
+  ASSERT_TRUE(first->Begin(kPoolBytes / 4));
+  ASSERT_TRUE(second->Begin(kPoolBytes / 4));
+  constexpr int kHalfTheOverdraft = kPoolBytes / 512;
+  third->Send(std::byte{1}, kHalfTheOverdraft);
+  third->Send(std::byte{2}, kHalfTheOverdraft);
+  EXPECT_EQ(Usage("large_bytes"), 4 * kHalfTheOverdraft);
+  EXPECT_FALSE(third->Begin(1));
 }
 
 TEST_F(PipelineTest, AnImagePastHalfThePoolLeavesThePoolToOthers) {

@@ -1,0 +1,70 @@
+#include "server/pipeline/cpu_codecs.h"
+
+#include <nvtx3/nvtx3.hpp>
+#include <utility>
+
+namespace sluice::server {
+namespace {
+
+void Decode(Job& job) {
+  const nvtx3::scoped_range range("decode");
+  const Lease file = std::move(job.file);
+  if (job.input.place == Place::kDevice) job.input.SpillToHost();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
+  job.decoded =
+      codecs::Decode(job.file_bytes, job.file_info.value(), job.encoding.order, job.input);
+  job.next = Station::kFilter;
+}
+
+void Vet(Job& job) {
+  const nvtx3::scoped_range range("vet");
+  std::optional<codecs::VettedJpeg> vetted = codecs::VetJpeg(job.file_bytes);
+  if (!vetted) return Decode(job);
+  job.file_bytes = vetted->file;
+  job.decoded = std::move(vetted->decoded);
+  job.next = Station::kDeviceDecode;
+}
+
+void Encode(Job& job) {
+  const nvtx3::scoped_range range("encode");
+  job.encoded = codecs::Encode(job.output, job.decoded.metadata, job.encoding);
+  job.next = Station::kDeliver;
+}
+
+void Code(Job& job) {
+  const Station station = job.next;
+  job.EndStage(Stage::kWait);
+  try {
+    if (station == Station::kVet) Vet(job);
+    if (station == Station::kDecode) Decode(job);
+    if (station == Station::kEncode) Encode(job);
+  } catch (const std::exception&) {
+    job.report.status = CurrentExceptionStatus();
+  }
+  job.EndStage(station == Station::kEncode ? Stage::kEncode : Stage::kDecode);
+}
+
+}  // namespace
+
+CpuCodecs::CpuCodecs(int threads, Forward forward)
+    : threads_(threads), forward_(std::move(forward)) {
+  codecs::Initialize();
+  for (int worker = 0; worker <= threads; ++worker) {
+    workers_.emplace_back([this, worker] { Serve(worker == threads_); });
+  }
+}
+
+void CpuCodecs::Stop() {
+  batcher_.Close();
+  workers_.clear();
+}
+
+void CpuCodecs::Serve(bool only_small) {
+  const auto take = [&] { return only_small ? batcher_.TakeSmall() : batcher_.Take(); };
+  for (auto batch = take(); !batch.empty(); batch = take()) {
+    Code(*batch.front());
+    forward_(std::move(batch.front()));
+  }
+}
+
+}  // namespace sluice::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <thread>
+#include <vector>
+
+#include "server/pipeline/batcher.h"
+
+namespace sluice::server {
+
+// The stations kVet, kDecode and kEncode. Thread-safe.
+class CpuCodecs {
+ public:
+  // One more thread takes only small images, which then never wait for a large one to end.
+  CpuCodecs(int threads, Forward forward);
+  ~CpuCodecs() { Stop(); }
+
+  [[nodiscard]] int threads() const { return threads_; }
+
+  void Add(JobPtr job) { batcher_.Add(std::move(job)); }
+
+  // Finishes the jobs in progress, and takes no more.
+  void Stop();
+
+ private:
+  void Serve(bool only_small);
+
+  int threads_;
+  Forward forward_;
+  Batcher batcher_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace sluice::server

@@ -1,0 +1,174 @@
+#include "server/pipeline/device_codecs.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <nvtx3/nvtx3.hpp>
+#include <utility>
+
+namespace sluice::server {
+namespace {
+
+// Below this a CPU core is as quick. On slivers nvJPEG also strays far from libjpeg.
+constexpr std::size_t kLeastPixels = std::size_t{256} * 256;
+constexpr int kLeastSide = 16;
+constexpr int kLargestSide = 16384;  // Of the hardware decoder.
+
+// Each encodes a 1080p image in under half a millisecond, most of it waiting for the GPU.
+constexpr int kEncoders = 4;
+// So that large photographs do not hold the decoder for long. It is 96 of 1080p.
+constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
+
+bool DecodedAlike(const Job& first, const Job& other) {
+  return first.input.shape.channels == other.input.shape.channels &&
+         first.encoding.order == other.encoding.order;
+}
+
+std::shared_ptr<Budget> PoolOf(codecs::DeviceJpeg::Arena arena) {
+  return Budget::Pool(std::move(arena.memory), arena.bytes);
+}
+
+}  // namespace
+
+DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t memory_bytes,
+                           Forward forward)
+    : jpeg_(std::move(jpeg)),
+      memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
+      forward_(std::move(forward)) {
+  workers_.emplace_back([this] { StartDecoders(); });
+  for (int i = 0; i < kEncoders; ++i) workers_.emplace_back([this] { ServeEncoding(); });
+}
+
+void DeviceCodecs::Stop() {
+  to_decode_.Close();
+  to_encode_.Close();
+  workers_.clear();
+}
+
+bool DeviceCodecs::Suits(const Job& job, const Shape& shape) const {
+  const auto [shorter, longer] = std::minmax(shape.width, shape.height);
+  return !broken_ && shape.pixels() >= kLeastPixels && shorter >= kLeastSide &&
+         longer <= kLargestSide && job.pixel_bytes() <= memory_->capacity() / 2;
+}
+
+bool DeviceCodecs::Decodes(const Job& job) const {
+  return job.file_info && job.file_info->plain_jpeg && Suits(job, job.input.shape);
+}
+
+bool DeviceCodecs::Encodes(const Job& job) const {
+  const Shape& shape = job.output.shape;
+  return job.encoding.format == Format::kJpeg && (shape.channels == 1 || shape.channels == 3) &&
+         Suits(job, shape);
+}
+
+void DeviceCodecs::Add(JobPtr job) {
+  Batcher& batcher = job->next == Station::kDeviceDecode ? to_decode_ : to_encode_;
+  batcher.Add(std::move(job));
+}
+
+template <class Start>
+std::invoke_result_t<Start> DeviceCodecs::UnlessBroken(Start start) {
+  try {
+    return start();
+  } catch (const std::exception& error) {
+    if (!broken_.exchange(true)) {
+      spdlog::warn("JPEG is coded on the CPU, not GPU {}: {}", jpeg_->device(), error.what());
+    }
+    return {};
+  }
+}
+
+// The library starts with the first job, so that a server which sees no JPEG never pays for it.
+void DeviceCodecs::StartDecoders() {
+  std::vector<JobPtr> first = to_decode_.Take();
+  if (first.empty()) return;
+  const codecs::DecoderTraits traits = UnlessBroken([&] { return jpeg_->Traits(); });
+  const BatchRule rule{.alike = DecodedAlike,
+                       .max_bytes = kMaxDecodingBytes,
+                       .max_jobs = traits.round * traits.most_rounds,
+                       .round = traits.round};
+  std::vector<std::jthread> others;
+  for (int i = 1; i < traits.threads; ++i) {
+    others.emplace_back([&] { ServeDecoding(to_decode_.Take(rule), rule); });
+  }
+  ServeDecoding(std::move(first), rule);
+}
+
+void DeviceCodecs::ServeDecoding(std::vector<JobPtr> batch, const BatchRule& rule) {
+  if (batch.empty()) return;
+  const auto decoder = UnlessBroken([&] { return jpeg_->MakeDecoder(); });
+  for (; !batch.empty(); batch = to_decode_.Take(rule)) {
+    const Clock::time_point start = Clock::now();
+    for (const JobPtr& job : batch) job->EndStage(Stage::kWait, start);
+    Decode(decoder.get(), batch);
+    for (JobPtr& job : batch) forward_(std::move(job));
+  }
+}
+
+void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr> batch) {
+  const nvtx3::scoped_range range("decode on the GPU");
+  std::vector<codecs::DeviceDecoding> images;
+  for (const JobPtr& job : batch) {
+    job->next = Station::kDecode;
+    images.push_back({job->file_bytes, job->input});
+  }
+  if (decoder == nullptr) return;
+  try {
+    decoder->Decode(images, batch.front()->encoding.order);
+  } catch (const std::exception& error) {
+    spdlog::debug("a batch of {} was not decoded on the GPU: {}", batch.size(), error.what());
+    if (batch.size() == 1) return;
+    for (const JobPtr& job : batch) Decode(decoder, {&job, 1});
+    return;
+  }
+  const Clock::time_point end = Clock::now();
+  for (const JobPtr& job : batch) {
+    job->EndStage(Stage::kDecode, end, jpeg_->device());
+    job->file.reset();
+    job->next = Station::kFilter;
+  }
+}
+
+void DeviceCodecs::ServeEncoding() {
+  std::vector<JobPtr> batch = to_encode_.Take();
+  if (batch.empty()) return;
+  const auto encoder = UnlessBroken([&] { return jpeg_->MakeEncoder(); });
+  for (; !batch.empty(); batch = to_encode_.Take()) {
+    Job& job = *batch.front();
+    job.EndStage(Stage::kWait);
+    try {
+      Encode(encoder.get(), job);
+    } catch (const std::exception&) {
+      job.report.status = CurrentExceptionStatus();
+    }
+    forward_(std::move(batch.front()));
+  }
+}
+
+void DeviceCodecs::Encode(codecs::DeviceEncoder* encoder, Job& job) {
+  const nvtx3::scoped_range range("encode on the GPU");
+  const ConstImageView pixels = job.output;
+  const auto compress = [&] {
+    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality),
+                           job.encoding.order);
+  };
+  std::optional<codecs::Encoded> encoded;
+  try {
+    if (encoder != nullptr) {
+      encoded = codecs::EncodeJpegWith(pixels.shape, job.decoded.metadata, compress);
+    }
+  } catch (const std::exception& error) {
+    spdlog::debug("an image was not encoded on the GPU: {}", error.what());
+  }
+  if (encoded) {
+    job.encoded = std::move(*encoded);
+    job.EndStage(Stage::kEncode, Clock::now(), jpeg_->device());
+    job.next = Station::kDeliver;
+  } else {
+    job.output.SpillToHost();
+    jpeg_->Download(pixels, job.output.data);
+    job.next = Station::kEncode;
+  }
+}
+
+}  // namespace sluice::server

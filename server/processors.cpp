@@ -1,0 +1,57 @@
+#include "server/processors.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/thread_pool.h"
+
+namespace sluice::server {
+namespace {
+
+Processor OpenGpu(const ProcessorChoice& choice, int device) {
+  Processor gpu{.backend = MakeCudaBackend({.device = device,
+                                            .band_bytes = getenv("X_BAND")
+                                                              ? size_t(atoi(getenv("X_BAND"))) << 10
+                                                              : CudaOptions().band_bytes})};
+  if (choice.codec == "auto")
+    gpu.jpeg = codecs::MakeNvjpeg({.device = device, .hardware = !getenv("X_HYBRID")});
+  return gpu;
+}
+
+std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
+  std::vector<Processor> gpus;
+  gpus.reserve(choice.devices.size());
+  for (const int device : choice.devices) gpus.push_back(OpenGpu(choice, device));
+  if (!gpus.empty()) return gpus;
+
+  const int count = CountCudaDevices();
+  for (int device = 0; device < count; ++device) {
+    try {
+      gpus.push_back(OpenGpu(choice, device));
+    } catch (const Error& error) {
+      if (gpus.empty() && device == count - 1) throw;
+      spdlog::warn("GPU {} is left out: {}", device, error.what());
+    }
+  }
+  return gpus;
+}
+
+}  // namespace
+
+std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::string& reason) {
+  std::vector<Processor> processors;
+  reason = choice.backend == "auto" ? "found a usable GPU" : "asked for by --backend";
+  if (choice.backend != "cpu") {
+    try {
+      processors = OpenGpus(choice);
+    } catch (const Error& error) {
+      const std::string cause = error.what();
+      if (!choice.devices.empty()) throw Error(error.reason(), "--devices: " + cause);
+      if (choice.backend == "cuda") throw Error(error.reason(), "--backend cuda: " + cause);
+      reason = cause;
+    }
+  }
+  processors.push_back({MakeCpuBackend(AvailableCores())});
+  return processors;
+}
+
+}  // namespace sluice::server

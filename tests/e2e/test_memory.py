@@ -1,0 +1,80 @@
+"""Buffers do not grow with the number or the variety of the images."""
+
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import save
+from programs import Server, has_gpu, serve
+
+MIB = 1 << 20
+
+
+def peak_host_bytes(server: Server) -> int:
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024
+
+
+def device_bytes() -> int:
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query)) * MIB
+
+
+def fill(folder: Path, count: int, longest: int, huge_side: int) -> None:
+    """JPEGs and PNGs of random sides, and a huge JPEG as every 500th."""
+    sides = np.random.default_rng(30).integers(16, longest + 1, (count, 2))
+    ramp = np.add.outer(np.arange(huge_side), np.arange(huge_side)).astype(np.uint8)
+
+    def write(index: int) -> None:
+        height, width = sides[index]
+        suffix = "png" if index % 10 == 9 else "jpg"
+        save(folder / f"{index:04}.{suffix}", ramp[:height, :width], compress_level=1)
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        list(threads.map(write, (index for index in range(count) if index % 500)))
+    first = save(folder / "0000.jpg", ramp)
+    for index in range(500, count, 500):
+        os.link(first, folder / f"{index:04}.jpg")
+
+
+# The CPU gets smaller images, so that two cores finish in seconds.
+@pytest.mark.parametrize(
+    ("backend", "count", "longest", "huge_side", "limit_mib", "overhead_mib"),
+    [("cpu", 1500, 512, 2048, 64, 100), ("cuda", 5000, 2048, 8192, 512, 1536)],
+)
+def test_a_second_pass_peaks_no_higher(
+    source: Path,
+    out: Path,
+    backend: str,
+    count: int,
+    longest: int,
+    huge_side: int,
+    limit_mib: int,
+    overhead_mib: int,
+) -> None:
+    on_gpu = backend == "cuda"
+    if on_gpu and not has_gpu():
+        pytest.skip("no GPU")
+    fill(source, count, longest, huge_side)
+    budgets = [f"--{name}-mib={limit_mib}" for name in ("pool", "large", "file", "device")]
+    before = device_bytes() if on_gpu else 0
+    host, device = [], []
+    with serve("--backend", backend, "--codec-threads=4", *budgets) as server:
+        for _ in range(2):
+            samples = [0]
+            with ThreadPoolExecutor(1) as background:
+                run = background.submit(server.filter, source, "-o", out, "-f", "gaussian")
+                while on_gpu and not run.done():
+                    samples.append(device_bytes() - before)
+            assert f"{count} written" in run.result().stdout
+            host.append(peak_host_bytes(server))
+            device.append(max(samples))
+    print(f"peaks in MiB: host {[n // MIB for n in host]}, device {[n // MIB for n in device]}")
+    assert host[1] <= 1.05 * host[0]
+    assert host[1] <= (3 * limit_mib + overhead_mib) * MIB
+    assert device[1] <= 1.05 * device[0]
+    assert device[1] <= (limit_mib + 4 * 512 + overhead_mib) * MIB  # Each lane keeps up to 512.

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <semaphore>
+
+#include "codecs/device_jpeg.h"
+#include "sluice/status.h"
+
+namespace sluice::server {
+
+// A "GPU" whose memory is the host's and whose codec is the CPU's. It fails on demand.
+class FakeJpeg final : public codecs::DeviceJpeg {
+ public:
+  // An image of this width fails the batch that decodes it, or its own encoding.
+  static constexpr int kUndecodableWidth = 301;
+  static constexpr int kUnencodableWidth = 302;
+
+  explicit FakeJpeg(int device) : device_(device) {}
+
+  std::counting_semaphore<> started{0};  // Gains one as each batch reaches the decoder.
+  std::counting_semaphore<> allowed{0};  // Each batch then takes one.
+  std::atomic<int> largest_batch = 0;
+  std::atomic<bool> fails_to_start = false;
+
+  [[nodiscard]] int device() const override { return device_; }
+  Arena Allocate(std::size_t bytes) override {
+    return {std::make_unique_for_overwrite<std::byte[]>(bytes), bytes};
+  }
+  void Download(ConstImageView pixels, std::byte* host) override {
+    std::copy_n(pixels.data, pixels.shape.bytes(), host);
+  }
+  codecs::DecoderTraits Traits() override { return {.most_rounds = 8}; }
+  std::unique_ptr<codecs::DeviceDecoder> MakeDecoder() override {
+    FailIf(fails_to_start);
+    return std::make_unique<Decoder>(*this);
+  }
+  std::unique_ptr<codecs::DeviceEncoder> MakeEncoder() override {
+    FailIf(fails_to_start);
+    return std::make_unique<Encoder>();
+  }
+
+ private:
+  static void FailIf(bool asked) {
+    if (asked) throw Error(Reason::kDeviceFault, "as the test asked");
+  }
+
+  class Decoder final : public codecs::DeviceDecoder {
+   public:
+    explicit Decoder(FakeJpeg& jpeg) : jpeg_(jpeg) {}
+
+    void Decode(std::span<const codecs::DeviceDecoding> batch,
+                codecs::ChannelOrder order) override {
+      jpeg_.started.release();
+      jpeg_.allowed.acquire();
+      jpeg_.largest_batch = std::max<int>(jpeg_.largest_batch, std::ssize(batch));
+      for (const auto& [file, pixels] : batch) {
+        FailIf(pixels.shape.width == kUndecodableWidth);
+        codecs::Decode(file, codecs::Probe(file), order, pixels);
+      }
+    }
+
+   private:
+    FakeJpeg& jpeg_;
+  };
+
+  class Encoder final : public codecs::DeviceEncoder {
+    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
+                                     codecs::ChannelOrder order) override {
+      FailIf(pixels.shape.width == kUnencodableWidth);
+      std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
+      return codecs::Encode({copy.data(), pixels.shape}, {}, {Format::kJpeg, quality, order}).bytes;
+    }
+  };
+
+  int device_;
+};
+
+}  // namespace sluice::server
