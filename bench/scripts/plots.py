@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from experiments import RUNGS
 from matplotlib.figure import Figure
-from tables import PEER_NAMES, Results, dense_rows
+from page import Results
+from tables import PEER_NAMES, dense_rows
 
 SLUICE = "#0b5cad"
 LIMIT = "#444444"

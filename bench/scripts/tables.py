@@ -2,18 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
-from typing import Any
 
 from experiments import RUNGS, STUDIES
+from page import Results, table
 from sluice_bench import Row
 
-Results = dict[str, Any]
 PEER_NAMES = {"npp": "NPP", "torch": "PyTorch", "cupy": "CuPy", "opencv": "OpenCV (CPU)"}
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    rule = ["---", *("--:" for _ in headings[1:])]
-    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (headings, rule, *rows))
 
 
 def ms(value: float) -> str:

@@ -1,0 +1,196 @@
+"""The measurements of docs/performance.md: the whole service, each beside its baseline."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from service_programs import Server, echo, load, peak_mib_of_filter, serve, time_filter
+from sluice_bench import Array, Row, run_bench
+
+CORES = len(os.sched_getaffinity(0))
+GAUSSIAN = ("-f", "gaussian:sigma=2")
+QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 90]
+BRIEF = ("--warmup=1", "--duration=2")
+DISTINCT = 32
+
+
+def frames(photo: Path) -> list[Array]:
+    """1080p, with as much grain as makes a JPEG of about 475 KB."""
+    base = cv2.resize(cv2.imread(str(photo)), (1920, 1080), interpolation=cv2.INTER_AREA)
+    grain = np.random.default_rng(1).standard_normal(base.shape, np.float32)
+
+    def grainy(strength: float, shift: int = 0) -> Array:
+        return np.asarray(np.roll((base + strength * grain).clip(0, 255), shift, 1), np.uint8)
+
+    def miss(strength: float) -> int:
+        return abs(len(cv2.imencode(".jpg", grainy(strength), QUALITY)[1]) - 475_000)
+
+    strength = min((step / 4 for step in range(20)), key=miss)
+    return in_parallel(lambda index: grainy(strength, 53 * index), DISTINCT)
+
+
+def in_parallel[T](task: Callable[[int], T], count: int) -> list[T]:
+    cv2.setNumThreads(1)
+    with ThreadPoolExecutor(CORES) as threads:
+        return list(threads.map(task, range(count)))
+
+
+def rate_of(task: Callable[[int], object], count: int) -> float:
+    in_parallel(task, CORES)
+    start = time.monotonic()
+    in_parallel(task, count)
+    return count / (time.monotonic() - start)
+
+
+def encode(images: list[Array], suffix: str) -> list[Array]:
+    settings = QUALITY if suffix == ".jpg" else []
+    return in_parallel(lambda i: cv2.imencode(suffix, images[i], settings)[1], len(images))
+
+
+@contextmanager
+def folder_of(files: list[Array], suffix: str, count: int) -> Iterator[Path]:
+    """In memory, each file with bytes of its own."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as root:
+        (folder := Path(root, "in")).mkdir()
+        in_parallel(lambda i: (folder / f"{i}{suffix}").write_bytes(files[i % len(files)]), count)
+        yield folder
+
+
+def jpeg_folder(photo: Path) -> Row:
+    taps = np.random.default_rng(11).uniform(-0.5, 1, (11, 11)).astype(np.float32)
+    taps /= taps.sum()
+    dense = "kernel:taps=" + ";".join(" ".join(map(str, row)) for row in taps)
+    files = encode(frames(photo), ".jpg")
+    with folder_of(files, ".jpg", 20_000) as folder:
+
+        def opencv(apply: Callable[[Array], Array], index: int) -> None:
+            image = apply(cv2.imread(str(folder / f"{index}.jpg")))
+            cv2.imwrite(str(folder.parent / f"{index}.jpg"), image, QUALITY)
+
+        blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=2)
+        correlate = partial(cv2.filter2D, ddepth=-1, kernel=taps)
+        results = {
+            "file_bytes": np.mean([len(file) for file in files]),
+            "opencv": rate_of(partial(opencv, blur), 1200),
+            "opencv_dense": rate_of(partial(opencv, correlate), 400),
+            "private": time_filter(folder, *GAUSSIAN),
+            "dense": time_filter(folder, "-f", dense),
+        }
+        with serve() as server:
+            return results | {"tcp": time_filter(folder, *GAUSSIAN, "--server", server.tcp)}
+
+
+def png_folder(photo: Path) -> Row:
+    images = frames(photo)
+    blurred = in_parallel(lambda i: cv2.GaussianBlur(images[i], (0, 0), 2), DISTINCT)
+    files = encode(images, ".png")
+
+    def codec_alone(index: int) -> None:
+        cv2.imdecode(files[index % DISTINCT], cv2.IMREAD_UNCHANGED)
+        cv2.imencode(".png", blurred[index % DISTINCT])
+
+    with folder_of(files, ".png", 3000) as folder:
+        return {"opencv": rate_of(codec_alone, 600), "private": time_filter(folder, *GAUSSIAN)}
+
+
+def host_to_host() -> Any:
+    work = ["--n=16", "--h=2048", "--w=2048", "--k=11", "--iters=50"]
+    return run_bench(*work, "--impl=variant4", "--lanes=1,4")
+
+
+def at_seven_tenths(address: str, peak: Row, *flags: str) -> Any:
+    rate = 0.7 * peak["images_per_s"]
+    return load(address, *flags, f"--rate={rate:.0f}", "--warmup=1", "--duration=4")
+
+
+def raw_frames() -> Row:
+    results = {
+        "device": run_bench("--device-query"),
+        "echo_unix": echo("--unix", "--connections=8", "--seconds=1"),
+        "echo_tcp": echo("--connections=8", "--seconds=2"),
+    }
+    with serve() as server:
+        results["alone"] = load(server.unix, *BRIEF, "--concurrency=1")
+        results["peak"] = load(server.unix, *BRIEF, "--concurrency=24")
+        results["open"] = at_seven_tenths(server.unix, results["peak"])
+        results["tcp"] = load(server.tcp, *BRIEF, "--concurrency=32", "--connections=8")
+    return results
+
+
+def jpeg_stream() -> Row:
+    jpeg = "--encode=jpg"
+    with serve() as server:
+        results = {"alone": load(server.unix, jpeg, *BRIEF, "--concurrency=1")}
+        results["alone_tcp"] = load(server.tcp, jpeg, *BRIEF, "--concurrency=1")
+        results["peak"] = load(server.unix, jpeg, *BRIEF, "--concurrency=192")
+        return results | {"open": at_seven_tenths(server.unix, results["peak"], jpeg)}
+
+
+def beside_flood(server: Server, address: str, encoding: str) -> Row:
+    """Two trickles of small images, measured from 2 s into a flood that outlasts them."""
+    flood = ["--encode", encoding, "--concurrency=128", "--warmup=0", "--duration=6"]
+    small = ["--size=256x256", "--rate=200", "--warmup=2", "--duration=3"]
+    with ThreadPoolExecutor(3) as threads:
+        runs = {"flood": threads.submit(load, address, *flood)}
+        for name in ("jpg", "png"):
+            runs[name] = threads.submit(load, server.tcp, *small, "--encode", name)
+    return {name: run.result() for name, run in runs.items()}
+
+
+def fairness() -> Row:
+    with serve() as server:
+        load(server.unix, "--encode=jpg", "--warmup=0", "--count=64", "--concurrency=32")
+        return {
+            "raw, shared memory": beside_flood(server, server.unix, "raw"),
+            "JPEG, TCP": beside_flood(server, server.tcp, "jpg"),
+            "PNG, TCP": beside_flood(server, server.tcp, "png"),
+        }
+
+
+def memory(photo: Path) -> Row:
+    files = encode([frame[:256, :256].copy() for frame in frames(photo)], ".jpg")
+    results = {}
+    for count in (1000, 100_000):
+        with folder_of(files, ".jpg", count) as folder, serve() as server:
+            client = peak_mib_of_filter(folder, *GAUSSIAN, "--server", server.unix)
+            results[str(count)] = {"client": client, "server": server.peak_mib()}
+    return results
+
+
+def timeline(lanes: int) -> Row:
+    """The figures of a run, and the slices of its trace from 6 ms in the middle."""
+    with serve(f"--lanes={lanes}") as server, tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "trace.json")
+        figures = load(server.unix, "--concurrency=24", "--duration=1", "--trace", trace)
+        events = json.loads(trace.read_text())["traceEvents"]
+    tracks = {(e["pid"], e["tid"]): e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    slices = sorted(
+        (event["ts"] / 1e3, event["dur"] / 1e3, event["name"], int(track.split()[1]))
+        for event in events
+        if event["ph"] == "X" and (track := tracks[event["pid"], event["tid"]]).startswith("lane")
+    )
+    middle = slices[len(slices) // 2][0]
+    shown = [(start - middle, *rest) for start, *rest in slices if -3 < start - middle < 6]
+    return {"figures": figures, "slices": shown}
+
+
+def experiments(photo: Path) -> dict[str, Callable[[], object]]:
+    return {
+        "host_to_host": host_to_host,
+        "raw": raw_frames,
+        "jpeg": jpeg_stream,
+        "jpeg_folder": partial(jpeg_folder, photo),
+        "png_folder": partial(png_folder, photo),
+        "fairness": fairness,
+        "memory": partial(memory, photo),
+        "timeline": lambda: {str(lanes): timeline(lanes) for lanes in (1, 4)},
+    }
