@@ -14,3 +14,6 @@ add_executable(sluice-bench
   workload.cpp)
 target_link_libraries(sluice-bench
   PRIVATE sluice_pipeline sluice_reference CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(sluice-echo echo.cpp)
+target_link_libraries(sluice-echo PRIVATE sluice_wire CLI11::CLI11)
