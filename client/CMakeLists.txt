@@ -8,6 +8,9 @@ add_library(sluice_client STATIC
   client.cpp
   connection.cpp
   job.cpp
+  region.cpp
+  room_sizer.cpp
+  sharing.cpp
   stream.cpp)
 target_include_directories(sluice_client PUBLIC include)
 target_link_libraries(sluice_client

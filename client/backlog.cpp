@@ -9,12 +9,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kPauseBetweenOpens{100};
 
-Result Failure(Status status) { return {.report = {.status = std::move(status)}}; }
-
 }  // namespace
 
-bool Backlog::Submit(Input input) {
-  const std::size_t size = input.bytes.size();
+bool Backlog::Admit(std::size_t size) {
   const std::scoped_lock turn(turnstile_);
   std::unique_lock lock(mutex_);
   room_for_input_.wait(lock, cancellation(), [&] {
@@ -22,11 +19,16 @@ bool Backlog::Submit(Input input) {
     return closed_ || (fits && images_ < options_.max_images);
   });
   if (closed_ || cancel_.stop_requested()) return false;
-  unsent_.push_back({.input = std::move(input)});
   ++images_;
   input_bytes_ += size;
-  has_work_.notify_one();
   return true;
+}
+
+void Backlog::Queue(Pending image) {
+  std::unique_lock lock(mutex_);
+  unsent_.push_back(std::move(image));
+  lock.unlock();  // Or the thread that wakes would at once sleep again, on the mutex.
+  has_work_.notify_one();
 }
 
 void Backlog::Close() {
@@ -73,7 +75,7 @@ void Backlog::OpenFailed(Pending image, Clock::time_point began, const std::stri
     if (!unreachable_since_) unreachable_since_ = began;
     if (Clock::now() - *unreachable_since_ >= options_.reconnect_timeout) {
       connection_ = {Reason::kUnavailable, cause};
-      while (!unsent_.empty()) Settle(PopUnsent(), Failure(connection_));
+      while (!unsent_.empty()) Fail(PopUnsent(), connection_);
     }
   }
   has_work_.notify_one();
@@ -109,6 +111,8 @@ void Backlog::Answer(const Pending& image, Result result) {
     return result_bytes_ == 0 || result_bytes_ + size <= options_.max_bytes;
   });
   Settle(image, std::move(result));
+  lock.unlock();
+  has_result_.notify_one();
 }
 
 void Backlog::StreamEnded(std::vector<Pending> unanswered, const std::string& cause) {
@@ -120,8 +124,7 @@ void Backlog::StreamEnded(std::vector<Pending> unanswered, const std::string& ca
     if (++image.attempts < options_.max_attempts) {
       unsent_.push_front(std::move(image));
     } else {
-      Settle(image, Failure({Reason::kUnavailable,
-                             std::format("{} (attempts: {})", cause, image.attempts)}));
+      Fail(image, {Reason::kUnavailable, std::format("{} (attempts: {})", cause, image.attempts)});
     }
   }
   has_work_.notify_all();
@@ -138,7 +141,12 @@ void Backlog::Settle(const Pending& image, Result result) {
   input_bytes_ -= image.input.bytes.size();
   result_bytes_ += result.bytes.size();
   results_.push_back(std::move(result));
-  room_for_input_.notify_one();
+  // With the images at their bound, only Next makes room.
+  if (images_ < options_.max_images) room_for_input_.notify_one();
+}
+
+void Backlog::Fail(const Pending& image, Status status) {
+  Settle(image, {.report = {.status = std::move(status)}});
   has_result_.notify_one();
 }
 

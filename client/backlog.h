@@ -26,7 +26,9 @@ class Backlog {
   explicit Backlog(const JobOptions& options) : options_(options) {}
 
   // For the user, as Job describes them.
-  bool Submit(Input input);
+  // Admit counts an image against the bounds. It must then be queued, or given to a stream.
+  bool Admit(std::size_t size);
+  void Queue(Pending image);
   void Close();
   std::optional<Result> Next();
   void Cancel();
@@ -53,6 +55,7 @@ class Backlog {
   // These need the lock.
   Pending PopUnsent();
   void Settle(const Pending& image, Result result);
+  void Fail(const Pending& image, Status status);
 
   const JobOptions options_;
   std::stop_source cancel_;

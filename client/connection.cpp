@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "common/text.h"
+#include "proto/transport.h"
 
 namespace sluice::client {
 namespace {
@@ -32,6 +33,7 @@ std::unique_ptr<v1::FilterService::Stub> Connect(const ClientOptions& options) {
   // While one of gRPC's own pings is unanswered, its timeout counts instead: a minute by default.
   arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // One image may take minutes.
+  for (const auto& [name, value] : wire::TransportArguments()) arguments.SetInt(name, value);
   return v1::FilterService::NewStub(
       grpc::CreateCustomChannel(options.address, grpc::InsecureChannelCredentials(), arguments));
 }

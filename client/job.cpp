@@ -1,8 +1,11 @@
+#include <algorithm>
+#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "client/backlog.h"
+#include "client/sharing.h"
 #include "client/stream.h"
 #include "sluice/client.h"
 
@@ -15,6 +18,7 @@ class Job::Pool {
       : client_(std::move(client)),
         recipe_(std::move(recipe)),
         lifetime_(options.stream_lifetime),
+        sharing_(client_, recipe_, options.shared_bytes),
         backlog_(options) {}
   ~Pool() { backlog_.Cancel(); }
 
@@ -22,7 +26,7 @@ class Job::Pool {
   void Start(int streams) {
     client::CheckSendable({recipe_.steps, recipe_.options, recipe_.encoding});
     senders_.emplace_back([this, first = OpenStream()]() mutable {
-      first->SendUntilRetired(std::nullopt, lifetime_);
+      SendOn(*first, std::nullopt);
       SendOnNewStreams(std::move(first));
     });
     while (std::ssize(senders_) < streams) {
@@ -30,11 +34,34 @@ class Job::Pool {
     }
   }
 
+  bool Submit(Input input) {
+    if (!backlog_.Admit(input.bytes.size())) return false;
+    client::Pending image{.input = std::move(input)};
+    if (!SendAtOnce(image)) backlog_.Queue(std::move(image));
+    return true;
+  }
+
   client::Backlog& backlog() { return backlog_; }
+  client::Sharing& sharing() { return sharing_; }
 
  private:
+  // Spares a lone image the wait for a sender to wake.
+  bool SendAtOnce(client::Pending& image) {
+    const std::unique_lock lock(sending_mutex_, std::try_to_lock);
+    return lock && std::ranges::any_of(sending_, [&](auto* it) { return it->SendIfIdle(image); });
+  }
+
+  void SendOn(client::Stream& stream, std::optional<client::Pending> first) {
+    std::unique_lock lock(sending_mutex_);
+    sending_.push_back(&stream);
+    lock.unlock();
+    stream.SendUntilRetired(std::move(first), lifetime_);
+    lock.lock();
+    std::erase(sending_, &stream);
+  }
+
   std::unique_ptr<client::Stream> OpenStream() {
-    return std::make_unique<client::Stream>(client_, recipe_, backlog_);
+    return std::make_unique<client::Stream>(client_, recipe_, backlog_, sharing_);
   }
 
   // `retired` goes on collecting its results while the next stream sends.
@@ -49,7 +76,7 @@ class Job::Pool {
         backlog_.OpenFailed(std::move(*first), began, error.what());
         continue;
       }
-      stream->SendUntilRetired(std::move(first), lifetime_);
+      SendOn(*stream, std::move(first));
       retired = std::move(stream);
     }
   }
@@ -57,7 +84,10 @@ class Job::Pool {
   const ClientOptions client_;
   const Recipe recipe_;
   const std::chrono::milliseconds lifetime_;
+  client::Sharing sharing_;
   client::Backlog backlog_;
+  std::mutex sending_mutex_;
+  std::vector<client::Stream*> sending_;
   std::vector<std::jthread> senders_;
 };
 
@@ -70,14 +100,11 @@ Job::Job(Job&& other) noexcept = default;
 Job& Job::operator=(Job&& other) noexcept = default;
 Job::~Job() = default;
 
-Buffer Job::Allocate(std::size_t size) {
-  const auto memory = std::make_shared_for_overwrite<std::byte[]>(size);
-  return {{memory.get(), size}, memory};
-}
+Buffer Job::Allocate(std::size_t size) { return pool_->sharing().Allocate(size); }
 
 bool Job::Submit(Input input) {
   client::CheckSendable(input.recipe);
-  return pool_->backlog().Submit(std::move(input));
+  return pool_->Submit(std::move(input));
 }
 
 void Job::Close() { pool_->backlog().Close(); }

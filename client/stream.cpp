@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "proto/convert.h"
+#include "proto/transport.h"
 
 namespace sluice::client {
 namespace {
@@ -54,22 +55,24 @@ void CheckSendable(const RecipeOverride& parts) {
   }
 }
 
-Stream::Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog)
+Stream::Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog,
+               Sharing& sharing)
     : backlog_(backlog),
+      sharing_(sharing),
       address_(options.address),
       stub_(Connect(options)),
       cancel_with_job_(backlog.cancellation(), [this] {
         retire_.request_stop();
         context_.TryCancel();
       }) {
-  Open(options, recipe);
+  grant_ = sharing_.GrantOf(Open(options, recipe));
   generation_ = backlog_.StreamOpened();
   receiver_ = std::jthread([this] { Receive(); });
 }
 
 Stream::~Stream() { HalfClose(); }
 
-void Stream::Open(const ClientOptions& options, const Recipe& recipe) {
+std::string Stream::Open(const ClientOptions& options, const Recipe& recipe) {
   // A deadline would bound the whole call, not just its first answer.
   bool timed_out = false;
   std::jthread watchdog([&](const std::stop_token& answered) {
@@ -89,7 +92,7 @@ void Stream::Open(const ClientOptions& options, const Recipe& recipe) {
   }
   watchdog.request_stop();
   watchdog.join();
-  if (response.has_accepted() && !timed_out) return;
+  if (response.has_accepted() && !timed_out) return response.accepted().sharing_instance();
 
   const grpc::Status status = call_->Finish();
   throw CallError(options, timed_out ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : status);
@@ -105,19 +108,45 @@ void Stream::SendUntilRetired(std::optional<Pending> first, std::chrono::millise
   HalfClose();
 }
 
+bool Stream::SendIfIdle(Pending& image) {
+  if (grant_ == nullptr || image.input.recipe.steps) return false;
+  const std::unique_lock writing(writing_, std::try_to_lock);
+  if (!writing || !sending_ || retire_.stop_requested()) return false;
+  if (const std::scoped_lock lock(mutex_); !unanswered_.empty()) return false;
+  std::optional<Placement> placement = sharing_.PlaceAtOnce(image.input);
+  if (!placement) return false;
+  Write(std::move(image), std::move(*placement));  // If it fails, so does the receiver's Read.
+  return true;
+}
+
 bool Stream::Send(Pending image) {
-  const absl::Cord bytes = ToCord(image.input.bytes);
+  const std::scoped_lock writing(writing_);
+  Placement placement = grant_ ? sharing_.Place(image.input, retire_.get_token()) : Placement();
+  return Write(std::move(image), std::move(placement));
+}
+
+bool Stream::Write(Pending image, Placement placement) {
+  const absl::Cord bytes = placement.input_offset ? absl::Cord() : ToCord(image.input.bytes);
   v1::FilterRequest request;
   v1::ImageHeader& header = *request.mutable_header();
-  header.set_length(bytes.size());
+  header.set_length(image.input.bytes.size());
   if (image.input.raw) *header.mutable_raw() = wire::ToProto(*image.input.raw);
   if (HasParts(image.input.recipe)) *header.mutable_recipe() = wire::ToProto(image.input.recipe);
+  if (placement.input_offset || placement.loan) {
+    v1::SharedPlaces& places = *header.mutable_shared();
+    places.set_token(grant_->token);
+    if (placement.input_offset) places.set_input_offset(*placement.input_offset);
+    places.set_room_offset(placement.loan.offset());
+    places.set_room_length(placement.room_bytes);
+  }
   {
     const std::scoped_lock lock(mutex_);
     header.set_id(++next_id_);
-    unanswered_.emplace(header.id(), std::move(image));
+    unanswered_.emplace(header.id(), Sent{std::move(image), std::move(placement)});
   }
-  if (!call_->Write(request)) return false;
+  grpc::WriteOptions options;
+  if (!bytes.empty()) options.set_buffer_hint();  // It leaves with the first chunk.
+  if (!call_->Write(request, options)) return false;
   for (std::size_t sent = 0; sent < bytes.size(); sent += wire::kChunkBytes) {
     request.set_chunk(bytes.Subcord(sent, wire::kChunkBytes));
     if (!call_->Write(request)) return false;
@@ -126,6 +155,7 @@ bool Stream::Send(Pending image) {
 }
 
 void Stream::HalfClose() {
+  const std::scoped_lock writing(writing_);
   if (!std::exchange(sending_, false)) return;
   call_->WritesDone();
   half_closed_.count_down();
@@ -146,7 +176,8 @@ void Stream::Receive() {
 
   std::vector<Pending> unanswered;
   unanswered.reserve(unanswered_.size());
-  for (auto& [id, image] : unanswered_) unanswered.push_back(std::move(image));
+  for (auto& [id, sent] : unanswered_) unanswered.push_back(std::move(sent.image));
+  unanswered_.clear();
   backlog_.StreamEnded(std::move(unanswered),
                        Printable(std::format("no result from {}: {}", address_, cause)));
 }
@@ -167,19 +198,35 @@ void Stream::ReadResults() {
         throw Error(Reason::kInternal, "it sent more bytes than it announced");
       }
     }
-    if (current && bytes.size() == current->length()) {
-      Result result{wire::FromProto(*current), FromCord(std::exchange(bytes, {}))};
-      backlog_.Answer(TakeUnanswered(current->id()), std::move(result));
+    if (current && (current->in_room() || bytes.size() == current->length())) {
+      Answer(*current, bytes.empty() ? Bytes() : FromCord(std::exchange(bytes, {})));
       current.reset();
     }
   }
 }
 
-Pending Stream::TakeUnanswered(std::uint64_t id) {
+void Stream::Answer(const v1::Result& answer, Bytes chunks) {
+  Result result{wire::FromProto(answer), std::move(chunks)};
+  auto [image, placement] = TakeUnanswered(answer);
+  if (placement.loan) {
+    Bytes in_room = placement.loan.Reclaim(answer.in_room() ? answer.length() : 0);
+    if (answer.in_room()) result.bytes = std::move(in_room);
+  }
+  result.shared = placement.input_offset && answer.in_room();
+  if (grant_ && result.report.status.ok()) sharing_.Learn(image.input, result.bytes.size());
+  backlog_.Answer(image, std::move(result));
+}
+
+Stream::Sent Stream::TakeUnanswered(const v1::Result& answer) {
   const std::scoped_lock lock(mutex_);
-  auto entry = unanswered_.extract(id);
-  if (entry.empty()) throw Error(Reason::kInternal, "it answered an image that it did not have");
-  return std::move(entry.mapped());
+  const auto entry = unanswered_.find(answer.id());
+  if (entry == unanswered_.end()) {
+    throw Error(Reason::kInternal, "it answered an image that it did not have");
+  }
+  if (answer.in_room() && answer.length() > entry->second.placement.room_bytes) {
+    throw Error(Reason::kInternal, "it announced a result larger than its room");
+  }
+  return std::move(unanswered_.extract(entry).mapped());
 }
 
 }  // namespace sluice::client

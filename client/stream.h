@@ -13,6 +13,7 @@
 
 #include "client/backlog.h"
 #include "client/connection.h"
+#include "client/sharing.h"
 
 namespace sluice::client {
 
@@ -24,22 +25,36 @@ void CheckSendable(const RecipeOverride& parts);
 class Stream {
  public:
   // Returns once the server has accepted `recipe`. Throws as CallError says.
-  Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog);
+  Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog, Sharing& sharing);
   // Waits for the call to end.
   ~Stream();
 
   // Sends `first`, and then from the backlog until the stream is to be replaced. Call it once.
   void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime);
 
+  // Takes and sends the image if that cannot block: it needs only a short header, and the server
+  // has read all that came before. Any thread may call it.
+  bool SendIfIdle(Pending& image);
+
  private:
-  void Open(const ClientOptions& options, const Recipe& recipe);
+  struct Sent {
+    Pending image;
+    Placement placement;
+  };
+
+  // Returns the server's sharing instance.
+  std::string Open(const ClientOptions& options, const Recipe& recipe);
   bool Send(Pending image);
+  bool Write(Pending image, Placement placement);  // With writing_ held.
   void HalfClose();
   void Receive();
   void ReadResults();
-  Pending TakeUnanswered(std::uint64_t id);
+  void Answer(const v1::Result& answer, Bytes chunks);
+  Sent TakeUnanswered(const v1::Result& answer);
 
   Backlog& backlog_;
+  Sharing& sharing_;
+  std::shared_ptr<const Grant> grant_;  // Null: all goes as chunks.
   const std::string address_;
   const std::unique_ptr<v1::FilterService::Stub> stub_;
   grpc::ClientContext context_;
@@ -48,11 +63,13 @@ class Stream {
   std::stop_source retire_;
   std::stop_callback<std::function<void()>> cancel_with_job_;
   std::latch half_closed_{1};
+
+  std::mutex writing_;
   bool sending_ = true;
 
   std::mutex mutex_;
   std::uint64_t next_id_ = 0;
-  std::map<std::uint64_t, Pending> unanswered_;
+  std::map<std::uint64_t, Sent> unanswered_;
 
   std::jthread receiver_;
 };

@@ -2,7 +2,6 @@
 
 #include <grpcpp/support/status.h>
 
-#include <cstddef>
 #include <cstdint>
 
 #include "sluice/info.h"
@@ -12,9 +11,6 @@
 
 // Between Sluice's own types and their messages, for the server's RPC layer and the client.
 namespace sluice::wire {
-
-// What both ends cut an image into.
-constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 
 v1::Shape ToProto(const Shape& shape);
 v1::Recipe ToProto(const Recipe& recipe);

@@ -17,7 +17,12 @@ target_link_libraries(sluice_pipeline
   PUBLIC sluice_codecs sluice_kernels
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
 
-add_library(sluice_rpc STATIC rpc/filter_stream.cpp rpc/rpc_server.cpp rpc/single_image.cpp)
+add_library(sluice_rpc STATIC
+  rpc/filter_stream.cpp
+  rpc/memory_socket.cpp
+  rpc/regions.cpp
+  rpc/rpc_server.cpp
+  rpc/single_image.cpp)
 target_link_libraries(sluice_rpc
   PUBLIC sluice_pipeline
   PRIVATE sluice_wire gRPC::grpc++_reflection spdlog::spdlog)

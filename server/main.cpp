@@ -37,13 +37,17 @@ void AddFlags(CLI::App& app, Settings& settings) {
   const auto flag = [&](const std::string& name, auto& value, const std::string& help) {
     return WithVariable(app.add_option(name, value, help)->capture_default_str());
   };
-  const auto mebibytes = [&](const std::string& name, std::size_t& bytes, const std::string& help) {
+  const auto mebibytes = [&](const std::string& name, std::size_t& bytes, const std::string& help,
+                             int least = 1) {
     const auto set = [&bytes](int value) { bytes = value * kMiB; };
     WithVariable(app.add_option_function<int>(name, set, help))
         ->default_str(std::to_string(bytes / kMiB))
-        ->check(CLI::Range(1, 1 << 22));
+        ->check(CLI::Range(least, 1 << 22));
   };
-  flag("--listen", settings.rpc.listen, "HOST:PORT or unix:PATH");
+  flag("--listen", settings.rpc.listen,
+       "HOST:PORT or unix:PATH; repeat it, or use commas, for several")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   flag("--backend", settings.processors.backend,
        "What filters the images; auto takes a GPU if there is one")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case));
@@ -63,11 +67,24 @@ void AddFlags(CLI::App& app, Settings& settings) {
   mebibytes("--device-mib", settings.pipeline.engine.device_bytes,
             "Memory on each GPU for the pixels of JPEGs");
   mebibytes("--file-mib", settings.pipeline.file_bytes, "Memory for files not yet decoded");
+  mebibytes("--shared-mib", settings.rpc.shared_bytes,
+            "Memory that clients on a Unix socket may share, in all", 0);
   flag("--stall-seconds", settings.rpc.stall_seconds, "How long a silent client may hold memory")
       ->check(CLI::Range(1, 86400));
   flag("--log-level", settings.log_level, "The least that is logged")
       ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case));
   app.set_version_flag("--version", Version());
+}
+
+void CheckAddresses(const RpcConfig& config) {
+  if (config.listen.empty() || std::ranges::count(config.listen, "") > 0) {
+    throw CLI::ValidationError("--listen", "an address is empty");
+  }
+  const auto is_unix = [](const std::string& address) { return address.starts_with("unix:"); };
+  if (config.shared_bytes > 0 && std::ranges::none_of(config.listen, is_unix)) {
+    throw CLI::ValidationError("--shared-mib",
+                               "memory is shared only over a Unix socket; add --listen unix:PATH");
+  }
 }
 
 void Serve(Settings settings) {
@@ -83,7 +100,7 @@ void Serve(Settings settings) {
   spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, Join(info.devices),
                settings.rpc.backend_reason);
   const RpcServer server(pipeline, settings.rpc);
-  spdlog::info("listening on {}", server.address());
+  for (const std::string& address : server.addresses()) spdlog::info("listening on {}", address);
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
@@ -97,6 +114,7 @@ int Main(int argc, char** argv) {
   AddFlags(app, settings);
   try {
     app.parse(argc, argv);
+    CheckAddresses(settings.rpc);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }

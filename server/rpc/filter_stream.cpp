@@ -8,12 +8,22 @@
 
 #include "common/text.h"
 #include "proto/convert.h"
+#include "proto/transport.h"
 
 namespace sluice::server {
+namespace {
+
+SharedPlaces PlacesFromRequest(const v1::SharedPlaces& proto) {
+  SharedPlaces places{.room_offset = proto.room_offset(), .room_bytes = proto.room_length()};
+  if (proto.has_input_offset()) places.input_offset = proto.input_offset();
+  return places;
+}
+
+}  // namespace
 
 std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& context,
-                                                  Pipeline& pipeline) {
-  std::shared_ptr<FilterStream> stream(new FilterStream(context));
+                                                  Pipeline& pipeline, const Regions* regions) {
+  std::shared_ptr<FilterStream> stream(new FilterStream(context, regions));
   stream->self_ = stream;
   stream->session_ = std::make_shared<Session>(pipeline, stream);
   stream->StartRead(&stream->request_);
@@ -57,6 +67,14 @@ void FilterStream::HandleHeader(const v1::ImageHeader& header) {
   }
   ImageRequest image{.id = header.id(), .length = header.length()};
   try {
+    if (header.has_shared()) {
+      image.shared = PlacesFromRequest(header.shared());
+      if (regions_ == nullptr) {
+        throw Error(Reason::kBadRequest,
+                    "shared memory needs a Unix socket, and a server with --shared-mib");
+      }
+      image.shared->region = regions_->Find(header.shared().token());
+    }
     if (header.has_raw()) image.raw = wire::ShapeFromRequest(header.raw());
     image.recipe = wire::OverrideFromRequest(header.recipe());
   } catch (const Error& error) {
@@ -100,7 +118,8 @@ void FilterStream::OnOpened(const Status& status) {
   if (!status.ok()) return Abort(wire::ToGrpc(status));
   const std::scoped_lock lock(mutex_);
   accepted_ = true;
-  outbox_.emplace_front().message.mutable_accepted();
+  v1::Accepted& accepted = *outbox_.emplace_front().message.mutable_accepted();
+  if (regions_ != nullptr) accepted.set_sharing_instance(regions_->instance());
   Advance();
 }
 
@@ -161,7 +180,10 @@ void FilterStream::Advance() {
   if (writing_since_ || finished_) return;
   if (!aborted_ && accepted_ && PrepareResponse()) {
     writing_since_ = Clock::now();
-    StartWrite(&response_);
+    grpc::WriteOptions options;
+    // A result leaves with its first chunk, or with the results that wait behind it.
+    if (response_.has_result() && !(unsent_.empty() && outbox_.empty())) options.set_buffer_hint();
+    StartWrite(&response_, options);
   } else if (closing_ && (aborted_ || unanswered_ == 0)) {
     finished_ = true;
     // The status may wait behind data that the client does not read; the memory must not.
@@ -189,6 +211,10 @@ bool FilterStream::PrepareResponse() {
     sending_->EndStage(Stage::kSend);
     unsent_ = sending_->result;
     *response_.mutable_result() = wire::ToProto(sending_->report, unsent_.size());
+    if (sending_->result_in_room) {
+      response_.mutable_result()->set_in_room(true);
+      unsent_ = {};
+    }
   }
   return true;
 }

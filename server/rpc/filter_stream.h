@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "server/pipeline/session.h"
+#include "server/rpc/regions.h"
 #include "sluice/v1/sluice.pb.h"
 
 namespace sluice::server {
@@ -18,8 +19,9 @@ namespace sluice::server {
 class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>,
                            public Session::Listener {
  public:
+  // `regions` is null where this call may not use shared memory.
   static std::shared_ptr<FilterStream> Start(grpc::CallbackServerContext& context,
-                                             Pipeline& pipeline);
+                                             Pipeline& pipeline, const Regions* regions);
 
   // Asks the client to move to another stream.
   void Drain();
@@ -34,7 +36,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
     JobPtr job;
   };
 
-  explicit FilterStream(grpc::CallbackServerContext& context) : context_(context) {}
+  FilterStream(grpc::CallbackServerContext& context, const Regions* regions)
+      : context_(context), regions_(regions) {}
 
   void OnReadDone(bool ok) override;
   void OnWriteDone(bool ok) override;
@@ -55,6 +58,7 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   bool PrepareResponse();
 
   grpc::CallbackServerContext& context_;
+  const Regions* const regions_;
   std::shared_ptr<FilterStream> self_;
 
   // Of the thread whose turn it is with the session.

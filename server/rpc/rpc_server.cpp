@@ -4,20 +4,23 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <format>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "common/catalogue.h"
+#include "common/descriptor.h"
 #include "common/text.h"
 #include "proto/convert.h"
+#include "proto/transport.h"
 #include "server/rpc/filter_stream.h"
+#include "server/rpc/memory_socket.h"
 #include "server/rpc/single_image.h"
 #include "sluice/v1/sluice.grpc.pb.h"
 
@@ -35,24 +38,27 @@ grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context) {
 }
 
 // gRPC removes a socket file before it binds, even that of a running server.
-bool IsLiveUnixSocket(std::string_view address) {
-  if (!address.starts_with("unix:")) return false;
-  sockaddr_un peer{.sun_family = AF_UNIX};
-  address.substr(address.find(':') + 1).copy(peer.sun_path, sizeof peer.sun_path - 1);
-  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  if (probe < 0) return false;
-  const bool live = connect(probe, reinterpret_cast<const sockaddr*>(&peer), sizeof peer) == 0;
-  close(probe);
-  return live;
+bool IsLiveSocket(const std::string& path) {
+  const auto peer = wire::SocketAddress(path);
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
+  return peer && connect(probe.get(), reinterpret_cast<const sockaddr*>(&*peer), sizeof *peer) == 0;
+}
+
+[[noreturn]] void FailToListen(const std::string& address) {
+  throw Error(Reason::kUnavailable,
+              std::format("cannot listen on {}: it is in use, or is not an address of this host",
+                          Printable(address)));
 }
 
 class Service final : public v1::FilterService::CallbackService {
  public:
-  Service(Pipeline& pipeline, RpcConfig config) : pipeline_(pipeline), config_(std::move(config)) {}
+  Service(Pipeline& pipeline, const Regions& regions, RpcConfig config)
+      : pipeline_(pipeline), regions_(regions), config_(std::move(config)) {}
 
   grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Filter(
       grpc::CallbackServerContext* context) override {
-    const auto stream = FilterStream::Start(*context, pipeline_);
+    const bool shares = config_.shared_bytes > 0 && context->peer().starts_with("unix");
+    const auto stream = FilterStream::Start(*context, pipeline_, shares ? &regions_ : nullptr);
     const std::scoped_lock lock(mutex_);
     streams_.push_back(stream);
     if (draining_) stream->Drain();
@@ -77,6 +83,8 @@ class Service final : public v1::FilterService::CallbackService {
                                     v1::GetInfoResponse* response) override {
     ServerInfo info = pipeline_.Describe();
     info.backend_reason = config_.backend_reason;
+    info.limits.push_back({"shared_bytes", config_.shared_bytes});
+    info.usage.push_back({"shared_bytes", regions_.mapped_bytes()});
     info.limits.push_back({"stall_seconds", static_cast<std::uint64_t>(config_.stall_seconds)});
     info.usage.push_back({"streams", OpenStreams().size()});
     *response = wire::ToProto(info);
@@ -116,6 +124,7 @@ class Service final : public v1::FilterService::CallbackService {
   }
 
   Pipeline& pipeline_;
+  const Regions& regions_;
   RpcConfig config_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<FilterStream>> streams_;
@@ -126,19 +135,35 @@ class Service final : public v1::FilterService::CallbackService {
 }  // namespace
 
 struct RpcServer::State {
-  State(Pipeline& pipeline, const RpcConfig& config) : service(pipeline, config) {}
+  State(Pipeline& pipeline, const RpcConfig& config)
+      : regions(config.shared_bytes), service(pipeline, regions, config) {}
 
+  Regions regions;
+  std::list<MemorySocket> memory_sockets;
   Service service;
   std::unique_ptr<grpc::Server> server;
 };
 
 RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
-    : address_(config.listen), state_(std::make_unique<State>(pipeline, config)) {
+    : addresses_(config.listen), state_(std::make_unique<State>(pipeline, config)) {
+  for (const std::string& address : addresses_) {
+    const std::optional<std::string> path = wire::UnixPath(address);
+    if (path && IsLiveSocket(*path)) FailToListen(address);
+    if (path && config.shared_bytes > 0) {
+      state_->memory_sockets.emplace_back(*path + std::string(wire::kMemorySocketSuffix),
+                                          state_->regions);
+    }
+  }
+
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(address_, grpc::InsecureServerCredentials(), &port);
+  std::vector<int> ports(addresses_.size());
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    builder.AddListeningPort(addresses_[i], grpc::InsecureServerCredentials(), &ports[i]);
+  }
+  for (const auto& [name, value] : wire::TransportArguments())
+    builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two servers share a port unseen.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -146,15 +171,17 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
   // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
   builder.RegisterService(&state_->service);
-  if (!IsLiveUnixSocket(address_)) state_->server = builder.BuildAndStart();
+  state_->server = builder.BuildAndStart();
   if (state_->server == nullptr) {
-    throw Error(Reason::kUnavailable,
-                std::format("cannot listen on {}: it is in use, or is not an address of this host",
-                            Printable(address_)));
+    // gRPC binds them in order, up to the first that fails.
+    FailToListen(addresses_[std::find(ports.begin(), ports.end() - 1, 0) - ports.begin()]);
   }
   state_->server->GetHealthCheckService()->SetServingStatus(v1::FilterService::service_full_name(),
                                                             true);
-  if (address_.ends_with(":0")) address_.replace(address_.size() - 1, 1, std::to_string(port));
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    std::string& address = addresses_[i];
+    if (address.ends_with(":0")) address.replace(address.size() - 1, 1, std::to_string(ports[i]));
+  }
 }
 
 RpcServer::~RpcServer() {

@@ -3,13 +3,15 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "server/pipeline/pipeline.h"
 
 namespace sluice::server {
 
 struct RpcConfig {
-  std::string listen = "127.0.0.1:50051";
+  std::vector<std::string> listen = {"127.0.0.1:50051"};
+  std::size_t shared_bytes = 0;  // For all clients' regions together. Zero: none may share.
   std::string backend_reason;
   int stall_seconds = 60;
 };
@@ -17,18 +19,18 @@ struct RpcConfig {
 // Serves sluice.v1, health and reflection, from its making to its end.
 class RpcServer {
  public:
-  // Throws kUnavailable where the address cannot be bound.
+  // Throws kUnavailable where an address cannot be bound.
   RpcServer(Pipeline& pipeline, const RpcConfig& config);
   // Turns health to not-serving, asks streams to move, and cancels those left after a few seconds.
   ~RpcServer();
 
   // As asked for, with the port that was chosen in place of port 0.
-  [[nodiscard]] const std::string& address() const { return address_; }
+  [[nodiscard]] const std::vector<std::string>& addresses() const { return addresses_; }
 
  private:
   struct State;
 
-  std::string address_;
+  std::vector<std::string> addresses_;
   std::unique_ptr<State> state_;
 };
 

@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "proto/convert.h"
+#include "proto/transport.h"
+#include "server/rpc/memory_socket.h"
 #include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice {
@@ -25,7 +27,8 @@ void WriteResult(Call& call, const Report& report, std::size_t length, std::stri
 }
 
 // Returns whether the stream goes on.
-bool React(Call& call, Reaction reaction, std::uint64_t id, const std::string& bytes) {
+bool React(Call& call, Reaction reaction, const v1::ImageHeader& header, const std::string& bytes) {
+  const std::uint64_t id = header.id();
   switch (reaction) {
     case Reaction::kDrainThenEcho: {
       v1::FilterResponse response;
@@ -55,6 +58,13 @@ bool React(Call& call, Reaction reaction, std::uint64_t id, const std::string& b
     case Reaction::kSendTooMuch:
       WriteResult(call, {.id = id}, bytes.size(), bytes + "more");
       break;
+    case Reaction::kOverfillRoom: {
+      v1::FilterResponse response;
+      *response.mutable_result() = wire::ToProto({.id = id}, header.shared().room_length() + 1);
+      response.mutable_result()->set_in_room(true);
+      call.Write(response);
+      break;
+    }
   }
   return true;
 }
@@ -64,6 +74,9 @@ bool React(Call& call, Reaction reaction, std::uint64_t id, const std::string& b
 class FakeServer::Service final : public v1::FilterService::Service {
  public:
   Service(Script script, const std::string& address) : script_(std::move(script)) {
+    if (const auto path = wire::UnixPath(address)) {
+      memory_socket_.emplace(*path + std::string(wire::kMemorySocketSuffix), regions_);
+    }
     server_ = grpc::ServerBuilder()
                   .AddListeningPort(address, grpc::InsecureServerCredentials(), &port_)
                   .RegisterService(this)
@@ -102,7 +115,7 @@ class FakeServer::Service final : public v1::FilterService::Service {
     const std::string step = request.recipe().chain().steps(0).text();
     if (step == "bad") return {grpc::INVALID_ARGUMENT, "unknown filter 'bad'"};
     v1::FilterResponse accepted;
-    accepted.mutable_accepted();
+    accepted.mutable_accepted()->set_sharing_instance(memory_socket_ ? regions_.instance() : "");
     if (step != "mute") call->Write(accepted);
 
     while (call->Read(&request)) {
@@ -111,12 +124,13 @@ class FakeServer::Service final : public v1::FilterService::Service {
                       .peer = context->peer(),
                       .recipe = wire::OverrideFromRequest(header.recipe())};
       if (header.has_raw()) arrival.raw = wire::ShapeFromRequest(header.raw());
-      while (arrival.bytes.size() < header.length()) {
+      if (header.has_shared()) arrival.room_offset = header.shared().room_offset();
+      while (!header.shared().has_input_offset() && arrival.bytes.size() < header.length()) {
         if (!call->Read(&request)) return grpc::Status::CANCELLED;
         absl::AppendCordToString(request.chunk(), &arrival.bytes);
       }
       Note(arrival);
-      if (!React(*call, script_ ? script_(arrival) : Reaction::kEcho, header.id(), arrival.bytes)) {
+      if (!React(*call, script_ ? script_(arrival) : Reaction::kEcho, header, arrival.bytes)) {
         return {grpc::UNAVAILABLE, "broken on purpose"};
       }
     }
@@ -133,6 +147,8 @@ class FakeServer::Service final : public v1::FilterService::Service {
   std::atomic<int> streams_ = 0;
   std::mutex mutex_;
   std::vector<Arrival> arrivals_;
+  server::Regions regions_{1 << 30};
+  std::optional<server::MemorySocket> memory_socket_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,6 +18,7 @@ struct Arrival {
   std::string bytes;
   std::optional<Shape> raw;
   RecipeOverride recipe;
+  std::optional<std::uint64_t> room_offset;
 };
 
 enum class Reaction {
@@ -29,10 +31,12 @@ enum class Reaction {
   kBreakMidResult,
   kAnswerUnknownId,
   kSendTooMuch,
+  kOverfillRoom,
 };
 
 // A server on a loopback port that treats each image as its script says. It refuses a recipe whose
-// first step is `bad`, and never answers one whose first step is `mute`.
+// first step is `bad`, and never answers one whose first step is `mute`. At a unix: address it
+// takes shared regions, but does not look into them.
 class FakeServer {
  public:
   using Script = std::function<Reaction(const Arrival&)>;

@@ -59,11 +59,11 @@ def image(number: int, content: Pixels | bytes, **header: Any) -> list[Message]:
 
 
 def read_result(call: Any) -> tuple[Any, bytes] | None:
-    """The next result and its bytes, or None at the end of the call."""
+    """The next result and the bytes of its chunks, or None at the end of the call."""
     for response in call:
         if response.HasField("result"):
             data = bytearray()
-            while len(data) < response.result.length:
+            while len(data) < response.result.length and not response.result.in_room:
                 data += next(call).chunk
             return response.result, bytes(data)
     return None

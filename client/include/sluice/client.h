@@ -79,7 +79,8 @@ class Job {
   ~Job();
 
   // Memory for an input: in the shared region where that has room, so that Submit need not copy it,
-  // and else on the heap. Never blocks. The same bytes may be submitted many times at once.
+  // and else on the heap. Buffers get half of the region at most. Never blocks. The same bytes may
+  // be submitted many times at once.
   [[nodiscard]] Buffer Allocate(std::size_t size);
 
   // Queues an image, and blocks until the bounds leave room for it. Returns false, without taking

@@ -1,0 +1,142 @@
+#include "client/region.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <utility>
+
+#include "proto/transport.h"
+
+namespace sluice::client {
+namespace {
+
+// After this the user is taken to be keeping the results.
+constexpr std::chrono::milliseconds kPatience{250};
+
+}  // namespace
+
+Region::Loan& Region::Loan::operator=(Loan&& other) noexcept {
+  std::swap(region_, other.region_);
+  std::swap(offset_, other.offset_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Region::Loan::~Loan() {
+  if (region_ == nullptr) return;
+  const std::scoped_lock lock(region_->mutex_);
+  region_->image_bytes_ -= size_;
+  region_->lost_bytes_ += size_;
+}
+
+std::span<std::byte> Region::Loan::data() const { return region_->memory_.subspan(offset_, size_); }
+
+Bytes Region::Loan::Reclaim(std::size_t length) {
+  const Bytes::Piece kept = data().first(length);
+  const std::size_t kept_size = Rounded(length);
+  const std::shared_ptr<Region> region = std::move(region_);
+  {
+    const std::scoped_lock lock(region->mutex_);
+    region->image_bytes_ -= size_ - kept_size;
+    region->AddGap(offset_ + kept_size, size_ - kept_size);
+  }
+  if (length == 0) return {};
+  return {{kept}, region->Owner(offset_, kept_size, region->image_bytes_)};
+}
+
+std::shared_ptr<Region> Region::Create(std::size_t size) {
+  // Past this limit ftruncate would raise a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || size > limit.rlim_cur) return nullptr;
+  Descriptor file(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file.valid() || ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    return nullptr;
+  }
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (start == MAP_FAILED) return nullptr;
+  return std::shared_ptr<Region>(
+      new Region(std::move(file), {static_cast<std::byte*>(start), size}));
+}
+
+Region::Region(Descriptor file, std::span<std::byte> memory)
+    : file_(std::move(file)), memory_(memory), gaps_{{0, memory.size()}} {}
+
+Region::~Region() { munmap(memory_.data(), memory_.size()); }
+
+std::optional<std::size_t> Region::OffsetOf(const Bytes& bytes) const {
+  if (bytes.pieces().size() != 1) return std::nullopt;
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(bytes.pieces().front().data()) -
+                             reinterpret_cast<std::uintptr_t>(memory_.data());
+  if (offset >= memory_.size() || offset % wire::kSharedAlignment != 0) return std::nullopt;
+  return offset;
+}
+
+std::optional<Buffer> Region::Allocate(std::size_t size) {
+  if (size == 0 || size > memory_.size()) return std::nullopt;
+  const std::size_t taken = Rounded(size);
+  std::unique_lock lock(mutex_);
+  if (buffer_bytes_ + taken > memory_.size() / 2) return std::nullopt;
+  const std::optional<std::size_t> offset = TakeGap(taken);
+  if (!offset) return std::nullopt;
+  buffer_bytes_ += taken;
+  lock.unlock();
+  return Buffer(memory_.subspan(*offset, size), Owner(*offset, taken, buffer_bytes_));
+}
+
+Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
+  Loan loan;
+  if (size == 0 || size > memory_.size()) return loan;
+  size = Rounded(size);
+  std::optional<std::size_t> offset;
+  std::unique_lock lock(mutex_);
+  const auto settled = [&] {
+    offset = TakeGap(size);
+    const bool hopeless = image_bytes_ == 0 || size > memory_.size() - buffer_bytes_ - lost_bytes_;
+    return offset || hopeless || waited_in_vain_ || !stop.stop_possible();
+  };
+  if (!freed_.wait_for(lock, stop, kPatience, settled)) waited_in_vain_ = true;
+  if (!offset) return loan;
+  image_bytes_ += size;
+  loan.region_ = shared_from_this();
+  loan.offset_ = *offset;
+  loan.size_ = size;
+  return loan;
+}
+
+std::shared_ptr<const void> Region::Owner(std::size_t offset, std::size_t size,
+                                          std::size_t& account) {
+  return {&memory_[offset], [self = shared_from_this(), offset, size, &account](const void*) {
+            const std::scoped_lock lock(self->mutex_);
+            account -= size;
+            if (&account == &self->image_bytes_) self->waited_in_vain_ = false;
+            self->AddGap(offset, size);
+          }};
+}
+
+std::optional<std::size_t> Region::TakeGap(std::size_t size) {
+  const auto gap = std::ranges::find_if(gaps_, [&](const auto& it) { return it.second >= size; });
+  if (gap == gaps_.end()) return std::nullopt;
+  const auto [offset, gap_size] = *gap;
+  gaps_.erase(gap);
+  if (gap_size > size) gaps_[offset + size] = gap_size - size;
+  return offset;
+}
+
+void Region::AddGap(std::size_t offset, std::size_t size) {
+  if (size == 0) return;
+  if (const auto after = gaps_.extract(offset + size)) size += after.mapped();
+  const auto next = gaps_.lower_bound(offset);
+  const auto before = next == gaps_.begin() ? gaps_.end() : std::prev(next);
+  if (before != gaps_.end() && before->first + before->second == offset) {
+    before->second += size;
+  } else {
+    gaps_[offset] = size;
+  }
+  freed_.notify_all();
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <mutex>
+
+#include "sluice/client.h"
+
+namespace sluice::client {
+
+// Says how much room to offer for an image's result: exactly enough for raw pixels that stay raw,
+// and otherwise a little more than recent results suggest. Thread-safe.
+class RoomSizer {
+ public:
+  explicit RoomSizer(const Recipe& recipe) : options_(recipe.options), encoding_(recipe.encoding) {}
+
+  [[nodiscard]] std::size_t RoomFor(const Input& input) const;
+  void Learn(const Input& input, std::size_t result_bytes);
+
+ private:
+  struct Sizes {
+    double input = 0;
+    double result = 0;
+  };
+
+  [[nodiscard]] std::optional<std::size_t> ExactSize(const Input& input) const;
+
+  const Options options_;
+  const Encoding encoding_;
+  mutable std::mutex mutex_;
+  std::deque<Sizes> recent_;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/un.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// What both ends agree on below the messages. docs/transport.md has the measurements.
+namespace sluice::wire {
+
+// What both ends cut an image into.
+extern const std::size_t kChunkBytes;
+
+// gRPC's channel arguments for windows, frames and reads.
+std::vector<std::pair<const char*, int>> TransportArguments();
+
+// The memory socket, as SharedPlaces in sluice.proto describes it.
+constexpr std::string_view kMemorySocketSuffix = ".memory";
+constexpr std::string_view kOffer = "sluice.v1";
+constexpr std::string_view kOfferTaken = "ok";
+constexpr std::string_view kOfferRefused = "refused";
+constexpr std::size_t kSharedAlignment = 16;
+
+// The PATH of unix:PATH, and nothing for other addresses.
+std::optional<std::string> UnixPath(std::string_view address);
+
+// Nothing where the path is too long for a socket.
+std::optional<sockaddr_un> SocketAddress(std::string_view path);
+
+}  // namespace sluice::wire

@@ -1,0 +1,238 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <format>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "client/region.h"
+#include "client/room_sizer.h"
+#include "server/rpc/rpc_server.h"
+#include "sluice/client.h"
+#include "tests/client/fake_server.h"
+
+namespace sluice {
+namespace {
+
+using server::kMiB;
+using testing::HasSubstr;
+
+constexpr Shape kShape{64, 32, 2};
+
+std::string SocketAddress() { return std::format("unix:/tmp/sluice-sharing-test-{}", getpid()); }
+
+// The real server, in this process.
+class RealServer {
+ public:
+  explicit RealServer(std::size_t shared_bytes = 4 * kMiB)
+      : pipeline_(Processors(), {.codec_threads = 1, .pool_bytes = 16 * kMiB}),
+        rpc_(pipeline_,
+             {.listen = {SocketAddress(), "127.0.0.1:0"}, .shared_bytes = shared_bytes}) {}
+
+  [[nodiscard]] const std::string& tcp_address() const { return rpc_.addresses().back(); }
+
+ private:
+  static std::vector<server::Processor> Processors() {
+    std::vector<server::Processor> processors;
+    processors.push_back({MakeCpuBackend(1)});
+    return processors;
+  }
+
+  server::Pipeline pipeline_;
+  server::RpcServer rpc_;
+};
+
+Job Start(const JobOptions& options = {.shared_bytes = kMiB},
+          const std::string& address = SocketAddress()) {
+  return Client({.address = address}).Start({.steps = {{.text = "identity"}}}, options);
+}
+
+std::vector<std::byte> Noise(std::uint64_t seed, std::size_t size = kShape.bytes()) {
+  std::vector<std::byte> bytes(size);
+  std::ranges::generate(
+      bytes, [random = std::mt19937(seed)]() mutable { return static_cast<std::byte>(random()); });
+  return bytes;
+}
+
+Input RawImage(std::uint64_t id) { return {.id = id, .bytes = Bytes(Noise(id)), .raw = kShape}; }
+
+Bytes Allocated(Job& job, const std::vector<std::byte>& content) {
+  const Buffer buffer = job.Allocate(content.size());
+  std::ranges::copy(content, buffer.data().begin());
+  return buffer.bytes();
+}
+
+Result NextOf(Job& job) {
+  std::optional<Result> result = job.Next();
+  if (!result) throw Error(Reason::kInternal, "an outcome is missing");
+  return std::move(*result);
+}
+
+Result Filter(Job& job, Input input) {
+  job.Submit(std::move(input));
+  return NextOf(job);
+}
+
+RecipeOverride As(Format format) { return {.encoding = Encoding{.format = format}}; }
+
+TEST(SharingTest, OneBufferServesManyImagesAndResultsOutliveTheJob) {
+  const RealServer server;
+  std::vector<Result> results;
+  {
+    Job job = Start();
+    const Bytes pixels = Allocated(job, Noise(1));
+    for (int i = 0; i < 50; ++i) job.Submit({.bytes = pixels, .raw = kShape});
+    std::generate_n(std::back_inserter(results), 50, [&] { return NextOf(job); });
+  }
+  for (const Result& result : results) {
+    EXPECT_TRUE(result.shared);
+    EXPECT_EQ(result.bytes.ToVector(), Noise(1));
+  }
+}
+
+TEST(SharingTest, ASmallRegionIsReusedWithoutMixingImages) {
+  const RealServer server;
+  Job job = Start({.shared_bytes = 8 * kShape.bytes()});
+  const std::jthread submitter([&] {
+    for (int id = 0; id < 500; ++id) {
+      job.Submit({.id = static_cast<std::uint64_t>(id),
+                  .bytes = id % 2 == 0 ? Bytes(Noise(id)) : Allocated(job, Noise(id)),
+                  .raw = kShape});
+    }
+    job.Close();
+  });
+  int shared = 0;
+  while (const std::optional<Result> result = job.Next()) {
+    EXPECT_TRUE(result->bytes.ToVector() == Noise(result->report.id)) << result->report.id;
+    shared += result->shared ? 1 : 0;
+  }
+  EXPECT_GT(shared, 100);
+}
+
+TEST(SharingTest, ResultsThatAreKeptSendLaterOnesOverTheSocket) {
+  const RealServer server;
+  Job job = Start({.shared_bytes = 4 * kShape.bytes()});
+  std::vector<Result> kept(8);
+  for (int id = 0; id < 8; ++id) kept[id] = Filter(job, RawImage(id));
+  for (int id = 0; id < 8; ++id) {
+    EXPECT_EQ(kept[id].bytes.ToVector(), Noise(id));
+    EXPECT_EQ(kept[id].shared, id < 3) << id;
+  }
+  kept.clear();
+  EXPECT_TRUE(Filter(job, RawImage(0)).shared);
+}
+
+TEST(SharingTest, TheRoomGrowsAfterAResultThatDidNotFit) {
+  const RealServer server;
+  Job job = Start();
+  const std::vector<std::byte> flat(256 * 256, std::byte{7});
+  const Result file =
+      Filter(job, {.bytes = Bytes(flat), .raw = Shape{256, 256}, .recipe = As(Format::kPng)});
+  EXPECT_TRUE(file.shared);
+  for (const bool fits : {false, true}) {
+    const Result pixels = Filter(job, {.bytes = file.bytes, .recipe = As(Format::kRaw)});
+    EXPECT_EQ(pixels.shared, fits);
+    EXPECT_TRUE(pixels.bytes.ToVector() == flat);
+  }
+}
+
+TEST(SharingTest, BadImagesFailAloneAndGiveTheirRoomBack) {
+  const RealServer server;
+  Job job = Start({.shared_bytes = 8 * kShape.bytes()});
+  for (int id = 0; id < 10; ++id) {
+    EXPECT_EQ(Filter(job, {.bytes = Bytes(Noise(id))}).report.status.reason, Reason::kNotAnImage);
+    EXPECT_EQ(Filter(job, {.bytes = Allocated(job, {})}).report.status.reason, Reason::kNotAnImage);
+  }
+  EXPECT_TRUE(Filter(job, RawImage(1)).shared);
+}
+
+TEST(SharingTest, FallsBackToChunks) {
+  const auto expect_chunks = [](Job job) {
+    const Result result = Filter(job, {.bytes = Allocated(job, Noise(1)), .raw = kShape});
+    EXPECT_FALSE(result.shared);
+    EXPECT_EQ(result.bytes.ToVector(), Noise(1));
+  };
+  {
+    const RealServer server(2 * kMiB);
+    expect_chunks(Start({.shared_bytes = 0}));
+    expect_chunks(Start({.shared_bytes = 100}));
+    expect_chunks(Start({.shared_bytes = 3 * kMiB}));
+    expect_chunks(Start({.shared_bytes = kMiB}, server.tcp_address()));
+  }
+  const RealServer forbids(0);
+  expect_chunks(Start());
+}
+
+TEST(SharingTest, ARestartedServerGetsTheRegionAnew) {
+  std::optional<RealServer> server(std::in_place);
+  Job job = Start({.reconnect_timeout = std::chrono::minutes(1), .shared_bytes = kMiB});
+  const Bytes pixels = Allocated(job, Noise(1));
+  for (int run = 0; run < 3; ++run) {
+    const Result result = Filter(job, {.bytes = pixels, .raw = kShape});
+    EXPECT_TRUE(result.shared);
+    EXPECT_EQ(result.bytes.ToVector(), Noise(1));
+    server.emplace();
+  }
+}
+
+class LostRoomTest : public testing::TestWithParam<Reaction> {};
+
+TEST_P(LostRoomTest, IsNeverOfferedAgain) {
+  const FakeServer server([](const Arrival&) { return GetParam(); }, SocketAddress());
+  Job job = Start();
+  for (int id = 0; id < 2; ++id) {
+    EXPECT_EQ(Filter(job, RawImage(id)).report.status.reason, Reason::kUnavailable);
+  }
+  std::set<std::optional<std::uint64_t>> rooms;
+  for (const Arrival& arrival : server.arrivals()) rooms.insert(arrival.room_offset);
+  EXPECT_EQ(rooms.size(), 2 * JobOptions().max_attempts);
+}
+
+INSTANTIATE_TEST_SUITE_P(Faults, LostRoomTest,
+                         testing::Values(Reaction::kBreakStream, Reaction::kOverfillRoom));
+
+TEST(SharingTest, AResultInARoomThatWasNotOfferedEndsTheStream) {
+  const FakeServer server([](const Arrival&) { return Reaction::kOverfillRoom; });
+  Job job = Start({}, server.address());
+  EXPECT_THAT(Filter(job, RawImage(1)).report.status.message, HasSubstr("larger than its room"));
+}
+
+TEST(ClientRegionTest, TakesTheLowestGapAndJoinsFreedNeighbours) {
+  const auto region = client::Region::Create(4096);
+  std::vector<Bytes> parts(4);
+  for (Bytes& part : parts) part = region->Lend(768).Reclaim(500);
+  EXPECT_EQ(region->OffsetOf(parts[3]), 1536);
+  parts[1] = {};
+  parts[0] = {};
+  parts[2] = {};
+  EXPECT_EQ(region->OffsetOf(region->Lend(1536).Reclaim(1)), 0);
+  EXPECT_EQ(region->OffsetOf(region->Lend(1537).Reclaim(1)), 2048);
+  EXPECT_FALSE(region->Lend(2049));
+}
+
+TEST(ClientRegionTest, BuffersLeaveHalfForResults) {
+  const auto region = client::Region::Create(4096);
+  const std::optional<Buffer> half = region->Allocate(2048);
+  EXPECT_TRUE(half);
+  EXPECT_FALSE(region->Allocate(1));
+  EXPECT_TRUE(region->Lend(2048));
+}
+
+TEST(RoomSizerTest, IsExactForRawPixelsOfAnotherType) {
+  const client::RoomSizer sizer({.options = {.output_type = SampleType::kF32}});
+  EXPECT_EQ(sizer.RoomFor(RawImage(1)), 4 * kShape.bytes());
+}
+
+TEST(RoomSizerTest, ATinyFileThatGrewDoesNotInflateLargeOnes) {
+  client::RoomSizer sizer({});
+  const Input large{.bytes = Bytes(Noise(1, 100'000))};
+  sizer.Learn({.bytes = Bytes(Noise(1, 50))}, 1000);
+  sizer.Learn(large, 80'000);
+  EXPECT_THAT(sizer.RoomFor(large), testing::AllOf(testing::Gt(90'000), testing::Lt(120'000)));
+}
+
+}  // namespace
+}  // namespace sluice
