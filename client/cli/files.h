@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "client/cli/descriptor.h"
+#include "common/descriptor.h"
 #include "sluice/bytes.h"
 
 // Reading and writing whole files. What the system refuses is thrown as kBadRequest.

@@ -12,8 +12,8 @@
 #include <format>
 #include <thread>
 
-#include "client/cli/descriptor.h"
 #include "client/cli/interrupts.h"
+#include "common/descriptor.h"
 #include "common/text.h"
 #include "sluice/report.h"
 
