@@ -98,7 +98,9 @@ Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
     const bool hopeless = image_bytes_ == 0 || size > memory_.size() - buffer_bytes_ - lost_bytes_;
     return offset || hopeless || waited_in_vain_ || !stop.stop_possible();
   };
-  if (!freed_.wait_for(lock, stop, kPatience, settled)) waited_in_vain_ = true;
+  if (!freed_.wait_for(lock, stop, kPatience, settled) && !stop.stop_requested()) {
+    waited_in_vain_ = true;
+  }
   if (!offset) return loan;
   image_bytes_ += size;
   loan.region_ = shared_from_this();

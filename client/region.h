@@ -56,7 +56,7 @@ class Region : public std::enable_shared_from_this<Region> {
   // Never blocks. Buffers get half of the region at most, so that their results find room.
   std::optional<Buffer> Allocate(std::size_t size);
 
-  // Empty where there is no gap. Until `stop`, waits for one as long as results keep being
+  // Empty where there is no gap. Given a `stop`, it first waits a while for results to be
   // dropped: a full region holds enough work, and chunks would cost more than the wait.
   Loan Lend(std::size_t size, const std::stop_token& stop = {});
 

@@ -12,6 +12,8 @@ std::vector<std::pair<const char*, int>> TransportArguments() {
       // A fixed window bounds what a stream that is not read can buffer.
       {GRPC_ARG_HTTP2_BDP_PROBE, 0},
       {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20},
+      // A chunk fits one frame, and so one write to the socket.
+      {GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 << 20},
   };
 }
 

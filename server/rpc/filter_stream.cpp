@@ -117,6 +117,7 @@ void FilterStream::HandleEndOfInput() {
 void FilterStream::OnOpened(const Status& status) {
   if (!status.ok()) return Abort(wire::ToGrpc(status));
   const std::scoped_lock lock(mutex_);
+  if (aborted_) return;  // The server, with its regions, may be gone.
   accepted_ = true;
   v1::Accepted& accepted = *outbox_.emplace_front().message.mutable_accepted();
   if (regions_ != nullptr) accepted.set_sharing_instance(regions_->instance());

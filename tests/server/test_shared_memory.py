@@ -3,10 +3,12 @@
 import ctypes
 import fcntl
 import mmap
+import multiprocessing
 import os
 import random
 import socket
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -250,6 +252,15 @@ def test_the_limit_is_on_all_regions_together(host: Host, region: Region) -> Non
     assert "token" in host.client.filter(BLUR, region.header(1, noise()))[1][0].failure.message
 
 
+def test_the_number_of_regions_is_bounded(host: Host) -> None:
+    with memfd(16) as tiny, ExitStack() as stack:
+        for _ in range(256):
+            connection = stack.enter_context(host.connect())
+            socket.send_fds(connection, [b"sluice.v1"], [tiny])
+            assert connection.recv(1024).startswith(b"ok ")
+        assert "256 regions" in host.answer(tiny)
+
+
 def test_holes_and_rewrites_under_images_in_flight(host: Host, region: Region) -> None:
     pixels = np.random.default_rng(1).integers(0, 256, (256, 256, 3), np.uint8)
     file = png_of(host.client, pixels)
@@ -278,6 +289,29 @@ def test_a_client_that_goes_with_images_in_flight(host: Host, stream_ends: bool)
         if not stream_ends:
             for result, _ in (read_result(call) for _ in range(19)):
                 assert result.in_room or "token" in result.failure.message
+    host.client.wait_until_idle()
+
+
+def flood_until_killed(path: str) -> None:
+    host = Host(Client(f"unix:{path}"), path, 0)
+    pixels = np.zeros((1024, 1024), np.uint8)
+    with shared(host) as region:
+        headers = region.header(1, pixels) * 10_000
+        with host.client.open({"recipe": recipe("gaussian:sigma=4")}, *headers):
+            time.sleep(PATIENCE)
+
+
+def test_a_killed_client_frees_its_region(host: Host) -> None:
+    child = multiprocessing.get_context("spawn").Process(
+        target=flood_until_killed, args=(host.path,)
+    )
+    child.start()
+    try:
+        wait_until(lambda: host.client.usage()["streams"] > 0)
+        assert host.client.usage()["shared_bytes"] == SIZE
+    finally:
+        child.kill()
+        child.join()
     host.client.wait_until_idle()
 
 
