@@ -1,5 +1,6 @@
 #include "client/cli/filter_command.h"
 
+#include <algorithm>
 #include <iostream>
 
 #include "client/cli/console.h"
@@ -43,7 +44,7 @@ ExitStatus RunFilter(const FilterCommand& command) {
                           .codec_threads = server.info().codec_threads};
   JobOptions options{.streams = capacity.streams};
   // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
-  options.shared_bytes = 3 * options.max_bytes;
+  options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
   Job job = server.client().Start(command.recipe, options);
 
   DeferInterrupts();

@@ -11,6 +11,13 @@
 namespace sluice::cli {
 namespace {
 
+constexpr std::size_t kMaxSharedBytes = std::size_t{8} << 30;
+
+std::optional<std::uint64_t> Find(const std::vector<Quantity>& quantities, std::string_view name) {
+  const auto found = std::ranges::find(quantities, name, &Quantity::name);
+  return found == quantities.end() ? std::nullopt : std::optional(found->value);
+}
+
 std::string StartPrivateServer(std::optional<PrivateServer>& server, const Recipe& recipe) {
   // A typing error need not wait for a GPU to start. A named server may know more filters.
   const Chain checked(recipe.steps, recipe.options);
@@ -28,8 +35,13 @@ ServerLink::ServerLink(const std::string& address, const Recipe& recipe)
       info_(client_.Info()) {}
 
 std::uint64_t ServerLink::max_file_bytes() const {
-  const auto limit = std::ranges::find(info_.limits, "max_file_bytes", &Quantity::name);
-  return limit == info_.limits.end() ? std::numeric_limits<std::uint64_t>::max() : limit->value;
+  return Find(info_.limits, "max_file_bytes").value_or(std::numeric_limits<std::uint64_t>::max());
+}
+
+std::size_t ServerLink::free_shared_bytes() const {
+  const std::uint64_t limit = Find(info_.limits, "shared_bytes").value_or(0);
+  const std::uint64_t used = Find(info_.usage, "shared_bytes").value_or(0);
+  return std::min(limit - std::min(used, limit), kMaxSharedBytes);
 }
 
 // Eight connections fill a loopback socket, and fewer threads a memory-backed folder.

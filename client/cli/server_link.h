@@ -9,9 +9,6 @@
 
 namespace sluice::cli {
 
-// The most memory that a command shares with its server.
-constexpr std::size_t kMaxSharedBytes = std::size_t{8} << 30;
-
 // The server that a command filters on: the one at `address`, or where that is empty a private one.
 // Make it on the main thread.
 class ServerLink {
@@ -22,6 +19,8 @@ class ServerLink {
   [[nodiscard]] const Client& client() const { return client_; }
   [[nodiscard]] const ServerInfo& info() const { return info_; }
   [[nodiscard]] std::uint64_t max_file_bytes() const;
+  // The largest region that the server would still take. It refuses a larger one whole.
+  [[nodiscard]] std::size_t free_shared_bytes() const;
 
  private:
   std::optional<PrivateServer> own_;

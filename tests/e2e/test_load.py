@@ -16,7 +16,7 @@ import pytest
 from faulty_server import Answers, Fault, faulty
 from pictures import noise, save
 from PIL import Image
-from programs import PATIENCE, Argument, Server, run, serve, started
+from programs import PATIENCE, Argument, Server, environment, run, serve, started
 
 SMALL = ["--size", "64x48"]
 ONE_BY_ONE = [*SMALL, "--concurrency", "1", "--count", "12"]
@@ -27,10 +27,12 @@ Load = Callable[..., Figures]
 
 @pytest.fixture
 def load(server: Server, tmp_path: Path) -> Load:
-    """Runs it without a warm-up. Gives its JSON, with `stdout` and `stderr` added."""
+    """By default without a warm-up. Gives its JSON, with `stdout` and `stderr` added."""
 
     def run_load(*flags: Argument, status: int = 0, fault: Fault | None = None) -> Figures:
-        command = ["sluice", "load", "--warmup", "0", "--json", tmp_path / "load.json", *flags]
+        command = ["sluice", "load", "--json", tmp_path / "load.json", *flags]
+        if "--warmup" not in flags:
+            command += ["--warmup", "0"]
         if fault:
             with faulty(server.address, fault) as address:
                 done = run(*command, "--server", address, "--connections", "1")
@@ -69,10 +71,28 @@ def test_arrivals_follow_the_seed_and_the_rate(load: Load) -> None:
     assert load(*flags, "--seed", "2")["images"] != first
 
 
-def test_a_private_server_and_a_warm_up(tmp_path: Path) -> None:
-    done = run("sluice", "load", *ONE_BY_ONE, "--warmup", "0.05", "--json", tmp_path / "a.json")
+@pytest.mark.parametrize(
+    ("flags", "limit", "shared"),
+    [
+        ("--size 640x480 --output-type f32", {}, 12),
+        ("--size 64x48 --encode png", {"SLUICE_SHARED_MIB": "8"}, 12),
+        ("--size 64x48 --no-shared-memory", {}, 0),
+    ],
+)
+def test_a_private_server_shares_memory(
+    tmp_path: Path, flags: str, limit: dict[str, str], shared: int
+) -> None:
+    level = ["--concurrency", "4", "--count", "12", "--warmup", "0", "--verify"]
+    file = tmp_path / "a.json"
+    done = run("sluice", "load", *level, *flags.split(), "--json", file, env=environment(**limit))
     assert (done.returncode, done.stderr) == (0, "")
-    assert json.loads((tmp_path / "a.json").read_text())["images"] == 12
+    assert json.loads(file.read_text())["shared_memory"] == shared
+
+
+def test_the_warm_up_is_verified_but_not_timed(load: Load) -> None:
+    figures = load(*ONE_BY_ONE, "--warmup", "0.2", "--verify", fault=stall)
+    assert figures["images"] == 12
+    assert figures["verify"]["right"] == 13
 
 
 def test_a_synthetic_jpeg_is_as_large_as_a_photograph(load: Load) -> None:
@@ -144,6 +164,18 @@ def test_rounding_passes_and_damage_fails(load: Load, flags: str, fault: Fault, 
     assert figures["verify"] == {"right": 12 - wrong, "wrong": wrong, "unchecked": 0}
 
 
+def test_endless_variants_are_counted_not_kept(load: Load) -> None:
+    def vary(answers: Answers) -> Answers:
+        for number, answer in enumerate(answers):
+            pixels = bytearray(answer.image)
+            pixels[number] ^= 1
+            answer.image = bytes(pixels)
+            yield answer
+
+    flags = [*SMALL, "--concurrency", "1", "--count", "40", "--images", "1", "--verify"]
+    assert load(*flags, fault=vary)["verify"] == {"right": 32, "wrong": 0, "unchecked": 8}
+
+
 @pytest.mark.parametrize("encoding", ["raw", "jpg"])
 def test_swapped_results_are_found(load: Load, encoding: str) -> None:
     def swap_first_two(answers: Answers) -> Answers:
@@ -211,17 +243,23 @@ def test_ctrl_c_keeps_the_figures(server: Server, tmp_path: Path) -> None:
     assert (len(figures["levels"]), figures["complete"]) == (1, False)
 
 
-def test_a_lost_server_ends_the_run() -> None:
-    flags = [*SMALL, "--concurrency", "2", "--duration", "60"]
+@pytest.mark.parametrize(
+    ("blow", "timeout", "cause"),
+    [(signal.SIGKILL, "60", b"the server is gone"), (signal.SIGSTOP, "0.3", b"no result came")],
+)
+def test_a_dead_or_frozen_server_ends_the_run(
+    tmp_path_factory: pytest.TempPathFactory, blow: signal.Signals, timeout: str, cause: bytes
+) -> None:
+    flags = ["--size", "640x480", "--concurrency", "8", "--duration", "60", "--timeout", timeout]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with (
-        serve("--backend", "cpu") as doomed,
+        serve("--backend", "cpu", listen=f"unix:{tmp_path_factory.mktemp('s')}/s") as doomed,
         started("sluice", "load", "--server", doomed.address, *flags, **pipes) as cli,
     ):
         assert cli.stdout
         cli.stdout.readline()
-        doomed.process.kill()
-        assert b"the server is gone" in cli.communicate(timeout=PATIENCE)[1]
+        doomed.process.send_signal(blow)
+        assert cause in cli.communicate(timeout=PATIENCE)[1]
         assert cli.returncode == 3
 
 

@@ -39,6 +39,18 @@ def test_filters_and_cleans_up(source: Path, out: Path, temp: Path) -> None:
     assert list(temp.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("limit", "shared"), [({}, 1), ({"SLUICE_SHARED_MIB": "8"}, 1), ({"SLUICE_SHARED_MIB": "0"}, 0)]
+)
+def test_files_go_through_shared_memory(
+    source: Path, out: Path, limit: dict[str, str], shared: int
+) -> None:
+    save(source / "a.png", noise())
+    done = run("sluice", "filter", source, "-o", out, "-f", "identity", env=environment(**limit))
+    assert f" {shared} through shared memory" in done.stdout
+    assert np.array_equal(load(out / "a.png"), noise())
+
+
 def test_impl_cpu_needs_no_gpu(source: Path, out: Path) -> None:
     save(source / "a.png", noise())
     variables = environment(SLUICE_BACKEND="cuda")

@@ -45,7 +45,7 @@ JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& 
           .max_images = in_flight,
           // Images share their bytes, so their number is the only bound.
           .max_bytes = std::numeric_limits<std::size_t>::max() / 2,
-          .shared_bytes = command.no_shared_memory ? 0 : std::min(region, kMaxSharedBytes)};
+          .shared_bytes = command.no_shared_memory ? 0 : region};
 }
 
 void MoveInto(Job& job, std::vector<TestImage>& images) {

@@ -1,8 +1,11 @@
 #include "client/cli/load/load_command.h"
 
+#include <algorithm>
 #include <format>
 #include <iostream>
+#include <memory>
 #include <optional>
+#include <tuple>
 
 #include "client/cli/console.h"
 #include "client/cli/interrupts.h"
@@ -106,9 +109,10 @@ ExitStatus RunLoad(const LoadCommand& command) {
   Files files(command);
   const ServerLink server(command.server, command.recipe);
   std::vector<TestImage> images = MakeWorkload(command, server);
-  const JobOptions options = OptionsFor(command, images);
-  Job job = server.client().Start(command.recipe, options);
-  if (options.shared_bytes > 0) MoveInto(job, images);
+  JobOptions options = OptionsFor(command, images);
+  options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
+  auto job = std::make_unique<Job>(server.client().Start(command.recipe, options));
+  if (options.shared_bytes > 0) MoveInto(*job, images);
 
   LoadResults results{.server = server.info(),
                       .workload = Describe(command, images),
@@ -116,7 +120,7 @@ ExitStatus RunLoad(const LoadCommand& command) {
                       .connections = options.streams};
   std::cout << LoadHeading(results) << std::flush;
   Verifier verifier(command, images, server.client());
-  Driver driver(job, images, command.schedule, command.verify ? &verifier : nullptr,
+  Driver driver(*job, images, command.schedule, command.verify ? &verifier : nullptr,
                 files.trace ? &*files.trace : nullptr);
   for (const Level& level : command.levels) {
     Figures& figures = results.levels.emplace_back(driver.Run(level));
@@ -126,6 +130,8 @@ ExitStatus RunLoad(const LoadCommand& command) {
     if (!results.ending.ok()) break;
   }
   if (results.levels.size() > 1) std::cout << SweepTable(results) << std::flush;
+  // On a Unix socket, ending the job would wait for a frozen server. The program ends soon anyway.
+  if (!results.ending.ok()) std::ignore = job.release();
   return Conclude(command, results, files);
 }
 
