@@ -18,6 +18,7 @@ dependencies:
   - pkg-config
   # Libraries
   - libopencv=4.13.*=headless*
+  - libdeflate
   - libjpeg-turbo
   - libpng
   - libtiff

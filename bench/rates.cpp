@@ -1,6 +1,7 @@
 #include "bench/rates.h"
 
 #include "bench/timing.h"
+#include "common/heap.h"
 #include "kernels/backend.h"
 #include "kernels/cuda/runtime.h"
 
@@ -32,7 +33,8 @@ DeviceRates MeasureDevice() {
 }
 
 LinkRates MeasureLink() {
-  const auto host = MakeCudaBackend()->AllocateHost(2 * kCopyBytes);
+  const auto host = AllocatePages(2 * kCopyBytes);
+  const auto pin = MakeCudaBackend()->Pin({host.get(), 2 * kCopyBytes});
   cuda::Workspace up;
   cuda::Workspace down;
   std::byte* uploaded = up.Allocate(kCopyBytes);

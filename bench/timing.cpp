@@ -75,15 +75,16 @@ double TimeStream(cudaStream_t stream, int iterations, const std::function<void(
 
 Timing TimeOnDevice(const Workload& workload, int iterations) {
   cuda::Workspace workspace;
-  const cuda::Program program(workload.batch(), workspace);
-  program.Upload();
+  const cuda::Placement placement(workload.batch(), workspace);
+  const cuda::Program program(placement, workspace);
+  placement.Upload(workspace.stream());
   for (std::size_t i = 0; i < workload.batch().size(); ++i) {
-    cuda::Check(cudaMemsetAsync(program.outputs()[i], 0xff,
+    cuda::Check(cudaMemsetAsync(placement.outputs()[i], 0xff,
                                 workload.batch()[i].output.shape.bytes(), workspace.stream()),
                 "spoiling the outputs");
   }
   const double milliseconds = TimeStream(workspace.stream(), iterations, [&] { program.Run(); });
-  program.Download();
+  placement.Download(workspace.stream());
   cuda::Check(cudaStreamSynchronize(workspace.stream()), "downloading the outputs");
   return {milliseconds, program.Outcome().implementations};
 }

@@ -1,5 +1,7 @@
 #include "bench/workload.h"
 
+#include "common/heap.h"
+
 #include <algorithm>
 #include <cmath>
 #include <format>
@@ -89,7 +91,8 @@ Images::Images(const ImageSettings& settings, const Backend& backend) {
     pixels += static_cast<double>(shape.pixels());
     bytes += static_cast<double>(shape.bytes());
   }
-  memory = backend.AllocateHost(2 * total);
+  memory = AllocatePages(2 * total);
+  pin = backend.Pin({memory.get(), 2 * total});
   std::byte* next = memory.get();
   for (const Shape& shape : shapes) {
     inputs.push_back({next, shape});

@@ -15,6 +15,7 @@ struct Images {
   Images(const ImageSettings& settings, const Backend& backend);
 
   std::shared_ptr<std::byte[]> memory;
+  std::shared_ptr<void> pin;
   std::vector<ImageView> inputs;
   std::vector<ImageView> outputs;
   double pixels = 0;

@@ -2,12 +2,15 @@
 
 #include <format>
 #include <ranges>
+#include <thread>
 #include <utility>
 
 namespace sluice::client {
 namespace {
 
 constexpr std::chrono::milliseconds kPauseBetweenOpens{100};
+// A lone image can be back within a millisecond, and waking from sleep would add a tenth of that.
+constexpr std::chrono::milliseconds kPolling{1};
 
 }  // namespace
 
@@ -42,6 +45,7 @@ void Backlog::Close() {
 std::optional<Result> Backlog::Next() {
   std::unique_lock lock(mutex_);
   const auto finished = [&] { return closed_ && images_ == 0; };
+  if (images_ == 1 && results_.empty()) Poll(lock);
   has_result_.wait(lock, cancellation(), [&] { return !results_.empty() || finished(); });
   if (results_.empty() || cancel_.stop_requested()) return std::nullopt;
   Result result = std::move(results_.front());
@@ -52,6 +56,15 @@ std::optional<Result> Backlog::Next() {
   room_for_result_.notify_all();
   if (finished()) has_result_.notify_all();
   return result;
+}
+
+void Backlog::Poll(std::unique_lock<std::mutex>& lock) {
+  const std::uint64_t before = outcomes_;
+  lock.unlock();
+  for (const auto end = Clock::now() + kPolling; outcomes_ == before && Clock::now() < end;) {
+    std::this_thread::yield();
+  }
+  while (!lock.try_lock()) std::this_thread::yield();
 }
 
 void Backlog::Cancel() { cancel_.request_stop(); }
@@ -141,6 +154,7 @@ void Backlog::Settle(const Pending& image, Result result) {
   input_bytes_ -= image.input.bytes.size();
   result_bytes_ += result.bytes.size();
   results_.push_back(std::move(result));
+  ++outcomes_;
   // With the images at their bound, only Next makes room.
   if (images_ < options_.max_images) room_for_input_.notify_one();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -53,6 +54,7 @@ class Backlog {
 
  private:
   // These need the lock.
+  void Poll(std::unique_lock<std::mutex>& lock);
   Pending PopUnsent();
   void Settle(const Pending& image, Result result);
   void Fail(const Pending& image, Status status);
@@ -68,6 +70,7 @@ class Backlog {
   std::condition_variable_any has_result_;
   std::deque<Pending> unsent_;
   std::deque<Result> results_;
+  std::atomic<std::uint64_t> outcomes_ = 0;  // Ever added to them.
   std::size_t images_ = 0;
   std::size_t input_bytes_ = 0;
   std::size_t result_bytes_ = 0;

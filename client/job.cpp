@@ -17,19 +17,20 @@ class Job::Pool {
   Pool(ClientOptions client, Recipe recipe, const JobOptions& options)
       : client_(std::move(client)),
         recipe_(std::move(recipe)),
+        streams_(options.streams),
         lifetime_(options.stream_lifetime),
         sharing_(client_, recipe_, options.shared_bytes),
         backlog_(options) {}
   ~Pool() { backlog_.Cancel(); }
 
   // Opens the first stream here, so that a refusal reaches the caller. Others open as work comes.
-  void Start(int streams) {
+  void Start() {
     client::CheckSendable({recipe_.steps, recipe_.options, recipe_.encoding});
     senders_.emplace_back([this, first = OpenStream()]() mutable {
       SendOn(*first, std::nullopt);
       SendOnNewStreams(std::move(first));
     });
-    while (std::ssize(senders_) < streams) {
+    while (senders_.size() < streams_) {
       senders_.emplace_back([this] { SendOnNewStreams(nullptr); });
     }
   }
@@ -45,10 +46,16 @@ class Job::Pool {
   client::Sharing& sharing() { return sharing_; }
 
  private:
-  // Spares a lone image the wait for a sender to wake.
+  static constexpr std::size_t kMostSentAtOnce = 64;  // So many headers cannot block a write.
+
+  // Spares an image the wait for a sender to wake. It also keeps the streams even, as headers alone
+  // never fill a window. An image that is queued instead opens a stream that is still lacking.
   bool SendAtOnce(client::Pending& image) {
     const std::unique_lock lock(sending_mutex_, std::try_to_lock);
-    return lock && std::ranges::any_of(sending_, [&](auto* it) { return it->SendIfIdle(image); });
+    if (!lock || sending_.empty()) return false;
+    client::Stream* stream = std::ranges::min(sending_, {}, &client::Stream::unanswered);
+    const std::size_t most = sending_.size() == streams_ ? kMostSentAtOnce : 1;
+    return stream->unanswered() < most && stream->TrySend(image);
   }
 
   void SendOn(client::Stream& stream, std::optional<client::Pending> first) {
@@ -83,6 +90,7 @@ class Job::Pool {
 
   const ClientOptions client_;
   const Recipe recipe_;
+  const std::size_t streams_;
   const std::chrono::milliseconds lifetime_;
   client::Sharing sharing_;
   client::Backlog backlog_;
@@ -93,7 +101,7 @@ class Job::Pool {
 
 Job::Job(const ClientOptions& client, Recipe recipe, const JobOptions& options)
     : pool_(std::make_unique<Pool>(client, std::move(recipe), options)) {
-  pool_->Start(options.streams);
+  pool_->Start();
 }
 
 Job::Job(Job&& other) noexcept = default;

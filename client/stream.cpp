@@ -108,11 +108,15 @@ void Stream::SendUntilRetired(std::optional<Pending> first, std::chrono::millise
   HalfClose();
 }
 
-bool Stream::SendIfIdle(Pending& image) {
+std::size_t Stream::unanswered() {
+  const std::scoped_lock lock(mutex_);
+  return unanswered_.size();
+}
+
+bool Stream::TrySend(Pending& image) {
   if (grant_ == nullptr || image.input.recipe.steps) return false;
   const std::unique_lock writing(writing_, std::try_to_lock);
   if (!writing || !sending_ || retire_.stop_requested()) return false;
-  if (const std::scoped_lock lock(mutex_); !unanswered_.empty()) return false;
   std::optional<Placement> placement = sharing_.PlaceAtOnce(image.input);
   if (!placement) return false;
   Write(std::move(image), std::move(*placement));  // If it fails, so does the receiver's Read.

@@ -32,9 +32,10 @@ class Stream {
   // Sends `first`, and then from the backlog until the stream is to be replaced. Call it once.
   void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime);
 
-  // Takes and sends the image if that cannot block: it needs only a short header, and the server
-  // has read all that came before. Any thread may call it.
-  bool SendIfIdle(Pending& image);
+  // Any thread may call these.
+  std::size_t unanswered();
+  // Takes and sends the image if it needs only a short header, and no other is being sent.
+  bool TrySend(Pending& image);
 
  private:
   struct Sent {

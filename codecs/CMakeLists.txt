@@ -2,7 +2,7 @@ find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core imgcodecs)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(libdeflate CONFIG REQUIRED)
 
 add_library(sluice_codecs STATIC
   bmp_reader.cpp
@@ -25,8 +25,8 @@ add_library(sluice_codecs STATIC
   webp_reader.cpp)
 target_link_libraries(sluice_codecs
   PUBLIC sluice_common
-  PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
+  PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF libdeflate::libdeflate_shared)
 
 find_package(CUDAToolkit REQUIRED)
-add_library(sluice_nvjpeg STATIC nvjpeg.cpp)
+add_library(sluice_nvjpeg STATIC nvjpeg.cpp stretch_walk.cu)
 target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels CUDA::nvjpeg)

@@ -63,15 +63,6 @@ FileInfo Probe(std::span<const std::byte> file);
 Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
                ImageView pixels);
 
-struct VettedJpeg {
-  std::span<const std::byte> file;  // Without what follows the picture.
-  Decoded decoded;
-};
-
-// All that Decode gives but the pixels, where the file is a plain JPEG with every block in place.
-// Nothing otherwise: then Decode has the verdict.
-std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file);
-
 // Throws kFormatCannotHold where no image at all can be stored as `type` in `format`.
 void CheckFormatHolds(Format format, SampleType type);
 

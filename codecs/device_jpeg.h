@@ -8,9 +8,19 @@
 #include <vector>
 
 #include "codecs/codecs.h"
+#include "codecs/jpeg_scan.h"
 
 // JPEG on a GPU, where the pixels stay. No CUDA type shows here. Everything throws Error.
 namespace sluice::codecs {
+
+struct VettedJpeg {
+  std::span<const std::byte> file;  // Without what follows the picture.
+  Decoded decoded;
+};
+
+// All that Decode gives but the pixels, where the file is a plain JPEG with every block in place.
+// Nothing otherwise: then Decode has the verdict.
+std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const StretchWalker& walk);
 
 struct DeviceDecoding {
   std::span<const std::byte> file;  // As VetJpeg returned it.
@@ -44,7 +54,7 @@ struct DecoderTraits {
   std::size_t most_rounds = 1;
 };
 
-// One GPU. Thread-safe. It must outlive its decoders and encoders.
+// One GPU. Thread-safe. It must outlive what it makes.
 class DeviceJpeg {
  public:
   virtual ~DeviceJpeg() = default;
@@ -58,6 +68,9 @@ class DeviceJpeg {
   };
   [[nodiscard]] virtual Arena Allocate(std::size_t bytes) = 0;
   virtual void Download(ConstImageView pixels, std::byte* host) = 0;
+
+  // For one thread.
+  [[nodiscard]] virtual StretchWalker MakeWalker() = 0;
 
   // The first of these calls starts the library, which takes most of a second.
   [[nodiscard]] virtual DecoderTraits Traits() = 0;

@@ -13,8 +13,8 @@
 
 #include <jerror.h>
 
+#include "codecs/device_jpeg.h"
 #include "codecs/file_view.h"
-#include "codecs/jpeg_scan.h"
 #include "codecs/jpeg_segments.h"
 #include "codecs/orientation.h"
 #include "codecs/pixels.h"
@@ -61,8 +61,8 @@ void LimitScans(j_common_ptr jpeg) {
   }
 }
 
-HuffmanCode CodeOf(const JHUFF_TBL& table) {
-  HuffmanCode code;
+HuffmanCode CodeOf(const JHUFF_TBL& table, bool is_dc) {
+  HuffmanCode code{.is_dc = is_dc};
   std::copy_n(&table.bits[1], code.counts.size(), code.counts.begin());
   std::ranges::copy(table.huffval, code.symbols.begin());
   return code;
@@ -126,22 +126,24 @@ class JpegReader {
   }
 
   // For a plain file: the bytes that follow its picture, if that is whole.
-  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan() const {
-    const auto run = [&](const jpeg_component_info& component, int blocks) {
-      return ScanLayout::Run{blocks, CodeOf(*jpeg_.dc_huff_tbl_ptrs[component.dc_tbl_no]),
-                             CodeOf(*jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no])};
-    };
+  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan(const StretchWalker& walk) const {
     const auto units = [](std::size_t pixels, std::size_t blocks) {
       return (pixels + DCTSIZE * blocks - 1) / (DCTSIZE * blocks);
     };
     const jpeg_component_info& luma = jpeg_.comp_info[0];
-    ScanLayout layout{.unit = {run(luma, luma.h_samp_factor * luma.v_samp_factor)},
-                      .units = units(jpeg_.image_width, luma.h_samp_factor) *
-                               units(jpeg_.image_height, luma.v_samp_factor),
-                      .restart_interval = jpeg_.restart_interval};
-    if (jpeg_.num_components == 3) layout.unit.push_back(run(jpeg_.comp_info[1], 2));
+    const jpeg_component_info& chroma = jpeg_.comp_info[jpeg_.num_components - 1];
+    const unsigned luma_blocks = luma.h_samp_factor * luma.v_samp_factor;
+    const ScanLayout layout{.codes = {CodeOf(*jpeg_.dc_huff_tbl_ptrs[luma.dc_tbl_no], true),
+                                      CodeOf(*jpeg_.ac_huff_tbl_ptrs[luma.ac_tbl_no], false),
+                                      CodeOf(*jpeg_.dc_huff_tbl_ptrs[chroma.dc_tbl_no], true),
+                                      CodeOf(*jpeg_.ac_huff_tbl_ptrs[chroma.ac_tbl_no], false)},
+                            .luma_blocks = luma_blocks,
+                            .blocks = luma_blocks + jpeg_.num_components - 1,
+                            .units = units(jpeg_.image_width, luma.h_samp_factor) *
+                                     units(jpeg_.image_height, luma.v_samp_factor),
+                            .restart_interval = jpeg_.restart_interval};
     const std::span rest(jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer);
-    const std::optional<std::size_t> scan = WholeScanBytes(std::as_bytes(rest), layout);
+    const std::optional<std::size_t> scan = WholeScanBytes(std::as_bytes(rest), layout, walk);
     return scan ? std::optional(rest.size() - *scan) : std::nullopt;
   }
 
@@ -243,11 +245,11 @@ bool IsPlainJpeg(std::span<const std::byte> file) {
   return reader.IsPlain();
 }
 
-std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file) {
+std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const StretchWalker& walk) {
   JpegReader reader(file);
   reader.KeepMetadata();
   reader.ReadHeader();
-  const auto trailing = reader.IsPlain() ? reader.BytesAfterWholeScan() : std::nullopt;
+  const auto trailing = reader.IsPlain() ? reader.BytesAfterWholeScan(walk) : std::nullopt;
   if (!trailing) return std::nullopt;
   VettedJpeg vetted{file.first(file.size() - *trailing), reader.ReadMetadata()};
   vetted.decoded.metadata.orientation = ExifOrientation(vetted.decoded.metadata.exif);

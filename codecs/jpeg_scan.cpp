@@ -7,99 +7,15 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr unsigned kBlockLength = 64;
-constexpr unsigned kEndOfBlock = 128;  // An advance that no run of coefficients comes to.
-constexpr int kLongestCode = 16;
-constexpr int kWindowBits = 11;
-
-// Past the data, a walk may read one unit of the longest codes before it notices.
-constexpr std::size_t kOverrunBytes = 10 * kBlockLength * 4 + 16;
-
 constexpr std::uint8_t kMarker = 0xFF;
 constexpr std::uint8_t kFirstRestart = 0xD0;
 constexpr std::uint8_t kEndOfImage = 0xD9;
 
-// One or more symbols, with the bits of their values.
-struct alignas(4) Step {
-  std::uint8_t bits = 0;             // Zero: no valid code.
-  std::uint8_t advance = 0;          // Through the block's coefficients.
-  std::uint8_t lead = kBlockLength;  // The advance before the last symbol.
-};
+constexpr std::size_t kMaxScanBytes = std::size_t{128} << 20;
+constexpr std::uint32_t kStretchBits = 2048;
+constexpr std::uint32_t kRunUpBits = 6144;
 
-// Skips the symbols of one code: as many at once as lie in a window of bits.
-class Skipper {
- public:
-  Skipper(const HuffmanCode& code, bool is_dc) : code_(code), is_dc_(is_dc) {
-    std::array<Step, 1 << kWindowBits> singles;
-    for (std::size_t window = 0; window < singles.size();) {
-      const auto [step, length] = Match(std::uint64_t{window} << (64 - kWindowBits));
-      if (length > kWindowBits) break;
-      const std::size_t count = std::size_t{1} << (kWindowBits - length);
-      std::fill_n(&singles[window], count, step);
-      std::fill_n(&lengths_[window], count, length);
-      window += count;
-    }
-    for (std::size_t window = 0; window < singles.size(); ++window) {
-      Step step = singles[window];
-      while (!is_dc && step.bits > 0 && step.bits < kWindowBits && step.advance < kBlockLength) {
-        const std::size_t rest = (window << step.bits) % singles.size();
-        const Step next = singles[rest];
-        if (next.bits == 0 || step.bits + lengths_[rest] > kWindowBits) break;
-        step.lead = step.advance;
-        step.advance += next.advance;
-        step.bits += next.bits;
-      }
-      steps_[window] = step;
-    }
-  }
-
-  // `bits` has the next ones at its top. `position` is the block's next coefficient.
-  [[nodiscard]] Step Next(std::uint64_t bits, unsigned position) const {
-    const Step step = steps_[bits >> (64 - kWindowBits)];
-    if (position + step.lead < kBlockLength) [[likely]]
-      return step;
-    return Match(bits).step;  // A long code, or the block may end within the window.
-  }
-
- private:
-  struct Matched {
-    Step step;
-    int length = kLongestCode + 1;
-  };
-
-  [[nodiscard]] Matched Match(std::uint64_t bits) const {
-    std::uint64_t first_code = 0;
-    std::size_t first_symbol = 0;
-    for (int length = 1; length <= kLongestCode; ++length) {
-      const std::uint64_t index = (bits >> (64 - length)) - first_code;
-      const std::uint8_t count = code_.counts[length - 1];
-      if (index < count) return {StepOf(code_.symbols[first_symbol + index], length), length};
-      first_code = (first_code + count) << 1;
-      first_symbol += count;
-    }
-    return {};
-  }
-
-  [[nodiscard]] Step StepOf(std::uint8_t symbol, int length) const {
-    const auto step = [&](int value_bits, unsigned advance) {
-      return Step{static_cast<std::uint8_t>(length + value_bits),
-                  static_cast<std::uint8_t>(advance), 0};
-    };
-    if (is_dc_) return symbol <= 11 ? step(symbol, 1) : Step{};
-    const int zeros = symbol >> 4;
-    const int value_bits = symbol & 15;
-    if (symbol == 0) return step(0, kEndOfBlock);
-    if (value_bits > 10 || (value_bits == 0 && zeros != 15)) return {};
-    return step(value_bits, zeros + 1);
-  }
-
-  const HuffmanCode& code_;
-  bool is_dc_;
-  std::array<Step, 1 << kWindowBits> steps_;
-  std::array<std::uint8_t, 1 << kWindowBits> lengths_{};
-};
-
-// The code of all ones is reserved, so a full tree is as wrong as an overfull one.
+// As libjpeg judges it. The code of all ones is reserved, so a full tree is wrong too.
 bool IsValid(const HuffmanCode& code) {
   std::size_t symbols = 0;
   std::size_t leaves = 0;
@@ -107,120 +23,158 @@ bool IsValid(const HuffmanCode& code) {
     symbols += count;
     leaves = leaves * 2 + count;
   }
-  return symbols <= code.symbols.size() && leaves < std::size_t{1} << kLongestCode;
+  if (symbols > code.symbols.size() || leaves >= std::size_t{1} << kLongestCode) return false;
+  return !code.is_dc || std::ranges::all_of(std::span(code.symbols).first(symbols),
+                                            [](std::uint8_t symbol) { return symbol < 16; });
 }
 
-struct RunSkippers {
-  explicit RunSkippers(const ScanLayout::Run& run)
-      : blocks(run.blocks), dc(run.dc, true), ac(run.ac, false) {}
+using Windows = std::array<Stride, kWindows>;
 
-  int blocks;
-  Skipper dc;
-  Skipper ac;
+// The first symbol for each window, which ends `known_bits` into bits that start with `prefix`.
+Windows FirstSymbols(const HuffmanCode& code, std::uint32_t prefix, int known_bits) {
+  Windows strides;
+  for (std::uint32_t window = 0; window < kWindows;) {
+    const Stride stride = MatchSymbol(code, prefix | window << (32 - known_bits));
+    if (stride.code_bits > known_bits) break;
+    const std::uint32_t count = std::min(1U << (known_bits - stride.code_bits), kWindows - window);
+    std::fill_n(&strides[window], count, stride);
+    window += count;
+  }
+  return strides;
+}
+
+// A window of AC codes takes in as many symbols as lie in it.
+void FillTable(const HuffmanCode& code, StrideTable& table) {
+  const Windows singles = FirstSymbols(code, 0, kWindowBits);
+  table.code = code;
+  std::ranges::copy(singles, table.strides.begin());
+  std::ranges::copy(FirstSymbols(code, kTailStart, kLongestCode), &table.strides[kWindows]);
+  if (code.is_dc) return;
+  for (std::size_t window = 0; window < singles.size(); ++window) {
+    Stride& stride = table.strides[window];
+    while (stride.bits > 0 && stride.bits < kWindowBits && stride.advance < kBlockLength) {
+      const Stride next = singles[(window << stride.bits) % singles.size()];
+      if (next.bits == 0 || stride.bits + next.code_bits > kWindowBits) break;
+      stride.lead = stride.advance;
+      stride.advance += next.advance;
+      stride.bits += next.bits;
+    }
+  }
+}
+
+// The scan without its markers, and without the zero that follows each 0xFF.
+struct CodedBits {
+  std::vector<std::uint32_t> words;
+  std::vector<std::uint32_t> interval_ends;
+  std::size_t file_bytes = 0;
 };
 
-class BitReader {
+// Nothing unless the restart markers are in order, and the end of the image follows.
+std::optional<CodedBits> Unstuff(std::span<const std::byte> data) {
+  const auto* start = reinterpret_cast<const std::uint8_t*>(data.data());
+  std::span rest(start, std::min(data.size(), kMaxScanBytes));
+  CodedBits coded{.words = std::vector<std::uint32_t>(rest.size() / 4 + 1 + kOverrunWords)};
+  auto* bytes = reinterpret_cast<std::uint8_t*>(coded.words.data());
+  std::size_t size = 0;
+  for (std::uint8_t second = 0; second != kEndOfImage;) {
+    const auto* found =
+        static_cast<const std::uint8_t*>(std::memchr(rest.data(), kMarker, rest.size()));
+    if (found == nullptr || found == &rest.back()) return std::nullopt;
+    const std::size_t plain = found - rest.data();
+    second = rest[plain + 1];
+    const std::size_t kept = plain + (second == 0 ? 1 : 0);
+    std::memcpy(bytes + size, rest.data(), kept);
+    size += kept;
+    rest = rest.subspan(plain + 2);
+    if (second == 0) continue;
+    if (second != kEndOfImage && second != kFirstRestart + coded.interval_ends.size() % 8)
+      return std::nullopt;
+    coded.interval_ends.push_back(size * 8);
+  }
+  coded.words.resize(size / 4 + 1 + kOverrunWords);
+  static_assert(std::endian::native == std::endian::little);
+  for (std::uint32_t& word : coded.words) word = __builtin_bswap32(word);
+  coded.file_bytes = rest.data() - start;
+  return coded;
+}
+
+std::vector<Stretch> StretchesOf(std::span<const std::uint32_t> interval_ends) {
+  std::vector<Stretch> stretches;
+  std::uint32_t start = 0;
+  for (const std::uint32_t end : interval_ends) {
+    // The last seven bits may be padding.
+    for (std::uint32_t begin = start; begin + 7 < end; begin += kStretchBits) {
+      stretches.push_back({.run_up = begin - std::min(begin - start, kRunUpBits),
+                           .begin = begin,
+                           .end = std::min(begin + kStretchBits, end - 7)});
+    }
+    start = end;
+  }
+  return stretches;
+}
+
+// Follows the true walk: by a shortcut where one starts on it, else a unit at a time.
+class TrueWalk {
  public:
-  explicit BitReader(const std::uint8_t* data) : start_(data), next_(data) {}
+  TrueWalk(const ScanCodes& codes, std::span<const std::uint32_t> words,
+           std::span<const Shortcut> shortcuts)
+      : codes_(codes), words_(words), shortcuts_(shortcuts) {}
 
-  // At least 56 bits. The load does not depend on the last step, so it costs no latency.
-  std::uint64_t Peek() {
-    static_assert(std::endian::native == std::endian::little);
-    std::uint64_t word = 0;
-    std::memcpy(&word, next_, sizeof word);
-    bits_ |= __builtin_bswap64(word) >> held_;
-    next_ += (63 - held_) / 8;
-    held_ |= 56;
-    return bits_;
+  // Where `units` end, if they are valid and lie between `at` and `end`.
+  std::optional<std::uint32_t> Pass(std::size_t units, std::uint32_t at, std::uint32_t end) {
+    while (units > 0) {
+      if (at >= end) return std::nullopt;
+      const Shortcut next = From(at, units);
+      if (next.units == 0 || next.to > end) return std::nullopt;
+      at = next.to;
+      units -= next.units;
+    }
+    return at;
   }
-  // What is left of the last Peek.
-  [[nodiscard]] std::uint64_t held() const { return bits_; }
-
-  void Skip(unsigned count) {
-    bits_ <<= count;
-    held_ -= count;
-  }
-  [[nodiscard]] std::size_t bytes_begun() const { return next_ - start_ - held_ / 8; }
 
  private:
-  const std::uint8_t* start_;
-  const std::uint8_t* next_;
-  std::uint64_t bits_ = 0;
-  unsigned held_ = 0;
+  Shortcut From(std::uint32_t at, std::size_t most_units) {
+    while (!shortcuts_.empty() && shortcuts_.front().from <= at) {
+      const Shortcut shortcut = shortcuts_.front();
+      shortcuts_ = shortcuts_.subspan(1);
+      if (shortcut.from == at && shortcut.units > 0 && shortcut.units <= most_units)
+        return shortcut;
+    }
+    return WalkUnits(codes_, words_.data(), at, at + 1);
+  }
+
+  const ScanCodes& codes_;
+  std::span<const std::uint32_t> words_;
+  std::span<const Shortcut> shortcuts_;
 };
-
-// A step has at most 27 bits, so one Peek serves two.
-bool SkipBlock(const RunSkippers& run, BitReader& reader) {
-  unsigned position = 0;
-  const auto take = [&](const Skipper& skipper, std::uint64_t bits) {
-    const Step step = skipper.Next(bits, position);
-    reader.Skip(step.bits);
-    position = step.bits == 0 ? kBlockLength + 1 : position + step.advance;
-    return position < kBlockLength;
-  };
-  if (take(run.dc, reader.Peek())) {
-    while (take(run.ac, reader.held()) && take(run.ac, reader.Peek())) {
-    }
-  }
-  return position == kBlockLength || position >= kEndOfBlock;
-}
-
-// The bytes that `units` take, if they lie within the first `size` of `data`.
-std::optional<std::size_t> SkipUnits(std::span<const RunSkippers> runs, std::size_t units,
-                                     const std::uint8_t* data, std::size_t size) {
-  BitReader reader(data);
-  for (std::size_t unit = 0; unit < units; ++unit) {
-    for (const RunSkippers& run : runs) {
-      for (int block = 0; block < run.blocks; ++block) {
-        if (!SkipBlock(run, reader)) return std::nullopt;
-      }
-    }
-    if (reader.bytes_begun() > size) return std::nullopt;
-  }
-  return reader.bytes_begun();
-}
-
-// Moves the coded bytes before the next marker from `rest` to `coded`, without the zero that
-// follows each 0xFF. Returns that marker.
-std::optional<std::uint8_t> Unstuff(std::span<const std::uint8_t>& rest,
-                                    std::vector<std::uint8_t>& coded) {
-  coded.clear();
-  while (const void* found = std::memchr(rest.data(), kMarker, rest.size())) {
-    const std::size_t plain = static_cast<const std::uint8_t*>(found) - rest.data();
-    if (plain + 1 == rest.size()) break;
-    const std::uint8_t second = rest[plain + 1];
-    coded.insert(coded.end(), rest.data(), rest.data() + plain + (second == 0 ? 1 : 0));
-    rest = rest.subspan(plain + 2);
-    if (second != 0) return second;
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
-std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data,
-                                          const ScanLayout& layout) {
-  std::vector<RunSkippers> runs;
-  runs.reserve(layout.unit.size());
-  for (const ScanLayout::Run& run : layout.unit) {
-    if (!IsValid(run.dc) || !IsValid(run.ac)) return std::nullopt;
-    runs.emplace_back(run);
-  }
-  std::span rest(reinterpret_cast<const std::uint8_t*>(data.data()), data.size());
-  std::vector<std::uint8_t> coded;
-  coded.reserve(data.size() + kOverrunBytes);
+std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
+                                          const StretchWalker& walk) {
   const std::size_t interval = layout.restart_interval > 0 ? layout.restart_interval : layout.units;
-  for (std::size_t done = 0; done < layout.units; done += interval) {
-    const bool last = done + interval >= layout.units;
-    const std::uint8_t expected = last ? kEndOfImage : kFirstRestart + done / interval % 8;
-    if (Unstuff(rest, coded) != expected) return std::nullopt;
-    const std::size_t size = coded.size();
-    coded.resize(size + kOverrunBytes);
-    const auto used = SkipUnits(runs, std::min(interval, layout.units - done), coded.data(), size);
-    // Some cameras pad the end of a scan.
-    if (!used || (*used != size && !last)) return std::nullopt;
+  const std::optional<CodedBits> coded = Unstuff(data);
+  if (!coded || coded->interval_ends.size() != (layout.units + interval - 1) / interval ||
+      !std::ranges::all_of(layout.codes, IsValid)) {
+    return std::nullopt;
   }
-  return data.size() - rest.size();
+  ScanCodes codes{.luma_blocks = layout.luma_blocks, .blocks = layout.blocks};
+  for (std::size_t i = 0; i < layout.codes.size(); ++i) FillTable(layout.codes[i], codes.tables[i]);
+
+  const std::vector<Shortcut> shortcuts =
+      walk(codes, coded->words, StretchesOf(coded->interval_ends));
+  TrueWalk true_walk(codes, coded->words, shortcuts);
+  std::size_t left = layout.units;
+  std::uint32_t start = 0;
+  for (const std::uint32_t end : coded->interval_ends) {
+    const std::size_t units = std::min(left, interval);
+    left -= units;
+    const std::optional<std::uint32_t> reached = true_walk.Pass(units, start, end);
+    // Some cameras pad the end of a scan.
+    if (!reached || (left > 0 && end - *reached >= 8)) return std::nullopt;
+    start = end;
+  }
+  return coded->file_bytes;
 }
 
 }  // namespace sluice::codecs

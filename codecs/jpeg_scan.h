@@ -3,36 +3,34 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-// Counts the blocks in a baseline JPEG scan, at a fifth of the cost of decoding it. A GPU decodes
-// a scan that is cut short or has a piece missing without a word.
+#include "codecs/jpeg_walk.h"
+
+// Counts the blocks in a baseline JPEG scan. A GPU's decoder fills in for those that are missing,
+// without a word.
 namespace sluice::codecs {
 
-// As a DHT segment gives it.
-struct HuffmanCode {
-  std::array<std::uint8_t, 16> counts{};  // Of the codes of 1 to 16 bits.
-  std::array<std::uint8_t, 256> symbols{};
-};
-
 struct ScanLayout {
-  // Blocks that follow each other in a unit, and share their codes.
-  struct Run {
-    int blocks = 0;
-    HuffmanCode dc;
-    HuffmanCode ac;
-  };
-
-  std::vector<Run> unit;  // At most ten blocks in all.
+  std::array<HuffmanCode, 4> codes;  // As in ScanCodes.
+  unsigned luma_blocks = 0;
+  unsigned blocks = 0;  // In a unit: at most 6.
   std::size_t units = 0;
   std::size_t restart_interval = 0;  // In units. Zero: none.
 };
 
+// Gives WalkStretch of each stretch. That is nearly all the work, and a GPU does it side by side.
+using StretchWalker = std::function<std::vector<Shortcut>(const ScanCodes& codes,
+                                                          std::span<const std::uint32_t> words,
+                                                          std::span<const Stretch> stretches)>;
+
 // `data` begins after the scan's header. Returns the bytes up to and with the end-of-image marker,
-// or nothing unless every block is there, in valid codes.
-std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data,
-                                          const ScanLayout& layout);
+// or nothing unless every block is there, in valid codes. What the shortcuts leave out is walked
+// here, so the answer does not depend on how well a run-up guesses.
+std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
+                                          const StretchWalker& walk);
 
 }  // namespace sluice::codecs

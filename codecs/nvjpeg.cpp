@@ -1,10 +1,13 @@
 #include <nvjpeg.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <format>
 #include <mutex>
 
 #include "codecs/device_jpeg.h"
+#include "codecs/stretch_walk.h"
 #include "kernels/cuda/runtime.h"
 #include "sluice/status.h"
 
@@ -14,6 +17,7 @@ namespace {
 // The hybrid decoder moves Huffman decoding to the GPU only in batches of over 50.
 constexpr DecoderTraits kHybridTraits{.threads = 4, .round = 1, .most_rounds = 96};
 constexpr std::size_t kMostHardwareRounds = 5;
+constexpr std::size_t kLeastStagingBytes = std::size_t{1} << 20;
 
 void Check(nvjpegStatus_t status, const char* doing) {
   if (status == NVJPEG_STATUS_SUCCESS) return;
@@ -54,6 +58,65 @@ class Queue {
 
  private:
   cuda::Stream stream_;
+  cuda::Event done_;
+};
+
+// Pinned memory that grows to the largest file, and so soon stops allocating.
+class Staging {
+ public:
+  std::byte* Reserve(std::size_t bytes) {
+    if (bytes > capacity_) {
+      memory_.reset();
+      capacity_ = 0;
+      const std::size_t capacity = std::bit_ceil(std::max(bytes, kLeastStagingBytes));
+      void* memory = nullptr;
+      cuda::Check(cudaHostAlloc(&memory, capacity, cudaHostAllocDefault), "pinning host memory");
+      memory_.reset(static_cast<std::byte*>(memory), cudaFreeHost);
+      capacity_ = capacity;
+    }
+    return memory_.get();
+  }
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  std::size_t capacity_ = 0;
+};
+
+class Walker {
+ public:
+  std::vector<Shortcut> Walk(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                             std::span<const Stretch> stretches) {
+    if (stretches.empty()) return {};
+    const std::size_t words_at = sizeof codes;
+    const std::size_t stretches_at = words_at + words.size_bytes();
+    const std::size_t sent = stretches_at + stretches.size_bytes();
+    std::byte* host = staging_.Reserve(sent + stretches.size() * sizeof(Shortcut));
+    std::memcpy(host, &codes, sizeof codes);
+    std::memcpy(host + words_at, words.data(), words.size_bytes());
+    std::memcpy(host + stretches_at, stretches.data(), stretches.size_bytes());
+    auto* shortcuts = reinterpret_cast<Shortcut*>(host + sent);  // The kernel writes them there.
+
+    if (sent > device_bytes_) {
+      workspace_.Release();
+      device_bytes_ = 0;
+      device_ = workspace_.Allocate(std::bit_ceil(sent));
+      device_bytes_ = std::bit_ceil(sent);
+    }
+    cuda::Copy(device_, host, sent, workspace_.stream());
+    QueueStretchWalk(reinterpret_cast<const ScanCodes*>(device_),
+                     reinterpret_cast<const std::uint32_t*>(device_ + words_at),
+                     {reinterpret_cast<const Stretch*>(device_ + stretches_at), stretches.size()},
+                     shortcuts, workspace_.stream());
+    done_.Record(workspace_.stream());
+    done_.Wait();
+    return {shortcuts, shortcuts + stretches.size()};
+  }
+
+ private:
+  Staging staging_;
+  cuda::Workspace workspace_;
+  std::byte* device_ = nullptr;
+  std::size_t device_bytes_ = 0;
   cuda::Event done_;
 };
 
@@ -104,10 +167,14 @@ class Encoder final : public DeviceEncoder {
                                    ChannelOrder order) override {
     const auto [width, height, channels, type] = pixels.shape;
     const nvjpegChromaSubsampling_t sampling = channels == 1 ? NVJPEG_CSS_GRAY : NVJPEG_CSS_420;
-    Check(nvjpegEncoderParamsSetQuality(settings_.get(), quality, queue_.get()),
-          "setting the quality");
-    Check(nvjpegEncoderParamsSetSamplingFactors(settings_.get(), sampling, queue_.get()),
-          "setting the sampling");
+    if (const std::pair wanted(quality, sampling); configured_ != wanted) {
+      configured_.reset();
+      Check(nvjpegEncoderParamsSetQuality(settings_.get(), quality, queue_.get()),
+            "setting the quality");
+      Check(nvjpegEncoderParamsSetSamplingFactors(settings_.get(), sampling, queue_.get()),
+            "setting the sampling");
+      configured_ = wanted;
+    }
     const nvjpegImage_t image = Interleaved(pixels);
     const auto colour = order == ChannelOrder::kBgr ? NVJPEG_INPUT_BGRI : NVJPEG_INPUT_RGBI;
     queue_.Finish(channels == 1 ? nvjpegEncodeYUV(library_, state_.get(), settings_.get(), &image,
@@ -119,26 +186,28 @@ class Encoder final : public DeviceEncoder {
     std::size_t size = 0;
     Check(nvjpegEncodeRetrieveBitstream(library_, state_.get(), nullptr, &size, queue_.get()),
           "sizing the JPEG");
-    std::vector<std::uint8_t> file(size);
-    const nvjpegStatus_t status =
-        nvjpegEncodeRetrieveBitstream(library_, state_.get(), file.data(), &size, queue_.get());
-    // A copy to pageable memory has all but ended by now, so sleeping would only add latency.
-    cuda::Check(cudaStreamSynchronize(queue_.get()), "downloading the JPEG");
-    Check(status, "downloading the JPEG");
-    file.resize(size);
-    return file;
+    auto* file = reinterpret_cast<std::uint8_t*>(staging_.Reserve(size));
+    queue_.Finish(nvjpegEncodeRetrieveBitstream(library_, state_.get(), file, &size, queue_.get()),
+                  "downloading the JPEG");
+    return {file, file + size};
   }
 
  private:
   nvjpegHandle_t library_;
   Queue queue_;
+  Staging staging_;
   std::shared_ptr<nvjpegEncoderState> state_;
   std::shared_ptr<nvjpegEncoderParams> settings_;
+  std::optional<std::pair<int, nvjpegChromaSubsampling_t>> configured_;
 };
 
 class Nvjpeg final : public DeviceJpeg {
  public:
-  explicit Nvjpeg(const NvjpegOptions& options) : options_(options) {}
+  explicit Nvjpeg(const NvjpegOptions& options) : options_(options) {
+    // nvJPEG waits for the GPU inside its calls, and by default that spins.
+    cuda::UseDevice(device());
+    cuda::Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "choosing how to wait");
+  }
 
   [[nodiscard]] int device() const override { return options_.device; }
 
@@ -158,6 +227,11 @@ class Nvjpeg final : public DeviceJpeg {
     Queue queue;
     cuda::Copy(host, pixels.data, pixels.shape.bytes(), queue.get());
     queue.Wait();
+  }
+
+  StretchWalker MakeWalker() override {
+    cuda::UseDevice(device());
+    return std::bind_front(&Walker::Walk, std::make_shared<Walker>());
   }
 
   DecoderTraits Traits() override {
@@ -194,9 +268,9 @@ class Nvjpeg final : public DeviceJpeg {
     unsigned engines = 1;
     unsigned cores = 1;
     nvjpegGetHardwareDecoderInfo(*library, &engines, &cores);
-    // The hardware takes one batch at a time, so a second thread would only halve the batches.
+    // The hardware takes one batch at a time, and the next is made ready meanwhile.
     traits_ = {
-        .threads = 1, .round = std::max(1U, engines * cores), .most_rounds = kMostHardwareRounds};
+        .threads = 2, .round = std::max(1U, engines * cores), .most_rounds = kMostHardwareRounds};
     return NVJPEG_STATUS_SUCCESS;
   }
 

@@ -1,7 +1,9 @@
+#include <libdeflate.h>
 #include <png.h>
-#include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <memory>
 #include <new>
 #include <string>
 
@@ -11,6 +13,11 @@
 
 namespace sluice::codecs {
 namespace {
+
+constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
+constexpr std::size_t kChunkOverheadBytes = 12;
+
+png_const_bytep ChunkName(const char* name) { return reinterpret_cast<png_const_bytep>(name); }
 
 [[noreturn]] void ThrowError(png_structp /*png*/, const char* message) {
   throw Error(Reason::kInternal, std::string("libpng could not write the PNG: ") + message);
@@ -48,6 +55,44 @@ void SetMetadata(png_structp png, png_infop info, Metadata metadata) {
   }
 }
 
+// Each row as PNG's Sub filter stores it. Overwrites `pixels`.
+std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels, ChannelOrder order) {
+  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
+  const Shape& shape = pixels.shape;
+  auto* in = reinterpret_cast<std::uint8_t*>(pixels.data);
+  if (shape.type == SampleType::kU16) {
+    for (std::size_t i = 0; i < shape.bytes(); i += 2) std::swap(in[i], in[i + 1]);
+  }
+  auto rows = std::make_unique_for_overwrite<std::uint8_t[]>(shape.bytes() + shape.height);
+  std::uint8_t* out = rows.get();
+  for (int y = 0; y < shape.height; ++y, in += RowBytes(shape)) {
+    *out++ = PNG_FILTER_VALUE_SUB;
+    out = std::copy_n(in, PixelBytes(shape), out);
+    out = std::transform(in + PixelBytes(shape), in + RowBytes(shape), in, out,
+                         std::minus<std::uint8_t>());
+  }
+  return rows;
+}
+
+// libdeflate's fastest level takes half the time of zlib's, for files of about the same size.
+void WritePixels(png_structp png, ImageView pixels, ChannelOrder order,
+                 std::vector<std::uint8_t>& file) {
+  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
+      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+  if (compressor == nullptr) throw std::bad_alloc();
+  const std::size_t filtered = pixels.shape.bytes() + pixels.shape.height;
+  const std::size_t bound = libdeflate_zlib_compress_bound(compressor.get(), filtered);
+  const auto deflated = std::make_unique_for_overwrite<std::uint8_t[]>(bound);
+  const std::size_t size = libdeflate_zlib_compress(
+      compressor.get(), FilterRows(pixels, order).get(), filtered, deflated.get(), bound);
+
+  file.reserve(file.size() + size + (size / kChunkBytes + 2) * kChunkOverheadBytes);
+  for (std::size_t done = 0; done < size; done += kChunkBytes) {
+    png_write_chunk(png, ChunkName("IDAT"), &deflated[done], std::min(size - done, kChunkBytes));
+  }
+  png_write_chunk(png, ChunkName("IEND"), nullptr, 0);
+}
+
 }  // namespace
 
 std::vector<std::uint8_t> WritePng(ImageView pixels, const Metadata& metadata,
@@ -62,22 +107,12 @@ std::vector<std::uint8_t> WritePng(ImageView pixels, const Metadata& metadata,
   png_set_write_fn(png, &file, Append, Flush);
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
 
-  // OpenCV's settings: several times as fast as zlib's default, for slightly larger photographs.
-  png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
-  png_set_compression_level(png, Z_BEST_SPEED);
-  png_set_compression_strategy(png, Z_RLE);
-
   png_set_IHDR(png, info, shape.width, shape.height, shape.type == SampleType::kU8 ? 8 : 16,
                kColourTypes.at(shape.channels - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
                PNG_FILTER_TYPE_BASE);
   SetMetadata(png, info, metadata);
   png_write_info(png, info);
-  if (options.order == ChannelOrder::kBgr) png_set_bgr(png);
-  if (std::endian::native == std::endian::little) png_set_swap(png);
-  for (int y = 0; y < shape.height; ++y) {
-    png_write_row(png, reinterpret_cast<png_const_bytep>(pixels.data + y * RowBytes(shape)));
-  }
-  png_write_end(png, nullptr);
+  WritePixels(png, pixels, options.order, file);
   return file;
 }
 

@@ -15,6 +15,7 @@ add_library(sluice_kernels STATIC
   cuda/fused.cu
   cuda/lane.cpp
   cuda/naive.cu
+  cuda/placement.cpp
   cuda/program.cpp
   cuda/register.cu
   cuda/register_bytes.cu

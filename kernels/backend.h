@@ -59,10 +59,8 @@ class Backend {
   // Host memory that an image needs besides its input and output.
   [[nodiscard]] virtual std::size_t ScratchBytes(const Plan& plan, const Shape& input) const = 0;
 
-  // The host memory that this back end reads fastest. Slow: allocate it once.
-  [[nodiscard]] virtual std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const = 0;
-
-  // Makes other host memory as fast, while the result lives. Slow too.
+  [[nodiscard]] virtual bool pins() const { return false; }
+  // Lets the back end copy this host memory at full speed while the result lives. Slow.
   [[nodiscard]] virtual std::shared_ptr<void> Pin(std::span<std::byte> /*memory*/) const {
     return nullptr;
   }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/heap.h"
 #include "common/text.h"
 #include "server/pipeline/pipeline.h"
 #include "server/processors.h"
@@ -58,7 +59,7 @@ void AddFlags(CLI::App& app, Settings& settings) {
   flag("--codec", settings.processors.codec, "What codes JPEG; auto takes the GPU where it can")
       ->transform(CLI::IsMember({"auto", "cpu"}, CLI::ignore_case));
   flag("--lanes", settings.pipeline.engine.lanes,
-       "Batches in progress at once on each device; 0 is 4 on a GPU, else 2")
+       "Batches in progress at once on each device; 0 is 6 on a GPU, else 2")
       ->check(CLI::Range(0, 64));
   flag("--codec-threads", settings.pipeline.codec_threads, "Threads that decode and encode")
       ->check(CLI::Range(1, 1024));
@@ -127,6 +128,7 @@ int Main(int argc, char** argv) {
 }  // namespace sluice::server
 
 int main(int argc, char** argv) {
+  sluice::KeepFreedBuffers();
   try {
     return sluice::server::Main(argc, argv);
   } catch (const std::exception& error) {

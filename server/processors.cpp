@@ -2,22 +2,22 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cstdlib>
+
 #include "common/thread_pool.h"
 
 namespace sluice::server {
 namespace {
 
 Processor OpenGpu(const ProcessorChoice& choice, int device) {
-  Processor gpu{.backend = MakeCudaBackend({.device = device,
-                                            .band_bytes = getenv("X_BAND")
-                                                              ? size_t(atoi(getenv("X_BAND"))) << 10
-                                                              : CudaOptions().band_bytes})};
-  if (choice.codec == "auto")
-    gpu.jpeg = codecs::MakeNvjpeg({.device = device, .hardware = !getenv("X_HYBRID")});
+  Processor gpu{.backend = MakeCudaBackend({.device = device})};
+  if (choice.codec == "auto") gpu.jpeg = codecs::MakeNvjpeg({.device = device});
   return gpu;
 }
 
 std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
+  // CUDA's default is 8 queues. The codecs' streams would share them, and wait for each other.
+  if (choice.codec == "auto") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "24", 0);
   std::vector<Processor> gpus;
   gpus.reserve(choice.devices.size());
   for (const int device : choice.devices) gpus.push_back(OpenGpu(choice, device));

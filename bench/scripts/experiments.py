@@ -108,6 +108,5 @@ EXPERIMENTS: dict[str, Callable[[], Any]] = {
         "--impl=scalar,shared,register",
         "--tile=4,8,16,32",
     ),
-    "lanes": partial(run_bench, *GREY, "--k=11", "--impl=variant4", "--lanes=1,2,4"),
     "counters": profile_rungs,
 }

@@ -210,13 +210,6 @@ def counters(results: Results, names: Sequence[str]) -> str:
     )
 
 
-def lanes(results: Results) -> str:
-    return table(
-        ["lanes", "copies alone", "host to host", "ratio"],
-        ([row["lanes"], ms(row["floor_ms"]), ms(row["ms"]), over(row)] for row in results["lanes"]),
-    )
-
-
 TABLES: dict[str, Callable[[Results], str]] = {
     "device": device,
     "grey": lambda results: beside_peers(results["grey"]),
@@ -234,5 +227,4 @@ TABLES: dict[str, Callable[[Results], str]] = {
     "studies": lambda results: times(results, STUDIES),
     "study_counters": lambda results: counters(results, STUDIES),
     "tiles": lambda results: speed_ups(results["tiles"], results["tiles"][0], decimals=0),
-    "lanes": lanes,
 }

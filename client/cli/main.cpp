@@ -10,6 +10,7 @@
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
 #include "common/catalogue.h"
+#include "common/heap.h"
 #include "common/text.h"
 #include "sluice/client.h"
 
@@ -69,6 +70,7 @@ ExitStatus Main(int argc, const char* const* argv) {
 }  // namespace sluice::cli
 
 int main(int argc, char** argv) {
+  sluice::KeepFreedBuffers();
   const sluice::cli::ExitStatus status = sluice::cli::Main(argc, argv);
   sluice::cli::DieIfInterrupted();
   return static_cast<int>(status);

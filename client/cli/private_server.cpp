@@ -48,7 +48,7 @@ fs::path MakeSocketPath() {
   std::error_code error;
   fs::path base = fs::temp_directory_path(error);
   if (error || base.is_relative() || base.native().size() > sizeof(sockaddr_un::sun_path) - 32 ||
-      base.native().find_first_of("%?#") != std::string::npos) {
+      base.native().find_first_of("%?#,") != std::string::npos) {
     base = "/tmp";
   }
   std::string folder = base / "sluice-XXXXXX";

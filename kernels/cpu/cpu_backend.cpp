@@ -70,9 +70,6 @@ class CpuBackend final : public Backend {
     return std::min<std::size_t>(plan.passes.size() - 1, 2) *
            input.WithType(SampleType::kF32).bytes();
   }
-  [[nodiscard]] std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const override {
-    return std::make_unique_for_overwrite<std::byte[]>(bytes);
-  }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return std::make_unique<CpuLane>(threads_);
   }

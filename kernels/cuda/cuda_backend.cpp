@@ -1,5 +1,4 @@
 #include <array>
-#include <atomic>
 #include <format>
 
 #include "kernels/backend.h"
@@ -34,8 +33,8 @@ class CudaBackend final : public Backend {
   [[nodiscard]] bool Offers(const std::string& implementation) const override {
     return IsImplementation(implementation);
   }
-  // One each for upload, kernel and download, and one that is being made ready.
-  [[nodiscard]] int preferred_lanes() const override { return 4; }
+  // One each for upload, kernel and download, and as many that hand results on or are made ready.
+  [[nodiscard]] int preferred_lanes() const override { return 6; }
 
   void Check(const Plan& plan) const override {
     if (plan.implementation == "auto") return;
@@ -50,20 +49,15 @@ class CudaBackend final : public Backend {
                                          const Shape& /*input*/) const override {
     return 0;
   }
-  [[nodiscard]] std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const override {
-    UseDevice(options_.device);
-    void* memory = nullptr;
-    cuda::Check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable), "pinning host memory");
-    return {static_cast<std::byte*>(memory), cudaFreeHost};
-  }
+  [[nodiscard]] bool pins() const override { return true; }
   [[nodiscard]] std::shared_ptr<void> Pin(std::span<std::byte> memory) const override {
     UseDevice(options_.device);
     cuda::Check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterPortable),
-                "pinning shared memory");
+                "pinning host memory");
     return {memory.data(), cudaHostUnregister};
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
-    return cuda::MakeLane(options_, busy_lanes_);
+    return cuda::MakeLane(options_, *commons_);
   }
 
  private:
@@ -76,6 +70,8 @@ class CudaBackend final : public Backend {
     std::array<std::byte, 2> pixels{};
     const Work work{&plan, {pixels.data(), {1, 1}}, {&pixels[1], {1, 1}}};
     try {
+      UseDevice(options_.device);
+      commons_ = std::make_unique<LaneCommons>();
       MakeLane()->Run({&work, 1});
     } catch (const Error& error) {
       throw Error(Reason::kDeviceFault, std::format("cannot use {}: {}", device(), error.what()));
@@ -84,7 +80,7 @@ class CudaBackend final : public Backend {
 
   CudaOptions options_;
   cudaDeviceProp properties_{};
-  std::atomic<int> busy_lanes_ = 0;
+  std::unique_ptr<LaneCommons> commons_;
 };
 
 }  // namespace

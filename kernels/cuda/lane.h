@@ -1,14 +1,23 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 #include <memory>
+#include <mutex>
 
 #include "kernels/backend.h"
+#include "kernels/cuda/runtime.h"
 
 namespace sluice::cuda {
 
-// `busy_lanes` counts those of the GPU that are at work, and must outlive the lane.
-std::unique_ptr<Lane> MakeLane(const CudaOptions& options, std::atomic<int>& busy_lanes);
+// What the lanes of one GPU share.
+struct LaneCommons {
+  std::atomic<int> busy_lanes = 0;
+  // Uploads go one after another. Side by side they would all end late, and together.
+  std::mutex uploads_mutex;
+  Stream uploads;
+};
+
+// `commons` must outlive the lane.
+std::unique_ptr<Lane> MakeLane(const CudaOptions& options, LaneCommons& commons);
 
 }  // namespace sluice::cuda

@@ -6,22 +6,17 @@
 
 #include "kernels/backend.h"
 #include "kernels/cuda/batch.h"
+#include "kernels/cuda/placement.h"
 
 namespace sluice::cuda {
 
-// A batch with its place on the device, and its launches prepared. Upload, Run and Download only
-// queue work in the workspace's stream. It borrows `batch`, and is good until the workspace is
-// released.
+// A batch's launches, prepared. It borrows the batch, and is good until the workspace is released.
 class Program {
  public:
-  Program(std::span<const Work> batch, Workspace& workspace);
+  Program(const Placement& placement, Workspace& workspace);
 
-  void Upload() const;
+  // Only queues work, in the workspace's stream.
   void Run() const;
-  void Download() const;
-
-  // Where the results are on the device.
-  [[nodiscard]] const std::vector<std::byte*>& outputs() const { return outputs_; }
 
   // The implementations, and the images that a named `fft` had to refuse. Call it after Run.
   [[nodiscard]] BatchOutcome Outcome() const;

@@ -1,6 +1,7 @@
 #include "server/pipeline/batcher.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace sluice::server {
@@ -20,14 +21,16 @@ void Batcher::Add(JobPtr job) {
   ++backlog.jobs;
   const bool small_and_stranded = IsSmall(*job) && idle_workers_ <= line_.size();
   line_.emplace(backlog.last_turn, std::move(job));
+  const bool polled = polling_.exchange(false);
   lock.unlock();
-  has_job_.notify_one();
+  if (!polled) has_job_.notify_one();
   if (small_and_stranded) has_small_job_.notify_one();
 }
 
-std::vector<JobPtr> Batcher::Take(const BatchRule& rule) {
+std::vector<JobPtr> Batcher::Take(const BatchRule& rule, std::chrono::microseconds patience) {
   while (true) {
     std::unique_lock lock(mutex_);
+    if (line_.empty() && patience.count() > 0 && !has_poller_) Poll(lock, patience);
     ++idle_workers_;
     has_job_.wait(lock, [this] { return closed_ || !line_.empty(); });
     --idle_workers_;
@@ -37,6 +40,18 @@ std::vector<JobPtr> Batcher::Take(const BatchRule& rule) {
     std::erase_if(batch, [](const JobPtr& job) { return job->recipient.expired(); });
     if (!batch.empty()) return batch;
   }
+}
+
+void Batcher::Poll(std::unique_lock<std::mutex>& lock, std::chrono::microseconds patience) {
+  has_poller_ = true;
+  polling_ = true;
+  lock.unlock();
+  for (const auto end = Clock::now() + patience; polling_ && Clock::now() < end;) {
+    std::this_thread::yield();
+  }
+  while (!lock.try_lock()) std::this_thread::yield();
+  polling_ = false;
+  has_poller_ = false;
 }
 
 std::vector<JobPtr> Batcher::TakeSmall() {
@@ -58,11 +73,11 @@ std::vector<JobPtr> Batcher::Gather(const BatchRule& rule) {
   turn_ = std::max(turn_, line_.begin()->first);
   std::vector places{line_.begin()};
   const Job& first = *line_.begin()->second;
-  std::size_t bytes = first.pixel_bytes();
+  std::size_t bytes = rule.bytes(first);
   for (auto next = std::next(line_.begin());
        rule.alike != nullptr && next != line_.end() && places.size() < rule.max_jobs; ++next) {
     if (!rule.alike(first, *next->second)) continue;
-    bytes += next->second->pixel_bytes();
+    bytes += rule.bytes(*next->second);
     if (bytes > rule.max_bytes) break;
     places.push_back(next);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +17,7 @@ namespace sluice::server {
 // What a worker takes at once. By default, one job.
 struct BatchRule {
   bool (*alike)(const Job& first, const Job& other) = nullptr;
+  std::size_t (*bytes)(const Job& job) = [](const Job& job) { return job.pixel_bytes(); };
   std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
   std::size_t max_jobs = std::numeric_limits<std::size_t>::max();
   std::size_t round = 1;  // A batch of more than this is cut to a multiple of it.
@@ -30,8 +33,9 @@ class Batcher {
   void Add(JobPtr job);
 
   // Both wait for a job, leave out those whose recipient is gone, and are empty after Close.
-  // The next in line, and those that may go with it.
-  std::vector<JobPtr> Take(const BatchRule& rule = {});
+  // The next in line, and those that may go with it. One worker at a time polls for `patience`
+  // before it sleeps.
+  std::vector<JobPtr> Take(const BatchRule& rule = {}, std::chrono::microseconds patience = {});
   // One small job for which no other worker is free.
   std::vector<JobPtr> TakeSmall();
 
@@ -46,6 +50,7 @@ class Batcher {
   };
 
   std::vector<JobPtr> Gather(const BatchRule& rule);
+  void Poll(std::unique_lock<std::mutex>& lock, std::chrono::microseconds patience);
   JobPtr Remove(Line::iterator place);
 
   std::mutex mutex_;
@@ -55,6 +60,8 @@ class Batcher {
   std::map<std::uint64_t, Backlog> streams_;
   std::uint64_t turn_ = 0;
   std::size_t idle_workers_ = 0;
+  bool has_poller_ = false;
+  std::atomic<bool> polling_ = false;  // Until a job is added for that worker.
   bool closed_ = false;
 };
 

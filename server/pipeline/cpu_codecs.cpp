@@ -16,15 +16,6 @@ void Decode(Job& job) {
   job.next = Station::kFilter;
 }
 
-void Vet(Job& job) {
-  const nvtx3::scoped_range range("vet");
-  std::optional<codecs::VettedJpeg> vetted = codecs::VetJpeg(job.file_bytes);
-  if (!vetted) return Decode(job);
-  job.file_bytes = vetted->file;
-  job.decoded = std::move(vetted->decoded);
-  job.next = Station::kDeviceDecode;
-}
-
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
   job.encoded = codecs::Encode(job.output, job.decoded.metadata, job.encoding);
@@ -32,16 +23,14 @@ void Encode(Job& job) {
 }
 
 void Code(Job& job) {
-  const Station station = job.next;
+  const Stage stage = job.next == Station::kDecode ? Stage::kDecode : Stage::kEncode;
   job.EndStage(Stage::kWait);
   try {
-    if (station == Station::kVet) Vet(job);
-    if (station == Station::kDecode) Decode(job);
-    if (station == Station::kEncode) Encode(job);
+    stage == Stage::kDecode ? Decode(job) : Encode(job);
   } catch (const std::exception&) {
     job.report.status = CurrentExceptionStatus();
   }
-  job.EndStage(station == Station::kEncode ? Stage::kEncode : Stage::kDecode);
+  job.EndStage(stage);
 }
 
 }  // namespace

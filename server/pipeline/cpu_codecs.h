@@ -7,7 +7,7 @@
 
 namespace sluice::server {
 
-// The stations kVet, kDecode and kEncode. Thread-safe.
+// The stations kDecode and kEncode. Thread-safe.
 class CpuCodecs {
  public:
   // One more thread takes only small images, which then never wait for a large one to end.

@@ -14,8 +14,9 @@ constexpr std::size_t kLeastPixels = std::size_t{256} * 256;
 constexpr int kLeastSide = 16;
 constexpr int kLargestSide = 16384;  // Of the hardware decoder.
 
-// Each encodes a 1080p image in under half a millisecond, most of it waiting for the GPU.
-constexpr int kEncoders = 4;
+// Each spends most of its time with an image waiting for the GPU.
+constexpr int kVetters = 6;
+constexpr int kEncoders = 6;
 // So that large photographs do not hold the decoder for long. It is 96 of 1080p.
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
@@ -36,10 +37,18 @@ DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t
       memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
       forward_(std::move(forward)) {
   workers_.emplace_back([this] { StartDecoders(); });
-  for (int i = 0; i < kEncoders; ++i) workers_.emplace_back([this] { ServeEncoding(); });
+  for (int i = 0; i < kVetters; ++i) {
+    workers_.emplace_back(
+        [this] { ServeEach(to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet); });
+  }
+  for (int i = 0; i < kEncoders; ++i) {
+    workers_.emplace_back(
+        [this] { ServeEach(to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode); });
+  }
 }
 
 void DeviceCodecs::Stop() {
+  to_vet_.Close();
   to_decode_.Close();
   to_encode_.Close();
   workers_.clear();
@@ -62,6 +71,7 @@ bool DeviceCodecs::Encodes(const Job& job) const {
 }
 
 void DeviceCodecs::Add(JobPtr job) {
+  if (job->next == Station::kVet) return to_vet_.Add(std::move(job));
   Batcher& batcher = job->next == Station::kDeviceDecode ? to_decode_ : to_encode_;
   batcher.Add(std::move(job));
 }
@@ -129,15 +139,16 @@ void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr
   }
 }
 
-void DeviceCodecs::ServeEncoding() {
-  std::vector<JobPtr> batch = to_encode_.Take();
+template <class Start, class Work>
+void DeviceCodecs::ServeEach(Batcher& batcher, Start start, Work work) {
+  std::vector<JobPtr> batch = batcher.Take();
   if (batch.empty()) return;
-  const auto encoder = UnlessBroken([&] { return jpeg_->MakeEncoder(); });
-  for (; !batch.empty(); batch = to_encode_.Take()) {
+  const auto tool = UnlessBroken([&] { return std::invoke(start, jpeg_); });
+  for (; !batch.empty(); batch = batcher.Take()) {
     Job& job = *batch.front();
     job.EndStage(Stage::kWait);
     try {
-      Encode(encoder.get(), job);
+      std::invoke(work, this, tool, job);
     } catch (const std::exception&) {
       job.report.status = CurrentExceptionStatus();
     }
@@ -145,7 +156,23 @@ void DeviceCodecs::ServeEncoding() {
   }
 }
 
-void DeviceCodecs::Encode(codecs::DeviceEncoder* encoder, Job& job) {
+void DeviceCodecs::Vet(const codecs::StretchWalker& walker, Job& job) {
+  const nvtx3::scoped_range range("vet");
+  job.next = Station::kDecode;
+  std::optional<codecs::VettedJpeg> vetted;
+  try {
+    if (walker) vetted = codecs::VetJpeg(job.file_bytes, walker);
+  } catch (const std::exception& error) {
+    spdlog::debug("a JPEG was not vetted on the GPU: {}", error.what());
+  }
+  if (!vetted) return;
+  job.file_bytes = vetted->file;
+  job.decoded = std::move(vetted->decoded);
+  job.EndStage(Stage::kDecode, Clock::now(), jpeg_->device());
+  job.next = Station::kDeviceDecode;
+}
+
+void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job) {
   const nvtx3::scoped_range range("encode on the GPU");
   const ConstImageView pixels = job.output;
   const auto compress = [&] {

@@ -12,8 +12,8 @@
 
 namespace sluice::server {
 
-// One GPU's stations kDeviceDecode and kDeviceEncode, and the memory of the pixels that stay on it.
-// No image fails here: what the GPU does not take goes on to the CPU's codec. Thread-safe.
+// One GPU's stations kVet, kDeviceDecode and kDeviceEncode, and the memory of the pixels that stay
+// on it. What the GPU does not take goes on to the CPU's codec. Thread-safe.
 class DeviceCodecs {
  public:
   DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t memory_bytes, Forward forward);
@@ -34,9 +34,12 @@ class DeviceCodecs {
   [[nodiscard]] bool Suits(const Job& job, const Shape& shape) const;
   void StartDecoders();
   void ServeDecoding(std::vector<JobPtr> batch, const BatchRule& rule);
-  void ServeEncoding();
+  // Takes one job at a time through `work`, with what `start` makes when the first comes.
+  template <class Start, class Work>
+  void ServeEach(Batcher& batcher, Start start, Work work);
+  void Vet(const codecs::StretchWalker& walker, Job& job);
   void Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr> batch);
-  void Encode(codecs::DeviceEncoder* encoder, Job& job);
+  void Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job);
   // What `start` returns. Where it throws: nothing, and no more jobs are planned for this GPU.
   template <class Start>
   std::invoke_result_t<Start> UnlessBroken(Start start);
@@ -45,6 +48,7 @@ class DeviceCodecs {
   std::shared_ptr<Budget> memory_;
   Forward forward_;
   std::atomic<bool> broken_ = false;
+  Batcher to_vet_;
   Batcher to_decode_;
   Batcher to_encode_;
   std::vector<std::jthread> workers_;

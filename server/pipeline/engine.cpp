@@ -10,12 +10,24 @@
 namespace sluice::server {
 namespace {
 
+// A pixel that stays on the device costs a lane far less than one that is copied.
+std::size_t LaneBytes(const Job& job) {
+  const auto cost = [](const Pixels& side) {
+    return side.shape.bytes() / (side.place == Place::kDevice ? 8 : 1);
+  };
+  return cost(job.input) + cost(job.output);
+}
+
 // About half a millisecond of PCIe. That hides the cost of a launch, and larger batches would only
 // leave the other lanes with less to overlap.
 constexpr BatchRule kLaneBatch{
     .alike = [](const Job& first,
                 const Job& other) { return other.plan->BatchesWith(*first.plan); },
+    .bytes = LaneBytes,
     .max_bytes = std::size_t{32} << 20};
+
+// A client that sends raw frames one by one is back within this, and then finds a lane awake.
+constexpr std::chrono::microseconds kPollingAfterFrame{1000};
 
 Station AfterFilter(const Job& job) {
   if (job.encoding.format == Format::kRaw) return Station::kDeliver;
@@ -44,8 +56,13 @@ void Engine::Stop() {
 }
 
 void Engine::Serve(int lane) {
-  for (auto batch = batcher_.Take(kLaneBatch); !batch.empty(); batch = batcher_.Take(kLaneBatch)) {
+  for (bool lone_frame = false;;) {
+    auto batch =
+        batcher_.Take(kLaneBatch, lone_frame ? kPollingAfterFrame : std::chrono::microseconds{});
+    if (batch.empty()) return;
     Run(lane, batch);
+    lone_frame = load_->lent() == Budget::WholeGrains(batch.front()->pixel_bytes()) &&
+                 batch.front()->next == Station::kDeliver;
     for (JobPtr& job : batch) forward_(std::move(job));
   }
 }
@@ -54,6 +71,7 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
   const nvtx3::scoped_range range("batch");
   std::vector<Work> work;
   for (const JobPtr& job : batch) {
+    if (job->pool != nullptr) job->pool->Pin(*backend_);
     if (job->input.place == Place::kRegion || job->output.place == Place::kRegion) {
       job->shared.region->Pin(*backend_);
     }

@@ -78,6 +78,7 @@ struct Job {
 
   // Held until the result is sent, which also bounds the encoded results that wait.
   Lease host_memory;
+  Region* pool = nullptr;  // Where that is from the pool.
   Lease device_memory;
   Pixels input;
   Pixels output;

@@ -5,10 +5,16 @@
 #include <format>
 #include <utility>
 
+#include "common/heap.h"
 #include "common/text.h"
 
 namespace sluice::server {
 namespace {
+
+std::shared_ptr<Region> AllocateRegion(std::size_t bytes) {
+  const std::shared_ptr<std::byte[]> pages = AllocatePages(bytes);
+  return std::make_shared<Region>(std::shared_ptr<std::byte>(pages, pages.get()), bytes);
+}
 
 void Conclude(Job& job) {
   const bool raw = job.encoding.format == Format::kRaw;
@@ -44,8 +50,8 @@ void Deliver(JobPtr job) {
 
 Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& config)
     : files_(Budget::Heap(config.file_bytes)),
-      pool_(Budget::Pool(processors.front().backend->AllocateHost(config.pool_bytes),
-                         config.pool_bytes)),
+      pool_memory_(AllocateRegion(config.pool_bytes)),
+      pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),
       large_(Budget::Heap(config.large_bytes)),
       codecs_(config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
   for (Processor& processor : processors) {
@@ -139,10 +145,10 @@ Budget& Pipeline::PixelBudget(double bytes) const {
 void Pipeline::Submit(JobPtr job) {
   Engine* engine = job->engine;
   switch (job->report.status.ok() ? job->next : Station::kDeliver) {
-    case Station::kVet:
     case Station::kDecode:
     case Station::kEncode:
       return codecs_.Add(std::move(job));
+    case Station::kVet:
     case Station::kDeviceDecode:
     case Station::kDeviceEncode:
       return engine->codecs()->Add(std::move(job));

@@ -30,8 +30,8 @@ struct PipelineConfig {
 // go decode -> queue -> lane -> encode -> recipient. Thread-safe. It must outlive its sessions.
 class Pipeline {
  public:
-  // The first processor provides the pool. It and those with the same back end share the work of
-  // `auto`; the others run what only they have.
+  // The first processor, and those with the same back end, share the work of `auto`. The others run
+  // what only they have.
   Pipeline(std::vector<Processor> processors, const PipelineConfig& config);
   ~Pipeline();
 
@@ -46,6 +46,10 @@ class Pipeline {
   [[nodiscard]] Budget& FileBudget(std::size_t bytes) const;
   [[nodiscard]] Budget& PixelBudget(double bytes) const;
 
+  // What is to be pinned for a loan from `budget`, or null.
+  [[nodiscard]] Region* MemoryOf(const Budget& budget) const {
+    return &budget == pool_.get() ? pool_memory_.get() : nullptr;
+  }
   // Pageable memory, in which a small image need not wait for the pool.
   [[nodiscard]] Budget& large_budget() const { return *large_; }
 
@@ -63,6 +67,7 @@ class Pipeline {
   [[nodiscard]] std::vector<std::string> Implementations() const;
 
   std::shared_ptr<Budget> files_;
+  std::shared_ptr<Region> pool_memory_;
   std::shared_ptr<Budget> pool_;
   std::shared_ptr<Budget> large_;
   ThreadPool intake_{1};

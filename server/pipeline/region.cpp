@@ -27,11 +27,12 @@ std::span<std::byte> Region::Part(std::uint64_t offset, std::uint64_t bytes,
 }
 
 void Region::Pin(const Backend& backend) {
+  if (!backend.pins()) return;
   std::call_once(pinned_, [&] {
     try {
       pin_ = backend.Pin({mapping_.get(), bytes_});
     } catch (const Error& error) {
-      spdlog::warn("a shared region stays pageable, which is slower: {}", error.what());
+      spdlog::warn("{} MiB stay pageable, which is slower: {}", bytes_ >> 20, error.what());
     }
   });
 }

@@ -11,18 +11,20 @@
 
 namespace sluice::server {
 
-// Memory that a client shares. The client may write to it at any time, so nothing in it is parsed
-// where it lies. Thread-safe.
+// Host memory that is pinned once, when a lane first copies pixels in it: the pool, or memory that
+// a client shares. A client may write at any time, so nothing is parsed where it lies. Thread-safe.
 class Region {
  public:
   Region(std::shared_ptr<std::byte> mapping, std::size_t bytes)
       : mapping_(std::move(mapping)), bytes_(bytes) {}
 
+  [[nodiscard]] std::byte* data() const { return mapping_.get(); }
+
   // Throws kBadRequest, naming `what`, unless that part is aligned and within the region.
   [[nodiscard]] std::span<std::byte> Part(std::uint64_t offset, std::uint64_t bytes,
                                           const char* what) const;
 
-  // Slow the first time. A region that carries only files is never pinned.
+  // Slow the first time.
   void Pin(const Backend& backend);
 
  private:

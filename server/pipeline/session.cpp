@@ -151,6 +151,7 @@ void Session::TakeHostMemory() {
     self.TakeDeviceMemory();
   };
   Budget& pixels = pipeline_.PixelBudget(static_cast<double>(bytes));
+  job_->pool = pipeline_.MemoryOf(pixels);
   if (auto memory = pixels.TryLend(bytes)) return with_memory(*this, std::move(*memory));
   if (auto overdraft = overdraft_->TryLend(bytes)) {
     if (auto memory = pipeline_.large_budget().TryLend(bytes)) {

@@ -34,7 +34,7 @@ TEST_F(Corpus, EveryPlainJpegPassesVetting) {
     const std::string file = FileContents(entry.path());
     if (!Probe(std::as_bytes(std::span(file))).plain_jpeg) continue;
     ++plain;
-    EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)))) << entry.path();
+    EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)), WalkOnCpu)) << entry.path();
   }
   EXPECT_GE(plain, 20);
 }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "codecs/codecs.h"
+#include "codecs/device_jpeg.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -52,6 +52,10 @@ int Distance(const std::string& a, const std::string& b);
 Picture Read(const std::string& file, ChannelOrder order = ChannelOrder::kRgb);
 Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);
+
+// What a GPU does side by side.
+std::vector<Shortcut> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                                std::span<const Stretch> stretches);
 
 // kOk where nothing is thrown.
 Status Outcome(const std::function<void()>& action);

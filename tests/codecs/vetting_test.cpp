@@ -9,16 +9,22 @@ namespace {
 
 const std::string kEndOfImage = "\xFF\xD9";
 
-// The bytes that are vouched for.
-std::optional<std::size_t> Vet(const std::string& file) {
+std::optional<std::size_t> VetWith(const std::string& file, const StretchWalker& walk) {
   std::optional<VettedJpeg> vetted;
-  Outcome([&] { vetted = VetJpeg(std::as_bytes(std::span(file))); });
+  Outcome([&] { vetted = VetJpeg(std::as_bytes(std::span(file)), walk); });
   return vetted ? std::optional(vetted->file.size()) : std::nullopt;
+}
+
+// The bytes that are vouched for, which must be the same without any shortcut.
+std::optional<std::size_t> Vet(const std::string& file) {
+  const std::optional<std::size_t> bytes = VetWith(file, WalkOnCpu);
+  EXPECT_EQ(bytes, VetWith(file, [](const auto&...) { return std::vector<Shortcut>(); }));
+  return bytes;
 }
 
 std::vector<std::string> PlainFiles() {
   Picture flat{{100, 60, 3}, std::string(std::size_t{100} * 60 * 3, 'x')};
-  return {MakeJpeg(Noise({67, 35, 3}), JpegKind::kBaseline),
+  return {MakeJpeg(Noise({99, 75, 3}), JpegKind::kBaseline),
           MakeJpeg(Noise({67, 50, 3}), JpegKind::kRestarts),
           MakeJpeg(Noise({1, 1, 3}), JpegKind::kBaseline), MakeJpeg(flat, JpegKind::kBaseline),
           // Its blocks end on their last coefficient, without a symbol for the end.
@@ -32,6 +38,18 @@ TEST(Vetting, PassesWholeFilesUpToTheirEnd) {
     EXPECT_EQ(Vet(file), file.size());
     EXPECT_EQ(Vet(file + "a video"), file.size());
   }
+}
+
+TEST(Vetting, NearlyEveryShortcutStartsWhereTheLastEnded) {
+  std::vector<Shortcut> shortcuts;
+  const auto keep = [&](const auto&... scan) { return shortcuts = WalkOnCpu(scan...); };
+  ASSERT_TRUE(VetWith(MakeJpeg(Noise({512, 512, 3}), JpegKind::kBaseline), keep));
+  ASSERT_GT(shortcuts.size(), 200);
+  std::size_t joined = 0;
+  for (std::size_t i = 1; i < shortcuts.size(); ++i) {
+    joined += shortcuts[i].from == shortcuts[i - 1].to && shortcuts[i].units > 0 ? 1 : 0;
+  }
+  EXPECT_GT(joined, shortcuts.size() * 8 / 10);
 }
 
 TEST(Vetting, LeavesOtherKindsToTheCpu) {
@@ -84,7 +102,7 @@ TEST(Vetting, GivesTheMetadataThatDecodingDoes) {
   picture.metadata = {.exif = MakeExif(6), .icc = MakeProfile(100'000), .orientation = 6};
   const std::string file = Write(picture, {Format::kJpeg}).file;
   const Metadata vetted =
-      VetJpeg(std::as_bytes(std::span(file))).value_or(VettedJpeg{}).decoded.metadata;
+      VetJpeg(std::as_bytes(std::span(file)), WalkOnCpu).value_or(VettedJpeg{}).decoded.metadata;
   EXPECT_EQ(vetted.exif, picture.metadata.exif);
   EXPECT_EQ(vetted.icc, picture.metadata.icc);
   EXPECT_EQ(vetted.orientation, 6);

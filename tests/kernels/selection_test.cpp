@@ -114,7 +114,7 @@ TEST_P(Transforms, ImagesOfAnySizesShareAFewPlans) {
     Image output(task.input.shape);
     const auto plan = PlanOf(task);
     const Work work{plan.get(), task.input.view(), output.view()};
-    const cuda::Program program({&work, 1}, workspace);
+    const cuda::Program program(cuda::Placement({&work, 1}, workspace), workspace);
     workspace.Release();
   }
   EXPECT_LE(workspace.fft_plans().made(), 12);

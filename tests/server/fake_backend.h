@@ -31,9 +31,6 @@ class FakeBackend final : public Backend {
                                          const Shape& /*input*/) const override {
     return 0;
   }
-  [[nodiscard]] std::shared_ptr<std::byte[]> AllocateHost(std::size_t bytes) const override {
-    return std::make_unique_for_overwrite<std::byte[]>(bytes);
-  }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return std::make_unique<CopyingLane>(*this);
   }
