@@ -15,7 +15,7 @@ namespace sluice::codecs {
 namespace {
 
 // libpng keeps all its state in its structs, so an exception may unwind through it.
-[[noreturn]] void ThrowError(png_structp /*png*/, const char* message) {
+[[noreturn]] void ThrowDamage(png_structp /*png*/, const char* message) {
   throw Corrupt(Format::kPng, message);
 }
 
@@ -23,7 +23,7 @@ class PngReader {
  public:
   explicit PngReader(std::span<const std::byte> file)
       : file_(file, Format::kPng),
-        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, ThrowError, NoteWarning)),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, ThrowDamage, NoteWarning)),
         info_(png_create_info_struct(png_)) {
     if (info_ == nullptr) {
       png_destroy_read_struct(&png_, nullptr, nullptr);

@@ -31,7 +31,7 @@ std::string Throughput(const Statistics& statistics, Duration elapsed) {
                      statistics.written / seconds, statistics.pixels / seconds / 1e6, seconds);
 }
 
-std::string Verdict(const std::vector<ResourceUse>& resources) {
+std::string BottleneckLines(const std::vector<ResourceUse>& resources) {
   const ResourceUse& busiest = resources.front();
   return std::format("{}Bottleneck: {}{}\n", BusyLine(resources), busiest.name,
                      busiest.busy >= kLeastBusyBottleneck
@@ -79,7 +79,7 @@ std::string Summary(const Statistics& statistics, const ServerInfo& server,
   if (statistics.written == 0) return Counts(statistics);
   return Counts(statistics) + Backend(statistics, server) + Throughput(statistics, elapsed) +
          Routes(statistics) + '\n' + StageTable(statistics) + '\n' +
-         Verdict(statistics.Resources(capacity, elapsed));
+         BottleneckLines(statistics.Resources(capacity, elapsed));
 }
 
 }  // namespace sluice::cli

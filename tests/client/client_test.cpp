@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "tests/client/fake_server.h"
+#include "tests/client/next_of.h"
 
 namespace sluice {
 namespace {
@@ -46,12 +47,6 @@ std::string NameOf(std::uint64_t id) { return "image " + std::to_string(id); }
 std::string Text(const Bytes& bytes) {
   const std::vector<std::byte> whole = bytes.ToVector();
   return {reinterpret_cast<const char*>(whole.data()), whole.size()};
-}
-
-Result NextOf(Job& job) {
-  std::optional<Result> result = job.Next();
-  if (!result) throw Error(Reason::kInternal, "an outcome is missing");
-  return std::move(*result);
 }
 
 // Submits `count` images, and checks that each gets one outcome.

@@ -13,6 +13,7 @@
 #include "server/rpc/rpc_server.h"
 #include "sluice/client.h"
 #include "tests/client/fake_server.h"
+#include "tests/client/next_of.h"
 
 namespace sluice {
 namespace {
@@ -63,12 +64,6 @@ Bytes Allocated(Job& job, const std::vector<std::byte>& content) {
   const Buffer buffer = job.Allocate(content.size());
   std::ranges::copy(content, buffer.data().begin());
   return buffer.bytes();
-}
-
-Result NextOf(Job& job) {
-  std::optional<Result> result = job.Next();
-  if (!result) throw Error(Reason::kInternal, "an outcome is missing");
-  return std::move(*result);
 }
 
 Result Filter(Job& job, Input input) {
