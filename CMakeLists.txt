@@ -17,6 +17,7 @@ add_compile_options(
 
 option(SLUICE_BUILD_TESTS "Build the tests" ON)
 
+include(cmake/cli11.cmake)
 add_subdirectory(common)
 add_subdirectory(proto)
 add_subdirectory(kernels)

@@ -1,4 +1,3 @@
-find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp)
@@ -13,7 +12,7 @@ add_executable(sluice-bench
   timing.cpp
   workload.cpp)
 target_link_libraries(sluice-bench
-  PRIVATE sluice_pipeline sluice_reference CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE sluice_pipeline sluice_reference sluice_cli11 nlohmann_json::nlohmann_json)
 
 add_executable(sluice-echo echo.cpp)
-target_link_libraries(sluice-echo PRIVATE sluice_wire CLI11::CLI11)
+target_link_libraries(sluice-echo PRIVATE sluice_wire sluice_cli11)

@@ -1,5 +1,4 @@
 find_package(spdlog CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 
@@ -28,4 +27,4 @@ target_link_libraries(sluice_rpc
   PRIVATE sluice_wire gRPC::grpc++_reflection spdlog::spdlog)
 
 add_executable(sluice-server main.cpp processors.cpp)
-target_link_libraries(sluice-server PRIVATE sluice_nvjpeg sluice_rpc spdlog::spdlog CLI11::CLI11)
+target_link_libraries(sluice-server PRIVATE sluice_nvjpeg sluice_rpc spdlog::spdlog sluice_cli11)
