@@ -5,6 +5,8 @@ include(GoogleTest)
 set(SLUICE_CORPUS ${PROJECT_SOURCE_DIR}/../shared/corpus CACHE PATH
   "Real images to test with; tests that need them skip where the folder is absent")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# Tests take longer to optimise than to run. The libraries that they test keep their own level.
+add_compile_options(-O1)
 
 # A GoogleTest program. Each of its tests is one of ctest's, so that a skip shows.
 function(sluice_add_gtest name)
