@@ -14,6 +14,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Designated initialisers that leave fields to their defaults are this project's idiom.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+# gcc takes the sources of a unity build for headers, and so objects to members of file-local types.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>")
 
 option(SLUICE_BUILD_TESTS "Build the tests" ON)
 

@@ -31,6 +31,10 @@ add_library(sluice_kernels STATIC
   cuda/texture.cu
   cuda/timeline.cpp
   cuda/two_launches.cpp)
+# The hot loops stay out of unity builds, so that their code does not depend on their neighbours.
+get_target_property(hot_sources sluice_kernels SOURCES)
+list(FILTER hot_sources INCLUDE REGEX "\\.cu$|^cpu/(passes|simd)")
+set_source_files_properties(${hot_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Neither CUDA library links the driver, so the programs also start where there is none.
 target_link_libraries(sluice_kernels
   PUBLIC sluice_common CUDA::cudart_static CUDA::cufft
