@@ -118,8 +118,8 @@ Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations) 
       const auto job = std::make_shared<server::Job>();
       job->recipient = collector;
       job->plan = workload.plan(jobs.size());
-      job->input = {{const_cast<std::byte*>(work.input.data), work.input.shape}};
-      job->output = {work.output};
+      job->input = {const_cast<std::byte*>(work.input.data), work.input.shape};
+      job->output = {work.output.data, work.output.shape};
       engine.Add(jobs.emplace_back(job));
     }
     for (std::size_t i = 0; i < jobs.size(); ++i) collector->answered.acquire();

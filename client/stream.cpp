@@ -179,9 +179,12 @@ void Stream::Receive() {
   if (cause.empty()) cause = status.ok() ? "it ended the stream" : status.error_message();
 
   std::vector<Pending> unanswered;
-  unanswered.reserve(unanswered_.size());
-  for (auto& [id, sent] : unanswered_) unanswered.push_back(std::move(sent.image));
-  unanswered_.clear();
+  {
+    const std::scoped_lock lock(mutex_);
+    unanswered.reserve(unanswered_.size());
+    for (auto& [id, sent] : unanswered_) unanswered.push_back(std::move(sent.image));
+    unanswered_.clear();
+  }
   backlog_.StreamEnded(std::move(unanswered),
                        Printable(std::format("no result from {}: {}", address_, cause)));
 }

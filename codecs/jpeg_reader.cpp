@@ -170,7 +170,9 @@ class JpegReader {
     constexpr int kBaselineTables = 2;
     const int index = component.component_index;
     const int most_blocks = index == 0 && jpeg_.num_components == 3 ? 2 : 1;
-    if (component.component_id > 3 || jpeg_.cur_comp_info[index] != &component ||
+    if (component.component_id > 3 ||
+        component.component_id != jpeg_.comp_info[0].component_id + index ||
+        jpeg_.cur_comp_info[index] != &component ||
         std::max(component.h_samp_factor, component.v_samp_factor) > most_blocks ||
         std::max(component.dc_tbl_no, component.ac_tbl_no) >= kBaselineTables ||
         component.quant_tbl_no >= NUM_QUANT_TBLS) {

@@ -1,6 +1,7 @@
 #include <nvjpeg.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <format>
@@ -134,6 +135,7 @@ class Decoder final : public DeviceDecoder {
     for (const auto& [file, pixels] : batch) {
       files.push_back(reinterpret_cast<const unsigned char*>(file.data()));
       sizes.push_back(file.size());
+      CheckShape(files.back(), file.size(), pixels.shape);
       images.push_back(Interleaved(pixels));
     }
     const auto colour = order == ChannelOrder::kBgr ? NVJPEG_OUTPUT_BGRI : NVJPEG_OUTPUT_RGBI;
@@ -147,6 +149,20 @@ class Decoder final : public DeviceDecoder {
   }
 
  private:
+  // nvJPEG is not told how large a buffer is, so it must read the header as libjpeg did.
+  void CheckShape(const unsigned char* file, std::size_t size, const Shape& shape) const {
+    int components = 0;
+    nvjpegChromaSubsampling_t sampling{};
+    std::array<int, NVJPEG_MAX_COMPONENT> widths{};
+    std::array<int, NVJPEG_MAX_COMPONENT> heights{};
+    Check(nvjpegGetImageInfo(library_, file, size, &components, &sampling, widths.data(),
+                             heights.data()),
+          "reading a header");
+    if (Shape{widths[0], heights[0], components} != shape) {
+      throw Error(Reason::kUnsupportedFile, "nvJPEG finds another size in the header");
+    }
+  }
+
   nvjpegHandle_t library_;
   Queue queue_;
   std::shared_ptr<nvjpegJpegState> state_;
@@ -219,7 +235,11 @@ class Nvjpeg final : public DeviceJpeg {
     bytes = std::min(bytes, free / 4);  // The lanes and nvJPEG itself need the rest.
     void* memory = nullptr;
     cuda::Check(cudaMalloc(&memory, bytes), "allocating GPU memory");
-    return {{static_cast<std::byte*>(memory), cudaFree}, bytes};
+    const auto release = [device = device()](void* arena) {
+      cudaSetDevice(device);
+      cudaFree(arena);
+    };
+    return {{static_cast<std::byte*>(memory), release}, bytes};
   }
 
   void Download(ConstImageView pixels, std::byte* host) override {

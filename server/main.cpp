@@ -52,10 +52,10 @@ void AddFlags(CLI::App& app, Settings& settings) {
   flag("--backend", settings.processors.backend,
        "What filters the images; auto takes a GPU if there is one")
       ->transform(CLI::IsMember({"auto", "cuda", "cpu"}, CLI::ignore_case));
-  flag("--devices", settings.processors.devices, "The GPUs to use, such as 0,2")
-      ->default_str("all")
+  flag("--devices", settings.processors.devices, "The GPUs to use, such as 0,2; without it, all")
+      ->default_str("")
       ->delimiter(',')
-      ->check(CLI::NonNegativeNumber);
+      ->check(CLI::Range(0, 255));
   flag("--codec", settings.processors.codec, "What codes JPEG; auto takes the GPU where it can")
       ->transform(CLI::IsMember({"auto", "cpu"}, CLI::ignore_case));
   flag("--lanes", settings.pipeline.engine.lanes,

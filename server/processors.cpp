@@ -17,7 +17,7 @@ Processor OpenGpu(const ProcessorChoice& choice, int device) {
 
 std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
   // CUDA's default is 8 queues. The codecs' streams would share them, and wait for each other.
-  if (choice.codec == "auto") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "24", 0);
+  if (choice.codec == "auto") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
   std::vector<Processor> gpus;
   gpus.reserve(choice.devices.size());
   for (const int device : choice.devices) gpus.push_back(OpenGpu(choice, device));

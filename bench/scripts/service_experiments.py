@@ -13,7 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from service_programs import Server, echo, load, peak_mib_of_filter, serve, time_filter
+from service_programs import Server, echo, load, output_of, peak_mib_of_filter, serve, time_filter
 from sluice_bench import Array, Row, run_bench
 
 CORES = len(os.sched_getaffinity(0))
@@ -98,13 +98,48 @@ def png_folder(photo: Path) -> Row:
         cv2.imdecode(files[index % DISTINCT], cv2.IMREAD_UNCHANGED)
         cv2.imencode(".png", blurred[index % DISTINCT])
 
-    with folder_of(files, ".png", 3000) as folder:
+    with folder_of(files, ".png", 4000) as folder:
         return {"opencv": rate_of(codec_alone, 600), "private": time_filter(folder, *GAUSSIAN)}
+
+
+def codec_differences(photo: Path) -> Row:
+    """Each codec's decoding of a JPEG, and its encoding of the same pixels."""
+    stripes = np.zeros((1080, 1920, 3), np.uint8)
+    red = np.arange(1920) // 4 % 2 == 0
+    stripes[:, red, 2] = stripes[:, ~red, 0] = 255
+    pictures = {
+        "photograph": frames(photo)[0],
+        "red and blue stripes": stripes,
+        "noise": np.random.default_rng(2).integers(0, 256, stripes.shape, np.uint8),
+    }
+
+    def convert(server: Server, picture: Array, source: str, target: str) -> Array:
+        with folder_of(encode([picture], f".{source}"), f".{source}", 1) as folder:
+            flags = ["-f", "identity", "--format", target, "--server", server.unix]
+            output_of("sluice", "filter", folder, "-o", folder.parent / "out", *flags)
+            return np.fromfile(folder.parent / "out" / f"0.{target}", np.uint8)
+
+    def pixels(file: Array) -> Array:
+        return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.int16)
+
+    results = {}
+    with serve() as gpu, serve("--codec=cpu") as cpu:
+        for name, picture in pictures.items():
+            decoded = [pixels(convert(server, picture, "jpg", "png")) for server in (gpu, cpu)]
+            files = [convert(server, picture, "png", "jpg") for server in (gpu, cpu)]
+            difference = np.abs(decoded[0] - decoded[1])
+            results[name] = {
+                "largest": int(difference.max()),
+                "differing": float((difference > 0).mean()),
+                "bytes": [len(file) for file in files],
+                "errors": [float(np.abs(pixels(file) - picture).mean()) for file in files],
+            }
+    return results
 
 
 def host_to_host() -> Any:
     work = ["--n=16", "--h=2048", "--w=2048", "--k=11", "--iters=50"]
-    return run_bench(*work, "--impl=variant4", "--lanes=1,4")
+    return run_bench(*work, "--impl=variant4", "--lanes=1,4,6")
 
 
 def at_seven_tenths(address: str, peak: Row, *flags: str) -> Any:
@@ -157,7 +192,7 @@ def fairness() -> Row:
 
 
 def memory(photo: Path) -> Row:
-    files = encode([frame[:256, :256].copy() for frame in frames(photo)], ".jpg")
+    files = encode([frame[:512, :512].copy() for frame in frames(photo)], ".jpg")
     results = {}
     for count in (1000, 100_000):
         with folder_of(files, ".jpg", count) as folder, serve() as server:
@@ -190,6 +225,7 @@ def experiments(photo: Path) -> dict[str, Callable[[], object]]:
         "jpeg": jpeg_stream,
         "jpeg_folder": partial(jpeg_folder, photo),
         "png_folder": partial(png_folder, photo),
+        "codecs": partial(codec_differences, photo),
         "fairness": fairness,
         "memory": partial(memory, photo),
         "timeline": lambda: {str(lanes): timeline(lanes) for lanes in (1, 4)},

@@ -47,7 +47,7 @@ def pixels(results: Results) -> str:
         ("1080p frames in shared memory, GB/s", raw["peak"]["input_gb_per_s"], "PCIe", link),
         ("1080p frames over loopback TCP, GB/s", raw["tcp"]["input_gb_per_s"], "bare echo", echo),
     ] + [
-        (f"`variant4`, {row['lanes']} of 4 lanes, ms", row["ms"], "copies alone", row["copy_ms"])
+        (f"`variant4`, `--lanes {row['lanes']}`, ms", row["ms"], "copies alone", row["copy_ms"])
         for row in results["host_to_host"]
     ]
     return table(
@@ -95,9 +95,31 @@ def fairness(results: Results) -> str:
     )
 
 
+def codecs(results: Results) -> str:
+    return table(
+        [
+            "1080p, quality 90",
+            "decoded: most levels apart",
+            "samples that differ",
+            "encoded: size, GPU over CPU",
+            "mean error, GPU / CPU",
+        ],
+        (
+            [
+                name,
+                row["largest"],
+                f"{row['differing']:.2%}",
+                f"{row['bytes'][0] / row['bytes'][1]:.3f}",
+                " / ".join(f"{error:.2f}" for error in row["errors"]),
+            ]
+            for name, row in results["codecs"].items()
+        ),
+    )
+
+
 def memory(results: Results) -> str:
     return table(
-        ["256x256 JPEGs", "client's peak, MiB", "server's peak, MiB"],
+        ["512x512 JPEGs", "client's peak, MiB", "server's peak, MiB"],
         (
             [f"{int(count):,}", f"{peaks['client']:,.0f}", f"{peaks['server']:,.0f}"]
             for count, peaks in results["memory"].items()
@@ -133,7 +155,7 @@ def draw_timeline(path: Path, results: Results) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel("ms")
     keys = [Patch(color=colour, label=stage) for stage, colour in STAGE_COLOURS.items()]
-    figure.legend(handles=keys, loc="upper right", ncols=len(keys), frameon=False)
+    figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
     figure.savefig(path, dpi=110)
 
 
@@ -143,7 +165,8 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="a JSON file; what it holds is not run again")
     arguments = parser.parse_args()
     results = measure(arguments.results, experiments(arguments.photo))
-    tables = {fill.__name__: fill for fill in (folders, pixels, latency, fairness, memory, busy)}
+    fills = folders, pixels, latency, fairness, codecs, memory, busy
+    tables = {fill.__name__: fill for fill in fills}
     rewrite(DOCS / "performance.md", tables, results)
     draw_timeline(DOCS / "plots" / "timeline.png", results)
 

@@ -46,6 +46,7 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
     }
     return !path.empty();
   };
+  CheckReportsDiffer({command.timings, command.trace});
   if (wanted("--timings", command.timings)) timings_.emplace(command.timings);
   if (wanted("--trace", command.trace)) trace_.emplace(command.trace);
 }

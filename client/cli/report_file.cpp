@@ -1,19 +1,43 @@
 #include "client/cli/report_file.h"
 
 #include <format>
+#include <set>
 
 namespace sluice::cli {
 namespace {
 
 constexpr std::size_t kFlushBytes = std::size_t{1} << 16;
 
+// The file is replaced, which must not befall a link, a device or a picture.
+std::filesystem::path Replaceable(std::string_view flag, const std::filesystem::path& path) {
+  const auto refuse = [&](std::string_view why) {
+    throw Error(Reason::kBadOption, std::format("{} {} {}", flag, path.string(), why));
+  };
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  if (!exists(status)) return path;
+  if (is_directory(status)) refuse("is a folder");
+  if (!is_regular_file(status)) refuse("is not a regular file");
+  if (StartsAsImage(path)) refuse("would overwrite an image");
+  return std::filesystem::canonical(path);
+}
+
 }  // namespace
 
-ReportFile::ReportFile(std::string_view flag, const std::filesystem::path& path) : file_(path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    throw Error(Reason::kBadOption, std::format("{} {} is a folder", flag, path.string()));
+void CheckReportsDiffer(std::initializer_list<std::filesystem::path> paths) {
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& path : paths) {
+    std::error_code error;
+    if (path.empty()) continue;
+    const auto real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+    if (!error && !seen.insert(real).second) {
+      throw Error(Reason::kBadOption, std::format("two reports are to be {}", path.string()));
+    }
   }
 }
+
+ReportFile::ReportFile(std::string_view flag, const std::filesystem::path& path)
+    : file_(Replaceable(flag, path)) {}
 
 void ReportFile::Append(std::string_view text) {
   unwritten_ += text;

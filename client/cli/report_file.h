@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,9 @@
 #include "sluice/status.h"
 
 namespace sluice::cli {
+
+// Throws kBadOption where two of the paths are one file. Empty ones do not count.
+void CheckReportsDiffer(std::initializer_list<std::filesystem::path> paths);
 
 // Text that is written as a run goes, and appears whole at its end. A failure to write never stops
 // the images. Not thread-safe.

@@ -54,7 +54,10 @@ class CudaBackend final : public Backend {
     UseDevice(options_.device);
     cuda::Check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterPortable),
                 "pinning host memory");
-    return {memory.data(), cudaHostUnregister};
+    return {memory.data(), [device = options_.device](void* pinned) {
+              cudaSetDevice(device);  // On any thread, which would otherwise start the first GPU.
+              cudaHostUnregister(pinned);
+            }};
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return cuda::MakeLane(options_, *commons_);

@@ -16,14 +16,12 @@ constexpr std::chrono::microseconds kPollingAlone{1000};
 // Other lanes cannot hide the copies of an image past this, and must not queue behind its upload.
 constexpr std::size_t kHugeBytes = std::size_t{64} << 20;
 
-using Copies = std::function<void(cudaStream_t)>;
-
 bool IsHuge(const Work& work) { return work.input.shape.bytes() > kHugeBytes; }
 
 class CudaLane final : public Lane {
  public:
   CudaLane(const CudaOptions& options, LaneCommons& commons)
-      : options_(options), commons_(commons), timeline_(options.device) {}
+      : options_(options), commons_(commons), timeline_(options.device, commons.clock) {}
 
   BatchOutcome Run(std::span<const Work> batch) override {
     UseDevice(options_.device);
@@ -121,7 +119,7 @@ class CudaLane final : public Lane {
   }
 
   // Into memory that was allocated before `allocated_`. `first` is the batch's first image.
-  const Event& Upload(const Work& first, const Copies& copies) {
+  const Event& Upload(const Work& first, const std::function<void(cudaStream_t)>& copies) {
     const auto queue = [&](const Stream& stream) -> const Event& {
       allocated_.MakeWait(stream.get());
       return timeline_.Add(Stage::kUpload, stream.get(), [&] { copies(stream.get()); });

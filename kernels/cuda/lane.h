@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "kernels/backend.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/timeline.h"
 
 namespace sluice::cuda {
 
@@ -15,6 +15,7 @@ struct LaneCommons {
   // Uploads go one after another. Side by side they would all end late, and together.
   std::mutex uploads_mutex;
   Stream uploads;
+  DeviceClock clock;
 };
 
 // `commons` must outlive the lane.

@@ -1,5 +1,6 @@
 #include "kernels/cuda/timeline.h"
 
+#include <algorithm>
 #include <nvtx3/nvtx3.hpp>
 
 #include "common/names.h"
@@ -7,12 +8,31 @@
 namespace sluice::cuda {
 namespace {
 
+// The two clocks drift apart by less than this between renewals.
+constexpr std::chrono::microseconds kDrift{5};
+constexpr std::chrono::milliseconds kAnchorRenewal{50};
+constexpr std::chrono::milliseconds kAnchorExpiry{200};
+
 std::chrono::nanoseconds Between(const Event& earlier, const Event& later) {
   return std::chrono::round<std::chrono::nanoseconds>(
       std::chrono::duration<double, std::milli>(later.MillisecondsSince(earlier)));
 }
 
 }  // namespace
+
+Clock::time_point DeviceClock::TimeOf(Event& event) {
+  const Clock::time_point now = Clock::now();
+  const std::scoped_lock lock(mutex_);
+  const auto age = now - anchor_time_;
+  Clock::time_point time = now;
+  if (age < kAnchorExpiry) {
+    const Clock::time_point expected = anchor_time_ + Between(anchor_, event);
+    if (expected <= now + kDrift && age < kAnchorRenewal) return std::min(expected, now);
+    time = std::min(now, expected + kDrift);
+  }
+  std::swap(anchor_, event);
+  return anchor_time_ = time;
+}
 
 void Timeline::Clear() {
   events_used_ = 0;
@@ -40,16 +60,16 @@ std::vector<Span> Timeline::Finish(std::chrono::microseconds patience) {
   }
   last.Wait();
 
-  // The GPU gives durations; the end of the wait ties them to the host's clock.
-  const Clock::time_point end = Clock::now();
   std::vector<Span> spans;
   spans.reserve(intervals_.size());
   for (const Interval& interval : intervals_) {
     spans.push_back({.stage = interval.stage,
-                     .start = end - Between(*interval.start, last),
+                     .start = Clock::time_point() - Between(*interval.start, last),
                      .duration = Between(*interval.start, *interval.end),
                      .device = device_});
   }
+  const Clock::time_point end = clock_.TimeOf(events_[events_used_ - 1]);
+  for (Span& span : spans) span.start += end.time_since_epoch();
   return spans;
 }
 

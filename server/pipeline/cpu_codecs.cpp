@@ -11,14 +11,14 @@ void Decode(Job& job) {
   const Lease file = std::move(job.file);
   if (job.input.place == Place::kDevice) job.input.SpillToHost();
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
-  job.decoded =
-      codecs::Decode(job.file_bytes, job.file_info.value(), job.encoding.order, job.input);
+  const codecs::FileInfo& info = job.file_info.value();
+  job.decoded = codecs::Decode(job.file_bytes, info, job.encoding.order, job.input.view());
   job.next = Station::kFilter;
 }
 
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
-  job.encoded = codecs::Encode(job.output, job.decoded.metadata, job.encoding);
+  job.encoded = codecs::Encode(job.output.view(), job.decoded.metadata, job.encoding);
   job.next = Station::kDeliver;
 }
 
@@ -38,8 +38,8 @@ void Code(Job& job) {
 CpuCodecs::CpuCodecs(int threads, Forward forward)
     : threads_(threads), forward_(std::move(forward)) {
   codecs::Initialize();
-  for (int worker = 0; worker <= threads; ++worker) {
-    workers_.emplace_back([this, worker] { Serve(worker == threads_); });
+  for (int worker = 0; worker < threads + (threads + 3) / 4; ++worker) {
+    workers_.emplace_back([this, worker] { Serve(worker >= threads_); });
   }
 }
 

@@ -10,7 +10,7 @@ namespace sluice::server {
 // The stations kDecode and kEncode. Thread-safe.
 class CpuCodecs {
  public:
-  // One more thread takes only small images, which then never wait for a large one to end.
+  // A quarter as many again take only small images, which then need not wait for a large one.
   CpuCodecs(int threads, Forward forward);
   ~CpuCodecs() { Stop(); }
 

@@ -9,14 +9,18 @@
 namespace sluice::server {
 namespace {
 
-// Below this a CPU core is as quick. On slivers nvJPEG also strays far from libjpeg.
-constexpr std::size_t kLeastPixels = std::size_t{256} * 256;
+// Below this the calls to the driver cost about as much as the CPU's codec. On slivers nvJPEG also
+// strays far from libjpeg.
+constexpr std::size_t kLeastPixels = std::size_t{512} * 512;
 constexpr int kLeastSide = 16;
 constexpr int kLargestSide = 16384;  // Of the hardware decoder.
 
 // Each spends most of its time with an image waiting for the GPU.
 constexpr int kVetters = 6;
 constexpr int kEncoders = 6;
+// A worker's buffers grow to its largest image, so those past these sizes have one of their own.
+constexpr std::size_t kLargeFileBytes = std::size_t{16} << 20;
+constexpr std::size_t kLargePixels = std::size_t{16} << 20;
 // So that large photographs do not hold the decoder for long. It is 96 of 1080p.
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
@@ -37,20 +41,21 @@ DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t
       memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
       forward_(std::move(forward)) {
   workers_.emplace_back([this] { StartDecoders(); });
-  for (int i = 0; i < kVetters; ++i) {
-    workers_.emplace_back(
-        [this] { ServeEach(to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet); });
-  }
-  for (int i = 0; i < kEncoders; ++i) {
-    workers_.emplace_back(
-        [this] { ServeEach(to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode); });
-  }
+  const auto add = [this](int count, Batcher& batcher, auto start, auto work) {
+    for (int i = 0; i < count; ++i) {
+      workers_.emplace_back([this, &batcher, start, work] { ServeEach(batcher, start, work); });
+    }
+  };
+  add(kVetters, to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet);
+  add(1, large_to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet);
+  add(kEncoders, to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode);
+  add(1, large_to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode);
 }
 
 void DeviceCodecs::Stop() {
-  to_vet_.Close();
-  to_decode_.Close();
-  to_encode_.Close();
+  for (Batcher* batcher : {&to_vet_, &large_to_vet_, &to_decode_, &to_encode_, &large_to_encode_}) {
+    batcher->Close();
+  }
   workers_.clear();
 }
 
@@ -70,10 +75,16 @@ bool DeviceCodecs::Encodes(const Job& job) const {
          Suits(job, shape);
 }
 
+Batcher& DeviceCodecs::LineFor(const Job& job) {
+  if (job.next == Station::kDeviceDecode) return to_decode_;
+  if (job.next == Station::kVet)
+    return job.file_bytes.size() > kLargeFileBytes ? large_to_vet_ : to_vet_;
+  return job.output.shape.pixels() > kLargePixels ? large_to_encode_ : to_encode_;
+}
+
 void DeviceCodecs::Add(JobPtr job) {
-  if (job->next == Station::kVet) return to_vet_.Add(std::move(job));
-  Batcher& batcher = job->next == Station::kDeviceDecode ? to_decode_ : to_encode_;
-  batcher.Add(std::move(job));
+  Batcher& line = LineFor(*job);
+  line.Add(std::move(job));
 }
 
 template <class Start>
@@ -120,7 +131,7 @@ void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr
   std::vector<codecs::DeviceDecoding> images;
   for (const JobPtr& job : batch) {
     job->next = Station::kDecode;
-    images.push_back({job->file_bytes, job->input});
+    images.push_back({job->file_bytes, job->input.view()});
   }
   if (decoder == nullptr) return;
   try {
@@ -174,7 +185,7 @@ void DeviceCodecs::Vet(const codecs::StretchWalker& walker, Job& job) {
 
 void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job) {
   const nvtx3::scoped_range range("encode on the GPU");
-  const ConstImageView pixels = job.output;
+  const ConstImageView pixels = job.output.view();
   const auto compress = [&] {
     return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality),
                            job.encoding.order);

@@ -32,6 +32,7 @@ class DeviceCodecs {
 
  private:
   [[nodiscard]] bool Suits(const Job& job, const Shape& shape) const;
+  Batcher& LineFor(const Job& job);
   void StartDecoders();
   void ServeDecoding(std::vector<JobPtr> batch, const BatchRule& rule);
   // Takes one job at a time through `work`, with what `start` makes when the first comes.
@@ -49,8 +50,10 @@ class DeviceCodecs {
   Forward forward_;
   std::atomic<bool> broken_ = false;
   Batcher to_vet_;
+  Batcher large_to_vet_;
   Batcher to_decode_;
   Batcher to_encode_;
+  Batcher large_to_encode_;
   std::vector<std::jthread> workers_;
 };
 

@@ -76,8 +76,8 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
       job->shared.region->Pin(*backend_);
     }
     work.push_back({.plan = job->plan.get(),
-                    .input = job->input,
-                    .output = job->output,
+                    .input = job->input.view(),
+                    .output = job->output.view(),
                     .scratch = job->scratch,
                     .input_on_device = job->input.place == Place::kDevice,
                     .output_on_device = job->output.place == Place::kDevice});

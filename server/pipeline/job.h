@@ -40,9 +40,13 @@ using Forward = std::function<void(JobPtr)>;
 enum class Place { kHost, kRegion, kDevice };
 
 // One side of a job.
-struct Pixels : ImageView {
+struct Pixels {
+  std::byte* data = nullptr;
+  Shape shape;
   Place place = Place::kHost;
   std::unique_ptr<std::byte[]> spilled;
+
+  [[nodiscard]] ImageView view() const { return {data, shape}; }
 
   // For pixels that the device's codec could not take after all. Does not copy them. The job keeps
   // its device memory, so that budget bounds this too.

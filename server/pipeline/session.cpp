@@ -49,6 +49,7 @@ Session::Session(Pipeline& pipeline, std::weak_ptr<Listener> listener)
       quota_(Budget::Quota(pipeline.stream_quota_bytes())),
       overdraft_(Budget::Quota(quota_->capacity() / kOverdraftDivisor)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out while the line moves up
 Session::~Session() {
   if (awaited_ != nullptr) awaited_->Withdraw(ticket_);
 }
@@ -72,8 +73,7 @@ void Session::Begin(ImageRequest request) {
   job_->stream = stream_;
   job_->report.id = request.id;
   missing_ = request.shared && request.shared->input_offset ? 0 : request.length;
-  const bool quick = !request.recipe.steps && !request.recipe.options &&
-                     (request.raw || request.length <= kQuickFileBytes);
+  const bool quick = !request.recipe.steps && !request.recipe.options;
   Task start = [request = std::move(request)](Session& self) mutable {
     self.Start(std::move(request));
   };
@@ -103,11 +103,16 @@ void Session::Start(ImageRequest request) {
 void Session::Receive(std::byte* destination) {
   job_->EndStage(Stage::kWait);
   cursor_ = destination;
-  // A parser must not see a file change under it.
-  if (job_->file != nullptr && job_->shared.input != nullptr) {
-    std::memcpy(destination, job_->shared.input, job_->file_bytes.size());
-  }
-  EndChunk();
+  const bool shared_file = job_->file != nullptr && job_->shared.input != nullptr;
+  shared_file ? CopySharedFile() : EndChunk();
+}
+
+// A parser must not see a file change under it. Other streams get their turn between the pieces.
+void Session::CopySharedFile() {
+  const std::size_t copied = cursor_ - job_->file.get();
+  const std::size_t left = job_->file_bytes.size() - copied;
+  cursor_ = std::copy_n(job_->shared.input + copied, std::min(left, kQuickFileBytes), cursor_);
+  left > kQuickFileBytes ? Post(&Session::CopySharedFile) : EndChunk();
 }
 
 void Session::Append(std::span<const std::byte> bytes) {

@@ -69,6 +69,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void TakeDeviceMemory();
   void Admitted();
   void Receive(std::byte* destination);
+  void CopySharedFile();
   void Fail(const Status& status);
   void Submit();
   void Ready();

@@ -73,7 +73,7 @@ TEST(Vetting, PassesNoFileThatIsCutAnywhere) {
 }
 
 TEST(Vetting, PassesNoDamagedFileThatTheCpuRefuses) {
-  std::mt19937 random(4);
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed): to be repeatable
   int passed = 0;
   int refused = 0;
   for (const std::string& file : PlainFiles()) {

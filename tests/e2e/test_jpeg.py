@@ -93,7 +93,7 @@ def test_four_clients_each_get_their_own_pictures(coder: Coder, source: Path, ou
 
 
 def test_chroma_edges_decode_as_in_libjpeg(coder: Coder, source: Path, out: Path) -> None:
-    for width, height in (33, 17), (337, 273), (338, 274):
+    for width, height in (33, 17), (561, 481), (562, 482):
         stripes = np.zeros((height, width, 3), np.uint8)
         red = np.arange(width) // 4 % 2 == 0
         stripes[:, red, 0] = stripes[:, ~red, 2] = 255
@@ -107,14 +107,14 @@ def test_chroma_edges_decode_as_in_libjpeg(coder: Coder, source: Path, out: Path
 
 
 def test_every_kind_of_jpeg_in_one_folder(coder: Coder, source: Path, out: Path) -> None:
-    colour = noise(300, 401, 3)
+    colour = noise(480, 601, 3)
     tables = [[step] * 64 for step in (2, 9, 30)]
     plain = {"restarts": {"restart_marker_blocks": 7}, "optimized": {"optimize": True}}
     plain |= {"best": {"quality": 100}, "worst": {"quality": 1}, "tables": {"qtables": tables}}
     others = {"progressive": {"progressive": True}, "rgb": {"keep_rgb": True}}
     for name, options in (plain | others).items():
         save(source / f"{name}.jpg", colour, **options)
-    save(source / "grey.jpg", noise(300, 401))
+    save(source / "grey.jpg", noise(480, 601))
     save(source / "widest.jpg", noise(16, 16384, 3))
     save(source / "tallest.jpg", noise(16384, 16, 3))
     save(source / "too-wide.jpg", noise(16, 16385, 3))
@@ -125,7 +125,7 @@ def test_every_kind_of_jpeg_in_one_folder(coder: Coder, source: Path, out: Path)
 
 
 def test_colours_keep_their_order(coder: Coder, source: Path, out: Path) -> None:
-    flat = np.full((300, 400, 3), (200, 100, 30), np.uint8)
+    flat = np.full((480, 600, 3), (200, 100, 30), np.uint8)
     save(source / "a.png", flat)
     save(source / "b.jpg", flat, quality=100)
     save(source / "grey.jpg", flat[..., 0], quality=100)
@@ -135,17 +135,24 @@ def test_colours_keep_their_order(coder: Coder, source: Path, out: Path) -> None
     assert distance(load(out / "grey.jpg"), flat[..., 0]) <= 1
 
 
+def test_a_large_photograph(coder: Coder, source: Path, out: Path) -> None:
+    grey = np.tile(noise(300, 600), (14, 7))
+    assert save(source / "a.jpg", grey, quality=100).stat().st_size > 16 << 20
+    coder.filter(source, "-o", out, "-f", "identity", "--quality", "100", decoded=1, encoded=1)
+    assert distance(load(out / "a.jpg"), grey) <= DECODER_TOLERANCE
+
+
 def test_metadata_and_quality_reach_the_result(coder: Coder, source: Path, out: Path) -> None:
     exif = Image.Exif()
     exif[ORIENTATION] = 6
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + bytes(70_000)
     xmp = b"<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
-    save(source / "a.jpg", noise(300, 400, 3), exif=exif, icc_profile=profile, xmp=xmp)
+    save(source / "a.jpg", noise(480, 600, 3), exif=exif, icc_profile=profile, xmp=xmp)
     coder.filter(source, "-o", out, "-f", "identity", "--quality", "60", decoded=1, encoded=1)
     expected = io.BytesIO()
     Image.new("RGB", (8, 8)).save(expected, "JPEG", quality=60)
     with Image.open(out / "a.jpg") as result, Image.open(expected) as same_quality:
-        assert result.size == (400, 300)
+        assert result.size == (600, 480)
         assert result.getexif()[ORIENTATION] == 6
         assert result.info["icc_profile"] == profile
         assert result.info["xmp"] == xmp
@@ -153,7 +160,7 @@ def test_metadata_and_quality_reach_the_result(coder: Coder, source: Path, out: 
 
 
 def test_files_that_are_cut_short_fail_alone(coder: Coder, source: Path, out: Path) -> None:
-    good = [save(source / f"{i}.jpg", noise(300, 400, 3, seed=i)) for i in range(20)]
+    good = [save(source / f"{i}.jpg", noise(480, 600, 3, seed=i)) for i in range(20)]
     whole = good[0].read_bytes()
     half = len(whole) // 2
     bad = {"0cut": whole[:half], "13ended": whole[:half] + whole[-2:]}

@@ -77,4 +77,4 @@ def test_a_second_pass_peaks_no_higher(
     assert host[1] <= 1.05 * host[0]
     assert host[1] <= (3 * limit_mib + overhead_mib) * MIB
     assert device[1] <= 1.05 * device[0]
-    assert device[1] <= (limit_mib + 4 * 512 + overhead_mib) * MIB  # Each lane keeps up to 512.
+    assert device[1] <= (limit_mib + 6 * 512 + overhead_mib) * MIB  # Each lane keeps up to 512.

@@ -112,3 +112,10 @@ def test_a_signal_ends_both(source: Path, out: Path, temp: Path, ending: signal.
         assert list(temp.iterdir()) == []
         assert len(json.loads(timings.read_text())) == len(results)
         assert len(files_in(out)) == len(results) + 1
+
+
+def test_a_file_of_several_pieces_crosses_shared_memory(source: Path, out: Path) -> None:
+    pixels = noise(1000, 1100, 3)
+    done = run("sluice", "filter", save(source / "a.bmp", pixels), "-o", out, "-f", "identity")
+    assert "1 through shared memory" in done.stdout
+    assert (load(out / "a.bmp") == pixels).all()

@@ -116,3 +116,29 @@ def test_timings_csv(server: Server, source: Path, out: Path) -> None:
     assert len(rows) == 602
     assert {"'=1+1.png", r'a,"b"\x0a.png', "many/a.png"} <= rows.keys()
     assert all(row["width"] == "32" and float(row["write_ms"]) > 0 for row in rows.values())
+
+
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [("pipe", "not a regular file"), ("a.png", "overwrite an image"), ("same", "two reports")],
+)
+def test_a_report_replaces_nothing_else(
+    server: Server, tmp_path: Path, target: str, cause: str
+) -> None:
+    os.mkfifo(tmp_path / "pipe")
+    picture = save(tmp_path / "a.png", noise()).read_bytes()
+    reports = ["--json", tmp_path / target, "--trace", tmp_path / "same"]
+    done = run("sluice", "load", "--server", server.address, "--size=8x8", "--count=1", *reports)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert (tmp_path / "pipe").is_fifo()
+    assert (tmp_path / "a.png").read_bytes() == picture
+
+
+def test_a_report_follows_a_link(server: Server, source: Path, out: Path) -> None:
+    real, link = out.with_name("real.json"), out.with_name("link.json")
+    real.write_text("old")
+    link.symlink_to(real)
+    server.filter(save(source / "a.png", noise()), "-o", out, "-f", "box", "--timings", link)
+    assert link.is_symlink()
+    assert len(json.loads(real.read_text())) == 1

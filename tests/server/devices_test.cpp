@@ -9,10 +9,10 @@ namespace sluice::server {
 namespace {
 
 using File = std::vector<std::uint8_t>;
-constexpr int kWidth = 300;
-constexpr int kHeight = 256;
+constexpr int kWidth = 600;
+constexpr int kHeight = 512;
 constexpr int kOnCpu = -1;
-constexpr std::size_t kDeviceBytes = 4 * kMiB;
+constexpr std::size_t kDeviceBytes = 8 * kMiB;
 
 File FlatFile(int level, int width = kWidth, Format format = Format::kJpeg,
               const codecs::Metadata& metadata = {}) {
@@ -158,7 +158,7 @@ TEST_F(DevicesTest, APictureThatMustBeTurnedIsEncodedOnTheCpu) {
 }
 
 TEST_F(DevicesTest, TinyAndHugeImagesAreCodedOnTheCpu) {
-  for (const int width : {255, 2000}) {
+  for (const int width : {511, 2000}) {
     const JobPtr job = Filter(FlatFile(90, width));
     EXPECT_EQ(LevelOf(*job), 90);
     EXPECT_EQ(DeviceOf(*job, Stage::kDecode), kOnCpu);

@@ -13,8 +13,8 @@ namespace sluice::server {
 class FakeJpeg final : public codecs::DeviceJpeg {
  public:
   // An image of this width fails the batch that decodes it, or its own encoding.
-  static constexpr int kUndecodableWidth = 301;
-  static constexpr int kUnencodableWidth = 302;
+  static constexpr int kUndecodableWidth = 601;
+  static constexpr int kUnencodableWidth = 602;
 
   explicit FakeJpeg(int device) : device_(device) {}
 

@@ -25,6 +25,7 @@ namespace {
 // Opened first, so that a wrong path does not cost a whole run.
 struct Files {
   explicit Files(const LoadCommand& command) {
+    CheckReportsDiffer({command.json, command.report, command.trace});
     if (!command.json.empty()) json.emplace("--json", command.json);
     if (!command.report.empty()) report.emplace("--report", command.report);
     if (!command.trace.empty()) trace.emplace(command.trace);
