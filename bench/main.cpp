@@ -71,9 +71,9 @@ class Machine {
       return;
     }
     if (const std::optional<int> lanes = result.trial.lanes) {
-      if (!link_) link_ = MeasureLink();
+      const LinkRates link = MeasureLink();  // It varies from second to second on a shared host.
       result.timing = TimeThroughPipeline(workload, *lanes, iterations);
-      result.copy_ms = 1e3 * images.bytes / link_->both_ways_bytes_per_s;
+      result.copy_ms = 1e3 * images.bytes / link.both_ways_bytes_per_s;
     } else {
       result.timing = TimeOnDevice(workload, iterations);
       result.copy_ms = 1e3 * 2 * images.bytes / rates_.copy_bytes_per_s;
@@ -85,7 +85,6 @@ class Machine {
   std::unique_ptr<Backend> cpu_ = MakeCpuBackend(AvailableCores());
   std::unique_ptr<Backend> gpu_;
   DeviceRates rates_;
-  std::optional<LinkRates> link_;
 };
 
 int Run(const Settings& settings) {

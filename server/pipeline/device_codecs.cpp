@@ -20,7 +20,7 @@ constexpr int kVetters = 6;
 constexpr int kEncoders = 6;
 // A worker's buffers grow to its largest image, so those past these sizes have one of their own.
 constexpr std::size_t kLargeFileBytes = std::size_t{16} << 20;
-constexpr std::size_t kLargePixels = std::size_t{16} << 20;
+constexpr std::size_t kLargePixels = std::size_t{32} << 20;
 // So that large photographs do not hold the decoder for long. It is 96 of 1080p.
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
@@ -40,7 +40,9 @@ DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t
     : jpeg_(std::move(jpeg)),
       memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
       forward_(std::move(forward)) {
-  workers_.emplace_back([this] { StartDecoders(); });
+  for (Batcher* line : {&to_decode_, &large_to_decode_}) {
+    workers_.emplace_back([this, line] { StartDecoders(*line); });
+  }
   const auto add = [this](int count, Batcher& batcher, auto start, auto work) {
     for (int i = 0; i < count; ++i) {
       workers_.emplace_back([this, &batcher, start, work] { ServeEach(batcher, start, work); });
@@ -53,7 +55,8 @@ DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t
 }
 
 void DeviceCodecs::Stop() {
-  for (Batcher* batcher : {&to_vet_, &large_to_vet_, &to_decode_, &to_encode_, &large_to_encode_}) {
+  for (Batcher* batcher :
+       {&to_vet_, &large_to_vet_, &to_decode_, &large_to_decode_, &to_encode_, &large_to_encode_}) {
     batcher->Close();
   }
   workers_.clear();
@@ -76,10 +79,11 @@ bool DeviceCodecs::Encodes(const Job& job) const {
 }
 
 Batcher& DeviceCodecs::LineFor(const Job& job) {
-  if (job.next == Station::kDeviceDecode) return to_decode_;
+  const bool large = job.input.shape.pixels() > kLargePixels;
+  if (job.next == Station::kDeviceDecode) return large ? large_to_decode_ : to_decode_;
   if (job.next == Station::kVet)
     return job.file_bytes.size() > kLargeFileBytes ? large_to_vet_ : to_vet_;
-  return job.output.shape.pixels() > kLargePixels ? large_to_encode_ : to_encode_;
+  return large ? large_to_encode_ : to_encode_;
 }
 
 void DeviceCodecs::Add(JobPtr job) {
@@ -100,25 +104,26 @@ std::invoke_result_t<Start> DeviceCodecs::UnlessBroken(Start start) {
 }
 
 // The library starts with the first job, so that a server which sees no JPEG never pays for it.
-void DeviceCodecs::StartDecoders() {
-  std::vector<JobPtr> first = to_decode_.Take();
+void DeviceCodecs::StartDecoders(Batcher& line) {
+  std::vector<JobPtr> first = line.Take();
   if (first.empty()) return;
-  const codecs::DecoderTraits traits = UnlessBroken([&] { return jpeg_->Traits(); });
+  codecs::DecoderTraits traits = UnlessBroken([&] { return jpeg_->Traits(); });
+  if (&line == &large_to_decode_) traits = {.round = traits.round};
   const BatchRule rule{.alike = DecodedAlike,
                        .max_bytes = kMaxDecodingBytes,
                        .max_jobs = traits.round * traits.most_rounds,
                        .round = traits.round};
   std::vector<std::jthread> others;
   for (int i = 1; i < traits.threads; ++i) {
-    others.emplace_back([&] { ServeDecoding(to_decode_.Take(rule), rule); });
+    others.emplace_back([&] { ServeDecoding(line, line.Take(rule), rule); });
   }
-  ServeDecoding(std::move(first), rule);
+  ServeDecoding(line, std::move(first), rule);
 }
 
-void DeviceCodecs::ServeDecoding(std::vector<JobPtr> batch, const BatchRule& rule) {
+void DeviceCodecs::ServeDecoding(Batcher& line, std::vector<JobPtr> batch, const BatchRule& rule) {
   if (batch.empty()) return;
   const auto decoder = UnlessBroken([&] { return jpeg_->MakeDecoder(); });
-  for (; !batch.empty(); batch = to_decode_.Take(rule)) {
+  for (; !batch.empty(); batch = line.Take(rule)) {
     const Clock::time_point start = Clock::now();
     for (const JobPtr& job : batch) job->EndStage(Stage::kWait, start);
     Decode(decoder.get(), batch);

@@ -33,8 +33,8 @@ class DeviceCodecs {
  private:
   [[nodiscard]] bool Suits(const Job& job, const Shape& shape) const;
   Batcher& LineFor(const Job& job);
-  void StartDecoders();
-  void ServeDecoding(std::vector<JobPtr> batch, const BatchRule& rule);
+  void StartDecoders(Batcher& line);
+  void ServeDecoding(Batcher& line, std::vector<JobPtr> batch, const BatchRule& rule);
   // Takes one job at a time through `work`, with what `start` makes when the first comes.
   template <class Start, class Work>
   void ServeEach(Batcher& batcher, Start start, Work work);
@@ -52,6 +52,7 @@ class DeviceCodecs {
   Batcher to_vet_;
   Batcher large_to_vet_;
   Batcher to_decode_;
+  Batcher large_to_decode_;
   Batcher to_encode_;
   Batcher large_to_encode_;
   std::vector<std::jthread> workers_;

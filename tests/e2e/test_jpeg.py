@@ -136,7 +136,9 @@ def test_colours_keep_their_order(coder: Coder, source: Path, out: Path) -> None
 
 
 def test_a_large_photograph(coder: Coder, source: Path, out: Path) -> None:
-    grey = np.tile(noise(300, 600), (14, 7))
+    if not coder.on_gpu:
+        pytest.skip("only the GPU's codec treats it apart")
+    grey = np.tile(noise(300, 600), (20, 10))
     assert save(source / "a.jpg", grey, quality=100).stat().st_size > 16 << 20
     coder.filter(source, "-o", out, "-f", "identity", "--quality", "100", decoded=1, encoded=1)
     assert distance(load(out / "a.jpg"), grey) <= DECODER_TOLERANCE
