@@ -23,6 +23,7 @@ struct Work {
   // Pixels are in host memory unless these say so. On the device they are aligned to 512 bytes.
   bool input_on_device = false;
   bool output_on_device = false;
+  bool last_in_line = false;  // No other image waits for a lane, so none will overlap its end.
 };
 
 struct BatchOutcome {

@@ -138,8 +138,9 @@ def codec_differences(photo: Path) -> Row:
 
 
 def host_to_host() -> Any:
-    work = ["--n=16", "--h=2048", "--w=2048", "--k=11", "--iters=50"]
-    return run_bench(*work, "--impl=variant4", "--lanes=1,4,6")
+    """Many times, as the link's rate wanders on a shared host."""
+    work = ["--n=16", "--h=2048", "--w=2048", "--k=11", "--iters=20"]
+    return run_bench(*work, "--impl=variant4", "--lanes=" + ",".join(["1", "4"] * 9))
 
 
 def at_seven_tenths(address: str, peak: Row, *flags: str) -> Any:

@@ -46,14 +46,30 @@ def pixels(results: Results) -> str:
     rows = [
         ("1080p frames in shared memory, GB/s", raw["peak"]["input_gb_per_s"], "PCIe", link),
         ("1080p frames over loopback TCP, GB/s", raw["tcp"]["input_gb_per_s"], "bare echo", echo),
-    ] + [
-        (f"`variant4`, `--lanes {row['lanes']}`, ms", row["ms"], "copies alone", row["copy_ms"])
-        for row in results["host_to_host"]
     ]
     return table(
         ["work", "Sluice", "baseline", "", "ratio"],
         ([name, f"**{a:.2f}**", peer, f"{b:.2f}", f"{a / b:.2f}"] for name, a, peer, b in rows),
     )
+
+
+def variant4(results: Results) -> str:
+    def line(lanes: int) -> list[object]:
+        runs = sorted(
+            (row["ms"] / row["copy_ms"], row["ms"], row["copy_ms"])
+            for row in results["host_to_host"]
+            if row["lanes"] == lanes
+        )
+        ratio, ms, copies = runs[len(runs) // 2]
+        return [
+            lanes,
+            f"**{ms:.2f}**",
+            f"{copies:.2f}",
+            f"{ratio:.2f}",
+            f"{runs[0][0]:.2f} to {runs[-1][0]:.2f}",
+        ]
+
+    return table(["lanes", "host to host, ms", "copies alone", "ratio", "range"], map(line, (1, 4)))
 
 
 def latency(results: Results) -> str:
@@ -165,7 +181,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="a JSON file; what it holds is not run again")
     arguments = parser.parse_args()
     results = measure(arguments.results, experiments(arguments.photo))
-    fills = folders, pixels, latency, fairness, codecs, memory, busy
+    fills = folders, pixels, variant4, latency, fairness, codecs, memory, busy
     tables = {fill.__name__: fill for fill in fills}
     rewrite(DOCS / "performance.md", tables, results)
     draw_timeline(DOCS / "plots" / "timeline.png", results)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "kernels/bands.h"
 #include "kernels/cuda/program.h"
@@ -12,6 +13,8 @@ namespace {
 
 // Waking from sleep costs 0.1 ms. That matters to a lone image, but not once the lanes overlap.
 constexpr std::chrono::microseconds kPollingAlone{1000};
+constexpr std::chrono::microseconds kPollingLastBands{2000};
+constexpr std::chrono::microseconds kNoPolling{0};
 
 // Other lanes cannot hide the copies of an image past this, and must not queue behind its upload.
 constexpr std::size_t kHugeBytes = std::size_t{64} << 20;
@@ -44,13 +47,15 @@ class CudaLane final : public Lane {
  private:
   [[nodiscard]] bool IsAlone() const { return commons_.busy_lanes == 1; }
 
-  // Where other lanes are at work they fill the gaps, and whole images copy faster than bands.
+  // For the ends of a run of images. Between them other lanes fill the gaps, and whole images copy
+  // faster than bands.
   [[nodiscard]] std::vector<Band> BandsOf(std::span<const Work> batch) const {
     const Work& work = batch.front();
     // A texture needs more alignment than a band has, and a named `fft` judges a whole image.
     const std::string& name = work.plan->implementation;
     if (batch.size() > 1 || work.input_on_device || work.output_on_device ||
-        name.starts_with("texture") || name == "fft" || !(IsAlone() || IsHuge(work))) {
+        name.starts_with("texture") || name == "fft" ||
+        !(IsAlone() || work.last_in_line || IsHuge(work))) {
       return {};
     }
     return SplitIntoBands(*work.plan, work.input.shape, options_.band_bytes);
@@ -60,8 +65,9 @@ class CudaLane final : public Lane {
     const Placement placement(batch, workspace_);
     const Event* arrived = nullptr;
     if (!std::ranges::all_of(batch, &Work::input_on_device)) {
-      allocated_.Record(workspace_.stream());
-      arrived = &Upload(batch.front(), [&](cudaStream_t stream) { placement.Upload(stream); });
+      Upload(batch.front(), [&](cudaStream_t stream) {
+        arrived = &timeline_.Add(Stage::kUpload, stream, [&] { placement.Upload(stream); });
+      });
     }
     const Program program(placement, workspace_);  // Made while the images arrive.
     cudaStream_t stream = workspace_.stream();
@@ -70,7 +76,7 @@ class CudaLane final : public Lane {
     if (!std::ranges::all_of(batch, &Work::output_on_device)) {
       timeline_.Add(Stage::kDownload, stream, [&] { placement.Download(stream); });
     }
-    std::vector<Span> spans = Wait();
+    std::vector<Span> spans = timeline_.Finish(IsAlone() ? kPollingAlone : kNoPolling);
     BatchOutcome outcome = program.Outcome();
     outcome.spans = std::move(spans);
     return outcome;
@@ -85,17 +91,20 @@ class CudaLane final : public Lane {
     const std::size_t input_row = shape.bytes() / shape.height;
     const std::size_t output_row = image.output.shape.bytes() / shape.height;
     std::byte* input = workspace_.Allocate(shape.bytes());
-    allocated_.Record(workspace_.stream());
+    std::vector<const Event*> arrivals;
+    Upload(image, [&](cudaStream_t stream) {
+      std::size_t uploaded = 0;
+      for (const Band& band : bands) {
+        const std::size_t from = std::exchange(uploaded, band.bottom * input_row);
+        arrivals.push_back(&timeline_.Add(Stage::kUpload, stream, [&] {
+          Copy(input + from, image.input.data + from, uploaded - from, stream);
+        }));
+      }
+    });
 
     BatchOutcome outcome;
-    std::size_t uploaded = 0;
+    auto arrived = arrivals.begin();
     for (const Band& band : bands) {
-      const std::size_t needed = band.bottom * input_row;
-      const Event& arrived = Upload(image, [&](cudaStream_t stream) {
-        Copy(input + uploaded, image.input.data + uploaded, needed - uploaded, stream);
-      });
-      uploaded = needed;
-
       const Shape rows{shape.width, band.bottom - band.top, shape.channels, shape.type};
       const Work part{.plan = image.plan,
                       .input = {input + band.top * input_row, rows},
@@ -103,7 +112,7 @@ class CudaLane final : public Lane {
                       .input_on_device = true};
       const Placement placement({&part, 1}, workspace_);
       const Program program(placement, workspace_);
-      arrived.MakeWait(workspace_.stream());
+      (*arrived++)->MakeWait(workspace_.stream());
       timeline_.Add(Stage::kKernel, workspace_.stream(), [&] { program.Run(); })
           .MakeWait(downloads);
       outcome = program.Outcome();
@@ -114,23 +123,23 @@ class CudaLane final : public Lane {
              (band.last - band.first) * output_row, downloads);
       });
     }
-    outcome.spans = Wait();
+    outcome.spans = timeline_.Finish(image.last_in_line ? kPollingLastBands : kNoPolling);
     return outcome;
   }
 
-  // Into memory that was allocated before `allocated_`. `first` is the batch's first image.
-  const Event& Upload(const Work& first, const std::function<void(cudaStream_t)>& copies) {
-    const auto queue = [&](const Stream& stream) -> const Event& {
-      allocated_.MakeWait(stream.get());
-      return timeline_.Add(Stage::kUpload, stream.get(), [&] { copies(stream.get()); });
-    };
-    if (IsHuge(first)) return queue(huge_uploads_ ? *huge_uploads_ : huge_uploads_.emplace());
-    const std::scoped_lock lock(commons_.uploads_mutex);
-    return queue(commons_.uploads);
-  }
-
-  std::vector<Span> Wait() {
-    return timeline_.Finish(IsAlone() ? kPollingAlone : std::chrono::microseconds{});
+  // Gives `queue` a stream to itself, which may write to all that is allocated so far. `first` is
+  // the batch's first image.
+  void Upload(const Work& first, const std::function<void(cudaStream_t)>& queue) {
+    allocated_.Record(workspace_.stream());
+    std::unique_lock lock(commons_.uploads_mutex, std::defer_lock);
+    const Stream* stream = &commons_.uploads;
+    if (IsHuge(first)) {
+      stream = huge_uploads_ ? &*huge_uploads_ : &huge_uploads_.emplace();
+    } else {
+      lock.lock();
+    }
+    allocated_.MakeWait(stream->get());
+    queue(stream->get());
   }
 
   void Release() noexcept {

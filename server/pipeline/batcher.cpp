@@ -95,6 +95,11 @@ JobPtr Batcher::Remove(Line::iterator place) {
   return job;
 }
 
+bool Batcher::empty() {
+  const std::scoped_lock lock(mutex_);
+  return line_.empty();
+}
+
 void Batcher::Close() {
   {
     const std::scoped_lock lock(mutex_);

@@ -39,6 +39,8 @@ class Batcher {
   // One small job for which no other worker is free.
   std::vector<JobPtr> TakeSmall();
 
+  [[nodiscard]] bool empty();
+
   void Close();
 
  private:

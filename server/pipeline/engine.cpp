@@ -82,6 +82,7 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
                     .input_on_device = job->input.place == Place::kDevice,
                     .output_on_device = job->output.place == Place::kDevice});
   }
+  work.back().last_in_line = batcher_.empty();
   Clock::time_point start = Clock::now();
   BatchOutcome outcome;
   Status status;

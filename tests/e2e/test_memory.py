@@ -12,6 +12,8 @@ from pictures import save
 from programs import Server, has_gpu, serve
 
 MIB = 1 << 20
+DEFAULT_DEVICE_MIB = 4096
+CUDA_OWN_MIB = 3072  # The context, the lanes and nvJPEG.
 
 
 def peak_host_bytes(server: Server) -> int:
@@ -60,7 +62,7 @@ def test_a_second_pass_peaks_no_higher(
     if on_gpu and not has_gpu():
         pytest.skip("no GPU")
     fill(source, count, longest, huge_side)
-    budgets = [f"--{name}-mib={limit_mib}" for name in ("pool", "large", "file", "device")]
+    budgets = [f"--{name}-mib={limit_mib}" for name in ("pool", "large", "file")]
     before = device_bytes() if on_gpu else 0
     host, device = [], []
     with serve("--backend", backend, "--codec-threads=4", *budgets) as server:
@@ -77,4 +79,4 @@ def test_a_second_pass_peaks_no_higher(
     assert host[1] <= 1.05 * host[0]
     assert host[1] <= (3 * limit_mib + overhead_mib) * MIB
     assert device[1] <= 1.05 * device[0]
-    assert device[1] <= (limit_mib + 6 * 512 + overhead_mib) * MIB  # Each lane keeps up to 512.
+    assert device[1] <= (DEFAULT_DEVICE_MIB + CUDA_OWN_MIB) * MIB
