@@ -50,7 +50,8 @@ def check_photos(
         assert row["kernel_ms"] > 0
         if name == "cuda":
             assert "cpu" not in row["implementations"]
-            assert row["upload_ms"] > 0
+            if not row["name"].endswith(".jpg"):  # The GPU decodes those itself.
+                assert row["upload_ms"] > 0
             assert row["download_ms"] > 0
         else:
             assert set(row["implementations"]) == {"cpu"}
