@@ -16,9 +16,13 @@ DEFAULT_DEVICE_MIB = 4096
 CUDA_OWN_MIB = 3072  # The context, the lanes and nvJPEG.
 
 
-def peak_host_bytes(server: Server) -> int:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024
+def peak_host_bytes(server: Server, unpinned_mib: int) -> int:
+    """Counts all of a pool that is not pinned, as chance decides how much of it is touched."""
+    process = Path(f"/proc/{server.process.pid}")
+    peak = int(re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())[0])
+    pool = rf"\nSize:\s+{unpinned_mib * 1024} kB\n(?:.*\n)*?Rss:\s+(\d+)"
+    touched = re.findall(pool, (process / "smaps").read_text())
+    return (peak + sum(unpinned_mib * 1024 - int(rss) for rss in touched)) * 1024
 
 
 def device_bytes() -> int:
@@ -46,7 +50,7 @@ def fill(folder: Path, count: int, longest: int, huge_side: int) -> None:
 # The CPU gets smaller images, so that two cores finish in seconds.
 @pytest.mark.parametrize(
     ("backend", "count", "longest", "huge_side", "limit_mib", "overhead_mib"),
-    [("cpu", 1500, 512, 2048, 64, 100), ("cuda", 5000, 2048, 8192, 512, 1536)],
+    [("cpu", 1500, 512, 2048, 96, 100), ("cuda", 5000, 2048, 8192, 512, 1536)],
 )
 def test_a_second_pass_peaks_no_higher(
     source: Path,
@@ -73,7 +77,7 @@ def test_a_second_pass_peaks_no_higher(
                 while on_gpu and not run.done():
                     samples.append(device_bytes() - before)
             assert f"{count} written" in run.result().stdout
-            host.append(peak_host_bytes(server))
+            host.append(peak_host_bytes(server, unpinned_mib=0 if on_gpu else limit_mib))
             device.append(max(samples))
     print(f"peaks in MiB: host {[n // MIB for n in host]}, device {[n // MIB for n in device]}")
     assert host[1] <= 1.05 * host[0]
