@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <utility>
@@ -63,7 +62,7 @@ std::shared_ptr<Region> Region::Create(std::size_t size) {
 }
 
 Region::Region(Descriptor file, std::span<std::byte> memory)
-    : file_(std::move(file)), memory_(memory), gaps_{{0, memory.size()}} {}
+    : file_(std::move(file)), memory_(memory), gaps_(memory.size()) {}
 
 Region::~Region() { munmap(memory_.data(), memory_.size()); }
 
@@ -80,7 +79,7 @@ std::optional<Buffer> Region::Allocate(std::size_t size) {
   const std::size_t taken = Rounded(size);
   std::unique_lock lock(mutex_);
   if (buffer_bytes_ + taken > memory_.size() / 2) return std::nullopt;
-  const std::optional<std::size_t> offset = TakeGap(taken);
+  const std::optional<std::size_t> offset = gaps_.Take(taken);
   if (!offset) return std::nullopt;
   buffer_bytes_ += taken;
   lock.unlock();
@@ -94,7 +93,7 @@ Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
   std::optional<std::size_t> offset;
   std::unique_lock lock(mutex_);
   const auto settled = [&] {
-    offset = TakeGap(size);
+    offset = gaps_.Take(size);
     const bool hopeless = image_bytes_ == 0 || size > memory_.size() - buffer_bytes_ - lost_bytes_;
     return offset || hopeless || waited_in_vain_ || !stop.stop_possible();
   };
@@ -119,25 +118,9 @@ std::shared_ptr<const void> Region::Owner(std::size_t offset, std::size_t size,
           }};
 }
 
-std::optional<std::size_t> Region::TakeGap(std::size_t size) {
-  const auto gap = std::ranges::find_if(gaps_, [&](const auto& it) { return it.second >= size; });
-  if (gap == gaps_.end()) return std::nullopt;
-  const auto [offset, gap_size] = *gap;
-  gaps_.erase(gap);
-  if (gap_size > size) gaps_[offset + size] = gap_size - size;
-  return offset;
-}
-
 void Region::AddGap(std::size_t offset, std::size_t size) {
   if (size == 0) return;
-  if (const auto after = gaps_.extract(offset + size)) size += after.mapped();
-  const auto next = gaps_.lower_bound(offset);
-  const auto before = next == gaps_.begin() ? gaps_.end() : std::prev(next);
-  if (before != gaps_.end() && before->first + before->second == offset) {
-    before->second += size;
-  } else {
-    gaps_[offset] = size;
-  }
+  gaps_.Add(offset, size);
   freed_.notify_all();
 }
 

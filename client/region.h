@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <stop_token>
 
 #include "common/descriptor.h"
+#include "common/gaps.h"
 #include "sluice/bytes.h"
 
 namespace sluice::client {
@@ -66,8 +66,7 @@ class Region : public std::enable_shared_from_this<Region> {
   // Frees the part, and takes it off `account`, when the result ends.
   std::shared_ptr<const void> Owner(std::size_t offset, std::size_t size, std::size_t& account);
 
-  // These need the lock.
-  std::optional<std::size_t> TakeGap(std::size_t size);
+  // Needs the lock.
   void AddGap(std::size_t offset, std::size_t size);
 
   const Descriptor file_;
@@ -75,7 +74,7 @@ class Region : public std::enable_shared_from_this<Region> {
 
   std::mutex mutex_;
   std::condition_variable_any freed_;
-  std::map<std::size_t, std::size_t> gaps_;  // The size at each offset.
+  Gaps gaps_;
   std::size_t buffer_bytes_ = 0;
   std::size_t image_bytes_ = 0;  // In loans, and in the results that they became.
   std::size_t lost_bytes_ = 0;

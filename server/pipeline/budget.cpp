@@ -22,7 +22,7 @@ Budget::Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> are
     : kind_(kind),
       capacity_(capacity / kGrain * kGrain),
       arena_(std::move(arena)),
-      gaps_{{0, capacity_}} {}
+      gaps_(capacity_) {}
 
 std::size_t Budget::lent() const {
   const std::scoped_lock lock(mutex_);
@@ -55,12 +55,9 @@ void Budget::Withdraw(Ticket ticket) {
 bool Budget::Reserve(Loan& loan) {
   if (lent_ + loan.bytes > capacity_) return false;
   if (kind_ == Kind::kPool) {
-    const auto gap = std::ranges::find_if(gaps_, [&](auto& it) { return it.second >= loan.bytes; });
-    if (gap == gaps_.end()) return false;
-    const auto [offset, size] = *gap;
-    gaps_.erase(gap);
-    if (size > loan.bytes) gaps_[offset + loan.bytes] = size - loan.bytes;
-    loan.offset = offset;
+    const std::optional<std::size_t> offset = gaps_.Take(loan.bytes);
+    if (!offset) return false;
+    loan.offset = *offset;
   }
   lent_ += loan.bytes;
   return true;
@@ -79,16 +76,7 @@ Lease Budget::LeaseOf(const Loan& loan) {
 void Budget::Return(std::size_t offset, std::size_t bytes) {
   std::unique_lock lock(mutex_);
   lent_ -= bytes;
-  if (kind_ == Kind::kPool) {
-    if (const auto after = gaps_.extract(offset + bytes)) bytes += after.mapped();
-    const auto next = gaps_.lower_bound(offset);
-    const auto before = next == gaps_.begin() ? gaps_.end() : std::prev(next);
-    if (before != gaps_.end() && before->first + before->second == offset) {
-      before->second += bytes;
-    } else {
-      gaps_[offset] = bytes;
-    }
-  }
+  if (kind_ == Kind::kPool) gaps_.Add(offset, bytes);
   Grant(std::move(lock));
 }
 

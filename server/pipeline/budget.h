@@ -8,6 +8,8 @@
 #include <mutex>
 #include <optional>
 
+#include "common/gaps.h"
+
 namespace sluice::server {
 
 // Bytes on loan. They go back when the last copy ends, on any thread, even after the server has.
@@ -65,7 +67,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
   std::shared_ptr<std::byte[]> arena_;
   mutable std::mutex mutex_;
   std::size_t lent_ = 0;
-  std::map<std::size_t, std::size_t> gaps_;  // A pool's free parts: the size at each offset.
+  Gaps gaps_;  // Of a pool.
   std::map<Ticket, Loan> waiting_;
   Ticket next_ticket_ = 0;
   bool granting_ = false;
