@@ -16,6 +16,7 @@ dependencies:
   - ninja
   - ccache
   - pkg-config
+  - patchelf
   # Libraries
   - libopencv=4.13.*=headless*
   - libdeflate
@@ -29,6 +30,7 @@ dependencies:
   - libhwy
   - nlohmann_json
   - indicators
+  - prometheus-cpp
   - zlib
   # Tests
   - gtest
@@ -40,10 +42,16 @@ dependencies:
   - tifffile
   - grpcio
   - protobuf
+  - pip
+  - openssl
+  - nginx
+  - grpcurl
+  - docker-compose
   # Linters
   - clang-tools=22
   - clang-22  # The built-in headers, which clang-tidy needs and clang-tools lacks.
   - buf
   - ruff
   - mypy
+  - types-protobuf
   - shellcheck
