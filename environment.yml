@@ -31,6 +31,8 @@ dependencies:
   - nlohmann_json
   - indicators
   - prometheus-cpp
+  - libuv
+  - openssl
   - zlib
   # Tests
   - gtest
@@ -43,7 +45,6 @@ dependencies:
   - grpcio
   - protobuf
   - pip
-  - openssl
   - nginx
   - grpcurl
   - docker-compose
