@@ -55,6 +55,9 @@ struct Encoded {
 // Call once, before any thread uses the others.
 void Initialize();
 
+// The pictures in a TIFF, its smaller copies among them. Any other file has one.
+std::size_t CountPages(std::span<const std::byte> file);
+
 // Reads headers only. Throws kNotAnImage, kCorruptFile or kUnsupportedFile.
 FileInfo Probe(std::span<const std::byte> file);
 
@@ -69,6 +72,9 @@ void CheckFormatHolds(Format format, SampleType type);
 // The samples in which `format` stores an image of this shape: `asked` if given, else the shape's
 // own, or u8 for u16 where the format has no more. Throws kFormatCannotHold. kRaw holds everything.
 SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked);
+
+// About the most that Decode or Encode allocates for pixels of this shape, the result included.
+std::size_t CodingBytes(Format format, const Shape& shape);
 
 // `pixels` has the StoredType; of two or four channels the last is alpha. May overwrite `pixels`.
 Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options);

@@ -3,6 +3,7 @@
 #include "codecs/orientation.h"
 #include "codecs/pixels.h"
 #include "codecs/readers.h"
+#include "codecs/tiff_file.h"
 #include "common/signature.h"
 
 namespace sluice::codecs {
@@ -48,6 +49,11 @@ void CheckBuffer(ImageView pixels, const Shape& probed) {
   if (pixels.shape != probed) {
     throw Error(Reason::kInternal, "the buffer does not have the shape of the file's pixels");
   }
+}
+
+std::size_t CountPages(std::span<const std::byte> file) {
+  if (FormatOfContent(file) != Format::kTiff) return 1;
+  return TIFFNumberOfDirectories(TiffFile(file).get());
 }
 
 FileInfo Probe(std::span<const std::byte> file) {

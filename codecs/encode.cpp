@@ -140,6 +140,11 @@ SampleType StoredType(Format format, const Shape& shape, std::optional<SampleTyp
   return type;
 }
 
+std::size_t CodingBytes(Format format, const Shape& shape) {
+  if (format == Format::kRaw) return 0;
+  return shape.bytes() * (format == Format::kPng || format == Format::kWebp ? 2 : 1);
+}
+
 Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options) {
   const Writer writer = WriterOf(options.format);
   StoredType(options.format, pixels.shape, pixels.shape.type);  // Throws what cannot be stored.

@@ -11,7 +11,7 @@
 namespace sluice {
 namespace {
 
-// A stream may bring every kind of image, and each plan holds its kernels.
+// A stream may bring every kind of image.
 constexpr std::size_t kMaxCachedPlans = 16;
 
 // u8 and u16 map full range to full range; other changes of type keep the numbers.
@@ -75,7 +75,30 @@ Plan MakePlan(const std::vector<Step>& steps, const Options& options, const Imag
   return plan;
 }
 
+// Attached taps are the same for every kind of image, and may be megabytes.
+void ShareKernels(Plan& plan, const Plan& other) {
+  for (Pass& pass : plan.passes) {
+    auto* mine = std::get_if<Correlation>(&pass.operation);
+    for (const Pass& theirs : other.passes) {
+      const auto* same = std::get_if<Correlation>(&theirs.operation);
+      if (mine && same && theirs.step == pass.step && *same->kernel == *mine->kernel) {
+        mine->kernel = same->kernel;
+      }
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<const Kernel*> KernelsOf(const Plan& plan) {
+  std::vector<const Kernel*> kernels;
+  for (const Pass& pass : plan.passes) {
+    if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
+      kernels.push_back(correlation->kernel.get());
+    }
+  }
+  return kernels;
+}
 
 Chain::Chain(std::vector<Step> steps, Options options)
     : steps_(std::move(steps)), options_(std::move(options)) {
@@ -87,18 +110,17 @@ Chain::Chain(std::vector<Step> steps, Options options)
     throw Error(Reason::kBadOption, "the border value must be a finite number");
   }
   options_.implementation = Lower(Trim(options_.implementation));
-  std::ignore = WidestPlan();  // Building a plan checks every step.
+  // Building a plan checks every step.
+  widest_ = PlanFor({.type = SampleType::kF32, .output_type = SampleType::kF32});
 }
 
 std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   const std::scoped_lock lock(mutex_);
   if (const auto found = plans_.find(kind); found != plans_.end()) return found->second;
   if (plans_.size() == kMaxCachedPlans) plans_.clear();
-  return plans_[kind] = std::make_shared<const Plan>(MakePlan(steps_, options_, kind));
-}
-
-std::shared_ptr<const Plan> Chain::WidestPlan() const {
-  return PlanFor({.type = SampleType::kF32, .output_type = SampleType::kF32});
+  Plan plan = MakePlan(steps_, options_, kind);
+  if (widest_ != nullptr) ShareKernels(plan, *widest_);
+  return plans_[kind] = std::make_shared<const Plan>(std::move(plan));
 }
 
 }  // namespace sluice

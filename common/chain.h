@@ -10,7 +10,10 @@
 
 namespace sluice {
 
-constexpr int kMaxChainSteps = 64;
+constexpr int kMaxChainSteps = 1024;
+
+// In the order of the passes.
+std::vector<const Kernel*> KernelsOf(const Plan& plan);
 
 // Steps and options that have been checked. Thread-safe.
 class Chain {
@@ -25,11 +28,12 @@ class Chain {
   [[nodiscard]] std::shared_ptr<const Plan> PlanFor(const ImageKind& kind) const;
 
   // The plan for f32 grey. No other has larger kernels, so what can run this one can run them all.
-  [[nodiscard]] std::shared_ptr<const Plan> WidestPlan() const;
+  [[nodiscard]] std::shared_ptr<const Plan> WidestPlan() const { return widest_; }
 
  private:
   std::vector<Step> steps_;
   Options options_;
+  std::shared_ptr<const Plan> widest_;
   mutable std::mutex mutex_;
   mutable std::map<ImageKind, std::shared_ptr<const Plan>> plans_;
 };

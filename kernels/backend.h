@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -10,6 +11,7 @@
 #include "common/plan.h"
 #include "sluice/image.h"
 #include "sluice/report.h"
+#include "sluice/status.h"
 
 // What the pipeline knows of a processor. The CUDA and the CPU side give the same results.
 namespace sluice {
@@ -24,6 +26,8 @@ struct Work {
   bool input_on_device = false;
   bool output_on_device = false;
   bool last_in_line = false;  // No other image waits for a lane, so none will overlap its end.
+  // Thread-safe. Once it is true, the output may be left unfinished.
+  std::function<bool()> abandoned = [] { return false; };
 };
 
 struct BatchOutcome {
@@ -67,6 +71,9 @@ class Backend {
   }
 
   [[nodiscard]] virtual std::unique_ptr<Lane> MakeLane() = 0;
+
+  // Not ok once nothing but a new process can use the processor. Quick.
+  [[nodiscard]] virtual Status Health() const { return {}; }
 };
 
 std::unique_ptr<Backend> MakeCpuBackend(int threads);

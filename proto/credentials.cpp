@@ -48,8 +48,12 @@ std::string ReadToken(const std::string& path) {
   return token;
 }
 
+bool IsUnixSocket(std::string_view address) {
+  return address.starts_with("unix:") || address.starts_with("unix-abstract:");
+}
+
 bool IsLocal(std::string_view address) {
-  if (address.starts_with("unix:") || address.starts_with("unix-abstract:")) return true;
+  if (IsUnixSocket(address)) return true;
   const std::string host = Lower(address.substr(0, address.rfind(':')));
   return host == "localhost" || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);

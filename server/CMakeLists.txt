@@ -1,6 +1,11 @@
 find_package(spdlog CONFIG REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 
 add_library(sluice_pipeline STATIC
   pipeline/batcher.cpp
@@ -8,6 +13,7 @@ add_library(sluice_pipeline STATIC
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
   pipeline/engine.cpp
+  pipeline/limits.cpp
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/region.cpp
@@ -17,14 +23,24 @@ target_link_libraries(sluice_pipeline
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
 
 add_library(sluice_rpc STATIC
+  rpc/access.cpp
   rpc/filter_stream.cpp
   rpc/memory_socket.cpp
+  rpc/metrics.cpp
   rpc/regions.cpp
   rpc/rpc_server.cpp
+  rpc/service.cpp
   rpc/single_image.cpp)
 target_link_libraries(sluice_rpc
   PUBLIC sluice_pipeline
-  PRIVATE sluice_wire gRPC::grpc++_reflection spdlog::spdlog)
+  PRIVATE sluice_wire gRPC::grpc++_reflection OpenSSL::SSL PkgConfig::libuv prometheus-cpp::pull
+    spdlog::spdlog)
 
-add_executable(sluice-server main.cpp processors.cpp)
-target_link_libraries(sluice-server PRIVATE sluice_nvjpeg sluice_rpc spdlog::spdlog sluice_cli11)
+add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
+target_link_libraries(sluice_serve
+  PUBLIC sluice_pipeline
+  PRIVATE sluice_nvjpeg sluice_rpc sluice_cli11 absl::log_initialize absl::log_sink_registry
+    nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
+
+add_executable(sluice-server main.cpp)
+target_link_libraries(sluice-server PRIVATE sluice_serve)

@@ -27,7 +27,8 @@ function(sluice_add_pytests)
       COMMAND Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${file})
     set_tests_properties(${folder}.${stem} PROPERTIES
       ENVIRONMENT "SLUICE_CORPUS=${SLUICE_CORPUS}"
-      ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin"
+      ENVIRONMENT_MODIFICATION
+        "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
       # pytest's last line, where nothing in the file could run.
       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
   endforeach()

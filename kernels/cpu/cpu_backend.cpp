@@ -39,6 +39,7 @@ class CpuLane final : public Lane {
     }
     threads_.ParallelFor(tiles.size(), [&](std::size_t i) {
       const auto& [work, tile] = tiles[i];
+      if (work->abandoned()) return;
       const ConstImageView input = index == 0 ? work->input : OutputOf(*work, index - 1);
       cpu::RunPass(work->plan->passes[index], input, OutputOf(*work, index), tile);
     });

@@ -63,6 +63,15 @@ class CudaBackend final : public Backend {
     return cuda::MakeLane(options_, *commons_);
   }
 
+  // Asking about a stream can fail only with an error that has spoilt the whole context.
+  [[nodiscard]] Status Health() const override {
+    cudaError_t result = cudaSetDevice(options_.device);
+    if (result == cudaSuccess) result = cudaStreamQuery(commons_->uploads.get());
+    if (result == cudaSuccess || result == cudaErrorNotReady) return {};
+    return {Reason::kDeviceFault,
+            std::format("GPU {} has failed: {}", options_.device, cudaGetErrorString(result))};
+  }
+
  private:
   // A GPU that is there may still be unusable: taken, full, or not one that this build has code
   // for.

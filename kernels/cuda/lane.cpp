@@ -123,7 +123,8 @@ class CudaLane final : public Lane {
              (band.last - band.first) * output_row, downloads);
       });
     }
-    outcome.spans = timeline_.Finish(image.last_in_line ? kPollingLastBands : kNoPolling);
+    outcome.spans =
+        timeline_.Finish(image.last_in_line || IsAlone() ? kPollingLastBands : kNoPolling);
     return outcome;
   }
 

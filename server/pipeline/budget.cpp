@@ -29,6 +29,11 @@ std::size_t Budget::lent() const {
   return lent_;
 }
 
+std::size_t Budget::waiting() const {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.size();
+}
+
 Budget::Ticket Budget::Request(std::size_t bytes, std::function<void(Lease)> granted) {
   std::unique_lock lock(mutex_);
   const Ticket ticket = next_ticket_++;

@@ -47,6 +47,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::size_t lent() const;
+  [[nodiscard]] std::size_t waiting() const;  // Requests.
 
  private:
   enum class Kind { kPool, kHeap, kQuota };

@@ -67,7 +67,7 @@ void Engine::Serve(int lane) {
   }
 }
 
-void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
+void Engine::Run(int lane, std::span<const JobPtr> batch) {
   const nvtx3::scoped_range range("batch");
   std::vector<Work> work;
   for (const JobPtr& job : batch) {
@@ -80,7 +80,8 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
                     .output = job->output.view(),
                     .scratch = job->scratch,
                     .input_on_device = job->input.place == Place::kDevice,
-                    .output_on_device = job->output.place == Place::kDevice});
+                    .output_on_device = job->output.place == Place::kDevice,
+                    .abandoned = [&job] { return job->recipient.expired(); }});
   }
   work.back().last_in_line = batcher_.empty();
   Clock::time_point start = Clock::now();
@@ -90,6 +91,11 @@ void Engine::Run(int lane, const std::vector<JobPtr>& batch) {
     outcome = lanes_[lane]->Run(work);
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();
+    // So that only an image that is too large by itself fails.
+    if (status.reason == Reason::kOutOfMemory && batch.size() > 1) {
+      for (const JobPtr& job : batch) Run(lane, {&job, 1});
+      return;
+    }
     spdlog::log(status.reason == Reason::kBadOption ? spdlog::level::debug : spdlog::level::err,
                 "a batch of {} failed on lane {}: {}", batch.size(), lane, status.message);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -42,7 +43,7 @@ class Engine {
 
  private:
   void Serve(int lane);
-  void Run(int lane, const std::vector<JobPtr>& batch);
+  void Run(int lane, std::span<const JobPtr> batch);
 
   std::unique_ptr<Backend> backend_;
   Forward forward_;

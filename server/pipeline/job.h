@@ -13,6 +13,7 @@
 #include "kernels/backend.h"
 #include "server/pipeline/budget.h"
 #include "server/pipeline/region.h"
+#include "server/pipeline/tally.h"
 #include "sluice/report.h"
 
 namespace sluice::server {
@@ -62,8 +63,10 @@ struct Pixels {
 struct Job {
   std::weak_ptr<Recipient> recipient;
   std::uint64_t stream = 0;
+  std::uint64_t sent_bytes = 0;
   Report report;
   Station next = Station::kFilter;
+  Tally::Mark at;  // Counts it at its station.
   Clock::time_point stage_start = Clock::now();
   Lease quota;
   Lease overdraft;

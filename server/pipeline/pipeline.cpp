@@ -1,7 +1,6 @@
 #include "server/pipeline/pipeline.h"
 
 #include <algorithm>
-#include <cmath>
 #include <format>
 #include <utility>
 
@@ -39,17 +38,11 @@ void Deliver(JobPtr job) {
   recipient->OnResult(std::move(job));
 }
 
-[[noreturn]] void RefuseSize(std::string_view what, double bytes, const Budget& budget,
-                             std::string_view flag) {
-  throw Error(Reason::kTooLarge,
-              std::format("{} {:.0f} MiB; the server's limit is {} MiB ({})", what,
-                          std::ceil(bytes / kMiB), budget.capacity() / kMiB, flag));
-}
-
 }  // namespace
 
 Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& config)
-    : files_(Budget::Heap(config.file_bytes)),
+    : limits_(config.limits),
+      files_(Budget::Heap(config.file_bytes)),
       pool_memory_(AllocateRegion(config.pool_bytes)),
       pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),
       large_(Budget::Heap(config.large_bytes)),
@@ -83,6 +76,7 @@ ServerInfo Pipeline::Describe() const {
   int lanes = 0;
   std::size_t device_bytes = 0;
   std::size_t device_bytes_lent = 0;
+  std::size_t waiting = files_->waiting() + pool_->waiting() + large_->waiting();
   for (const auto& engine : engines_) {
     if (engine->backend().name() != first.backend().name()) continue;
     devices.push_back(engine->backend().device());
@@ -90,25 +84,39 @@ ServerInfo Pipeline::Describe() const {
     if (const DeviceCodecs* codecs = engine->codecs()) {
       device_bytes += codecs->memory().capacity();
       device_bytes_lent += codecs->memory().lent();
+      waiting += codecs->memory().waiting();
     }
   }
+  std::vector<Quantity> limits = limits_.Describe();
+  limits.insert(limits.end(),
+                {{"max_file_bytes", std::min(files_->capacity(), limits_.image_bytes)},
+                 {"file_bytes", files_->capacity()},
+                 {"pool_bytes", pool_->capacity()},
+                 {"large_bytes", large_->capacity()},
+                 {"device_bytes", device_bytes}});
   return {.version = Version(),
           .backend = first.backend().name(),
           .devices = devices,
           .implementations = Implementations(),
           .lanes = lanes,
           .codec_threads = codecs_.threads(),
-          .limits = {{"max_file_bytes", files_->capacity()},
-                     {"pool_bytes", pool_->capacity()},
-                     {"large_bytes", large_->capacity()},
-                     {"device_bytes", device_bytes},
-                     {"max_chain_steps", kMaxChainSteps},
-                     {"max_kernel_side", kMaxKernelSide},
-                     {"max_dense_taps", kMaxDenseTaps}},
+          .limits = limits,
           .usage = {{"file_bytes", files_->lent()},
                     {"pool_bytes", pool_->lent()},
                     {"large_bytes", large_->lent()},
-                    {"device_bytes", device_bytes_lent}}};
+                    {"device_bytes", device_bytes_lent},
+                    {"waiting_images", waiting},
+                    {"decoding_images", decoding_.count()},
+                    {"filtering_images", filtering_.count()},
+                    {"encoding_images", encoding_.count()},
+                    {"sending_images", sending_.count()}}};
+}
+
+Status Pipeline::Health() const {
+  for (const auto& engine : engines_) {
+    if (Status health = engine->backend().Health(); !health.ok()) return health;
+  }
+  return {};
 }
 
 Engine& Pipeline::EngineFor(const Chain& chain) const {
@@ -131,20 +139,30 @@ Engine& Pipeline::LeastLoaded(const Engine& like) const {
 }
 
 Budget& Pipeline::FileBudget(std::size_t bytes) const {
+  limits_.CheckFileBytes(bytes);
   if (bytes <= files_->capacity()) return *files_;
-  RefuseSize("the file has", static_cast<double>(bytes), *files_, "--file-mib");
+  RefuseBytes("the file has", static_cast<double>(bytes), files_->capacity(), "--file-mib");
 }
 
 // An image that filled the pool would stop all others while it is decoded, filtered and sent.
-Budget& Pipeline::PixelBudget(double bytes) const {
-  if (bytes <= static_cast<double>(stream_quota_bytes())) return *pool_;
-  if (bytes <= static_cast<double>(large_->capacity())) return *large_;
-  RefuseSize("filtering this image takes", bytes, *large_, "--large-mib");
+Budget& Pipeline::PixelBudget(std::size_t bytes) const {
+  if (bytes <= stream_quota_bytes()) return *pool_;
+  if (bytes <= large_->capacity()) return *large_;
+  RefuseBytes("filtering this image takes", static_cast<double>(bytes), large_->capacity(),
+              "--large-mib");
+}
+
+const Tally& Pipeline::TallyAt(Station station) const {
+  if (station < Station::kFilter) return decoding_;
+  if (station == Station::kFilter) return filtering_;
+  return station == Station::kDeliver ? sending_ : encoding_;
 }
 
 void Pipeline::Submit(JobPtr job) {
   Engine* engine = job->engine;
-  switch (job->report.status.ok() ? job->next : Station::kDeliver) {
+  const Station station = job->report.status.ok() ? job->next : Station::kDeliver;
+  job->at = TallyAt(station).Add();
+  switch (station) {
     case Station::kDecode:
     case Station::kEncode:
       return codecs_.Add(std::move(job));

@@ -12,16 +12,16 @@
 #include "server/pipeline/cpu_codecs.h"
 #include "server/pipeline/engine.h"
 #include "server/pipeline/job.h"
+#include "server/pipeline/limits.h"
 #include "sluice/info.h"
 
 namespace sluice::server {
 
-constexpr std::size_t kMiB = std::size_t{1} << 20;
-
 struct PipelineConfig {
   EngineConfig engine;
+  Limits limits;
   int codec_threads = AvailableCores();
-  std::size_t file_bytes = 2048 * kMiB;
+  std::size_t file_bytes = 4096 * kMiB;
   std::size_t pool_bytes = 1024 * kMiB;
   std::size_t large_bytes = 16384 * kMiB;
 };
@@ -36,6 +36,9 @@ class Pipeline {
   ~Pipeline();
 
   [[nodiscard]] ServerInfo Describe() const;
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+  // Not ok once a back end is lost for good.
+  [[nodiscard]] Status Health() const;
 
   // Throws kBadOption where no back end can run the chain as it asks.
   [[nodiscard]] Engine& EngineFor(const Chain& chain) const;
@@ -44,7 +47,7 @@ class Pipeline {
 
   // Both throw kTooLarge where waiting could never help.
   [[nodiscard]] Budget& FileBudget(std::size_t bytes) const;
-  [[nodiscard]] Budget& PixelBudget(double bytes) const;
+  [[nodiscard]] Budget& PixelBudget(std::size_t bytes) const;
 
   // What is to be pinned for a loan from `budget`, or null.
   [[nodiscard]] Region* MemoryOf(const Budget& budget) const {
@@ -65,7 +68,13 @@ class Pipeline {
 
  private:
   [[nodiscard]] std::vector<std::string> Implementations() const;
+  [[nodiscard]] const Tally& TallyAt(Station station) const;
 
+  Limits limits_;
+  Tally decoding_;
+  Tally filtering_;
+  Tally encoding_;
+  Tally sending_;
   std::shared_ptr<Budget> files_;
   std::shared_ptr<Region> pool_memory_;
   std::shared_ptr<Budget> pool_;

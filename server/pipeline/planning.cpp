@@ -2,15 +2,10 @@
 
 #include <algorithm>
 #include <format>
-#include <tuple>
 #include <utility>
 
 namespace sluice::server {
 namespace {
-
-// Kernels count the samples in a row or a column in an int with room to spare.
-constexpr std::int64_t kMaxSide = 1 << 28;
-constexpr int kMaxChannels = 4096;
 
 void CheckEncoding(const Encoding& encoding, const Options& options) {
   if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
@@ -20,23 +15,6 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
   if (encoding.format && options.output_type) {
     codecs::CheckFormatHolds(*encoding.format, *options.output_type);
   }
-}
-
-void CheckShape(const Pipeline& pipeline, const Shape& shape) {
-  const std::string size = std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
-  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
-    throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size));
-  }
-  const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
-  if (side > kMaxSide || shape.channels > kMaxChannels) {
-    throw Error(
-        Reason::kTooLarge,
-        std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
-                    size, kMaxSide, kMaxChannels));
-  }
-  // In double, as the product may be past any integer.
-  const double samples = static_cast<double>(shape.pixels()) * shape.channels;
-  std::ignore = pipeline.PixelBudget(samples * static_cast<double>(SampleBytes(shape.type) + 1));
 }
 
 void ChoosePlaces(Job& job) {
@@ -69,7 +47,9 @@ std::size_t ScratchBytes(const Job& job) {
 
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
   CheckEncoding(recipe.encoding, recipe.options);
+  pipeline.limits().CheckSteps(recipe.steps.size());
   auto chain = std::make_shared<const Chain>(std::move(recipe.steps), std::move(recipe.options));
+  pipeline.limits().CheckKernels(*chain->WidestPlan());
   Engine& engine = pipeline.EngineFor(*chain);
   return {std::move(chain), recipe.encoding, &engine};
 }
@@ -85,7 +65,7 @@ CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, Reci
 }
 
 void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job) {
-  CheckShape(pipeline, shape);
+  pipeline.limits().CheckShape(shape);
   const Options& options = recipe.chain->options();
   const auto& file = job.file_info;
   const Format format = recipe.encoding.format.value_or(file ? file->format : Format::kRaw);
@@ -98,6 +78,7 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape&
        .channels = shape.channels,
        .alpha = has_alpha && alpha == AlphaMode::kAuto,
        .output_type = codecs::StoredType(format, shape, options.output_type)});
+  pipeline.limits().CheckWork(*job.plan, shape);
   job.encoding = {format, recipe.encoding.quality,
                   file_to_file ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb};
   job.report.format = format;
@@ -118,6 +99,12 @@ std::size_t BytesIn(Place place, const Job& job) {
     if (side->place == place) bytes += Room(*side);
   }
   return bytes;
+}
+
+std::size_t CodecBytes(const Job& job) {
+  const Format input = job.file_info ? job.file_info->format : Format::kRaw;
+  return std::max(codecs::CodingBytes(input, job.input.shape),
+                  codecs::CodingBytes(job.encoding.format, job.output.shape));
 }
 
 void AssignMemory(Place place, Job& job, Lease memory) {

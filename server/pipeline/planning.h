@@ -28,7 +28,9 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape&
 // The memory that a planned job needs: in all, and the part that is kHost or kDevice.
 std::size_t WorkingBytes(const Job& job);
 std::size_t BytesIn(Place place, const Job& job);
-// Divides that part.
+// What its codecs allocate besides.
+std::size_t CodecBytes(const Job& job);
+// Divides the part in one place.
 void AssignMemory(Place place, Job& job, Lease memory);
 
 }  // namespace sluice::server

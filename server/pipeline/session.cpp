@@ -31,11 +31,14 @@ Lease Allocated(Lease lease) {
   return lease;
 }
 
-// At most what a plan keeps of its chain's own taps. A tap takes two letters or more to spell.
+// At most what a chain and two of its plans keep. A tap takes two letters or more to spell.
 std::size_t TapBytes(const Chain& chain) {
   std::size_t taps = 0;
   for (const Step& step : chain.steps()) {
-    taps += step.taps ? step.taps->values.size() : step.text.size() / 2;
+    taps += 2 * (step.taps ? step.taps->values.size() : step.text.size() / 2);
+  }
+  for (const Kernel* kernel : KernelsOf(*chain.WidestPlan())) {
+    taps += 2 * (kernel->row().size() + kernel->column().size());
   }
   return taps * sizeof(float);
 }
@@ -71,6 +74,7 @@ void Session::Begin(ImageRequest request) {
   job_ = std::make_shared<Job>();
   job_->recipient = listener_;
   job_->stream = stream_;
+  job_->sent_bytes = request.length;
   job_->report.id = request.id;
   missing_ = request.shared && request.shared->input_offset ? 0 : request.length;
   const bool quick = !request.recipe.steps && !request.recipe.options;
@@ -130,15 +134,22 @@ void Session::EndChunk() {
 }
 
 void Session::Probe() {
+  pipeline_.limits().CheckPages(codecs::CountPages(job_->file_bytes));
   const codecs::FileInfo info = codecs::Probe(job_->file_bytes);
   job_->file_info = info;
   PlanJob(pipeline_, recipe_, info.shape, *job_);
   Admit();
 }
 
+// A large image also borrows, and never touches, as much as its codecs will allocate. For the
+// others the size of the pool bounds that.
+std::size_t Session::WithCodecs(std::size_t bytes) const {
+  return bytes <= pipeline_.stream_quota_bytes() ? bytes : bytes + CodecBytes(*job_);
+}
+
 void Session::Admit() {
   const std::size_t bytes = WorkingBytes(*job_);
-  std::ignore = pipeline_.PixelBudget(static_cast<double>(bytes));
+  std::ignore = pipeline_.PixelBudget(WithCodecs(bytes));
   const std::size_t own_taps = recipe_.chain == stream_recipe_.chain ? 0 : TapBytes(*recipe_.chain);
   const std::size_t share =
       std::clamp(bytes + own_taps, quota_->capacity() / kMaxImagesInStream, quota_->capacity());
@@ -149,13 +160,13 @@ void Session::Admit() {
 }
 
 void Session::TakeHostMemory() {
-  const std::size_t bytes = BytesIn(Place::kHost, *job_);
+  const std::size_t bytes = WithCodecs(BytesIn(Place::kHost, *job_));
   if (bytes == 0) return TakeDeviceMemory();
   const auto with_memory = [](Session& self, Lease memory) {
     AssignMemory(Place::kHost, *self.job_, Allocated(std::move(memory)));
     self.TakeDeviceMemory();
   };
-  Budget& pixels = pipeline_.PixelBudget(static_cast<double>(bytes));
+  Budget& pixels = pipeline_.PixelBudget(bytes);
   job_->pool = pipeline_.MemoryOf(pixels);
   if (auto memory = pixels.TryLend(bytes)) return with_memory(*this, std::move(*memory));
   if (auto overdraft = overdraft_->TryLend(bytes)) {

@@ -64,6 +64,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void Await(Budget& budget, std::size_t bytes, Continuation next);
   void Start(ImageRequest request);
   void Probe();
+  [[nodiscard]] std::size_t WithCodecs(std::size_t bytes) const;
   void Admit();
   void TakeHostMemory();
   void TakeDeviceMemory();

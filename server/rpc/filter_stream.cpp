@@ -13,6 +13,12 @@
 namespace sluice::server {
 namespace {
 
+// The time that a client has to half-close after `draining`.
+constexpr std::chrono::seconds kTimeToMove{2};
+
+// What must come within the stall limit, so that a trickle cannot hold memory for ever.
+constexpr std::size_t kLeastProgressBytes = kMiB;
+
 SharedPlaces PlacesFromRequest(const v1::SharedPlaces& proto) {
   SharedPlaces places{.room_offset = proto.room_offset(), .room_bytes = proto.room_length()};
   if (proto.has_input_offset()) places.input_offset = proto.input_offset();
@@ -21,11 +27,11 @@ SharedPlaces PlacesFromRequest(const v1::SharedPlaces& proto) {
 
 }  // namespace
 
-std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& context,
-                                                  Pipeline& pipeline, const Regions* regions) {
-  std::shared_ptr<FilterStream> stream(new FilterStream(context, regions));
+std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& context, Call call,
+                                                  const Regions* regions) {
+  std::shared_ptr<FilterStream> stream(new FilterStream(context, std::move(call), regions));
   stream->self_ = stream;
-  stream->session_ = std::make_shared<Session>(pipeline, stream);
+  stream->session_ = std::make_shared<Session>(stream->call_.pipeline, stream);
   stream->StartRead(&stream->request_);
   return stream;
 }
@@ -33,14 +39,20 @@ std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& c
 void FilterStream::OnReadDone(bool ok) {
   {
     const std::scoped_lock lock(mutex_);
-    awaiting_chunk_since_.reset();
-    if (aborted_) return;
+    if (ok && std::exchange(between_images_, false) && HasOverstayed()) Dismiss();
+    if (closing_) return;
+    progress_bytes_ += request_.chunk().size();
+    if (!ok || !request_.has_chunk() || progress_bytes_ >= kLeastProgressBytes ||
+        request_.chunk().size() == session_->missing_bytes()) {
+      awaiting_client_since_.reset();
+      progress_bytes_ = 0;
+    }
   }
   if (!ok) return HandleEndOfInput();
   try {
     Handle();
   } catch (const std::exception&) {
-    Abort(wire::ToGrpc(CurrentExceptionStatus()));
+    Refuse(CurrentExceptionStatus());
   }
 }
 
@@ -102,7 +114,7 @@ void FilterStream::HandleChunk(const absl::Cord& chunk) {
 // gRPC reports a half-close, a lost client and a message that it cannot parse alike.
 void FilterStream::HandleEndOfInput() {
   const std::scoped_lock lock(mutex_);
-  if (aborted_) return;
+  if (closing_) return;
   closing_ = grpc::Status::OK;
   if (!has_recipe_) closing_ = wire::ToGrpc({Reason::kBadRequest, "no readable recipe came"});
   if (session_->has_partial_image()) {
@@ -115,7 +127,7 @@ void FilterStream::HandleEndOfInput() {
 }
 
 void FilterStream::OnOpened(const Status& status) {
-  if (!status.ok()) return Abort(wire::ToGrpc(status));
+  if (!status.ok()) return Refuse(status);
   const std::scoped_lock lock(mutex_);
   if (aborted_) return;  // The server, with its regions, may be gone.
   accepted_ = true;
@@ -127,7 +139,8 @@ void FilterStream::OnOpened(const Status& status) {
 void FilterStream::OnReady() {
   const std::scoped_lock lock(mutex_);
   if (aborted_) return;
-  if (session_->has_partial_image()) awaiting_chunk_since_ = Clock::now();
+  between_images_ = session_->missing_bytes() == 0;
+  if (!between_images_ && !awaiting_client_since_) awaiting_client_since_ = Clock::now();
   StartRead(&request_);
 }
 
@@ -141,40 +154,62 @@ void FilterStream::OnResult(JobPtr job) {
 
 void FilterStream::Drain() {
   const std::scoped_lock lock(mutex_);
+  draining_since_ = Clock::now();
   outbox_.emplace_back().message.mutable_draining();
   Advance();
 }
 
 void FilterStream::OnWriteDone(bool ok) {
-  if (!ok) Abort(grpc::Status::CANCELLED);
   const std::scoped_lock lock(mutex_);
+  if (!ok) Abort(grpc::Status::CANCELLED);
   writing_since_.reset();
   response_.Clear();  // A chunk holds its job.
   Advance();
 }
 
-void FilterStream::OnCancel() { Abort(grpc::Status::CANCELLED); }
+void FilterStream::OnCancel() {
+  const std::scoped_lock lock(mutex_);
+  Abort(grpc::Status::CANCELLED);
+}
 
 void FilterStream::OnDone() { const auto last_use = std::move(self_); }
 
-void FilterStream::Abort(const grpc::Status& status) {
+void FilterStream::Refuse(const Status& status) {
   const std::scoped_lock lock(mutex_);
+  if (!aborted_) call_.metrics.malformed_calls().Increment();
+  Abort(wire::ToGrpc(status));
+}
+
+void FilterStream::Abort(const grpc::Status& status) {
   if (std::exchange(aborted_, true)) return;
   closing_ = status;
   Advance();
 }
 
-void FilterStream::EndIfStalled(std::chrono::seconds limit) {
-  const std::scoped_lock lock(mutex_);
-  const auto overdue = [&](const auto& since) { return since && Clock::now() - *since > limit; };
-  if (finished_ || !(overdue(writing_since_) || overdue(awaiting_chunk_since_))) return;
-  spdlog::warn("ending the stream of {}, stalled for {} s", Printable(context_.peer()),
-               limit.count());
-  aborted_ = true;
-  closing_.emplace(grpc::StatusCode::DEADLINE_EXCEEDED,
-                   std::format("no progress for {} s (--stall-seconds)", limit.count()));
-  if (writing_since_) context_.TryCancel();  // No status can pass a write that is stuck.
+bool FilterStream::HasOverstayed() const {
+  return draining_since_ && Clock::now() - *draining_since_ > kTimeToMove;
+}
+
+// Takes no more images, but answers those that it has.
+void FilterStream::Dismiss() {
+  if (closing_) return;
+  closing_.emplace(grpc::UNAVAILABLE, "the server is stopping; send what has no result elsewhere");
   Advance();
+}
+
+void FilterStream::EndIfOverdue(std::chrono::seconds stall_limit) {
+  const std::scoped_lock lock(mutex_);
+  if (between_images_ && HasOverstayed()) Dismiss();
+  const auto stalled = [&](const auto& since) {
+    return since && Clock::now() - *since > stall_limit;
+  };
+  if (finished_ || !(stalled(writing_since_) || stalled(awaiting_client_since_))) return;
+  spdlog::warn("ending the stream of {}, stalled for {} s", Printable(context_.peer()),
+               stall_limit.count());
+  call_.metrics.stalled_calls().Increment();
+  Abort({grpc::DEADLINE_EXCEEDED,
+         std::format("no progress for {} s (--stall-seconds)", stall_limit.count())});
+  if (writing_since_) context_.TryCancel();  // No status can pass a write that is stuck.
 }
 
 void FilterStream::Advance() {
@@ -210,6 +245,7 @@ bool FilterStream::PrepareResponse() {
   outbox_.pop_front();
   if (sending_ != nullptr) {
     sending_->EndStage(Stage::kSend);
+    call_.metrics.Count(*sending_);
     unsent_ = sending_->result;
     *response_.mutable_result() = wire::ToProto(sending_->report, unsent_.size());
     if (sending_->result_in_room) {

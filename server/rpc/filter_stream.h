@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "server/pipeline/session.h"
+#include "server/rpc/call.h"
 #include "server/rpc/regions.h"
 #include "sluice/v1/sluice.pb.h"
 
@@ -20,14 +21,14 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
                            public Session::Listener {
  public:
   // `regions` is null where this call may not use shared memory.
-  static std::shared_ptr<FilterStream> Start(grpc::CallbackServerContext& context,
-                                             Pipeline& pipeline, const Regions* regions);
+  static std::shared_ptr<FilterStream> Start(grpc::CallbackServerContext& context, Call call,
+                                             const Regions* regions);
 
   // Asks the client to move to another stream.
   void Drain();
 
-  // Ends the call if it has held memory for `limit` while its client neither sent nor read.
-  void EndIfStalled(std::chrono::seconds limit);
+  // Ends the call if its client has stalled for that long, or has not heeded Drain.
+  void EndIfOverdue(std::chrono::seconds stall_limit);
 
  private:
   // A message, and for a result the job whose bytes follow it.
@@ -36,8 +37,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
     JobPtr job;
   };
 
-  FilterStream(grpc::CallbackServerContext& context, const Regions* regions)
-      : context_(context), regions_(regions) {}
+  FilterStream(grpc::CallbackServerContext& context, Call call, const Regions* regions)
+      : context_(context), call_(std::move(call)), regions_(regions) {}
 
   void OnReadDone(bool ok) override;
   void OnWriteDone(bool ok) override;
@@ -51,13 +52,17 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   void HandleHeader(const v1::ImageHeader& header);
   void HandleChunk(const absl::Cord& chunk);
   void HandleEndOfInput();
-  void Abort(const grpc::Status& status);
+  void Refuse(const Status& status);
 
   // With the mutex held.
+  void Abort(const grpc::Status& status);
+  void Dismiss();
+  [[nodiscard]] bool HasOverstayed() const;
   void Advance();
   bool PrepareResponse();
 
   grpc::CallbackServerContext& context_;
+  const Call call_;
   const Regions* const regions_;
   std::shared_ptr<FilterStream> self_;
 
@@ -65,6 +70,7 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   std::shared_ptr<Session> session_;
   v1::FilterRequest request_;
   bool has_recipe_ = false;
+  std::size_t progress_bytes_ = 0;  // Of the current image, since its client last got more time.
 
   std::mutex mutex_;
   v1::FilterResponse response_;
@@ -74,7 +80,10 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   std::size_t unanswered_ = 0;
   bool accepted_ = false;
   std::optional<Clock::time_point> writing_since_;
-  std::optional<Clock::time_point> awaiting_chunk_since_;
+  std::optional<Clock::time_point> awaiting_client_since_ =
+      Clock::now();              // For a recipe or chunks.
+  bool between_images_ = false;  // A read is pending, and can only bring a header.
+  std::optional<Clock::time_point> draining_since_;
   std::optional<grpc::Status> closing_;  // The call ends with this, once the results are out.
   bool aborted_ = false;                 // It ends without them.
   bool finished_ = false;

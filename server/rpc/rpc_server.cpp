@@ -3,39 +3,31 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <prometheus/exposer.h>
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <format>
+#include <future>
 #include <list>
-#include <mutex>
-#include <thread>
-#include <utility>
+#include <optional>
 #include <vector>
 
-#include "common/catalogue.h"
 #include "common/descriptor.h"
 #include "common/text.h"
-#include "proto/convert.h"
 #include "proto/transport.h"
-#include "server/rpc/filter_stream.h"
 #include "server/rpc/memory_socket.h"
-#include "server/rpc/single_image.h"
-#include "sluice/v1/sluice.grpc.pb.h"
+#include "server/rpc/service.h"
 
 namespace sluice::server {
 namespace {
 
-constexpr std::chrono::seconds kShutdownGrace{8};  // Within the ten that container runtimes give.
-constexpr std::chrono::milliseconds kStallCheckPeriod{250};
 constexpr int kShortestClientPingMs = 5000;
-
-grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context) {
-  grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-  reactor->Finish(grpc::Status::OK);
-  return reactor;
-}
+constexpr int kReflectionThreads = 16;
+constexpr int kLeastStreamsInQuota = 32;
+// For the last results to leave the socket's buffer.
+constexpr std::chrono::seconds kLinger{1};
 
 // gRPC removes a socket file before it binds, even that of a running server.
 bool IsLiveSocket(const std::string& path) {
@@ -50,103 +42,85 @@ bool IsLiveSocket(const std::string& path) {
                           Printable(address)));
 }
 
-class Service final : public v1::FilterService::CallbackService {
- public:
-  Service(Pipeline& pipeline, const Regions& regions, RpcConfig config)
-      : pipeline_(pipeline), regions_(regions), config_(std::move(config)) {}
+std::string WithChosenPort(std::string address, int port) {
+  if (address.ends_with(":0")) address.replace(address.size() - 1, 1, std::to_string(port));
+  return Printable(address);
+}
 
-  grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Filter(
-      grpc::CallbackServerContext* context) override {
-    const bool shares = config_.shared_bytes > 0 && context->peer().starts_with("unix");
-    const auto stream = FilterStream::Start(*context, pipeline_, shares ? &regions_ : nullptr);
-    const std::scoped_lock lock(mutex_);
-    streams_.push_back(stream);
-    if (draining_) stream->Drain();
-    return stream.get();
+void ConfigureTransport(grpc::ServerBuilder& builder, const RpcConfig& config) {
+  for (const auto& [name, value] : wire::TransportArguments()) {
+    builder.AddChannelArgument(name, value);
   }
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two servers share a port unseen.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kShortestClientPingMs);
+  // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
 
-  grpc::ServerUnaryReactor* FilterImage(grpc::CallbackServerContext* /*context*/,
-                                        const v1::FilterImageRequest* request,
-                                        v1::FilterImageResponse* response) override {
-    return FilterSingleImage(pipeline_, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* ListFilters(grpc::CallbackServerContext* context,
-                                        const v1::ListFiltersRequest* /*request*/,
-                                        v1::ListFiltersResponse* response) override {
-    *response = wire::ToProto(DescribeCatalogue());
-    return Answered(context);
-  }
-
-  grpc::ServerUnaryReactor* GetInfo(grpc::CallbackServerContext* context,
-                                    const v1::GetInfoRequest* /*request*/,
-                                    v1::GetInfoResponse* response) override {
-    ServerInfo info = pipeline_.Describe();
-    info.backend_reason = config_.backend_reason;
-    info.limits.push_back({"shared_bytes", config_.shared_bytes});
-    info.usage.push_back({"shared_bytes", regions_.mapped_bytes()});
-    info.limits.push_back({"stall_seconds", static_cast<std::uint64_t>(config_.stall_seconds)});
-    info.usage.push_back({"streams", OpenStreams().size()});
-    *response = wire::ToProto(info);
-    return Answered(context);
-  }
-
-  // Also reaches the streams that begin before the server stops taking calls.
-  void Drain() {
-    const std::scoped_lock lock(mutex_);
-    draining_ = true;
-    for (const auto& weak : streams_) {
-      if (const auto stream = weak.lock()) stream->Drain();
-    }
-  }
-
- private:
-  std::vector<std::shared_ptr<FilterStream>> OpenStreams() {
-    std::vector<std::shared_ptr<FilterStream>> open;
-    const std::scoped_lock lock(mutex_);
-    for (const auto& weak : streams_) {
-      if (auto stream = weak.lock()) open.push_back(std::move(stream));
-    }
-    streams_.assign(open.begin(), open.end());
-    return open;
-  }
-
-  void WatchForStalls(const std::stop_token& stop) {
-    std::mutex sleeping;
-    std::unique_lock lock(sleeping);
-    std::condition_variable_any timer;
-    while (!stop.stop_requested()) {
-      timer.wait_for(lock, stop, kStallCheckPeriod, [] { return false; });
-      for (const auto& stream : OpenStreams()) {
-        stream->EndIfStalled(std::chrono::seconds(config_.stall_seconds));
-      }
-    }
-  }
-
-  Pipeline& pipeline_;
-  const Regions& regions_;
-  RpcConfig config_;
-  std::mutex mutex_;
-  std::vector<std::weak_ptr<FilterStream>> streams_;
-  bool draining_ = false;
-  std::jthread watchdog_{[this](const std::stop_token& stop) { WatchForStalls(stop); }};
-};
+  // gRPC gathers a whole message before the service sees it. Past this it cancels calls.
+  grpc::ResourceQuota quota;
+  quota.Resize(std::max(config.max_streams, kLeastStreamsInQuota) * kTransportBytesOfAStream);
+  quota.SetMaxThreads(kReflectionThreads);
+  builder.SetResourceQuota(quota);
+}
 
 }  // namespace
 
 struct RpcServer::State {
   State(Pipeline& pipeline, const RpcConfig& config)
-      : regions(config.shared_bytes), service(pipeline, regions, config) {}
+      : drain_time(config.drain_seconds),
+        access(config.access),
+        regions(config.shared_bytes),
+        service(pipeline, regions, access, config) {}
 
+  void ExposeMetrics(const std::string& address);
+  void Listen(const RpcConfig& config);
+
+  std::chrono::seconds drain_time;
+  Access access;
   Regions regions;
   std::list<MemorySocket> memory_sockets;
   Service service;
+  std::optional<prometheus::Exposer> exposer;
   std::unique_ptr<grpc::Server> server;
 };
 
+void RpcServer::State::ExposeMetrics(const std::string& address) {
+  try {
+    exposer.emplace(address).RegisterCollectable(service.metrics());
+  } catch (const std::exception&) {
+    FailToListen(address);
+  }
+  spdlog::info("metrics at http://{}/metrics",
+               WithChosenPort(address, exposer->GetListeningPorts().front()));
+}
+
+void RpcServer::State::Listen(const RpcConfig& config) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  ConfigureTransport(builder, config);
+  builder.RegisterService(&service);
+  const std::vector<std::string>& addresses = config.listen;
+  std::vector<int> ports(addresses.size());
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    builder.AddListeningPort(addresses[i], access.CredentialsFor(addresses[i]), &ports[i]);
+  }
+  server = builder.BuildAndStart();
+  if (server == nullptr) {
+    // gRPC binds them in order, up to the first that fails.
+    FailToListen(addresses[std::find(ports.begin(), ports.end() - 1, 0) - ports.begin()]);
+  }
+  server->GetHealthCheckService()->SetServingStatus(v1::FilterService::service_full_name(), true);
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    spdlog::info("listening on {}", WithChosenPort(addresses[i], ports[i]));
+  }
+}
+
 RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
-    : addresses_(config.listen), state_(std::make_unique<State>(pipeline, config)) {
-  for (const std::string& address : addresses_) {
+    : state_(std::make_unique<State>(pipeline, config)) {
+  for (const std::string& address : config.listen) {
     const std::optional<std::string> path = wire::UnixPath(address);
     if (path && IsLiveSocket(*path)) FailToListen(address);
     if (path && config.shared_bytes > 0) {
@@ -154,40 +128,22 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
                                           state_->regions);
     }
   }
-
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  std::vector<int> ports(addresses_.size());
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    builder.AddListeningPort(addresses_[i], grpc::InsecureServerCredentials(), &ports[i]);
-  }
-  for (const auto& [name, value] : wire::TransportArguments())
-    builder.AddChannelArgument(name, value);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Else two servers share a port unseen.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                             kShortestClientPingMs);
-  // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
-  builder.RegisterService(&state_->service);
-  state_->server = builder.BuildAndStart();
-  if (state_->server == nullptr) {
-    // gRPC binds them in order, up to the first that fails.
-    FailToListen(addresses_[std::find(ports.begin(), ports.end() - 1, 0) - ports.begin()]);
-  }
-  state_->server->GetHealthCheckService()->SetServingStatus(v1::FilterService::service_full_name(),
-                                                            true);
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    std::string& address = addresses_[i];
-    if (address.ends_with(":0")) address.replace(address.size() - 1, 1, std::to_string(ports[i]));
-  }
+  if (!config.metrics_listen.empty()) state_->ExposeMetrics(config.metrics_listen);
+  state_->Listen(config);
 }
 
 RpcServer::~RpcServer() {
-  state_->server->GetHealthCheckService()->Shutdown();
+  grpc::Server& server = *state_->server;
+  server.GetHealthCheckService()->Shutdown();
   state_->service.Drain();
-  state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  const auto stopped = std::async(std::launch::async, [&] {
+    server.Shutdown(std::chrono::system_clock::now() + state_->drain_time);
+  });
+  // Those who watch the health, or hold an idle connection, would stay until the deadline.
+  for (bool idle = false; stopped.wait_for(kLinger) == std::future_status::timeout;) {
+    if (idle) grpc_server_cancel_all_calls(server.c_server());
+    idle = !state_->service.has_calls();
+  }
 }
 
 }  // namespace sluice::server

@@ -16,24 +16,27 @@ constexpr std::size_t kMaxResultBytes = 4 * kMiB - 16384;
 
 class SingleImage final : public grpc::ServerUnaryReactor, public Session::Listener {
  public:
-  SingleImage(const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
-      : request_(request), response_(response) {}
+  SingleImage(Call call, const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
+      : call_(std::move(call)), request_(request), response_(response) {}
 
-  void Start(Pipeline& pipeline, std::shared_ptr<SingleImage> self) {
+  void Start(std::shared_ptr<SingleImage> self) {
     self_ = std::move(self);
-    session_ = std::make_shared<Session>(pipeline, self_);
+    session_ = std::make_shared<Session>(call_.pipeline, self_);
     try {
       image_ = {.length = request_.image().size()};
       if (request_.has_raw()) image_->raw = wire::ShapeFromRequest(request_.raw());
       session_->Open(wire::RecipeFromRequest(request_.recipe()));
     } catch (const Error& error) {
-      End(wire::ToGrpc(error.status()));
+      OnOpened(error.status());
     }
   }
 
  private:
   void OnOpened(const Status& status) override {
-    if (!status.ok()) End(wire::ToGrpc(status));
+    const std::scoped_lock lock(mutex_);
+    if (status.ok() || finished_) return;
+    call_.metrics.malformed_calls().Increment();
+    End(wire::ToGrpc(status));
   }
 
   void OnReady() override {
@@ -48,29 +51,35 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Session::Liste
   }
 
   void OnResult(JobPtr job) override {
-    Status status = job->report.status;
+    Status& status = job->report.status;
     if (job->result.size() > kMaxResultBytes) {
       status = {Reason::kTooLarge,
                 std::format("the result has {} bytes, too many for one message; use Filter",
                             job->result.size())};
     }
+    const std::scoped_lock lock(mutex_);
+    if (finished_) return;
+    call_.metrics.Count(*job);
     if (status.ok()) {
-      const std::scoped_lock lock(mutex_);
-      if (finished_) return;
       *response_.mutable_result() = wire::ToProto(job->report, job->result.size());
       response_.set_image(job->result.data(), job->result.size());
     }
     End(wire::ToGrpc(status));
   }
 
-  void OnCancel() override { End(grpc::Status::CANCELLED); }
+  void OnCancel() override {
+    const std::scoped_lock lock(mutex_);
+    End(grpc::Status::CANCELLED);
+  }
+
   void OnDone() override { const auto last_use = std::move(self_); }
 
+  // With the mutex held.
   void End(const grpc::Status& status) {
-    const std::scoped_lock lock(mutex_);
     if (!std::exchange(finished_, true)) Finish(status);
   }
 
+  const Call call_;
   std::shared_ptr<SingleImage> self_;
   std::shared_ptr<Session> session_;
   std::optional<ImageRequest> image_;  // Until it is begun.
@@ -84,12 +93,11 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Session::Liste
 
 }  // namespace
 
-grpc::ServerUnaryReactor* FilterSingleImage(Pipeline& pipeline,
-                                            const v1::FilterImageRequest& request,
+grpc::ServerUnaryReactor* FilterSingleImage(Call call, const v1::FilterImageRequest& request,
                                             v1::FilterImageResponse& response) {
-  const auto call = std::make_shared<SingleImage>(request, response);
-  call->Start(pipeline, call);
-  return call.get();
+  const auto reactor = std::make_shared<SingleImage>(std::move(call), request, response);
+  reactor->Start(reactor);
+  return reactor.get();
 }
 
 }  // namespace sluice::server

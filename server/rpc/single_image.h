@@ -2,14 +2,13 @@
 
 #include <grpcpp/support/server_callback.h>
 
-#include "server/pipeline/pipeline.h"
+#include "server/rpc/call.h"
 #include "sluice/v1/sluice.pb.h"
 
 namespace sluice::server {
 
 // Runs one `FilterImage` call through a session of its own. The reactor owns itself.
-grpc::ServerUnaryReactor* FilterSingleImage(Pipeline& pipeline,
-                                            const v1::FilterImageRequest& request,
+grpc::ServerUnaryReactor* FilterSingleImage(Call call, const v1::FilterImageRequest& request,
                                             v1::FilterImageResponse& response);
 
 }  // namespace sluice::server

@@ -30,9 +30,10 @@ TEST(Chain, IsCheckedWhenItIsMade) {
   const auto refusal = [](const std::vector<Step>& steps, const Options& options = {}) {
     return Refusal([&] { const Chain chain(steps, options); });
   };
-  EXPECT_EQ(refusal(std::vector<Step>(64, {"box"})), "accepted");
-  EXPECT_EQ(refusal(std::vector<Step>(65, {"box"})), "bad_step: a chain has 1 to 64 steps, not 65");
-  EXPECT_EQ(refusal({}), "bad_step: a chain has 1 to 64 steps, not 0");
+  EXPECT_EQ(refusal(std::vector<Step>(1024, {"box"})), "accepted");
+  EXPECT_EQ(refusal(std::vector<Step>(1025, {"box"})),
+            "bad_step: a chain has 1 to 1024 steps, not 1025");
+  EXPECT_EQ(refusal({}), "bad_step: a chain has 1 to 1024 steps, not 0");
   EXPECT_THAT(refusal({{"box"}, {"bax"}}), StartsWith("bad_step: step 'bax'"));
   EXPECT_THAT(refusal({{"box"}}, {.border_value = INFINITY}), StartsWith("bad_option"));
 }

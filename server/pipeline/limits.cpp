@@ -1,0 +1,112 @@
+#include "server/pipeline/limits.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include "sluice/status.h"
+
+namespace sluice::server {
+namespace {
+
+constexpr std::uint64_t kMillion = 1'000'000;
+constexpr std::uint64_t kBillion = 1'000'000'000;
+
+// Kernels count the samples in a row or a column in an int with room to spare.
+constexpr std::int64_t kMaxSide = 1 << 28;
+constexpr int kMaxChannels = 4096;
+
+[[noreturn]] void RefuseLimit(Reason reason, std::string_view found, std::string_view limit,
+                              std::string_view flag) {
+  throw Error(reason, std::format("{}; the server's limit is {} ({})", found, limit, flag));
+}
+
+// In double, as the product may be past any integer.
+double Samples(const Shape& shape) { return static_cast<double>(shape.pixels()) * shape.channels; }
+
+// By the direct method, which is what the slowest back end does.
+double MultiplyAddsForASample(const Plan& plan) {
+  std::size_t sum = 0;
+  for (const Kernel* kernel : KernelsOf(plan)) {
+    sum += kernel->separable() ? kernel->width() + kernel->height() : kernel->tap_count();
+  }
+  return static_cast<double>(sum);
+}
+
+}  // namespace
+
+void RefuseBytes(std::string_view what, double bytes, std::size_t limit, std::string_view flag) {
+  RefuseLimit(Reason::kTooLarge, std::format("{} {:.0f} MiB", what, std::ceil(bytes / kMiB)),
+              std::format("{} MiB", limit / kMiB), flag);
+}
+
+void Limits::CheckSteps(std::size_t count) const {
+  if (std::cmp_less_equal(count, steps)) return;
+  RefuseLimit(Reason::kBadStep, std::format("the chain has {} steps", count), std::to_string(steps),
+              "--max-steps");
+}
+
+void Limits::CheckKernels(const Plan& plan) const {
+  for (const Kernel* kernel : KernelsOf(plan)) {
+    if (std::max(kernel->width(), kernel->height()) <= kernel_side) continue;
+    RefuseLimit(Reason::kBadStep,
+                std::format("a step's kernel has {}x{} taps", kernel->width(), kernel->height()),
+                std::format("{} a side", kernel_side), "--max-kernel-side");
+  }
+}
+
+void Limits::CheckFileBytes(std::uint64_t bytes) const {
+  if (bytes <= image_bytes) return;
+  RefuseBytes("the file has", static_cast<double>(bytes), image_bytes, "--max-image-mib");
+}
+
+void Limits::CheckPages(std::size_t count) const {
+  if (std::cmp_less_equal(count, pages)) return;
+  RefuseLimit(Reason::kTooLarge, std::format("the file has {} pages", count), std::to_string(pages),
+              "--max-pages");
+}
+
+void Limits::CheckShape(const Shape& shape) const {
+  const auto size = [&] {
+    return std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
+  };
+  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
+    throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size()));
+  }
+  if (shape.pixels() > megapixels * kMillion) {
+    RefuseLimit(Reason::kTooLarge,
+                std::format("the image has {}x{} pixels", shape.width, shape.height),
+                std::format("{} million", megapixels), "--max-megapixels");
+  }
+  const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
+  if (side > kMaxSide || shape.channels > kMaxChannels) {
+    throw Error(
+        Reason::kTooLarge,
+        std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
+                    size(), kMaxSide, kMaxChannels));
+  }
+  const double bytes = Samples(shape) * static_cast<double>(SampleBytes(shape.type));
+  if (bytes > static_cast<double>(image_bytes)) {
+    RefuseBytes("the image's pixels take", bytes, image_bytes, "--max-image-mib");
+  }
+}
+
+void Limits::CheckWork(const Plan& plan, const Shape& shape) const {
+  const double billions = Samples(shape) * MultiplyAddsForASample(plan) / kBillion;
+  if (billions <= work) return;
+  RefuseLimit(
+      Reason::kTooLarge,
+      std::format("filtering this image takes {:.0f} billion multiply-adds", std::ceil(billions)),
+      std::format("{} billion", work), "--max-work");
+}
+
+std::vector<Quantity> Limits::Describe() const {
+  const auto count = [](int value) { return static_cast<std::uint64_t>(value); };
+  return {{"max_image_bytes", image_bytes},      {"max_pixels", megapixels * kMillion},
+          {"max_pages", count(pages)},           {"max_kernel_side", count(kernel_side)},
+          {"max_dense_taps", kMaxDenseTaps},     {"max_chain_steps", count(steps)},
+          {"max_multiply_adds", work * kBillion}};
+}
+
+}  // namespace sluice::server

@@ -1,0 +1,146 @@
+#include "server/rpc/service.h"
+
+#include <spdlog/spdlog.h>
+
+#include <condition_variable>
+#include <format>
+#include <utility>
+
+#include "common/catalogue.h"
+#include "common/text.h"
+#include "proto/convert.h"
+#include "server/rpc/single_image.h"
+
+namespace sluice::server {
+namespace {
+
+constexpr std::chrono::milliseconds kWatchPeriod{250};
+
+class RefusedStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse> {
+ public:
+  explicit RefusedStream(const grpc::Status& status) { Finish(status); }
+  void OnDone() override { delete this; }
+};
+
+grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context,
+                                   const grpc::Status& status) {
+  grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+  reactor->Finish(status);
+  return reactor;
+}
+
+grpc::Status Refuse(const grpc::CallbackServerContext& context, prometheus::Counter& counter,
+                    grpc::Status status) {
+  counter.Increment();
+  spdlog::warn("refusing a call from {}: {}", Printable(context.peer()), status.error_message());
+  return status;
+}
+
+}  // namespace
+
+Service::Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config)
+    : pipeline_(pipeline),
+      regions_(regions),
+      access_(access),
+      config_(std::move(config)),
+      metrics_(std::make_shared<Metrics>([this] { return Describe(); })) {}
+
+grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Service::Filter(
+    grpc::CallbackServerContext* context) {
+  Call call{pipeline_, *metrics_};
+  if (const grpc::Status status = LetIn(*context, call); !status.ok()) {
+    return new RefusedStream(status);
+  }
+  const bool shares = config_.shared_bytes > 0 && context->peer().starts_with("unix");
+  const auto stream = FilterStream::Start(*context, std::move(call), shares ? &regions_ : nullptr);
+  const std::scoped_lock lock(mutex_);
+  streams_.push_back(stream);
+  if (draining_) stream->Drain();
+  return stream.get();
+}
+
+grpc::ServerUnaryReactor* Service::FilterImage(grpc::CallbackServerContext* context,
+                                               const v1::FilterImageRequest* request,
+                                               v1::FilterImageResponse* response) {
+  Call call{pipeline_, *metrics_};
+  const grpc::Status status = LetIn(*context, call);
+  return status.ok() ? FilterSingleImage(std::move(call), *request, *response)
+                     : Answered(context, status);
+}
+
+grpc::ServerUnaryReactor* Service::ListFilters(grpc::CallbackServerContext* context,
+                                               const v1::ListFiltersRequest* /*request*/,
+                                               v1::ListFiltersResponse* response) {
+  const grpc::Status status = Authenticate(*context);
+  if (status.ok()) *response = wire::ToProto(DescribeCatalogue());
+  return Answered(context, status);
+}
+
+grpc::ServerUnaryReactor* Service::GetInfo(grpc::CallbackServerContext* context,
+                                           const v1::GetInfoRequest* /*request*/,
+                                           v1::GetInfoResponse* response) {
+  const grpc::Status status = Authenticate(*context);
+  if (status.ok()) *response = wire::ToProto(Describe());
+  return Answered(context, status);
+}
+
+ServerInfo Service::Describe() const {
+  ServerInfo info = pipeline_.Describe();
+  info.backend_reason = config_.backend_reason;
+  info.limits.push_back({"shared_bytes", config_.shared_bytes});
+  info.usage.push_back({"shared_bytes", regions_.mapped_bytes()});
+  info.limits.push_back({"streams", static_cast<std::uint64_t>(config_.max_streams)});
+  info.usage.push_back({"streams", calls_.count()});
+  info.limits.push_back({"stall_seconds", static_cast<std::uint64_t>(config_.stall_seconds)});
+  return info;
+}
+
+grpc::Status Service::Authenticate(const grpc::CallbackServerContext& context) {
+  const grpc::Status status = access_.Check(context);
+  return status.ok() ? status : Refuse(context, metrics_->unauthenticated_calls(), status);
+}
+
+grpc::Status Service::LetIn(const grpc::CallbackServerContext& context, Call& call) {
+  if (grpc::Status status = Authenticate(context); !status.ok()) return status;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::cmp_less(calls_.count(), config_.max_streams)) call.place = calls_.Add();
+  }
+  if (call.place != nullptr) return grpc::Status::OK;
+  return Refuse(context, metrics_->excess_calls(),
+                {grpc::RESOURCE_EXHAUSTED,
+                 std::format("the server has its limit of {} calls in progress (--max-streams)",
+                             config_.max_streams)});
+}
+
+void Service::Drain() {
+  const std::scoped_lock lock(mutex_);
+  draining_ = true;
+  for (const auto& weak : streams_) {
+    if (const auto stream = weak.lock()) stream->Drain();
+  }
+}
+
+std::vector<std::shared_ptr<FilterStream>> Service::OpenStreams() {
+  std::vector<std::shared_ptr<FilterStream>> open;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& weak : streams_) {
+    if (auto stream = weak.lock()) open.push_back(std::move(stream));
+  }
+  streams_.assign(open.begin(), open.end());
+  return open;
+}
+
+void Service::WatchStreams(const std::stop_token& stop) {
+  std::mutex sleeping;
+  std::unique_lock lock(sleeping);
+  std::condition_variable_any timer;
+  while (!stop.stop_requested()) {
+    timer.wait_for(lock, stop, kWatchPeriod, [] { return false; });
+    for (const auto& stream : OpenStreams()) {
+      stream->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
+    }
+  }
+}
+
+}  // namespace sluice::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "server/rpc/access.h"
+#include "server/rpc/config.h"
+#include "server/rpc/filter_stream.h"
+#include "server/rpc/metrics.h"
+#include "server/rpc/regions.h"
+#include "sluice/v1/sluice.grpc.pb.h"
+
+namespace sluice::server {
+
+// sluice.v1.FilterService: lets calls in, and keeps watch over the streams. Thread-safe.
+class Service final : public v1::FilterService::CallbackService {
+ public:
+  Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config);
+
+  [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
+  [[nodiscard]] bool has_calls() const { return calls_.count() > 0; }
+
+  // Also reaches the streams that begin before the server stops taking calls.
+  void Drain();
+
+ private:
+  grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Filter(
+      grpc::CallbackServerContext* context) override;
+  grpc::ServerUnaryReactor* FilterImage(grpc::CallbackServerContext* context,
+                                        const v1::FilterImageRequest* request,
+                                        v1::FilterImageResponse* response) override;
+  grpc::ServerUnaryReactor* ListFilters(grpc::CallbackServerContext* context,
+                                        const v1::ListFiltersRequest* request,
+                                        v1::ListFiltersResponse* response) override;
+  grpc::ServerUnaryReactor* GetInfo(grpc::CallbackServerContext* context,
+                                    const v1::GetInfoRequest* request,
+                                    v1::GetInfoResponse* response) override;
+
+  [[nodiscard]] ServerInfo Describe() const;
+  grpc::Status Authenticate(const grpc::CallbackServerContext& context);
+  // If OK, `call` has a place.
+  grpc::Status LetIn(const grpc::CallbackServerContext& context, Call& call);
+  std::vector<std::shared_ptr<FilterStream>> OpenStreams();
+  void WatchStreams(const std::stop_token& stop);
+
+  Pipeline& pipeline_;
+  const Regions& regions_;
+  const Access& access_;
+  const RpcConfig config_;
+  const std::shared_ptr<Metrics> metrics_;
+  Tally calls_;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<FilterStream>> streams_;
+  bool draining_ = false;
+  std::jthread watchdog_{[this](const std::stop_token& stop) { WatchStreams(stop); }};
+};
+
+}  // namespace sluice::server
