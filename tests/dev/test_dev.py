@@ -151,7 +151,10 @@ def test_dev_inside_dev_activates_once(machine):
     assert result.stdout == f"hello -I{machine.prefix}\n"
 
 
-@pytest.mark.parametrize("arguments", [[], ["bulid"], ["run"], ["demo", "extra"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["bulid"], ["run"], ["demo", "extra"], ["install"], ["install", ""], ["install", "-h"]],
+)
 def test_wrong_usage_installs_nothing(machine, arguments):
     machine.install_manager("conda")
     result = machine.dev(*arguments)

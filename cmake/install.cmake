@@ -1,0 +1,46 @@
+# Installs a tree that runs wherever it is put: the programs, the C++ client, and every library that
+# they load except glibc. The libraries have a folder of their own, so that in a prefix such as
+# /usr/local they hide none of the system's.
+include(CMakePackageConfigHelpers)
+find_program(PATCHELF patchelf)
+
+# The client as one shared library, so that its users need no gRPC to link it.
+set_target_properties(sluice_client sluice_common sluice_wire PROPERTIES
+  POSITION_INDEPENDENT_CODE ON)
+add_library(sluice_client_shared SHARED
+  $<TARGET_OBJECTS:sluice_client> $<TARGET_OBJECTS:sluice_common>)
+target_link_libraries(sluice_client_shared PRIVATE sluice_client)
+target_compile_features(sluice_client_shared INTERFACE cxx_std_20)
+# Options gain fields from one minor version to the next, which changes their layout.
+set_target_properties(sluice_client_shared PROPERTIES
+  EXPORT_NAME client OUTPUT_NAME sluice SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+install(TARGETS sluice sluice-server RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
+install(TARGETS sluice_client_shared EXPORT sluice RUNTIME_DEPENDENCY_SET libraries
+  DESTINATION lib/sluice INCLUDES DESTINATION include)
+if(POLICY CMP0207)
+  install(CODE "cmake_policy(SET CMP0207 NEW)")
+endif()
+install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/sluice
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")
+
+# INSTALL_RPATH would pad the build tree's search path with empty entries, which mean the current
+# folder. RPATH, unlike RUNPATH, also holds for the libraries' libraries and beats LD_LIBRARY_PATH.
+foreach(file bin/sluice bin/sluice-server lib/sluice/$<TARGET_FILE_NAME:sluice_client_shared>)
+  if(file MATCHES "^bin/")
+    set(rpath $ORIGIN/../lib/sluice)
+  else()
+    set(rpath $ORIGIN)
+  endif()
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PATCHELF}\" --force-rpath
+    --set-rpath ${rpath} \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${file}\")")
+endforeach()
+
+install(DIRECTORY client/include/ common/include/ DESTINATION include)
+install(FILES proto/sluice/v1/sluice.proto DESTINATION include/sluice/v1)
+install(FILES LICENSE DESTINATION share/doc/sluice)
+
+write_basic_package_version_file(sluice-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT sluice NAMESPACE sluice:: FILE sluice-targets.cmake DESTINATION lib/cmake/sluice)
+install(FILES cmake/sluice-config.cmake ${PROJECT_BINARY_DIR}/sluice-config-version.cmake
+  DESTINATION lib/cmake/sluice)
