@@ -1,0 +1,36 @@
+# Sluice on a slim base. It needs no CUDA image: NVIDIA's runtime brings the driver.
+
+# Any image with glibc 2.34 or later.
+ARG SLUICE_BASE=debian:12-slim
+# Any such image with bash and apt.
+ARG SLUICE_BUILD_BASE=debian:12-slim
+
+FROM ${SLUICE_BUILD_BASE} AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl
+WORKDIR /src
+
+# The environment first, so that a change to the code keeps its layer.
+COPY dev environment.yml ./
+COPY tools/environment.sh tools/
+RUN ./dev run true
+
+COPY . .
+ARG SLUICE_CUDA_ARCHITECTURES
+ARG CMAKE_BUILD_PARALLEL_LEVEL
+RUN --mount=type=cache,target=/root/.cache/ccache ./dev install /image/opt/sluice
+# A folder for the socket that any user can write, and the roots for `sluice --tls`.
+RUN install -d -m 1777 /image/run/sluice \
+    && install -D -m 644 -t /image/etc/ssl/certs /etc/ssl/certs/ca-certificates.crt
+
+FROM ${SLUICE_BASE}
+COPY --from=build /image/ /
+# `video` is for nvJPEG's hardware decoder.
+ENV PATH=/opt/sluice/bin:$PATH \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility,video \
+    SLUICE_LISTEN=0.0.0.0:50051,unix:/run/sluice/socket
+USER 65532:65532
+EXPOSE 50051
+# The socket stays plain when the port has TLS.
+HEALTHCHECK --interval=5s --timeout=10s --start-period=60s \
+    CMD ["sluice", "health", "--server", "unix:/run/sluice/socket"]
+CMD ["sluice-server"]
