@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <utility>
 
@@ -51,7 +52,7 @@ class Flags {
         ->check(CLI::Range(least, 1 << 22));
   }
 
-  // An empty path is an error, or a variable that failed to expand would leave the server open.
+  // An empty path is an error, or a shell variable that was not set would leave the server open.
   CLI::Option* File(const std::string& name, std::string& path, const std::string& help) {
     const auto refuse_empty = [](const std::string& text) {
       return std::string(text.empty() ? "the path is empty" : "");
@@ -134,6 +135,19 @@ void AddLimitFlags(Flags flags, Limits& limits, RpcConfig& rpc) {
                "How long a client that makes no progress may hold memory");
 }
 
+// CLI11 silently passes over a variable that fails its check as one word: a wrong one, or a list.
+void ReadSkippedVariables(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (!option->empty() || value == nullptr || *value == '\0') continue;
+    try {
+      option->add_result(value)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw CLI::ValidationError(option->get_envname(), error.what());
+    }
+  }
+}
+
 void CheckAddresses(const RpcConfig& config) {
   if (config.listen.empty() || std::ranges::count(config.listen, "") > 0) {
     throw CLI::ValidationError("--listen", "an address is empty");
@@ -163,6 +177,7 @@ std::variant<Settings, int> ParseSettings(int argc, const char* const* argv) {
   AddLimitFlags({app, "Limits"}, settings.pipeline.limits, settings.rpc);
   try {
     app.parse(argc, argv);
+    ReadSkippedVariables(app);
     CheckAddresses(settings.rpc);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;

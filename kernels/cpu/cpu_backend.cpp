@@ -2,6 +2,7 @@
 #include <format>
 #include <utility>
 
+#include "common/chain.h"
 #include "common/thread_pool.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/passes.h"
@@ -9,6 +10,9 @@
 
 namespace sluice {
 namespace {
+
+// A large kernel over very many channels needs more. The scratch then stands for it in the budgets.
+constexpr std::size_t kUncountedTileBytes = std::size_t{32} << 20;
 
 // Where pass `index` writes: the passes before the last take turns in two halves of the scratch.
 ImageView OutputOf(const Work& work, std::size_t index) {
@@ -68,8 +72,12 @@ class CpuBackend final : public Backend {
   void Check(const Plan& /*plan*/) const override {}
 
   [[nodiscard]] std::size_t ScratchBytes(const Plan& plan, const Shape& input) const override {
-    return std::min<std::size_t>(plan.passes.size() - 1, 2) *
-           input.WithType(SampleType::kF32).bytes();
+    std::size_t tile = 0;
+    for (const Kernel* kernel : KernelsOf(plan))
+      tile = std::max(tile, cpu::TileBytes(*kernel, input));
+    const std::size_t between_passes = std::min<std::size_t>(plan.passes.size() - 1, 2);
+    return between_passes * input.WithType(SampleType::kF32).bytes() +
+           (tile > kUncountedTileBytes ? tile * threads_.size() : 0);
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return std::make_unique<CpuLane>(threads_);

@@ -63,19 +63,44 @@ void FinishRow(const Finish& finish, ConstImageView input, ImageView output, con
   FromFloat(sums, count, output.shape.type, PixelAt(output, row.x, row.y));
 }
 
+bool TakesTwoPasses(const Kernel& kernel) {
+  return kernel.separable() && kernel.width() > 1 && kernel.height() > 1;
+}
+
+// The floats that a tile works in: a row of sums, a spare row, and the ring.
+struct Rows {
+  Rows(const Kernel& kernel, int tile_width, const Shape& shape)
+      : padded_pitch(Samples(tile_width + kernel.width() - 1, shape) + kSlack),
+        ring_pitch(TakesTwoPasses(kernel) ? Samples(tile_width, shape) + kSlack : padded_pitch),
+        floats(2 * padded_pitch + ring_pitch * kernel.height()) {}
+
+  std::size_t padded_pitch;
+  std::size_t ring_pitch;
+  std::size_t floats;
+};
+
+Tile LargestTile(const Kernel* kernel, const Shape& shape) {
+  const int ring_rows = kernel != nullptr ? kernel->height() : 1;
+  const int row_samples = std::clamp(kCachedFloats / ring_rows, kLeastRowSamples, kMostRowSamples);
+  const int width = std::clamp(row_samples / shape.channels, 1, shape.width);
+  // Every tile fills its ring anew. Where that filters the rows, it should be many rings high.
+  const int rings = kernel != nullptr && TakesTwoPasses(*kernel) ? 8 * ring_rows : 0;
+  return {.width = width,
+          .height = std::max({kLeastTileRows, rings, kCachedFloats / (width * 16)})};
+}
+
 // Goes down the tile with a ring of the float rows under the kernel, so that each input row is
 // converted once. For a separable kernel the ring holds rows that are already filtered across.
 void Run(const Correlation& correlation, ConstImageView input, ImageView output, const Tile& tile) {
   const Kernel& kernel = *correlation.kernel;
-  const bool two_passes = kernel.separable() && kernel.width() > 1 && kernel.height() > 1;
+  const bool two_passes = TakesTwoPasses(kernel);
   const std::vector<float> dense = two_passes ? std::vector<float>() : kernel.Dense();
   const int padded_width = tile.width + kernel.width() - 1;
   const std::size_t stride = input.shape.channels;
   const std::size_t count = Samples(tile.width, input.shape);
-  const std::size_t padded_pitch = Samples(padded_width, input.shape) + kSlack;
-  const std::size_t ring_pitch = two_passes ? count + kSlack : padded_pitch;
+  const auto [padded_pitch, ring_pitch, floats] = Rows(kernel, tile.width, input.shape);
 
-  std::vector<float> memory(2 * padded_pitch + ring_pitch * kernel.height());
+  std::vector<float> memory(floats);
   float* sums = memory.data();
   float* spare = sums + padded_pitch;
   std::vector<float*> ring(kernel.height());
@@ -114,19 +139,19 @@ void Run(const AlphaResolve& resolve, ConstImageView input, ImageView output, co
 
 std::vector<Tile> CutIntoTiles(const Pass& pass, const Shape& shape) {
   const auto* correlation = std::get_if<Correlation>(&pass.operation);
-  const int ring_rows = correlation != nullptr ? correlation->kernel->height() : 1;
-  const int row_samples = std::clamp(kCachedFloats / ring_rows, kLeastRowSamples, kMostRowSamples);
-  const int width = std::clamp(row_samples / shape.channels, 1, shape.width);
-  // Every tile fills its ring anew, so it should be many rings high.
-  const int height = std::max({kLeastTileRows, 8 * ring_rows, kCachedFloats / (width * 16)});
-
+  const auto [left, top, width, height] =
+      LargestTile(correlation != nullptr ? correlation->kernel.get() : nullptr, shape);
   std::vector<Tile> tiles;
-  for (int y = 0; y < shape.height; y += height) {
-    for (int x = 0; x < shape.width; x += width) {
+  for (int y = top; y < shape.height; y += height) {
+    for (int x = left; x < shape.width; x += width) {
       tiles.push_back({x, y, std::min(width, shape.width - x), std::min(height, shape.height - y)});
     }
   }
   return tiles;
+}
+
+std::size_t TileBytes(const Kernel& kernel, const Shape& shape) {
+  return Rows(kernel, LargestTile(&kernel, shape).width, shape).floats * sizeof(float);
 }
 
 void RunPass(const Pass& pass, ConstImageView input, ImageView output, const Tile& tile) {

@@ -18,6 +18,9 @@ struct Tile {
 // Tiles that cover an image, small enough for the cache and many enough for the threads.
 std::vector<Tile> CutIntoTiles(const Pass& pass, const Shape& shape);
 
+// What a thread allocates for one tile.
+std::size_t TileBytes(const Kernel& kernel, const Shape& shape);
+
 // Writes one tile of `output`.
 void RunPass(const Pass& pass, ConstImageView input, ImageView output, const Tile& tile);
 

@@ -40,9 +40,8 @@ DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t
     : jpeg_(std::move(jpeg)),
       memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
       forward_(std::move(forward)) {
-  for (Batcher* line : {&to_decode_, &large_to_decode_}) {
-    workers_.emplace_back([this, line] { StartDecoders(*line); });
-  }
+  workers_.emplace_back([this] { StartDecoders(to_decode_, /*large=*/false); });
+  workers_.emplace_back([this] { StartDecoders(large_to_decode_, /*large=*/true); });
   const auto add = [this](int count, Batcher& batcher, auto start, auto work) {
     for (int i = 0; i < count; ++i) {
       workers_.emplace_back([this, &batcher, start, work] { ServeEach(batcher, start, work); });
@@ -104,11 +103,11 @@ std::invoke_result_t<Start> DeviceCodecs::UnlessBroken(Start start) {
 }
 
 // The library starts with the first job, so that a server which sees no JPEG never pays for it.
-void DeviceCodecs::StartDecoders(Batcher& line) {
+void DeviceCodecs::StartDecoders(Batcher& line, bool large) {
   std::vector<JobPtr> first = line.Take();
   if (first.empty()) return;
   codecs::DecoderTraits traits = UnlessBroken([&] { return jpeg_->Traits(); });
-  if (&line == &large_to_decode_) traits = {.round = traits.round};
+  if (large) traits = {.round = traits.round};
   const BatchRule rule{.alike = DecodedAlike,
                        .max_bytes = kMaxDecodingBytes,
                        .max_jobs = traits.round * traits.most_rounds,

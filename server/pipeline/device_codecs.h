@@ -33,7 +33,7 @@ class DeviceCodecs {
  private:
   [[nodiscard]] bool Suits(const Job& job, const Shape& shape) const;
   Batcher& LineFor(const Job& job);
-  void StartDecoders(Batcher& line);
+  void StartDecoders(Batcher& line, bool large);
   void ServeDecoding(Batcher& line, std::vector<JobPtr> batch, const BatchRule& rule);
   // Takes one job at a time through `work`, with what `start` makes when the first comes.
   template <class Start, class Work>

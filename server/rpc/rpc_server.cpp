@@ -58,6 +58,10 @@ void ConfigureTransport(grpc::ServerBuilder& builder, const RpcConfig& config) {
   // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
 
+  // gRPC inflates a message whole before it checks the size, and images gain little anyway.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  }
   // gRPC gathers a whole message before the service sees it. Past this it cancels calls.
   grpc::ResourceQuota quota;
   quota.Resize(std::max(config.max_streams, kLeastStreamsInQuota) * kTransportBytesOfAStream);

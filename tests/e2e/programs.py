@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 PATIENCE = 120  # Seconds after which a program is taken to hang.
 
 Argument = str | Path
@@ -47,6 +49,12 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.005)
 
 
+def skip_if_sanitized() -> None:
+    """For tests of how much memory a program takes."""
+    if {"ASAN_OPTIONS", "TSAN_OPTIONS"} & set(os.environ):
+        pytest.skip("a sanitizer adds memory of its own")
+
+
 def has_gpu() -> bool:
     """Asks the driver, so that a server that wrongly finds no GPU fails instead of skipping."""
     try:
@@ -59,6 +67,15 @@ def has_gpu() -> bool:
 class Server:
     process: subprocess.Popen[bytes]
     address: str
+    log_file: Path
+
+    def log(self) -> str:
+        return self.log_file.read_text()
+
+    def memory(self, field: str = "VmRSS") -> int:
+        """In bytes. VmHWM is the peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) << 10
 
     def command(self, *arguments: Argument) -> list[Argument]:
         return ["sluice", "filter", "--server", self.address, *arguments]
@@ -74,16 +91,18 @@ class Server:
 
 
 @contextmanager
-def serve(*flags: str, listen: str = "127.0.0.1:0") -> Iterator[Server]:
+def serve(
+    *flags: Argument, listen: str = "127.0.0.1:0", program: str = "sluice-server", **options: Any
+) -> Iterator[Server]:
     with (
         tempfile.NamedTemporaryFile() as log,
-        started("sluice-server", "--listen", listen, *flags, stderr=log) as process,
+        started(program, "--listen", listen, *flags, stderr=log, **options) as process,
     ):
 
         def addresses() -> list[str]:
             text = Path(log.name).read_text()
             assert process.poll() is None, text
-            return re.findall(r"listening on (\S+)\n", text)
+            return re.findall(r'listening on ([^\s"]+)\S*\n', text)
 
         wait_until(addresses)
-        yield Server(process, addresses()[0])
+        yield Server(process, addresses()[0], Path(log.name))

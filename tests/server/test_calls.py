@@ -8,17 +8,11 @@ import pytest
 from pictures import Pixels, noise
 from PIL import Image
 from programs import PATIENCE
-from wire import MIB, Client, Message, image, pb, read_result, recipe, shape_of
+from wire import MIB, Client, Message, encoded, image, pb, read_result, recipe, shape_of
 
 ROW = np.array([[200, 200, 50, 50, 250, 250]], np.uint8)
 OPEN = {"recipe": recipe("identity")}
 HEADER = {"header": {"id": 1, "length": 4}}
-
-
-def png(pixels: Pixels) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "png", compress_level=1)
-    return file.getvalue()
 
 
 def pixels_of(file: bytes) -> Pixels:
@@ -40,8 +34,8 @@ def test_colours_keep_their_order_between_files_and_raw_pixels(client: Client) -
     pixels = noise()
     results = client.filter(
         recipe("identity"),
-        image(1, png(pixels)),
-        image(2, png(pixels), recipe={"encoding": {"format": "FORMAT_RAW"}}),
+        image(1, encoded(pixels)),
+        image(2, encoded(pixels), recipe={"encoding": {"format": "FORMAT_RAW"}}),
         image(3, pixels, recipe={"encoding": {"format": "FORMAT_PNG"}}),
     )
     np.testing.assert_array_equal(pixels_of(results[1][1]), pixels)
@@ -50,7 +44,7 @@ def test_colours_keep_their_order_between_files_and_raw_pixels(client: Client) -
 
 
 def test_a_file_reports_its_stages_in_order(client: Client) -> None:
-    result, _ = client.filter(recipe("box"), image(1, png(noise())))[1]
+    result, _ = client.filter(recipe("box"), image(1, encoded(noise())))[1]
     stages = ["RECEIVE", "DECODE", "QUEUE", "KERNEL", "ENCODE", "SEND"]
     starts = {pb.Stage.Name(span.stage): span.start_ns for span in result.spans}
     assert sorted(stages, key=lambda stage: starts[f"STAGE_{stage}"]) == stages
@@ -58,7 +52,7 @@ def test_a_file_reports_its_stages_in_order(client: Client) -> None:
 
 def test_images_past_one_message_and_past_half_the_pool(client: Client) -> None:
     photo, floats = noise(1200, 1200, 3), noise(2000, 2500).astype(np.float32)
-    results = client.filter(recipe("identity"), image(1, png(photo)), image(2, floats))
+    results = client.filter(recipe("identity"), image(1, encoded(photo)), image(2, floats))
     assert len(results[1][1]) > 4 * MIB
     np.testing.assert_array_equal(pixels_of(results[1][1]), photo)
     assert results[2][1] == floats.tobytes()
@@ -80,7 +74,7 @@ def test_an_override_is_for_one_image(client: Client) -> None:
 @pytest.mark.parametrize(
     ("wrong", "cause"),
     [
-        (recipe(), "1 to 64 steps"),
+        (recipe(), "1 to 1024 steps"),
         (recipe("gausian"), "did you mean 'gaussian'"),
         (recipe("kernel:file=psf.txt"), "opens no files"),
         (recipe("box", options={"implementation": "magic"}), "no implementation 'magic'"),
@@ -98,7 +92,7 @@ def test_bad_images_fail_alone(client: Client) -> None:
     bad = [
         ("NOT_AN_IMAGE", b"", {}),
         ("NOT_AN_IMAGE", b"some text", {}),
-        ("CORRUPT_FILE", png(noise())[:1000], {}),
+        ("CORRUPT_FILE", encoded(noise())[:1000], {}),
         ("TOO_LARGE", bytes(9 * MIB), {}),
         ("BAD_STEP", ROW, {"recipe": recipe("bax")}),
         ("BAD_OPTION", ROW, {"recipe": {"encoding": {"format": 99}}}),
@@ -121,14 +115,16 @@ def test_bad_images_fail_alone(client: Client) -> None:
 @pytest.mark.parametrize(
     ("messages", "limit"),
     [
-        ([{"header": {"length": 2**64 - 1}}], "8 MiB (--file-mib)"),
+        ([{"header": {"length": 2**64 - 1}}], "(--max-image-mib)"),
+        ([{"header": {"length": 8 * MIB + 1}}], "8 MiB (--file-mib)"),
         (
             image(1, b"", length=46341**2, raw=shape_of(ROW) | {"width": 46341, "height": 46341}),
             "64 MiB (--large-mib)",
         ),
-        (image(1, b"", raw=shape_of(ROW) | {"width": 2**32 - 1, "height": 2**32 - 1}), "in a row"),
+        (image(1, b"", raw=shape_of(ROW) | {"width": 2**32 - 1, "height": 2**32 - 1}), "million"),
+        (image(1, b"", raw=shape_of(ROW) | {"width": 2**28 + 1}), "in a row"),
         (image(1, b"", raw=shape_of(ROW) | {"channels": 4097}), "4096 channels"),
-        (image(1, png(np.zeros((6000, 6000), bool))), "64 MiB (--large-mib)"),
+        (image(1, encoded(np.zeros((6000, 6000), bool))), "64 MiB (--large-mib)"),
     ],
 )
 def test_a_size_past_a_limit_is_refused_by_its_header(
@@ -164,19 +160,19 @@ def test_unary_call(client: Client) -> None:
     halve = recipe("identity:scale=0.5")
     raw = client.filter_one(recipe=halve, image=ROW.tobytes(), raw=shape_of(ROW))
     assert list(raw.image) == [100, 100, 25, 25, 125, 125]
-    file = client.filter_one(recipe=halve, image=png(ROW))
+    file = client.filter_one(recipe=halve, image=encoded(ROW))
     assert file.result.format == pb.FORMAT_PNG
     np.testing.assert_array_equal(pixels_of(file.image), ROW // 2)
 
 
 def test_a_unary_failure_is_the_status(client: Client) -> None:
     with pytest.raises(grpc.RpcError, match=r"(?s)INVALID_ARGUMENT.*did you mean 'box'"):
-        client.filter_one(recipe=recipe("bax"), image=png(ROW))
+        client.filter_one(recipe=recipe("bax"), image=encoded(ROW))
     with pytest.raises(grpc.RpcError, match=r"(?s)INVALID_ARGUMENT.*empty"):
         client.filter_one(recipe=recipe("box"))
     to_raw = recipe("identity", encoding={"format": "FORMAT_RAW"})
     with pytest.raises(grpc.RpcError, match=r"(?s)RESOURCE_EXHAUSTED.*use Filter"):
-        client.filter_one(recipe=to_raw, image=png(np.zeros((2048, 2048), np.uint8)))
+        client.filter_one(recipe=to_raw, image=encoded(np.zeros((2048, 2048), np.uint8)))
 
 
 def test_catalogue(client: Client) -> None:

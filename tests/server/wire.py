@@ -1,6 +1,7 @@
 """A stock grpcio client, on stubs that protoc makes from the contract as this is imported."""
 
 import importlib
+import io
 import queue
 import shutil
 import subprocess
@@ -14,7 +15,8 @@ from typing import Any
 import grpc
 import numpy as np
 from pictures import Pixels
-from programs import PATIENCE, serve, wait_until
+from PIL import Image
+from programs import PATIENCE, Server, serve, wait_until
 
 MIB = 1 << 20
 TYPES = {"uint8": "U8", "uint16": "U16", "int16": "I16", "float32": "F32"}
@@ -58,6 +60,12 @@ def image(number: int, content: Pixels | bytes, **header: Any) -> list[Message]:
     return [{"header": {"id": number, "length": len(content), **header}}, *chunks]
 
 
+def encoded(pixels: Pixels, kind: str = "PNG", **options: Any) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, kind, **options)
+    return file.getvalue()
+
+
 def read_result(call: Any) -> tuple[Any, bytes] | None:
     """The next result and the bytes of its chunks, or None at the end of the call."""
     for response in call:
@@ -70,9 +78,12 @@ def read_result(call: Any) -> tuple[Any, bytes] | None:
 
 
 class Client:
+    server: Server  # Where `served` made it.
+
     def __init__(self, address: str) -> None:
         self.address = address
-        self.channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        self.channel = grpc.insecure_channel(address, options)
         self.stub = stubs.FilterServiceStub(self.channel)
 
     def call(self, messages: Iterable[Message], timeout: float = PATIENCE) -> Any:
@@ -106,6 +117,14 @@ class Client:
     def usage(self) -> dict[str, int]:
         return {quantity.name: quantity.value for quantity in self.info().usage}
 
+    def limits(self) -> dict[str, int]:
+        return {quantity.name: quantity.value for quantity in self.info().limits}
+
+    def watch_health(self) -> Iterator[str]:
+        """Spells its few bytes out, as grpcio ships without the standard services' messages."""
+        call = self.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"", timeout=PATIENCE)
+        return ({b"\x08\x01": "serving", b"\x08\x02": "not serving"}[state] for state in call)
+
     def wait_until_idle(self) -> None:
         wait_until(lambda: set(self.usage().values()) == {0})
 
@@ -116,10 +135,11 @@ class Client:
 
 
 @contextmanager
-def served(*flags: str) -> Iterator[Client]:
+def served(*flags: str, **options: Any) -> Iterator[Client]:
     """A client of a new server, which must afterwards stop cleanly."""
-    with serve(*flags) as server:
+    with serve(*flags, **options) as server:
         client = Client(server.address)
+        client.server = server
         with client.channel:
             yield client
         server.process.terminate()
