@@ -3,8 +3,10 @@ find_package(Threads REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)  # Part of protobuf.
 
 add_library(sluice_client STATIC
+  addresses.cpp
   backlog.cpp
   bytes.cpp
+  call_failure.cpp
   client.cpp
   connection.cpp
   job.cpp

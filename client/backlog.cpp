@@ -1,35 +1,46 @@
 #include "client/backlog.h"
 
+#include <algorithm>
 #include <format>
 #include <ranges>
 #include <thread>
 #include <utility>
 
+#include "client/backoff.h"
+
 namespace sluice::client {
 namespace {
 
-constexpr std::chrono::milliseconds kPauseBetweenOpens{100};
+// One loss is what any restart brings, and is not worth sending images one at a time.
+constexpr int kLossesOfASuspect = 2;
 // A lone image can be back within a millisecond, and waking from sleep would add a tenth of that.
 constexpr std::chrono::milliseconds kPolling{1};
 
 }  // namespace
 
-bool Backlog::Admit(std::size_t size) {
+Backlog::Admission Backlog::Admit(Pending& image) {
+  const std::size_t size = image.input.bytes.size();
   const std::scoped_lock turn(turnstile_);
   std::unique_lock lock(mutex_);
   room_for_input_.wait(lock, cancellation(), [&] {
     const bool fits = input_bytes_ == 0 || input_bytes_ + size <= options_.max_bytes;
     return closed_ || (fits && images_ < options_.max_images);
   });
-  if (closed_ || cancel_.stop_requested()) return false;
+  if (closed_ || cancel_.stop_requested()) return Admission::kRefused;
   ++images_;
   input_bytes_ += size;
-  return true;
+  if (isolating_ || !suspects_.empty()) {
+    unsent_.push_back(std::move(image));
+    return Admission::kQueued;
+  }
+  BeginFlight();
+  return Admission::kInFlight;
 }
 
 void Backlog::Queue(Pending image) {
   std::unique_lock lock(mutex_);
   unsent_.push_back(std::move(image));
+  EndFlight();
   lock.unlock();  // Or the thread that wakes would at once sleep again, on the mutex.
   has_work_.notify_one();
 }
@@ -76,24 +87,36 @@ Status Backlog::connection() const {
 
 std::optional<Pending> Backlog::AwaitWork() {
   std::unique_lock lock(mutex_);
-  has_work_.wait(lock, cancellation(), [&] { return !unsent_.empty(); });
-  if (cancel_.stop_requested()) return std::nullopt;
-  return PopUnsent();
+  while (has_work_.wait(lock, cancellation(), [&] { return HasImageToSend(); }) &&
+         !cancel_.stop_requested()) {
+    if (Clock::now() >= resend_at_) return TakeImage();
+    has_work_.notify_one();  // An open stream need not wait.
+    SleepUntil(lock, resend_at_);
+  }
+  return std::nullopt;
 }
 
-void Backlog::OpenFailed(Pending image, Clock::time_point began, const std::string& cause) {
+void Backlog::OpenFailed(Pending image, Clock::time_point began, const std::string& cause,
+                         int failures) {
   std::unique_lock lock(mutex_);
-  unsent_.push_front(std::move(image));
+  Requeue(std::move(image));
+  EndFlight();
   if (open_streams_ == 0) {
     if (!unreachable_since_) unreachable_since_ = began;
     if (Clock::now() - *unreachable_since_ >= options_.reconnect_timeout) {
       connection_ = {Reason::kUnavailable, cause};
-      while (!unsent_.empty()) Fail(PopUnsent(), connection_);
+      for (std::deque<Pending>* queue : {&suspects_, &unsent_}) {
+        for (const Pending& waiting : std::exchange(*queue, {})) Fail(waiting, connection_);
+      }
     }
   }
   has_work_.notify_one();
-  std::condition_variable_any().wait_for(lock, cancellation(), kPauseBetweenOpens,
-                                         [] { return false; });
+  SleepUntil(lock, Clock::now() + PauseBetweenOpens(failures));
+}
+
+std::chrono::milliseconds Backlog::PauseBetweenOpens(int failures) const {
+  constexpr std::chrono::milliseconds kLeast{100};
+  return Backoff(failures, std::clamp(options_.reconnect_timeout / 10, kLeast, kLongestPause));
 }
 
 std::uint64_t Backlog::StreamOpened() {
@@ -107,23 +130,27 @@ std::uint64_t Backlog::StreamOpened() {
 std::optional<Pending> Backlog::Take(std::uint64_t generation, Clock::time_point deadline,
                                      const std::stop_token& retire) {
   std::unique_lock lock(mutex_);
-  has_work_.wait_until(lock, retire, deadline,
-                       [&] { return !unsent_.empty() || closed_ || generation != generation_; });
-  if (unsent_.empty()) return std::nullopt;
+  has_work_.wait_until(lock, retire, deadline, [&] {
+    return HasImageToSend() || generation != generation_ ||
+           (closed_ && unsent_.empty() && suspects_.empty());
+  });
+  if (!HasImageToSend()) return std::nullopt;
   if (generation != generation_ || retire.stop_requested() || Clock::now() >= deadline) {
     has_work_.notify_one();  // This thread may have been woken for the image that it leaves.
     return std::nullopt;
   }
-  return PopUnsent();
+  return TakeImage();
 }
 
-void Backlog::Answer(const Pending& image, Result result) {
+void Backlog::Answer(Pending image, Result result) {
   const std::size_t size = result.bytes.size();
   std::unique_lock lock(mutex_);
+  if (result.report.status.retryable() && ResendOrGiveUp(image, result.report.status)) return;
   room_for_result_.wait(lock, cancellation(), [&] {
     return result_bytes_ == 0 || result_bytes_ + size <= options_.max_bytes;
   });
   Settle(image, std::move(result));
+  EndFlight();
   lock.unlock();
   has_result_.notify_one();
 }
@@ -131,22 +158,58 @@ void Backlog::Answer(const Pending& image, Result result) {
 void Backlog::StreamEnded(std::vector<Pending> unanswered, const std::string& cause) {
   const std::scoped_lock lock(mutex_);
   --open_streams_;
-  if (unanswered.empty()) return;
-  ++generation_;
   for (Pending& image : std::views::reverse(unanswered)) {
-    if (++image.attempts < options_.max_attempts) {
-      unsent_.push_front(std::move(image));
-    } else {
-      Fail(image, {Reason::kUnavailable, std::format("{} (attempts: {})", cause, image.attempts)});
-    }
+    Status status{Reason::kUnavailable, cause};
+    if (ResendOrGiveUp(image, status)) continue;
+    Fail(image, std::move(status));
+    EndFlight();
   }
-  has_work_.notify_all();
 }
 
-Pending Backlog::PopUnsent() {
-  Pending image = std::move(unsent_.front());
-  unsent_.pop_front();
+// Takes the lost image and returns true, or else adds to `status` why it does not.
+bool Backlog::ResendOrGiveUp(Pending& image, Status& status) {
+  ++generation_;
+  has_work_.notify_all();
+  if (options_.max_attempts == 1) return false;
+  ++image.losses;
+  if (!crowded_ && ++image.attempts == options_.max_attempts) {
+    status.message += std::format(
+        " (sent alone {} times{})", image.attempts,
+        status.reason == Reason::kOutOfMemory ? "" : "; this image may be what kills the server");
+    return false;
+  }
+  resend_at_ = std::max(resend_at_, Clock::now() + Backoff(image.losses));
+  Requeue(std::move(image));
+  EndFlight();
+  return true;
+}
+
+void Backlog::SleepUntil(std::unique_lock<std::mutex>& lock, Clock::time_point end) {
+  std::condition_variable_any().wait_until(lock, cancellation(), end, [] { return false; });
+}
+
+bool Backlog::HasImageToSend() const {
+  return suspects_.empty() ? !isolating_ && !unsent_.empty() : in_flight_ == 0;
+}
+
+Pending Backlog::TakeImage() {
+  isolating_ = !suspects_.empty();
+  std::deque<Pending>& queue = isolating_ ? suspects_ : unsent_;
+  Pending image = std::move(queue.front());
+  queue.pop_front();
+  BeginFlight();
   return image;
+}
+
+void Backlog::BeginFlight() { crowded_ = ++in_flight_ > 1; }
+
+void Backlog::EndFlight() {
+  if (--in_flight_ > 0) return;
+  if (std::exchange(isolating_, false) || !suspects_.empty()) has_work_.notify_all();
+}
+
+void Backlog::Requeue(Pending image) {
+  (image.losses < kLossesOfASuspect ? unsent_ : suspects_).push_front(std::move(image));
 }
 
 void Backlog::Settle(const Pending& image, Result result) {

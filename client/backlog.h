@@ -17,18 +17,26 @@ namespace sluice::client {
 // An image without an outcome. Whoever takes one from the backlog must hand it back.
 struct Pending {
   Input input;
-  int attempts = 0;
+  std::string server;  // Of a list, the last that it was sent to.
+  int losses = 0;
+  int attempts = 0;  // The losses that count against it.
 };
 
 // What lies between a job's user and its streams: images to send, outcomes to collect, the bounds
 // on both, and the decision to resend or give up. Thread-safe.
+//
+// An image is in flight from when it is taken until it is handed back. One that keeps being lost is
+// a suspect: it goes ahead of the others, and is in flight alone.
 class Backlog {
  public:
   explicit Backlog(const JobOptions& options) : options_(options) {}
 
+  enum class Admission { kRefused, kQueued, kInFlight };
+
   // For the user, as Job describes them.
-  // Admit counts an image against the bounds. It must then be queued, or given to a stream.
-  bool Admit(std::size_t size);
+  // Counts an image against the bounds, and takes it if it must wait for suspects. Otherwise the
+  // caller gives it to a stream, or hands it back with Queue.
+  Admission Admit(Pending& image);
   void Queue(Pending image);
   void Close();
   std::optional<Result> Next();
@@ -39,8 +47,9 @@ class Backlog {
 
   // The image for which to open a stream. Blocks, and returns nothing once cancelled.
   std::optional<Pending> AwaitWork();
-  // Hands that image back, and pauses the caller before its next try.
-  void OpenFailed(Pending image, Clock::time_point began, const std::string& cause);
+  // Hands that image back, and pauses the caller after the last of so many `failures` in a row.
+  void OpenFailed(Pending image, Clock::time_point began, const std::string& cause, int failures);
+  [[nodiscard]] std::chrono::milliseconds PauseBetweenOpens(int failures) const;
 
   // Returns the stream's generation. A loss begins a new one, so that images are resent on fresh
   // streams, not on those that have yet to notice the same loss.
@@ -48,14 +57,20 @@ class Backlog {
   // Blocks for a stream's next image. Returns nothing when it is time to half-close.
   std::optional<Pending> Take(std::uint64_t generation, Clock::time_point deadline,
                               const std::stop_token& retire);
-  // Blocks while the outcomes that await Next fill their bound.
-  void Answer(const Pending& image, Result result);
+  // Blocks while the outcomes that await Next fill their bound. Resends a retryable failure.
+  void Answer(Pending image, Result result);
   void StreamEnded(std::vector<Pending> unanswered, const std::string& cause);
 
  private:
   // These need the lock.
   void Poll(std::unique_lock<std::mutex>& lock);
-  Pending PopUnsent();
+  void SleepUntil(std::unique_lock<std::mutex>& lock, Clock::time_point end);
+  [[nodiscard]] bool HasImageToSend() const;
+  Pending TakeImage();
+  void BeginFlight();
+  void EndFlight();
+  void Requeue(Pending image);
+  bool ResendOrGiveUp(Pending& image, Status& status);
   void Settle(const Pending& image, Result result);
   void Fail(const Pending& image, Status status);
 
@@ -69,12 +84,18 @@ class Backlog {
   std::condition_variable_any has_work_;
   std::condition_variable_any has_result_;
   std::deque<Pending> unsent_;
+  std::deque<Pending> suspects_;
   std::deque<Result> results_;
   std::atomic<std::uint64_t> outcomes_ = 0;  // Ever added to them.
   std::size_t images_ = 0;
   std::size_t input_bytes_ = 0;
   std::size_t result_bytes_ = 0;
   bool closed_ = false;
+
+  std::size_t in_flight_ = 0;
+  bool crowded_ = false;    // The last image to leave found others in flight.
+  bool isolating_ = false;  // A suspect is in flight.
+  Clock::time_point resend_at_;
 
   int open_streams_ = 0;
   std::uint64_t generation_ = 0;

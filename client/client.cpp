@@ -1,36 +1,79 @@
 #include "sluice/client.h"
 
+#include <google/protobuf/wrappers.pb.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include <format>
+#include <future>
 #include <utility>
 
 #include "client/connection.h"
+#include "common/text.h"
 #include "proto/convert.h"
+#include "proto/credentials.h"
+#include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice {
 namespace {
 
-template <class Request, class Response>
-Response Query(const ClientOptions& options,
-               grpc::Status (v1::FilterService::Stub::*method)(grpc::ClientContext*, const Request&,
-                                                               Response*)) {
-  const auto stub = client::Connect(options);
+// On the wire these are grpc.health.v1's two messages. Generating those would clash with a program
+// that has them too.
+using HealthRequest = google::protobuf::StringValue;
+using HealthResponse = google::protobuf::Int32Value;
+constexpr int kServing = 1;
+
+template <class Response, class Request>
+Response Query(const client::Connector& connector, std::size_t place, const std::string& method,
+               const Request& request) {
+  grpc::TemplatedGenericStub<Request, Response> stub(
+      connector.Connect(connector.addresses().RouteFor(place)));
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + options.timeout);
+  context.set_deadline(std::chrono::system_clock::now() + connector.options().timeout);
+  connector.Authorize(context);
   Response response;
-  const grpc::Status status = (*stub.*method)(&context, Request(), &response);
-  if (!status.ok()) throw client::CallError(options, status);
+  const auto ended = std::make_shared<std::promise<grpc::Status>>();
+  std::future<grpc::Status> ending = ended->get_future();
+  stub.UnaryCall(&context, method, {}, &request, &response,
+                 [ended](const grpc::Status& status) { ended->set_value(status); });
+  if (const grpc::Status status = ending.get(); !status.ok()) connector.Throw(status);
   return response;
+}
+
+template <class Response, class Request>
+auto Ask(const client::Connector& connector, std::string_view method) {
+  const std::string path = std::format("/{}/{}", v1::FilterService::service_full_name(), method);
+  return wire::FromProto(connector.OnAnyServer(
+      [&](std::size_t place) { return Query<Response>(connector, place, path, Request()); }));
 }
 
 }  // namespace
 
-Client::Client(ClientOptions options) : options_(std::move(options)) {}
+bool ClientOptions::UsesTls() const {
+  return !wire::IsUnixSocket(address) &&
+         (tls || !(tls_ca + tls_client_cert + tls_client_key + tls_name).empty());
+}
+
+Client::Client(ClientOptions options)
+    : connector_(std::make_shared<client::Connector>(std::move(options))) {}
 
 ServerInfo Client::Info() const {
-  return wire::FromProto(Query(options_, &v1::FilterService::Stub::GetInfo));
+  return Ask<v1::GetInfoResponse, v1::GetInfoRequest>(*connector_, "GetInfo");
 }
 
 CatalogueInfo Client::ListFilters() const {
-  return wire::FromProto(Query(options_, &v1::FilterService::Stub::ListFilters));
+  return Ask<v1::ListFiltersResponse, v1::ListFiltersRequest>(*connector_, "ListFilters");
+}
+
+void Client::CheckHealth() const {
+  HealthRequest service;
+  service.set_value(v1::FilterService::service_full_name());
+  connector_->OnAnyServer([&](std::size_t place) {
+    if (Query<HealthResponse>(*connector_, place, "/grpc.health.v1.Health/Check", service)
+            .value() != kServing) {
+      throw Error(Reason::kUnavailable, std::format("the server at {} is not serving",
+                                                    Printable(connector_->options().address)));
+    }
+  });
 }
 
 Job Client::Start(Recipe recipe, const JobOptions& options) const {
@@ -39,7 +82,7 @@ Job Client::Start(Recipe recipe, const JobOptions& options) const {
     throw Error(Reason::kBadOption,
                 "streams, max_images, max_bytes and max_attempts must each be at least 1");
   }
-  return {options_, std::move(recipe), options};
+  return {*connector_, std::move(recipe), options};
 }
 
 }  // namespace sluice

@@ -2,12 +2,14 @@
 
 #include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
 
 #include <format>
 #include <mutex>
+#include <utility>
 
+#include "client/call_failure.h"
 #include "common/text.h"
+#include "proto/credentials.h"
 #include "proto/transport.h"
 
 namespace sluice::client {
@@ -17,13 +19,34 @@ namespace {
 constexpr int kKeepaliveMs = 20'000;
 constexpr int kKeepaliveTimeoutMs = 20'000;
 
+std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& options) {
+  if (!options.UsesTls()) return grpc::InsecureChannelCredentials();
+  if (options.tls_client_cert.empty() != options.tls_client_key.empty()) {
+    throw Error(
+        Reason::kBadOption,
+        "a client certificate and its key go together (--tls-client-cert, --tls-client-key)");
+  }
+  const auto read = [](const std::string& path) { return path.empty() ? "" : wire::ReadPem(path); };
+  return grpc::SslCredentials({.pem_root_certs = read(options.tls_ca),
+                               .pem_private_key = read(options.tls_client_key),
+                               .pem_cert_chain = read(options.tls_client_cert)});
+}
+
 }  // namespace
 
-std::unique_ptr<v1::FilterService::Stub> Connect(const ClientOptions& options) {
+Connector::Connector(ClientOptions options)
+    : options_(std::move(options)), addresses_(options_.address) {
   // Otherwise gRPC shuts down and starts again between one connection and the next.
   static std::once_flag initialized;
   std::call_once(initialized, grpc_init);
 
+  credentials_ = CredentialsFor(options_);
+  if (!options_.token_file.empty()) {
+    authorization_ = std::string(wire::kBearer) + wire::ReadToken(options_.token_file);
+  }
+}
+
+std::shared_ptr<grpc::Channel> Connector::Connect(const Route& route) const {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -34,23 +57,24 @@ std::unique_ptr<v1::FilterService::Stub> Connect(const ClientOptions& options) {
   arguments.SetInt("grpc.http2.ping_timeout_ms", kKeepaliveTimeoutMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // One image may take minutes.
   for (const auto& [name, value] : wire::TransportArguments()) arguments.SetInt(name, value);
-  return v1::FilterService::NewStub(
-      grpc::CreateCustomChannel(options.address, grpc::InsecureChannelCredentials(), arguments));
+  // TLS checks the certificate against the authority.
+  const std::string& authority = options_.tls_name.empty() ? route.authority : options_.tls_name;
+  if (!authority.empty()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, authority);
+  return grpc::CreateCustomChannel(route.target, credentials_, arguments);
 }
 
-Error CallError(const ClientOptions& options, const grpc::Status& status) {
-  std::string cause = Printable(status.error_message());
-  if (status.error_code() == grpc::StatusCode::INVALID_ARGUMENT) {
-    return {Reason::kBadRequest, cause};
+void Connector::Authorize(grpc::ClientContext& context) const {
+  if (authorization_.empty()) return;
+  context.AddMetadata(std::string(wire::kAuthorizationKey), authorization_);
+}
+
+void Connector::Throw(const grpc::Status& status) const {
+  if (status.error_code() == grpc::INVALID_ARGUMENT) {
+    throw Error(Reason::kBadRequest, Printable(status.error_message()));
   }
-  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
-    cause = std::format("no answer within {} s",
-                        std::chrono::duration<double>(options.timeout).count());
-  } else if (cause.empty()) {
-    cause = "what listens there did not answer as a Sluice server does";
-  }
-  return {Reason::kUnavailable,
-          std::format("cannot reach a server at {}: {}", Printable(options.address), cause)};
+  const std::string message = Printable(ExplainFailure(options_, status));
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) throw Busy(message);
+  throw Error(Reason::kUnavailable, message);
 }
 
 }  // namespace sluice::client

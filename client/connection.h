@@ -1,16 +1,63 @@
 #pragma once
 
-#include <memory>
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+#include <grpcpp/security/credentials.h>
 
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "client/addresses.h"
 #include "sluice/client.h"
-#include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice::client {
 
-// A stub with a connection of its own, which opens with the first call.
-std::unique_ptr<v1::FilterService::Stub> Connect(const ClientOptions& options);
+// A server that has all the streams that it allows.
+class Busy : public Error {
+ public:
+  explicit Busy(const std::string& message) : Error(Reason::kUnavailable, message) {}
+};
 
-// What to throw for a call that ended with `status` before it had its first answer.
-Error CallError(const ClientOptions& options, const grpc::Status& status);
+// Where a client's calls go, and what they show to be let in. Thread-safe.
+class Connector {
+ public:
+  // Reads the files that `options` name. Throws kBadOption.
+  explicit Connector(ClientOptions options);
+
+  [[nodiscard]] const ClientOptions& options() const { return options_; }
+  [[nodiscard]] const Addresses& addresses() const { return addresses_; }
+
+  // A channel with a connection of its own, which opens with the first call.
+  [[nodiscard]] std::shared_ptr<grpc::Channel> Connect(const Route& route) const;
+  void Authorize(grpc::ClientContext& context) const;
+
+  // For a call that ended with `status` before it had its first answer. Throws kBadRequest, Busy,
+  // or else kUnavailable.
+  [[noreturn]] void Throw(const grpc::Status& status) const;
+
+  // Returns call(place) for the first place where that does not throw kUnavailable. gRPC passes
+  // over a server that it cannot connect to, but not one that connects and then refuses.
+  template <class Call>
+  [[nodiscard]] auto OnAnyServer(const Call& call) const {
+    const Clock::time_point deadline = Clock::now() + options_.timeout;
+    for (std::size_t place = 0;; ++place) {
+      try {
+        return call(place);
+      } catch (const Error& error) {
+        if (error.reason() != Reason::kUnavailable || Clock::now() >= deadline ||
+            place + 1 >= addresses_.Count()) {
+          throw;
+        }
+      }
+    }
+  }
+
+ private:
+  ClientOptions options_;
+  Addresses addresses_;
+  std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  std::string authorization_;
+};
 
 }  // namespace sluice::client

@@ -14,39 +14,52 @@ namespace sluice {
 // A thread for each place in the pool, which sends on one stream after another.
 class Job::Pool {
  public:
-  Pool(ClientOptions client, Recipe recipe, const JobOptions& options)
-      : client_(std::move(client)),
+  Pool(client::Connector connector, Recipe recipe, const JobOptions& options)
+      : connector_(std::move(connector)),
         recipe_(std::move(recipe)),
-        streams_(options.streams),
-        lifetime_(options.stream_lifetime),
-        sharing_(client_, recipe_, options.shared_bytes),
+        options_(options),
+        streams_(RoundUp(options.streams, connector_.addresses().Count())),
+        sharing_(connector_.options(), recipe_, options.shared_bytes),
         backlog_(options) {}
   ~Pool() { backlog_.Cancel(); }
 
   // Opens the first stream here, so that a refusal reaches the caller. Others open as work comes.
   void Start() {
     client::CheckSendable({recipe_.steps, recipe_.options, recipe_.encoding});
-    senders_.emplace_back([this, first = OpenStream()]() mutable {
-      SendOn(*first, std::nullopt);
-      SendOnNewStreams(std::move(first));
+    senders_.emplace_back([this, first = OpenFirst()]() mutable {
+      SendOn(first, std::nullopt);
+      SendOnNewStreams(0, std::move(first.stream));
     });
-    while (senders_.size() < streams_) {
-      senders_.emplace_back([this] { SendOnNewStreams(nullptr); });
+    for (std::size_t place = 1; place < streams_; ++place) {
+      senders_.emplace_back([this, place] { SendOnNewStreams(place, nullptr); });
     }
   }
 
   bool Submit(Input input) {
-    if (!backlog_.Admit(input.bytes.size())) return false;
+    using enum client::Backlog::Admission;
     client::Pending image{.input = std::move(input)};
-    if (!SendAtOnce(image)) backlog_.Queue(std::move(image));
-    return true;
+    const auto admission = backlog_.Admit(image);
+    if (admission == kInFlight && !SendAtOnce(image)) backlog_.Queue(std::move(image));
+    return admission != kRefused;
   }
 
+  [[nodiscard]] int streams() const { return static_cast<int>(streams_); }
   client::Backlog& backlog() { return backlog_; }
   client::Sharing& sharing() { return sharing_; }
 
  private:
   static constexpr std::size_t kMostSentAtOnce = 64;  // So many headers cannot block a write.
+  // Of a stream that stands in for another server's, so that one that is back soon gets work again.
+  static constexpr std::chrono::milliseconds kStandInLifetime{2000};
+
+  struct Opened {
+    std::unique_ptr<client::Stream> stream;
+    std::chrono::milliseconds lifetime;
+  };
+
+  static std::size_t RoundUp(std::size_t number, std::size_t unit) {
+    return (number + unit - 1) / unit * unit;
+  }
 
   // Spares an image the wait for a sender to wake. It also keeps the streams even, as headers alone
   // never fill a window. An image that is queued instead opens a stream that is still lacking.
@@ -58,40 +71,64 @@ class Job::Pool {
     return stream->unanswered() < most && stream->TrySend(image);
   }
 
-  void SendOn(client::Stream& stream, std::optional<client::Pending> first) {
+  void SendOn(const Opened& opened, std::optional<client::Pending> first) {
+    // Or the images in flight would gather at the slowest server, while the others idle.
+    std::optional<std::size_t> share;
+    if (connector_.addresses().is_list()) share = (options_.max_images - 1) / streams_ + 1;
     std::unique_lock lock(sending_mutex_);
-    sending_.push_back(&stream);
+    sending_.push_back(opened.stream.get());
     lock.unlock();
-    stream.SendUntilRetired(std::move(first), lifetime_);
+    opened.stream->SendUntilRetired(std::move(first), opened.lifetime, share);
     lock.lock();
-    std::erase(sending_, &stream);
+    std::erase(sending_, opened.stream.get());
   }
 
-  std::unique_ptr<client::Stream> OpenStream() {
-    return std::make_unique<client::Stream>(client_, recipe_, backlog_, sharing_);
+  // To the server of `place`, or to the one that comes `detour` places after it.
+  Opened Open(std::size_t place, std::size_t detour, const std::string& avoid = {}) {
+    const client::Route route = connector_.addresses().RouteFor(place + detour, avoid);
+    auto stream = std::make_unique<client::Stream>(connector_, route, recipe_, backlog_, sharing_);
+    const bool stands_in =
+        connector_.addresses().is_list() && (detour > 0 || stream->server() != route.home);
+    const std::chrono::milliseconds lifetime = options_.stream_lifetime;
+    return {std::move(stream), stands_in ? std::min(lifetime, kStandInLifetime) : lifetime};
   }
 
-  // `retired` goes on collecting its results while the next stream sends.
-  void SendOnNewStreams(std::unique_ptr<client::Stream> retired) {
-    // Each stream begins with an image, so that even one that ends at once spends an attempt.
-    while (std::optional<client::Pending> first = backlog_.AwaitWork()) {
-      const Clock::time_point began = Clock::now();
-      std::unique_ptr<client::Stream> stream;
+  Opened OpenFirst() {
+    const Clock::time_point began = Clock::now();
+    for (int failures = 1;; ++failures) {
       try {
-        stream = OpenStream();
-      } catch (const std::exception& error) {
-        backlog_.OpenFailed(std::move(*first), began, error.what());
-        continue;
+        return connector_.OnAnyServer([&](std::size_t detour) { return Open(0, detour); });
+      } catch (const client::Busy&) {
+        if (Clock::now() - began >= options_.reconnect_timeout) throw;
       }
-      SendOn(*stream, std::move(first));
-      retired = std::move(stream);
+      std::this_thread::sleep_for(backlog_.PauseBetweenOpens(failures));
     }
   }
 
-  const ClientOptions client_;
+  // `retired` goes on collecting its results while the next stream sends.
+  void SendOnNewStreams(std::size_t place, std::unique_ptr<client::Stream> retired) {
+    int failures = 0;
+    // Each stream begins with an image, so that even one that ends at once brings a bound nearer.
+    while (std::optional<client::Pending> first = backlog_.AwaitWork()) {
+      const Clock::time_point began = Clock::now();
+      Opened opened{};
+      try {
+        // The fault may lie with the server that lost the image, so others are tried first.
+        opened = Open(place, failures, failures < 2 ? first->server : "");
+      } catch (const std::exception& error) {
+        backlog_.OpenFailed(std::move(*first), began, error.what(), ++failures);
+        continue;
+      }
+      failures = 0;
+      SendOn(opened, std::move(first));
+      retired = std::move(opened.stream);
+    }
+  }
+
+  const client::Connector connector_;
   const Recipe recipe_;
+  const JobOptions options_;
   const std::size_t streams_;
-  const std::chrono::milliseconds lifetime_;
   client::Sharing sharing_;
   client::Backlog backlog_;
   std::mutex sending_mutex_;
@@ -99,8 +136,8 @@ class Job::Pool {
   std::vector<std::jthread> senders_;
 };
 
-Job::Job(const ClientOptions& client, Recipe recipe, const JobOptions& options)
-    : pool_(std::make_unique<Pool>(client, std::move(recipe), options)) {
+Job::Job(const client::Connector& connector, Recipe recipe, const JobOptions& options)
+    : pool_(std::make_unique<Pool>(connector, std::move(recipe), options)) {
   pool_->Start();
 }
 
@@ -119,5 +156,6 @@ void Job::Close() { pool_->backlog().Close(); }
 std::optional<Result> Job::Next() { return pool_->backlog().Next(); }
 void Job::Cancel() { pool_->backlog().Cancel(); }
 Status Job::connection() const { return pool_->backlog().connection(); }
+int Job::streams() const { return pool_->streams(); }
 
 }  // namespace sluice

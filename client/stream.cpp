@@ -55,34 +55,37 @@ void CheckSendable(const RecipeOverride& parts) {
   }
 }
 
-Stream::Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog,
-               Sharing& sharing)
+Stream::Stream(const Connector& connector, const Route& route, const Recipe& recipe,
+               Backlog& backlog, Sharing& sharing)
     : backlog_(backlog),
       sharing_(sharing),
-      address_(options.address),
-      stub_(Connect(options)),
+      address_(connector.options().address),
+      stub_(v1::FilterService::NewStub(connector.Connect(route))),
       cancel_with_job_(backlog.cancellation(), [this] {
         retire_.request_stop();
         context_.TryCancel();
       }) {
-  grant_ = sharing_.GrantOf(Open(options, recipe));
+  grant_ = sharing_.GrantOf(Open(connector, recipe));
+  if (connector.addresses().is_list()) server_ = PeerAddress(context_.peer());
   generation_ = backlog_.StreamOpened();
   receiver_ = std::jthread([this] { Receive(); });
 }
 
 Stream::~Stream() { HalfClose(); }
 
-std::string Stream::Open(const ClientOptions& options, const Recipe& recipe) {
+std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
   // A deadline would bound the whole call, not just its first answer.
   bool timed_out = false;
   std::jthread watchdog([&](const std::stop_token& answered) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, answered, options.timeout, [] { return false; });
+    std::condition_variable_any().wait_for(lock, answered, connector.options().timeout,
+                                           [] { return false; });
     timed_out = !answered.stop_requested();
     if (timed_out) context_.TryCancel();
   });
 
+  connector.Authorize(context_);
   call_ = stub_->Filter(&context_);
   v1::FilterRequest request;
   *request.mutable_recipe() = wire::ToProto(recipe);
@@ -95,17 +98,24 @@ std::string Stream::Open(const ClientOptions& options, const Recipe& recipe) {
   if (response.has_accepted() && !timed_out) return response.accepted().sharing_instance();
 
   const grpc::Status status = call_->Finish();
-  throw CallError(options, timed_out ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : status);
+  connector.Throw(timed_out ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : status);
 }
 
-void Stream::SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime) {
+void Stream::SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime,
+                              std::optional<std::size_t> share) {
   const Clock::time_point deadline = Clock::now() + lifetime;
   bool writable = !first || Send(std::move(*first));
-  while (writable) {
+  while (writable && (!share || AwaitFewerThan(*share, deadline))) {
     std::optional<Pending> image = backlog_.Take(generation_, deadline, retire_.get_token());
     writable = image && Send(std::move(*image));
   }
   HalfClose();
+}
+
+bool Stream::AwaitFewerThan(std::size_t share, Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  return answered_.wait_until(lock, retire_.get_token(), deadline,
+                              [&] { return unanswered_.size() < share; });
 }
 
 std::size_t Stream::unanswered() {
@@ -143,6 +153,7 @@ bool Stream::Write(Pending image, Placement placement) {
     places.set_room_offset(placement.loan.offset());
     places.set_room_length(placement.room_bytes);
   }
+  image.server = server_;
   {
     const std::scoped_lock lock(mutex_);
     header.set_id(++next_id_);
@@ -185,8 +196,9 @@ void Stream::Receive() {
     for (auto& [id, sent] : unanswered_) unanswered.push_back(std::move(sent.image));
     unanswered_.clear();
   }
+  const std::string& where = server_.empty() ? address_ : server_;
   backlog_.StreamEnded(std::move(unanswered),
-                       Printable(std::format("no result from {}: {}", address_, cause)));
+                       Printable(std::format("no result from {}: {}", where, cause)));
 }
 
 void Stream::ReadResults() {
@@ -213,7 +225,7 @@ void Stream::ReadResults() {
 }
 
 void Stream::Answer(const v1::Result& answer, Bytes chunks) {
-  Result result{wire::FromProto(answer), std::move(chunks)};
+  Result result{.report = wire::FromProto(answer), .bytes = std::move(chunks), .server = server_};
   auto [image, placement] = TakeUnanswered(answer);
   if (placement.loan) {
     Bytes in_room = placement.loan.Reclaim(answer.in_room() ? answer.length() : 0);
@@ -221,7 +233,7 @@ void Stream::Answer(const v1::Result& answer, Bytes chunks) {
   }
   result.shared = placement.input_offset && answer.in_room();
   if (grant_ && result.report.status.ok()) sharing_.Learn(image.input, result.bytes.size());
-  backlog_.Answer(image, std::move(result));
+  backlog_.Answer(std::move(image), std::move(result));
 }
 
 Stream::Sent Stream::TakeUnanswered(const v1::Result& answer) {
@@ -233,6 +245,7 @@ Stream::Sent Stream::TakeUnanswered(const v1::Result& answer) {
   if (answer.in_room() && answer.length() > entry->second.placement.room_bytes) {
     throw Error(Reason::kInternal, "it announced a result larger than its room");
   }
+  answered_.notify_one();
   return std::move(unanswered_.extract(entry).mapped());
 }
 

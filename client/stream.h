@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <latch>
@@ -14,6 +15,7 @@
 #include "client/backlog.h"
 #include "client/connection.h"
 #include "client/sharing.h"
+#include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice::client {
 
@@ -24,13 +26,19 @@ void CheckSendable(const RecipeOverride& parts);
 // thread hands the results to the backlog, and at the end the images that got none.
 class Stream {
  public:
-  // Returns once the server has accepted `recipe`. Throws as CallError says.
-  Stream(const ClientOptions& options, const Recipe& recipe, Backlog& backlog, Sharing& sharing);
+  // Returns once the server has accepted `recipe`. Throws as Connector::Throw does.
+  Stream(const Connector& connector, const Route& route, const Recipe& recipe, Backlog& backlog,
+         Sharing& sharing);
   // Waits for the call to end.
   ~Stream();
 
-  // Sends `first`, and then from the backlog until the stream is to be replaced. Call it once.
-  void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime);
+  // As Result::server.
+  [[nodiscard]] const std::string& server() const { return server_; }
+
+  // Sends `first`, and then from the backlog until the stream is to be replaced. With a `share`,
+  // it takes no image while that many are unanswered. Call it once.
+  void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime,
+                        std::optional<std::size_t> share);
 
   // Any thread may call these.
   std::size_t unanswered();
@@ -44,7 +52,8 @@ class Stream {
   };
 
   // Returns the server's sharing instance.
-  std::string Open(const ClientOptions& options, const Recipe& recipe);
+  std::string Open(const Connector& connector, const Recipe& recipe);
+  bool AwaitFewerThan(std::size_t share, Clock::time_point deadline);
   bool Send(Pending image);
   bool Write(Pending image, Placement placement);  // With writing_ held.
   void HalfClose();
@@ -57,6 +66,7 @@ class Stream {
   Sharing& sharing_;
   std::shared_ptr<const Grant> grant_;  // Null: all goes as chunks.
   const std::string address_;
+  std::string server_;
   const std::unique_ptr<v1::FilterService::Stub> stub_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::FilterRequest, v1::FilterResponse>> call_;
@@ -69,6 +79,7 @@ class Stream {
   bool sending_ = true;
 
   std::mutex mutex_;
+  std::condition_variable_any answered_;
   std::uint64_t next_id_ = 0;
   std::map<std::uint64_t, Sent> unanswered_;
 

@@ -16,10 +16,43 @@ constexpr int kMaxInFlight = 4096;
 constexpr double kMaxSeconds = 604'800;  // A week.
 constexpr std::size_t kMaxSyntheticBytes = std::size_t{2} << 30;
 
-void AddServerOption(CLI::App& app, std::string& server) {
-  app.add_option("--server", server, "HOST:PORT or unix:PATH; without it, a private server is used")
-      ->type_name("ADDR")
-      ->envname("SLUICE_SERVER");
+// CLI::Range lets a NaN pass.
+CLI::Validator Between(double least, double most) {
+  return {[=](const std::string& text) {
+            const std::optional<double> number = ParseNumber(text);
+            return number && *number >= least && *number <= most
+                       ? ""
+                       : std::format("{} is not a number from {} to {}", Quoted(text), least, most);
+          },
+          ""};
+}
+
+void AddServerOptions(CLI::App& app, ClientOptions& client,
+                      std::string_view without = "a private server is used") {
+  const auto add = [&](const char* flag, std::string& value, const char* type, const char* variable,
+                       const std::string& help) {
+    app.add_option(flag, value, help)->type_name(type)->envname(variable);
+  };
+  add("--server", client.address, "ADDR", "SLUICE_SERVER",
+      std::format("HOST:PORT[,...], dns:///NAME:PORT or unix:PATH; without it, {}", without));
+  app.add_flag("--tls", client.tls, "Use TLS; each --tls-* implies it")->envname("SLUICE_TLS");
+  add("--tls-ca", client.tls_ca, "FILE", "SLUICE_TLS_CA", "The CAs to trust (the system's)");
+  add("--tls-client-cert", client.tls_client_cert, "FILE", "SLUICE_TLS_CLIENT_CERT",
+      "This client's certificate, for mutual TLS");
+  add("--tls-client-key", client.tls_client_key, "FILE", "SLUICE_TLS_CLIENT_KEY", "Its key");
+  add("--tls-name", client.tls_name, "NAME", "SLUICE_TLS_NAME",
+      "The name that the server's certificate must have (HOST)");
+  add("--token-file", client.token_file, "FILE", "SLUICE_TOKEN_FILE", "Holds the bearer token");
+}
+
+void AddJobOptions(CLI::App& app, ServerChoice& server, std::optional<int>& connections) {
+  AddServerOptions(app, server.client);
+  app.add_option("--connections", connections, "Connections to the servers (up to 8)")
+      ->check(Between(1, 256));
+  app.add_option("--retry-seconds", server.retry_seconds,
+                 "How long to wait for a --server that went away or is busy (30)")
+      ->envname("SLUICE_RETRY_SECONDS")
+      ->check(Between(0, kMaxSeconds));
 }
 
 template <class Enum, class Target>
@@ -74,23 +107,12 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command) {
       ->required();
   AddRecipeOptions(app, command.recipe, "--type");
   app.get_option("--filter")->required();
-  AddServerOption(app, command.server);
+  AddJobOptions(app, command.server, command.connections);
   app.add_flag("--skip-existing", command.skip_existing, "Leave out images that have a result");
   app.add_option("--timings", command.timings, "Write each image's stages to a .json or .csv file")
       ->type_name("FILE");
   AddTraceOption(app, command.trace);
   app.add_flag("-q,--quiet", command.quiet, "Print only failures and warnings");
-}
-
-// CLI::Range lets a NaN pass.
-CLI::Validator Between(double least, double most) {
-  return {[=](const std::string& text) {
-            const std::optional<double> number = ParseNumber(text);
-            return number && *number >= least && *number <= most
-                       ? ""
-                       : std::format("{} is not a number from {} to {}", Quoted(text), least, most);
-          },
-          ""};
 }
 
 void ParseSize(const std::string& text, Shape& shape) {
@@ -130,8 +152,6 @@ void AddLevelOptions(CLI::App& app, LoadCommand& command) {
   app.add_option("--timeout", schedule.timeout, "Seconds to wait for a silent server (10)")
       ->check(Between(0.001, kMaxSeconds));
   app.add_option("--seed", schedule.seed, "For arrivals and synthetic images (1)");
-  app.add_option("--connections", command.connections, "Connections to the server (up to 8)")
-      ->check(Between(1, 256));
 }
 
 void AddWorkloadOptions(CLI::App& app, LoadCommand& command) {
@@ -158,7 +178,7 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddLevelOptions(app, command);
   AddWorkloadOptions(app, command);
   AddRecipeOptions(app, command.recipe, "--output-type");
-  AddServerOption(app, command.server);
+  AddJobOptions(app, command.server, command.connections);
   app.add_flag("--no-shared-memory", command.no_shared_memory,
                "Send every byte through the socket");
   CLI::Option* verify =
@@ -203,11 +223,19 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   FiltersCommand filters;
   CLI::App& filters_app = *app.add_subcommand("filters", "List the filters and their parameters");
   filters_app.add_option("NAME", filters.name, "Show this filter alone")->type_name("");
-  AddServerOption(filters_app, filters.server);
+  AddServerOptions(filters_app, filters.server.client, "this program's own are listed");
 
   InfoCommand info;
   CLI::App& info_app = *app.add_subcommand("info", "Show a server's devices and limits");
-  AddServerOption(info_app, info.server);
+  info_app.add_flag("--json", info.json, "Print it as JSON");
+  AddServerOptions(info_app, info.server.client);
+
+  HealthCommand health;
+  CLI::App& health_app =
+      *app.add_subcommand("health", "Exit with 0 if a server is serving, else 3");
+  health_app.add_option("--timeout", health.timeout, "Seconds to wait for the answer (2)")
+      ->check(Between(0.001, kMaxSeconds));
+  AddServerOptions(health_app, health.server.client, ClientOptions().address);
 
   try {
     app.parse(argc, argv);
@@ -222,7 +250,9 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   if (load_app.parsed()) return Completed(std::move(load));
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;
-  throw Error(Reason::kBadOption, "name a command: filter, load, filters or info (see --help)");
+  if (health_app.parsed()) return health;
+  throw Error(Reason::kBadOption,
+              "name a command: filter, load, filters, info or health (see --help)");
 }
 
 }  // namespace sluice::cli

@@ -1,21 +1,23 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "client/cli/load/settings.h"
+#include "client/cli/server_choice.h"
 #include "sluice/recipe.h"
 
 namespace sluice::cli {
 
-// In each command, `server` is empty where none was named.
 struct FilterCommand {
-  std::string server;
+  ServerChoice server;
   std::vector<std::filesystem::path> inputs;
   std::filesystem::path output;
   Recipe recipe;
+  std::optional<int> connections;
   bool skip_existing = false;
   std::filesystem::path timings;
   std::filesystem::path trace;
@@ -23,12 +25,18 @@ struct FilterCommand {
 };
 
 struct FiltersCommand {
-  std::string server;
+  ServerChoice server;
   std::string name;
 };
 
 struct InfoCommand {
-  std::string server;
+  ServerChoice server;
+  bool json = false;
+};
+
+struct HealthCommand {
+  ServerChoice server;
+  double timeout = 2;
 };
 
 // --help or --version.
@@ -36,7 +44,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<FilterCommand, LoadCommand, FiltersCommand, InfoCommand, PrintCommand>;
+using Command = std::variant<FilterCommand, LoadCommand, FiltersCommand, InfoCommand, HealthCommand,
+                             PrintCommand>;
 
 // Reads the kernel files that steps name. Throws kBadOption or kBadStep.
 Command ParseCommandLine(int argc, const char* const* argv);

@@ -1,6 +1,7 @@
 #include "client/cli/describe.h"
 
 #include <format>
+#include <nlohmann/json.hpp>
 
 #include "common/text.h"
 #include "sluice/status.h"
@@ -53,6 +54,19 @@ std::string DescribeServer(const ServerInfo& info) {
          Row("lanes", std::to_string(info.lanes)) +
          Row("codec threads", std::to_string(info.codec_threads)) + "limits\n" +
          QuantityRows(info.limits) + "in use\n" + QuantityRows(info.usage);
+}
+
+std::string ServerJson(const ServerInfo& info) {
+  nlohmann::ordered_json json{{"version", info.version},
+                              {"backend", info.backend},
+                              {"backend_reason", info.backend_reason},
+                              {"devices", info.devices},
+                              {"implementations", info.implementations},
+                              {"lanes", info.lanes},
+                              {"codec_threads", info.codec_threads}};
+  for (const auto& [name, value] : info.limits) json["limits"][name] = value;
+  for (const auto& [name, value] : info.usage) json["usage"][name] = value;
+  return json.dump(2) + '\n';
 }
 
 }  // namespace sluice::cli

@@ -11,5 +11,6 @@ namespace sluice::cli {
 std::string DescribeFilters(const CatalogueInfo& catalogue, const std::string& name);
 
 std::string DescribeServer(const ServerInfo& info);
+std::string ServerJson(const ServerInfo& info);
 
 }  // namespace sluice::cli

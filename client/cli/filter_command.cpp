@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iostream>
+#include <memory>
+#include <tuple>
 
 #include "client/cli/console.h"
 #include "client/cli/filter_run.h"
@@ -38,22 +40,24 @@ ExitStatus RunFilter(const FilterCommand& command) {
   Console console(command.quiet);
   const ServerLink server(command.server, command.recipe);
   const int threads = UsefulThreads();
-  const Capacity capacity{.readers = threads,
-                          .writers = threads,
-                          .streams = threads,
-                          .codec_threads = server.info().codec_threads};
-  JobOptions options{.streams = capacity.streams};
+  JobOptions options{.streams = command.connections.value_or(threads)};
   // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
-  Job job = server.client().Start(command.recipe, options);
+  auto job = std::make_unique<Job>(server.Start(command.recipe, options));
+  const Capacity capacity{.readers = threads,
+                          .writers = threads,
+                          .streams = job->streams(),
+                          .codec_threads = server.info().codec_threads};
 
   DeferInterrupts();
-  FilterRun run(command, server.max_file_bytes(), job, console);
+  FilterRun run(command, server.max_file_bytes(), *job, console);
   const Clock::time_point start = Clock::now();
   const Statistics statistics = run.Run(capacity);
   if (!command.quiet) {
     std::cout << Summary(statistics, server.info(), capacity, Clock::now() - start) << std::flush;
   }
+  // On a Unix socket, ending the job would wait for a frozen server. The program ends soon anyway.
+  if (Interrupted()) std::ignore = job.release();
   return Conclude(run, statistics, console);
 }
 

@@ -173,7 +173,8 @@ void FilterRun::WriteResults() {
     Outcome outcome{.input = task.input,
                     .report = std::move(result->report),
                     .read = task.read,
-                    .shared = result->shared};
+                    .shared = result->shared,
+                    .server = std::move(result->server)};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();

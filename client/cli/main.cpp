@@ -9,6 +9,7 @@
 #include "client/cli/interrupts.h"
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
+#include "client/cli/server_link.h"
 #include "common/catalogue.h"
 #include "common/heap.h"
 #include "common/text.h"
@@ -29,17 +30,25 @@ ExitStatus Run(const FilterCommand& command) { return RunFilter(command); }
 ExitStatus Run(const LoadCommand& command) { return RunLoad(command); }
 
 ExitStatus Run(const FiltersCommand& command) {
-  const CatalogueInfo catalogue = command.server.empty()
-                                      ? DescribeCatalogue()
-                                      : Client({.address = command.server}).ListFilters();
+  const CatalogueInfo catalogue =
+      command.server.named() ? ClientOf(command.server).ListFilters() : DescribeCatalogue();
   return Print(DescribeFilters(catalogue, command.name));
 }
 
 ExitStatus Run(const InfoCommand& command) {
   std::optional<PrivateServer> own;
-  const Client client(
-      {.address = command.server.empty() ? own.emplace().address() : command.server});
-  return Print(DescribeServer(client.Info()));
+  const Client client = command.server.named() ? ClientOf(command.server)
+                                               : Client({.address = own.emplace().address()});
+  return Print(command.json ? ServerJson(client.Info()) : DescribeServer(client.Info()));
+}
+
+ExitStatus Run(const HealthCommand& command) {
+  ClientOptions options = command.server.client;
+  if (!command.server.named()) options.address = ClientOptions().address;
+  options.timeout = ToMilliseconds(command.timeout);
+  options.token_file.clear();  // Health needs none.
+  Client(options).CheckHealth();
+  return Print("serving\n");
 }
 
 ExitStatus ExitStatusFor(Reason reason) {

@@ -20,6 +20,7 @@ struct Outcome {
   std::optional<Duration> read;
   std::optional<Duration> write;
   bool shared = false;  // As Result::shared.
+  std::string server;   // As Result::server.
 
   // "ok", or the stable name of the failure.
   [[nodiscard]] std::string StatusName() const;

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -25,6 +26,11 @@ namespace fs = std::filesystem;
 constexpr std::chrono::milliseconds kPollPeriod{1};
 constexpr std::chrono::seconds kStartTimeout{60};
 constexpr int kCannotExecute = 127;
+
+// Meant for a service. They would lock this program out of its own server, or take a port.
+constexpr std::array kServiceVariables{"SLUICE_TLS_CERT",       "SLUICE_TLS_KEY",
+                                       "SLUICE_TLS_CLIENT_CA",  "SLUICE_TOKEN_FILE",
+                                       "SLUICE_METRICS_LISTEN", "SLUICE_MAX_STREAMS"};
 
 [[noreturn]] void FailToStart(std::string_view cause) {
   throw Error(Reason::kUnavailable, std::format("cannot start sluice-server: {}", cause));
@@ -88,6 +94,7 @@ PrivateServer::PrivateServer(const std::vector<std::string>& flags) {
   const fs::path program = FindProgram();
   DeferInterrupts();
   std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, waitpid could tell nothing.
+  for (const char* name : kServiceVariables) unsetenv(name);
   socket_ = MakeSocketPath();
   try {
     std::vector<std::string> arguments{program, "--listen", address(), "--log-level", "warn"};

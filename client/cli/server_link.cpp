@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iostream>
 #include <limits>
 #include <thread>
 #include <vector>
 
 #include "common/chain.h"
+#include "common/text.h"
+#include "proto/credentials.h"
 
 namespace sluice::cli {
 namespace {
@@ -30,9 +33,17 @@ std::string StartPrivateServer(std::optional<PrivateServer>& server, const Recip
 
 }  // namespace
 
-ServerLink::ServerLink(const std::string& address, const Recipe& recipe)
-    : client_({.address = address.empty() ? StartPrivateServer(own_, recipe) : address}),
-      info_(client_.Info()) {}
+ServerLink::ServerLink(const ServerChoice& choice, const Recipe& recipe)
+    : client_(choice.named() ? ClientOf(choice)
+                             : Client({.address = StartPrivateServer(own_, recipe)})),
+      info_(client_.Info()),
+      // Nothing restarts a private server.
+      reconnect_timeout_(ToMilliseconds(choice.named() ? choice.retry_seconds : 0)) {}
+
+Job ServerLink::Start(Recipe recipe, JobOptions options) const {
+  options.reconnect_timeout = reconnect_timeout_;
+  return client_.Start(std::move(recipe), options);
+}
 
 std::uint64_t ServerLink::max_file_bytes() const {
   return Find(info_.limits, "max_file_bytes").value_or(std::numeric_limits<std::uint64_t>::max());
@@ -42,6 +53,19 @@ std::size_t ServerLink::free_shared_bytes() const {
   const std::uint64_t limit = Find(info_.limits, "shared_bytes").value_or(0);
   const std::uint64_t used = Find(info_.usage, "shared_bytes").value_or(0);
   return std::min(limit - std::min(used, limit), kMaxSharedBytes);
+}
+
+Client ClientOf(const ServerChoice& choice) {
+  const ClientOptions& options = choice.client;
+  if (!options.token_file.empty() && !options.UsesTls() &&
+      !std::ranges::all_of(Split(options.address, ','), wire::IsLocal)) {
+    std::cerr << "sluice: warning: without --tls, anyone on the network can read the token\n";
+  }
+  return Client(options);
+}
+
+std::chrono::milliseconds ToMilliseconds(double seconds) {
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
 // Eight connections fill a loopback socket, and fewer threads a memory-backed folder.

@@ -1,22 +1,25 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "client/cli/private_server.h"
+#include "client/cli/server_choice.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {
 
-// The server that a command filters on: the one at `address`, or where that is empty a private one.
+// The server that a command filters on: the named one, or else a private one.
 // Make it on the main thread.
 class ServerLink {
  public:
   // Throws kUnavailable, or for a recipe that a private server would refuse.
-  ServerLink(const std::string& address, const Recipe& recipe);
+  ServerLink(const ServerChoice& choice, const Recipe& recipe);
 
-  [[nodiscard]] const Client& client() const { return client_; }
+  // As Client::Start, with the choice's reconnect_timeout.
+  [[nodiscard]] Job Start(Recipe recipe, JobOptions options) const;
+
   [[nodiscard]] const ServerInfo& info() const { return info_; }
   [[nodiscard]] std::uint64_t max_file_bytes() const;
   // The largest region that the server would still take. It refuses a larger one whole.
@@ -26,7 +29,13 @@ class ServerLink {
   std::optional<PrivateServer> own_;
   Client client_;
   ServerInfo info_;
+  std::chrono::milliseconds reconnect_timeout_;
 };
+
+// Of a named server. Warns on stderr where the token would cross a network in the clear.
+Client ClientOf(const ServerChoice& choice);
+
+std::chrono::milliseconds ToMilliseconds(double seconds);
 
 // For connections, and for threads that move images' bytes.
 int UsefulThreads();

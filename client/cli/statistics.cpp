@@ -24,6 +24,7 @@ void Statistics::Add(const Outcome& outcome) {
     ++written;
     pixels += report.shape.pixels();
     ++batch_sizes[report.batch_size];
+    if (!outcome.server.empty()) ++written_by_server[outcome.server];
     shared += outcome.shared ? 1 : 0;
     gpu_decoded += RanOnGpu(report, Stage::kDecode) ? 1 : 0;
     gpu_encoded += RanOnGpu(report, Stage::kEncode) ? 1 : 0;
@@ -38,7 +39,7 @@ void Statistics::Add(const Outcome& outcome) {
   for (const Span& span : report.spans) {
     const bool codec = span.stage == Stage::kDecode || span.stage == Stage::kEncode;
     if (IsLaneStage(span.stage) || (codec && span.device)) {
-      busy_by_device[span.stage][span.device].Add(span);
+      busy_by_device[span.stage][{outcome.server, span.device}].Add(span);
     } else if (codec) {
       cpu_codec_time += span.duration;
     }
@@ -70,7 +71,8 @@ std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duratio
   };
   add("read", stages.front().sum(), capacity.readers);
   add("receive", sum(Stage::kReceive), capacity.streams);
-  add("decode + encode", cpu_codec_time, capacity.codec_threads);
+  const int servers = std::max(static_cast<int>(written_by_server.size()), 1);
+  add("decode + encode", cpu_codec_time, servers * capacity.codec_threads);
   std::ranges::move(DeviceUse(elapsed), std::back_inserter(uses));
   add("write", stages.back().sum(), capacity.writers);
   std::ranges::stable_sort(uses, std::greater(), &ResourceUse::busy);

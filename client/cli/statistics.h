@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/cli/busy_time.h"
@@ -18,7 +19,7 @@ struct Capacity {
   int readers = 1;
   int writers = 1;
   int streams = 1;
-  int codec_threads = 1;
+  int codec_threads = 1;  // Of one server.
 };
 
 struct ResourceUse {
@@ -40,7 +41,10 @@ struct Statistics {
   std::set<std::string> implementations;
   std::vector<Histogram> stages{StageNames().size()};
   Duration cpu_codec_time{};
-  std::map<Stage, std::map<std::optional<int>, BusyTime>> busy_by_device;
+  std::map<std::string, std::uint64_t> written_by_server;  // Empty unless there is a list of them.
+  // A server and its GPU. The spans of two servers cannot be compared.
+  using Device = std::pair<std::string, std::optional<int>>;
+  std::map<Stage, std::map<Device, BusyTime>> busy_by_device;
 
   void Add(const Outcome& outcome);
 
@@ -48,7 +52,7 @@ struct Statistics {
   [[nodiscard]] double MeanBatchSize() const;
 
   // The lanes' stages and the GPU's codecs, in the order of stages: the share of the time in which
-  // any batch was in each, as a mean over the GPUs.
+  // any batch was in each, as a mean over the GPUs or servers.
   [[nodiscard]] std::vector<ResourceUse> DeviceUse(Duration elapsed) const;
 
   // The busiest first. Stages in which an image only waits are no resource: they show that a

@@ -47,9 +47,15 @@ std::string Implementations(const Statistics& statistics) {
 }
 
 std::string Routes(const Statistics& statistics) {
+  std::vector<std::string> shares;
+  shares.reserve(statistics.written_by_server.size());
+  for (const auto& [server, images] : statistics.written_by_server) {
+    shares.push_back(std::format("{} from {}", images, server));
+  }
   return std::format(
-      "Of {} images: {} through shared memory; {} decoded and {} encoded on the GPU\n",
-      statistics.written, statistics.shared, statistics.gpu_decoded, statistics.gpu_encoded);
+      "Of {} images: {} through shared memory; {} decoded and {} encoded on the GPU\n{}",
+      statistics.written, statistics.shared, statistics.gpu_decoded, statistics.gpu_encoded,
+      shares.empty() ? "" : std::format("Servers: {}\n", Join(shares)));
 }
 
 std::string StageTable(const Statistics& statistics) {

@@ -5,12 +5,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <future>
 #include <latch>
 #include <map>
 #include <set>
 #include <thread>
 
+#include "client/addresses.h"
+#include "client/backoff.h"
+#include "common/text.h"
 #include "tests/client/fake_server.h"
 #include "tests/client/next_of.h"
 
@@ -89,6 +93,14 @@ TEST(ClientTest, AsksForInfoAndFilters) {
   EXPECT_EQ(client.Info().backend, "fake");
   EXPECT_EQ(client.Info().limits.at(0).value, 7);
   EXPECT_EQ(client.ListFilters().filters.at(0).name, "echo");
+}
+
+TEST(ClientTest, ChecksHealth) {
+  FakeServer server;
+  const Client client({.address = server.address()});
+  EXPECT_NO_THROW(client.CheckHealth());
+  server.StopServing();
+  EXPECT_THAT([&] { client.CheckHealth(); }, ThrowsError(Reason::kUnavailable, "not serving"));
 }
 
 TEST(ClientTest, NamesAServerThatIsNotThere) {
@@ -221,6 +233,181 @@ INSTANTIATE_TEST_SUITE_P(Faults, LostResultTest,
                          testing::Values(Reaction::kIgnore, Reaction::kBreakStream,
                                          Reaction::kBreakMidResult, Reaction::kAnswerUnknownId,
                                          Reaction::kSendTooMuch));
+
+TEST(BackoffTest, DoublesWithJitterUpToItsBound) {
+  for (const auto& [failures, most] :
+       {std::pair{1, 100ms}, {2, 200ms}, {5, 1600ms}, {99, 2000ms}}) {
+    std::set<std::chrono::milliseconds> pauses;
+    for (int i = 0; i < 100; ++i) pauses.insert(client::Backoff(failures));
+    EXPECT_GE(*pauses.begin(), most / 2);
+    EXPECT_LE(*pauses.rbegin(), most);
+    EXPECT_GT(pauses.size(), 10);
+  }
+}
+
+TEST(JobTest, ResendsARetryableFailureAfterAPause) {
+  std::atomic<int> arrivals = 0;
+  const FakeServer server([&](const Arrival&) {
+    return ++arrivals <= 2 ? Reaction::kRunOutOfMemory : Reaction::kEcho;
+  });
+  Job job = Start(server);
+  const Clock::time_point start = Clock::now();
+  ExpectEchoes(FilterAll(job, 1));
+  EXPECT_GE(Clock::now() - start, 50ms + 100ms);
+}
+
+TEST(JobTest, ARetryableFailureThatLastsKeepsItsReason) {
+  const FakeServer server([](const Arrival& arrival) {
+    return arrival.bytes == NameOf(2) ? Reaction::kFaultDevice : Reaction::kEcho;
+  });
+  Job job = Start(server);
+  auto results = FilterAll(job, 20);
+  const Status status = results.extract(2).mapped().report.status;
+  EXPECT_EQ(status.reason, Reason::kDeviceFault);
+  EXPECT_THAT(status.message, HasSubstr("the GPU fell (sent alone 3 times"));
+  ExpectEchoes(results);
+}
+
+TEST(JobTest, OneAttemptMeansNoResending) {
+  const FakeServer server(Always(Reaction::kIgnore));
+  Job job = Start(server, {.max_attempts = 1});
+  for (const auto& [id, result] : FilterAll(job, 10)) EXPECT_FALSE(result.report.status.ok());
+  EXPECT_EQ(server.arrivals().size(), 10);
+}
+
+TEST(JobTest, AnImageThatKillsTheServerFailsAlone) {
+  FakeServer server([&](const Arrival& arrival) {
+    if (arrival.bytes != NameOf(100)) return Reaction::kEcho;
+    server.Crash();
+    return Reaction::kBreakStream;
+  });
+  Job job = Start(server, {.max_images = 64});
+  auto results = FilterAll(job, 1000);
+  EXPECT_THAT(results.extract(100).mapped().report.status.message, HasSubstr("kills the server"));
+  ExpectEchoes(results);
+  EXPECT_THAT(StreamsOf(server, 100), testing::SizeIs(AllOf(testing::Ge(3), testing::Le(5))));
+}
+
+TEST(JobTest, LossesInCompanyDoNotCountAndTheJobFillsUpAgain) {
+  constexpr int kImages = 8;
+  // It answers no image of the first round until it has crashed twice under all of them.
+  std::atomic<int> arrivals = 0;
+  std::atomic<bool> holds = true;
+  FakeServer server([&](const Arrival&) {
+    if (!holds) return Reaction::kEcho;
+    const int number = ++arrivals;
+    if (number == 2 * kImages) holds = false;
+    if (number == kImages || number == 2 * kImages) server.Crash();
+    return Reaction::kIgnore;
+  });
+  Job job = Start(server, {.streams = 1, .max_attempts = 2});
+  for (int id = 0; id < kImages; ++id) job.Submit(Image(id, NameOf(id)));
+  for (int id = 0; id < kImages; ++id) EXPECT_TRUE(NextOf(job).report.status.ok());
+
+  holds = true;
+  const std::size_t before = server.arrivals().size();
+  for (int id = 0; id < kImages - 1; ++id) job.Submit(Image(id, "never answered"));
+  while (server.arrivals().size() < before + kImages - 1) std::this_thread::sleep_for(1ms);
+}
+
+TEST(JobTest, GoesOnWithTheStreamsThatTheServerAllows) {
+  FakeServer server;
+  server.LimitStreams(1);
+  Job job = Start(server, {.max_images = 16, .max_attempts = 1});
+  while (server.refused_streams() < 3) {
+    job.Submit(Image(0, "x"));
+    EXPECT_TRUE(NextOf(job).report.status.ok());
+  }
+  ExpectEchoes(FilterAll(job, 200));
+}
+
+TEST(JobTest, WaitsForABusyServerUpToTheBound) {
+  FakeServer server;
+  server.LimitStreams(0);
+  EXPECT_THAT([&] { return Start(server, {.reconnect_timeout = 0ms}); },
+              ThrowsError(Reason::kUnavailable, "is busy: past --max-streams"));
+  auto starting = std::async(std::launch::async, [&] { return Start(server); });
+  while (server.refused_streams() < 3) std::this_thread::sleep_for(1ms);
+  server.LimitStreams(1);
+  Job job = starting.get();
+  ExpectEchoes(FilterAll(job, 1));
+}
+
+Job StartOn(const std::vector<std::string>& addresses, const JobOptions& options = {}) {
+  return Client({.address = Join(addresses, ",")}).Start(RecipeOf("echo"), options);
+}
+
+TEST(ServerListTest, EveryServerGetsAsManyStreams) {
+  const std::deque<FakeServer> servers(3);
+  for (const int streams : {1, 4}) {
+    Job job = StartOn({servers[0].address(), servers[1].address(), servers[2].address()},
+                      {.streams = streams});
+    EXPECT_EQ(job.streams(), streams == 1 ? 3 : 6);
+  }
+  // Each stream takes its share of the images, and as they are not answered, no more.
+  std::deque<FakeServer> mute;
+  std::vector<std::string> addresses;
+  addresses.reserve(5);
+  for (int i = 0; i < 5; ++i) {
+    addresses.push_back(mute.emplace_back(Always(Reaction::kIgnore)).address());
+  }
+  Job job = StartOn(addresses, {.streams = 2, .max_images = 50});
+  for (int id = 0; id < 50; ++id) job.Submit(Image(id, NameOf(id)));
+  for (const FakeServer& server : mute) {
+    while (server.arrivals().size() < 10) std::this_thread::sleep_for(1ms);
+  }
+  for (const FakeServer& server : mute) EXPECT_EQ(server.arrivals().size(), 10);
+}
+
+TEST(ServerListTest, ADeadServerCostsNoImageAndGetsWorkOnceItIsBack) {
+  const FakeServer alive;
+  std::optional<FakeServer> other(std::in_place);
+  const std::string address = other->address();
+  other.reset();
+  Job job = StartOn({alive.address(), address}, {.streams = 2, .max_attempts = 1});
+  const auto server_of_next = [&] {
+    job.Submit(Image(0, "x"));
+    const Result result = NextOf(job);
+    EXPECT_TRUE(result.report.status.ok());
+    return result.server;
+  };
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(server_of_next(), alive.address());
+  other.emplace(Always(Reaction::kEcho), address);
+  const Clock::time_point start = Clock::now();
+  while (server_of_next() != address) std::this_thread::sleep_for(10ms);
+  EXPECT_LT(Clock::now() - start, JobOptions().stream_lifetime / 2);
+}
+
+TEST(ServerListTest, AServerThatRefusesOrFailsIsPassedOver) {
+  FakeServer busy;
+  busy.LimitStreams(0);
+  busy.StopServing();
+  const FakeServer faulty(Always(Reaction::kFaultDevice));
+  const FakeServer sound;
+  for (int i = 0; i < 8; ++i)
+    Client({.address = busy.address() + "," + sound.address()}).CheckHealth();
+  Job job = StartOn({busy.address(), faulty.address(), sound.address()}, {.streams = 3});
+  ExpectEchoes(FilterAll(job, 6));
+}
+
+TEST(AddressesTest, RotatesAListOfBothFamilies) {
+  const client::Addresses addresses("127.0.0.1:1, [::1]:2");
+  const std::set<std::string> targets{addresses.RouteFor(0).target, addresses.RouteFor(1).target};
+  EXPECT_THAT(targets, testing::UnorderedElementsAre("ipv6:[::ffff:127.0.0.1]:1,[::1]:2",
+                                                     "ipv6:[::1]:2,[::ffff:127.0.0.1]:1"));
+  for (const int place : {0, 1}) {
+    EXPECT_EQ(addresses.RouteFor(place, "127.0.0.1:1").authority, "[::1]:2");
+  }
+  EXPECT_EQ(client::Addresses("dns:///localhost:1").RouteFor(0).authority, "localhost:1");
+  EXPECT_EQ(client::Addresses("unix:/a").RouteFor(1).target, "unix:/a");
+}
+
+TEST(AddressesTest, NamesAnEntryThatIsNoAddress) {
+  for (const std::string entry : {"", "localhost", "::1", "localhost:65536", "unix:/a:1"}) {
+    EXPECT_THAT([&] { return client::Addresses("127.0.0.1:1," + entry); },
+                ThrowsError(Reason::kBadOption, "'" + entry + "'"));
+  }
+}
 
 TEST(JobTest, LeavesADrainingStream) {
   const FakeServer server(Always(Reaction::kDrainThenEcho));

@@ -1,10 +1,14 @@
 #include "tests/client/fake_server.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
 #include <atomic>
+#include <limits>
 #include <mutex>
+#include <set>
 
 #include "proto/convert.h"
 #include "proto/transport.h"
@@ -45,6 +49,12 @@ bool React(Call& call, Reaction reaction, const v1::ImageHeader& header, const s
     case Reaction::kFailImage:
       WriteResult(call, {.id = id, .status = {Reason::kCorruptFile, "cut short"}}, 0, {});
       break;
+    case Reaction::kRunOutOfMemory:
+      WriteResult(call, {.id = id, .status = {Reason::kOutOfMemory, "no memory"}}, 0, {});
+      break;
+    case Reaction::kFaultDevice:
+      WriteResult(call, {.id = id, .status = {Reason::kDeviceFault, "the GPU fell"}}, 0, {});
+      break;
     case Reaction::kIgnore:
       break;
     case Reaction::kBreakStream:
@@ -77,10 +87,25 @@ class FakeServer::Service final : public v1::FilterService::Service {
     if (const auto path = wire::UnixPath(address)) {
       memory_socket_.emplace(*path + std::string(wire::kMemorySocketSuffix), regions_);
     }
+    grpc::EnableDefaultHealthCheckService(true);
     server_ = grpc::ServerBuilder()
                   .AddListeningPort(address, grpc::InsecureServerCredentials(), &port_)
                   .RegisterService(this)
                   .BuildAndStart();
+    SetServing(true);
+  }
+
+  void SetServing(bool serving) {
+    server_->GetHealthCheckService()->SetServingStatus(v1::FilterService::service_full_name(),
+                                                       serving);
+  }
+
+  void LimitStreams(int most) { most_streams_ = most; }
+  [[nodiscard]] int refused_streams() const { return refused_streams_; }
+
+  void Crash() {
+    const std::scoped_lock lock(mutex_);
+    for (grpc::ServerContext* context : open_) context->TryCancel();
   }
 
   void Stop() {
@@ -109,6 +134,8 @@ class FakeServer::Service final : public v1::FilterService::Service {
   }
 
   grpc::Status Filter(grpc::ServerContext* context, Call* call) override {
+    const absl::Cleanup leave = [&] { Leave(context); };
+    if (!Enter(context)) return {grpc::RESOURCE_EXHAUSTED, "past --max-streams"};
     const int stream = streams_++;
     v1::FilterRequest request;
     if (!call->Read(&request)) return grpc::Status::OK;
@@ -138,6 +165,18 @@ class FakeServer::Service final : public v1::FilterService::Service {
   }
 
  private:
+  bool Enter(grpc::ServerContext* context) {
+    const std::scoped_lock lock(mutex_);
+    if (std::ssize(open_) < most_streams_) return open_.insert(context).second;
+    ++refused_streams_;
+    return false;
+  }
+
+  void Leave(grpc::ServerContext* context) {
+    const std::scoped_lock lock(mutex_);
+    open_.erase(context);
+  }
+
   void Note(const Arrival& arrival) {
     const std::scoped_lock lock(mutex_);
     arrivals_.push_back(arrival);
@@ -145,7 +184,10 @@ class FakeServer::Service final : public v1::FilterService::Service {
 
   const Script script_;
   std::atomic<int> streams_ = 0;
+  std::atomic<int> most_streams_ = std::numeric_limits<int>::max();
+  std::atomic<int> refused_streams_ = 0;
   std::mutex mutex_;
+  std::set<grpc::ServerContext*> open_;
   std::vector<Arrival> arrivals_;
   server::Regions regions_{1 << 30};
   std::optional<server::MemorySocket> memory_socket_;
@@ -161,5 +203,9 @@ FakeServer::~FakeServer() { service_->Stop(); }
 std::string FakeServer::address() const { return "127.0.0.1:" + std::to_string(service_->port()); }
 
 std::vector<Arrival> FakeServer::arrivals() const { return service_->arrivals(); }
+int FakeServer::refused_streams() const { return service_->refused_streams(); }
+void FakeServer::LimitStreams(int most) { service_->LimitStreams(most); }
+void FakeServer::Crash() { service_->Crash(); }
+void FakeServer::StopServing() { service_->SetServing(false); }
 
 }  // namespace sluice

@@ -25,6 +25,8 @@ enum class Reaction {
   kEcho,
   kEchoMebibyte,  // A large result for a small image.
   kFailImage,
+  kRunOutOfMemory,
+  kFaultDevice,
   kIgnore,
   kDrainThenEcho,
   kBreakStream,
@@ -48,6 +50,13 @@ class FakeServer {
 
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::vector<Arrival> arrivals() const;
+  [[nodiscard]] int refused_streams() const;
+
+  // Further streams end with RESOURCE_EXHAUSTED.
+  void LimitStreams(int most);
+  // Cancels every open stream, as a crash and an instant restart would.
+  void Crash();
+  void StopServing();
 
  private:
   class Service;

@@ -30,10 +30,7 @@ class RealServer {
  public:
   explicit RealServer(std::size_t shared_bytes = 4 * kMiB)
       : pipeline_(Processors(), {.codec_threads = 1, .pool_bytes = 16 * kMiB}),
-        rpc_(pipeline_,
-             {.listen = {SocketAddress(), "127.0.0.1:0"}, .shared_bytes = shared_bytes}) {}
-
-  [[nodiscard]] const std::string& tcp_address() const { return rpc_.addresses().back(); }
+        rpc_(pipeline_, {.listen = {SocketAddress()}, .shared_bytes = shared_bytes}) {}
 
  private:
   static std::vector<server::Processor> Processors() {
@@ -155,8 +152,9 @@ TEST(SharingTest, FallsBackToChunks) {
     expect_chunks(Start({.shared_bytes = 0}));
     expect_chunks(Start({.shared_bytes = 100}));
     expect_chunks(Start({.shared_bytes = 3 * kMiB}));
-    expect_chunks(Start({.shared_bytes = kMiB}, server.tcp_address()));
   }
+  const FakeServer over_tcp;
+  expect_chunks(Start({.shared_bytes = kMiB}, over_tcp.address()));
   const RealServer forbids(0);
   expect_chunks(Start());
 }

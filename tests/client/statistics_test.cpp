@@ -59,6 +59,19 @@ Statistics BatchedRun() {
   return statistics;
 }
 
+TEST(SummaryTest, KeepsTheClocksOfSeveralServersApart) {
+  Statistics statistics;
+  for (const auto& [server, start] :
+       {std::pair{"a:1", 0}, {"b:1", 86'400'000}, {"b:1", 86'400'100}}) {
+    statistics.Add({.report = {.spans = {SpanOf(Stage::kKernel, start, 400),
+                                         SpanOf(Stage::kDecode, start, 200)}},
+                    .server = server});
+  }
+  const std::string summary = Summary(statistics, {}, {}, std::chrono::seconds(1));
+  EXPECT_THAT(summary, testing::HasSubstr("Servers: 1 from a:1, 2 from b:1\n"));
+  EXPECT_THAT(summary, testing::HasSubstr("kernel 45%, decode + encode 30%"));
+}
+
 TEST(SummaryTest, GivesRatesAndSumsTheSpansOfAStage) {
   const std::string summary = Summary(BatchedRun(), {}, {}, milliseconds(1000));
   EXPECT_THAT(summary, HasSubstr("80.0 images/s, 40.0 MPix/s"));

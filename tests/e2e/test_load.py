@@ -251,6 +251,7 @@ def test_a_dead_or_frozen_server_ends_the_run(
     tmp_path_factory: pytest.TempPathFactory, blow: signal.Signals, timeout: str, cause: bytes
 ) -> None:
     flags = ["--size", "640x480", "--concurrency", "8", "--duration", "60", "--timeout", timeout]
+    flags += ["--retry-seconds", "0.5"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with (
         serve("--backend", "cpu", listen=f"unix:{tmp_path_factory.mktemp('s')}/s") as doomed,
@@ -271,6 +272,11 @@ def test_a_folder_with_a_bad_file(load: Load, source: Path) -> None:
     assert figures["errors_by_status"] == {"not_an_image": 10}
     assert [(level["images"], level["errors"]) for level in figures["levels"]] == [(5, 5)] * 2
     assert "bad.jpg" in figures["stderr"]
+
+
+def test_advice_names_the_flag_of_load(load: Load) -> None:
+    figures = load(*ONE_BY_ONE, "--type", "f32", "--format", "png", status=1)
+    assert "use --output-type" in figures["stderr"]
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(load: Load, tmp_path: Path) -> None:
@@ -307,6 +313,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(load: Load, tmp_path: Path
         ("--size 1920", "WIDTHxHEIGHT"),
         ("--size 2000000000x2000000000", "2 GiB"),
         ("--size 8x8 --type f32 --encode jpg", "cannot hold"),
+        ("--size 8x8 --output-type f32 --format jpg", "use --output-type"),
         ("--input .", "no images found"),
         ("--input absent", "No such file"),
         ("--json absent/a.json", "cannot write"),

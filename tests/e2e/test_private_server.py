@@ -1,6 +1,7 @@
 """Without --server, `sluice` starts a server of its own and leaves nothing of it behind."""
 
 import json
+import os
 import shutil
 import signal
 import tempfile
@@ -112,6 +113,16 @@ def test_a_signal_ends_both(source: Path, out: Path, temp: Path, ending: signal.
         assert list(temp.iterdir()) == []
         assert len(json.loads(timings.read_text())) == len(results)
         assert len(files_in(out)) == len(results) + 1
+
+
+def test_a_dead_private_server_is_not_waited_for(source: Path, out: Path, temp: Path) -> None:
+    repeat(save(source / "a.png", noise(400, 400, 3)), 5000)
+    variables = environment(TMPDIR=str(temp), SLUICE_RETRY_SECONDS=str(2 * PATIENCE))
+    with started("sluice", "filter", source, "-o", out, "-f", "box", env=variables) as cli:
+        wait_until(lambda: list(out.glob("*.png")))
+        child = Path(f"/proc/{cli.pid}/task/{cli.pid}/children").read_text()
+        os.kill(int(child), signal.SIGKILL)
+        assert cli.wait(PATIENCE) == 3
 
 
 def test_a_file_of_several_pieces_crosses_shared_memory(source: Path, out: Path) -> None:

@@ -1,7 +1,6 @@
 """Large work, and servers that are absent, mute or lost."""
 
 import os
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -25,14 +24,28 @@ def test_small_request_and_large_reply(server: Server, source: Path, out: Path) 
     assert np.array_equal(load(out / "a.tif"), np.full((1200, 1200, 3), 77, dtype=np.float32))
 
 
-def test_more_than_both_ends_hold_does_not_deadlock(source: Path, out: Path) -> None:
+def test_two_gigabytes_on_one_stream_do_not_deadlock(source: Path, out: Path) -> None:
     picture = save(source / "a.pgm", noise(1000, 1000))
-    repeat(picture, 400)
-    with serve("--pool-mib", "32", "--file-mib", "16") as server:
-        assert "400 written" in server.filter(source, "-o", out, "-f", "identity").stdout
+    repeat(picture, 2000)
+    pixels = load(picture).tobytes()
+    right = []
+
+    def take_results() -> bool:
+        """As they come, so that they need no room on the disk."""
+        for result in out.glob("*.pgm"):
+            right.append(result.read_bytes().endswith(pixels))
+            result.unlink()
+        return len(right) == 2000
+
+    flags = ["-o", out, "-f", "identity", "--connections", "1"]
+    with (
+        serve("--pool-mib", "32", "--file-mib", "16") as server,
+        started(*server.command(source, *flags)) as cli,
+    ):
+        wait_until(take_results)
+        assert cli.wait(PATIENCE) == 0
         wait_until(server.is_idle)
-    assert np.array_equal(load(out / "399.pgm"), load(picture))
-    shutil.rmtree(out)
+    assert all(right)
 
 
 def test_client_memory_is_bounded(server: Server, source: Path, out: Path) -> None:
@@ -74,9 +87,10 @@ def test_proxy_settings_are_ignored(server: Server) -> None:
 
 def test_a_lost_server_stops_the_run(source: Path, out: Path) -> None:
     repeat(save(source / "a.png", noise(400, 400, 3)), 5000)
+    flags = ["-o", out, "-f", "box", "--retry-seconds", "0.5"]
     with (
         serve("--backend", "cpu") as server,
-        started(*server.command(source, "-o", out, "-f", "box"), stderr=subprocess.PIPE) as cli,
+        started(*server.command(source, *flags), stderr=subprocess.PIPE) as cli,
     ):
         wait_until(lambda: list(out.glob("*.png")))
         server.process.kill()

@@ -172,7 +172,8 @@ void Driver::Record(Result& result, Clock::time_point due, Clock::time_point now
   if (!status.ok()) return;
   figures_.input_bytes += image.input.bytes.size();
   figures_.output_bytes += result.bytes.size();
-  figures_.results.Add({.report = std::move(result.report), .shared = result.shared});
+  figures_.results.Add(
+      {.report = std::move(result.report), .shared = result.shared, .server = result.server});
 }
 
 void Driver::GiveUp(const char* status, Clock::time_point due) {

@@ -63,6 +63,14 @@ std::string Describe(const LoadCommand& command, const std::vector<TestImage>& i
                      TotalBytes(images) / 1e3 / images.size());
 }
 
+Job StartJob(const ServerLink& server, const Recipe& recipe, const JobOptions& options) {
+  try {
+    return server.Start(recipe, options);
+  } catch (const Error& error) {
+    throw Error(error.reason(), WithOwnFlags(error.what()));
+  }
+}
+
 Status Verify(Verifier& verifier, Figures& figures) {
   try {
     const Verdict& verdict = figures.verdict.emplace(verifier.Judge());
@@ -112,15 +120,15 @@ ExitStatus RunLoad(const LoadCommand& command) {
   std::vector<TestImage> images = MakeWorkload(command, server);
   JobOptions options = OptionsFor(command, images);
   options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
-  auto job = std::make_unique<Job>(server.client().Start(command.recipe, options));
+  auto job = std::make_unique<Job>(StartJob(server, command.recipe, options));
   if (options.shared_bytes > 0) MoveInto(*job, images);
 
   LoadResults results{.server = server.info(),
                       .workload = Describe(command, images),
                       .mean_input_bytes = TotalBytes(images) / images.size(),
-                      .connections = options.streams};
+                      .connections = job->streams()};
   std::cout << LoadHeading(results) << std::flush;
-  Verifier verifier(command, images, server.client());
+  Verifier verifier(command, images, server);
   Driver driver(*job, images, command.schedule, command.verify ? &verifier : nullptr,
                 files.trace ? &*files.trace : nullptr);
   for (const Level& level : command.levels) {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "client/cli/server_choice.h"
 #include "sluice/recipe.h"
 
 namespace sluice::cli {
@@ -27,7 +27,7 @@ struct Schedule {
 
 // docs/load.md explains each field.
 struct LoadCommand {
-  std::string server;
+  ServerChoice server;
   Recipe recipe;
   std::vector<Level> levels;
   Schedule schedule;

@@ -19,8 +19,8 @@ Recipe Identity(const Encoding& encoding) {
 
 }  // namespace
 
-SideJob::SideJob(const Client& client)
-    : job_(client.Start(Identity({}), {.streams = 1, .shared_bytes = 0})) {}
+SideJob::SideJob(const ServerLink& server)
+    : job_(server.Start(Identity({}), {.streams = 1, .shared_bytes = 0})) {}
 
 Result SideJob::Filter(Input input, Recipe recipe) {
   recipe.options.implementation = "cpu";

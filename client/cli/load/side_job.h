@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sluice/client.h"
+#include "client/cli/server_link.h"
 
 namespace sluice::cli {
 
@@ -8,7 +8,7 @@ namespace sluice::cli {
 // filters, so it borrows the server's. Each method throws the image's failure, or kUnavailable.
 class SideJob {
  public:
-  explicit SideJob(const Client& client);
+  explicit SideJob(const ServerLink& server);
 
   Result Filter(Input input, Recipe recipe);
   Result Convert(Input input, const Encoding& encoding);

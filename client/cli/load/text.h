@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "client/cli/load/figures.h"
@@ -16,6 +17,9 @@ std::string LevelFacts(const Figures& figures);
 
 // One for each status.
 std::vector<std::string> ErrorLines(const Figures& figures);
+
+// A server's advice names the flags of `filter`.
+std::string WithOwnFlags(std::string_view message);
 
 // A line for each level.
 std::string SweepTable(const LoadResults& results);

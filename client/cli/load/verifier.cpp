@@ -65,8 +65,8 @@ Verifier::Variant::Variant(const Report& report, Bytes whole)
     : format(report.format), shape(report.shape), bytes(std::move(whole)) {}
 
 Verifier::Verifier(const LoadCommand& command, std::span<const TestImage> images,
-                   const Client& client)
-    : command_(command), images_(images), client_(client), variants_(images.size()) {}
+                   const ServerLink& server)
+    : command_(command), images_(images), server_(server), variants_(images.size()) {}
 
 void Verifier::Note(std::size_t image, const Result& result) {
   Variants& variants = variants_[image];
@@ -93,7 +93,7 @@ bool Verifier::CountIfKnown(Variants& variants, const Result& result) {
 
 Verdict Verifier::Judge() {
   Verdict verdict{.unchecked = unchecked_.exchange(0)};
-  SideJob side(client_);
+  SideJob side(server_);
   for (std::size_t i = 0; i < images_.size(); ++i) {
     std::optional<Reference> reference;
     for (const Variant& variant : std::exchange(variants_[i].all, {})) {

@@ -26,7 +26,7 @@ struct Verdict {
 // results by their bytes, and one of each variant is judged afterwards.
 class Verifier {
  public:
-  Verifier(const LoadCommand& command, std::span<const TestImage> images, const Client& client);
+  Verifier(const LoadCommand& command, std::span<const TestImage> images, const ServerLink& server);
 
   // Thread-safe.
   void Note(std::size_t image, const Result& result);
@@ -58,7 +58,7 @@ class Verifier {
 
   const LoadCommand& command_;
   const std::span<const TestImage> images_;
-  const Client& client_;
+  const ServerLink& server_;
   std::vector<Variants> variants_;  // Of each image.
   std::atomic<std::size_t> kept_bytes_ = 0;
   std::atomic<std::uint64_t> unchecked_ = 0;

@@ -37,9 +37,9 @@ Input Encoded(Input pixels, const LoadCommand& command, SideJob& side) {
   }
 }
 
-std::vector<TestImage> Paint(const LoadCommand& command, const Client& client) {
+std::vector<TestImage> Paint(const LoadCommand& command, const ServerLink& server) {
   std::optional<SideJob> side;
-  if (command.encode != Format::kRaw) side.emplace(client);
+  if (command.encode != Format::kRaw) side.emplace(server);
   std::vector<TestImage> images;
   do {
     std::vector<std::byte> pixels(command.shape.bytes());
@@ -75,8 +75,7 @@ std::vector<TestImage> Read(const LoadCommand& command, std::uint64_t max_file_b
 }  // namespace
 
 std::vector<TestImage> MakeWorkload(const LoadCommand& command, const ServerLink& server) {
-  return command.input.empty() ? Paint(command, server.client())
-                               : Read(command, server.max_file_bytes());
+  return command.input.empty() ? Paint(command, server) : Read(command, server.max_file_bytes());
 }
 
 std::size_t TotalBytes(const std::vector<TestImage>& images) {

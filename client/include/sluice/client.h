@@ -17,15 +17,35 @@
 // The C++ client of a Sluice server. Options may gain fields, so set them by name.
 namespace sluice {
 
+namespace client {
+class Connector;
+}
+
 struct ClientOptions {
-  // HOST:PORT or unix:PATH. Proxy settings in the environment are ignored.
+  // HOST:PORT or unix:PATH. Or a list, over which a job spreads its images: HOST:PORT,HOST:PORT,...
+  // or dns:///NAME:PORT, where every address of a name is a server. Proxy settings in the
+  // environment are ignored.
   std::string address = "127.0.0.1:50051";
   // The time that a server has to answer a query, or to accept a new stream.
   std::chrono::milliseconds timeout{5000};
+
+  // Each tls_ field implies `tls`. A unix: address stays plain, as it does in the server.
+  bool tls = false;
+  // PEM files: the CAs to trust instead of the system's, and for mutual TLS this client's identity.
+  std::string tls_ca;
+  std::string tls_client_cert;
+  std::string tls_client_key;
+  // The name that the server's certificate must have, where that is not the HOST of its address.
+  std::string tls_name;
+  // A file with the bearer token. Without TLS, the token crosses the network in the clear.
+  std::string token_file;
+
+  [[nodiscard]] bool UsesTls() const;
 };
 
 struct JobOptions {
-  // Streams that carry images at once, each on a connection of its own.
+  // Streams that carry images at once, each on a connection of its own. For a list of servers it
+  // is rounded up, so that each gets as many.
   int streams = 4;
   // A stream is replaced at this age, so that a balancer can move the work.
   std::chrono::milliseconds stream_lifetime{60'000};
@@ -34,10 +54,12 @@ struct JobOptions {
   // Bounds the bytes of unanswered inputs, and apart from them those of results that await Next.
   // An image that is larger passes alone.
   std::size_t max_bytes = std::size_t{256} << 20;
-  // How often an image is sent, where its stream keeps ending without its result.
+  // How often an image is sent, where it keeps being lost: its stream ends without its result, or
+  // its failure is retryable. A loss counts only if no other image of the job was in flight, as
+  // another may have killed the server. After two losses an image is sent alone. 1: never resend.
   int max_attempts = 3;
-  // How long images wait for a server that has gone away.
-  std::chrono::milliseconds reconnect_timeout{2000};
+  // How long images wait for a server that has gone away, or that has no stream to spare.
+  std::chrono::milliseconds reconnect_timeout{30'000};
   // The size of a region of memory to share with a server at a unix: address that allows it. Images
   // that find no room in it cross the socket. Zero: share nothing.
   std::size_t shared_bytes = std::size_t{256} << 20;
@@ -60,13 +82,15 @@ struct Result {
   Bytes bytes;
   // Neither the input nor the result crossed the socket.
   bool shared = false;
+  // With a list of servers, the IP:PORT that answered. Each server has its own clock for spans.
+  std::string server;
 };
 
 // Images on their way through a server. Unless the job is cancelled, each one that Submit took gets
-// exactly one Result, whatever becomes of the server: the reason is kUnavailable once max_attempts
-// or reconnect_timeout is spent. A server that freezes is noticed within a minute over TCP. On a
-// Unix socket gRPC cannot abandon a blocked write, so outcomes and the destructor can wait until
-// that server resumes or dies.
+// exactly one Result, whatever becomes of the server: once max_attempts or reconnect_timeout is
+// spent, the reason is kUnavailable or the server's last. A server that freezes is noticed within a
+// minute over TCP. On a Unix socket gRPC cannot abandon a blocked write, so outcomes and the
+// destructor can wait until that server resumes or dies.
 //
 // Any number of threads may call any of the methods at once. Call Next on other threads than
 // Submit: one thread that does both blocks for ever if it submits past the bounds in JobOptions.
@@ -102,31 +126,38 @@ class Job {
   // to open one for every further image.
   [[nodiscard]] Status connection() const;
 
+  // JobOptions::streams, as rounded up.
+  [[nodiscard]] int streams() const;
+
  private:
   friend class Client;
   class Pool;
 
-  Job(const ClientOptions& client, Recipe recipe, const JobOptions& options);
+  Job(const client::Connector& connector, Recipe recipe, const JobOptions& options);
 
   std::unique_ptr<Pool> pool_;
 };
 
-// Thread-safe. Each method connects anew, and throws kUnavailable, naming the address, where the
-// server cannot be reached or does not answer within the timeout.
+// Thread-safe. Each method connects anew, and throws kUnavailable, naming the address and the
+// cause, where the server cannot be reached, refuses access or does not answer within the timeout.
+// Of a list of servers, any one will do.
 class Client {
  public:
+  // Reads the files that `options` name. Throws kBadOption for those, and for a malformed list.
   explicit Client(ClientOptions options);
 
   [[nodiscard]] ServerInfo Info() const;
   [[nodiscard]] CatalogueInfo ListFilters() const;
+  // Asks grpc.health.v1, and returns only if the server is serving.
+  void CheckHealth() const;
 
   // Returns once the server has accepted `recipe`. Throws kBadRequest, in the server's words, where
-  // it refuses; kBadStep as Submit does; and kBadOption for `options` below 1. The job may outlive
-  // the client.
+  // it refuses; kBadStep as Submit does; and kBadOption for `options` below 1. Waits up to
+  // reconnect_timeout for a server that has no stream to spare. The job may outlive the client.
   [[nodiscard]] Job Start(Recipe recipe, const JobOptions& options = {}) const;
 
  private:
-  ClientOptions options_;
+  std::shared_ptr<const client::Connector> connector_;
 };
 
 }  // namespace sluice
