@@ -48,6 +48,10 @@ class FileView {
     return bytes_.substr(offset, count);
   }
 
+  [[nodiscard]] bool HasAt(std::size_t offset, std::string_view text) const {
+    return offset <= bytes_.size() && bytes_.substr(offset).starts_with(text);
+  }
+
   [[nodiscard]] std::uint32_t LittleEndian(std::size_t offset, std::size_t count) const {
     return AsNumber(Bytes(offset, count), std::endian::little);
   }

@@ -14,6 +14,8 @@
 namespace sluice::codecs {
 namespace {
 
+constexpr std::string_view kPngXmpKey{"XML:com.adobe.xmp\0", 18};
+
 // libpng keeps all its state in its structs, so an exception may unwind through it.
 [[noreturn]] void ThrowDamage(png_structp /*png*/, const char* message) {
   throw Corrupt(Format::kPng, message);
@@ -38,7 +40,10 @@ class PngReader {
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   // Spares inflating profiles and text. tRNS is still read.
-  void SkipMetadata() { png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1); }
+  void SkipMetadata() {
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    wants_xmp_ = false;
+  }
 
   Shape ReadHeader() {
     png_read_info(png_, info_);
@@ -85,11 +90,19 @@ class PngReader {
   static void Read(png_structp png, png_bytep out, std::size_t count) {
     auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
     const std::string_view bytes = reader.file_.Bytes(reader.position_, count);
-    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0 && bytes.ends_with("acTL")) {
-      throw Unsupported(Format::kPng, "animation");
-    }
     std::memcpy(out, bytes.data(), count);
     reader.position_ += count;
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0) reader.BeforeChunk(bytes.substr(4));
+  }
+
+  // libpng would keep a thousand texts, each inflated to 8 MB. Only the first XMP is of use.
+  void BeforeChunk(std::string_view name) {
+    if (name == "acTL") throw Unsupported(Format::kPng, "animation");
+    if (name != "tEXt" && name != "zTXt" && name != "iTXt") return;
+    const bool keep = wants_xmp_ && file_.HasAt(position_, kPngXmpKey);
+    if (keep) wants_xmp_ = false;
+    png_set_keep_unknown_chunks(png_, keep ? PNG_HANDLE_CHUNK_AS_DEFAULT : PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>(std::string(name).c_str()), 1);
   }
 
   static void NoteWarning(png_structp png, const char* message) {
@@ -115,11 +128,7 @@ class PngReader {
 
   [[nodiscard]] std::vector<std::uint8_t> Xmp() const {
     png_textp texts = nullptr;
-    const int count = png_get_text(png_, info_, &texts, nullptr);
-    for (const png_text& text : std::span(texts, count)) {
-      if (std::string_view(text.key) == "XML:com.adobe.xmp") return AsBytes(text.text);
-    }
-    return {};
+    return AsBytes(png_get_text(png_, info_, &texts, nullptr) > 0 ? texts->text : "");
   }
 
   // Viewers take a file that names no gamma as sRGB.
@@ -130,6 +139,7 @@ class PngReader {
 
   FileView file_;
   std::size_t position_ = 0;
+  bool wants_xmp_ = true;
   bool refused_profile_ = false;
   png_structp png_;
   png_infop info_;

@@ -29,7 +29,7 @@ TiffFile::TiffFile(std::vector<std::uint8_t>& file, const char* mode) : output_(
 }
 
 void TiffFile::Check(bool succeeded) const {
-  if (cut_short_) throw CutShort(Format::kTiff);
+  if (fault_) throw Error(*fault_);
   if (succeeded) return;
   if (output_ == nullptr) throw Corrupt(Format::kTiff, last_error_);
   throw Error(Reason::kInternal, "libtiff could not write the TIFF: " + last_error_);
@@ -48,13 +48,28 @@ void TiffFile::Open(const char* mode) {
   Check(tiff_ != nullptr);
 }
 
+// After these messages the JPEG and fax decoders make pixels up, and report success.
+void TiffFile::NoteLoss(const std::string& message) {
+  constexpr std::array kLosses{"improper jpeg strip", "bad huffman code", "bad arithmetic code",
+                               "instead of rst",      "bad code word",    "line length mismatch"};
+  const std::string lower = Lower(message);
+  const auto says = [&](const char* words) { return lower.find(words) != std::string::npos; };
+  if (says("premature")) fault_ = CutShort(Format::kTiff);
+  if (!fault_ && std::ranges::any_of(kLosses, says)) fault_ = Corrupt(Format::kTiff, message);
+}
+
 tmsize_t TiffFile::Read(thandle_t handle, void* out, tmsize_t count) {
   TiffFile& file = FileOf(handle);
   const auto rest = file.input_.subspan(std::min(file.position_, file.input_.size()));
   if (static_cast<std::size_t>(count) > rest.size()) {
-    file.cut_short_ = true;
+    file.fault_ = CutShort(Format::kTiff);
     return 0;
   }
+  if (static_cast<std::size_t>(count) > file.allowance_) {
+    file.fault_ = Corrupt(Format::kTiff, "its tags or strips claim the same bytes again and again");
+    return 0;
+  }
+  file.allowance_ -= count;
   std::memcpy(out, rest.data(), count);
   file.position_ += count;
   return count;
@@ -81,16 +96,15 @@ toff_t TiffFile::Seek(thandle_t handle, toff_t offset, int whence) {
 
 int TiffFile::NoteError(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
                         va_list arguments) {
-  FileOf(handle).last_error_ = Message(format, arguments);
+  TiffFile& file = FileOf(handle);
+  file.last_error_ = Message(format, arguments);
+  file.NoteLoss(file.last_error_);
   return 1;
 }
 
 int TiffFile::NoteWarning(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
                           va_list arguments) {
-  // The JPEG and fax decoders only warn of a premature end, and make up the rest.
-  if (Lower(Message(format, arguments)).find("premature") != std::string::npos) {
-    FileOf(handle).cut_short_ = true;
-  }
+  FileOf(handle).NoteLoss(Message(format, arguments));
   return 1;
 }
 

@@ -6,9 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "sluice/status.h"
 
 namespace sluice::codecs {
 
@@ -32,11 +35,16 @@ class TiffFile {
     return if_absent;
   }
 
-  // Throws libtiff's reason unless `succeeded`; also where it read on past the end of its data.
+  // Throws libtiff's reason unless `succeeded`; also where it went on after a loss of data.
   void Check(bool succeeded) const;
+
+  // Any number of tags and strips can point at the same bytes, so reading stops at a few times the
+  // file's size. This allows more.
+  void AllowReading(std::size_t bytes) { allowance_ += bytes; }
 
  private:
   void Open(const char* mode);
+  void NoteLoss(const std::string& message);
   [[nodiscard]] std::size_t size() const { return output_ ? output_->size() : input_.size(); }
 
   static tmsize_t Read(thandle_t handle, void* out, tmsize_t count);
@@ -50,8 +58,9 @@ class TiffFile {
   std::span<const std::byte> input_;
   std::vector<std::uint8_t>* output_ = nullptr;
   std::size_t position_ = 0;
-  bool cut_short_ = false;
-  std::string last_error_;
+  std::size_t allowance_ = 4 * input_.size() + (16 << 20);
+  std::optional<Error> fault_;
+  std::string last_error_ = "its directory or its pixel data cannot be read";
   // Last, as closing it uses the rest.
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };

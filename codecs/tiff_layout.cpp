@@ -75,6 +75,18 @@ SampleType TypeOf(int bits, int format) {
   Refuse(std::format("{}-bit {} samples", bits, kind));
 }
 
+// A block is decoded whole, in memory and time that the picture's shape does not announce.
+bool BlocksFit(const TiffLayout& layout) {
+  const Shape& shape = layout.shape;
+  const std::size_t block_pixels = layout.block_width * layout.block_height;
+  if (block_pixels == 0 || block_pixels > std::max<std::size_t>(2 * shape.pixels(), 2048 * 2048)) {
+    return false;
+  }
+  const std::size_t across = (shape.width - 1) / layout.block_width + 1;
+  const std::size_t down = (shape.height - 1) / layout.block_height + 1;
+  return across * down * block_pixels <= 32 * shape.pixels() + 8192 * 8192;
+}
+
 void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
   const Shape& shape = layout.shape;
   layout.tiled = TIFFIsTiled(tiff.get()) != 0;
@@ -85,10 +97,7 @@ void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
     layout.block_width = shape.width;
     layout.block_height = std::min<Long>(tiff.Tag<Long>(TIFFTAG_ROWSPERSTRIP, ~0U), shape.height);
   }
-  // A block is decoded whole, in memory that the picture's shape does not announce.
-  const std::size_t most_pixels = std::max<std::size_t>(2 * shape.pixels(), 2048 * 2048);
-  const std::size_t block_pixels = layout.block_width * layout.block_height;
-  if (block_pixels == 0 || block_pixels > most_pixels) {
+  if (!BlocksFit(layout)) {
     throw Corrupt(Format::kTiff, "the size of its strips or tiles does not fit the picture");
   }
 }

@@ -42,7 +42,7 @@ std::vector<Colour> ColourTable(const TiffFile& tiff, const TiffLayout& layout) 
 
 class BlockReader {
  public:
-  BlockReader(const TiffFile& tiff, const TiffLayout& layout)
+  BlockReader(TiffFile& tiff, const TiffLayout& layout)
       : tiff_(tiff),
         layout_(layout),
         row_bytes_((layout.block_width * BlockSamples() * layout.bits + 7) / 8),
@@ -56,6 +56,7 @@ class BlockReader {
     const std::size_t columns = std::min(layout_.block_width, shape.width - left);
     const std::size_t rows = std::min(layout_.block_height, shape.height - top);
     const auto size = static_cast<tmsize_t>(rows * row_bytes_);
+    tiff_.AllowReading(2 * block_.size());  // Equal blocks may be stored once.
     TIFF* tiff = tiff_.get();
     const tmsize_t read =
         layout_.tiled
@@ -93,7 +94,7 @@ class BlockReader {
     }
   }
 
-  const TiffFile& tiff_;
+  TiffFile& tiff_;
   const TiffLayout& layout_;
   std::size_t row_bytes_;
   std::vector<std::uint8_t> block_;
@@ -135,7 +136,7 @@ std::vector<std::string> LostTags(const TiffFile& tiff) {
 Shape ProbeTiff(std::span<const std::byte> file) { return ReadTiffLayout(TiffFile(file)).shape; }
 
 Decoded DecodeTiff(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
-  const TiffFile tiff(file);
+  TiffFile tiff(file);
   const TiffLayout layout = ReadTiffLayout(tiff);
   CheckBuffer(pixels, layout.shape);
 

@@ -6,6 +6,7 @@
 namespace sluice::codecs {
 namespace {
 
+constexpr std::size_t kFirstChunk = 12;
 constexpr std::size_t kChunkHeaderBytes = 8;
 constexpr std::uint32_t kSideMask = 0x3FFF;
 
@@ -16,6 +17,10 @@ struct Contents {
   std::string_view icc;
   std::string_view xmp;
 };
+
+std::string_view ChunkData(const FileView& file, std::size_t at) {
+  return file.Bytes(at + kChunkHeaderBytes, file.LittleEndian(at + 4, 4));
+}
 
 Shape LossyShape(const FileView& chunk, bool alpha) {
   return CheckedShape(Format::kWebp, chunk.LittleEndian(6, 2) & kSideMask,
@@ -28,6 +33,22 @@ Shape LosslessShape(const FileView& chunk) {
                       (bits >> 28 & 1) != 0 ? 4 : 3, SampleType::kU8);
 }
 
+// The decoder allocates for the first chunk's size, so that must be the size that was probed.
+void CheckFirstChunk(const FileView& file, const Shape& shape) {
+  const std::string_view name = file.Bytes(kFirstChunk, 4);
+  const FileView chunk(std::as_bytes(std::span(ChunkData(file, kFirstChunk))), Format::kWebp);
+  Shape first;
+  if (name == "VP8 ") first = LossyShape(chunk, false);
+  if (name == "VP8L") first = LosslessShape(chunk);
+  if (name == "VP8X") {
+    first.width = static_cast<int>(chunk.LittleEndian(4, 3)) + 1;
+    first.height = static_cast<int>(chunk.LittleEndian(7, 3)) + 1;
+  }
+  if (first.width != shape.width || first.height != shape.height) {
+    throw Corrupt(Format::kWebp, "its first chunk does not give the size of its picture");
+  }
+}
+
 Contents ReadChunks(std::span<const std::byte> bytes) {
   constexpr std::uint32_t kAlphaFlag = 0x10;
   const FileView file(bytes, Format::kWebp);
@@ -36,9 +57,9 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
 
   Contents contents;
   bool alpha = false;
-  for (std::size_t at = 12; at + kChunkHeaderBytes <= end;) {
+  for (std::size_t at = kFirstChunk; at + kChunkHeaderBytes <= end;) {
     const std::string_view name = file.Bytes(at, 4);
-    const std::string_view data = file.Bytes(at + kChunkHeaderBytes, file.LittleEndian(at + 4, 4));
+    const std::string_view data = ChunkData(file, at);
     const FileView chunk(std::as_bytes(std::span(data)), Format::kWebp);
     if (name == "ANIM") throw Unsupported(Format::kWebp, "animation");
     if (name == "VP8X") alpha = (chunk.LittleEndian(0, 1) & kAlphaFlag) != 0;
@@ -52,6 +73,7 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
     at += kChunkHeaderBytes + data.size() + data.size() % 2;
   }
   if (contents.shape.pixels() == 0) throw Corrupt(Format::kWebp, "it holds no picture");
+  CheckFirstChunk(file, contents.shape);
   CheckOpenCvLimits(Format::kWebp, contents.shape, bytes.size());
   // Some writers copy the label along from a JPEG.
   if (contents.exif.starts_with(kExifLabel)) contents.exif.remove_prefix(kExifLabel.size());

@@ -7,6 +7,7 @@ sluice_add_gtest(codecs_test
     corpus_test.cpp
     damage_test.cpp
     foreign_files.cpp
+    hostile_test.cpp
     nvjpeg_test.cpp
     reading_test.cpp
     support.cpp
