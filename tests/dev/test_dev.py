@@ -153,7 +153,17 @@ def test_dev_inside_dev_activates_once(machine):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["bulid"], ["run"], ["demo", "extra"], ["install"], ["install", ""], ["install", "-h"]],
+    [
+        [],
+        ["bulid"],
+        ["run"],
+        ["demo", "extra"],
+        ["install"],
+        ["install", ""],
+        ["install", "-h"],
+        ["fuzz", "image"],
+        ["fuzz", "image", "0"],
+    ],
 )
 def test_wrong_usage_installs_nothing(machine, arguments):
     machine.install_manager("conda")

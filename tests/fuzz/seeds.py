@@ -1,0 +1,132 @@
+"""Writes small valid inputs into FOLDER/TARGET, for each fuzz target to start from."""
+
+import io
+import shutil
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image, PngImagePlugin
+
+STEPS = [
+    "identity:scale=1/3,offset=-1e30",
+    "gaussian:sigma=2\nsharpen:sigma=0.5,amount=0.7,size=5x3\nsobel:axis=y,offset=128",
+    "box:size=4x7,border=constant",
+    " Gaussian : size = 9, border=wrap,",
+    "kernel:taps=1 2 1;2 4 2;1 2 1,scale=0.0625",
+    "kernel:taps=[[1,2],[3,\u22124]],flip=true,anchor_x=0,anchor_y=1,normalize=yes",
+    "kernel:taps=1e-36 2e-38;3e-45 0,scale=9e35\nkernel:taps=3e38 -1e38,normalize=1",
+]
+
+KERNELS = [
+    "1 2 1\n2 4 2\n1 2 1\n",
+    "\ufeffleft,right\r\n0.25,-1e-3\r\n1/9,+4\r\n",
+    "# blur\n% made by hand\n0,5;1,25 // first\n\u22122;3\n",
+    "```\n[[1., 2.,\n  3.],\n [4., 5., 6.]]\n```\n",
+    '"1"\t"2"\r"3"\t"4"\r',
+    "[1 2; 3e38 1e-44];",
+    "1,2\n-3,45\n5,6\n7,8\n",
+    "0,1,3\n1,2,1\n2,4,2\n1,2,1\n",
+]
+
+NOISE = np.random.default_rng(1).integers(0, 256, (19, 21, 4), np.uint8)
+PICTURE = Image.fromarray(NOISE)
+
+
+def metadata():
+    exif = Image.Exif()
+    exif[274] = 6
+    profile = struct.pack(">I4xB3x8s4s12x4s", 132, 2, b"mntrRGB ", b"XYZ ", b"acsp")
+    profile += NOISE.tobytes()[:88] + bytes(4)  # libpng refuses one that compresses too well.
+    return {"exif": exif, "icc_profile": profile, "xmp": b'<x tiff:Orientation="6"/>'}
+
+
+def saved(mode, kind, picture=PICTURE, **options):
+    file = io.BytesIO()
+    picture.convert(mode).save(file, kind, **options)
+    return file.getvalue()
+
+
+def plain_jpegs():
+    yield saved("L", "JPEG", quality=100, optimize=True)
+    yield saved("RGB", "JPEG", subsampling=0, optimize=True, **metadata())
+    yield saved("RGB", "JPEG", subsampling=1, restart_marker_blocks=2)
+    # Long enough for a stretch whose run-up begins at a guess.
+    yield saved("RGB", "JPEG", Image.fromarray(np.tile(NOISE, (2, 3, 1))), quality=95)
+
+
+def tiff(*pages, bigtiff=False, byteorder="<", **options):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, bigtiff=bigtiff, byteorder=byteorder) as writer:
+        for number, page in enumerate(pages):
+            writer.write(page, subfiletype=min(number, 1), metadata=None, **options)
+    return file.getvalue()
+
+
+def tiffs():
+    grey = NOISE[:, :, 0]
+    yield tiff(grey, grey[::2, ::2], tile=(16, 16))
+    yield tiff(grey[:4].astype("f4"), bigtiff=True, extratags=[(42113, "s", 0, "0", True)])
+    yield tiff(grey.astype("i2"), byteorder=">", compression="zlib", predictor=True)
+    yield tiff(np.moveaxis(NOISE[:4], 2, 0), photometric="rgb", planarconfig="separate")
+    yield tiff(grey > 99, rowsperstrip=8)
+    yield saved("RGB", "TIFF", **metadata())
+    yield saved("P", "TIFF", compression="packbits")
+    yield saved("LA", "TIFF", compression="tiff_lzw")
+    yield saved("YCbCr", "TIFF", compression="jpeg")
+    yield saved("1", "TIFF", compression="group4")
+
+
+def bmp(bits, compression, table, pixels):
+    """4x2 pixels under the latest header, for what Pillow does not write."""
+    header = struct.pack("<IiiHHIIiiI", 124, 4, 2, 1, bits, compression, len(pixels), 0, 0, 2)
+    header += struct.pack("<4x4I4s52xII4x", 0xFF0000, 0xFF00, 0xFF, 0xFF << 24, b"DEBM", 0, 8)
+    return struct.pack("<2s8xI", b"BM", 138 + len(table)) + header + table + pixels
+
+
+def images():
+    yield from plain_jpegs()
+    yield saved("RGB", "JPEG", progressive=True)
+    yield saved("CMYK", "JPEG")
+
+    text = PngImagePlugin.PngInfo()
+    text.add(b"gAMA", struct.pack(">I", 100_000))
+    text.add_text("Comment", "noise", zip=True)
+    text.add_itxt("XML:com.adobe.xmp", "<x/>", zip=True)
+    yield saved("RGB", "PNG", **metadata())
+    yield saved("LA", "PNG", pnginfo=text)
+    yield saved("P", "PNG", bits=4, transparency=1)
+    yield saved("I;16", "PNG", PICTURE.convert("L"))
+
+    yield from tiffs()
+    yield saved("RGB", "WEBP")
+    yield saved("RGBA", "WEBP", **metadata())
+    yield saved("RGBA", "WEBP", PICTURE.resize((5, 4)), lossless=True)
+
+    for mode in ("1", "L", "RGB"):
+        yield saved(mode, "BMP", PICTURE.resize((5, 4)))
+        yield saved(mode, "PPM", PICTURE.resize((5, 4)))
+    yield bmp(8, 1, b"aaa.bgr.", bytes([4, 1, 0, 0, 0, 4, 0, 1, 0, 1, 0, 1]))
+    yield bmp(4, 2, b"aaa.bbb.", bytes([4, 1, 0, 0, 0, 4, 1, 16, 0, 1]))
+    yield bmp(32, 3, b"", NOISE[:2, :4].tobytes())
+    yield from (b"P1 2 2\n1 0\n01\n", b"P2 # grey\n2 1 65535\n10 300\n", b"P3 1 1 255 1 2 3\n")
+
+
+def main(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    seeds = {
+        "steps": map(str.encode, STEPS),
+        "kernel": map(str.encode, KERNELS),
+        "image": images(),
+        "scan": plain_jpegs(),
+    }
+    for target, inputs in seeds.items():
+        (folder / target).mkdir(parents=True)
+        for number, content in enumerate(inputs):
+            (folder / target / str(number)).write_bytes(content)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

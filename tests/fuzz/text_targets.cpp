@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <memory>
+
+#include "common/chain.h"
+#include "common/taps_text.h"
+#include "common/text.h"
+#include "tests/fuzz/targets.h"
+
+namespace sluice::fuzz {
+namespace {
+
+constexpr std::array kKinds{ImageKind{SampleType::kU8, 3, false, SampleType::kU8},
+                            ImageKind{SampleType::kU8, 4, true, SampleType::kU16},
+                            ImageKind{SampleType::kU16, 2, true, SampleType::kU8},
+                            ImageKind{SampleType::kI16, 5, false, SampleType::kF32}};
+
+bool AreFinite(std::span<const float> numbers) {
+  return std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });
+}
+
+// The back ends run dense taps or factors, as suits them, so the two must agree.
+void CheckKernel(const Kernel& kernel) {
+  Require(std::max(kernel.width(), kernel.height()) <= kMaxKernelSide);
+  Require(kernel.anchor_x() >= 0 && kernel.anchor_x() < kernel.width());
+  Require(kernel.anchor_y() >= 0 && kernel.anchor_y() < kernel.height());
+  Require(std::isfinite(kernel.AbsoluteSum()));
+  if (!kernel.separable()) return;
+  Require(std::ssize(kernel.row()) == kernel.width() && AreFinite(kernel.row()));
+  Require(std::ssize(kernel.column()) == kernel.height() && AreFinite(kernel.column()));
+  if (kernel.tap_count() > 200) return;
+  const std::vector<float> dense = kernel.Dense();
+  const double tolerance = 1e-5 * kernel.AbsoluteSum() + 1e-40;
+  for (std::size_t i = 0; i < dense.size(); ++i) {
+    const double across = kernel.row()[i % kernel.width()];
+    Require(std::abs(dense[i] - across * kernel.column()[i / kernel.width()]) <= tolerance);
+  }
+}
+
+void CheckOperation(const Correlation& correlation) {
+  const Finish& finish = correlation.finish;
+  Require(AreFinite(std::array{finish.gain, finish.input_gain, finish.offset, finish.kept_gain}));
+  CheckKernel(*correlation.kernel);
+}
+
+void CheckOperation(const AlphaResolve& resolve) {
+  Require(AreFinite(std::array{resolve.gain, resolve.offset, resolve.alpha_gain}));
+}
+
+// A chain that was accepted has a plan for every kind of image, within its widest plan.
+void CheckPlans(const Chain& chain) {
+  const std::shared_ptr<const Plan> widest = chain.WidestPlan();
+  for (const ImageKind& kind : kKinds) {
+    const std::shared_ptr<const Plan> plan = chain.PlanFor(kind);
+    Require(plan->steps == std::ssize(chain.steps()));
+    SampleType type = kind.type;
+    for (const Pass& pass : plan->passes) {
+      Require(pass.input_type == type);
+      type = pass.output_type;
+      std::visit([](const auto& operation) { CheckOperation(operation); }, pass.operation);
+      if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
+        const Kernel& most = *std::get<Correlation>(widest->passes.at(pass.step).operation).kernel;
+        Require(correlation->kernel->width() <= most.width());
+        Require(correlation->kernel->height() <= most.height());
+      }
+    }
+    Require(type == kind.output_type);
+  }
+}
+
+std::string Spelled(const Taps& taps, char row_end) {
+  std::string text;
+  for (std::size_t i = 0; i < taps.values.size(); ++i) {
+    text += std::format("{}{}", double{taps.values[i]}, (i + 1) % taps.width == 0 ? row_end : ' ');
+  }
+  return text;
+}
+
+// Nothing where the file is refused.
+std::optional<Taps> TapsOf(std::string_view text) {
+  std::optional<Taps> taps;
+  Accepts({Reason::kBadStep}, [&] { taps = ParseTapsFile(text); });
+  return taps;
+}
+
+}  // namespace
+
+bool Steps(std::string_view text) {
+  std::vector<Step> steps;
+  for (const std::string_view line : Split(text, '\n')) steps.push_back({std::string(line)});
+  std::unique_ptr<Chain> chain;
+  Accepts({Reason::kBadStep}, [&] { chain = std::make_unique<Chain>(steps, Options{}); });
+  if (chain) CheckPlans(*chain);
+  return chain != nullptr;
+}
+
+bool KernelFile(std::string_view text) {
+  const std::optional<Taps> taps = TapsOf(text);
+
+  // How an editor saves a file makes no difference.
+  if (text.find_first_of("\r\xef") == std::string_view::npos) {
+    std::string saved = "\xef\xbb\xbf";
+    for (const std::string_view line : Split(text, '\n')) saved.append(line).append("\r\n");
+    Require(TapsOf(saved) == taps);
+  }
+  if (!taps) return false;
+
+  Require(ParseTapsFile(Spelled(*taps, '\n')) == *taps);
+  Require(ParseInlineTaps(Spelled(*taps, ';')) == *taps);
+  CheckPlans(Chain({{"kernel", taps}}, {}));
+  return true;
+}
+
+}  // namespace sluice::fuzz
