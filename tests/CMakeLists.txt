@@ -34,6 +34,6 @@ function(sluice_add_pytests)
   endforeach()
 endfunction()
 
-foreach(folder common kernels codecs fuzz server client e2e bench deploy dev)
+foreach(folder common kernels codecs fuzz server client e2e python bench deploy dev)
   add_subdirectory(${folder})
 endforeach()

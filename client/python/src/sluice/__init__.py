@@ -1,0 +1,8 @@
+"""Filters NumPy arrays and image files on a Sluice server."""
+
+from ._catalogue import Filter, Info, Parameter
+from ._client import Client
+from ._recipe import Chain, Options, Step
+from ._result import Error, Result
+
+__all__ = ["Chain", "Client", "Error", "Filter", "Info", "Options", "Parameter", "Result", "Step"]

@@ -1,0 +1,52 @@
+"""Certificates and the token, read from their files."""
+
+import codecs
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from ._result import Error
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Tls:
+    roots: bytes | None
+    certificate: bytes | None
+    key: bytes | None = field(repr=False)
+    name: str | None
+
+
+def read_tls(
+    roots: FilePath | None, certificate: FilePath | None, key: FilePath | None, name: str | None
+) -> Tls:
+    if (certificate is None) != (key is None):
+        raise Error("tls_client_cert and tls_client_key go together", "bad_option")
+    return Tls(
+        _read_pem(roots, "CERTIFICATE"),
+        _read_pem(certificate, "CERTIFICATE"),
+        _read_pem(key, "PRIVATE KEY"),
+        name,
+    )
+
+
+def read_token(path: FilePath) -> str:
+    token = _read(path).decode("latin-1")
+    if not (token and token.isascii() and token.isprintable()):
+        raise Error(f"{path} must hold a token: one line of printable ASCII", "bad_option")
+    return token
+
+
+def _read_pem(path: FilePath | None, label: str) -> bytes | None:
+    if path is None:
+        return None
+    pem = _read(path)
+    if f"{label}-----".encode() not in pem:
+        raise Error(f"{path} holds no {label.lower()} in PEM form", "bad_option")
+    return pem + b"\n"
+
+
+def _read(path: FilePath) -> bytes:
+    return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8).strip()

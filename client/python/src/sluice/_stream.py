@@ -1,0 +1,161 @@
+"""One Filter call."""
+
+import atexit
+import threading
+import time
+from collections.abc import Iterator
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+import grpc
+import numpy as np
+from numpy.typing import NDArray
+
+from ._connections import Connection, Connections
+from ._result import Error, Result, make_result
+from ._upload import Upload
+from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, pb
+
+
+class Answered(NamedTuple):
+    upload: Upload
+    result: Result
+    size: int
+
+
+class Ended(NamedTuple):
+    """A stream's last event."""
+
+    stream: "Stream"
+    cause: Error
+    refused_as_full: bool
+
+
+class Stream(threading.Thread):
+    """Reads results and reports them to `events`. A thread of gRPC's sends the images."""
+
+    def __init__(
+        self,
+        connections: Connections,
+        connection: Connection,
+        recipe: bytes,
+        events: SimpleQueue[Answered | Ended],
+    ) -> None:
+        super().__init__(name="sluice", daemon=True)
+        self.connection = connection
+        self.began = time.monotonic()
+        self.accepted = False
+        self.retired = False
+        self.unanswered: dict[int, Upload] = {}
+        self._connections = connections
+        self._events = events
+        self._cause: Error | None = None
+        self._opened = threading.Event()
+        self._outbox: SimpleQueue[Upload | None] = SimpleQueue()
+        self._sent: set[int] = set()
+        self._sender: threading.Thread | None = None
+        self._recipe = recipe
+        self._call: Any = None
+        self._cancelled = False
+
+    def send(self, upload: Upload) -> None:
+        self.unanswered[upload.index] = upload
+        self._outbox.put(upload)
+
+    def has_sent(self, upload: Upload) -> bool:
+        return upload.index in self._sent
+
+    def retire(self) -> None:
+        """Half-closes after the image that is being sent. Results still come."""
+        self.retired = True
+        self._outbox.put(None)
+
+    def cancel(self, cause: Error | None = None) -> None:
+        self._cause = self._cause or cause
+        self._cancelled = True
+        self.retire()
+        # Not after a fork or at exit, when gRPC's locks may never be free.
+        if self._call is not None and self.is_alive():
+            self._call.cancel()
+
+    def run(self) -> None:
+        full = False
+        try:
+            self._begin_call()
+            self._read_results()
+            cause = self._connections.unavailable("it ended the stream")
+        except grpc.RpcError as status:
+            cause = self._connections.error(status.code(), status.details())
+            full = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        except Exception as error:  # The job must hear of the end, whatever it is.
+            cause = self._connections.unavailable(f"its answer could not be read: {error}")
+        self.cancel()
+        self._opened.set()
+        self._events.put(Ended(self, self._cause or cause, full))
+        if self._sender:
+            self._sender.join()
+
+    def _begin_call(self) -> None:
+        """On this thread, as Ctrl-C in the middle of it would leave a call that never ends."""
+        begin = self.connection.channel.stream_stream(f"/{SERVICE}/Filter")
+        self._call = begin(self._requests(), metadata=self._connections.metadata)
+        if self._cancelled:
+            self._call.cancel()
+
+    def _requests(self) -> Iterator[bytes]:
+        self._sender = threading.current_thread()
+        yield self._recipe
+        self._opened.wait()  # So that a refused stream costs no image an attempt.
+        for upload in iter(self._outbox.get, None):
+            if self.retired:
+                return
+            self._sent.add(upload.index)
+            yield from upload.messages
+
+    def _read_results(self) -> None:
+        for response in map(self._parse, self._call):
+            if response.HasField("accepted"):
+                self.accepted = self._connections.has_served = True
+                self._opened.set()
+            elif response.HasField("result"):
+                self._answer(response.result, self._read_chunks(response.result.length))
+
+    def _read_chunks(self, length: int) -> NDArray[np.uint8]:
+        data = np.empty(length, np.uint8)
+        rest = data.data
+        while rest:
+            message = next(self._call, None)
+            if message is None:
+                raise ValueError("a result was cut short")
+            chunk = chunk_in_response(message, min(len(rest), CHUNK_BYTES))
+            if chunk is None:
+                response = self._parse(message)
+                if response.HasField("result"):
+                    raise ValueError("a result was cut short")
+                chunk = response.chunk
+            rest[: len(chunk)] = chunk
+            rest = rest[len(chunk) :]
+        return data
+
+    def _parse(self, message: bytes) -> Any:
+        response = pb.FilterResponse.FromString(message)
+        if response.HasField("draining"):
+            self.connection.discard()
+            self.retire()
+        return response
+
+    def _answer(self, answer: Any, data: NDArray[np.uint8]) -> None:
+        upload = self.unanswered[answer.id]
+        result = make_result(answer, data, upload.has_channel_axis)
+        del self.unanswered[answer.id]
+        self._sent.discard(answer.id)
+        self._events.put(Answered(upload, result, len(data)))
+
+
+@atexit.register
+def _end_streams() -> None:
+    """Python then stops daemon threads where they are, even with a lock that its exit needs."""
+    for thread in threading.enumerate():
+        if isinstance(thread, Stream) and thread.is_alive():
+            thread.cancel()
+            thread.join(1)

@@ -1,0 +1,75 @@
+"""An input as the messages that carry it."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._recipe import Chain, chain_message
+from ._result import Error
+from ._wire import SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
+
+File: TypeAlias = bytes | bytearray | memoryview
+Image: TypeAlias = NDArray[Any] | File
+Item: TypeAlias = Image | tuple[Image, Chain]
+
+
+@dataclass(eq=False)
+class Upload:
+    """Holds a copy of the image, so its owner may reuse the buffer while it is sent and resent."""
+
+    index: int
+    messages: list[bytes]
+    size: int
+    has_channel_axis: bool
+    attempts: int = 0  # Those that failed.
+
+
+def make_upload(index: int, item: Item, needs_chain: bool) -> Upload | Error:
+    try:
+        return _upload(index, item, needs_chain)
+    except Error as error:
+        return error
+
+
+def _upload(index: int, item: Item, needs_chain: bool) -> Upload:
+    header = pb.ImageHeader(id=index)
+    if isinstance(item, tuple) and len(item) == 2:
+        item, chain = item
+        header.recipe.CopyFrom(pb.Recipe(chain=chain_message(chain)))
+    elif needs_chain:
+        raise Error("there is no chain: pass one to map, or (image, chain) items", "bad_step")
+
+    if isinstance(item, np.ndarray):
+        header.raw.CopyFrom(_shape(item))
+        data = np.ascontiguousarray(item, item.dtype.newbyteorder("<")).ravel().view("u1").data
+    elif isinstance(item, File):
+        data = memoryview(bytes(item))
+    else:
+        kind = type(item).__name__
+        raise Error(f"an image is a NumPy array or a file's bytes, not {kind}", "bad_request")
+    header.length = len(data)
+    messages = [pb.FilterRequest(header=header).SerializeToString(), *chunk_requests(data)]
+    has_channel_axis = isinstance(item, np.ndarray) and item.ndim == 3
+    return Upload(index, messages, sum(map(len, messages)), has_channel_axis)
+
+
+def _shape(pixels: NDArray[Any]) -> Any:
+    if pixels.dtype.name not in SAMPLE_TYPE_OF_DTYPE:
+        raise Error(
+            f"the array is {pixels.dtype}, but must be one of {', '.join(SAMPLE_TYPE_OF_DTYPE)}; "
+            "convert it, as with .astype('float32')",
+            "bad_request",
+        )
+    if pixels.ndim not in (2, 3) or pixels.size == 0:
+        raise Error(
+            f"the array's shape is {pixels.shape}, but must be (height, width) or "
+            "(height, width, channels), and not empty",
+            "bad_request",
+        )
+    if max(pixels.shape) >= 1 << 32:
+        raise Error(f"the shape {pixels.shape} does not fit a header", "too_large")
+    height, width, channels = np.atleast_3d(pixels).shape
+    sample_type = SAMPLE_TYPE_OF_DTYPE[pixels.dtype.name]
+    return pb.Shape(width=width, height=height, channels=channels, type=sample_type)
