@@ -45,6 +45,7 @@ dependencies:
   - grpcio
   - protobuf
   - pip
+  - setuptools
   - nginx
   - grpcurl
   - docker-compose
