@@ -1,10 +1,7 @@
 #include "client/connection.h"
 
-#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 
-#include <format>
-#include <mutex>
 #include <utility>
 
 #include "client/call_failure.h"
@@ -35,12 +32,9 @@ std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& op
 }  // namespace
 
 Connector::Connector(ClientOptions options)
-    : options_(std::move(options)), addresses_(options_.address) {
-  // Otherwise gRPC shuts down and starts again between one connection and the next.
-  static std::once_flag initialized;
-  std::call_once(initialized, grpc_init);
-
-  credentials_ = CredentialsFor(options_);
+    : options_(std::move(options)),
+      addresses_(options_.address),
+      credentials_(CredentialsFor(options_)) {
   if (!options_.token_file.empty()) {
     authorization_ = std::string(wire::kBearer) + wire::ReadToken(options_.token_file);
   }

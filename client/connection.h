@@ -56,6 +56,8 @@ class Connector {
  private:
   ClientOptions options_;
   Addresses addresses_;
+  // They also keep gRPC running between connections. Were it kept for good, TLS would hold up the
+  // program's exit for two seconds.
   std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::string authorization_;
 };
