@@ -26,7 +26,7 @@ x-server: &server
   # The server exits when a GPU fails, as only a new process can use it again.
   restart: unless-stopped
   # Keep it longer than SLUICE_DRAIN_SECONDS.
-  stop_grace_period: ${SLUICE_STOP_GRACE:-30s}
+  stop_grace_period: ${SLUICE_STOP_GRACE:-40s}
   mem_limit: ${SLUICE_MEMORY_LIMIT:-0}
   ulimits:
     # -1, no limit, with a GPU. Else 1: nothing is pinned, and a rootless engine cannot grant -1.

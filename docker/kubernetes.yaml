@@ -18,7 +18,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false  # They would add SLUICE_* variables.
-      terminationGracePeriodSeconds: 30  # Keep it longer than --drain-seconds.
+      terminationGracePeriodSeconds: 40  # Keep it longer than --drain-seconds.
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
