@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -30,6 +31,15 @@ def listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def unread_bytes() -> Counter[int]:
+    """For each port, what its clients have sent and still lies in its sockets."""
+    unread: Counter[int] = Counter()
+    for table in Path("/proc/net").glob("tcp*"):
+        for port, queue in re.findall(r": \w+:(\w+) \S+ 01 \w+:(\w+)", table.read_text()):
+            unread[int(port, 16)] += int(queue, 16)
+    return unread
+
+
 class Replica:
     def __init__(self, program: str, port: int, flags: tuple[str, ...]) -> None:
         self.port = port
@@ -49,12 +59,6 @@ class Replica:
 
     def await_listening(self) -> None:
         wait_until(lambda: listens(self.port))
-
-    def unread_bytes(self) -> int:
-        """What clients have sent it, and still lies in its sockets."""
-        tables = [table.read_text() for table in Path("/proc/net").glob("tcp*")]
-        established = rf": \w+:{self.port:04X} \S+ 01 \w+:(\w+)"
-        return sum(int(queue, 16) for queue in re.findall(established, "".join(tables)))
 
 
 @contextmanager

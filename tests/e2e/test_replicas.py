@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from pictures import Pixels, files_in, load, noise, repeat, save
 from programs import PATIENCE, Argument, environment, run, serve, started, wait_until
-from replicas import Replica, behind_nginx, replicas, reserved_port, supervised
+from replicas import Replica, behind_nginx, replicas, reserved_port, supervised, unread_bytes
 
 # Lopsided, and exact in float32.
 TAPS = np.array([[1, 2, 1], [0, 4, 0], [3, 0, 5]])
@@ -52,55 +52,65 @@ def send_to_all(servers: list[Replica], number: signal.Signals) -> None:
         server.process.send_signal(number)
 
 
-def freeze_with_work(servers: list[Replica]) -> Replica:
+def freeze_with_work(servers: list[Replica], cli: subprocess.Popen[bytes]) -> Replica | None:
     """Stops them all. Of those that have an image in flight, gives the least often restarted."""
     deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
+    while cli.poll() is None:
+        assert time.monotonic() < deadline, "the client hangs"
         send_to_all(servers, signal.SIGSTOP)
         for server in servers:
             os.waitid(os.P_PID, server.process.pid, os.WSTOPPED | os.WNOWAIT)
         time.sleep(0.02)
-        if working := [server for server in servers if server.unread_bytes() > SIDE * SIDE]:
+        unread = unread_bytes()
+        if working := [server for server in servers if unread[server.port] > SIDE * SIDE]:
             return min(working, key=lambda server: server.restarts)
         send_to_all(servers, signal.SIGCONT)
         time.sleep(0.001)
-    pytest.fail("the run ended too soon")
+    return None
+
+
+def kill_one(servers: list[Replica], cli: subprocess.Popen[bytes], out: Path) -> bool:
+    """With an image in flight, and restarts it. False if the run ended first."""
+    victim = freeze_with_work(servers, cli)
+    if victim is None:
+        return False
+    victim.kill()
+    others = [server for server in servers if server is not victim]
+    goal = written(out) + 20  # The client must manage without it for a while.
+    send_to_all(others, signal.SIGCONT)
+    wait_until(lambda: written(out) >= goal or cli.poll() is not None)
+    send_to_all(others, signal.SIGSTOP)  # Or they would finish the folder while it starts.
+    victim.restart()
+    victim.await_listening()
+    return True
 
 
 @pytest.mark.parametrize("balancer", ["nginx", "list"])
-def test_twenty_kills_lose_no_image(source: Path, out: Path, tmp_path: Path, balancer: str) -> None:
+def test_twenty_kills_lose_no_image(source: Path, tmp_path: Path, balancer: str) -> None:
     images = fill(source, 5000)
     with replicas(3) as servers:
         listed = nullcontext(",".join(server.address for server in servers))
-        with (
-            behind_nginx(servers, tmp_path) if balancer == "nginx" else listed as address,
-            started(*command(address, source, out, "--connections", "3")) as cli,
-        ):
-            wait_until(lambda: written(out))
-            for _ in range(20):
-                victim = freeze_with_work(servers)
-                victim.kill()
-                # The client must manage without it for a while.
-                goal = written(out) + 20
-                others = [server for server in servers if server is not victim]
-                send_to_all(others, signal.SIGCONT)
-                wait_until(lambda goal=goal: written(out) >= goal or cli.poll() is not None)
-                assert cli.poll() is None
-                # Or they would finish the folder while it starts.
-                send_to_all(others, signal.SIGSTOP)
-                victim.restart()
-                victim.await_listening()
-            print(f"{written(out)} were written by the last kill")
-            send_to_all(servers, signal.SIGCONT)
-            assert cli.wait(PATIENCE) == 0
-    assert_all_right(images, out)
+        with behind_nginx(servers, tmp_path) if balancer == "nginx" else listed as address:
+            # On a busy machine the folder can outrun the kills. Such a run must be right too.
+            for out in (tmp_path / f"out{number}" for number in range(5)):
+                with started(*command(address, source, out, "--connections", "3")) as cli:
+                    wait_until(out.exists)
+                    kills = sum(kill_one(servers, cli, out) for _ in range(20))
+                    print(f"{written(out)} were written by the last of {kills} kills")
+                    send_to_all(servers, signal.SIGCONT)
+                    assert cli.wait(PATIENCE) == 0
+                assert_all_right(images, out)
+                if kills == 20:
+                    break
+    assert kills == 20
 
 
 def test_a_restart_loses_no_image(source: Path, out: Path) -> None:
     images = fill(source, 2000)
     with replicas(1) as [server], started(*command(server.address, source, out)) as cli:
-        wait_until(lambda: written(out))
-        freeze_with_work([server]).kill()
+        wait_until(out.exists)
+        assert freeze_with_work([server], cli)
+        server.kill()
         time.sleep(3)  # As long as a GPU takes to start.
         server.restart()
         assert cli.wait(PATIENCE) == 0
