@@ -40,4 +40,4 @@ target_link_libraries(sluice_cli
   PRIVATE sluice_cli11 sluice_wire indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(sluice main.cpp)
-target_link_libraries(sluice PRIVATE sluice_cli)
+target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)

@@ -1,3 +1,5 @@
+#include <absl/log/globals.h>
+
 #include <iostream>
 #include <optional>
 #include <variant>
@@ -80,6 +82,7 @@ ExitStatus Main(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   sluice::KeepFreedBuffers();
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kError);  // gRPC logs each failed handshake.
   const sluice::cli::ExitStatus status = sluice::cli::Main(argc, argv);
   sluice::cli::DieIfInterrupted();
   return static_cast<int>(status);

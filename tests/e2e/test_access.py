@@ -129,7 +129,9 @@ def test_a_refusal_names_its_cause_and_is_not_retried(
     line = f"filter {source} -o {out} -f box --retry-seconds {2 * PATIENCE} {flags}"
     done = doors.run(kind, line)
     assert done.returncode == status
-    assert cause in done.stderr.splitlines()[-1]
+    *logged, last = done.stderr.splitlines()
+    assert cause in last
+    assert not logged or "key" in cause  # gRPC logs a key that it cannot use.
 
 
 def test_a_list_checks_the_name_of_the_host_as_written(doors: Doors) -> None:
