@@ -19,6 +19,7 @@ dependencies:
   - patchelf
   # Libraries
   - libopencv=4.13.*=headless*
+  - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
   - libdeflate
   - libjpeg-turbo
   - libpng
