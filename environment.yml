@@ -20,6 +20,7 @@ dependencies:
   # Libraries
   - libopencv=4.13.*=headless*
   - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
+  - cfitsio
   - libdeflate
   - libjpeg-turbo
   - libpng
@@ -43,6 +44,8 @@ dependencies:
   - scipy
   - pillow
   - tifffile
+  - scikit-image
+  - astropy-base
   - grpcio
   - protobuf
   - pip
