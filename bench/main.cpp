@@ -99,11 +99,11 @@ int Run(const Settings& settings) {
         .device = machine.For(trial).device(),
         .pixels = images.pixels,
         .multiply_adds = images.pixels * settings.images.shape.channels * workload.MultiplyAdds()};
-    for (const Kernel* kernel : workload.kernels()) {
-      result.kernels.push_back(std::format("{}x{}", kernel->width(), kernel->height()));
+    for (const Pass& pass : workload.plan(0)->passes) {
+      result.kernels.push_back(std::format("{}x{}", pass.Window().width, pass.Window().height));
     }
-    const Kernel& first = *workload.kernels().front();
-    result.trial.k = std::max(first.width(), first.height());
+    const Footprint first = workload.plan(0)->passes.front().Window();
+    result.trial.k = std::max(first.width, first.height);
     machine.Time(workload, images, settings.iterations, result);
     result.error = workload.Check(settings.verify);
     Print(settings.images, result, settings.verify);

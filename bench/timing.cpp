@@ -28,7 +28,8 @@ double TimeOnHost(int iterations, const std::function<void()>& run) {
 }
 
 void FilterWithPlainLoops(const Work& work) {
-  const auto& [kernel, sampling, finish] = std::get<Correlation>(work.plan->passes[0].operation);
+  const auto& [kernel, sampling, finish, direct] =
+      std::get<Correlation>(work.plan->passes[0].operation);
   const std::vector<float> taps = kernel->Dense();
   const Shape& shape = work.input.shape;
   const auto* input = reinterpret_cast<const float*>(work.input.data);
@@ -100,6 +101,7 @@ Timing TimeOnCpu(const Workload& workload, Backend& backend, int iterations) {
 Timing TimeScalarLoop(const Workload& workload, int iterations) {
   const Plan& plan = *workload.plan(0);
   if (plan.kind.type != SampleType::kF32 || plan.kind.channels != 1 || plan.passes.size() != 1 ||
+      plan.passes[0].kernel() == nullptr ||
       std::get<Correlation>(plan.passes[0].operation).finish != Finish{}) {
     throw Error(Reason::kBadOption, "--impl scalar takes one bare kernel, on f32 of one channel");
   }

@@ -7,6 +7,7 @@
 #include <format>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 #include "bench/reference/image.h"
 #include "common/chain.h"
@@ -60,15 +61,47 @@ std::shared_ptr<const Plan> MakePlan(const Trial& trial, const Shape& shape, std
   return Chain(std::move(steps), options).PlanFor({shape.type, shape.channels, false, shape.type});
 }
 
+reference::Step ReferenceStep(const Pass& pass) {
+  using reference::Statistic;
+  const auto [width, height, round] = pass.Window();
+  if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
+    const Kernel& kernel = *correlation->kernel;
+    const Finish& finish = correlation->finish;
+    std::vector<double> taps;
+    for (const double tap : kernel.Dense()) taps.push_back(tap * finish.gain);
+    return {width,
+            height,
+            kernel.anchor_x(),
+            kernel.anchor_y(),
+            std::move(taps),
+            finish.input_gain,
+            1,
+            finish.offset};
+  }
+  if (const auto* bilateral = std::get_if<Bilateral>(&pass.operation)) {
+    auto step =
+        reference::WindowStep(Statistic::kBilateral, width, height, round, bilateral->sigma_space);
+    step.sigma_color = bilateral->sigma_color;
+    return step;
+  }
+  if (const auto* extremum = std::get_if<Extremum>(&pass.operation)) {
+    return reference::WindowStep(extremum->maximum ? Statistic::kMaximum : Statistic::kMinimum,
+                                 width, height, round);
+  }
+  if (std::holds_alternative<Median>(pass.operation)) {
+    return reference::WindowStep(Statistic::kMedian, width, height, round);
+  }
+  throw Error(Reason::kBadOption,
+              "sluice-bench has no reference for steps that resize or combine images; time them "
+              "with sluice load");
+}
+
 reference::Job ReferenceJob(const Plan& plan) {
   reference::Job job;
   for (const Pass& pass : plan.passes) {
-    const auto& [kernel, sampling, finish] = std::get<Correlation>(pass.operation);
-    std::vector<double> taps;
-    for (const double tap : kernel->Dense()) taps.push_back(tap * finish.gain);
-    job.steps.push_back({kernel->width(), kernel->height(), kernel->anchor_x(), kernel->anchor_y(),
-                         std::move(taps), finish.input_gain, 1, finish.offset, sampling.border,
-                         sampling.border_value});
+    reference::Step& step = job.steps.emplace_back(ReferenceStep(pass));
+    step.border = pass.sampling().border;
+    step.border_value = pass.sampling().border_value;
   }
   return job;
 }
@@ -108,6 +141,7 @@ Workload::Workload(const Trial& trial, const Images& images, const Backend& back
   for (std::size_t i = 0; i < images.inputs.size(); ++i) {
     const ImageView& input = images.inputs[i];
     if (i == 0 || trial.own_taps) plans_.push_back(MakePlan(trial, input.shape, i));
+    if (i == 0) std::ignore = ReferenceJob(*plan(0));  // Refuses what it could not check.
     scratch_.emplace_back(backend.ScratchBytes(*plan(i), input.shape));
     batch_.push_back({plan(i).get(), input, images.outputs[i], scratch_.back().data()});
     // So that an output that is not written cannot pass on the strength of the trial before.
@@ -120,13 +154,7 @@ Workload::Workload(const Trial& trial, const Images& images, const Backend& back
   backend.Check(*plan(0));
 }
 
-std::vector<const Kernel*> Workload::kernels() const {
-  std::vector<const Kernel*> all;
-  for (const Pass& pass : plan(0)->passes) {
-    all.push_back(std::get<Correlation>(pass.operation).kernel.get());
-  }
-  return all;
-}
+std::vector<const Kernel*> Workload::kernels() const { return KernelsOf(*plan(0)); }
 
 double Workload::MultiplyAdds() const {
   double sum = 0;
@@ -142,9 +170,12 @@ reference::Comparison Workload::Check(bool every_image) const {
   std::vector<Work> checked = batch_;
   if (!every_image && checked.size() > 2) checked = {batch_.front(), batch_.back()};
   const auto threads = std::min<std::size_t>(AvailableCores(), checked.size());
+  const Pass& last = plan(0)->passes.back();
+  const double products_for_a_tap = last.kernel() != nullptr ? 1 : 30;
   double products = 0;
   for (const Work& work : checked) {
-    products += static_cast<double>(work.input.shape.samples() * kernels().back()->tap_count());
+    products += products_for_a_tap * static_cast<double>(work.input.shape.samples()) *
+                last.Window().width * last.Window().height;
   }
   const double allowed = (every_image ? kThoroughProducts : kQuickProducts) * threads;
 

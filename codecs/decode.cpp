@@ -28,7 +28,7 @@ Reader ReaderOf(Format format) {
       return {ProbeBmp, DecodeBmp};
     case Format::kPnm:
       return {ProbePnm, DecodePnm};
-    case Format::kRaw:
+    default:
       break;
   }
   throw Error(Reason::kInternal, "raw pixels have no decoder");

@@ -62,7 +62,7 @@ Writer WriterOf(Format format) {
       return {.alpha = true, .max_bytes = kOpenCvMaxBytes};
     case Format::kPnm:
       return {.u16 = true, .max_bytes = kOpenCvMaxBytes};
-    case Format::kRaw:
+    default:
       break;
   }
   throw Error(Reason::kInternal, "raw pixels have no encoder");

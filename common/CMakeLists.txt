@@ -3,10 +3,14 @@ add_library(sluice_common STATIC
   catalogue.cpp
   chain.cpp
   kernel.cpp
+  linear_filters.cpp
   names.cpp
+  nonlinear_filters.cpp
   plan.cpp
+  resampling.cpp
   signature.cpp
   status.cpp
+  step_builder.cpp
   step_text.cpp
   taps_text.cpp
   text.cpp

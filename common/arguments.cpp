@@ -46,9 +46,10 @@ double Arguments::Number(std::string_view key) const {
   return *number;
 }
 
-double Arguments::Positive(std::string_view key) const {
+double Arguments::Positive(std::string_view key, std::optional<int> most) const {
   const double number = Number(key);
   if (number <= 0) Refuse(key, "above zero");
+  if (most && number > *most) Refuse(key, std::format("at most {}", *most));
   return number;
 }
 
@@ -80,6 +81,12 @@ std::pair<int, int> Arguments::Size(std::string_view key) const {
     Refuse(key, std::format("N or WIDTHxHEIGHT, in whole numbers from 1 to {}", kMaxKernelSide));
   }
   return {*width, *height};
+}
+
+std::pair<int, int> Arguments::OddSize(std::string_view key) const {
+  const auto size = Size(key);
+  if (size.first % 2 == 0 || size.second % 2 == 0) Refuse(key, "odd");
+  return size;
 }
 
 void Arguments::Refuse(std::string_view key, std::string_view expected) const {

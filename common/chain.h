@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -12,7 +11,7 @@ namespace sluice {
 
 constexpr int kMaxChainSteps = 1024;
 
-// In the order of the passes.
+// Each once, in the order of the passes.
 std::vector<const Kernel*> KernelsOf(const Plan& plan);
 
 // Steps and options that have been checked. Thread-safe.
@@ -24,7 +23,7 @@ class Chain {
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const Options& options() const { return options_; }
 
-  // Made once for each kind.
+  // Made once for each kind. Throws kBadStep or kBadOption for what only that kind rules out.
   [[nodiscard]] std::shared_ptr<const Plan> PlanFor(const ImageKind& kind) const;
 
   // The plan for f32 grey. No other has larger kernels, so what can run this one can run them all.
@@ -35,7 +34,7 @@ class Chain {
   Options options_;
   std::shared_ptr<const Plan> widest_;
   mutable std::mutex mutex_;
-  mutable std::map<ImageKind, std::shared_ptr<const Plan>> plans_;
+  mutable std::vector<std::shared_ptr<const Plan>> plans_;
 };
 
 }  // namespace sluice

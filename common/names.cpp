@@ -21,7 +21,7 @@ Vocabulary<SampleType> Describe(SampleType /*tag*/) {
 
 Vocabulary<Format> Describe(Format /*tag*/) {
   return {"format",
-          {"raw", "jpg", "png", "tif", "webp", "bmp", "pnm"},
+          {"raw", "jpg", "png", "tif", "webp", "bmp", "pnm", "fits", "npy"},
           {{"jpeg", Format::kJpeg}, {"tiff", Format::kTiff}}};
 }
 

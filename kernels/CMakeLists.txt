@@ -4,16 +4,24 @@ find_package(CUDAToolkit REQUIRED)
 add_library(sluice_kernels STATIC
   bands.cpp
   cpu/cpu_backend.cpp
+  cpu/bilateral.cpp
+  cpu/correlation.cpp
+  cpu/extremum.cpp
+  cpu/median.cpp
   cpu/passes.cpp
+  cpu/rows.cpp
+  cpu/samplewise.cpp
   cpu/simd.cpp
-  cuda/alpha.cu
+  cpu/simd_nonlinear.cpp
   cuda/batch.cpp
   cuda/coalesced.cu
   cuda/cuda_backend.cpp
+  cuda/extremum.cu
   cuda/fft.cu
   cuda/fft_plans.cpp
   cuda/fused.cu
   cuda/lane.cpp
+  cuda/median_network.cu
   cuda/naive.cu
   cuda/placement.cpp
   cuda/program.cpp
@@ -25,15 +33,17 @@ add_library(sluice_kernels STATIC
   cuda/register_tensor.cu
   cuda/running_sum.cu
   cuda/runtime.cpp
+  cuda/samplewise.cu
   cuda/selection.cpp
   cuda/separable.cu
   cuda/shared.cu
   cuda/texture.cu
   cuda/timeline.cpp
-  cuda/two_launches.cpp)
+  cuda/two_launches.cpp
+  cuda/windows.cu)
 # The hot loops stay out of unity builds, so that their code does not depend on their neighbours.
 get_target_property(hot_sources sluice_kernels SOURCES)
-list(FILTER hot_sources INCLUDE REGEX "\\.cu$|^cpu/(passes|simd)")
+list(FILTER hot_sources INCLUDE REGEX "\\.cu$|^cpu/simd")
 set_source_files_properties(${hot_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Neither CUDA library links the driver, so the programs also start where there is none.
 target_link_libraries(sluice_kernels

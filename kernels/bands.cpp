@@ -14,14 +14,15 @@ constexpr std::size_t kLeastRowsForAnExtraRow = 4;
 
 std::vector<Band> SplitIntoBands(const Plan& plan, const Shape& input, std::size_t band_bytes) {
   const Band whole{.last = input.height, .bottom = input.height};
+  if (plan.resizes()) return {whole};
   int above = 0;
   int below = 0;
   for (const Pass& pass : plan.passes) {
-    const auto* correlation = std::get_if<Correlation>(&pass.operation);
-    if (correlation == nullptr) continue;
-    if (correlation->sampling.border == Border::kWrap) return {whole};
-    above += correlation->kernel->anchor_y();
-    below += correlation->kernel->height() - 1 - correlation->kernel->anchor_y();
+    if (pass.sampling().border == Border::kWrap) return {whole};
+    const int rows = pass.Window().height;
+    const int anchor = pass.kernel() != nullptr ? pass.kernel()->anchor_y() : rows / 2;
+    above += anchor;
+    below += rows - 1 - anchor;
   }
   const std::size_t least_rows = kLeastRowsForAnExtraRow * (above + below + kBandRowMultiple);
   const auto count = static_cast<std::int64_t>(

@@ -35,8 +35,8 @@ double Sum(const Step& step) { return std::accumulate(step.taps.begin(), step.ta
 
 bool IsBlur(const Step& step) {
   const auto is_one = [](double sum) { return std::abs(sum - 1) < 2e-3; };
-  return step.taps.size() > 1 && step.input_weight == 0 && std::ranges::min(step.taps) >= 0 &&
-         (is_one(Sum(step)) || is_one(Sum(step) * step.scale));
+  return step.statistic == Statistic::kSum && step.taps.size() > 1 && step.input_weight == 0 &&
+         std::ranges::min(step.taps) >= 0 && (is_one(Sum(step)) || is_one(Sum(step) * step.scale));
 }
 
 bool Checked(int y, int height, int row_stride) { return y % row_stride == 0 || y == height - 1; }
@@ -75,8 +75,38 @@ void Finish(const Step& step, bool alpha, double blur_sum, std::span<const doubl
   if (alpha) pixel.back() = blur_sum != 0 ? pixel.back() / blur_sum : input.back();
 }
 
+using Rows = std::span<const std::vector<double>>;
+
+// The statistic for sample `x` of a row, where `rows` are the padded ones under the window.
+double OfWindow(const Step& step, Rows rows, std::size_t x, std::size_t channels) {
+  const std::size_t channel = x % channels;
+  const bool joint = channel < 3 && (channels == 3 || channels == 4);
+  const double* centre = &rows[step.anchor_y][x + step.anchor_x * channels];
+  std::vector<double> values;
+  double weighted = 0;
+  double weights = 0;
+  for (std::size_t i = 0; i < step.taps.size(); ++i) {
+    if (step.taps[i] == 0) continue;
+    const double* sample = &rows[i / step.width][x + i % step.width * channels];
+    if (std::isnan(values.emplace_back(*sample))) return *sample;
+    if (step.statistic != Statistic::kBilateral) continue;
+    double distance = joint ? 0 : std::abs(*sample - *centre);
+    for (int c = 0; joint && c < 3; ++c)
+      distance += std::abs((sample - channel)[c] - (centre - channel)[c]);
+    const double weight = step.taps[i] * std::exp(-0.5 * std::pow(distance / step.sigma_color, 2));
+    weighted += weight * *sample;
+    weights += weight;
+  }
+  if (step.statistic == Statistic::kBilateral) return weighted / weights;
+  if (step.statistic == Statistic::kMinimum) return std::ranges::min(values);
+  if (step.statistic == Statistic::kMaximum) return std::ranges::max(values);
+  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+  return values[values.size() / 2];
+}
+
 std::vector<double> Apply(const Step& step, const std::vector<double>& image, const Shape& shape,
                           bool alpha, int row_stride) {
+  const bool linear = step.statistic == Statistic::kSum;
   const double blur_sum = alpha && IsBlur(step) ? Sum(step) : 0;
   const std::size_t channels = shape.channels;
   const std::size_t length = shape.width * channels;
@@ -87,11 +117,14 @@ std::vector<double> Apply(const Step& step, const std::vector<double>& image, co
     for (int i = 0; i < step.height && Checked(y, shape.height, row_stride); ++i) {
       std::vector<double>& row = rows[y + i];
       if (row.empty()) row = PaddedRow(image, shape, step, y + i - step.anchor_y, blur_sum != 0);
-      for (int j = 0; j < step.width; ++j) {
+      for (int j = 0; j < step.width && linear; ++j) {
         const double tap = step.taps[i * step.width + j];
         const double* under = &row[j * channels];
         for (std::size_t x = 0; x < length; ++x) sums[x] += tap * under[x];
       }
+    }
+    for (std::size_t x = 0; x < length && !linear && Checked(y, shape.height, row_stride); ++x) {
+      sums[x] = OfWindow(step, Rows(rows).subspan(y), x, channels);
     }
     rows[y] = std::vector<double>();
     for (std::size_t x = 0; x < length; x += channels) {
@@ -108,7 +141,11 @@ double ErrorAfter(const Step& step, const std::vector<double>& image, double bef
     if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
   }
   double weight = std::abs(step.input_weight);
-  for (const double tap : step.taps) weight += std::abs(tap);
+  if (step.statistic == Statistic::kSum) {
+    for (const double tap : step.taps) weight += std::abs(tap);
+  } else {
+    weight += 1;
+  }
   weight *= std::abs(step.scale);
   return weight * before + kStepError * (weight * largest + std::abs(step.offset));
 }
@@ -131,6 +168,26 @@ double Distance(double got, double want) {
 }
 
 }  // namespace
+
+Step WindowStep(Statistic statistic, int width, int height, bool round, double sigma) {
+  Step step{.width = width,
+            .height = height,
+            .anchor_x = width / 2,
+            .anchor_y = height / 2,
+            .taps = {},
+            .statistic = statistic};
+  const auto share = [](int at, int radius) {
+    return at == 0 ? 0 : std::pow(at / static_cast<double>(radius), 2);
+  };
+  for (int y = -step.anchor_y; y <= step.anchor_y; ++y) {
+    for (int x = -step.anchor_x; x <= step.anchor_x; ++x) {
+      const bool inside = !round || share(x, step.anchor_x) + share(y, step.anchor_y) <= 1 + 1e-14;
+      const double weight = sigma > 0 ? std::exp(-0.5 * (x * x + y * y) / (sigma * sigma)) : 1;
+      step.taps.push_back(inside ? weight : 0);
+    }
+  }
+  return step;
+}
 
 std::vector<double> ToDoubles(ConstImageView image) {
   if (image.shape.type == SampleType::kU8) return Widen<std::uint8_t>(image);

@@ -12,6 +12,10 @@
 // shares no code with the back ends.
 namespace sluice::reference {
 
+// What a step makes of the samples under its taps. For the others than kSum, a tap of zero is no
+// part of the window. Those of kBilateral are the weights for distance.
+enum class Statistic { kSum, kMedian, kMinimum, kMaximum, kBilateral };
+
 // result = (sum of taps * input + input_weight * input) * scale + offset
 struct Step {
   int width = 1;
@@ -24,7 +28,12 @@ struct Step {
   double offset = 0;
   Border border = Border::kMirror;
   double border_value = 0;
+  Statistic statistic = Statistic::kSum;
+  double sigma_color = 0;
 };
+
+// A centred rectangle, or the ellipse in it, with a Gaussian's weights where there is a `sigma`.
+Step WindowStep(Statistic statistic, int width, int height, bool round, double sigma = 0);
 
 struct Job {
   std::vector<Step> steps;

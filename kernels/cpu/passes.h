@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "common/plan.h"
@@ -15,13 +16,20 @@ struct Tile {
   int height = 0;
 };
 
-// Tiles that cover an image, small enough for the cache and many enough for the threads.
+struct Operands {
+  ConstImageView input;
+  ConstImageView second;
+  ImageView output;
+};
+
+// Tiles that cover an output, small enough for the cache and many enough for the threads.
 std::vector<Tile> CutIntoTiles(const Pass& pass, const Shape& shape);
 
-// What a thread allocates for one tile.
-std::size_t TileBytes(const Kernel& kernel, const Shape& shape);
+// About what a thread allocates for one tile.
+std::size_t TileBytes(const Pass& pass, const Shape& shape);
 
-// Writes one tile of `output`.
-void RunPass(const Pass& pass, ConstImageView input, ImageView output, const Tile& tile);
+// Writes one tile of the output. It borrows `pass`. Thread-safe.
+using TileWriter = std::function<void(const Tile&)>;
+TileWriter PrepareTiles(const Pass& pass, const Operands& images);
 
 }  // namespace sluice::cpu

@@ -6,21 +6,27 @@
 #include <functional>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/operations.h"
 #include "kernels/cuda/runtime.h"
 
 // One pass over a batch of images of any sizes: as the host describes it, and as a kernel sees it.
 namespace sluice::cuda {
 
+struct Extent {
+  int width = 0;
+  int height = 0;
+};
+
 struct PassImage {
   const std::byte* input = nullptr;
   std::byte* output = nullptr;
-  const std::byte* origin =
-      nullptr;  // What Finish calls the input: `input`, but in a second launch.
-  int width = 0;
+  // The pass's second, which Finish calls the input. It stays that in a second launch.
+  const std::byte* origin = nullptr;
+  int width = 0;  // Of the output.
   int height = 0;
   const Kernel* kernel = nullptr;
   int* spoiled = nullptr;  // On the device: set where a transform cannot filter this image.
+  Extent input_size;
 };
 
 // What is the same for every image.
@@ -31,6 +37,7 @@ struct PassSettings {
   SampleType origin_type = SampleType::kF32;
   Border border = Border::kMirror;
   bool premultiply = false;
+  bool direct = false;
   bool only_spoiled = false;  // For PrepareGeneralRegister: leave the other images alone.
   // A constant border as it is read, which differs in the last channel when that is alpha.
   float outside = 0;
@@ -76,11 +83,6 @@ struct alignas(16) DeviceImage {
   Divisor tiles_across;
   int first_tile;
   int* spoiled;
-};
-
-struct Extent {
-  int width = 0;
-  int height = 0;
 };
 
 // A kernel's first argument. The grid has a block for each channel (x) of each tile (y and z).

@@ -77,6 +77,7 @@ class CudaBackend final : public Backend {
   // for.
   void TryOut() {
     const Plan plan{.implementation = "naive",
+                    .steps = 1,
                     .passes = {{0, SampleType::kU8, SampleType::kU8,
                                 Correlation{std::make_shared<Kernel>(Taps{1, 1, {1}})}}}};
     std::array<std::byte, 2> pixels{};

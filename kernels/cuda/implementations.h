@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/batch.h"
 
-// The ways to run a pass on the GPU, each in the file of its name. selection.h chooses among them.
+// The ways to run a pass on the GPU. selection.h chooses among them.
 namespace sluice::cuda {
 
 // Uploads what a correlation needs, and returns its launch. It keeps nothing of `batch`.
@@ -62,5 +62,18 @@ std::size_t CountFusable(std::span<const PassBatch> passes);
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace);
 
 Launch PrepareAlpha(const PassBatch& batch, const AlphaResolve& resolve, Workspace& workspace);
+Launch PreparePointwise(const PassBatch& batch, const Pointwise& operation, Workspace& workspace);
+Launch PrepareResample(const PassBatch& batch, const Resample& resample, Workspace& workspace);
+
+// Null where no instance suits it.
+Prepare* FindMedianNetwork(const PassBatch& batch, const Median& median);
+Launch PrepareCountingMedian(const PassBatch& batch, const Median& median, Workspace& workspace);
+
+bool RunsFit(const PassBatch& batch, const Footprint& window);
+Launch PrepareRuns(const PassBatch& batch, const Extremum& extremum, Workspace& workspace);
+Launch PrepareDirectExtremum(const PassBatch& batch, const Extremum& extremum,
+                             Workspace& workspace);
+
+Launch PrepareBilateral(const PassBatch& batch, const Bilateral& bilateral, Workspace& workspace);
 
 }  // namespace sluice::cuda

@@ -8,34 +8,48 @@
 namespace sluice::cuda {
 namespace {
 
-PassSettings SettingsOf(const Pass& pass, int channels) {
-  PassSettings settings{.channels = channels,
+PassSettings SettingsOf(const Plan& plan, const Pass& pass) {
+  PassSettings settings{.channels = plan.kind.channels,
                         .input_type = pass.input_type,
                         .output_type = pass.output_type,
-                        .origin_type = pass.input_type};
+                        .origin_type = plan.TypeOf(pass.second)};
+  const auto [border, value, premultiply] = pass.sampling();
+  settings.border = border;
+  settings.premultiply = premultiply;
+  settings.outside = premultiply ? value * value : value;
+  settings.outside_last_channel = value;
   if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-    const auto [border, value, premultiply] = correlation->sampling;
-    settings.border = border;
-    settings.premultiply = premultiply;
-    settings.outside = premultiply ? value * value : value;
-    settings.outside_last_channel = value;
     settings.finish = correlation->finish;
+    settings.direct = correlation->direct;
   }
   return settings;
 }
 
 // All but where the pixels are.
-PassBatch Describe(std::span<const Work> batch, std::size_t pass) {
+std::vector<PassBatch> DescribePasses(std::span<const Work> batch) {
   const Plan& plan = *batch.front().plan;
-  PassBatch described{SettingsOf(plan.passes[pass], plan.kind.channels)};
+  std::vector<PassBatch> passes;
+  passes.reserve(plan.passes.size());
+  for (const Pass& pass : plan.passes) passes.push_back({SettingsOf(plan, pass)});
   for (const Work& work : batch) {
-    const auto* correlation = std::get_if<Correlation>(&work.plan->passes[pass].operation);
-    described.images.push_back(
-        {.width = work.input.shape.width,
-         .height = work.input.shape.height,
-         .kernel = correlation != nullptr ? correlation->kernel.get() : nullptr});
+    const std::vector<Shape> shapes = plan.Shapes(work.input.shape);
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      const Pass& pass = work.plan->passes[i];
+      const Shape& input = pass.source == kInput ? work.input.shape : shapes[pass.source];
+      passes[i].images.push_back({.width = shapes[i].width,
+                                  .height = shapes[i].height,
+                                  .kernel = pass.kernel(),
+                                  .input_size = {input.width, input.height}});
+    }
   }
-  return described;
+  return passes;
+}
+
+// The passes from `first` of which each feeds the next, and nothing else.
+std::size_t CountInLine(const Plan& plan, Value first) {
+  Value last = first;
+  while (plan.passes[last].last_reader == last + 1 && plan.passes[last + 1].source == last) ++last;
+  return last - first + 1;
 }
 
 }  // namespace
@@ -44,34 +58,37 @@ Program::Program(const Placement& placement, Workspace& workspace)
     : batch_(placement.batch()),
       plan_(*batch_.front().plan),
       stream_(workspace.stream()),
-      inputs_(placement.inputs()),
       outputs_(placement.outputs()),
-      latest_(inputs_) {
-  std::vector<PassBatch> passes;
-  passes.reserve(plan_.passes.size());
-  for (std::size_t i = 0; i < plan_.passes.size(); ++i) passes.push_back(Describe(batch_, i));
+      implementations_(plan_.steps) {
+  values_[kInput].pixels = placement.inputs();
+  std::vector<PassBatch> passes = DescribePasses(batch_);
   for (std::span rest(passes); !rest.empty();) rest = rest.subspan(PrepareNext(rest, workspace));
 }
 
 std::size_t Program::PrepareNext(std::span<PassBatch> passes, Workspace& workspace) {
+  const auto index = static_cast<Value>(plan_.passes.size() - passes.size());
   const bool automatic = plan_.implementation == "auto";
-  const std::size_t count = automatic ? std::max<std::size_t>(1, CountFusable(passes)) : 1;
-  PassBatch& first = passes.front();
-  Connect(first, passes[count - 1], count == passes.size(), workspace);
+  const std::size_t fusable = automatic ? CountFusable(passes.first(CountInLine(plan_, index))) : 0;
+  passes = passes.first(std::max<std::size_t>(1, fusable));
+  Connect(passes, index, workspace);
 
-  const auto& operation = plan_.passes[plan_.passes.size() - passes.size()].operation;
-  if (count > 1) {
-    launches_.push_back(PrepareFused(passes.first(count), workspace));
-    implementations_.insert(implementations_.end(), count, "fused");
+  PassBatch& first = passes.front();
+  const Operation& operation = plan_.passes[index].operation;
+  Prepared prepared;
+  if (passes.size() > 1) {
+    prepared = {"fused", PrepareFused(passes, workspace)};
   } else if (const auto* correlation = std::get_if<Correlation>(&operation)) {
     const Choice choice = automatic ? Fastest(first) : Named(plan_.implementation, *correlation);
     if (choice.name == "fft") AddSpoiledFlags(first, workspace);
-    launches_.push_back(choice.prepare(first, workspace));
-    implementations_.emplace_back(choice.name);
+    prepared = {choice.name, choice.prepare(first, workspace)};
   } else {
-    launches_.push_back(PrepareAlpha(first, std::get<AlphaResolve>(operation), workspace));
+    prepared = PrepareOther(first, operation, workspace);
   }
-  return count;
+  launches_.push_back(std::move(prepared.launch));
+  for (const Pass& pass : std::span(plan_.passes).subspan(index, passes.size())) {
+    if (implementations_[pass.step].empty()) implementations_[pass.step] = prepared.name;
+  }
+  return passes.size();
 }
 
 void Program::AddSpoiledFlags(PassBatch& pass, Workspace& workspace) {
@@ -79,16 +96,35 @@ void Program::AddSpoiledFlags(PassBatch& pass, Workspace& workspace) {
   for (std::size_t i = 0; i < batch_.size(); ++i) pass.images[i].spoiled = spoiled_ + i;
 }
 
-// Intermediates take turns in two sets of images, which are allocated when first needed.
-void Program::Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspace& workspace) {
-  Images to = ends_plan ? outputs_ : std::move(spare_);
-  if (to.empty()) to = AllocateFloatImages(first, workspace);
-  for (std::size_t i = 0; i < batch_.size(); ++i) {
-    first.images[i].input = first.images[i].origin = latest_[i];
-    last.images[i].output = to[i];
+// Takes over the memory of a value of these shapes that nothing from `reader` on reads.
+Program::Images Program::Allocate(std::vector<Shape> shapes, Value reader, Workspace& workspace) {
+  const auto spent = std::ranges::find_if(values_, [&](const auto& entry) {
+    const auto& [value, images] = entry;
+    return value != kInput && plan_.passes[value].last_reader < reader && images.shapes == shapes;
+  });
+  if (spent != values_.end()) return std::move(values_.extract(spent).mapped());
+  std::vector<std::byte*> pixels = AllocateImages(shapes, workspace);
+  return {std::move(shapes), std::move(pixels)};
+}
+
+void Program::Connect(std::span<PassBatch> passes, Value first, Workspace& workspace) {
+  const auto last = static_cast<Value>(first + passes.size() - 1);
+  PassBatch& writer = passes.back();
+  Images output{.pixels = outputs_};
+  if (last + 1 < std::ssize(plan_.passes)) {
+    std::vector<Shape> shapes;
+    for (const PassImage& image : writer.images) {
+      shapes.push_back(
+          {image.width, image.height, plan_.kind.channels, writer.settings.output_type});
+    }
+    output = Allocate(std::move(shapes), first, workspace);
   }
-  spare_ = latest_ == inputs_ ? Images() : latest_;
-  latest_ = std::move(to);
+  for (std::size_t i = 0; i < batch_.size(); ++i) {
+    passes.front().images[i].input = values_.at(plan_.passes[first].source).pixels[i];
+    passes.front().images[i].origin = values_.at(plan_.passes[first].second).pixels[i];
+    writer.images[i].output = output.pixels[i];
+  }
+  values_[last] = std::move(output);
 }
 
 BatchOutcome Program::Outcome() const {

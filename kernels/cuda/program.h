@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,23 +23,26 @@ class Program {
   [[nodiscard]] BatchOutcome Outcome() const;
 
  private:
-  using Images = std::vector<std::byte*>;
+  // A value of the plan, for each image.
+  struct Images {
+    std::vector<Shape> shapes;
+    std::vector<std::byte*> pixels;
+  };
 
   // Prepares the first of `passes`, and any that fuse with it. Returns how many.
   std::size_t PrepareNext(std::span<PassBatch> passes, Workspace& workspace);
   void AddSpoiledFlags(PassBatch& pass, Workspace& workspace);
-  void Connect(PassBatch& first, PassBatch& last, bool ends_plan, Workspace& workspace);
+  Images Allocate(std::vector<Shape> shapes, Value reader, Workspace& workspace);
+  void Connect(std::span<PassBatch> passes, Value first, Workspace& workspace);
 
   std::span<const Work> batch_;
   const Plan& plan_;
   cudaStream_t stream_;
-  Images inputs_;
-  Images outputs_;
-  Images latest_;  // What the passes prepared so far leave.
-  Images spare_;
+  std::vector<std::byte*> outputs_;
+  std::map<Value, Images> values_;
   int* spoiled_ = nullptr;  // A flag for each image, once a transform needs them.
   std::vector<Launch> launches_;
-  std::vector<std::string> implementations_;
+  std::vector<std::string> implementations_;  // For each step, of its first pass with a name.
 };
 
 }  // namespace sluice::cuda

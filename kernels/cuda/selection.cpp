@@ -42,6 +42,11 @@ constexpr const char* kAlphaObstacle =
     "it is not exact enough to weight colour by alpha; use --alpha plain, or another "
     "implementation";
 
+std::string UnlessInexactWillDo(const Correlation& correlation) {
+  if (correlation.sampling.premultiply) return kAlphaObstacle;
+  return correlation.direct ? "it is not exact enough to leave samples out, or to deconvolve" : "";
+}
+
 bool IsBox(const Kernel& kernel) {
   const auto flat = [](std::span<const float> taps) {
     return std::ranges::adjacent_find(taps, std::not_equal_to()) == taps.end();
@@ -51,11 +56,12 @@ bool IsBox(const Kernel& kernel) {
 
 std::string UnlessBox(const Correlation& correlation) {
   if (!IsBox(*correlation.kernel)) return "its taps are not all equal";
-  return correlation.sampling.premultiply ? kAlphaObstacle : "";
+  return UnlessInexactWillDo(correlation);
 }
 
 std::string UnlessTransformable(const Correlation& correlation) {
-  return correlation.sampling.premultiply ? kAlphaObstacle : UnlessDense(correlation);
+  const std::string obstacle = UnlessInexactWillDo(correlation);
+  return obstacle.empty() ? UnlessDense(correlation) : obstacle;
 }
 
 template <auto kPrepare, auto... kSettings>
@@ -110,7 +116,7 @@ std::vector<std::string> NamesOf(bool studies, std::vector<std::string> names) {
 
 // Each set of taps needs a spectrum and launches of its own.
 bool FftPays(const PassBatch& batch) {
-  if (batch.settings.premultiply || batch.kernel().tap_count() < kLeastFftTaps) return false;
+  if (batch.kernel().tap_count() < kLeastFftTaps) return false;
   double samples = 0;
   std::set<const Kernel*> kernels;
   for (const PassImage& image : batch.images) {
@@ -140,8 +146,9 @@ Choice Named(std::string_view name, const Correlation& correlation) {
 
 Choice Fastest(const PassBatch& batch) {
   const Kernel& kernel = batch.kernel();
+  const bool exact = batch.settings.premultiply || batch.settings.direct;
   const auto box = [](const PassImage& image) { return IsBox(*image.kernel); };
-  if (kernel.width() + kernel.height() >= kLeastRunningSumTaps && !batch.settings.premultiply &&
+  if (kernel.width() + kernel.height() >= kLeastRunningSumTaps && !exact &&
       std::ranges::all_of(batch.images, box)) {
     return {"running-sum", PrepareRunningSum};
   }
@@ -149,10 +156,32 @@ Choice Fastest(const PassBatch& batch) {
     const int direct =
         FindByteRegister(batch) != nullptr ? kLargestDirectRankOneBytes : kLargestDirectRankOne;
     if (std::min(kernel.width(), kernel.height()) > direct) return {"separable", PrepareSeparable};
-  } else if (FftPays(batch)) {
+  } else if (!exact && FftPays(batch)) {
     return {"fft", PrepareFftOrDirect};
   }
   return {"register", PrepareRegister};
+}
+
+Prepared PrepareOther(const PassBatch& batch, const Operation& operation, Workspace& workspace) {
+  if (const auto* median = std::get_if<Median>(&operation)) {
+    Prepare* network = FindMedianNetwork(batch, *median);
+    if (network != nullptr) return {"network", network(batch, workspace)};
+    return {"counting", PrepareCountingMedian(batch, *median, workspace)};
+  }
+  if (const auto* extremum = std::get_if<Extremum>(&operation)) {
+    if (RunsFit(batch, extremum->window)) return {"runs", PrepareRuns(batch, *extremum, workspace)};
+    return {"direct", PrepareDirectExtremum(batch, *extremum, workspace)};
+  }
+  if (const auto* bilateral = std::get_if<Bilateral>(&operation)) {
+    return {"direct", PrepareBilateral(batch, *bilateral, workspace)};
+  }
+  if (const auto* resample = std::get_if<Resample>(&operation)) {
+    return {"resample", PrepareResample(batch, *resample, workspace)};
+  }
+  if (const auto* resolve = std::get_if<AlphaResolve>(&operation)) {
+    return {"", PrepareAlpha(batch, *resolve, workspace)};
+  }
+  return {"", PreparePointwise(batch, std::get<Pointwise>(operation), workspace)};
 }
 
 }  // namespace sluice::cuda

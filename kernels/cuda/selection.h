@@ -26,4 +26,11 @@ Choice Named(std::string_view name, const Correlation& correlation);
 
 Choice Fastest(const PassBatch& batch);
 
+// A pass of another kind, ready to run. The name is empty for one that only ends or joins others.
+struct Prepared {
+  std::string_view name;
+  Launch launch;
+};
+Prepared PrepareOther(const PassBatch& batch, const Operation& operation, Workspace& workspace);
+
 }  // namespace sluice::cuda

@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "common/resampling.h"
 #include "sluice/status.h"
 
 namespace sluice::server {
@@ -25,13 +26,20 @@ constexpr int kMaxChannels = 4096;
 // In double, as the product may be past any integer.
 double Samples(const Shape& shape) { return static_cast<double>(shape.pixels()) * shape.channels; }
 
-// By the direct method, which is what the slowest back end does.
-double MultiplyAddsForASample(const Plan& plan) {
-  std::size_t sum = 0;
-  for (const Kernel* kernel : KernelsOf(plan)) {
-    sum += kernel->separable() ? kernel->width() + kernel->height() : kernel->tap_count();
+// As the slowest back end does it. A comparison counts as a multiply-add.
+double MultiplyAdds(const Pass& pass, const Shape& from, const Shape& to) {
+  if (const auto* resample = std::get_if<Resample>(&pass.operation)) {
+    const auto side = resample->vertical ? &Shape::height : &Shape::width;
+    return Samples(to) * ResamplingTaps::Count(resample->interpolation, from.*side, to.*side);
   }
-  return static_cast<double>(sum);
+  const Footprint window = pass.Window();
+  const double area = static_cast<double>(window.width) * window.height;
+  if (const Kernel* kernel = pass.kernel()) {
+    return Samples(to) * (kernel->separable() ? window.width + window.height : area);
+  }
+  // A GPU finds a large median bit by bit.
+  const bool by_bits = std::holds_alternative<Median>(pass.operation);
+  return Samples(to) * area * static_cast<double>(by_bits ? 8 * SampleBytes(from.type) : 1);
 }
 
 }  // namespace
@@ -48,10 +56,11 @@ void Limits::CheckSteps(std::size_t count) const {
 }
 
 void Limits::CheckKernels(const Plan& plan) const {
-  for (const Kernel* kernel : KernelsOf(plan)) {
-    if (std::max(kernel->width(), kernel->height()) <= kernel_side) continue;
+  for (const Pass& pass : plan.passes) {
+    const Footprint window = pass.Window();
+    if (std::max(window.width, window.height) <= kernel_side) continue;
     RefuseLimit(Reason::kBadStep,
-                std::format("a step's kernel has {}x{} taps", kernel->width(), kernel->height()),
+                std::format("a step's kernel has {}x{} taps", window.width, window.height),
                 std::format("{} a side", kernel_side), "--max-kernel-side");
   }
 }
@@ -93,7 +102,15 @@ void Limits::CheckShape(const Shape& shape) const {
 }
 
 void Limits::CheckWork(const Plan& plan, const Shape& shape) const {
-  const double billions = Samples(shape) * MultiplyAddsForASample(plan) / kBillion;
+  const std::vector<Shape> shapes = plan.Shapes(shape);
+  double billions = 0;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Pass& pass = plan.passes[i];
+    if (std::holds_alternative<Resample>(pass.operation))
+      CheckShape(shapes[i].WithType(shape.type));
+    billions += MultiplyAdds(pass, pass.source == kInput ? shape : shapes[pass.source], shapes[i]) /
+                kBillion;
+  }
   if (billions <= work) return;
   RefuseLimit(
       Reason::kTooLarge,

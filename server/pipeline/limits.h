@@ -28,6 +28,7 @@ struct Limits {
   void CheckFileBytes(std::uint64_t bytes) const;
   void CheckPages(std::size_t count) const;
   void CheckShape(const Shape& shape) const;
+  // Also checks the shapes that the plan resizes it to.
   void CheckWork(const Plan& plan, const Shape& shape) const;
 
   [[nodiscard]] std::vector<Quantity> Describe() const;

@@ -77,7 +77,8 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape&
       {.type = shape.type,
        .channels = shape.channels,
        .alpha = has_alpha && alpha == AlphaMode::kAuto,
-       .output_type = codecs::StoredType(format, shape, options.output_type)});
+       .output_type = codecs::StoredType(format, shape, options.output_type),
+       .nodata = options.nodata});
   pipeline.limits().CheckWork(*job.plan, shape);
   job.encoding = {format, recipe.encoding.quality,
                   file_to_file ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb};

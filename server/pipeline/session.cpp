@@ -40,7 +40,7 @@ std::size_t TapBytes(const Chain& chain) {
   for (const Kernel* kernel : KernelsOf(*chain.WidestPlan())) {
     taps += 2 * (kernel->row().size() + kernel->column().size());
   }
-  return taps * sizeof(float);
+  return taps * sizeof(float) + 2 * chain.WidestPlan()->passes.size() * sizeof(Pass);
 }
 
 }  // namespace

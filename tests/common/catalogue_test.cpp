@@ -18,8 +18,22 @@ using testing::Pair;
 using testing::Pointwise;
 using testing::StartsWith;
 
-LinearFilter Built(const std::string& text, SampleType source = SampleType::kU8) {
-  return BuildFilter({.text = text}, source);
+// The first pass of a step.
+struct FirstPass {
+  Kernel kernel{{1}, {1}};
+  Sampling sampling;
+  Finish finish;
+};
+
+FirstPass Built(const Step& step, SampleType source = SampleType::kU8) {
+  Plan plan{.kind = {.type = source}};
+  AddStep(plan, step, {});
+  const auto* first = std::get_if<Correlation>(&plan.passes.front().operation);
+  return first != nullptr ? FirstPass{*first->kernel, first->sampling, first->finish} : FirstPass();
+}
+
+FirstPass Built(const std::string& text, SampleType source = SampleType::kU8) {
+  return Built(Step{text}, source);
 }
 
 auto Near(const std::vector<float>& taps) { return Pointwise(FloatNear(1e-7F), taps); }
@@ -88,12 +102,12 @@ TEST(Catalogue, SobelRisesToTheRightAndDown) {
 }
 
 TEST(Catalogue, ScaleAppliesToTheWholeOfSharpen) {
-  const LinearFilter filter = Built("sharpen:sigma=2,amount=0.5,scale=2,offset=7,border=wrap");
+  const FirstPass filter = Built("sharpen:sigma=2,amount=0.5,scale=2,offset=7,border=wrap");
   EXPECT_EQ(filter.kernel, Built("gaussian:sigma=2").kernel);
-  EXPECT_EQ(filter.gain, -1);
-  EXPECT_EQ(filter.input_gain, 3);
-  EXPECT_EQ(filter.offset, 7);
-  EXPECT_EQ(filter.border, Border::kWrap);
+  EXPECT_EQ(filter.finish.gain, -1);
+  EXPECT_EQ(filter.finish.input_gain, 3);
+  EXPECT_EQ(filter.finish.offset, 7);
+  EXPECT_EQ(filter.sampling.border, Border::kWrap);
 }
 
 TEST(Catalogue, KernelKeepsItsTapsUnlessNormalized) {
@@ -130,6 +144,21 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
       {"box:scale=1e39", "scale must be a finite number"},
       {"sharpen:amount=1e30,scale=1e30", "too large for float"},
       {"sobel:axis=z", "x or y"},
+      {"box:missing=skip", "spread or ignore or fill"},
+      {"sharpen:threshold=-1", "zero or more"},
+      {"disk:radius=512", "at most 511"},
+      {"gabor:aspect=0.001", "at most 170"},
+      {"log:sigma=0.01", "at least 0.1"},
+      {"resize", "give width=, height= or both"},
+      {"resize:width=9,factor=2", "or factor= alone"},
+      {"resize:width=9,stretch=1", "needs both"},
+      {"resize:width=9,subtract=1", "cannot subtract"},
+      {"median:size=4", "size must be odd"},
+      {"erode:size=3x2", "size must be odd"},
+      {"bilateral:size=8", "size must be odd"},
+      {"deconvolve", "by one of file=, taps= and sigma="},
+      {"deconvolve:taps=-1 0", "no positive tap"},
+      {"deconvolve:sigma=1,iterations=0", "from 1 to 1000"},
       {"kernel", "needs taps= or file="},
       {"kernel:file=psf.txt", "the server opens no files"},
       {"kernel:taps=1,,2", "a tap is missing"},
@@ -147,7 +176,7 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
 
 TEST(Catalogue, AttachedTapsAreChecked) {
   const auto refusal = [](const std::string& text, const Taps& taps) {
-    return Refusal([&] { BuildFilter({text, taps}, SampleType::kU8); });
+    return Refusal([&] { Built(Step{text, taps}); });
   };
   EXPECT_EQ(refusal("kernel", {1023, 1023, std::vector<float>(kMaxDenseTaps)}), "accepted");
   EXPECT_THAT(refusal("kernel", {1024, 1023}), HasSubstr("past the limit"));

@@ -6,7 +6,17 @@ namespace sluice {
 
 // The numbers of these enums are those on the wire.
 enum class SampleType { kU8 = 1, kU16 = 2, kI16 = 3, kF32 = 4 };
-enum class Format { kRaw = 1, kJpeg = 2, kPng = 3, kTiff = 4, kWebp = 5, kBmp = 6, kPnm = 7 };
+enum class Format {
+  kRaw = 1,
+  kJpeg = 2,
+  kPng = 3,
+  kTiff = 4,
+  kWebp = 5,
+  kBmp = 6,
+  kPnm = 7,
+  kFits = 8,
+  kNpy = 9
+};
 
 constexpr std::size_t SampleBytes(SampleType type) {
   if (type == SampleType::kU8) return 1;

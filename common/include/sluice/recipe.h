@@ -13,6 +13,9 @@ namespace sluice {
 enum class Border { kMirror = 1, kReflect = 2, kReplicate = 3, kWrap = 4, kConstant = 5 };
 enum class AlphaMode { kAuto = 1, kPlain = 2 };
 
+enum class Subsampling { k444 = 1, k422 = 2, k420 = 3 };
+enum class TiffCompression { kNone = 1, kLzw = 2, kDeflate = 3, kZstd = 4, kPackBits = 5 };
+
 struct Taps {
   int width = 0;
   int height = 0;
@@ -32,11 +35,24 @@ struct Options {
   float border_value = 0;
   std::optional<AlphaMode> alpha;         // Unset: auto for files, plain for raw pixels.
   std::optional<SampleType> output_type;  // Unset: the input's, where the format can hold it.
+  std::optional<float> nodata;            // Unset: the file's, if it names one.
+};
+
+// The metadata to leave out of a result.
+struct Strip {
+  bool exif = false;
+  bool xmp = false;
+  bool icc = false;
 };
 
 struct Encoding {
   std::optional<Format> format;  // Unset: the input's.
   std::optional<int> quality;    // Unset: 90, and a lossless WebP stays lossless.
+  Strip strip;
+  std::optional<Subsampling> subsampling;  // Of a JPEG. Unset: 4:2:0.
+  bool progressive = false;                // Of a JPEG.
+  std::optional<int> png_level;            // 0 to 9.
+  std::optional<TiffCompression> tiff_compression;
 };
 
 struct Recipe {

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "kernels/cpu/operations.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/simd.h"
+#include "kernels/cpu/simd_nonlinear.h"
+
+namespace sluice::cpu {
+namespace {
+
+// Counts keys in a tree of sixteens, so that adding one, or finding the n-th, takes a few steps.
+class KeyCounts {
+ public:
+  explicit KeyCounts(std::size_t keys) {
+    do {
+      keys = (keys + kBranches - 1) / kBranches;
+      levels_.emplace_back(keys * kBranches);
+    } while (keys > 1);
+  }
+
+  void Add(std::uint32_t key, int count) {
+    total_ += count;
+    for (std::vector<int>& level : levels_) {
+      level[key] += count;
+      key /= kBranches;
+    }
+  }
+
+  [[nodiscard]] int total() const { return total_; }
+
+  [[nodiscard]] std::uint32_t WithRank(int rank) const {
+    std::uint32_t key = 0;
+    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+      for (key *= kBranches; rank >= (*level)[key]; ++key) rank -= (*level)[key];
+    }
+    return key;
+  }
+
+ private:
+  static constexpr std::uint32_t kBranches = 16;
+
+  std::vector<std::vector<int>> levels_;
+  int total_ = 0;
+};
+
+// One channel of a patch, as places in the sorted list of the values that it may hold.
+struct KeyPlane {
+  static constexpr std::uint32_t kOfNaN = ~0U;
+
+  KeyPlane(Patch& patch, const Shape& shape, int channel) : width(patch.width()) {
+    std::vector<float> samples;
+    for (int y = 0; y < patch.height(); ++y) {
+      for (int x = 0; x < width; ++x) samples.push_back(patch.row(y)[Samples(x, shape) + channel]);
+    }
+    keys.resize(samples.size(), kOfNaN);
+    shape.type == SampleType::kF32 ? Rank(samples) : Offset(samples);
+  }
+
+  void Offset(std::span<const float> samples) {
+    const auto [least, most] = std::ranges::minmax(samples);
+    for (int i = 0; i <= static_cast<int>(most - least); ++i) values.push_back(least + i);
+    std::ranges::transform(samples, keys.begin(),
+                           [&](float sample) { return sample - values.front(); });
+  }
+
+  void Rank(std::span<const float> samples) {
+    std::vector<std::pair<float, std::uint32_t>> sorted;
+    for (std::uint32_t i = 0; i < samples.size(); ++i) {
+      if (!std::isnan(samples[i])) sorted.emplace_back(samples[i], i);
+    }
+    std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.first; });
+    for (const auto& [sample, place] : sorted) {
+      if (values.empty() || values.back() != sample) values.push_back(sample);
+      keys[place] = values.size() - 1;
+    }
+  }
+
+  int width;
+  std::vector<std::uint32_t> keys;
+  std::vector<float> values;
+};
+
+// The window snakes through the tile, so each move changes one of its rows or columns.
+void SlideMedian(const Median& median, const KeyPlane& plane, const Shape& shape, int channel,
+                 Patch& out) {
+  const int width = median.window.width;
+  const int height = median.window.height;
+  KeyCounts counts(std::max<std::size_t>(plane.values.size(), 1));
+  const auto add = [&](const Tile& part, int count) {
+    for (int y = part.y; y < part.y + part.height; ++y) {
+      const auto* row = &plane.keys[static_cast<std::size_t>(y) * plane.width + part.x];
+      for (const std::uint32_t key : std::span(row, part.width)) {
+        if (key != KeyPlane::kOfNaN) counts.Add(key, count);
+      }
+    }
+  };
+  const auto middle = [&] {
+    const int present = counts.total();
+    if (present == 0 || (present < width * height && !median.skips_nan)) return kNaN;
+    const float upper = plane.values[counts.WithRank(present / 2)];
+    return present % 2 == 1 ? upper
+                            : plane.values[counts.WithRank(present / 2 - 1)] / 2 + upper / 2;
+  };
+  add({0, 0, width, height - 1}, 1);
+  for (int y = 0, x = 0; y < out.height(); ++y) {
+    add({x, y + height - 1, width, 1}, 1);
+    const bool rightwards = y % 2 == 0;
+    for (int moves = out.width() - 1;; --moves) {
+      out.row(y)[Samples(x, shape) + channel] = middle();
+      if (moves == 0) break;
+      add({rightwards ? x : x + width - 1, y, 1, height}, -1);
+      x += rightwards ? 1 : -1;
+      add({rightwards ? x + width - 1 : x, y, 1, height}, 1);
+    }
+    add({x, y, width, 1}, -1);
+  }
+}
+
+}  // namespace
+
+void Run(const Median& median, const Operands& images, const Tile& tile) {
+  const Shape& shape = images.input.shape;
+  const int side = median.window.width;
+  Patch patch(images.input, median.sampling, median.window, tile);
+  Patch out(images.input, {}, {}, tile);
+  if (side == median.window.height && (side == 3 || side == 5) && !median.skips_nan) {
+    std::vector<const float*> rows(side);
+    for (int y = 0; y < tile.height; ++y) {
+      for (int i = 0; i < side; ++i) rows[i] = patch.row(y + i);
+      SmallMedian(rows, shape.channels, Samples(tile.width, shape), out.row(y));
+    }
+  } else {
+    for (int c = 0; c < shape.channels; ++c)
+      SlideMedian(median, KeyPlane(patch, shape, c), shape, c, out);
+  }
+  for (int y = 0; y < tile.height; ++y) StoreRow(out.row(y), tile, y, images.output);
+}
+
+}  // namespace sluice::cpu

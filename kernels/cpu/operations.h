@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/resampling.h"
+#include "kernels/cpu/passes.h"
+
+// Each operation on one tile of its output, for passes.cpp.
+namespace sluice::cpu {
+
+void Run(const Correlation& correlation, const Operands& images, const Tile& tile);
+Tile LargestTile(const Kernel& kernel, const Shape& shape);
+std::size_t TileFloats(const Kernel& kernel, const Shape& shape);
+
+void Run(const AlphaResolve& resolve, const Operands& images, const Tile& tile);
+void Run(const Pointwise& operation, const Operands& images, const Tile& tile);
+void Run(const Resample& resample, const ResamplingTaps& taps, const Operands& images,
+         const Tile& tile);
+void Run(const Median& median, const Operands& images, const Tile& tile);
+void Run(const Extremum& extremum, const Operands& images, const Tile& tile);
+void Run(const Bilateral& bilateral, const Operands& images, const Tile& tile);
+
+}  // namespace sluice::cpu
