@@ -9,7 +9,7 @@
 namespace sluice::codecs {
 
 std::string Title(Format format) {
-  constexpr std::array kTitles{"raw", "JPEG", "PNG", "TIFF", "WebP", "BMP", "PNM"};
+  constexpr std::array kTitles{"raw", "JPEG", "PNG", "TIFF", "WebP", "BMP", "PNM", "FITS", ".npy"};
   return kTitles.at(static_cast<std::size_t>(format) - 1);
 }
 

@@ -22,7 +22,20 @@ Vocabulary<SampleType> Describe(SampleType /*tag*/) {
 Vocabulary<Format> Describe(Format /*tag*/) {
   return {"format",
           {"raw", "jpg", "png", "tif", "webp", "bmp", "pnm", "fits", "npy"},
-          {{"jpeg", Format::kJpeg}, {"tiff", Format::kTiff}}};
+          {{"jpeg", Format::kJpeg}, {"tiff", Format::kTiff}, {"fit", Format::kFits}}};
+}
+
+Vocabulary<Subsampling> Describe(Subsampling /*tag*/) {
+  return {
+      "subsampling",
+      {"444", "422", "420"},
+      {{"4:4:4", Subsampling::k444}, {"4:2:2", Subsampling::k422}, {"4:2:0", Subsampling::k420}}};
+}
+
+Vocabulary<TiffCompression> Describe(TiffCompression /*tag*/) {
+  return {"TIFF compression",
+          {"none", "lzw", "deflate", "zstd", "packbits"},
+          {{"zip", TiffCompression::kDeflate}}};
 }
 
 Vocabulary<Border> Describe(Border /*tag*/) {
@@ -85,6 +98,8 @@ Enum Parse(std::string_view text) {
 
 SLUICE_NAMED_ENUM(SampleType);
 SLUICE_NAMED_ENUM(Format);
+SLUICE_NAMED_ENUM(Subsampling);
+SLUICE_NAMED_ENUM(TiffCompression);
 SLUICE_NAMED_ENUM(Border);
 SLUICE_NAMED_ENUM(AlphaMode);
 SLUICE_NAMED_ENUM(Stage);

@@ -7,7 +7,7 @@
 #include "sluice/recipe.h"
 #include "sluice/report.h"
 
-// The names that users see and type, for SampleType, Format, Border, AlphaMode, Stage and Reason.
+// The names that users see and type, for the enums of the public headers.
 namespace sluice {
 
 // "unknown" for a value that a later release added.

@@ -16,9 +16,10 @@ bool IsBmp(std::string_view start) {
   return start.starts_with("BM") && start.size() >= 18 && start.substr(15, 3) == "\0\0\0"sv;
 }
 
-// "P1" to "P6", white space, and then the width or a comment.
+// "P1" to "P6" or PFM's "Pf" and "PF", white space, and then the width or a comment.
 bool IsPnm(std::string_view start) {
-  if (start.size() < 4 || start[0] != 'P' || start[1] < '1' || start[1] > '6') return false;
+  if (start.size() < 4 || start[0] != 'P' || "123456fF"sv.find(start[1]) == std::string_view::npos)
+    return false;
   const std::string_view rest = Trim(start.substr(2));
   return std::isspace(static_cast<unsigned char>(start[2])) != 0 && !rest.empty() &&
          (rest[0] == '#' || std::isdigit(static_cast<unsigned char>(rest[0])) != 0);
@@ -37,6 +38,8 @@ std::optional<Format> FormatOfContent(std::span<const std::byte> start) {
   if (bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WEBP") {
     return Format::kWebp;
   }
+  if (bytes.starts_with("SIMPLE  = ")) return Format::kFits;
+  if (bytes.starts_with("\x93NUMPY")) return Format::kNpy;
   if (IsBmp(bytes)) return Format::kBmp;
   if (IsPnm(bytes)) return Format::kPnm;
   return std::nullopt;

@@ -1,5 +1,6 @@
 #include "proto/convert.h"
 
+#include <algorithm>
 #include <climits>
 #include <format>
 
@@ -52,13 +53,35 @@ Options OptionsFromProto(const v1::Options& proto) {
           FromWire<Border>(proto.border(), v1::Border_IsValid, "border").value_or(Border::kMirror),
       .border_value = proto.border_value(),
       .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode"),
-      .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type")};
+      .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type"),
+      .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt};
 }
 
 Encoding EncodingFromProto(const v1::Encoding& proto) {
-  Encoding encoding{.format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format")};
+  Encoding encoding{.format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format"),
+                    .strip = {proto.strip().exif(), proto.strip().xmp(), proto.strip().icc()},
+                    .subsampling = FromWire<Subsampling>(proto.subsampling(),
+                                                         v1::Subsampling_IsValid, "subsampling"),
+                    .progressive = proto.progressive(),
+                    .tiff_compression = FromWire<TiffCompression>(
+                        proto.tiff_compression(), v1::TiffCompression_IsValid, "TIFF compression")};
+  if (proto.has_png_level()) encoding.png_level = Saturate(proto.png_level());
   if (proto.quality() != 0) encoding.quality = Saturate(proto.quality());
   return encoding;
+}
+
+v1::Encoding EncodingToProto(const Encoding& encoding) {
+  v1::Encoding proto;
+  proto.set_format(ToWire<v1::Format>(encoding.format));
+  proto.set_quality(encoding.quality.value_or(0));
+  proto.mutable_strip()->set_exif(encoding.strip.exif);
+  proto.mutable_strip()->set_xmp(encoding.strip.xmp);
+  proto.mutable_strip()->set_icc(encoding.strip.icc);
+  proto.set_subsampling(ToWire<v1::Subsampling>(encoding.subsampling));
+  proto.set_progressive(encoding.progressive);
+  if (encoding.png_level) proto.set_png_level(*encoding.png_level);
+  proto.set_tiff_compression(ToWire<v1::TiffCompression>(encoding.tiff_compression));
+  return proto;
 }
 
 Shape ShapeFromProto(const v1::Shape& proto) {
@@ -128,11 +151,9 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     options.set_border_value(parts.options->border_value);
     options.set_alpha(ToWire<v1::AlphaMode>(parts.options->alpha));
     options.set_output_type(ToWire<v1::SampleType>(parts.options->output_type));
+    if (parts.options->nodata) options.set_nodata(*parts.options->nodata);
   }
-  if (parts.encoding) {
-    proto.mutable_encoding()->set_format(ToWire<v1::Format>(parts.encoding->format));
-    proto.mutable_encoding()->set_quality(parts.encoding->quality.value_or(0));
-  }
+  if (parts.encoding) *proto.mutable_encoding() = EncodingToProto(*parts.encoding);
   return proto;
 }
 
@@ -143,6 +164,7 @@ v1::Result ToProto(const Report& report, std::uint64_t length) {
     proto.set_length(length);
     proto.set_format(static_cast<v1::Format>(report.format));
     *proto.mutable_shape() = ToProto(report.shape);
+    proto.set_pages(report.pages);
   } else {
     proto.mutable_failure()->set_reason(static_cast<v1::Reason>(report.status.reason));
     // A codec may quote the file, and a string that is not UTF-8 would end the whole stream.
@@ -217,6 +239,7 @@ Report FromProto(const v1::Result& result) {
       .id = result.id(),
       .format = static_cast<Format>(result.format()),
       .shape = ShapeFromProto(result.shape()),
+      .pages = std::max(1, Saturate(result.pages())),
       .warnings = {result.warnings().begin(), result.warnings().end()},
       .implementations = {result.implementations().begin(), result.implementations().end()},
       .batch_size = Saturate(result.batch_size())};

@@ -39,7 +39,8 @@ struct Report {
   std::uint64_t id = 0;
   Status status;
   Format format = Format::kRaw;
-  Shape shape;
+  Shape shape;  // Of the first page.
+  int pages = 1;
   std::vector<std::string> warnings;
   std::vector<std::string> implementations;  // One for each step.
   int batch_size = 0;
