@@ -102,12 +102,27 @@ Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
       .kernel = std::make_shared<Kernel>(spread), .sampling = sampling, .direct = true};
 
   Value estimate = step.Add(Pointwise{.p = 0, .offset = 0.5F}, step.input());
-  for (int i = 0; i < iterations; ++i) {
-    Value ratio = step.Add(Pointwise{kRatio}, step.input(), step.Add(blur, estimate));
-    if (step.skips_missing()) ratio = step.Add(Pointwise{kFillMissing, 1}, ratio);
-    estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(gather, ratio));
+  const auto ratio = [&] {
+    return step.Add(Pointwise{kRatio}, step.input(), step.Add(blur, estimate));
+  };
+  if (!step.skips_missing()) {
+    for (int i = 0; i < iterations; ++i) {
+      estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(gather, ratio()));
+    }
+    return estimate;
   }
-  return step.KeepMissing(estimate);
+
+  // The ratios that are there are averaged. An estimate that none bears on stays as it is.
+  Correlation gather_presence = gather;
+  if (sampling.border == Border::kConstant) gather_presence.sampling.border_value = 1;
+  const Value weights = step.Add(gather_presence, step.Add(Pointwise{kPresence}, step.input()));
+  Value mean = kInput;
+  for (int i = 0; i < iterations; ++i) {
+    const Value sums = step.Add(gather, step.Add(Pointwise{kFillMissing, 0}, ratio()));
+    mean = step.Add(Pointwise{kRenormalize}, sums, weights);
+    estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(Pointwise{kFillMissing, 1}, mean));
+  }
+  return step.KeepMissing(step.Add(Pointwise{kKeepMissing}, estimate, mean));
 }
 
 }  // namespace

@@ -294,7 +294,7 @@ def test_no_data_stays_and_does_not_spread(
     pixels, holes = with_holes(np.full(GREY.shape, 100, dtype), nodata)
     got = sluice(pixels, step, nodata=nodata)
     np.testing.assert_array_equal(got[holes], pixels[holes])
-    np.testing.assert_allclose(got[~holes], 100, atol=10 if "deconvolve" in step else 0.01)
+    np.testing.assert_allclose(got[~holes], 100, atol=0.01)
 
 
 def test_resize_leaves_no_data_out(sluice: Filter) -> None:
