@@ -3,9 +3,11 @@ add_library(sluice_common STATIC
   catalogue.cpp
   chain.cpp
   kernel.cpp
+  kernel_file.cpp
   linear_filters.cpp
   names.cpp
   nonlinear_filters.cpp
+  npy_array.cpp
   plan.cpp
   resampling.cpp
   signature.cpp

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <format>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -62,17 +63,17 @@ std::vector<std::string> Fields(const Row& row) {
   return fields;
 }
 
-Taps Assemble(const std::vector<Row>& rows) {
+Taps Assemble(const std::vector<Row>& rows, double factor = 1) {
   if (rows.empty()) throw Error(Reason::kBadStep, "there are no taps");
   Taps taps{.height = static_cast<int>(rows.size())};
   for (const Row& row : rows) {
     const std::vector<std::string> fields = Fields(row);
     for (const std::string& field : fields) {
       const auto number = ParseNumber(field);
-      if (!number || !std::isfinite(static_cast<float>(*number))) {
+      if (!number || !std::isfinite(static_cast<float>(*number * factor))) {
         Refuse(row, field.empty() ? "a tap is missing" : Quoted(field) + " is not a finite number");
       }
-      taps.values.push_back(static_cast<float>(*number));
+      taps.values.push_back(static_cast<float>(*number * factor));
     }
     if (taps.width == 0) taps.width = static_cast<int>(fields.size());
     if (std::ssize(fields) != taps.width) {
@@ -104,7 +105,7 @@ bool IsTitle(std::string_view line) {
 std::vector<Row> Lines(std::string_view text) {
   std::vector<Row> rows;
   int number = 0;
-  for (std::string_view line : Split(text, Has(text, '\n') ? '\n' : '\r')) {
+  for (std::string_view line : LinesOfFile(text)) {
     Row row{std::format("line {}", ++number)};
     for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
       if (line.find(error) != std::string_view::npos) {
@@ -115,7 +116,8 @@ std::vector<Row> Lines(std::string_view text) {
     if (line == R"("")") Refuse(row, "a tap is missing");  // The empty cell of a single column.
     const bool blank = line.find_first_not_of(",; \t") == std::string_view::npos;
     if (blank || line.starts_with('%') || line.starts_with("```")) continue;
-    if (rows.empty() && IsTitle(Bare(line))) continue;
+    const bool opens_matrix = line.ends_with('[');
+    if (rows.empty() && !opens_matrix && IsTitle(Bare(line))) continue;
     row.text = line;
     rows.push_back(std::move(row));
   }
@@ -127,18 +129,67 @@ bool HasBracketedRows(std::string_view text) {
   return std::ranges::count_if(text, [](char letter) { return Has("[{", letter); }) > 1;
 }
 
-// Rows that end at closing brackets, or else at semicolons and line ends.
-std::vector<Row> Rows(std::string text) {
+// Rows that end at closing brackets, or else at semicolons and line ends. `lines` are those of a
+// file that `text` was joined from.
+std::vector<Row> Rows(std::string text, std::span<const Row> lines = {}) {
   const bool bracketed = HasBracketedRows(text);
   const auto ends_row = [&](char letter) { return Has(bracketed ? "]}" : "\n", letter); };
   std::ranges::replace_if(text, ends_row, ';');
   std::vector<Row> rows;
+  std::size_t line = 0;
   for (std::string_view part : Split(text, ';')) {
+    const std::string_view lead = part.substr(0, part.find_first_not_of(", \t\n"));
+    const std::size_t first_line = line + std::ranges::count(lead, '\n');
+    line += std::ranges::count(part, '\n');
     if (bracketed && Trim(part).starts_with(',')) part = Trim(part).substr(1);
     std::string bare = Bare(part);
-    if (!bare.empty()) rows.push_back({std::format("row {}", rows.size() + 1), std::move(bare)});
+    if (bare.empty()) continue;
+    const std::string place = first_line < lines.size() ? lines[first_line].place + ", " : "";
+    rows.push_back({std::format("{}row {}", place, rows.size() + 1), std::move(bare)});
   }
   return rows;
+}
+
+// Removes `k =` before a matrix, and `array(` and `, dtype=...)` around it, as source code and
+// Python's prompt have them. Anything else stays, to be refused.
+void Unwrap(std::vector<Row>& lines) {
+  if (lines.empty() || !Has(lines[0].text, '[')) return;
+  std::string& first = lines[0].text;
+  const std::size_t bracket = first.find('[');
+  const std::size_t equals = first.rfind('=', bracket);
+  const std::size_t start = equals == std::string::npos ? 0 : equals + 1;
+  const std::string call(Trim(std::string_view(first).substr(start, bracket - start)));
+  if (!call.empty() && call != "array(" && call != "np.array(" && call != "tensor(") return;
+  first.erase(0, bracket);
+  if (call.empty()) return;
+
+  std::string& last = lines.back().text;
+  if (const std::size_t end = last.find(')'); end != std::string::npos) {
+    const std::size_t tail = std::min(last.find("dtype="), end);
+    last.erase(tail, end + 1 - tail);
+  }
+  if (first.starts_with("[[") || first == "[") return;
+  for (const Row& folded : std::span(lines).subspan(1)) first += folded.text;  // It has one axis.
+  lines.resize(1);
+}
+
+// MATLAB prints a line such as `1.0e-03 *` above small numbers.
+double TakeCommonFactor(std::vector<Row>& lines) {
+  if (lines.empty() || !lines[0].text.ends_with('*')) return 1;
+  const std::string_view text = lines[0].text;
+  const std::optional<double> factor = ParseNumber(Trim(text.substr(0, text.size() - 1)));
+  if (factor) lines.erase(lines.begin());
+  return factor.value_or(1);
+}
+
+// Beside decimal commas, a point may group thousands.
+void RefuseTwoDecimalMarks(const std::vector<Row>& rows) {
+  const auto has_commas = [](const Row& row) { return Has(row.text, ';') && Has(row.text, ','); };
+  const auto pointed =
+      std::ranges::find_if(rows, [](const Row& row) { return Has(row.text, '.'); });
+  if (pointed != rows.end() && std::ranges::any_of(rows, has_commas)) {
+    Refuse(*pointed, "it has a point, but the file has decimal commas; use one decimal mark");
+  }
 }
 
 // One column with decimal commas also reads as two columns of whole numbers. `0,5` on every line,
@@ -177,17 +228,22 @@ void RefuseColumnNumbers(const std::vector<Row>& rows) {
 
 Taps ParseInlineTaps(std::string_view text) { return Assemble(Rows(std::string(text))); }
 
-Taps ParseTapsFile(std::string_view text) {
+std::vector<std::string_view> LinesOfFile(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (Has(text, '\0')) throw Error(Reason::kBadStep, "it is not plain text; save it as UTF-8");
+  return Split(text, Has(text, '\n') ? '\n' : '\r');
+}
 
+Taps ParseTapsFile(std::string_view text) {
   std::vector<Row> rows = Lines(text);
+  Unwrap(rows);
+  const double factor = TakeCommonFactor(rows);
   std::string whole;
   for (Row& row : rows) {
     whole += row.text + '\n';
     row.text = Bare(row.text);
   }
-  if (HasBracketedRows(whole)) return ParseInlineTaps(whole);
+  if (HasBracketedRows(whole)) return Assemble(Rows(whole, rows), factor);
   std::erase_if(rows, [](const Row& row) { return row.text.empty(); });
 
   if (rows.size() == 1 && Has(rows[0].text, ';')) {
@@ -197,11 +253,12 @@ Taps ParseTapsFile(std::string_view text) {
           rows[0],
           "semicolons may end rows or separate taps here; write a row on each line, with spaces");
     }
-    return ParseInlineTaps(rows[0].text);
+    return Assemble(Rows(rows[0].text, rows), factor);
   }
   RefuseDecimalCommas(rows);
+  RefuseTwoDecimalMarks(rows);
   RefuseColumnNumbers(rows);
-  return Assemble(rows);
+  return Assemble(rows, factor);
 }
 
 }  // namespace sluice

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "sluice/recipe.h"
 
-// Kernels as people write them. Both functions throw kBadStep where the text is ragged, ambiguous
+// Kernels as people write them. The functions throw kBadStep where the text is ragged, ambiguous
 // or not numbers, and name the place.
 namespace sluice {
 
@@ -13,5 +14,8 @@ Taps ParseInlineTaps(std::string_view text);
 
 // A text file, a row a line, as an editor, a spreadsheet, NumPy or MATLAB writes it.
 Taps ParseTapsFile(std::string_view text);
+
+// Without a byte-order mark. A line may still end in a carriage return.
+std::vector<std::string_view> LinesOfFile(std::string_view text);
 
 }  // namespace sluice

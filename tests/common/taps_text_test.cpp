@@ -38,6 +38,11 @@ TEST(TapsFile, OneKernelAsPeopleSaveIt) {
            "# JSON\n[[1, -2, 0.5], [4, 5, 6]]",
            "[\n [\n  1,\n  -2,\n  0.5\n ],\n [\n  4,\n  5,\n  6\n ]\n]\n",
            "{{1, -2, 0.5},\n {4, 5, 6}};\n",
+           "K = [1 -2 0.5; 4 5 6];\n",
+           "K = [\n1 -2 0.5\n4 5 6\n];\n",
+           "h =\n\n   1.0e+03 *\n\n   0.0010  -0.0020   0.0005\n   0.0040   0.0050   0.0060\n",
+           "array([[ 1. , -2. ,  0.5],\n       [ 4. ,  5. ,  6. ]],\n      dtype=float32)\n",
+           "k = np.array([\n    [1, -2, 0.5],\n    [4, 5, 6],\n])\n",
            "```text\n1 -2 0.5\n4 5 6\n```\n",
        }) {
     SCOPED_TRACE(text);
@@ -47,6 +52,7 @@ TEST(TapsFile, OneKernelAsPeopleSaveIt) {
 
 TEST(TapsFile, SmallKernelsKeepTheirShape) {
   EXPECT_EQ(ParseTapsFile("weight\n1\n2\n"), (Taps{1, 2, {1, 2}}));
+  EXPECT_EQ(ParseTapsFile("array([1, 2,\n       3, 4])\n"), (Taps{4, 1, {1, 2, 3, 4}}));
   EXPECT_EQ(ParseTapsFile("1,2\n"), (Taps{2, 1, {1, 2}}));
   EXPECT_EQ(ParseTapsFile("0,1\n-1,0\n"), (Taps{2, 2, {0, 1, -1, 0}}));
   EXPECT_EQ(ParseTapsFile("0,1,2\n-1,0,1\n-2,-1,0\n"),
@@ -75,6 +81,10 @@ TEST(TapsFile, WhatIsWrongOrAmbiguousIsNamed) {
       {"0,1,2\n1,2,1\n2,4,2\n1,2,1\n", "line 1: these may be column numbers"},
       {"\"\",\"V1\"\n\"1\",5\n\"2\",6\n", "line 1: a tap is missing"},
       {"[[1, 2], [3, 4]] / 10", "row 3"},
+      {"np.array([[1, 2], [3, 4]]) / 10", "row 3"},
+      {"np.outer([1, 2], [3, 4])", "line 1, row 1"},
+      {"# k\n[[1 2\n 3]\n\n [4 5]]", "line 5, row 2: 2 taps, but line 2, row 1 has 3"},
+      {"1;0,5\n2;1.200\n", "line 2: it has a point, but the file has decimal commas"},
       {"\xff\xfe\x31\0\n\0"s, "save it as UTF-8"},
   };
   for (const auto& [text, cause] : files) {

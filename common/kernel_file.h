@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sluice/recipe.h"
+
+// The file that a step names with `file=`: text, .npy or an image, told apart by content.
+namespace sluice {
+
+struct FloatImage {
+  Shape shape;
+  std::vector<float> samples;
+};
+
+// Gives the numbers of an image file. Clients link no codecs, so it takes a server.
+using ImageDecoder = std::function<FloatImage(std::string_view file)>;
+
+// Also reads a pipe. Throws kBadStep with the cause alone, and past 32 MiB.
+std::string ReadSmallFile(const std::filesystem::path& path);
+
+// As the public LoadStep, where a relative path starts at `folder`. Throws the decoder's
+// kUnavailable as it is.
+Step LoadStep(const std::string& text, const std::filesystem::path& folder,
+              const ImageDecoder& decode);
+
+}  // namespace sluice

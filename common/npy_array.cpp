@@ -1,0 +1,137 @@
+#include "common/npy_array.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <format>
+#include <limits>
+#include <map>
+#include <string>
+
+#include "common/text.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+[[noreturn]] void RefuseNpy(const std::string& why) { throw Error(Reason::kBadStep, why); }
+
+// Removes them from `rest`.
+std::string_view TakeBytes(std::string_view& rest, std::size_t count) {
+  if (count > rest.size()) RefuseNpy("the .npy file is cut short");
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+template <class Number>
+Number Stored(std::string_view bytes) {
+  Number number{};
+  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
+  return number;
+}
+
+template <class Number>
+float StoredAsFloat(std::string_view bytes) {
+  return static_cast<float>(Stored<Number>(bytes));
+}
+
+float HalfAsFloat(std::string_view bytes) {
+  const auto bits = Stored<std::uint16_t>(bytes);
+  const int exponent = bits >> 10 & 31;
+  if (exponent == 31) return std::numeric_limits<float>::quiet_NaN();
+  const float mantissa = (bits & 1023) + (exponent > 0 ? 1024 : 0);
+  return std::ldexp(bits >> 15 != 0 ? -mantissa : mantissa, std::max(exponent, 1) - 25);
+}
+
+struct NpyType {
+  std::size_t bytes;
+  float (*read)(std::string_view little_endian);
+};
+
+template <class Number>
+constexpr NpyType kNpyTypeOf{sizeof(Number), StoredAsFloat<Number>};
+
+NpyType NpyTypeNamed(std::string_view name) {
+  static const std::map<std::string_view, NpyType> types{
+      {"b1", kNpyTypeOf<std::uint8_t>},  {"i1", kNpyTypeOf<std::int8_t>},
+      {"i2", kNpyTypeOf<std::int16_t>},  {"i4", kNpyTypeOf<std::int32_t>},
+      {"i8", kNpyTypeOf<std::int64_t>},  {"u1", kNpyTypeOf<std::uint8_t>},
+      {"u2", kNpyTypeOf<std::uint16_t>}, {"u4", kNpyTypeOf<std::uint32_t>},
+      {"u8", kNpyTypeOf<std::uint64_t>}, {"f2", {2, HalfAsFloat}},
+      {"f4", kNpyTypeOf<float>},         {"f8", kNpyTypeOf<double>},
+      {"f16", kNpyTypeOf<long double>}};
+  const auto found = name.empty() ? types.end() : types.find(name.substr(1));
+  if (found == types.end()) RefuseNpy("its dtype is not one of real numbers");
+  return found->second;
+}
+
+// What follows `'key':` in the header, which is a Python dict.
+std::string_view NpyField(std::string_view header, std::string_view key) {
+  const std::size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) RefuseNpy(std::format("its header has no {}", key));
+  return Trim(header.substr(colon + 1));
+}
+
+// Without the first character, and up to one of `ends`.
+std::string_view Enclosed(std::string_view text, const char* ends) {
+  return text.empty() ? text : text.substr(1, text.find_first_of(ends, 1) - 1);
+}
+
+std::vector<std::size_t> NpyShape(std::string_view header) {
+  constexpr std::size_t kMaxAxes = 64;
+  std::vector<std::size_t> shape;
+  for (const std::string_view part : Split(Enclosed(NpyField(header, "shape"), ")"), ',')) {
+    const std::string_view side = Trim(part);
+    if (side.empty()) continue;
+    if (std::from_chars(side.begin(), side.end(), shape.emplace_back()).ec != std::errc() ||
+        shape.size() > kMaxAxes) {
+      RefuseNpy("its header has a broken shape");
+    }
+  }
+  return shape;
+}
+
+// Where a file in Fortran's order holds the value that is at `index` in C's.
+std::size_t FortranPlace(std::size_t index, const std::vector<std::size_t>& shape) {
+  std::size_t place = 0;
+  for (auto side = shape.rbegin(); side != shape.rend(); index /= *side++) {
+    place = place * *side + index % *side;
+  }
+  return place;
+}
+
+}  // namespace
+
+bool IsNpy(std::string_view file) { return file.starts_with("\x93NUMPY"); }
+
+NpyArray ParseNpy(std::string_view file) {
+  const char version = TakeBytes(file, 8)[6];
+  const auto header_bytes = Stored<std::uint32_t>(TakeBytes(file, version == 1 ? 2 : 4));
+  const std::string_view header = TakeBytes(file, header_bytes);
+  const std::string_view dtype = Enclosed(NpyField(header, "descr"), "'\"");
+  const NpyType type = NpyTypeNamed(dtype);
+  const bool fortran = NpyField(header, "fortran_order").starts_with("True");
+
+  NpyArray array{.shape = NpyShape(header)};
+  std::size_t count = 1;
+  for (const std::size_t side : array.shape) {
+    if (side == 0) RefuseNpy("its array is empty");
+    if (side > file.size() / type.bytes / count) RefuseNpy("the .npy file is cut short");
+    count *= side;
+  }
+  const std::string_view data = TakeBytes(file, count * type.bytes);
+  if (IsNpy(file)) RefuseNpy("it holds several arrays");
+  array.values.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t place = fortran ? FortranPlace(i, array.shape) : i;
+    std::string bytes(data.substr(place * type.bytes, type.bytes));
+    if (dtype.starts_with('>')) std::ranges::reverse(bytes);
+    array.values.push_back(type.read(bytes));
+  }
+  return array;
+}
+
+}  // namespace sluice
