@@ -5,7 +5,9 @@ add_library(sluice_cli STATIC
   busy_time.cpp
   command_line.cpp
   console.cpp
+  contact_sheet.cpp
   describe.cpp
+  describe_taps.cpp
   destination.cpp
   file_names.cpp
   files.cpp
@@ -21,17 +23,22 @@ add_library(sluice_cli STATIC
   load/json.cpp
   load/load_command.cpp
   load/page.cpp
-  load/side_job.cpp
   load/synthetic.cpp
   load/text.cpp
   load/verifier.cpp
   load/workload.cpp
+  name_clashes.cpp
   outcome.cpp
+  preview.cpp
   private_server.cpp
+  recipe_file.cpp
   report_file.cpp
   server_link.cpp
+  session.cpp
+  side_job.cpp
   statistics.cpp
   summary.cpp
+  target.cpp
   timings_file.cpp
   trace_file.cpp
   walk.cpp)

@@ -1,9 +1,14 @@
 #include "client/cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
 #include <format>
+#include <iterator>
+#include <limits>
 #include <sstream>
 
+#include "client/cli/target.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "sluice/info.h"
@@ -64,15 +69,59 @@ CLI::Option* AddEnumOption(CLI::App& app, const std::string& flag, Target& targe
       ->type_name(Join(Names<Enum>(), "|"));
 }
 
-void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
-  app.add_option_function<std::vector<std::string>>(
-         "-f,--filter",
-         [&recipe](const std::vector<std::string>& texts) {
-           for (const std::string& text : texts) recipe.steps.push_back(LoadStep(text));
-         },
+float ParseNodata(const std::string& text) {
+  if (Lower(Trim(text)) == "nan") return std::numeric_limits<float>::quiet_NaN();
+  const std::optional<double> number = ParseNumber(text);
+  if (number && std::isfinite(static_cast<float>(*number))) return static_cast<float>(*number);
+  throw Error(Reason::kBadOption,
+              std::format("--nodata {} is neither nan nor a number that f32 holds", Quoted(text)));
+}
+
+// CLI11 gives a bare flag the value "true".
+void AddToStrip(const std::string& list, Strip& strip) {
+  const std::string names = list == "true" ? "exif,xmp" : Lower(list);
+  for (const std::string_view part : Split(names, ',')) {
+    const std::string_view name = Trim(part);
+    if (name != "exif" && name != "xmp" && name != "icc") {
+      throw Error(Reason::kBadOption,
+                  std::format("--strip takes exif, xmp and icc, not {}", Quoted(name)));
+    }
+    (name == "exif" ? strip.exif : (name == "xmp" ? strip.xmp : strip.icc)) = true;
+  }
+}
+
+// Each is taken as it comes, so that the chain has the order of the command line.
+void AddStepOptions(CLI::App& app, std::vector<TypedStep>& steps) {
+  app.add_option_function<std::string>(
+         "-f,--filter", [&steps](const std::string& text) { steps.push_back({text}); },
          "A step, NAME[:KEY=VALUE,...]; repeat it for a chain. See `sluice filters`")
       ->type_name("STEP")
-      ->allow_extra_args(false);
+      ->trigger_on_parse();
+  app.add_option_function<std::string>(
+         "--recipe",
+         [&steps](const std::string& path) {
+           std::ranges::move(ReadRecipeFile(path), std::back_inserter(steps));
+         },
+         "Steps, one a line, which join the chain at this place")
+      ->type_name("FILE")
+      ->trigger_on_parse();
+}
+
+void AddEncodingOptions(CLI::App& app, Encoding& encoding) {
+  app.add_option("--quality", encoding.quality, "For JPEG and WebP (90)")
+      ->check(CLI::Range(1, 100));
+  AddEnumOption<Subsampling>(app, "--subsampling", encoding.subsampling,
+                             "Of a JPEG's colour (420)");
+  app.add_flag("--progressive", encoding.progressive, "Write progressive JPEG");
+  app.add_option("--png-level", encoding.png_level, "From 0, quickest, to 9, smallest")
+      ->check(CLI::Range(0, 9));
+  AddEnumOption<TiffCompression>(app, "--tiff-compression", encoding.tiff_compression,
+                                 "All are lossless");
+  app.add_flag("--strip", "Leave out EXIF and XMP, or those named as in --strip=exif,xmp,icc")
+      ->each([&encoding](const std::string& list) { AddToStrip(list, encoding.strip); });
+}
+
+void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
   app.add_option_function<std::string>(
          "--impl",
          [&recipe](const std::string& name) { recipe.options.implementation = Lower(Trim(name)); },
@@ -85,12 +134,19 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
       ->type_name("V");
   AddEnumOption<AlphaMode>(app, "--alpha", recipe.options.alpha,
                            "plain filters alpha as one more channel (auto)");
-  AddEnumOption<Format>(app, "--format", recipe.encoding.format,
-                        "The results' format (each input's own)");
+  app.add_option_function<std::string>(
+         "--nodata",
+         [&recipe](const std::string& text) { recipe.options.nodata = ParseNodata(text); },
+         "The value of a missing sample, or nan (the file's own)")
+      ->type_name("V");
+  // Options are applied in the order in which they are added, and SetFormat needs the type.
   AddEnumOption<SampleType>(app, output_type_flag, recipe.options.output_type,
                             "The results' samples (each input's own)");
-  app.add_option("--quality", recipe.encoding.quality, "For JPEG and WebP (90)")
-      ->check(CLI::Range(1, 100));
+  app.add_option_function<std::string>(
+         "--format", [&recipe](const std::string& name) { SetFormat(name, recipe); },
+         "The results' format (each input's own)")
+      ->type_name(Join(Names<Format>(), "|") + "|pfm");
+  AddEncodingOptions(app, recipe.encoding);
 }
 
 void AddTraceOption(CLI::App& app, std::filesystem::path& trace) {
@@ -99,14 +155,17 @@ void AddTraceOption(CLI::App& app, std::filesystem::path& trace) {
 }
 
 void AddFilterOptions(CLI::App& app, FilterCommand& command) {
-  app.add_option("INPUT", command.inputs, "Files, and folders with all that is under them")
+  app.add_option("INPUT", command.inputs, "Files, folders with all that is under them, or -")
       ->type_name("")
       ->required();
-  app.add_option("-o,--output", command.output, "The folder for the results")
-      ->type_name("DIR")
-      ->required();
+  app.add_option("-o,--output", command.output,
+                 "The folder for the results; for one image also a file, or -")
+      ->type_name("PATH");
+  AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--type");
-  app.get_option("--filter")->required();
+  app.add_option("--preview", command.preview,
+                 "Write the first images, before and after, to a .png; without -o, nothing else")
+      ->type_name("FILE");
   AddJobOptions(app, command.server, command.connections);
   app.add_flag("--skip-existing", command.skip_existing, "Leave out images that have a result");
   app.add_option("--timings", command.timings, "Write each image's stages to a .json or .csv file")
@@ -177,6 +236,7 @@ void AddWorkloadOptions(CLI::App& app, LoadCommand& command) {
 void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddLevelOptions(app, command);
   AddWorkloadOptions(app, command);
+  AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--output-type");
   AddJobOptions(app, command.server, command.connections);
   app.add_flag("--no-shared-memory", command.no_shared_memory,
@@ -194,8 +254,16 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddTraceOption(app, command.trace);
 }
 
+FilterCommand Completed(FilterCommand command) {
+  if (command.steps.empty()) {
+    throw Error(Reason::kBadOption, "--filter is required, or --recipe (see --help)");
+  }
+  ChooseTarget(command);
+  return command;
+}
+
 LoadCommand Completed(LoadCommand command) {
-  if (command.recipe.steps.empty()) command.recipe.steps = {{.text = "gaussian:sigma=2"}};
+  if (command.steps.empty()) command.steps = {{.text = "gaussian:sigma=2"}};
   if (command.levels.empty()) command.levels = {{1}, {4}, {16}};
   if (!command.schedule.duration && !command.schedule.count) command.schedule.duration = 5;
   const Shape& shape = command.shape;
@@ -222,7 +290,9 @@ Command ParseCommandLine(int argc, const char* const* argv) {
 
   FiltersCommand filters;
   CLI::App& filters_app = *app.add_subcommand("filters", "List the filters and their parameters");
-  filters_app.add_option("NAME", filters.name, "Show this filter alone")->type_name("");
+  filters_app
+      .add_option("STEP", filters.step, "Show this filter or whole step alone, with its taps")
+      ->type_name("");
   AddServerOptions(filters_app, filters.server.client, "this program's own are listed");
 
   InfoCommand info;
@@ -246,7 +316,7 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(Reason::kBadOption, std::format("{} (see --help)", error.what()));
   }
-  if (filter_app.parsed()) return filter;
+  if (filter_app.parsed()) return Completed(std::move(filter));
   if (load_app.parsed()) return Completed(std::move(load));
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;

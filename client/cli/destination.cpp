@@ -37,14 +37,21 @@ void MakeWritableFolder(const fs::path& folder) {
   const AtomicFile probe(folder / "");
 }
 
+fs::path FolderOf(const FilterCommand& command) {
+  if (command.target == Target::kFolder) return command.output;
+  if (command.target != Target::kFile) return {};
+  return command.output.has_parent_path() ? command.output.parent_path() : ".";
+}
+
 }  // namespace
 
-Destination::Destination(std::vector<fs::path> inputs, fs::path folder,
-                         std::optional<Format> format)
-    : inputs_(std::move(inputs)), folder_(std::move(folder)), format_(format) {
-  MakeWritableFolder(folder_);
-  real_folder_ = Real(folder_);
-  for (const fs::path& input : inputs_) {
+Destination::Destination(const FilterCommand& command)
+    : command_(command), folder_(FolderOf(command)) {
+  if (!folder_.empty()) {
+    MakeWritableFolder(folder_);
+    real_folder_ = Real(folder_);
+  }
+  for (const fs::path& input : command_.inputs) {
     std::error_code ignored;
     if (!fs::is_directory(input, ignored)) continue;
     if (fs::equivalent(input, folder_, ignored)) {
@@ -58,7 +65,8 @@ Destination::Destination(std::vector<fs::path> inputs, fs::path folder,
 }
 
 fs::path Destination::Claim(const Found& input) {
-  const fs::path name = ResultName(input.relative, format_);
+  if (command_.target != Target::kFolder) return command_.output;
+  const fs::path name = NameOf(input);
   fs::path result = folder_ / name;
   if (name.has_parent_path() && name.parent_path() != safe_subfolder_) {
     if (IsWalked(Real(result.parent_path()))) {
@@ -67,7 +75,7 @@ fs::path Destination::Claim(const Found& input) {
     }
     safe_subfolder_ = name.parent_path();
   }
-  const bool names_may_clash = format_ || inputs_.size() > 1;
+  const bool names_may_clash = command_.recipe.encoding.format || command_.inputs.size() > 1;
   if (names_may_clash && !claimed_.insert(std::hash<std::string>()(name.native())).second) {
     Refuse(result, "is already that of another input");
   }
@@ -76,6 +84,34 @@ fs::path Destination::Claim(const Found& input) {
 
 void Destination::CheckReplaceable(const fs::path& result) {
   if (HoldsInput(result)) Refuse(result, "would overwrite an input");
+}
+
+void Destination::CheckPreview() const {
+  const fs::path& preview = command_.preview;
+  const auto refuse = [&](std::string_view why) {
+    throw Error(Reason::kBadOption, std::format("--preview {} {}", preview.string(), why));
+  };
+  std::error_code ignored;
+  const fs::file_status status = fs::status(preview, ignored);
+  if (exists(status) && !is_regular_file(status)) refuse("is not a regular file");
+  const fs::path real = RealEntry(preview);
+  if (IsWalked(real.parent_path())) {
+    refuse("would lie in an input folder; put it in the output folder, or elsewhere");
+  }
+  const fs::path as_result = real.lexically_relative(real_folder_);
+  Walk walk(command_.inputs, folder_);
+  while (const std::optional<Found> found = walk.Next()) {
+    if (found->kind != Found::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
+      refuse("would overwrite an input");
+    }
+    if (!folder_.empty() && NameOf(*found) == as_result) refuse("is also the name of a result");
+  }
+}
+
+fs::path Destination::NameOf(const Found& input) const {
+  if (command_.target == Target::kFile) return command_.output.filename();
+  return ResultName(input.relative, command_.recipe.encoding.format,
+                    command_.recipe.options.output_type);
 }
 
 bool Destination::HoldsInput(const fs::path& path) {
@@ -97,7 +133,7 @@ bool Destination::IsWalked(const fs::path& real_folder) const {
 std::set<fs::path> Destination::FindInputsBeyondFolders() const {
   const std::string below_output = real_folder_ / "";
   std::set<fs::path> files;
-  Walk walk(inputs_, folder_);
+  Walk walk(command_.inputs, folder_);
   while (const std::optional<Found> found = walk.Next()) {
     if (found->kind == Found::Kind::kNamed) {
       files.insert({RealEntry(found->path), Real(found->path)});

@@ -9,17 +9,16 @@
 #include <set>
 #include <vector>
 
+#include "client/cli/command_line.h"
 #include "client/cli/walk.h"
-#include "sluice/image.h"
 
 namespace sluice::cli {
 
-// The output folder: where each result goes, and where none may.
+// Where each result goes, and where none may.
 class Destination {
  public:
-  // Makes the folder. Throws kBadOption where it cannot be written, or is one of the inputs.
-  Destination(std::vector<std::filesystem::path> inputs, std::filesystem::path folder,
-              std::optional<Format> format);
+  // Makes the output folder. Throws kBadOption where it cannot be written, or is one of the inputs.
+  explicit Destination(const FilterCommand& command);
 
   // The path for this input's result. Throws kBadRequest where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
@@ -28,23 +27,27 @@ class Destination {
   // Throws kBadRequest where writing a claimed result would replace an input. Thread-safe.
   void CheckReplaceable(const std::filesystem::path& result);
 
+  // Throws kBadOption where the preview would be an input, or replace one or a result.
+  void CheckPreview() const;
+
   // Whether one of the inputs is, or links to, the file at `path`. Thread-safe.
   bool HoldsInput(const std::filesystem::path& path);
 
  private:
+  [[nodiscard]] std::filesystem::path NameOf(const Found& input) const;
   [[nodiscard]] bool IsWalked(const std::filesystem::path& real_folder) const;
   std::set<std::filesystem::path> FindInputsBeyondFolders() const;
 
-  const std::vector<std::filesystem::path> inputs_;
-  const std::filesystem::path folder_;
-  const std::optional<Format> format_;
+  const FilterCommand& command_;
+  const std::filesystem::path folder_;  // Empty where no file is written.
   // A real path is absolute and has no links.
   std::filesystem::path real_folder_;
   std::set<std::filesystem::path> real_input_folders_;
   std::once_flag input_files_found_;
   std::set<std::filesystem::path> real_input_files_;
   std::filesystem::path safe_subfolder_;  // The last that proved to be in no input folder.
-  // Hashes of the results' names, kept only where two inputs could share one.
+  // Hashes of the results' names, kept only where two inputs could share one. The inputs were
+  // checked before the run, but a folder may gain files during it.
   absl::flat_hash_set<std::size_t> claimed_;
 };
 

@@ -14,16 +14,20 @@ std::optional<Format> FormatOfExtension(const std::filesystem::path& path) {
       {".jfif", Format::kJpeg}, {".png", Format::kPng},   {".tif", Format::kTiff},
       {".tiff", Format::kTiff}, {".webp", Format::kWebp}, {".bmp", Format::kBmp},
       {".pnm", Format::kPnm},   {".pbm", Format::kPnm},   {".pgm", Format::kPnm},
-      {".ppm", Format::kPnm}};
+      {".ppm", Format::kPnm},   {".pfm", Format::kPnm},   {".fits", Format::kFits},
+      {".fit", Format::kFits},  {".fts", Format::kFits},  {".npy", Format::kNpy}};
   const auto found = formats.find(Lower(path.extension().native()));
   return found == formats.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format) {
+std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format,
+                                 std::optional<SampleType> type) {
   const std::optional<Format> named = FormatOfExtension(input);
-  if (!format || named == format) return input;
+  const bool pfm = format == Format::kPnm && type == SampleType::kF32;
+  const bool named_pfm = Lower(input.extension().native()) == ".pfm";
+  if (!format || (named == format && (!type || named_pfm == pfm))) return input;
   if (named) input.replace_extension();
-  input += "." + Name(*format);
+  input += pfm ? ".pfm" : "." + Name(*format);
   return input;
 }
 

@@ -7,11 +7,15 @@
 
 namespace sluice::cli {
 
+// As an input or as -o, it is the standard input or output.
+inline const std::filesystem::path kPipeName = "-";
+
 // In any letter case.
 std::optional<Format> FormatOfExtension(const std::filesystem::path& path);
 
 // `input` with an extension of `format`. One that names no image format is part of the name, so
-// that `scan.001` and `scan.002` stay apart.
-std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format);
+// that `scan.001` and `scan.002` stay apart. PNM with f32 samples is `.pfm`.
+std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format,
+                                 std::optional<SampleType> type = std::nullopt);
 
 }  // namespace sluice::cli

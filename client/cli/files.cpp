@@ -1,6 +1,7 @@
 #include "client/cli/files.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -11,8 +12,10 @@
 #include <format>
 #include <random>
 #include <system_error>
+#include <utility>
 #include <vector>
 
+#include "client/cli/interrupts.h"
 #include "common/signature.h"
 #include "sluice/status.h"
 
@@ -23,6 +26,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPartialPrefix = ".sluice-";
 constexpr std::string_view kPartialSuffix = ".part";
+constexpr const char* kOwnDescriptors = "/proc/self/fd";
 
 std::string LastError() { return std::generic_category().message(errno); }
 
@@ -42,6 +46,41 @@ std::string PartialName() {
     return std::mt19937_64(seed);
   }();
   return std::format("{}{:016x}{}", kPartialPrefix, random(), kPartialSuffix);
+}
+
+// Invalid where the file could not be given a name later.
+Descriptor OpenUnnamed(const fs::path& path) {
+  static const bool linkable = access(kOwnDescriptors, X_OK) == 0;
+  const fs::path folder = path.parent_path() / ".";
+  return Descriptor(linkable ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1);
+}
+
+[[noreturn]] void FailToWrite(const fs::path& path) {
+  const bool full = errno == ENOSPC || errno == EDQUOT;
+  const std::string cause = LastError();
+  const std::string message = std::format("cannot write {}: {}", path.string(), cause);
+  if (full) throw DiskFull(Reason::kBadRequest, message);
+  throw Error(Reason::kBadRequest, message);
+}
+
+void WritePieces(int file, std::span<const Bytes::Piece> pieces, const fs::path& name) {
+  std::vector<iovec> vectors;
+  vectors.reserve(pieces.size());
+  for (const Bytes::Piece piece : pieces) {
+    vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
+  }
+  for (std::span<iovec> rest = vectors; !rest.empty();) {
+    const ssize_t count = writev(file, rest.data(), std::min<ssize_t>(std::ssize(rest), IOV_MAX));
+    if (count < 0) FailToWrite(name);
+    auto written = static_cast<std::size_t>(count);
+    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) {
+      written -= rest.front().iov_len;
+    }
+    if (written > 0) {
+      rest.front() = {static_cast<std::byte*>(rest.front().iov_base) + written,
+                      rest.front().iov_len - written};
+    }
+  }
 }
 
 }  // namespace
@@ -75,21 +114,43 @@ Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
   return {{buffer.data().first(filled)}, buffer.bytes().owner()};
 }
 
+Bytes ReadStandardInput(std::uint64_t max_bytes) {
+  std::vector<std::byte> bytes;
+  std::vector<std::byte> block(std::size_t{1} << 16);
+  while (!Interrupted()) {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    if (poll(&input, 1, kInterruptPeriod.count()) <= 0) continue;
+    const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
+    if (count < 0) throw Error(Reason::kBadRequest, "cannot read -: " + LastError());
+    if (count == 0) return Bytes(std::move(bytes));
+    bytes.insert(bytes.end(), block.begin(), block.begin() + count);
+    if (bytes.size() > max_bytes) {
+      throw Error(Reason::kTooLarge,
+                  std::format("- is past the server's limit of {} bytes (--file-mib)", max_bytes));
+    }
+  }
+  throw Error(Reason::kUnavailable, "interrupted");
+}
+
+void WriteStandardOutput(const Bytes& bytes) {
+  WritePieces(STDOUT_FILENO, bytes.pieces(), "the standard output");
+}
+
 bool StartsAsImage(const fs::path& path) {
   std::array<std::byte, kSignatureBytes> start{};
   const ssize_t count = read(OpenForReading(path).get(), start.data(), start.size());
   return count > 0 && FormatOfContent(std::span(start).first(count));
 }
 
-AtomicFile::AtomicFile(fs::path path)
-    : path_(std::move(path)),
-      partial_(path_.parent_path() / PartialName()),
-      file_(open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-  if (!file_.valid()) Fail();
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {
+  if (file_.valid()) return;
+  partial_ = path_.parent_path() / PartialName();
+  file_ = Descriptor(open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file_.valid()) FailToWrite(path_);
 }
 
 AtomicFile::~AtomicFile() {
-  if (!committed_) unlink(partial_.c_str());
+  if (!partial_.empty()) unlink(partial_.c_str());
 }
 
 bool AtomicFile::IsPartial(const fs::path& path) {
@@ -98,34 +159,23 @@ bool AtomicFile::IsPartial(const fs::path& path) {
 }
 
 void AtomicFile::Write(std::span<const Bytes::Piece> pieces) {
-  std::vector<iovec> vectors;
-  vectors.reserve(pieces.size());
-  for (const Bytes::Piece piece : pieces) {
-    vectors.push_back({const_cast<std::byte*>(piece.data()), piece.size()});
-  }
-  for (std::span<iovec> rest = vectors; !rest.empty();) {
-    const ssize_t count =
-        writev(file_.get(), rest.data(), std::min<ssize_t>(std::ssize(rest), IOV_MAX));
-    if (count < 0) Fail();
-    auto written = static_cast<std::size_t>(count);
-    for (; !rest.empty() && written >= rest.front().iov_len; rest = rest.subspan(1)) {
-      written -= rest.front().iov_len;
-    }
-    if (written > 0) {
-      rest.front() = {static_cast<std::byte*>(rest.front().iov_base) + written,
-                      rest.front().iov_len - written};
-    }
-  }
+  WritePieces(file_.get(), pieces, path_);
 }
 
 void AtomicFile::Commit() {
-  if (!file_.Close() || rename(partial_.c_str(), path_.c_str()) != 0) Fail();
-  committed_ = true;
+  if (partial_.empty()) {
+    if (LinkAs(path_)) return;
+    // Only a rename can replace a file.
+    partial_ = path_.parent_path() / PartialName();
+    if (!LinkAs(partial_)) FailToWrite(path_);
+  }
+  if (!file_.Close() || rename(partial_.c_str(), path_.c_str()) != 0) FailToWrite(path_);
+  partial_.clear();
 }
 
-void AtomicFile::Fail() const {
-  const std::string cause = LastError();
-  throw Error(Reason::kBadRequest, std::format("cannot write {}: {}", path_.string(), cause));
+bool AtomicFile::LinkAs(const fs::path& path) const {
+  const std::string self = std::format("{}/{}", kOwnDescriptors, file_.get());
+  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 }  // namespace sluice::cli

@@ -1,14 +1,19 @@
 #include "client/cli/filter_command.h"
 
 #include <algorithm>
+#include <format>
 #include <iostream>
 #include <memory>
+#include <ranges>
 #include <tuple>
 
 #include "client/cli/console.h"
+#include "client/cli/files.h"
 #include "client/cli/filter_run.h"
 #include "client/cli/interrupts.h"
-#include "client/cli/server_link.h"
+#include "client/cli/name_clashes.h"
+#include "client/cli/preview.h"
+#include "client/cli/session.h"
 #include "client/cli/summary.h"
 #include "sluice/client.h"
 
@@ -26,6 +31,10 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
     console.Say("stopped, as the server is gone; --skip-existing finishes the job");
     return ExitStatus::kNoServer;
   }
+  if (run.disk_full()) {
+    console.Say("stopped, as the disk is full; --skip-existing finishes the job");
+    return ExitStatus::kImagesFailed;
+  }
   if (statistics.written + statistics.failed + statistics.existing == 0) {
     console.Say("no images found");
     return ExitStatus::kImagesFailed;
@@ -33,17 +42,32 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
   return statistics.failed == 0 && reports.ok() ? ExitStatus::kDone : ExitStatus::kImagesFailed;
 }
 
+void RefuseNameClashes(const FilterCommand& command, Console& console) {
+  constexpr std::size_t kMostShown = 20;
+  const std::vector<std::string> clashes = FindNameClashes(command);
+  if (clashes.empty()) return;
+  for (const std::string& clash : clashes | std::views::take(kMostShown)) console.Say(clash);
+  throw Error(
+      Reason::kBadOption,
+      std::format("nothing was done, as inputs share {} of the results' names; rename them, "
+                  "or filter them into separate folders",
+                  clashes.size()));
+}
+
 }  // namespace
 
-ExitStatus RunFilter(const FilterCommand& command) {
+ExitStatus RunFilter(FilterCommand command) {
   if (!command.timings.empty()) TimingsFile::SyntaxOf(command.timings);
   Console console(command.quiet);
-  const ServerLink server(command.server, command.recipe);
+  Session session(command.server, command.steps, command.recipe);
+  RefuseNameClashes(command, console);
+  const ServerLink& server = session.Server();
+  if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
   // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
-  auto job = std::make_unique<Job>(server.Start(command.recipe, options));
+  auto job = std::make_unique<Job>(session.Start(options));
   const Capacity capacity{.readers = threads,
                           .writers = threads,
                           .streams = job->streams(),
@@ -51,14 +75,19 @@ ExitStatus RunFilter(const FilterCommand& command) {
 
   DeferInterrupts();
   FilterRun run(command, server.max_file_bytes(), *job, console);
+  const bool previewed =
+      command.preview.empty() || WritePreview(command, server.max_file_bytes(), *job, console);
+  if (command.target == Target::kNone)
+    return previewed ? ExitStatus::kDone : ExitStatus::kImagesFailed;
   const Clock::time_point start = Clock::now();
   const Statistics statistics = run.Run(capacity);
-  if (!command.quiet) {
+  if (!command.quiet && command.target != Target::kPipe) {
     std::cout << Summary(statistics, server.info(), capacity, Clock::now() - start) << std::flush;
   }
   // On a Unix socket, ending the job would wait for a frozen server. The program ends soon anyway.
   if (Interrupted()) std::ignore = job.release();
-  return Conclude(run, statistics, console);
+  const ExitStatus status = Conclude(run, statistics, console);
+  return status == ExitStatus::kDone && !previewed ? ExitStatus::kImagesFailed : status;
 }
 
 }  // namespace sluice::cli

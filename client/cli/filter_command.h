@@ -6,6 +6,6 @@
 namespace sluice::cli {
 
 // Throws for what goes wrong before the first image is sent.
-ExitStatus RunFilter(const FilterCommand& command);
+ExitStatus RunFilter(FilterCommand command);
 
 }  // namespace sluice::cli

@@ -19,6 +19,7 @@ constexpr std::chrono::milliseconds kProgressPeriod{100};
 
 // `made` is the folder of this thread's last result, which most results share.
 void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
+  if (path == kPipeName) return WriteStandardOutput(bytes);
   if (fs::path folder = path.parent_path(); folder != made) {
     std::error_code error;  // AtomicFile names the cause.
     fs::create_directories(folder, error);
@@ -37,7 +38,7 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       max_file_bytes_(max_file_bytes),
       job_(job),
       console_(console),
-      destination_(command.inputs, command.output, command.recipe.encoding.format),
+      destination_(command),
       walk_(command.inputs, command.output) {
   const auto wanted = [&](std::string_view flag, const fs::path& path) {
     if (!path.empty() && destination_.HoldsInput(path)) {
@@ -46,7 +47,9 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
     }
     return !path.empty();
   };
-  CheckReportsDiffer({command.timings, command.trace});
+  CheckReportsDiffer({command.timings, command.trace, command.preview,
+                      command.target == Target::kFile ? command.output : ""});
+  if (!command.preview.empty()) destination_.CheckPreview();
   if (wanted("--timings", command.timings)) timings_.emplace(command.timings);
   if (wanted("--trace", command.trace)) trace_.emplace(command.trace);
 }
@@ -131,6 +134,7 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
 
 // Outside the walk's lock, as a look into the output folder waits for the threads that write there.
 bool FilterRun::IsWanted(const Task& task) {
+  if (command_.target == Target::kPipe) return true;
   try {
     destination_.CheckReplaceable(task.output);
   } catch (const Error& error) {
@@ -147,8 +151,10 @@ void FilterRun::Submit(Task task) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
-    input.bytes = ReadFile(task.input, max_file_bytes_,
-                           [this](std::size_t size) { return job_.Allocate(size); });
+    input.bytes = command_.piped ? *command_.piped
+                                 : ReadFile(task.input, max_file_bytes_, [this](std::size_t size) {
+                                     return job_.Allocate(size);
+                                   });
   } catch (const std::exception&) {
     const Status status = CurrentExceptionStatus();
     Fail(task.input, status.reason == Reason::kBadRequest ? "unreadable" : "", status);
@@ -181,7 +187,8 @@ void FilterRun::WriteResults() {
       try {
         WriteResult(task.output, result->bytes, made);
         outcome.write = Clock::now() - start;
-      } catch (const std::exception&) {
+      } catch (const std::exception& error) {
+        if (dynamic_cast<const DiskFull*>(&error) != nullptr) stop_reading_ = disk_full_ = true;
         outcome.report.status = CurrentExceptionStatus();
         outcome.client_failure = "unwritable";
       }

@@ -22,13 +22,15 @@ namespace sluice::cli {
 // Moves the inputs through a job: some threads read files and submit them, others write results.
 class FilterRun {
  public:
-  // Makes the output folder. Throws where that, the timings or the trace cannot be written.
+  // Makes the output folder. Throws where that, the timings, the trace or the preview may not be
+  // written.
   FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job, Console& console);
 
-  // Returns when the inputs are done, the server is lost, or the user interrupts.
+  // Returns when the inputs are done, the server is lost, the disk is full, or the user interrupts.
   Statistics Run(const Capacity& capacity);
 
   [[nodiscard]] Status FinishReports();
+  [[nodiscard]] bool disk_full() const { return disk_full_; }
   // Not ok if the run stopped early for want of a server.
   [[nodiscard]] const Status& server_status() const { return server_status_; }
 
@@ -56,6 +58,7 @@ class FilterRun {
   Job& job_;
   Console& console_;
   std::atomic<bool> stop_reading_ = false;
+  std::atomic<bool> disk_full_ = false;
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 

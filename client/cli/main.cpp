@@ -6,14 +6,17 @@
 
 #include "client/cli/command_line.h"
 #include "client/cli/describe.h"
+#include "client/cli/describe_taps.h"
 #include "client/cli/exit_status.h"
 #include "client/cli/filter_command.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
 #include "client/cli/server_link.h"
+#include "client/cli/session.h"
 #include "common/catalogue.h"
 #include "common/heap.h"
+#include "common/step_text.h"
 #include "common/text.h"
 #include "sluice/client.h"
 
@@ -34,7 +37,15 @@ ExitStatus Run(const LoadCommand& command) { return RunLoad(command); }
 ExitStatus Run(const FiltersCommand& command) {
   const CatalogueInfo catalogue =
       command.server.named() ? ClientOf(command.server).ListFilters() : DescribeCatalogue();
-  return Print(DescribeFilters(catalogue, command.name));
+  std::string text = DescribeFilters(catalogue, SplitStep(command.step).name);
+  try {
+    const Session session(command.server, {{command.step}}, {});
+    text += DescribeTaps(session.recipe().steps.front());
+  } catch (const Error&) {
+    // A bare name may lack a parameter that has no default.
+    if (command.step.find(':') != std::string::npos) throw;
+  }
+  return Print(text);
 }
 
 ExitStatus Run(const InfoCommand& command) {

@@ -7,7 +7,6 @@
 #include <thread>
 #include <vector>
 
-#include "common/chain.h"
 #include "common/text.h"
 #include "proto/credentials.h"
 
@@ -21,11 +20,9 @@ std::optional<std::uint64_t> Find(const std::vector<Quantity>& quantities, std::
   return found == quantities.end() ? std::nullopt : std::optional(found->value);
 }
 
-std::string StartPrivateServer(std::optional<PrivateServer>& server, const Recipe& recipe) {
-  // A typing error need not wait for a GPU to start. A named server may know more filters.
-  const Chain checked(recipe.steps, recipe.options);
+std::string StartPrivateServer(std::optional<PrivateServer>& server, const Options& options) {
   std::vector<std::string> flags;
-  if (checked.options().implementation == "cpu") flags = {"--backend", "cpu"};
+  if (options.implementation == "cpu") flags = {"--backend", "cpu"};
   // A limit, not an allocation. The server inherits it, unless the user has set another.
   setenv("SLUICE_SHARED_MIB", std::to_string(kMaxSharedBytes >> 20).c_str(), /*overwrite=*/0);
   return server.emplace(flags).address();
@@ -33,9 +30,9 @@ std::string StartPrivateServer(std::optional<PrivateServer>& server, const Recip
 
 }  // namespace
 
-ServerLink::ServerLink(const ServerChoice& choice, const Recipe& recipe)
+ServerLink::ServerLink(const ServerChoice& choice, const Options& options)
     : client_(choice.named() ? ClientOf(choice)
-                             : Client({.address = StartPrivateServer(own_, recipe)})),
+                             : Client({.address = StartPrivateServer(own_, options)})),
       info_(client_.Info()),
       // Nothing restarts a private server.
       reconnect_timeout_(ToMilliseconds(choice.named() ? choice.retry_seconds : 0)) {}

@@ -14,8 +14,8 @@ namespace sluice::cli {
 // Make it on the main thread.
 class ServerLink {
  public:
-  // Throws kUnavailable, or for a recipe that a private server would refuse.
-  ServerLink(const ServerChoice& choice, const Recipe& recipe);
+  // Throws kUnavailable.
+  ServerLink(const ServerChoice& choice, const Options& options);
 
   // As Client::Start, with the choice's reconnect_timeout.
   [[nodiscard]] Job Start(Recipe recipe, JobOptions options) const;

@@ -4,6 +4,7 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
+#include "common/text.h"
 
 namespace sluice::cli {
 namespace {
@@ -19,12 +20,21 @@ std::optional<Found::Kind> KindOf(const fs::directory_entry& entry) {
   return link ? Found::Kind::kLinkToFile : Found::Kind::kFile;
 }
 
+// Pictures that only serve the one beside them: GDAL's overviews and masks, a camera's thumbnails.
+bool IsSideCar(const fs::path& path) {
+  const std::string extension = Lower(path.extension().native());
+  return extension == ".ovr" || extension == ".msk" || extension == ".thm";
+}
+
 }  // namespace
 
 bool IsImage(const Found& found) {
   if (found.kind == Found::Kind::kNamed) return true;
-  return found.kind != Found::Kind::kOther &&
-         (FormatOfExtension(found.path) || StartsAsImage(found.path));
+  if (found.kind != Found::Kind::kFile && found.kind != Found::Kind::kLinkToFile) return false;
+  // A hidden file may borrow an image's name, as macOS's `._a.jpg` does.
+  const bool hidden = found.path.filename().native().starts_with('.');
+  if (!hidden && FormatOfExtension(found.path)) return true;
+  return !IsSideCar(found.path) && StartsAsImage(found.path);
 }
 
 Walk::Walk(std::vector<fs::path> inputs, fs::path output)
@@ -35,7 +45,7 @@ std::optional<Found> Walk::Next() {
     if (open_.empty()) {
       const fs::path& input = inputs_[next_input_++];
       std::error_code ignored;
-      if (!fs::is_directory(input, ignored)) {
+      if (input == kPipeName || !fs::is_directory(input, ignored)) {
         return Found{Found::Kind::kNamed, input, input.filename()};
       }
       Enter(input, {});

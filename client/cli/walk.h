@@ -23,11 +23,11 @@ struct Found {
   std::string error;               // Of an unreadable folder.
 };
 
-// By its extension or its first bytes. A named file is always taken for one.
+// By its extension or its first bytes. A named file is always taken for one, and a side-car never.
 bool IsImage(const Found& found);
 
 // Goes through the inputs, and holds only the folders on the way to the current one. It stays out
-// of the output folder, which must exist or be an empty path.
+// of the output folder, if there is one.
 class Walk {
  public:
   Walk(std::vector<std::filesystem::path> inputs, std::filesystem::path output);

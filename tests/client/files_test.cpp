@@ -43,7 +43,9 @@ TEST_F(FilesTest, WritesMorePiecesThanOneCallTakes) {
 TEST_F(FilesTest, LeavesNothingWithoutACommit) {
   {
     const AtomicFile file(folder_ / "a");
-    EXPECT_TRUE(AtomicFile::IsPartial(fs::directory_iterator(folder_)->path()));
+    for (const fs::path& path : fs::directory_iterator(folder_)) {
+      EXPECT_TRUE(AtomicFile::IsPartial(path));
+    }
   }
   EXPECT_TRUE(fs::is_empty(folder_));
 }

@@ -1,13 +1,15 @@
 """Which files are taken, where their results go, and what happens to bad ones."""
 
 import os
+import re
 import resource
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pictures import files_in, load, noise, save
-from programs import Server, serve
+from pictures import files_in, load, noise, repeat, save
+from programs import Server, run, serve
 
 
 def test_a_tree_keeps_its_paths_and_others_are_skipped(
@@ -102,6 +104,8 @@ def test_a_failed_write_leaves_no_part(server: Server, source: Path, out: Path) 
     done = server.filter(source, "-o", out, "-f", "identity", status=1, preexec_fn=limit_files)
     assert f"cannot write {out / 'large.png'}" in done.stderr
     assert files_in(out) == ["small.png"]
+    done = server.filter(source, "-o", out, "-f", "identity", "--skip-existing")
+    assert "1 written, 0 failed, 1 skipped" in done.stdout
 
 
 def test_an_output_folder_inside_the_input_is_not_read(server: Server, source: Path) -> None:
@@ -118,7 +122,7 @@ def test_an_output_folder_inside_the_input_is_not_read(server: Server, source: P
         ("in -o alias", 2),
         ("in/a.png -o in", 1),
         ("in/a.png -o alias/.", 1),
-        ("in/a.jpg in/a.png -o in --format png", 1),
+        ("in/a.jpg in/a.png -o in --format png", 2),
         ("in -o .", 1),  # The result of in/in/a.png is in/a.png.
         ("links -o in", 1),
         ("in/a.png list.csv -o out --timings list.csv", 2),
@@ -149,6 +153,44 @@ def test_a_result_may_lie_beside_its_input(server: Server, source: Path) -> None
 def test_two_inputs_never_share_a_result(server: Server, tmp_path: Path, arguments: str) -> None:
     for name in ("one/a.png", "one/a.bmp", "two/a.png"):
         save(tmp_path / name, noise())
-    done = server.filter(*arguments.split(), "-o", "out", "-f", "box", status=1, cwd=tmp_path)
-    assert "1 written, 1 failed" in done.stdout
-    assert "out/a.png is already that of another input" in done.stderr
+    done = server.filter(*arguments.split(), "-o", "out", "-f", "box", status=2, cwd=tmp_path)
+    assert re.search(r"out/a.png would be the result of one/a\.\w+ and \w+/a.png\n", done.stderr)
+    assert not (tmp_path / "out").exists()
+
+
+def test_hidden_files_and_side_cars(server: Server, source: Path, out: Path) -> None:
+    images = [".hidden.png", ".store/a.png", "a.tif"]
+    for name in images:
+        save(source / name, noise())
+    save(source / "a.tif.ovr", noise(), format="TIFF")
+    save(source / "a.THM", noise(), format="JPEG")
+    (source / "._a.tif").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X")
+    for name in ("a.xmp", "a.tfw", "a", ".DS_Store"):  # The result of `a` would be a.png too.
+        (source / name).write_text("not a picture")
+    (source / "self").symlink_to("self")
+    done = server.filter(source, "-o", out, "-f", "box", "--format", "png")
+    assert "3 written, 0 failed, 8 skipped" in done.stdout
+    assert files_in(out) == [name.replace(".tif", ".png") for name in images]
+
+
+def test_a_full_disk_stops_the_run(server: Server, source: Path, out: Path) -> None:
+    repeat(save(source / "a.bmp", noise(100, 100, 3)), 1500)
+    out.mkdir()
+    small_disk = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=100k none "$0" && "$@"',
+        out,
+    ]
+    if not shutil.which("unshare") or run(*small_disk, "true").returncode != 0:
+        pytest.skip("a user cannot mount a file system here")
+    command = server.command(source, "-o", out, "-f", "identity")
+    done = run(
+        *small_disk, "sh", "-c", '"$@"; echo "status $?"; stat -c "size %s" "$0"/*', out, *command
+    )
+    assert "status 1" in done.stdout
+    assert "stopped, as the disk is full" in done.stderr
+    assert done.stderr.count("No space left") < 1000
+    assert set(re.findall(r"size (\d+)", done.stdout)) == {str((source / "a.bmp").stat().st_size)}

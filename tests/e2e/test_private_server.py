@@ -30,6 +30,13 @@ def servers_in(temp: Path) -> int:
     return count
 
 
+def has_unnamed_files(folder: Path) -> bool:
+    with suppress(OSError):
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+        return True
+    return False
+
+
 def test_filters_and_cleans_up(source: Path, out: Path, temp: Path) -> None:
     save(source / "a.png", noise())
     variables = environment(TMPDIR=str(temp), SLUICE_SERVER="")
@@ -108,6 +115,8 @@ def test_a_signal_ends_both(source: Path, out: Path, temp: Path, ending: signal.
     assert all(load(path).shape == (400, 400, 3) for path in results)
     if ending == signal.SIGKILL:
         wait_until(lambda: servers_in(temp) == 0)
+        if has_unnamed_files(out):
+            assert len(files_in(out)) == len(results)
     else:
         assert servers_in(temp) == 0
         assert list(temp.iterdir()) == []
@@ -123,6 +132,14 @@ def test_a_dead_private_server_is_not_waited_for(source: Path, out: Path, temp: 
         child = Path(f"/proc/{cli.pid}/task/{cli.pid}/children").read_text()
         os.kill(int(child), signal.SIGKILL)
         assert cli.wait(PATIENCE) == 3
+
+    written = files_in(out)
+    assert all(load(out / name).shape == (400, 400, 3) for name in written)
+    for path in sorted(path for path in source.iterdir() if path.name not in written)[3:]:
+        path.unlink()
+    done = run("sluice", "filter", source, "-o", out, "-f", "box", "--skip-existing")
+    assert f"3 written, 0 failed, {len(written)} skipped" in done.stdout
+    assert files_in(out) == files_in(source)
 
 
 def test_a_file_of_several_pieces_crosses_shared_memory(source: Path, out: Path) -> None:

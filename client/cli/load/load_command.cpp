@@ -16,6 +16,7 @@
 #include "client/cli/load/text.h"
 #include "client/cli/report_file.h"
 #include "client/cli/server_link.h"
+#include "client/cli/session.h"
 #include "common/names.h"
 #include "common/text.h"
 
@@ -63,9 +64,9 @@ std::string Describe(const LoadCommand& command, const std::vector<TestImage>& i
                      TotalBytes(images) / 1e3 / images.size());
 }
 
-Job StartJob(const ServerLink& server, const Recipe& recipe, const JobOptions& options) {
+Job StartJob(Session& session, const JobOptions& options) {
   try {
-    return server.Start(recipe, options);
+    return session.Start(options);
   } catch (const Error& error) {
     throw Error(error.reason(), WithOwnFlags(error.what()));
   }
@@ -113,14 +114,16 @@ ExitStatus Conclude(const LoadCommand& command, const LoadResults& results, File
 
 }  // namespace
 
-ExitStatus RunLoad(const LoadCommand& command) {
+ExitStatus RunLoad(LoadCommand command) {
   DeferInterrupts();
   Files files(command);
-  const ServerLink server(command.server, command.recipe);
+  Session session(command.server, command.steps, command.recipe);
+  command.recipe = session.recipe();
+  const ServerLink& server = session.Server();
   std::vector<TestImage> images = MakeWorkload(command, server);
   JobOptions options = OptionsFor(command, images);
   options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
-  auto job = std::make_unique<Job>(StartJob(server, command.recipe, options));
+  auto job = std::make_unique<Job>(StartJob(session, options));
   if (options.shared_bytes > 0) MoveInto(*job, images);
 
   LoadResults results{.server = server.info(),

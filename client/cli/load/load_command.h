@@ -6,6 +6,6 @@
 namespace sluice::cli {
 
 // Throws for what goes wrong before the first level.
-ExitStatus RunLoad(const LoadCommand& command);
+ExitStatus RunLoad(LoadCommand command);
 
 }  // namespace sluice::cli

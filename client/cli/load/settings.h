@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "client/cli/recipe_file.h"
 #include "client/cli/server_choice.h"
 #include "sluice/recipe.h"
 
@@ -28,7 +29,8 @@ struct Schedule {
 // docs/load.md explains each field.
 struct LoadCommand {
   ServerChoice server;
-  Recipe recipe;
+  std::vector<TypedStep> steps;
+  Recipe recipe;  // It gets its steps from a Session.
   std::vector<Level> levels;
   Schedule schedule;
   std::optional<int> connections;

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/load/side_job.h"
 #include "client/cli/load/workload.h"
+#include "client/cli/side_job.h"
 
 namespace sluice::cli {
 

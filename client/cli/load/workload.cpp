@@ -5,8 +5,8 @@
 
 #include "client/cli/files.h"
 #include "client/cli/interrupts.h"
-#include "client/cli/load/side_job.h"
 #include "client/cli/load/synthetic.h"
+#include "client/cli/side_job.h"
 #include "client/cli/walk.h"
 #include "common/names.h"
 
@@ -23,9 +23,10 @@ bool IsEnough(const std::vector<TestImage>& images, int wanted) {
 }
 
 Input Encoded(Input pixels, const LoadCommand& command, SideJob& side) {
+  Encoding encoding = command.recipe.encoding;
+  encoding.format = command.encode;
   try {
-    Result file =
-        side.Convert(std::move(pixels), {command.encode, command.recipe.encoding.quality});
+    Result file = side.Convert(std::move(pixels), encoding);
     if (file.report.shape == command.shape) return {.bytes = std::move(file.bytes)};
     throw Error(Reason::kFormatCannotHold, "");
   } catch (const Error& error) {

@@ -1,0 +1,50 @@
+#include "client/cli/name_clashes.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "client/cli/file_names.h"
+#include "client/cli/walk.h"
+#include "common/text.h"
+
+namespace sluice::cli {
+
+std::vector<std::string> FindNameClashes(const FilterCommand& command) {
+  const Recipe& recipe = command.recipe;
+  if (command.target != Target::kFolder) return {};
+  if (!recipe.encoding.format && command.inputs.size() == 1) return {};
+  const auto for_each_input = [&](const auto& visit) {
+    Walk walk(command.inputs, command.output);
+    while (const std::optional<Found> found = walk.Next()) {
+      const std::string name =
+          ResultName(found->relative, recipe.encoding.format, recipe.options.output_type);
+      visit(*found, name, std::hash<std::string>()(name));
+    }
+  };
+
+  absl::flat_hash_set<std::size_t> seen;
+  absl::flat_hash_set<std::size_t> suspects;
+  for_each_input([&](const Found& /*found*/, const std::string& /*name*/, std::size_t hash) {
+    if (!seen.insert(hash).second) suspects.insert(hash);
+  });
+  if (suspects.empty()) return {};
+
+  // Only now are files opened, to see whether they are images.
+  std::map<std::string, std::vector<std::string>> inputs_of;
+  for_each_input([&](const Found& found, const std::string& name, std::size_t hash) {
+    if (suspects.contains(hash) && IsImage(found)) inputs_of[name].push_back(found.path);
+  });
+  std::vector<std::string> clashes;
+  for (auto& [name, inputs] : inputs_of) {
+    if (inputs.size() < 2) continue;
+    std::ranges::sort(inputs);
+    clashes.push_back(std::format("{} would be the result of {}", (command.output / name).string(),
+                                  Join(inputs, " and ")));
+  }
+  return clashes;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,90 @@
+#include "client/cli/preview.h"
+
+#include <format>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "client/cli/contact_sheet.h"
+#include "client/cli/files.h"
+#include "client/cli/side_job.h"
+#include "client/cli/walk.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kPreviewedImages = 4;
+constexpr std::size_t kPreviewCandidates = 16;  // Some may fail.
+constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
+
+// By name, as a folder lists its files in no order.
+std::set<fs::path> FirstImages(const FilterCommand& command) {
+  std::set<fs::path> first;
+  Walk walk(command.inputs, command.output);
+  while (const std::optional<Found> found = walk.Next()) {
+    if (first.size() == kPreviewCandidates && found->path > *first.rbegin()) continue;
+    if (IsImage(*found)) first.insert(found->path);
+    if (first.size() > kPreviewCandidates) first.erase(*first.rbegin());
+  }
+  return first;
+}
+
+// Frees the shared memory that the next result may wait for.
+std::vector<std::byte> TakeBytes(Result& result) {
+  return std::exchange(result.bytes, {}).ToVector();
+}
+
+// TIFF holds any samples, and without EXIF the server turns the picture upright.
+constexpr Encoding kUprightTiff{.format = Format::kTiff, .strip = {.exif = true}};
+
+FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
+  Result small = FilterAlone(job, {.bytes = file,
+                                   .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
+                                              Options{.nodata = nodata}, kUprightTiff}});
+  FloatImage image = DecodeAsFloats(job, TakeBytes(small)).first_page;
+  image.shape.type = small.report.shape.type;
+  return image;
+}
+
+Thumbnails BeforeAndAfter(const Bytes& file, const Recipe& recipe, Job& job) {
+  Input input{.bytes = file};
+  if (recipe.encoding.format == Format::kRaw) input.recipe.encoding = kUprightTiff;
+  Result result = FilterAlone(job, std::move(input));
+  const Bytes after(TakeBytes(result));
+  return {Thumbnail(file, recipe.options.nodata, job),
+          Thumbnail(after, recipe.options.nodata, job)};
+}
+
+}  // namespace
+
+bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job,
+                  Console& console) {
+  AtomicFile file(command.preview);
+  std::vector<Thumbnails> pairs;
+  bool complete = true;
+  for (const fs::path& path : FirstImages(command)) {
+    if (pairs.size() == kPreviewedImages) break;
+    try {
+      const Bytes input = command.piped ? *command.piped : ReadFile(path, max_file_bytes);
+      pairs.push_back(BeforeAndAfter(input, command.recipe, job));
+    } catch (const Error& error) {
+      if (error.reason() == Reason::kUnavailable) throw;
+      console.Say(std::format("{}: not in the preview: {}", path.native(), error.what()));
+      complete = false;
+    }
+  }
+  if (pairs.empty()) {
+    console.Say("no images for the preview");
+    return false;
+  }
+  Input sheet = DrawContactSheet(pairs);
+  sheet.recipe = {std::vector<Step>{{.text = "identity"}}, Options{},
+                  Encoding{.format = Format::kPng}};
+  file.Write(FilterAlone(job, std::move(sheet)).bytes.pieces());
+  file.Commit();
+  return complete;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,62 @@
+#include "client/cli/recipe_file.h"
+
+#include <format>
+
+#include "common/kernel_file.h"
+#include "common/taps_text.h"
+#include "common/text.h"
+#include "sluice/status.h"
+
+namespace sluice::cli {
+namespace {
+
+// Without its comment and what a shell's command has around it: -f, quotes and a last backslash.
+// A quote opens only before a step or a value, so a file's name may have an apostrophe.
+std::string StepOfLine(std::string_view line) {
+  line = Trim(line);
+  for (const std::string_view flag : {"-f ", "--filter ", "--filter="}) {
+    if (line.starts_with(flag)) line = Trim(line.substr(flag.size()));
+  }
+  std::string step;
+  char quote = 0;
+  char previous = ' ';
+  for (const char letter : line) {
+    if (quote == 0 && letter == '#' && (previous == ' ' || previous == '\t')) break;
+    if (quote != 0 && letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '\'' || letter == '"') &&
+               (step.empty() || previous == '=' || previous == ':')) {
+      quote = letter;
+    } else {
+      step += letter;
+    }
+    previous = letter;
+  }
+  if (quote != 0) throw Error(Reason::kBadStep, "a quote is not closed");
+  std::string_view bare = Trim(step);
+  if (bare.ends_with('\\')) bare.remove_suffix(1);
+  return std::string(Trim(bare));
+}
+
+}  // namespace
+
+std::vector<TypedStep> ReadRecipeFile(const std::filesystem::path& path) {
+  const std::string name = "recipe " + path.string();
+  std::string place = name;
+  std::vector<TypedStep> steps;
+  try {
+    const std::string file = ReadSmallFile(path);
+    int number = 0;
+    for (const std::string_view line : LinesOfFile(file)) {
+      place = std::format("{}, line {}", name, ++number);
+      std::string step = StepOfLine(line);
+      if (!step.empty()) steps.push_back({std::move(step), place, path.parent_path()});
+    }
+  } catch (const Error& error) {
+    throw Error(Reason::kBadStep, std::format("{}: {}", place, error.what()));
+  }
+  if (steps.empty()) throw Error(Reason::kBadStep, name + ": it has no steps");
+  return steps;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sluice::cli {
+
+// A step as the user wrote it, before its kernel file is read.
+struct TypedStep {
+  std::string text;
+  std::string place;             // "recipe web.txt, line 3"; empty on the command line.
+  std::filesystem::path folder;  // Where a relative `file=` starts.
+};
+
+// One step a line, as it would follow -f in a shell. Throws kBadStep.
+std::vector<TypedStep> ReadRecipeFile(const std::filesystem::path& path);
+
+}  // namespace sluice::cli

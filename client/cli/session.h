@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "client/cli/recipe_file.h"
+#include "client/cli/server_link.h"
+#include "common/kernel_file.h"
+
+namespace sluice::cli {
+
+// A command's recipe, with its kernel files read, and the server for it. That is reached as late as
+// can be, so that a typing error need not wait for a GPU to start. Use it on the main thread.
+class Session {
+ public:
+  // `recipe` has no steps yet. Throws kBadStep or kBadOption, or kUnavailable where a kernel file
+  // is an image, which takes the server.
+  Session(ServerChoice choice, std::vector<TypedStep> steps, Recipe recipe);
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  const ServerLink& Server();
+  Job Start(const JobOptions& options);
+
+ private:
+  FloatImage Decode(std::string_view file);
+  // Throws for the first line of a recipe file that is wrong, if any is.
+  void BlameLine() const;
+
+  const ServerChoice choice_;
+  const std::vector<TypedStep> typed_;
+  Recipe recipe_;
+  std::optional<ServerLink> server_;
+};
+
+}  // namespace sluice::cli

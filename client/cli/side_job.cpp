@@ -1,0 +1,66 @@
+#include "client/cli/side_job.h"
+
+#include <cstring>
+#include <future>
+#include <utility>
+
+#include "client/cli/interrupts.h"
+
+namespace sluice::cli {
+namespace {
+
+constexpr std::chrono::seconds kPatience{120};
+
+Recipe Identity(const Encoding& encoding) {
+  return {.steps = {{.text = "identity"}},
+          .options = {.implementation = "cpu", .alpha = AlphaMode::kPlain},
+          .encoding = encoding};
+}
+
+}  // namespace
+
+Result FilterAlone(Job& job, Input input, Clock::time_point deadline) {
+  job.Submit(std::move(input));
+  auto next = std::async(std::launch::async, [&] { return job.Next(); });
+  while (next.wait_for(kInterruptPeriod) != std::future_status::ready) {
+    if (Interrupted() || Clock::now() > deadline) job.Cancel();
+  }
+  std::optional<Result> result = next.get();
+  if (!result)
+    throw Error(Reason::kUnavailable, Interrupted() ? "interrupted" : "no result in time");
+  if (const Status& status = result->report.status; !status.ok()) {
+    throw Error(status.reason, status.message);
+  }
+  return std::move(*result);
+}
+
+Decoded DecodeAsFloats(Job& job, std::vector<std::byte> file) {
+  Recipe recipe = Identity({.format = Format::kRaw});
+  recipe.options.output_type = SampleType::kF32;
+  const Result result = FilterAlone(
+      job,
+      {.bytes = Bytes(std::move(file)), .recipe = {recipe.steps, recipe.options, recipe.encoding}});
+  const Shape& shape = result.report.shape;
+  const std::vector<std::byte> bytes = result.bytes.ToVector();
+  if (shape.type != SampleType::kF32 || bytes.size() < shape.bytes()) {
+    throw Error(Reason::kInternal, "the result does not have the shape that the server reports");
+  }
+  FloatImage page{shape, std::vector<float>(shape.samples())};
+  std::memcpy(page.samples.data(), bytes.data(), shape.bytes());
+  return {std::move(page), result.report.pages};
+}
+
+SideJob::SideJob(const ServerLink& server)
+    : job_(server.Start(Identity({}), {.streams = 1, .shared_bytes = 0})) {}
+
+Result SideJob::Filter(Input input, Recipe recipe) {
+  recipe.options.implementation = "cpu";
+  input.recipe = {std::move(recipe.steps), recipe.options, recipe.encoding};
+  return FilterAlone(job_, std::move(input), Clock::now() + kPatience);
+}
+
+Result SideJob::Convert(Input input, const Encoding& encoding) {
+  return Filter(std::move(input), Identity(encoding));
+}
+
+}  // namespace sluice::cli
