@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <format>
 #include <limits>
 #include <map>
@@ -29,7 +28,7 @@ std::string_view TakeBytes(std::string_view& rest, std::size_t count) {
 template <class Number>
 Number Stored(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
