@@ -1,7 +1,8 @@
+#include <algorithm>
+
 #include "codecs/codecs.h"
+#include "codecs/exif.h"
 #include "codecs/file_view.h"
-#include "codecs/orientation.h"
-#include "codecs/pixels.h"
 #include "codecs/readers.h"
 #include "codecs/tiff_file.h"
 #include "common/signature.h"
@@ -9,8 +10,11 @@
 namespace sluice::codecs {
 namespace {
 
+// They must all fit one message.
+constexpr std::size_t kMaxWarnings = 50;
+
 struct Reader {
-  Shape (*probe)(std::span<const std::byte> file);
+  FileInfo (*probe)(std::span<const std::byte> file);
   Decoded (*decode)(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
 };
 
@@ -28,6 +32,10 @@ Reader ReaderOf(Format format) {
       return {ProbeBmp, DecodeBmp};
     case Format::kPnm:
       return {ProbePnm, DecodePnm};
+    case Format::kFits:
+      return {ProbeFits, DecodeFits};
+    case Format::kNpy:
+      return {ProbeNpy, DecodeNpy};
     default:
       break;
   }
@@ -36,14 +44,23 @@ Reader ReaderOf(Format format) {
 
 Error Unrecognised(std::string_view file) {
   if (file.empty()) return {Reason::kNotAnImage, "the file is empty"};
-  if (file.starts_with("Pf\n") || file.starts_with("PF\n")) {
-    return Unsupported(Format::kPnm, "float samples (PFM)");
-  }
   if (file.starts_with("P7\n")) return Unsupported(Format::kPnm, "a PAM header");
-  return {Reason::kNotAnImage, "the file is not a JPEG, PNG, TIFF, WebP, BMP or PNM image"};
+  return {Reason::kNotAnImage,
+          "the file is not a JPEG, PNG, TIFF, WebP, BMP, PNM, FITS or .npy image"};
+}
+
+void AskForRgb(PageInfo& page) {
+  if (!page.bands.cmyk()) return;
+  page.bands.colours = 3;
+  --page.shape.channels;
 }
 
 }  // namespace
+
+void WarnOnce(Warnings& warnings, const std::string& warning) {
+  if (warnings.size() < kMaxWarnings && std::ranges::count(warnings, warning) == 0)
+    warnings.push_back(warning);
+}
 
 void CheckBuffer(ImageView pixels, const Shape& probed) {
   if (pixels.shape != probed) {
@@ -51,24 +68,54 @@ void CheckBuffer(ImageView pixels, const Shape& probed) {
   }
 }
 
+bool CheckBufferAsksForRgb(ImageView pixels, PageInfo probed) {
+  if (pixels.shape == probed.shape) return false;
+  AskForRgb(probed);
+  CheckBuffer(pixels, probed.shape);
+  return true;
+}
+
+void Complete(Metadata& metadata, const PageInfo& page) {
+  metadata.source = page.shape;
+  metadata.bands = page.bands;
+  metadata.nodata = page.nodata;
+  metadata.orientation = ExifOrientation(metadata.exif);
+  const auto& stated = metadata.resolution;
+  if (stated && !(stated->x > 0 && stated->y > 0 && (stated->absolute || stated->x != stated->y))) {
+    metadata.resolution.reset();
+  }
+  if (!stated) metadata.resolution = ExifResolution(metadata.exif);
+}
+
 std::size_t CountPages(std::span<const std::byte> file) {
   if (FormatOfContent(file) != Format::kTiff) return 1;
   return TIFFNumberOfDirectories(TiffFile(file).get());
 }
 
-FileInfo Probe(std::span<const std::byte> file) {
+FileInfo Probe(std::span<const std::byte> file, bool keep_cmyk) {
   const std::optional<Format> format = FormatOfContent(file);
   if (!format) throw Unrecognised(AsText(file));
-  const Shape shape = ReaderOf(*format).probe(file);
-  return {*format, shape, HasAlpha(shape), format == Format::kJpeg && IsPlainJpeg(file)};
+  FileInfo info = ReaderOf(*format).probe(file);
+  info.format = *format;
+  if (keep_cmyk) return info;
+  AskForRgb(info);
+  std::ranges::for_each(info.further_pages, AskForRgb);
+  return info;
 }
 
 Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
                ImageView pixels) {
   Decoded decoded = ReaderOf(info.format).decode(file, order, pixels);
-  Metadata& metadata = decoded.metadata;
-  if (!metadata.exif.empty()) metadata.orientation = ExifOrientation(metadata.exif);
+  Complete(decoded.metadata, info);
   return decoded;
+}
+
+Warnings DecodeStack(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages) {
+  Warnings warnings = DecodeTiffPages(file, pages);
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    Complete(pages[i].metadata, i == 0 ? info : info.further_pages.at(i - 1));
+  }
+  return warnings;
 }
 
 }  // namespace sluice::codecs

@@ -1,18 +1,18 @@
+#include <algorithm>
 #include <format>
 #include <limits>
 
+#include "codecs/carry.h"
 #include "codecs/codecs.h"
-#include "codecs/file_view.h"
 #include "codecs/jpeg_segments.h"
-#include "codecs/orientation.h"
 #include "codecs/pixels.h"
+#include "codecs/refusals.h"
 #include "codecs/writers.h"
 #include "common/names.h"
 
 namespace sluice::codecs {
 namespace {
 
-constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
 // OpenCV counts the bytes of these files in an int, padding included.
 constexpr std::size_t kOpenCvMaxBytes = std::size_t{1} << 29;
 
@@ -20,48 +20,36 @@ constexpr std::size_t kOpenCvMaxBytes = std::size_t{1} << 29;
 struct Writer {
   decltype(&WritePng) write = WriteWithOpenCv;
   bool u16 = false;
-  bool signed_and_float = false;
+  bool i16 = false;
+  bool f32 = false;
   bool alpha = false;
-  bool grey_profile = true;
+  bool any_bands = false;
   int max_side = std::numeric_limits<int>::max();
-  std::size_t max_bytes = kAnySize;
-  std::size_t max_exif = 0;
-  std::size_t max_icc = 0;
-  std::size_t max_xmp = 0;
+  std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
 };
 
 Writer WriterOf(Format format) {
+  const auto of_everything = [](decltype(&WritePng) write) {
+    return Writer{
+        .write = write, .u16 = true, .i16 = true, .f32 = true, .alpha = true, .any_bands = true};
+  };
   switch (format) {
     case Format::kJpeg:
-      return {.max_side = 65500,
-              .max_exif = kJpegMaxExifBytes,
-              .max_icc = kJpegMaxIccBytes,
-              .max_xmp = kJpegMaxXmpBytes};
+      return {.write = WriteJpeg, .max_side = 65500};
     case Format::kPng:
-      return {.write = WritePng,
-              .u16 = true,
-              .alpha = true,
-              .max_exif = kAnySize,
-              .max_icc = kAnySize,
-              .max_xmp = kAnySize};
+      return {.write = WritePng, .u16 = true, .alpha = true};
     case Format::kTiff:
-      return {.write = WriteTiff,
-              .u16 = true,
-              .signed_and_float = true,
-              .alpha = true,
-              .max_icc = kAnySize,
-              .max_xmp = kAnySize};
+      return of_everything(WriteTiff);
     case Format::kWebp:
-      return {.alpha = true,
-              .grey_profile = false,
-              .max_side = 16383,
-              .max_exif = kAnySize,
-              .max_icc = kAnySize,
-              .max_xmp = kAnySize};
+      return {.alpha = true, .max_side = 16383};
     case Format::kBmp:
-      return {.alpha = true, .max_bytes = kOpenCvMaxBytes};
+      return {.write = WriteBmp, .alpha = true, .max_bytes = kOpenCvMaxBytes};
     case Format::kPnm:
-      return {.u16 = true, .max_bytes = kOpenCvMaxBytes};
+      return {.write = WritePnm, .u16 = true, .f32 = true, .max_bytes = kOpenCvMaxBytes};
+    case Format::kFits:
+      return of_everything(WriteFits);
+    case Format::kNpy:
+      return of_everything(WriteNpy);
     default:
       break;
   }
@@ -72,63 +60,71 @@ Writer WriterOf(Format format) {
   throw Error(Reason::kFormatCannotHold, std::format("{} cannot hold {}", Title(format), what));
 }
 
-// Viewers ignore a profile that is cut short or for other channels.
-bool ProfileFits(std::string_view icc, bool grey, Format format) {
-  constexpr std::size_t kHeaderBytes = 132;
-  constexpr std::size_t kTagBytes = 12;
-  if (icc.size() < kHeaderBytes || icc.substr(16, 4) != (grey ? "GRAY" : "RGB ")) return false;
-  const std::size_t size = AsNumber(icc.substr(0, 4), std::endian::big);
-  const std::size_t version = AsNumber(icc.substr(8, 1), std::endian::big);
-  const std::size_t tags = AsNumber(icc.substr(128, 4), std::endian::big);
-  if (size > icc.size() || size < kHeaderBytes + tags * kTagBytes) return false;
-  // libpng also holds a profile to the padding that its version prescribes.
-  return format != Format::kPng || (size == icc.size() && (version < 4 || size % 4 == 0));
-}
-
-// The part of `metadata` that the file can carry, with a warning for each other part.
-Metadata Carried(Metadata metadata, const Shape& shape, Format format,
-                 std::vector<std::string>& warnings) {
+// Three bands of any meaning are shown as RGB.
+void CheckBands(Format format, const Shape& shape, const Bands& bands) {
   const Writer writer = WriterOf(format);
-  const auto limit = [&](std::vector<std::uint8_t>& block, std::size_t most, const char* name) {
-    if (block.size() <= most) return;
-    warnings.push_back(std::format("the {} was dropped: {} {}", name,
-                                   most == 0 ? "it is not written to" : "it is too large for",
-                                   Title(format)));
-    block.clear();
-  };
-  limit(metadata.exif, writer.max_exif, "EXIF");
-  limit(metadata.icc, writer.max_icc, "ICC profile");
-  limit(metadata.xmp, writer.max_xmp, "XMP");
-  const bool grey = IsGrey(shape) && writer.grey_profile;
-  if (!metadata.icc.empty() && !ProfileFits(AsText(metadata.icc), grey, format)) {
-    warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
-                                   grey ? "grey" : "RGB"));
-    metadata.icc.clear();
+  if (writer.any_bands) return;
+  const int opaque = shape.channels - (bands.alpha ? 1 : 0);
+  const bool fits =
+      bands.cmyk() ? HoldsCmyk(format) && shape.channels == 4 : opaque == 1 || opaque == 3;
+  if (!fits) {
+    CannotHold(format,
+               std::format("{} channels that are not grey or RGB with alpha; use --format tif",
+                           shape.channels));
   }
-  return metadata;
+  if (bands.alpha && shape.type == SampleType::kF32)
+    CannotHold(format, "f32 samples with alpha; use --format tif");
 }
 
-bool LosesOrientation(const Metadata& metadata, const Metadata& carried) {
-  return metadata.orientation != 1 && ExifOrientation(carried.exif) == 1;
+// Makes `page` what its format's writer takes. Its pixels may move into `upright`.
+void Prepare(Page& page, const EncodeOptions& options, std::vector<std::byte>& upright,
+             Warnings& warnings) {
+  auto& [pixels, metadata] = page;
+  const Bands bands = metadata.BandsOf(pixels.shape);
+  StoredType(options.format, pixels.shape, pixels.shape.type,
+             bands);  // Throws what cannot be stored.
+  if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
+    throw Error(Reason::kBadOption, "the quality must be from 1 to 100");
+  }
+  if (bands.alpha && !WriterOf(options.format).alpha) {
+    pixels = LayOverWhite(pixels);
+    metadata.bands.reset();
+    warnings.push_back(
+        std::format("{} has no alpha, so the picture was laid over white", Title(options.format)));
+  }
+  const int orientation = metadata.orientation;
+  metadata = Carried(std::move(metadata), pixels.shape, options, warnings);
+  if (orientation == 1 || metadata.orientation != 1) return;
+  pixels = TurnUpright(pixels, orientation, upright);
+  FollowTurn(metadata, orientation, warnings);
 }
 
 }  // namespace
 
+bool HoldsCmyk(Format format) { return format == Format::kJpeg || format == Format::kTiff; }
+
 void CheckFormatHolds(Format format, SampleType type) {
   if (format == Format::kRaw || type == SampleType::kU8) return;
   const Writer writer = WriterOf(format);
-  if (type == SampleType::kU16 ? writer.u16 : writer.signed_and_float) return;
+  if (type == SampleType::kU16 ? writer.u16 : (type == SampleType::kI16 ? writer.i16 : writer.f32))
+    return;
   CannotHold(format, std::format("{} samples; use --type {}, or --format tif", Name(type),
                                  writer.u16 ? "u8 or u16" : "u8"));
 }
 
-SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked) {
+void CheckFormatHoldsPages(Format format, std::size_t pages) {
+  if (pages == 1 || format == Format::kTiff) return;
+  CannotHold(format, std::format("a stack of {} pages; use --format tif", pages));
+}
+
+SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked,
+                      std::optional<Bands> bands) {
   if (format == Format::kRaw) return asked.value_or(shape.type);
   const Writer writer = WriterOf(format);
   const bool narrowed = shape.type == SampleType::kU16 && !writer.u16;
   const SampleType type = asked.value_or(narrowed ? SampleType::kU8 : shape.type);
   CheckFormatHolds(format, type);
-  if (shape.channels > 4) CannotHold(format, std::format("{} channels", shape.channels));
+  CheckBands(format, shape.WithType(type), bands.value_or(Bands::Usual(shape.channels)));
   if (shape.width > writer.max_side || shape.height > writer.max_side) {
     CannotHold(format, std::format("{}x{} pixels, only {} a side; use --format png or tif",
                                    shape.width, shape.height, writer.max_side));
@@ -146,36 +142,41 @@ std::size_t CodingBytes(Format format, const Shape& shape) {
 }
 
 Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options) {
-  const Writer writer = WriterOf(options.format);
-  StoredType(options.format, pixels.shape, pixels.shape.type);  // Throws what cannot be stored.
-  if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
-    throw Error(Reason::kBadOption, "the quality must be from 1 to 100");
-  }
-
   Encoded encoded;
-  if (HasAlpha(pixels.shape) && !writer.alpha) {
-    pixels = LayOverWhite(pixels);
-    encoded.warnings.push_back(
-        std::format("{} has no alpha, so the picture was laid over white", Title(options.format)));
-  }
-  Metadata carried = Carried(metadata, pixels.shape, options.format, encoded.warnings);
+  Page page{pixels, metadata};
   std::vector<std::byte> upright;
-  if (LosesOrientation(metadata, carried)) {
-    pixels = TurnUpright(pixels, metadata.orientation, upright);
-    ResetXmpOrientation(carried.xmp);
+  Prepare(page, options, upright, encoded.warnings);
+  encoded.bytes = WriterOf(options.format).write(page.pixels, page.metadata, options);
+  // These may store other channels than they were given.
+  const bool may_differ = options.format == Format::kWebp || options.format == Format::kBmp;
+  encoded.shape =
+      may_differ ? Probe(std::as_bytes(std::span(encoded.bytes))).shape : page.pixels.shape;
+  return encoded;
+}
+
+Encoded EncodeStack(std::vector<Page> pages, const EncodeOptions& options) {
+  Encoded encoded;
+  for (Page& page : pages) {
+    std::byte* place = page.pixels.data;
+    std::vector<std::byte> upright;
+    Warnings warnings;
+    Prepare(page, options, upright, warnings);
+    std::ranges::copy(upright, place);
+    page.pixels.data = place;
+    for (const std::string& warning : warnings) WarnOnce(encoded.warnings, warning);
   }
-  encoded.bytes = writer.write(pixels, carried, options);
-  // WebP and BMP may store other channels than they were given.
-  const bool may_differ = options.format == Format::kWebp || pixels.shape.channels == 2;
-  encoded.shape = may_differ ? Probe(std::as_bytes(std::span(encoded.bytes))).shape : pixels.shape;
+  encoded.bytes = WriteTiffPages(pages, options);
+  encoded.shape = pages.front().pixels.shape;
   return encoded;
 }
 
 std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+                                      const Strip& strip,
                                       const std::function<std::vector<std::uint8_t>()>& compress) {
   Encoded encoded{.shape = shape};
-  const Metadata carried = Carried(metadata, shape, Format::kJpeg, encoded.warnings);
-  if (LosesOrientation(metadata, carried)) return std::nullopt;
+  const Metadata carried =
+      Carried(metadata, shape, {.format = Format::kJpeg, .strip = strip}, encoded.warnings);
+  if (metadata.orientation != 1 && carried.orientation == 1) return std::nullopt;
   encoded.bytes = compress();
   InsertJpegMetadata(carried, encoded.bytes);
   return encoded;

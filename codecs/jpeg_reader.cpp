@@ -14,9 +14,9 @@
 #include <jerror.h>
 
 #include "codecs/device_jpeg.h"
+#include "codecs/exif.h"
 #include "codecs/file_view.h"
 #include "codecs/jpeg_segments.h"
-#include "codecs/orientation.h"
 #include "codecs/pixels.h"
 #include "codecs/readers.h"
 
@@ -25,6 +25,9 @@ namespace {
 
 // Each scan costs a pass over the picture, and real files have about ten.
 constexpr int kMaxScans = 500;
+
+constexpr int kIptcMarker = JPEG_APP0 + 13;
+constexpr int kAdobeMarker = JPEG_APP0 + 14;
 
 // libjpeg keeps all its state in the decompressor, so an exception may unwind through it.
 [[noreturn]] void ThrowError(j_common_ptr jpeg) {
@@ -79,12 +82,17 @@ class JpegReader {
     jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
   }
 
+  void KeepExif() { jpeg_save_markers(&jpeg_, kJpegApp1, 0xFFFF); }
+
   void KeepMetadata() {
-    jpeg_save_markers(&jpeg_, kJpegApp1, 0xFFFF);
-    jpeg_save_markers(&jpeg_, kJpegApp2, 0xFFFF);
+    for (int marker = kJpegApp1; marker <= JPEG_APP0 + 15; ++marker) {
+      if (marker != kAdobeMarker)
+        jpeg_save_markers(&jpeg_, marker, marker <= kJpegApp2 ? 0xFFFF : 1);
+    }
+    jpeg_save_markers(&jpeg_, JPEG_COM, 0xFFFF);
   }
 
-  Shape ReadHeader() {
+  FileInfo ReadHeader() {
     jpeg_read_header(&jpeg_, TRUE);
     if (jpeg_.data_precision != 8) {
       throw Unsupported(Format::kJpeg, std::format("{}-bit samples", jpeg_.data_precision));
@@ -92,20 +100,32 @@ class JpegReader {
     if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
       throw Unsupported(Format::kJpeg, std::format("{} components", jpeg_.num_components));
     }
-    return CheckedShape(Format::kJpeg, jpeg_.image_width, jpeg_.image_height,
-                        jpeg_.num_components == 1 ? 1 : 3, SampleType::kU8);
+    FileInfo info{{CheckedShape(Format::kJpeg, jpeg_.image_width, jpeg_.image_height,
+                                jpeg_.num_components, SampleType::kU8),
+                   {.colours = jpeg_.num_components}}};
+    info.plain_jpeg = IsPlain();
+    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::span segment(marker->data, marker->data_length);
+      if (marker->marker != kJpegApp1 || !AsText(segment).starts_with(kExifLabel)) continue;
+      info.orientation = ExifOrientation(segment.subspan(kExifLabel.size()));
+      break;
+    }
+    return info;
   }
 
-  Decoded ReadMetadata() {
+  Decoded ReadMetadata(bool cmyk_to_rgb) {
     Decoded decoded;
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      ReadSegment(AsText(std::span(marker->data, marker->data_length)), decoded);
+      ReadSegment(marker->marker, AsText(std::span(marker->data, marker->data_length)), decoded);
     }
-    if (IsCmyk()) {
-      decoded.warnings.emplace_back("CMYK was converted to RGB, without a colour profile");
+    if (cmyk_to_rgb) {
+      decoded.warnings.emplace_back(kCmykWarning);
     } else {
       decoded.metadata.icc = ReadProfile();
     }
+    const double to_inches = jpeg_.density_unit == 2 ? 2.54 : 1;
+    decoded.metadata.resolution = {jpeg_.X_density * to_inches, jpeg_.Y_density * to_inches,
+                                   jpeg_.density_unit != 0};
     return decoded;
   }
 
@@ -153,13 +173,19 @@ class JpegReader {
     }
     jpeg_start_decompress(&jpeg_);
     if (LacksScans()) throw Corrupt(Format::kJpeg, "it is cut short of its last scans");
-    std::vector<JSAMPLE> inks(IsCmyk() ? std::size_t{4} * pixels.shape.width : 0);
+    const Shape line{pixels.shape.width, 1, jpeg_.num_components};
+    std::vector<std::byte> inks(line.channels > pixels.shape.channels ? line.bytes() : 0);
     for (int y = 0; y < pixels.shape.height; ++y) {
-      auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * RowBytes(pixels.shape));
-      JSAMPLE* target = IsCmyk() ? inks.data() : row;
-      jpeg_read_scanlines(&jpeg_, &target, 1);
-      if (IsCmyk()) InksToColours(inks, order, row);
+      std::byte* row = pixels.data + y * RowBytes(pixels.shape);
+      std::byte* target = inks.empty() ? row : inks.data();
+      auto* samples = reinterpret_cast<JSAMPLE*>(target);
+      jpeg_read_scanlines(&jpeg_, &samples, 1);
+      // Adobe's files store the light that an ink lets through, others the ink.
+      if (IsCmyk() && jpeg_.saw_Adobe_marker == TRUE)
+        std::transform(target, target + line.bytes(), target, std::bit_not());
+      if (!inks.empty()) CmykToRgb({target, line}, row);
     }
+    if (!inks.empty() && order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
     jpeg_finish_decompress(&jpeg_);
   }
 
@@ -184,12 +210,14 @@ class JpegReader {
            jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no] != nullptr;
   }
 
-  static void ReadSegment(std::string_view segment, Decoded& decoded) {
+  static void ReadSegment(int marker, std::string_view segment, Decoded& decoded) {
     Metadata& metadata = decoded.metadata;
-    const auto warn = [&](const std::string& warning) {
-      if (std::ranges::count(decoded.warnings, warning) == 0) decoded.warnings.push_back(warning);
-    };
-    if (segment.starts_with(kExifLabel) && metadata.exif.empty()) {
+    const auto warn = [&](const std::string& warning) { WarnOnce(decoded.warnings, warning); };
+    if (marker == JPEG_COM) {
+      metadata.jpeg_comments += JpegSegment(JPEG_COM, "", segment);
+    } else if (marker == kIptcMarker) {
+      warn("the JPEG's IPTC and Photoshop resources were dropped");
+    } else if (segment.starts_with(kExifLabel) && metadata.exif.empty()) {
       metadata.exif = AsBytes(segment.substr(kExifLabel.size()));
     } else if (segment.starts_with(kXmpLabel) && metadata.xmp.empty()) {
       metadata.xmp = AsBytes(segment.substr(kXmpLabel.size()));
@@ -197,6 +225,8 @@ class JpegReader {
       warn("the extended part of the XMP was dropped");
     } else if (segment.starts_with("MPF")) {
       warn("the JPEG's further pictures (previews, gain maps or other views) were dropped");
+    } else if (!segment.starts_with(kIccLabel)) {
+      warn(std::format("the JPEG's APP{} segment was dropped", marker - JPEG_APP0));
     }
   }
 
@@ -219,17 +249,6 @@ class JpegReader {
         [](const auto& missing_bits) { return std::ranges::count(missing_bits, 0) != DCTSIZE2; });
   }
 
-  void InksToColours(std::span<const JSAMPLE> inks, ChannelOrder order, JSAMPLE* out) const {
-    // Adobe's files store the light that an ink lets through, others the ink.
-    const int invert = jpeg_.saw_Adobe_marker == TRUE ? 0 : 255;
-    for (std::size_t i = 0; i < inks.size(); i += 4) {
-      for (int c = 0; c < 3; ++c) {
-        const int light = inks[i + (order == ChannelOrder::kRgb ? c : 2 - c)] ^ invert;
-        *out++ = static_cast<JSAMPLE>((light * (inks[i + 3] ^ invert) + 127) / 255);
-      }
-    }
-  }
-
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{.progress_monitor = LimitScans};
   jpeg_decompress_struct jpeg_{};
@@ -239,30 +258,29 @@ class JpegReader {
 
 }  // namespace
 
-Shape ProbeJpeg(std::span<const std::byte> file) { return JpegReader(file).ReadHeader(); }
-
-bool IsPlainJpeg(std::span<const std::byte> file) {
+FileInfo ProbeJpeg(std::span<const std::byte> file) {
   JpegReader reader(file);
-  reader.ReadHeader();
-  return reader.IsPlain();
+  reader.KeepExif();
+  return reader.ReadHeader();
 }
 
 std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const StretchWalker& walk) {
   JpegReader reader(file);
   reader.KeepMetadata();
-  reader.ReadHeader();
-  const auto trailing = reader.IsPlain() ? reader.BytesAfterWholeScan(walk) : std::nullopt;
+  const FileInfo info = reader.ReadHeader();
+  const auto trailing = info.plain_jpeg ? reader.BytesAfterWholeScan(walk) : std::nullopt;
   if (!trailing) return std::nullopt;
-  VettedJpeg vetted{file.first(file.size() - *trailing), reader.ReadMetadata()};
-  vetted.decoded.metadata.orientation = ExifOrientation(vetted.decoded.metadata.exif);
+  VettedJpeg vetted{file.first(file.size() - *trailing),
+                    reader.ReadMetadata(/*cmyk_to_rgb=*/false)};
+  Complete(vetted.decoded.metadata, info);
   return vetted;
 }
 
 Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
   JpegReader reader(file);
   reader.KeepMetadata();
-  CheckBuffer(pixels, reader.ReadHeader());
-  Decoded decoded = reader.ReadMetadata();
+  const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, reader.ReadHeader());
+  Decoded decoded = reader.ReadMetadata(cmyk_to_rgb);
   reader.ReadPixels(order, pixels);
   return decoded;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,7 +25,9 @@ constexpr std::size_t kJpegMaxXmpBytes = kJpegSegmentBytes - kXmpLabel.size();
 constexpr std::size_t kJpegIccPartBytes = kJpegSegmentBytes - kIccLabel.size() - 2;
 constexpr std::size_t kJpegMaxIccBytes = 255 * kJpegIccPartBytes;
 
-// `file` begins with a JFIF segment, and `metadata` is within the limits above.
+std::string JpegSegment(std::uint8_t marker, std::string_view label, std::string_view content);
+
+// `file` begins with a JFIF or Adobe segment, and `metadata` is within the limits above.
 void InsertJpegMetadata(const Metadata& metadata, std::vector<std::uint8_t>& file);
 
 }  // namespace sluice::codecs

@@ -5,7 +5,6 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
-#include "codecs/jpeg_segments.h"
 #include "codecs/pixels.h"
 #include "codecs/refusals.h"
 #include "codecs/writers.h"
@@ -30,11 +29,8 @@ int ReadFlags(const Shape& shape) {
 }
 
 std::vector<int> WriteParameters(const Metadata& metadata, const EncodeOptions& options) {
-  if (options.format == Format::kJpeg) {
-    return {cv::IMWRITE_JPEG_QUALITY, options.quality.value_or(kDefaultQuality)};
-  }
   if (options.format == Format::kWebp) {
-    const int unasked = metadata.lossless_webp ? kLosslessWebpQuality : kDefaultQuality;
+    const int unasked = metadata.lossless ? kLosslessWebpQuality : kDefaultQuality;
     return {cv::IMWRITE_WEBP_QUALITY, options.quality.value_or(unasked)};
   }
   return {};
@@ -101,14 +97,7 @@ std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& meta
   } else if (options.order == ChannelOrder::kRgb) {
     SwapRedAndBlue(pixels);
   }
-  const std::vector<int> parameters = WriteParameters(metadata, options);
-  if (options.format != Format::kJpeg) {
-    return EncodeMat(AsMat(pixels), options.format, metadata, parameters);
-  }
-  // OpenCV fails on a profile that needs more than one JPEG segment.
-  std::vector<std::uint8_t> file = EncodeMat(AsMat(pixels), Format::kJpeg, {}, parameters);
-  InsertJpegMetadata(metadata, file);
-  return file;
+  return EncodeMat(AsMat(pixels), options.format, metadata, WriteParameters(metadata, options));
 }
 
 }  // namespace sluice::codecs

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 #include <utility>
 
 namespace sluice::codecs {
@@ -32,7 +33,74 @@ void LayOverWhiteAs(ImageView pixels) {
   }
 }
 
+// Calls `visit` with each colour, its alpha, and the alpha of an opaque pixel.
+template <class Visit>
+void ForEachColour(ImageView pixels, int colours, Visit visit) {
+  const auto as = [&]<class Sample>(Sample opaque) {
+    const int channels = pixels.shape.channels;
+    auto* pixel = reinterpret_cast<Sample*>(pixels.data);
+    for (std::size_t left = pixels.shape.pixels(); left > 0; --left, pixel += channels) {
+      for (int c = 0; c < colours; ++c) visit(pixel[c], pixel[channels - 1], opaque);
+    }
+  };
+  if (pixels.shape.type == SampleType::kU8) as(std::uint8_t{255});
+  if (pixels.shape.type == SampleType::kU16) as(std::uint16_t{65535});
+  if (pixels.shape.type == SampleType::kF32) as(1.0F);
+}
+
+template <class Sample>
+Sample Scaled(Sample value, Sample above, Sample below) {
+  if constexpr (std::is_integral_v<Sample>) {
+    return static_cast<Sample>((std::uint32_t{value} * above + below / 2) / below);
+  } else {
+    return value * above / below;
+  }
+}
+
+template <class Sample>
+void CmykToRgbAs(ConstImageView inks, Sample* out) {
+  constexpr Sample kFull = std::numeric_limits<Sample>::max();
+  const auto* in = reinterpret_cast<const Sample*>(inks.data);
+  for (std::size_t left = inks.shape.pixels(); left > 0; --left, in += inks.shape.channels) {
+    for (int c = 0; c < 3; ++c) *out++ = Scaled<Sample>(kFull - in[c], kFull - in[3], kFull);
+    out = std::copy(in + 4, in + inks.shape.channels, out);
+  }
+}
+
 }  // namespace
+
+void MultiplyByAlpha(ImageView pixels, int colours) {
+  ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {
+    colour = Scaled(colour, alpha, opaque);
+  });
+}
+
+bool DivideByAlpha(ImageView pixels, int colours) {
+  const bool floats = pixels.shape.type == SampleType::kF32;
+  bool sound = true;
+  ForEachColour(pixels, colours, [&](auto colour, auto alpha, auto /*opaque*/) {
+    sound &= colour <= alpha || (floats && alpha != 0);
+  });
+  if (!sound) return false;
+  ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {
+    if (alpha != 0) colour = Scaled(colour, opaque, alpha);
+  });
+  return true;
+}
+
+void CmykToRgb(ConstImageView inks, std::byte* out) {
+  if (inks.shape.type == SampleType::kU8)
+    return CmykToRgbAs(inks, reinterpret_cast<std::uint8_t*>(out));
+  CmykToRgbAs(inks, reinterpret_cast<std::uint16_t*>(out));
+}
+
+void GatherChannel(ConstImageView pixels, int channel, std::byte* out) {
+  const std::size_t bytes = SampleBytes(pixels.shape.type);
+  for (std::size_t i = 0; i < pixels.shape.pixels(); ++i) {
+    std::memcpy(out + i * bytes, pixels.data + i * PixelBytes(pixels.shape) + channel * bytes,
+                bytes);
+  }
+}
 
 void SwapRedAndBlue(ImageView pixels) {
   if (IsGrey(pixels.shape)) return;

@@ -21,6 +21,18 @@ void SwapRedAndBlue(ImageView pixels);
 // In place, so the result is a view of the start of `pixels`. For u8 and u16.
 ImageView LayOverWhite(ImageView pixels);
 
+// In place, for the first `colours` channels and an alpha that comes last. For u8, u16 and f32.
+void MultiplyByAlpha(ImageView pixels, int colours);
+// Its inverse. Where a colour is more than its alpha allows, changes nothing and returns false.
+bool DivideByAlpha(ImageView pixels, int colours);
+
+// By plain arithmetic. `out` has a channel less, and further bands stay as they are. For u8 and
+// u16.
+void CmykToRgb(ConstImageView inks, std::byte* out);
+
+// Copies the samples of one channel, one after another.
+void GatherChannel(ConstImageView pixels, int channel, std::byte* out);
+
 // Grey and alpha as three equal colours and alpha. For u8.
 ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage);
 

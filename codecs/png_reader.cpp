@@ -9,12 +9,11 @@
 
 #include "codecs/file_view.h"
 #include "codecs/pixels.h"
+#include "codecs/png_chunks.h"
 #include "codecs/readers.h"
 
 namespace sluice::codecs {
 namespace {
-
-constexpr std::string_view kPngXmpKey{"XML:com.adobe.xmp\0", 18};
 
 // libpng keeps all its state in its structs, so an exception may unwind through it.
 [[noreturn]] void ThrowDamage(png_structp /*png*/, const char* message) {
@@ -76,13 +75,16 @@ class PngReader {
 
   // After the pixels, as metadata may follow them.
   [[nodiscard]] Decoded ReadMetadata() const {
-    Decoded decoded{.metadata = {.exif = Exif(), .icc = Profile(), .xmp = Xmp()}};
+    Decoded decoded{.metadata = {.exif = Exif(),
+                                 .icc = Profile(),
+                                 .xmp = Xmp(),
+                                 .lossless = true,
+                                 .resolution = Density()}};
     if (!decoded.metadata.icc.empty()) return decoded;
     if (refused_profile_) {
       decoded.warnings.emplace_back("the ICC profile is not valid for this PNG and was dropped");
-    } else if (HasUnusualGamma()) {
-      decoded.warnings.emplace_back("the PNG's gamma was dropped, so it may look different");
     }
+    decoded.metadata.png.unlike_srgb = HasUnusualGamma() || HasUnusualPrimaries();
     return decoded;
   }
 
@@ -95,9 +97,8 @@ class PngReader {
     if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0) reader.BeforeChunk(bytes.substr(4));
   }
 
-  // libpng would keep a thousand texts, each inflated to 8 MB. Only the first XMP is of use.
+  // libpng would keep a thousand texts, each inflated to 8 MB. Only the first XMP needs that.
   void BeforeChunk(std::string_view name) {
-    if (name == "acTL") throw Unsupported(Format::kPng, "animation");
     if (name != "tEXt" && name != "zTXt" && name != "iTXt") return;
     const bool keep = wants_xmp_ && file_.HasAt(position_, kPngXmpKey);
     if (keep) wants_xmp_ = false;
@@ -137,6 +138,24 @@ class PngReader {
     return png_get_gAMA(png_, info_, &gamma) != 0 && std::abs(gamma - 1 / 2.2) > 0.01;
   }
 
+  // Green is where the common colour spaces differ most.
+  [[nodiscard]] bool HasUnusualPrimaries() const {
+    double x = 0;
+    double y = 0;
+    return png_get_cHRM(png_, info_, nullptr, nullptr, nullptr, nullptr, &x, &y, nullptr,
+                        nullptr) != 0 &&
+           std::hypot(x - 0.3, y - 0.6) > 0.01;
+  }
+
+  [[nodiscard]] Resolution Density() const {
+    png_uint_32 x = 0;
+    png_uint_32 y = 0;
+    int unit = 0;
+    png_get_pHYs(png_, info_, &x, &y, &unit);
+    return unit == PNG_RESOLUTION_METER ? Resolution::PerMetre(x, y)
+                                        : Resolution{1.0 * x, 1.0 * y, false};
+  }
+
   FileView file_;
   std::size_t position_ = 0;
   bool wants_xmp_ = true;
@@ -147,17 +166,19 @@ class PngReader {
 
 }  // namespace
 
-Shape ProbePng(std::span<const std::byte> file) {
+FileInfo ProbePng(std::span<const std::byte> file) {
   PngReader reader(file);
   reader.SkipMetadata();
-  return reader.ReadHeader();
+  return PlainInfo(reader.ReadHeader(), PngOrientation(file));
 }
 
 Decoded DecodePng(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
   PngReader reader(file);
   CheckBuffer(pixels, reader.ReadHeader());
   reader.ReadPixels(order, pixels);
-  return reader.ReadMetadata();
+  Decoded decoded = reader.ReadMetadata();
+  KeepPngChunks(file, decoded);
+  return decoded;
 }
 
 }  // namespace sluice::codecs

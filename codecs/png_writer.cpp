@@ -46,6 +46,11 @@ void SetMetadata(png_structp png, png_infop info, Metadata metadata) {
                  metadata.icc.size());
   }
   if (!metadata.exif.empty()) png_set_eXIf_1(png, info, metadata.exif.size(), metadata.exif.data());
+  if (const auto& resolution = metadata.resolution) {
+    png_set_pHYs(png, info, Resolution::InMetres(resolution->x),
+                 Resolution::InMetres(resolution->y),
+                 resolution->absolute ? PNG_RESOLUTION_METER : PNG_RESOLUTION_UNKNOWN);
+  }
   if (!metadata.xmp.empty()) {
     std::string key = "XML:com.adobe.xmp";
     std::string xmp(AsText(metadata.xmp));
@@ -75,16 +80,16 @@ std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels, ChannelOrder order)
 }
 
 // libdeflate's fastest level takes half the time of zlib's, for files of about the same size.
-void WritePixels(png_structp png, ImageView pixels, ChannelOrder order,
+void WritePixels(png_structp png, ImageView pixels, const EncodeOptions& options,
                  std::vector<std::uint8_t>& file) {
   const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
+      libdeflate_alloc_compressor(options.png_level), libdeflate_free_compressor);
   if (compressor == nullptr) throw std::bad_alloc();
   const std::size_t filtered = pixels.shape.bytes() + pixels.shape.height;
   const std::size_t bound = libdeflate_zlib_compress_bound(compressor.get(), filtered);
   const auto deflated = std::make_unique_for_overwrite<std::uint8_t[]>(bound);
   const std::size_t size = libdeflate_zlib_compress(
-      compressor.get(), FilterRows(pixels, order).get(), filtered, deflated.get(), bound);
+      compressor.get(), FilterRows(pixels, options.order).get(), filtered, deflated.get(), bound);
 
   file.reserve(file.size() + size + (size / kChunkBytes + 2) * kChunkOverheadBytes);
   for (std::size_t done = 0; done < size; done += kChunkBytes) {
@@ -112,7 +117,10 @@ std::vector<std::uint8_t> WritePng(ImageView pixels, const Metadata& metadata,
                PNG_FILTER_TYPE_BASE);
   SetMetadata(png, info, metadata);
   png_write_info(png, info);
-  WritePixels(png, pixels, options.order, file);
+  for (const std::string* chunks : {&metadata.png.colour, &metadata.png.text}) {
+    file.insert(file.end(), chunks->begin(), chunks->end());
+  }
+  WritePixels(png, pixels, options, file);
   return file;
 }
 

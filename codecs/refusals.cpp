@@ -32,18 +32,24 @@ Error TooLarge(Format format, std::int64_t width, std::int64_t height) {
           std::format("a {} of {}x{} pixels is too large to read", Title(format), width, height)};
 }
 
-Shape CheckedShape(Format format, std::int64_t width, std::int64_t height, int channels,
+std::string NotWritten(std::string_view what, Format format) {
+  return std::format("the {} was dropped: it is not written to {}", what, Title(format));
+}
+
+Shape CheckedShape(Format format, std::int64_t width, std::int64_t height, std::int64_t channels,
                    SampleType type) {
   if (width < 1 || height < 1) {
     throw Corrupt(format, std::format("its size is {}x{}", width, height));
   }
+  if (channels < 1) throw Corrupt(format, "it has no channels");
   constexpr std::int64_t kMaxSide = std::numeric_limits<int>::max();
   // Keeps sums of byte counts far from overflow, whatever the samples become.
-  constexpr std::int64_t kMaxPixels = std::int64_t{1} << 48;
-  if (width > kMaxSide || height > kMaxSide || width * height > kMaxPixels) {
+  constexpr std::int64_t kMaxSamples = std::int64_t{1} << 48;
+  if (width > kMaxSide || height > kMaxSide || channels > kMaxSide ||
+      width * height > kMaxSamples / channels) {
     throw TooLarge(format, width, height);
   }
-  return {static_cast<int>(width), static_cast<int>(height), channels, type};
+  return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(channels), type};
 }
 
 }  // namespace sluice::codecs

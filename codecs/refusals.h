@@ -19,8 +19,11 @@ Error CutShort(Format format);
 Error Unsupported(Format format, std::string_view feature);
 Error TooLarge(Format format, std::int64_t width, std::int64_t height);
 
+// A warning.
+std::string NotWritten(std::string_view what, Format format);
+
 // Throws kCorruptFile for an empty picture, and kTooLarge for one that Shape cannot describe.
-Shape CheckedShape(Format format, std::int64_t width, std::int64_t height, int channels,
+Shape CheckedShape(Format format, std::int64_t width, std::int64_t height, std::int64_t channels,
                    SampleType type);
 
 }  // namespace sluice::codecs

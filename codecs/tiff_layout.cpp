@@ -13,22 +13,6 @@ using Long = std::uint32_t;
 
 [[noreturn]] void Refuse(std::string_view feature) { throw Unsupported(Format::kTiff, feature); }
 
-// Refuses a file of several pages, and says whether the one page comes with smaller copies.
-bool CheckSinglePage(const TiffFile& tiff) {
-  const auto is_reduced = [&] {
-    return (tiff.Tag<Long>(TIFFTAG_SUBFILETYPE, 0) & FILETYPE_REDUCEDIMAGE) != 0;
-  };
-  if (is_reduced()) Refuse("a preview as its first picture, as in a camera's raw file,");
-  if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume");
-  if (TIFFLastDirectory(tiff.get()) != 0) return false;
-  while (TIFFLastDirectory(tiff.get()) == 0) {
-    tiff.Check(TIFFReadDirectory(tiff.get()) != 0);
-    if (!is_reduced()) Refuse("several pages");
-  }
-  tiff.Check(TIFFSetDirectory(tiff.get(), 0) != 0);
-  return true;
-}
-
 int Colours(const TiffFile& tiff, int photometric) {
   switch (photometric) {
     case PHOTOMETRIC_MINISWHITE:
@@ -45,46 +29,54 @@ int Colours(const TiffFile& tiff, int photometric) {
       TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
       return 3;
     case PHOTOMETRIC_SEPARATED:
-      Refuse("CMYK samples");
+      if (tiff.Tag<Short>(TIFFTAG_INKSET, INKSET_CMYK) != INKSET_CMYK)
+        Refuse("inks other than CMYK");
+      return 4;
     default:
       Refuse(std::format("photometric interpretation {}", photometric));
   }
 }
 
-void CheckExtraSamples(const TiffFile& tiff, int samples, int colours) {
-  if (samples < colours) throw Corrupt(Format::kTiff, "it has fewer samples than colours");
-  if (samples == colours) return;
+// Alpha that is not the last sample counts as one more band.
+void ReadBands(const TiffFile& tiff, TiffLayout& layout) {
+  layout.bands.colours = Colours(tiff, layout.photometric);
+  if (layout.samples < layout.bands.colours)
+    throw Corrupt(Format::kTiff, "it has fewer samples than colours");
   Short count = 0;
   const Short* kinds = nullptr;
   TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  if (samples > colours + 1 || count != 1 || kinds[0] == EXTRASAMPLE_UNSPECIFIED) {
-    Refuse("bands that are neither colour nor alpha");
-  }
-  if (kinds[0] == EXTRASAMPLE_ASSOCALPHA) Refuse("premultiplied alpha");
+  if (count == 0 || count != layout.samples - layout.bands.colours) return;
+  layout.bands.alpha = kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED;
+  layout.premultiplied = kinds[count - 1] == EXTRASAMPLE_ASSOCALPHA;
 }
 
-SampleType TypeOf(int bits, int format) {
+SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
+  const int bits = layout.bits = tiff.Tag<Short>(TIFFTAG_BITSPERSAMPLE, 1);
+  const int format = tiff.Tag<Short>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
   const bool is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
-  if (is_unsigned && (bits == 1 || bits == 2 || bits == 4 || bits == 8)) return SampleType::kU8;
-  if (is_unsigned && bits == 16) return SampleType::kU16;
-  if (format == SAMPLEFORMAT_INT && bits == 16) return SampleType::kI16;
-  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return SampleType::kF32;
   std::string_view kind = is_unsigned ? "unsigned" : "complex";
-  if (format == SAMPLEFORMAT_INT) kind = "signed";
-  if (format == SAMPLEFORMAT_IEEEFP) kind = "float";
-  Refuse(std::format("{}-bit {} samples", bits, kind));
+  layout.sample.bytes = (bits + 7) / 8;
+  if (format == SAMPLEFORMAT_INT) {
+    kind = "signed";
+    layout.sample.kind = StoredSample::Kind::kSigned;
+  } else if (format == SAMPLEFORMAT_IEEEFP) {
+    kind = "float";
+    layout.sample.kind = StoredSample::Kind::kFloat;
+  }
+  const bool packed =
+      is_unsigned && (bits == 1 || bits == 2 || bits == 4 || (bits > 8 && bits < 16));
+  const std::optional<SampleType> type = layout.sample.DecodedType();
+  if (!type || kind == "complex" || (bits % 8 != 0 && !packed))
+    Refuse(std::format("{}-bit {} samples", bits, kind));
+  return *type;
 }
 
-// A block is decoded whole, in memory and time that the picture's shape does not announce.
+// A block is decoded whole, in memory that the picture's shape does not announce.
 bool BlocksFit(const TiffLayout& layout) {
-  const Shape& shape = layout.shape;
   const std::size_t block_pixels = layout.block_width * layout.block_height;
-  if (block_pixels == 0 || block_pixels > std::max<std::size_t>(2 * shape.pixels(), 2048 * 2048)) {
-    return false;
-  }
-  const std::size_t across = (shape.width - 1) / layout.block_width + 1;
-  const std::size_t down = (shape.height - 1) / layout.block_height + 1;
-  return across * down * block_pixels <= 32 * shape.pixels() + 8192 * 8192;
+  const std::size_t any_picture =
+      std::size_t{2048} * 2048 * 4 / std::max(4, layout.samples / layout.planes);
+  return block_pixels > 0 && block_pixels <= std::max(2 * layout.shape.pixels(), any_picture);
 }
 
 void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
@@ -104,19 +96,29 @@ void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
 
 }  // namespace
 
+std::size_t TiffLayout::CoveredSamples() const {
+  const std::size_t across = (shape.width - 1) / block_width + 1;
+  const std::size_t down = (shape.height - 1) / block_height + 1;
+  // In double, as it may be past any integer.
+  const double covered = static_cast<double>(across * block_width) *
+                         static_cast<double>(down * block_height) * samples;
+  return static_cast<std::size_t>(std::min(covered, 0x1p60));
+}
+
 TiffLayout ReadTiffLayout(const TiffFile& tiff) {
-  TiffLayout layout{.has_overviews = CheckSinglePage(tiff)};
+  if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume");
   const auto compression = tiff.Tag<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   if (TIFFIsCODECConfigured(compression) == 0) {
     Refuse(std::format("compression method {}", compression));
   }
   const int samples = tiff.Tag<Short>(TIFFTAG_SAMPLESPERPIXEL, 1);
-  layout.photometric = tiff.Tag<Short>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  CheckExtraSamples(tiff, samples, Colours(tiff, layout.photometric));
-
-  layout.bits = tiff.Tag<Short>(TIFFTAG_BITSPERSAMPLE, 1);
-  const SampleType type =
-      TypeOf(layout.bits, tiff.Tag<Short>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT));
+  TiffLayout layout{.lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG,
+                    .photometric = tiff.Tag<Short>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
+                    .samples = samples};
+  ReadBands(tiff, layout);
+  const SampleType type = ReadSampleType(tiff, layout);
+  if (layout.bands.cmyk() && type != SampleType::kU8 && type != SampleType::kU16)
+    Refuse("signed or float CMYK");
   const bool palette = layout.photometric == PHOTOMETRIC_PALETTE;
   layout.indexed = palette || layout.bits < 8 || layout.photometric == PHOTOMETRIC_MINISWHITE;
   if (layout.indexed && type != SampleType::kU8) {
@@ -126,6 +128,7 @@ TiffLayout ReadTiffLayout(const TiffFile& tiff) {
     Refuse("several samples and a palette, under 8 bits or 0 for white");
   }
 
+  if (palette) layout.bands.colours = 3;
   layout.shape = CheckedShape(Format::kTiff, tiff.Tag<Long>(TIFFTAG_IMAGEWIDTH, 0),
                               tiff.Tag<Long>(TIFFTAG_IMAGELENGTH, 0), palette ? 3 : samples, type);
   if (tiff.Tag<Short>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE) layout.planes = samples;

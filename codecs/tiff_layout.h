@@ -2,25 +2,33 @@
 
 #include <cstddef>
 
+#include "codecs/samples.h"
 #include "codecs/tiff_file.h"
 #include "sluice/image.h"
 
 namespace sluice::codecs {
 
-// How a TIFF stores its picture. A block is a strip or a tile.
+// How a page of a TIFF stores its picture. A block is a strip or a tile.
 struct TiffLayout {
   Shape shape;  // Once decoded.
+  Bands bands;
+  bool premultiplied = false;
+  bool lossy = false;
   int photometric = 0;
+  int samples = 1;  // In a pixel.
   int bits = 0;
+  StoredSample sample;   // Of whole bytes: fewer bits are unpacked to this.
   bool indexed = false;  // Samples are looked up: a palette, under 8 bits, or 0 for white.
   int planes = 1;
   bool tiled = false;
   std::size_t block_width = 0;
   std::size_t block_height = 0;
-  bool has_overviews = false;
+
+  // In all the blocks, which may reach past the picture.
+  [[nodiscard]] std::size_t CoveredSamples() const;
 };
 
-// Throws kUnsupportedFile for whatever DecodeTiff would not read right.
+// Of the current directory. Throws kUnsupportedFile for whatever DecodeTiff would not read right.
 TiffLayout ReadTiffLayout(const TiffFile& tiff);
 
 }  // namespace sluice::codecs

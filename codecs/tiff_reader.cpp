@@ -4,11 +4,16 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <format>
+#include <utility>
 
+#include "codecs/exif.h"
+#include "codecs/file_view.h"
 #include "codecs/pixels.h"
 #include "codecs/readers.h"
 #include "codecs/refusals.h"
 #include "codecs/tiff_layout.h"
+#include "codecs/tiff_tags.h"
 
 namespace sluice::codecs {
 namespace {
@@ -84,13 +89,20 @@ class BlockReader {
         const std::size_t index = in[bit / 8] >> (8 - layout_.bits - bit % 8);
         std::memcpy(out + x * pixel_bytes, colours_[index % colours_.size()].data(), pixel_bytes);
       }
-    } else if (layout_.planes > 1) {
-      const std::size_t sample_bytes = SampleBytes(layout_.shape.type);
-      for (std::size_t x = 0; x < columns; ++x) {
-        std::memcpy(out + x * pixel_bytes, in + x * sample_bytes, sample_bytes);
-      }
-    } else {
-      std::memcpy(out, in, columns * pixel_bytes);
+      return;
+    }
+    const std::size_t count = columns * BlockSamples();
+    const std::size_t stride = pixel_bytes / BlockSamples();
+    if (layout_.bits % 8 == 0) {
+      return layout_.sample.Convert(reinterpret_cast<const std::byte*>(in), count, out, stride);
+    }
+    std::uint32_t window = 0;
+    int bits = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      for (; bits < layout_.bits; bits += 8) window = window << 8 | *in++;
+      bits -= layout_.bits;
+      const std::uint16_t sample = window >> bits & ((1U << layout_.bits) - 1);
+      std::memcpy(out + i * stride, &sample, sizeof sample);
     }
   }
 
@@ -101,63 +113,132 @@ class BlockReader {
   std::vector<Colour> colours_;
 };
 
-std::vector<std::uint8_t> BytesOfTag(const TiffFile& tiff, std::uint32_t tag) {
-  std::uint32_t size = 0;
-  const std::uint8_t* data = nullptr;
-  TIFFGetField(tiff.get(), tag, &size, &data);
-  return {data, data + size};
-}
+// Goes from page to page, past overviews and masks.
+class PageWalk {
+ public:
+  explicit PageWalk(std::span<const std::byte> file) : tiff_(file), tags_(AsText(file)) {
+    if (HasType(FILETYPE_REDUCEDIMAGE)) {
+      throw Unsupported(Format::kTiff,
+                        "a preview as its first picture, as in a camera's raw file,");
+    }
+  }
 
-std::vector<std::string> LostTags(const TiffFile& tiff) {
-  const auto has_any = [&](std::initializer_list<std::uint32_t> tags) {
-    for (int i = 0; i < TIFFGetTagListCount(tiff.get()); ++i) {
-      if (std::ranges::count(tags, TIFFGetTagListEntry(tiff.get(), i)) > 0) return true;
+  bool Next(Warnings& warnings) {
+    while (TIFFLastDirectory(tiff_.get()) == 0) {
+      tiff_.Check(TIFFReadDirectory(tiff_.get()) != 0);
+      if (!HasType(FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) return true;
+      WarnOnce(warnings, HasType(FILETYPE_MASK) ? "the TIFF's mask was dropped"
+                                                : "the TIFF's overviews were dropped");
     }
     return false;
-  };
-  constexpr std::uint32_t kGeoTiePoints = 33922;
-  constexpr std::uint32_t kGeoTransformation = 34264;
-  constexpr std::uint32_t kGeoKeys = 34735;
-  std::vector<std::string> warnings;
-  if (has_any({TIFFTAG_EXIFIFD, TIFFTAG_GPSIFD})) {
-    warnings.emplace_back("the TIFF's EXIF tags were dropped");
   }
-  if (has_any({kGeoTiePoints, kGeoTransformation, kGeoKeys})) {
-    warnings.emplace_back("the GeoTIFF tags were dropped");
+
+  Directory Tags() { return tags_.Read(TIFFCurrentDirOffset(tiff_.get())); }
+
+  PageInfo Describe() {
+    const TiffLayout layout = ReadTiffLayout(tiff_);
+    // Blocks take time that the shapes do not announce.
+    spare_samples_ = std::min(spare_samples_ + 32 * layout.shape.samples(), std::size_t{1} << 59);
+    if (layout.CoveredSamples() > spare_samples_) {
+      throw Corrupt(Format::kTiff, "the size of its strips or tiles does not fit the picture");
+    }
+    spare_samples_ -= layout.CoveredSamples();
+    const Directory tags = Tags();
+    return {layout.shape, layout.bands, OrientationIn(tags), NodataIn(tags)};
   }
-  if (has_any({TIFFTAG_GDAL_NODATA})) {
-    warnings.emplace_back("the no-data value was dropped, and filtered like any other");
+
+  Decoded Decode(ImageView pixels) {
+    const TiffLayout layout = ReadTiffLayout(tiff_);
+    const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, {layout.shape, layout.bands});
+    std::vector<std::byte> inks(cmyk_to_rgb ? layout.shape.bytes() : 0);
+    const ImageView stored{cmyk_to_rgb ? inks.data() : pixels.data, layout.shape};
+    ReadBlocks(layout, stored);
+
+    Decoded decoded = ReadTiffTags(tags_, TIFFCurrentDirOffset(tiff_.get()));
+    auto& [metadata, warnings] = decoded;
+    metadata.lossless = !layout.lossy;
+    metadata.tiff.planar = layout.planes > 1;
+    metadata.tiff.premultiplied =
+        layout.premultiplied && DivideByAlpha(stored, layout.bands.colours);
+    if (layout.premultiplied && !metadata.tiff.premultiplied) {
+      warnings.emplace_back(
+          "the TIFF calls its alpha premultiplied, but has colours that exceed it: they were "
+          "filtered as stored");
+    }
+    Directory& tags = metadata.tiff.tags;
+    if (const auto extra = tags.find(TIFFTAG_EXTRASAMPLES);
+        extra != tags.end() &&
+        std::cmp_not_equal(extra->second.count(), layout.shape.channels - layout.bands.colours)) {
+      tags.erase(extra);
+    }
+    layout.sample.WarnOfLostDigits(warnings);
+    if (const auto nodata = NodataIn(tags); nodata && layout.sample.loses_digits()) {
+      tags[TIFFTAG_GDAL_NODATA] = Tag::Text(std::format("{}", static_cast<double>(*nodata)));
+    }
+    if (layout.photometric == PHOTOMETRIC_PALETTE && tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
+      warnings.emplace_back(
+          "the TIFF's description of its axes was dropped: its palette became RGB");
+    }
+    if (cmyk_to_rgb) {
+      CmykToRgb(stored, pixels.data);
+      metadata.icc.clear();
+      warnings.emplace_back(kCmykWarning);
+    }
+    return decoded;
+  }
+
+ private:
+  [[nodiscard]] bool HasType(std::uint32_t bits) const {
+    return (tiff_.Tag<std::uint32_t>(TIFFTAG_SUBFILETYPE, 0) & bits) != 0;
+  }
+
+  void ReadBlocks(const TiffLayout& layout, ImageView pixels) {
+    BlockReader blocks(tiff_, layout);
+    const std::size_t width = layout.shape.width;
+    const std::size_t height = layout.shape.height;
+    for (int plane = 0; plane < layout.planes; ++plane) {
+      for (std::size_t top = 0; top < height; top += layout.block_height) {
+        for (std::size_t left = 0; left < width; left += layout.block_width) {
+          blocks.Read(left, top, plane, pixels);
+        }
+      }
+    }
+  }
+
+  TiffFile tiff_;
+  TagReader tags_;
+  std::size_t spare_samples_ = std::size_t{4} * 8192 * 8192;
+};
+
+}  // namespace
+
+FileInfo ProbeTiff(std::span<const std::byte> file) {
+  PageWalk walk(file);
+  FileInfo info{walk.Describe()};
+  const Directory first = walk.Tags();
+  for (Warnings for_the_decoder; walk.Next(for_the_decoder);)
+    info.further_pages.push_back(walk.Describe());
+  CheckNoHiddenPages(first, 1 + info.further_pages.size());
+  return info;
+}
+
+Warnings DecodeTiffPages(std::span<const std::byte> file, std::span<Page> pages) {
+  PageWalk walk(file);
+  Warnings warnings;
+  for (Page& page : pages) {
+    Decoded decoded = walk.Decode(page.pixels);
+    page.metadata = std::move(decoded.metadata);
+    for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
+    walk.Next(warnings);
   }
   return warnings;
 }
 
-}  // namespace
-
-Shape ProbeTiff(std::span<const std::byte> file) { return ReadTiffLayout(TiffFile(file)).shape; }
-
 Decoded DecodeTiff(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
-  TiffFile tiff(file);
-  const TiffLayout layout = ReadTiffLayout(tiff);
-  CheckBuffer(pixels, layout.shape);
-
-  BlockReader blocks(tiff, layout);
-  const std::size_t width = layout.shape.width;
-  const std::size_t height = layout.shape.height;
-  for (int plane = 0; plane < layout.planes; ++plane) {
-    for (std::size_t top = 0; top < height; top += layout.block_height) {
-      for (std::size_t left = 0; left < width; left += layout.block_width) {
-        blocks.Read(left, top, plane, pixels);
-      }
-    }
-  }
+  Page page{pixels};
+  Warnings warnings = DecodeTiffPages(file, {&page, 1});
   if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
-
-  Decoded decoded{.metadata = {.icc = BytesOfTag(tiff, TIFFTAG_ICCPROFILE),
-                               .xmp = BytesOfTag(tiff, TIFFTAG_XMLPACKET),
-                               .orientation = tiff.Tag<std::uint16_t>(TIFFTAG_ORIENTATION, 1)},
-                  .warnings = LostTags(tiff)};
-  if (layout.has_overviews) decoded.warnings.emplace_back("the TIFF's overviews were dropped");
-  return decoded;
+  return {std::move(page.metadata), std::move(warnings)};
 }
 
 }  // namespace sluice::codecs

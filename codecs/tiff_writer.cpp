@@ -1,7 +1,13 @@
+// libtiff compresses the strips, and TagWriter adds the directories after them all. So the pages of
+// an uncompressed stack follow one another, as ImageJ takes for granted.
+
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "codecs/pixels.h"
 #include "codecs/tiff_file.h"
+#include "codecs/tiff_tags.h"
 #include "codecs/writers.h"
 
 namespace sluice::codecs {
@@ -16,56 +22,141 @@ int SampleFormat(SampleType type) {
   return type == SampleType::kI16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
 }
 
-void SetTags(const TiffFile& tiff, const Shape& shape, int strip_rows, const Metadata& metadata) {
-  const auto set = [&](std::uint32_t tag, auto... values) {
-    tiff.Check(TIFFSetField(tiff.get(), tag, values...) != 0);
-  };
-  const auto set_bytes = [&](std::uint32_t tag, const std::vector<std::uint8_t>& bytes) {
-    if (!bytes.empty()) set(tag, static_cast<std::uint32_t>(bytes.size()), bytes.data());
-  };
-  set(TIFFTAG_IMAGEWIDTH, shape.width);
-  set(TIFFTAG_IMAGELENGTH, shape.height);
-  set(TIFFTAG_SAMPLESPERPIXEL, shape.channels);
-  set(TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * SampleBytes(shape.type)));
-  set(TIFFTAG_SAMPLEFORMAT, SampleFormat(shape.type));
-  set(TIFFTAG_PHOTOMETRIC, IsGrey(shape) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-  set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-  set(TIFFTAG_ROWSPERSTRIP, strip_rows);
-  if (HasAlpha(shape)) {
-    const std::uint16_t straight_alpha = EXTRASAMPLE_UNASSALPHA;
-    set(TIFFTAG_EXTRASAMPLES, 1, &straight_alpha);
-  }
-  // Deflate, because tifffile reads it without plug-ins. Floats hardly shrink.
-  if (shape.type != SampleType::kF32) {
-    set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-    set(TIFFTAG_ZIPQUALITY, 1);
-    set(TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
-  }
-  set_bytes(TIFFTAG_ICCPROFILE, metadata.icc);
-  set_bytes(TIFFTAG_XMLPACKET, metadata.xmp);
+int Photometric(const Bands& bands) {
+  if (bands.cmyk()) return PHOTOMETRIC_SEPARATED;
+  return bands.colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
+
+// Deflate, because tifffile reads it without plug-ins. Floats hardly shrink.
+int CompressionCode(std::optional<TiffCompression> asked, SampleType type) {
+  constexpr std::array kCodes{COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_ADOBE_DEFLATE,
+                              COMPRESSION_ZSTD, COMPRESSION_PACKBITS};
+  const auto unasked =
+      type == SampleType::kF32 ? TiffCompression::kNone : TiffCompression::kDeflate;
+  return kCodes.at(static_cast<int>(asked.value_or(unasked)) - 1);
+}
+
+// Nothing where the file's own tag still fits.
+std::vector<std::uint64_t> ExtraSamples(const Metadata& metadata, const Shape& shape) {
+  const Bands bands = metadata.BandsOf(shape);
+  std::vector<std::uint64_t> kinds(shape.channels - bands.colours, EXTRASAMPLE_UNSPECIFIED);
+  if (bands.alpha) kinds.back() = EXTRASAMPLE_UNASSALPHA;
+  return metadata.tiff.tags.contains(TIFFTAG_EXTRASAMPLES) ? std::vector<std::uint64_t>() : kinds;
+}
+
+class PageWriter {
+ public:
+  PageWriter(const Page& page, const EncodeOptions& options)
+      : page_(page),
+        planes_(page.metadata.tiff.planar ? page.pixels.shape.channels : 1),
+        row_bytes_(RowBytes(page.pixels.shape) / planes_),
+        strip_rows_(std::max<std::size_t>(1, kStripBytes / row_bytes_)),
+        compression_(CompressionCode(options.tiff_compression, page.pixels.shape.type)) {}
+
+  // Overwrites the pixels.
+  void AppendStrips(std::vector<std::uint8_t>& file) {
+    const Shape& shape = page_.pixels.shape;
+    std::vector<std::uint8_t> compressed;
+    const TiffFile tiff(compressed, "w8");
+    for (const auto& [code, value] : Storage())
+      tiff.Check(TIFFSetField(tiff.get(), code, value) != 0);
+    if (compression_ == COMPRESSION_ADOBE_DEFLATE) TIFFSetField(tiff.get(), TIFFTAG_ZIPQUALITY, 1);
+    const std::size_t header = compressed.size();
+    std::vector<std::byte> gathered;
+    for (int plane = 0; plane < planes_; ++plane) {
+      for (std::size_t top = 0; std::cmp_less(top, shape.height); top += strip_rows_) {
+        const std::span<std::byte> strip = Strip(plane, top, gathered);
+        tiff.Check(TIFFWriteEncodedStrip(tiff.get(), offsets_.size(), strip.data(),
+                                         std::ssize(strip)) >= 0);
+        offsets_.push_back(file.size());
+        sizes_.push_back(compressed.size() - header);
+        file.insert(file.end(), compressed.data() + header, compressed.data() + compressed.size());
+        compressed.resize(header);
+      }
+    }
+  }
+
+  void AppendDirectory(TagWriter& file) const {
+    const Shape& shape = page_.pixels.shape;
+    Directory tags{{TIFFTAG_STRIPOFFSETS, file.Offsets(offsets_)},
+                   {TIFFTAG_STRIPBYTECOUNTS, file.Offsets(sizes_)}};
+    for (const auto& [code, value] : Storage()) {
+      const bool each_sample = code == TIFFTAG_BITSPERSAMPLE || code == TIFFTAG_SAMPLEFORMAT;
+      tags[code] =
+          Tag::Integers(value > 0xFFFF ? TIFF_LONG : TIFF_SHORT,
+                        std::vector<std::uint64_t>(each_sample ? shape.channels : 1, value));
+    }
+    if (const auto kinds = ExtraSamples(page_.metadata, shape); !kinds.empty()) {
+      tags[TIFFTAG_EXTRASAMPLES] = Tag::Integers(TIFF_SHORT, kinds);
+    }
+    PutTiffTags(page_.metadata, file, tags);
+    file.AddPage(tags);
+  }
+
+ private:
+  [[nodiscard]] std::map<std::uint16_t, int> Storage() const {
+    const Shape& shape = page_.pixels.shape;
+    std::map<std::uint16_t, int> tags{
+        {TIFFTAG_IMAGEWIDTH, shape.width},
+        {TIFFTAG_IMAGELENGTH, shape.height},
+        {TIFFTAG_BITSPERSAMPLE, static_cast<int>(8 * SampleBytes(shape.type))},
+        {TIFFTAG_COMPRESSION, compression_},
+        {TIFFTAG_PHOTOMETRIC, Photometric(page_.metadata.BandsOf(shape))},
+        {TIFFTAG_SAMPLESPERPIXEL, shape.channels},
+        {TIFFTAG_ROWSPERSTRIP, static_cast<int>(strip_rows_)},
+        {TIFFTAG_PLANARCONFIG, planes_ > 1 ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG},
+        {TIFFTAG_SAMPLEFORMAT, SampleFormat(shape.type)}};
+    if (compression_ != COMPRESSION_NONE && compression_ != COMPRESSION_PACKBITS &&
+        shape.type != SampleType::kF32) {
+      tags[TIFFTAG_PREDICTOR] = PREDICTOR_HORIZONTAL;
+    }
+    return tags;
+  }
+
+  std::span<std::byte> Strip(int plane, std::size_t top, std::vector<std::byte>& gathered) const {
+    const Shape& shape = page_.pixels.shape;
+    const std::size_t rows = std::min(strip_rows_, shape.height - top);
+    std::byte* first = page_.pixels.data + top * RowBytes(shape);
+    if (planes_ == 1) return {first, rows * row_bytes_};
+    gathered.resize(rows * row_bytes_);
+    GatherChannel({first, {shape.width, static_cast<int>(rows), shape.channels, shape.type}}, plane,
+                  gathered.data());
+    return gathered;
+  }
+
+  const Page& page_;
+  int planes_;
+  std::size_t row_bytes_;
+  std::size_t strip_rows_;
+  int compression_;
+  std::vector<std::uint64_t> offsets_;
+  std::vector<std::uint64_t> sizes_;
+};
 
 }  // namespace
 
+std::vector<std::uint8_t> WriteTiffPages(std::span<const Page> pages,
+                                         const EncodeOptions& options) {
+  std::size_t bytes = 0;
+  for (const Page& page : pages) bytes += page.pixels.shape.bytes();
+  std::vector<std::uint8_t> file(TagWriter::kHeaderBytes);
+  // A vector that grows is there twice for a moment. Room that is never touched costs nothing.
+  file.reserve(bytes + bytes / 32 + kStripBytes);
+  std::vector<PageWriter> writers;
+  for (const Page& page : pages) {
+    if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(page.pixels);
+    if (page.metadata.tiff.premultiplied)
+      MultiplyByAlpha(page.pixels, page.metadata.BandsOf(page.pixels.shape).colours);
+    writers.emplace_back(page, options).AppendStrips(file);
+  }
+  TagWriter directories(file, file.size() >= kBigTiffBytes);
+  for (const PageWriter& writer : writers) writer.AppendDirectory(directories);
+  return file;
+}
+
 std::vector<std::uint8_t> WriteTiff(ImageView pixels, const Metadata& metadata,
                                     const EncodeOptions& options) {
-  if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
-  const Shape& shape = pixels.shape;
-  const std::size_t strip_rows = std::max<std::size_t>(1, kStripBytes / RowBytes(shape));
-  const std::size_t strip_bytes = strip_rows * RowBytes(shape);
-
-  std::vector<std::uint8_t> file;
-  {
-    const TiffFile tiff(file, shape.bytes() < kBigTiffBytes ? "w" : "w8");
-    SetTags(tiff, shape, static_cast<int>(strip_rows), metadata);
-    std::uint32_t strip = 0;
-    for (std::size_t at = 0; at < shape.bytes(); at += strip_bytes) {
-      const auto size = static_cast<tmsize_t>(std::min(strip_bytes, shape.bytes() - at));
-      tiff.Check(TIFFWriteEncodedStrip(tiff.get(), strip++, pixels.data + at, size) >= 0);
-    }
-    tiff.Check(TIFFFlush(tiff.get()) != 0);
-  }
-  return file;
+  return WriteTiffPages(std::array{Page{pixels, metadata}}, options);
 }
 
 }  // namespace sluice::codecs

@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "codecs/exif.h"
 #include "codecs/file_view.h"
 #include "codecs/jpeg_segments.h"
 #include "codecs/opencv.h"
@@ -8,11 +11,13 @@ namespace {
 
 constexpr std::size_t kFirstChunk = 12;
 constexpr std::size_t kChunkHeaderBytes = 8;
+constexpr std::size_t kFrameHeaderBytes = 16;
 constexpr std::uint32_t kSideMask = 0x3FFF;
 
 struct Contents {
   Shape shape;
   bool lossless = false;
+  bool animated = false;
   std::string_view exif;
   std::string_view icc;
   std::string_view xmp;
@@ -61,7 +66,12 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
     const std::string_view name = file.Bytes(at, 4);
     const std::string_view data = ChunkData(file, at);
     const FileView chunk(std::as_bytes(std::span(data)), Format::kWebp);
-    if (name == "ANIM") throw Unsupported(Format::kWebp, "animation");
+    if (name == "ANMF" && !std::exchange(contents.animated, true)) {
+      const FileView canvas(std::as_bytes(std::span(ChunkData(file, kFirstChunk))), Format::kWebp);
+      contents.shape = CheckedShape(Format::kWebp, canvas.LittleEndian(4, 3) + 1,
+                                    canvas.LittleEndian(7, 3) + 1, alpha ? 4 : 3, SampleType::kU8);
+      contents.lossless = chunk.HasAt(kFrameHeaderBytes, "VP8L");
+    }
     if (name == "VP8X") alpha = (chunk.LittleEndian(0, 1) & kAlphaFlag) != 0;
     if (name == "ALPH") alpha = true;
     if (name == "VP8 ") contents.shape = LossyShape(chunk, alpha);
@@ -82,16 +92,22 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Shape ProbeWebp(std::span<const std::byte> file) { return ReadChunks(file).shape; }
+FileInfo ProbeWebp(std::span<const std::byte> file) {
+  const Contents contents = ReadChunks(file);
+  return PlainInfo(contents.shape, ExifOrientation(AsBytes(contents.exif)));
+}
 
 Decoded DecodeWebp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
   const Contents contents = ReadChunks(file);
   CheckBuffer(pixels, contents.shape);
   DecodeWithOpenCv(file, Format::kWebp, order, pixels);
-  return {.metadata = {.exif = AsBytes(contents.exif),
-                       .icc = AsBytes(contents.icc),
-                       .xmp = AsBytes(contents.xmp),
-                       .lossless_webp = contents.lossless}};
+  Decoded decoded{.metadata = {.exif = AsBytes(contents.exif),
+                               .icc = AsBytes(contents.icc),
+                               .xmp = AsBytes(contents.xmp),
+                               .lossless = contents.lossless}};
+  if (contents.animated)
+    decoded.warnings.emplace_back("only the first frame of the animation was kept");
+  return decoded;
 }
 
 }  // namespace sluice::codecs

@@ -15,8 +15,18 @@ std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& meta
 std::vector<std::uint8_t> WritePng(ImageView pixels, const Metadata& metadata,
                                    const EncodeOptions& options);
 
-// OpenCV cannot write grey with alpha, nor a profile.
+std::vector<std::uint8_t> WriteJpeg(ImageView pixels, const Metadata& metadata,
+                                    const EncodeOptions& options);
+std::vector<std::uint8_t> WriteBmp(ImageView pixels, const Metadata& metadata,
+                                   const EncodeOptions& options);
+std::vector<std::uint8_t> WritePnm(ImageView pixels, const Metadata& metadata,
+                                   const EncodeOptions& options);
+std::vector<std::uint8_t> WriteFits(ImageView pixels, const Metadata& metadata,
+                                    const EncodeOptions& options);
+std::vector<std::uint8_t> WriteNpy(ImageView pixels, const Metadata& metadata,
+                                   const EncodeOptions& options);
 std::vector<std::uint8_t> WriteTiff(ImageView pixels, const Metadata& metadata,
                                     const EncodeOptions& options);
+std::vector<std::uint8_t> WriteTiffPages(std::span<const Page> pages, const EncodeOptions& options);
 
 }  // namespace sluice::codecs

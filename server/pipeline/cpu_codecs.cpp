@@ -6,19 +6,45 @@
 namespace sluice::server {
 namespace {
 
+void DecodeStack(Job& job, const codecs::FileInfo& info) {
+  std::vector<codecs::Page> pages;
+  pages.reserve(job.stack.size());
+  for (const StackPage& page : job.stack) pages.push_back({page.input});
+  job.decoded.warnings = codecs::DecodeStack(job.file_bytes, info, pages);
+  for (std::size_t i = 0; i < pages.size(); ++i)
+    job.stack[i].metadata = std::move(pages[i].metadata);
+}
+
+codecs::Encoded EncodeStack(Job& job) {
+  std::vector<codecs::Page> pages;
+  pages.reserve(job.stack.size());
+  for (StackPage& page : job.stack) {
+    page.metadata.nodata = page.plan->kind.nodata;
+    pages.push_back({page.output, std::move(page.metadata)});
+  }
+  return codecs::EncodeStack(std::move(pages), job.encoding);
+}
+
 void Decode(Job& job) {
   const nvtx3::scoped_range range("decode");
   const Lease file = std::move(job.file);
   if (job.input.place == Place::kDevice) job.input.SpillToHost();
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = job.file_info.value();
-  job.decoded = codecs::Decode(job.file_bytes, info, job.encoding.order, job.input.view());
+  if (job.stack.empty()) {
+    job.decoded = codecs::Decode(job.file_bytes, info, job.encoding.order, job.input.view());
+  } else {
+    DecodeStack(job, info);
+  }
   job.next = Station::kFilter;
 }
 
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
-  job.encoded = codecs::Encode(job.output.view(), job.decoded.metadata, job.encoding);
+  job.decoded.metadata.nodata = job.plan->kind.nodata;
+  job.encoded = job.stack.empty()
+                    ? codecs::Encode(job.output.view(), job.decoded.metadata, job.encoding)
+                    : EncodeStack(job);
   job.next = Station::kDeliver;
 }
 

@@ -73,12 +73,16 @@ bool DeviceCodecs::Decodes(const Job& job) const {
 
 bool DeviceCodecs::Encodes(const Job& job) const {
   const Shape& shape = job.output.shape;
-  return job.encoding.format == Format::kJpeg && (shape.channels == 1 || shape.channels == 3) &&
+  const codecs::EncodeOptions& encoding = job.encoding;
+  return encoding.format == Format::kJpeg && !encoding.progressive &&
+         (shape.channels == 1 ||
+          (shape.channels == 3 && encoding.subsampling == Subsampling::k420)) &&
          Suits(job, shape);
 }
 
 Batcher& DeviceCodecs::LineFor(const Job& job) {
-  const bool large = job.input.shape.pixels() > kLargePixels;
+  const Pixels& side = job.next == Station::kDeviceEncode ? job.output : job.input;
+  const bool large = side.shape.pixels() > kLargePixels;
   if (job.next == Station::kDeviceDecode) return large ? large_to_decode_ : to_decode_;
   if (job.next == Station::kVet)
     return job.file_bytes.size() > kLargeFileBytes ? large_to_vet_ : to_vet_;
@@ -197,7 +201,8 @@ void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder,
   std::optional<codecs::Encoded> encoded;
   try {
     if (encoder != nullptr) {
-      encoded = codecs::EncodeJpegWith(pixels.shape, job.decoded.metadata, compress);
+      encoded =
+          codecs::EncodeJpegWith(pixels.shape, job.decoded.metadata, job.encoding.strip, compress);
     }
   } catch (const std::exception& error) {
     spdlog::debug("an image was not encoded on the GPU: {}", error.what());

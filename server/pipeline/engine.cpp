@@ -20,11 +20,13 @@ std::size_t LaneBytes(const Job& job) {
 
 // About half a millisecond of PCIe. That hides the cost of a launch, and larger batches would only
 // leave the other lanes with less to overlap.
-constexpr BatchRule kLaneBatch{
-    .alike = [](const Job& first,
-                const Job& other) { return other.plan->BatchesWith(*first.plan); },
-    .bytes = LaneBytes,
-    .max_bytes = std::size_t{32} << 20};
+constexpr BatchRule kLaneBatch{.alike =
+                                   [](const Job& first, const Job& other) {
+                                     return first.stack.empty() && other.stack.empty() &&
+                                            other.plan->BatchesWith(*first.plan);
+                                   },
+                               .bytes = LaneBytes,
+                               .max_bytes = std::size_t{32} << 20};
 
 // A client that sends raw frames one by one is back within this, and then finds a lane awake.
 constexpr std::chrono::microseconds kPollingAfterFrame{1000};
@@ -32,6 +34,29 @@ constexpr std::chrono::microseconds kPollingAfterFrame{1000};
 Station AfterFilter(const Job& job) {
   if (job.encoding.format == Format::kRaw) return Station::kDeliver;
   return job.output.place == Place::kDevice ? Station::kDeviceEncode : Station::kEncode;
+}
+
+// Page by page, so that they share the scratch area. Each stage's times add up to one span.
+BatchOutcome RunStack(Lane& lane, const Job& job, Work work) {
+  BatchOutcome all;
+  for (const StackPage& page : job.stack) {
+    work.plan = page.plan.get();
+    work.input = page.input;
+    work.output = page.output;
+    BatchOutcome one = lane.Run({&work, 1});
+    for (const Span& span : one.spans) {
+      const auto same = std::ranges::find(all.spans, span.stage, &Span::stage);
+      if (same == all.spans.end()) {
+        all.spans.push_back(span);
+      } else {
+        same->duration += span.duration;
+      }
+    }
+    if (all.implementations.empty()) all.implementations = std::move(one.implementations);
+    all.failures = std::move(one.failures);
+    if (!all.failures.empty() || work.abandoned()) break;
+  }
+  return all;
 }
 
 }  // namespace
@@ -88,7 +113,9 @@ void Engine::Run(int lane, std::span<const JobPtr> batch) {
   BatchOutcome outcome;
   Status status;
   try {
-    outcome = lanes_[lane]->Run(work);
+    const Job& first = *batch.front();
+    outcome = first.stack.empty() ? lanes_[lane]->Run(work)
+                                  : RunStack(*lanes_[lane], first, work.front());
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();
     // So that only an image that is too large by itself fails.

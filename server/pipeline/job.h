@@ -58,6 +58,14 @@ struct Pixels {
   }
 };
 
+// One page of a TIFF that has several. They are all in host memory at once.
+struct StackPage {
+  std::shared_ptr<const Plan> plan;
+  ImageView input;
+  ImageView output;
+  codecs::Metadata metadata;
+};
+
 // One image on its way through the server. One thread has it at a time. Ending it frees all that
 // it holds, at whatever stage.
 struct Job {
@@ -90,13 +98,16 @@ struct Job {
   Pixels input;
   Pixels output;
   std::byte* scratch = nullptr;
+  // Empty unless the file has several pages. Then `plan`, `input` and `output` are the first's.
+  std::vector<StackPage> stack;
+  std::size_t further_pixel_bytes = 0;
 
   codecs::Encoded encoded;
   std::span<const std::byte> result;  // In `encoded`, `output` or the shared room.
   bool result_in_room = false;
 
   [[nodiscard]] std::size_t pixel_bytes() const {
-    return input.shape.bytes() + output.shape.bytes();
+    return input.shape.bytes() + output.shape.bytes() + further_pixel_bytes;
   }
 
   // Books the time since the last stage ended.

@@ -101,9 +101,14 @@ void Limits::CheckShape(const Shape& shape) const {
   }
 }
 
-void Limits::CheckWork(const Plan& plan, const Shape& shape) const {
+void Limits::CheckStackBytes(std::size_t bytes) const {
+  if (bytes <= image_bytes) return;
+  RefuseBytes("the stack's pixels take at least", static_cast<double>(bytes), image_bytes,
+              "--max-image-mib");
+}
+
+void Limits::CheckWork(const Plan& plan, const Shape& shape, double& billions) const {
   const std::vector<Shape> shapes = plan.Shapes(shape);
-  double billions = 0;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const Pass& pass = plan.passes[i];
     if (std::holds_alternative<Resample>(pass.operation))

@@ -28,8 +28,10 @@ struct Limits {
   void CheckFileBytes(std::uint64_t bytes) const;
   void CheckPages(std::size_t count) const;
   void CheckShape(const Shape& shape) const;
-  // Also checks the shapes that the plan resizes it to.
-  void CheckWork(const Plan& plan, const Shape& shape) const;
+  void CheckStackBytes(std::size_t bytes) const;
+  // Also checks the shapes that the plan resizes it to. Counts billions of multiply-adds, on top of
+  // those of earlier pages.
+  void CheckWork(const Plan& plan, const Shape& shape, double& billions) const;
 
   [[nodiscard]] std::vector<Quantity> Describe() const;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 #include <utility>
 
 namespace sluice::server {
@@ -11,6 +12,10 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
   if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
     throw Error(Reason::kBadOption,
                 std::format("the quality must be from 1 to 100, not {}", *encoding.quality));
+  }
+  if (encoding.png_level && (*encoding.png_level < 0 || *encoding.png_level > 9)) {
+    throw Error(Reason::kBadOption,
+                std::format("the PNG level must be from 0 to 9, not {}", *encoding.png_level));
   }
   if (encoding.format && options.output_type) {
     codecs::CheckFormatHolds(*encoding.format, *options.output_type);
@@ -37,10 +42,90 @@ void ChoosePlaces(Job& job) {
   }
 }
 
-std::size_t Room(const Pixels& side) { return Budget::WholeGrains(side.shape.bytes()); }
+// OpenCV's order saves two swaps, where both files are of formats that have only pictures.
+codecs::ChannelOrder OrderFor(const Job& job, Format format) {
+  const auto of_pictures = [](Format one) {
+    return one != Format::kRaw && one != Format::kTiff && one != Format::kFits &&
+           one != Format::kNpy;
+  };
+  const auto& file = job.file_info;
+  const bool any_order =
+      file && of_pictures(file->format) && of_pictures(format) && !file->bands.cmyk();
+  return any_order ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb;
+}
 
-std::size_t ScratchBytes(const Job& job) {
-  return job.engine->backend().ScratchBytes(*job.plan, job.input.shape);
+codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
+  const Format format = asked.format.value_or(job.file_info ? job.file_info->format : Format::kRaw);
+  codecs::EncodeOptions options{.format = format,
+                                .quality = asked.quality,
+                                .order = OrderFor(job, format),
+                                .strip = asked.strip,
+                                .progressive = asked.progressive,
+                                .tiff_compression = asked.tiff_compression};
+  if (asked.subsampling) options.subsampling = *asked.subsampling;
+  if (asked.png_level) options.png_level = *asked.png_level;
+  return options;
+}
+
+ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& options) {
+  const bool array = !job.file_info || job.file_info->format == Format::kNpy;
+  const AlphaMode alpha = options.alpha.value_or(array ? AlphaMode::kPlain : AlphaMode::kAuto);
+  return {.type = page.shape.type,
+          .channels = page.shape.channels,
+          .alpha = page.bands.alpha && alpha == AlphaMode::kAuto,
+          // Without the sides, which may change.
+          .output_type =
+              codecs::StoredType(job.encoding.format, {1, 1, page.shape.channels, page.shape.type},
+                                 options.output_type, page.bands),
+          .turned = page.orientation >= 5,
+          .nodata = options.nodata ? options.nodata : page.nodata};
+}
+
+StackPage PlanPage(const Limits& limits, const Chain& chain, const codecs::PageInfo& page,
+                   const Job& job, double& work) {
+  limits.CheckShape(page.shape);
+  std::shared_ptr<const Plan> plan = chain.PlanFor(KindOf(page, job, chain.options()));
+  limits.CheckWork(*plan, page.shape, work);
+  const Shape output = plan->OutputShape(page.shape);
+  codecs::StoredType(job.encoding.format, output, output.type,
+                     page.bands);  // Throws what cannot be stored.
+  return {std::move(plan), {.shape = page.shape}, {.shape = output}};
+}
+
+void PlanStack(const Limits& limits, const Chain& chain, const codecs::FileInfo& file, Job& job,
+               double work) {
+  // Each page that differs from the others may take a plan of its own.
+  constexpr std::size_t kMaxPlans = 16;
+  std::set<const Plan*> plans{job.plan.get()};
+  job.stack.push_back({job.plan, job.input.view(), job.output.view()});
+  std::size_t bytes = file.shape.bytes();
+  for (const codecs::PageInfo& page : file.further_pages) {
+    const StackPage& added = job.stack.emplace_back(PlanPage(limits, chain, page, job, work));
+    limits.CheckStackBytes(bytes += page.shape.bytes());
+    job.further_pixel_bytes += page.shape.bytes() + added.output.shape.bytes();
+    plans.insert(added.plan.get());
+    if (plans.size() > kMaxPlans) {
+      throw Error(Reason::kTooLarge,
+                  std::format("a stack may have {} kinds of page, by samples and no-data value",
+                              kMaxPlans));
+    }
+  }
+  job.report.pages = static_cast<int>(job.stack.size());
+}
+
+std::size_t Room(const Shape& shape) { return Budget::WholeGrains(shape.bytes()); }
+
+// What is in host memory wherever the input and the output are: further pages, and scratch.
+std::size_t HostOnlyBytes(const Job& job) {
+  const Backend& backend = job.engine->backend();
+  std::size_t scratch = backend.ScratchBytes(*job.plan, job.input.shape);
+  std::size_t pages = 0;
+  for (std::size_t i = 1; i < job.stack.size(); ++i) {
+    const StackPage& page = job.stack[i];
+    scratch = std::max(scratch, backend.ScratchBytes(*page.plan, page.input.shape));
+    pages += Room(page.input.shape) + Room(page.output.shape);
+  }
+  return pages + scratch;
 }
 
 }  // namespace
@@ -64,54 +149,54 @@ CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, Reci
                                 parts.options.value_or(base.chain->options()), encoding});
 }
 
-void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job) {
-  pipeline.limits().CheckShape(shape);
-  const Options& options = recipe.chain->options();
+void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs::PageInfo& image,
+             Job& job) {
+  job.encoding = EncodingFor(job, recipe.encoding);
+  job.report.format = job.encoding.format;
   const auto& file = job.file_info;
-  const Format format = recipe.encoding.format.value_or(file ? file->format : Format::kRaw);
-  const bool has_alpha = file ? file->has_alpha : shape.channels == 2 || shape.channels == 4;
-  const AlphaMode alpha = options.alpha.value_or(file ? AlphaMode::kAuto : AlphaMode::kPlain);
-  const bool file_to_file = file && format != Format::kRaw;
-
-  job.plan = recipe.chain->PlanFor(
-      {.type = shape.type,
-       .channels = shape.channels,
-       .alpha = has_alpha && alpha == AlphaMode::kAuto,
-       .output_type = codecs::StoredType(format, shape, options.output_type),
-       .nodata = options.nodata});
-  pipeline.limits().CheckWork(*job.plan, shape);
-  job.encoding = {format, recipe.encoding.quality,
-                  file_to_file ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb};
-  job.report.format = format;
-  job.input.shape = shape;
-  job.output.shape = job.plan->OutputShape(shape);
+  if (file) codecs::CheckFormatHoldsPages(job.encoding.format, 1 + file->further_pages.size());
+  double work = 0;
+  const StackPage first = PlanPage(pipeline.limits(), *recipe.chain, image, job, work);
+  job.plan = first.plan;
+  job.input.shape = first.input.shape;
+  job.output.shape = first.output.shape;
+  if (file && !file->further_pages.empty())
+    PlanStack(pipeline.limits(), *recipe.chain, *file, job, work);
   job.engine = &pipeline.LeastLoaded(*recipe.engine);
   job.engine_load = job.engine->load().TryLend(job.pixel_bytes()).value_or(nullptr);
   ChoosePlaces(job);
 }
 
 std::size_t WorkingBytes(const Job& job) {
-  return Room(job.input) + Room(job.output) + ScratchBytes(job);
+  return Room(job.input.shape) + Room(job.output.shape) + HostOnlyBytes(job);
 }
 
 std::size_t BytesIn(Place place, const Job& job) {
-  std::size_t bytes = place == Place::kHost ? ScratchBytes(job) : 0;
+  std::size_t bytes = place == Place::kHost ? HostOnlyBytes(job) : 0;
   for (const Pixels* side : {&job.input, &job.output}) {
-    if (side->place == place) bytes += Room(*side);
+    if (side->place == place) bytes += Room(side->shape);
   }
   return bytes;
 }
 
 std::size_t CodecBytes(const Job& job) {
   const Format input = job.file_info ? job.file_info->format : Format::kRaw;
-  return std::max(codecs::CodingBytes(input, job.input.shape),
-                  codecs::CodingBytes(job.encoding.format, job.output.shape));
+  std::size_t stack = 0;
+  for (const StackPage& page : job.stack)
+    stack += codecs::CodingBytes(Format::kTiff, page.output.shape);
+  return std::max({codecs::CodingBytes(input, job.input.shape),
+                   codecs::CodingBytes(job.encoding.format, job.output.shape), stack});
 }
 
 void AssignMemory(Place place, Job& job, Lease memory) {
   std::byte* next = memory.get();
   for (Pixels* side : {&job.input, &job.output}) {
-    if (side->place == place) side->data = std::exchange(next, next + Room(*side));
+    if (side->place == place) side->data = std::exchange(next, next + Room(side->shape));
+  }
+  if (!job.stack.empty()) next = memory.get();  // Its first page is `input` and `output` again.
+  for (StackPage& page : job.stack) {
+    for (ImageView* side : {&page.input, &page.output})
+      side->data = std::exchange(next, next + Room(side->shape));
   }
   if (place == Place::kHost) job.scratch = next;
   (place == Place::kHost ? job.host_memory : job.device_memory) = std::move(memory);

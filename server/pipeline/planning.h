@@ -21,9 +21,10 @@ struct CheckedRecipe {
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe);
 CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, RecipeOverride parts);
 
-// Gives `job` its plan, engine, encoding, shapes, places and first station. `shape` is that of its
-// raw pixels or its file.
-void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const Shape& shape, Job& job);
+// Gives `job` its plan, engine, encoding, shapes, places and first station. `image` is its raw
+// pixels, or its file's first page.
+void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs::PageInfo& image,
+             Job& job);
 
 // The memory that a planned job needs: in all, and the part that is kHost or kDevice.
 std::size_t WorkingBytes(const Job& job);

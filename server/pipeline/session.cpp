@@ -89,7 +89,7 @@ void Session::Start(ImageRequest request) {
   if (request.shared) job_->shared = CheckPlaces(*request.shared, request.length);
   recipe_ = Override(pipeline_, stream_recipe_, std::move(request.recipe));
   if (request.raw) {
-    PlanJob(pipeline_, recipe_, *request.raw, *job_);
+    PlanJob(pipeline_, recipe_, {*request.raw, codecs::Bands::Usual(request.raw->channels)}, *job_);
     if (request.length != request.raw->bytes()) {
       throw Error(Reason::kBadRequest, std::format("the raw shape takes {} bytes, but {} are sent",
                                                    request.raw->bytes(), request.length));
@@ -135,9 +135,10 @@ void Session::EndChunk() {
 
 void Session::Probe() {
   pipeline_.limits().CheckPages(codecs::CountPages(job_->file_bytes));
-  const codecs::FileInfo info = codecs::Probe(job_->file_bytes);
-  job_->file_info = info;
-  PlanJob(pipeline_, recipe_, info.shape, *job_);
+  const std::optional<Format> format = recipe_.encoding.format;
+  const bool keep_cmyk = !format || codecs::HoldsCmyk(*format);
+  PlanJob(pipeline_, recipe_, job_->file_info.emplace(codecs::Probe(job_->file_bytes, keep_cmyk)),
+          *job_);
   Admit();
 }
 
@@ -193,6 +194,7 @@ void Session::Fail(const Status& status) {
   job_->report.status = status;
   job_->file.reset();
   job_->plan.reset();
+  job_->stack.clear();
   job_->engine_load.reset();
   job_->host_memory.reset();
   job_->quota.reset();

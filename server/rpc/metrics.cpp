@@ -68,7 +68,8 @@ void Metrics::Count(const Job& job) {
     return errors_.at(static_cast<int>(report.status.reason) - 1)->Increment();
   }
   images_.Increment();
-  pixels_.Increment(job.input.shape.pixels());
+  if (job.stack.empty()) pixels_.Increment(job.input.shape.pixels());
+  for (const StackPage& page : job.stack) pixels_.Increment(page.input.shape.pixels());
   input_bytes_.Increment(job.sent_bytes);
   output_bytes_.Increment(job.result.size());
   image_seconds_.Observe(Seconds(Clock::now() - report.spans.front().start));

@@ -40,18 +40,7 @@ TEST_F(Corpus, EveryPlainJpegPassesVetting) {
 }
 
 TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
-  const std::map<std::string, std::string> limits{
-      {"RGBA.uint16.tif", "neither colour nor alpha"},
-      {"flower-minisblack-12.tif", "12-bit"},
-      {"flower-separated-contig-08.tif", "CMYK"},
-      {"hopper.pfm", "PFM"},
-      {"minisblack-2c-8b-alpha.tiff", "premultiplied"},
-      {"monkey12.jpg", "12-bit"},
-      {"multipage.tif", "several pages"},
-      {"multipage_rgb.tif", "several pages"},
-      {"random_lossy.webp", "animation"},
-      {"rgb16-565.bmp", "16 bits"},
-      {"seq-1c-8b-multipage-adeefdcc.tiff", "several pages"}};
+  const std::map<std::string, std::string> limits{{"monkey12.jpg", "12-bit"}};
   int decoded = 0;
   for (const auto& entry : fs::recursive_directory_iterator(root())) {
     if (!entry.is_regular_file() || entry.path().extension() == ".md") continue;
@@ -88,11 +77,6 @@ TEST_F(Corpus, CamerasOrientationsAreFound) {
     EXPECT_EQ(Open(name).metadata.orientation, orientation);
   }
   EXPECT_EQ(Open("webp/hopper_orientation_6.webp").metadata.orientation, 6);
-}
-
-TEST_F(Corpus, LostGeoreferencingIsAWarning) {
-  EXPECT_THAT(Open("geotiff/rgb-byte-tenth.tif").warnings,
-              testing::ElementsAre(testing::HasSubstr("GeoTIFF"), testing::HasSubstr("no-data")));
 }
 
 }  // namespace

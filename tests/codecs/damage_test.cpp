@@ -17,7 +17,7 @@ std::map<std::string, std::string> SoundFiles() {
     for (const int channels : {1, 3, 4}) {
       Picture picture = Noise({19, 17, channels});
       if (channels == 3) picture.metadata = {.exif = MakeExif(1), .icc = MakeProfile(200)};
-      picture.metadata.lossless_webp = channels == 1;
+      picture.metadata.lossless = channels == 1;
       files[Name(format) + " of " + std::to_string(channels)] = Write(picture, {format}).file;
     }
   }

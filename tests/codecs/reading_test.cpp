@@ -37,7 +37,7 @@ TEST(Reading, RefusesABufferOfAnotherShape) {
   for (const Format format : kFormats) {
     const std::string file = Write(Noise({8, 8, 3}), {format}).file;
     std::array<std::byte, 3> pixel{};
-    const FileInfo wrong{format, {1, 1, 3}};
+    const FileInfo wrong{{{1, 1, 3}}, format};
     EXPECT_TRUE(Fails(
         [&] {
           Decode(std::as_bytes(std::span(file)), wrong, ChannelOrder::kRgb,
@@ -82,21 +82,16 @@ TEST(ReadingPng, WidensPalettesFewBitsAndTransparency) {
 TEST(ReadingPng, GreyWithAlphaIsTwoChannels) {
   const std::string file = MakePng(1, 16, 4, "\x01\x02\x03\x04");
   ExpectReads(file, {1, 1, 2, SampleType::kU16}, Samples<std::uint16_t>({0x0102, 0x0304}));
-  EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).has_alpha);
+  EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).bands.alpha);
 }
 
-TEST(ReadingPng, WarnsOfAGammaOtherThanSrgb) {
-  EXPECT_THAT(Read(MakePng(1, 8, 0, "a", PngChunk("gAMA", "\0\1\x86\xA0"s))).warnings,
-              ElementsAre(HasSubstr("gamma")));
-  ExpectReads(MakePng(1, 8, 0, "a", PngChunk("gAMA", "\0\0\xB1\x8F"s)), {1, 1, 1}, "a");
-}
-
-TEST(Reading, RefusesAnimations) {
-  EXPECT_TRUE(
-      IsUnsupported(MakePng(1, 8, 0, "a", PngChunk("acTL", "\0\0\0\2\0\0\0\0"s)), "animation"));
-  const std::string chunks = "WEBPVP8X" + LittleEndian(10, 4) + "\2" + std::string(9, 0) + "ANIM" +
-                             LittleEndian(6, 4) + std::string(6, 0);
-  EXPECT_TRUE(IsUnsupported("RIFF" + LittleEndian(chunks.size(), 4) + chunks, "animation"));
+TEST(ReadingPng, AGammaOtherThanSrgbIsKeptOrAWarning) {
+  const std::string linear = PngChunk("gAMA", "\0\1\x86\xA0"s);
+  const Picture picture = Read(MakePng(1, 8, 0, "a", linear));
+  EXPECT_THAT(Write(picture, {Format::kPng}).file, HasSubstr(linear));
+  EXPECT_THAT(Write(picture, {Format::kJpeg}).warnings, ElementsAre(HasSubstr("gamma")));
+  const Picture srgb = Read(MakePng(1, 8, 0, "a", PngChunk("gAMA", "\0\0\xB1\x8F"s)));
+  EXPECT_THAT(Write(srgb, {Format::kJpeg}).warnings, IsEmpty());
 }
 
 TEST(ReadingTiff, InterleavesPlanesOfSixteenBits) {
@@ -130,8 +125,7 @@ TEST(ReadingTiff, LeavesPixelsAsStoredAndReportsTheOrientation) {
   EXPECT_EQ(picture.metadata.orientation, 6);
 }
 
-TEST(ReadingTiff, RefusesSeveralPagesButNotOverviews) {
-  EXPECT_TRUE(IsUnsupported(MakeTiff({{}, {}, {}}), "several pages"));
+TEST(ReadingTiff, OverviewsAreNoPages) {
   const TiffPage overview{.tags = {{TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE}},
                           .blocks = {"wxyz"}};
   const Picture picture = Read(MakeTiff({{}, overview}));
@@ -142,16 +136,11 @@ TEST(ReadingTiff, RefusesSeveralPagesButNotOverviews) {
 
 TEST(ReadingTiff, NamesSamplesThatItCannotRead) {
   const std::map<std::string, TiffPage> pages{
-      {"12-bit unsigned", {.tags = {{TIFFTAG_BITSPERSAMPLE, 12}}}},
-      {"64-bit float",
-       {.tags = {{TIFFTAG_BITSPERSAMPLE, 64}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}},
-        .blocks = {"12345678"}}},
-      {"CMYK",
-       {.tags = {{TIFFTAG_SAMPLESPERPIXEL, 4}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_SEPARATED}}}},
-      {"premultiplied",
-       {.tags = {{TIFFTAG_SAMPLESPERPIXEL, 2}}, .extra_samples = {EXTRASAMPLE_ASSOCALPHA}}},
-      {"neither colour nor alpha",
-       {.tags = {{TIFFTAG_SAMPLESPERPIXEL, 2}}, .extra_samples = {EXTRASAMPLE_UNSPECIFIED}}}};
+      {"24-bit unsigned", {.tags = {{TIFFTAG_BITSPERSAMPLE, 24}}}},
+      {"16-bit float",
+       {.tags = {{TIFFTAG_BITSPERSAMPLE, 16}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}}}},
+      {"interpretation 8",
+       {.tags = {{TIFFTAG_SAMPLESPERPIXEL, 3}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_CIELAB}}}}};
   for (const auto& [cause, page] : pages) EXPECT_TRUE(IsUnsupported(MakeTiff({page}), cause));
 }
 
@@ -166,15 +155,21 @@ TEST(ReadingBmp, AFourthByteIsNotAlphaUnlessAMaskSaysSo) {
               {1, 1, 3}, "rgb");
 }
 
+TEST(ReadingBmp, FiveBitsReachWhite) {
+  ExpectReads(MakeBmp(2, 16, 0, "", "\xFF\x7F\x1F\0"s), {2, 1, 3},
+              Samples({255, 255, 255, 0, 0, 255}));
+}
+
 TEST(ReadingBmp, RefusesWhatOpenCvMisreads) {
-  EXPECT_TRUE(IsUnsupported(MakeBmp(2, 16, 0, "", "abcd"), "16 bits"));
   EXPECT_TRUE(IsUnsupported(
       MakeBmp(1, 32, 3, Samples<std::uint32_t>({0xFF, 0xFF00, 0xFF0000}), "rgb."), "bit fields"));
 }
 
 TEST(ReadingPnm, ReadsTextAndBinaryWithComments) {
   ExpectReads("P1 2 1\n10", {2, 1, 1}, Samples({0, 255}));
-  ExpectReads("P2\n# made by hand\n2 1\n255\n7 200\n", {2, 1, 1}, Samples({7, 200}));
+  const Picture commented = Read("P2\n# made by hand\n2 1\n255\n7 200\n");
+  EXPECT_EQ(commented.pixels, Samples({7, 200}));
+  EXPECT_THAT(commented.warnings, ElementsAre(HasSubstr("comments")));
   ExpectReads("P3 1 1 255\n1 2 3\n", {1, 1, 3}, Samples({1, 2, 3}));
   ExpectReads("P4 2 1\n\x40", {2, 1, 1}, Samples({255, 0}));
   ExpectReads("P5 1 1 65535\n\1\2", {1, 1, 1, SampleType::kU16}, Samples<std::uint16_t>({0x0102}));

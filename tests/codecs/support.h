@@ -19,8 +19,8 @@ void PrintTo(const Shape& shape, std::ostream* out);
 // Files and pixels are strings here, which are easy to cut, patch and search.
 namespace sluice::codecs {
 
-constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff,
-                              Format::kWebp, Format::kBmp, Format::kPnm};
+constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp,
+                              Format::kBmp,  Format::kPnm, Format::kFits, Format::kNpy};
 
 struct Picture {
   Shape shape;

@@ -22,11 +22,13 @@ TEST(Writing, LosslessFormatsGiveBackEveryBit) {
                                 {kTiff, {kU8, kU16, kI16, kF32}, {1, 2, 3, 4}},
                                 {kWebp, {kU8}, {3, 4}},
                                 {kBmp, {kU8}, {1, 3, 4}},
-                                {kPnm, {kU8, kU16}, {1, 3}}};
+                                {kPnm, {kU8, kU16, kF32}, {1, 3}},
+                                {kFits, {kU8, kU16, kI16}, {1, 3}},
+                                {kNpy, {kU8, kU16, kI16, kF32}, {1, 5}}};
   const auto check = [](Format format, const Shape& shape) {
     SCOPED_TRACE(Name(format) + " " + testing::PrintToString(shape));
     Picture picture = Noise(shape);
-    picture.metadata.lossless_webp = true;
+    picture.metadata.lossless = true;
     for (const ChannelOrder order : {ChannelOrder::kRgb, ChannelOrder::kBgr}) {
       const Written written = Write(picture, {.format = format, .order = order});
       EXPECT_EQ(written.shape, shape);
@@ -87,9 +89,9 @@ TEST(Writing, QualityIsNinetyUnlessGiven) {
 
 TEST(Writing, LosslessWebpStaysSoUnlessAQualityIsGiven) {
   Picture picture = Noise({32, 32, 3});
-  picture.metadata.lossless_webp = true;
-  EXPECT_TRUE(Read(Write(picture, {kWebp}).file).metadata.lossless_webp);
-  EXPECT_FALSE(Read(Write(picture, {kWebp, 100}).file).metadata.lossless_webp);
+  picture.metadata.lossless = true;
+  EXPECT_TRUE(Read(Write(picture, {kWebp}).file).metadata.lossless);
+  EXPECT_FALSE(Read(Write(picture, {kWebp, 100}).file).metadata.lossless);
 }
 
 TEST(Writing, AlphaIsLaidOverWhiteWhereTheFormatHasNone) {
@@ -149,7 +151,7 @@ TEST(Metadata, TravelsWithPixelsAsStored) {
 TEST(Metadata, ThePictureIsTurnedUprightWhereExifCannotTravel) {
   const std::array upright{"abcdef", "cbafed", "fedcba", "defabc",
                            "adbecf", "daebfc", "fcebda", "cfbead"};
-  for (const Format format : {kTiff, kBmp, kPnm}) {
+  for (const Format format : {kBmp, kPnm, kNpy}) {
     for (int orientation = 1; orientation <= 8; ++orientation) {
       const Written written =
           Write({{3, 2}, "abcdef", {.exif = MakeExif(orientation), .orientation = orientation}},

@@ -48,8 +48,9 @@ Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info
 
 // Whatever became of its metadata, a picture can be written, and the result read.
 void CheckWritable(Picture picture, const Shape& shape, Format format) {
-  if (!Accepts({Reason::kFormatCannotHold},
-               [&] { codecs::StoredType(format, shape, shape.type); })) {
+  if (!Accepts({Reason::kFormatCannotHold}, [&] {
+        codecs::StoredType(format, shape, shape.type, picture.decoded.metadata.bands);
+      })) {
     return;
   }
   const codecs::Encoded encoded =
@@ -58,6 +59,19 @@ void CheckWritable(Picture picture, const Shape& shape, Format format) {
   const codecs::FileInfo info = codecs::Probe(file);
   Require(info.format == format && info.shape.pixels() == shape.pixels());
   DecodeOver({}, file, info);
+}
+
+void CheckStack(File file, const codecs::FileInfo& info) {
+  std::vector<codecs::Page> pages{{{.shape = info.shape}}};
+  for (const codecs::PageInfo& page : info.further_pages) pages.push_back({{.shape = page.shape}});
+  std::vector<std::vector<std::byte>> memory;
+  for (codecs::Page& page : pages) {
+    if (page.pixels.shape.bytes() > kMostPixelBytes / pages.size()) return;
+    page.pixels.data = memory.emplace_back(page.pixels.shape.bytes()).data();
+  }
+  codecs::DecodeStack(file, info, pages);
+  const codecs::Encoded encoded = codecs::EncodeStack(pages, {Format::kTiff});
+  Require(codecs::CountPages(std::as_bytes(std::span(encoded.bytes))) == pages.size());
 }
 
 std::vector<codecs::Shortcut> WalkEach(const codecs::ScanCodes& codes,
@@ -78,9 +92,10 @@ bool ImageFile(std::string_view input) {
   const File file = std::as_bytes(std::span(mended));
 
   codecs::FileInfo info;
-  if (!AcceptsFile([&] { info = codecs::Probe(file); })) return false;
+  if (!AcceptsFile([&] { info = codecs::Probe(file, /*keep_cmyk=*/file.size() % 3 == 0); }))
+    return false;
   const Shape& shape = info.shape;
-  Require(shape.width > 0 && shape.height > 0 && shape.channels > 0 && shape.channels <= 4);
+  Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
   Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
   if (shape.bytes() > kMostPixelBytes) return false;
 
@@ -91,12 +106,14 @@ bool ImageFile(std::string_view input) {
   const int orientation = picture.decoded.metadata.orientation;
   Require(orientation >= 1 && orientation <= 8);
 
-  constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff,
-                                Format::kWebp, Format::kBmp, Format::kPnm};
+  constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp,
+                                Format::kBmp,  Format::kPnm, Format::kFits, Format::kNpy};
   if (shape.pixels() <= 1024) {
-    CheckWritable(std::move(picture), shape, kFormats.at(file.size() % kFormats.size()));
+    CheckWritable(picture, shape, kFormats.at(file.size() % kFormats.size()));
+    // As after a resize, which edits the metadata.
+    CheckWritable(std::move(picture), {1, 1, shape.channels, shape.type}, info.format);
   }
-  return true;
+  return info.further_pages.empty() || AcceptsFile([&] { CheckStack(file, info); });
 }
 
 bool JpegScan(std::string_view input) {

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from astropy.io import fits
 from PIL import Image, PngImagePlugin
 
 STEPS = [
     "identity:scale=1/3,offset=-1e30",
     "gaussian:sigma=2\nsharpen:sigma=0.5,amount=0.7,size=5x3\nsobel:axis=y,offset=128",
     "box:size=4x7,border=constant",
+    "median:size=5\nresize:width=9\ndilate:size=3,subtract=1\ngaussian:missing=fill",
     " Gaussian : size = 9, border=wrap,",
     "kernel:taps=1 2 1;2 4 2;1 2 1,scale=0.0625",
     "kernel:taps=[[1,2],[3,\u22124]],flip=true,anchor_x=0,anchor_y=1,normalize=yes",
@@ -38,6 +40,7 @@ PICTURE = Image.fromarray(NOISE)
 def metadata():
     exif = Image.Exif()
     exif[274] = 6
+    exif.get_ifd(34665)[40962] = 21
     profile = struct.pack(">I4xB3x8s4s12x4s", 132, 2, b"mntrRGB ", b"XYZ ", b"acsp")
     profile += NOISE.tobytes()[:88] + bytes(4)  # libpng refuses one that compresses too well.
     return {"exif": exif, "icc_profile": profile, "xmp": b'<x tiff:Orientation="6"/>'}
@@ -57,11 +60,11 @@ def plain_jpegs():
     yield saved("RGB", "JPEG", Image.fromarray(np.tile(NOISE, (2, 3, 1))), quality=95)
 
 
-def tiff(*pages, bigtiff=False, byteorder="<", **options):
+def tiff(*pages, overviews=True, bigtiff=False, byteorder="<", **options):
     file = io.BytesIO()
     with tifffile.TiffWriter(file, bigtiff=bigtiff, byteorder=byteorder) as writer:
         for number, page in enumerate(pages):
-            writer.write(page, subfiletype=min(number, 1), metadata=None, **options)
+            writer.write(page, subfiletype=min(number, overviews), metadata=None, **options)
     return file.getvalue()
 
 
@@ -72,6 +75,16 @@ def tiffs():
     yield tiff(grey.astype("i2"), byteorder=">", compression="zlib", predictor=True)
     yield tiff(np.moveaxis(NOISE[:4], 2, 0), photometric="rgb", planarconfig="separate")
     yield tiff(grey > 99, rowsperstrip=8)
+    yield tiff(grey[:2], grey[:3].astype("f8"), overviews=False, description="ImageJ=1\nmin=0\n")
+    yield tiff(NOISE[:2, :3].astype("i4"), photometric="minisblack", planarconfig="contig")
+    yield tiff(NOISE[:2] | np.uint8([0, 0, 0, 255]), photometric="rgb", extrasamples=[1])
+    geo = [
+        (33550, "d", 3, (1, 1, 0)),
+        (33922, "d", 6, (0, 1, 2, 3, 4, 5)),
+        (34735, "H", 8, (1025, 0, 1, 2) * 2),
+    ]
+    yield tiff(grey[:2], extratags=geo, description='<OME><P SizeX="21" Type="uint8"/></OME>')
+    yield saved("CMYK", "TIFF", PICTURE.resize((5, 4)))
     yield saved("RGB", "TIFF", **metadata())
     yield saved("P", "TIFF", compression="packbits")
     yield saved("LA", "TIFF", compression="tiff_lzw")
@@ -84,6 +97,24 @@ def bmp(bits, compression, table, pixels):
     header = struct.pack("<IiiHHIIiiI", 124, 4, 2, 1, bits, compression, len(pixels), 0, 0, 2)
     header += struct.pack("<4x4I4s52xII4x", 0xFF0000, 0xFF00, 0xFF, 0xFF << 24, b"DEBM", 0, 8)
     return struct.pack("<2s8xI", b"BM", 138 + len(table)) + header + table + pixels
+
+
+def arrays():
+    def written(write, content):
+        file = io.BytesIO()
+        write(file, content)
+        return file.getvalue()
+
+    small = NOISE[:3, :4]
+    for array in (small, small[..., 0] > 99, np.asfortranarray(small, ">f8"), small.astype("i1")):
+        yield written(np.save, array)
+    wcs = {"CRPIX1": 1.5, "CD1_2": 2.0, "A_2_0": 1e-5, "BLANK": 7}
+    for hdus in (
+        [fits.PrimaryHDU(small.astype("u2"), fits.Header(wcs))],
+        [fits.PrimaryHDU(), fits.ImageHDU(small[..., 0].astype("f8"))],
+    ):
+        yield written(lambda file, content: content.writeto(file), fits.HDUList(hdus))
+    yield b"PF\n2 1\n-1.0\n" + bytes(range(24))
 
 
 def images():
@@ -101,6 +132,10 @@ def images():
     yield saved("I;16", "PNG", PICTURE.convert("L"))
 
     yield from tiffs()
+    yield from arrays()
+    frames = {"save_all": True, "append_images": [PICTURE.rotate(90).resize((5, 4))]}
+    for kind in ("PNG", "WEBP"):
+        yield saved("RGBA", kind, PICTURE.resize((5, 4)), **frames)
     yield saved("RGB", "WEBP")
     yield saved("RGBA", "WEBP", **metadata())
     yield saved("RGBA", "WEBP", PICTURE.resize((5, 4)), lossless=True)
@@ -110,6 +145,7 @@ def images():
         yield saved(mode, "PPM", PICTURE.resize((5, 4)))
     yield bmp(8, 1, b"aaa.bgr.", bytes([4, 1, 0, 0, 0, 4, 0, 1, 0, 1, 0, 1]))
     yield bmp(4, 2, b"aaa.bbb.", bytes([4, 1, 0, 0, 0, 4, 1, 16, 0, 1]))
+    yield bmp(16, 0, b"", NOISE[0, :4].tobytes())
     yield bmp(32, 3, b"", NOISE[:2, :4].tobytes())
     yield from (b"P1 2 2\n1 0\n01\n", b"P2 # grey\n2 1 65535\n10 300\n", b"P3 1 1 255 1 2 3\n")
 

@@ -48,24 +48,28 @@ void CheckOperation(const AlphaResolve& resolve) {
   Require(AreFinite(std::array{resolve.gain, resolve.offset, resolve.alpha_gain}));
 }
 
+// The rest have no taps.
+template <class Other>
+void CheckOperation(const Other& /*operation*/) {}
+
+int WidestSide(const Plan& plan) {
+  int side = 0;
+  for (const Pass& pass : plan.passes)
+    side = std::max({side, pass.Window().width, pass.Window().height});
+  return side;
+}
+
 // A chain that was accepted has a plan for every kind of image, within its widest plan.
 void CheckPlans(const Chain& chain) {
-  const std::shared_ptr<const Plan> widest = chain.WidestPlan();
   for (const ImageKind& kind : kKinds) {
     const std::shared_ptr<const Plan> plan = chain.PlanFor(kind);
     Require(plan->steps == std::ssize(chain.steps()));
-    SampleType type = kind.type;
     for (const Pass& pass : plan->passes) {
-      Require(pass.input_type == type);
-      type = pass.output_type;
+      Require(pass.input_type == plan->TypeOf(pass.source));
       std::visit([](const auto& operation) { CheckOperation(operation); }, pass.operation);
-      if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-        const Kernel& most = *std::get<Correlation>(widest->passes.at(pass.step).operation).kernel;
-        Require(correlation->kernel->width() <= most.width());
-        Require(correlation->kernel->height() <= most.height());
-      }
     }
-    Require(type == kind.output_type);
+    Require(WidestSide(*plan) <= WidestSide(*chain.WidestPlan()));
+    Require(plan->passes.back().output_type == kind.output_type);
   }
 }
 

@@ -1,6 +1,6 @@
 """Chains and options, as the server takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._result import Error
-from ._wire import ALPHA_MODES, BORDERS, FORMATS, MAX_MESSAGE_BYTES, SAMPLE_TYPE_OF_DTYPE, pb
+from ._wire import (
+    ALPHA_MODES,
+    BORDERS,
+    FORMATS,
+    MAX_MESSAGE_BYTES,
+    SAMPLE_TYPE_OF_DTYPE,
+    SUBSAMPLINGS,
+    TIFF_COMPRESSIONS,
+    pb,
+)
 
 _MAX_CHAIN_BYTES = MAX_MESSAGE_BYTES - 1024  # The rest is for the options and the header.
 
@@ -22,7 +31,7 @@ class Step:
 
 
 Chain: TypeAlias = str | Step | NDArray[Any] | Sequence[str | Step | NDArray[Any]]
-FileFormat: TypeAlias = Literal["jpeg", "png", "tiff", "webp", "bmp", "pnm"]
+FileFormat: TypeAlias = Literal["jpeg", "png", "tiff", "webp", "bmp", "pnm", "fits", "npy"]
 Format: TypeAlias = Literal["raw"] | FileFormat
 
 
@@ -33,7 +42,13 @@ class Options(TypedDict, total=False):
     border_value: float
     alpha: Literal["auto", "plain"]
     dtype: DTypeLike
+    nodata: float
     quality: int
+    strip: bool | Collection[Literal["exif", "xmp", "icc"]]
+    subsampling: Literal["444", "422", "420"]
+    progressive: bool
+    png_level: int
+    tiff_compression: Literal["none", "lzw", "deflate", "zstd", "packbits"]
     implementation: str
 
 
@@ -42,9 +57,6 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
     if unknown := options.keys() - Options.__annotations__.keys():
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {known}")
-    quality = options.get("quality")
-    if quality is not None and not 1 <= quality <= 100:
-        raise Error(f"quality is {quality}, but must be 1 to 100", "bad_option")
     dtype = options.get("dtype")
     dtype_name = None if dtype is None else np.dtype(dtype).name
     recipe = pb.Recipe(
@@ -55,10 +67,34 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
             border_value=options.get("border_value"),
             alpha=_choice("alpha", options.get("alpha"), ALPHA_MODES.numbers),
             output_type=_choice("dtype", dtype_name, SAMPLE_TYPE_OF_DTYPE),
+            nodata=options.get("nodata"),
         ),
-        encoding=pb.Encoding(format=_choice("format", form, FORMATS.numbers), quality=quality),
+        encoding=_encoding_message(form, options),
     )
     return bytes(pb.FilterRequest(recipe=recipe).SerializeToString())
+
+
+def _encoding_message(form: Format | None, options: Options) -> Any:
+    return pb.Encoding(
+        format=_choice("format", form, FORMATS.numbers),
+        quality=_within("quality", options.get("quality"), 1, 100),
+        strip=_strip_message(options.get("strip") or False),
+        subsampling=_choice("subsampling", options.get("subsampling"), SUBSAMPLINGS.numbers),
+        progressive=options.get("progressive"),
+        png_level=_within("png_level", options.get("png_level"), 0, 9),
+        tiff_compression=_choice(
+            "tiff_compression", options.get("tiff_compression"), TIFF_COMPRESSIONS.numbers
+        ),
+    )
+
+
+def _strip_message(strip: bool | Collection[str]) -> Any:
+    if isinstance(strip, bool):
+        return pb.Strip(exif=strip, xmp=strip)
+    names = [strip] if isinstance(strip, str) else strip
+    for name in names:
+        _choice("strip", name, dict.fromkeys(pb.Strip.DESCRIPTOR.fields_by_name, 1))
+    return pb.Strip(**dict.fromkeys(names, True))
 
 
 def chain_message(chain: Chain) -> Any:
@@ -85,6 +121,12 @@ def _step_message(step: object) -> Any:
     height, width = taps.shape
     values = taps.astype(float).ravel().tolist()
     return pb.Step(text=step.text, taps=pb.Taps(width=width, height=height, values=values))
+
+
+def _within(option: str, number: int | None, least: int, most: int) -> int | None:
+    if number is not None and not least <= number <= most:
+        raise Error(f"{option} is {number}, but must be {least} to {most}", "bad_option")
+    return number
 
 
 def _choice(option: str, name: str | None, numbers: dict[str, int]) -> int | None:

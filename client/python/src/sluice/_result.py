@@ -30,6 +30,7 @@ class Result:
     )  # Seconds in each of the server's stages.
     implementations: tuple[str, ...] = ()
     batch_size: int = 0
+    pages: int = 1
     _image: NDArray[Any] | bytes = field(default=b"", repr=False)
 
     @property
@@ -68,6 +69,7 @@ def make_result(answer: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -
         timings=timings,
         implementations=tuple(answer.implementations),
         batch_size=answer.batch_size,
+        pages=max(1, answer.pages),
         _image=_pixels(answer.shape, data, keep_channel_axis) if form == "raw" else data.tobytes(),
     )
 

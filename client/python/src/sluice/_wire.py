@@ -43,6 +43,8 @@ FORMATS = Names("Format")
 REASONS = Names("Reason")
 SAMPLE_TYPES = Names("SampleType")
 STAGES = Names("Stage")
+SUBSAMPLINGS = Names("Subsampling")
+TIFF_COMPRESSIONS = Names("TiffCompression")
 
 DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "f32": "float32"}
 SAMPLE_TYPE_OF_DTYPE = {dtype: SAMPLE_TYPES.numbers[name] for name, dtype in DTYPES.items()}

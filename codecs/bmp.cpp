@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <format>
 
 #include "codecs/file_view.h"
 #include "codecs/opencv.h"
+#include "codecs/pixels.h"
 #include "codecs/readers.h"
+#include "codecs/writers.h"
 
 namespace sluice::codecs {
 namespace {
@@ -16,6 +19,8 @@ constexpr std::size_t kOs2HeaderBytes = 12;
 constexpr std::size_t kPlainHeaderBytes = 40;
 constexpr std::size_t kAlphaHeaderBytes = 56;
 constexpr std::size_t kProfileHeaderBytes = 124;
+
+constexpr std::size_t kDensityPlace = 38;
 
 constexpr std::uint32_t kUncompressed = 0;
 constexpr std::uint32_t kRunLength8 = 1;
@@ -77,6 +82,37 @@ int BitFieldChannels(const FileView& file, const Header& header) {
   return channels;
 }
 
+std::vector<std::uint32_t> MasksOf16Bits(const FileView& file, const Header& header) {
+  if (header.compression == kUncompressed) return {0x7C00, 0x3E0, 0x1F};
+  std::vector<std::uint32_t> masks(
+      header.size >= kAlphaHeaderBytes && file.LittleEndian(66, 4) != 0 ? 4 : 3);
+  for (std::size_t c = 0; c < masks.size(); ++c) {
+    masks[c] = file.LittleEndian(54 + 4 * c, 4);
+    if (masks[c] == 0 || masks[c] > 0xFFFF) throw Unsupported(Format::kBmp, "unusual bit fields");
+  }
+  return masks;
+}
+
+std::size_t StoredRowBytes(const Header& header) {
+  return (header.width * header.bits + 31) / 32 * 4;
+}
+
+// OpenCV would leave white at 248.
+void Decode16Bits(const FileView& file, const Header& header, ImageView pixels) {
+  const std::vector<std::uint32_t> masks = MasksOf16Bits(file, header);
+  const bool top_first = file.LittleEndian(22, 4) >> 31 != 0;
+  std::byte* out = pixels.data;
+  for (std::int64_t y = 0; y < header.height; ++y) {
+    const std::size_t row =
+        file.LittleEndian(10, 4) + (top_first ? y : header.height - 1 - y) * StoredRowBytes(header);
+    for (std::int64_t x = 0; x < header.width; ++x) {
+      const std::uint32_t pixel = file.LittleEndian(row + 2 * x, 2);
+      for (const std::uint32_t mask : masks)
+        *out++ = static_cast<std::byte>((pixel & mask) * 255 / mask);
+    }
+  }
+}
+
 int Channels(const FileView& file, const Header& header) {
   const auto is = [&](std::uint32_t bits, std::uint32_t compression = kUncompressed) {
     return header.bits == bits && header.compression == compression;
@@ -85,8 +121,8 @@ int Channels(const FileView& file, const Header& header) {
     return PaletteChannels(file, header);
   }
   if (is(24) || is(32)) return 3;
+  if (is(16) || is(16, kBitFields)) return static_cast<int>(MasksOf16Bits(file, header).size());
   if (is(32, kBitFields)) return BitFieldChannels(file, header);
-  // OpenCV reads 16 bits a pixel, but leaves white at 248.
   if (header.compression == kUncompressed || header.compression == kBitFields) {
     throw Unsupported(Format::kBmp, std::format("{} bits a pixel", header.bits));
   }
@@ -100,23 +136,45 @@ std::string_view Profile(const FileView& file) {
 
 }  // namespace
 
-Shape ProbeBmp(std::span<const std::byte> file) {
+FileInfo ProbeBmp(std::span<const std::byte> file) {
   const FileView view(file, Format::kBmp);
   const Header header = ReadHeader(view);
   const Shape shape = CheckedShape(Format::kBmp, header.width, header.height,
                                    Channels(view, header), SampleType::kU8);
   CheckOpenCvLimits(Format::kBmp, shape, file.size());
   const bool run_length = header.compression == kRunLength4 || header.compression == kRunLength8;
-  const std::size_t row_bytes = (header.width * header.bits + 31) / 32 * 4;
   view.Require(view.LittleEndian(10, 4),
-               run_length ? header.compressed_bytes : row_bytes * header.height);
-  return shape;
+               run_length ? header.compressed_bytes : StoredRowBytes(header) * header.height);
+  return PlainInfo(shape);
 }
 
 Decoded DecodeBmp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
-  CheckBuffer(pixels, ProbeBmp(file));
-  DecodeWithOpenCv(file, Format::kBmp, order, pixels);
-  return {.metadata = {.icc = AsBytes(Profile({file, Format::kBmp}))}};
+  CheckBuffer(pixels, ProbeBmp(file).shape);
+  const FileView view(file, Format::kBmp);
+  const Header header = ReadHeader(view);
+  if (header.bits == 16) {
+    Decode16Bits(view, header, pixels);
+    if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
+  } else {
+    DecodeWithOpenCv(file, Format::kBmp, order, pixels);
+  }
+  Metadata metadata{.icc = AsBytes(Profile(view)), .lossless = true};
+  if (header.size != kOs2HeaderBytes) {
+    metadata.resolution = Resolution::PerMetre(view.LittleEndian(kDensityPlace, 4),
+                                               view.LittleEndian(kDensityPlace + 4, 4));
+  }
+  return {std::move(metadata)};
+}
+
+std::vector<std::uint8_t> WriteBmp(ImageView pixels, const Metadata& metadata,
+                                   const EncodeOptions& options) {
+  std::vector<std::uint8_t> file = WriteWithOpenCv(pixels, metadata, options);
+  if (const auto& resolution = metadata.resolution; resolution && resolution->absolute) {
+    const std::array density{Resolution::InMetres(resolution->x),
+                             Resolution::InMetres(resolution->y)};
+    std::memcpy(&file[kDensityPlace], density.data(), sizeof density);
+  }
+  return file;
 }
 
 }  // namespace sluice::codecs

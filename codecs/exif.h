@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codecs/metadata.h"
+
+// An EXIF block begins with its TIFF header. One that makes no sense says nothing.
+namespace sluice::codecs {
+
+// 1 to 8.
+int OrientationIn(const Directory& directory);
+int ExifOrientation(std::span<const std::uint8_t> exif);
+
+std::optional<Resolution> ResolutionIn(const Directory& directory);
+std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif);
+
+// Drops the thumbnail and corrects the size. Nothing moves, as maker notes hold offsets.
+void RefreshExif(std::vector<std::uint8_t>& exif, const Resizing& resizing);
+
+// Takes what belongs in EXIF out of a TIFF's `page`. Empty where there is nothing.
+std::vector<std::uint8_t> TakeExif(TagReader& file, Directory& page, Warnings& warnings);
+// The reverse.
+void PutExif(std::span<const std::uint8_t> exif, TagWriter& file, Directory& page);
+// Whether PutExif would have to leave a maker note behind.
+bool HasMakerNote(std::span<const std::uint8_t> exif);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The directories of tags that TIFF and EXIF share. libtiff cannot copy a tag that it does not
+// know, nor a fraction exactly.
+namespace sluice::codecs {
+
+struct Tag {
+  std::uint16_t type = 0;  // As TIFF numbers them.
+  std::string bytes;       // Little-endian.
+  std::size_t place = 0;   // Of these bytes, in the file that they were read from.
+
+  static Tag Text(std::string_view text);
+  static Tag Integers(std::uint16_t type, const std::vector<std::uint64_t>& values);
+  static Tag Doubles(const std::vector<double>& values);
+  static Tag Fraction(double value);
+
+  [[nodiscard]] std::size_t count() const;
+  // NaN past the end, and for types other than unsigned integers, their fractions, and doubles.
+  [[nodiscard]] double Number(std::size_t index = 0) const;
+  [[nodiscard]] std::vector<double> Numbers() const;
+  [[nodiscard]] std::string text() const { return bytes.substr(0, bytes.find('\0')); }
+};
+
+using Directory = std::map<std::uint16_t, Tag>;
+
+// `if_absent` also where the tag holds no number.
+double NumberIn(const Directory& directory, std::uint16_t code, double if_absent);
+// A place or a size in a file. Zero where the tag holds none.
+std::size_t OffsetIn(const Directory& directory, std::uint16_t code);
+
+// Borrows a file that begins with a TIFF header. Never throws: it leaves out what is not there.
+class TagReader {
+ public:
+  explicit TagReader(std::string_view file);
+
+  [[nodiscard]] std::endian order() const { return order_; }
+  [[nodiscard]] std::size_t first() const { return At(word_, word_); }
+  // Where the directory at `offset` names the next one.
+  [[nodiscard]] std::size_t LinkOf(std::size_t offset) const;
+  [[nodiscard]] std::size_t After(std::size_t offset) const { return At(LinkOf(offset), word_); }
+  // Nothing for the offset zero.
+  Directory Read(std::size_t offset);
+  [[nodiscard]] bool left_out() const { return left_out_; }
+
+ private:
+  [[nodiscard]] std::uint64_t At(std::size_t offset, std::size_t bytes) const;
+  [[nodiscard]] std::size_t Entries(std::size_t offset) const;
+  bool Take(std::size_t offset, std::size_t bytes);
+
+  std::string_view file_;
+  std::endian order_;
+  std::size_t word_;       // The bytes of an offset: 8 in a BigTIFF.
+  std::size_t allowance_;  // Any number of tags can point at the same bytes.
+  bool left_out_ = false;
+};
+
+// Adds little-endian directories to a file whose first kHeaderBytes are free.
+class TagWriter {
+ public:
+  static constexpr std::size_t kHeaderBytes = 16;
+
+  TagWriter(std::vector<std::uint8_t>& file, bool big);
+
+  // A tag that holds offsets.
+  [[nodiscard]] Tag Offsets(const std::vector<std::uint64_t>& values) const;
+  // Returns the tag that points at it.
+  Tag AddChild(const Directory& directory) { return Offsets({Add(directory)}); }
+  void AddPage(const Directory& directory);
+
+ private:
+  std::size_t Add(const Directory& directory);
+  std::size_t Append(std::string_view bytes);
+
+  std::vector<std::uint8_t>& file_;
+  std::size_t word_;
+  std::size_t link_;
+};
+
+}  // namespace sluice::codecs
