@@ -33,7 +33,7 @@ Levels LevelsOf(const FloatImage& image) {
   std::ranges::sort(values);
   const auto first = std::ranges::upper_bound(values, values.front());
   const auto last = std::ranges::lower_bound(values, values.back());
-  if (first >= last || *first == last[-1]) return {values.front(), values.back()};
+  if (first >= last) return {values.front(), values.back()};
   const auto clipped = static_cast<std::ptrdiff_t>(kClippedShare * (last - first));
   return {first[clipped], last[-1 - clipped]};
 }
@@ -68,15 +68,13 @@ double Brightness(double value, const Levels& levels) {
 // `corner` is the top left of its place on a sheet of that width.
 void DrawThumbnail(const FloatImage& image, const Levels& levels, std::byte* corner, int width) {
   const Shape& shape = image.shape;
-  // In signed and float data, a second or fourth channel is more likely a band.
-  const bool alpha = (shape.channels == 2 || shape.channels == 4) &&
-                     (shape.type == SampleType::kU8 || shape.type == SampleType::kU16);
-  const Levels opacity{0, shape.type == SampleType::kU8 ? 255.0 : 65535.0};
+  // In deeper data, a second or fourth channel is as likely a band, and would hide the picture.
+  const bool alpha = (shape.channels == 2 || shape.channels == 4) && shape.type == SampleType::kU8;
   const float* pixel = image.samples.data();
   for (int y = 0; y < shape.height; ++y) {
     for (int x = 0; x < shape.width; ++x, pixel += shape.channels) {
       const double behind = (x / kChequerSide + y / kChequerSide) % 2 == 0 ? 0.6 : 0.4;
-      const double cover = alpha ? Brightness(pixel[shape.channels - 1], opacity) : 1;
+      const double cover = alpha ? pixel[shape.channels - 1] / 255.0 : 1;
       for (int c = 0; c < 3; ++c) {
         const double colour = Brightness(pixel[c % ShownChannels(shape)], levels);
         corner[(y * width + x) * 3 + c] =

@@ -14,7 +14,7 @@ struct Thumbnails {
 };
 
 // Raw RGB with a column for each pair, `before` above `after`. Unless both are u8, a pair is
-// stretched over one range that suits both. Alpha shows a chequerboard.
+// stretched over one range that suits both. The alpha of u8 shows a chequerboard.
 Input DrawContactSheet(std::span<const Thumbnails> pairs);
 
 }  // namespace sluice::cli

@@ -1,7 +1,11 @@
 #include "client/cli/preview.h"
 
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <format>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -39,11 +43,41 @@ std::vector<std::byte> TakeBytes(Result& result) {
 // TIFF holds any samples, and without EXIF the server turns the picture upright.
 constexpr Encoding kUprightTiff{.format = Format::kTiff, .strip = {.exif = true}};
 
+// Ends a TIFF's list of pages after the first, since a stack cannot become raw pixels. That
+// page's description goes too, as it may count the pages.
+void KeepFirstPage(std::span<std::byte> tiff) {
+  const auto field = [&](std::size_t offset, std::size_t size) {
+    if (offset > tiff.size() || size > tiff.size() - offset) {
+      throw Error(Reason::kInternal, "the server's TIFF is cut short");
+    }
+    return tiff.subspan(offset, size);
+  };
+  const auto number = [&](std::size_t offset, std::size_t size) {
+    std::size_t value = 0;
+    std::memcpy(&value, field(offset, size).data(), size);
+    return value;
+  };
+  constexpr std::size_t kClassicLittleEndian = 0x2a4949;
+  constexpr std::size_t kTagBytes = 12;
+  constexpr std::size_t kDescription = 270;
+  if (number(0, 4) != kClassicLittleEndian) throw Error(Reason::kTooLarge, "it has too many pages");
+  const std::size_t page = number(4, 4);
+  const std::size_t end = page + 2 + number(page, 2) * kTagBytes;
+  for (std::size_t tag = page + 2; tag < end; tag += kTagBytes) {
+    if (number(tag, 2) != kDescription) continue;
+    constexpr std::array<std::uint32_t, 2> kEmptyText{1, 0};  // Its length, and the text.
+    std::memcpy(field(tag + 4, sizeof kEmptyText).data(), kEmptyText.data(), sizeof kEmptyText);
+  }
+  std::ranges::fill(field(end, 4), std::byte{0});
+}
+
 FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
   Result small = FilterAlone(job, {.bytes = file,
                                    .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
                                               Options{.nodata = nodata}, kUprightTiff}});
-  FloatImage image = DecodeAsFloats(job, TakeBytes(small)).first_page;
+  std::vector<std::byte> tiff = TakeBytes(small);
+  if (small.report.pages > 1) KeepFirstPage(tiff);
+  FloatImage image = DecodeAsFloats(job, std::move(tiff));
   image.shape.type = small.report.shape.type;
   return image;
 }

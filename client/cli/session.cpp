@@ -51,13 +51,12 @@ Job Session::Start(const JobOptions& options) {
 
 FloatImage Session::Decode(std::string_view file) {
   const std::span bytes = std::as_bytes(std::span(file));
-  Decoded image = SideJob(Server()).Decode({bytes.begin(), bytes.end()});
-  if (image.pages > 1) {
-    throw Error(
-        Reason::kBadStep,
-        std::format("it is a stack of {} pages; a kernel must be one picture", image.pages));
+  try {
+    return SideJob(Server()).Decode({bytes.begin(), bytes.end()});
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kFormatCannotHold) throw;
+    throw Error(Reason::kBadStep, "it is a stack; a kernel must be one picture");
   }
-  return std::move(image.first_page);
 }
 
 void Session::BlameLine() const {

@@ -34,7 +34,7 @@ Result FilterAlone(Job& job, Input input, Clock::time_point deadline) {
   return std::move(*result);
 }
 
-Decoded DecodeAsFloats(Job& job, std::vector<std::byte> file) {
+FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file) {
   Recipe recipe = Identity({.format = Format::kRaw});
   recipe.options.output_type = SampleType::kF32;
   const Result result = FilterAlone(
@@ -42,12 +42,12 @@ Decoded DecodeAsFloats(Job& job, std::vector<std::byte> file) {
       {.bytes = Bytes(std::move(file)), .recipe = {recipe.steps, recipe.options, recipe.encoding}});
   const Shape& shape = result.report.shape;
   const std::vector<std::byte> bytes = result.bytes.ToVector();
-  if (shape.type != SampleType::kF32 || bytes.size() < shape.bytes()) {
+  if (shape.type != SampleType::kF32 || bytes.size() != shape.bytes()) {
     throw Error(Reason::kInternal, "the result does not have the shape that the server reports");
   }
-  FloatImage page{shape, std::vector<float>(shape.samples())};
-  std::memcpy(page.samples.data(), bytes.data(), shape.bytes());
-  return {std::move(page), result.report.pages};
+  FloatImage image{shape, std::vector<float>(shape.samples())};
+  std::memcpy(image.samples.data(), bytes.data(), shape.bytes());
+  return image;
 }
 
 SideJob::SideJob(const ServerLink& server)

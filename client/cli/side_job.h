@@ -11,13 +11,8 @@ namespace sluice::cli {
 // kUnavailable, also where `deadline` or an interrupt has cancelled the job.
 Result FilterAlone(Job& job, Input input, Clock::time_point deadline = Clock::time_point::max());
 
-struct Decoded {
-  FloatImage first_page;
-  int pages = 1;
-};
-
-// The numbers of an image file, as stored. Uses FilterAlone.
-Decoded DecodeAsFloats(Job& job, std::vector<std::byte> file);
+// The numbers of an image file, as stored. Throws as FilterAlone, kFormatCannotHold for a stack.
+FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file);
 
 // Work that is not timed, an image at a time and with `--impl cpu`. The client has no codecs and no
 // filters, so it borrows the server's. Each method throws the image's failure, or kUnavailable.
@@ -27,7 +22,7 @@ class SideJob {
 
   Result Filter(Input input, Recipe recipe);
   Result Convert(Input input, const Encoding& encoding);
-  Decoded Decode(std::vector<std::byte> file) { return DecodeAsFloats(job_, std::move(file)); }
+  FloatImage Decode(std::vector<std::byte> file) { return DecodeAsFloats(job_, std::move(file)); }
 
  private:
   Job job_;

@@ -103,7 +103,7 @@ def test_wrong_images(server: Server, tmp_path: Path) -> None:
     assert "channels differ" in refusal(save(tmp_path / "rgb.png", noise()), server)
     assert "alpha" in refusal(save(tmp_path / "la.png", noise(5, 5, 2)), server)
     tifffile.imwrite(tmp_path / "stack.tif", noise(2, 5, 5))
-    assert "stack of 2 pages" in refusal(tmp_path / "stack.tif", server)
+    assert "it is a stack" in refusal(tmp_path / "stack.tif", server)
     (tmp_path / "cut.png").write_bytes((tmp_path / "rgb.png").read_bytes()[:200])
     refusal(tmp_path / "cut.png", server)
 

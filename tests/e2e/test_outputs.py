@@ -195,7 +195,7 @@ def test_a_preview_stretches_a_pair_alike(
 ) -> None:
     ramp = np.tile(np.linspace(1000, 2000, 960), (pages, 20, 1))
     ramp[:, :8, 400:500] = 0
-    tifffile.imwrite("a.tif", (ramp * unit).astype(dtype))
+    tifffile.imwrite("a.tif", (ramp * unit).astype(dtype), imagej=True)
     step = f"identity:offset={1000 * unit}"
     server.filter("a.tif", "-f", step, "--nodata", "0", "--preview", "sheet.png")
     assert files_in(Path()) == ["a.tif", "in/a.png", "sheet.png"]
@@ -208,3 +208,12 @@ def test_a_preview_leaves_a_bad_file_out(server: Server) -> None:
     Path("in/0.png").touch()
     assert "0.png: not in the preview" in identity(server, "in --preview sheet.png", status=1)
     assert np.array_equal(before_and_after(load(Path("sheet.png")))[1], noise())
+
+
+@pytest.mark.parametrize(("dtype", "hidden"), [("u1", True), ("u2", False)])
+def test_only_u8_is_transparent_in_a_preview(server: Server, dtype: str, hidden: bool) -> None:
+    pixels = np.dstack([noise(), np.ones((24, 32))]).astype(dtype)
+    tifffile.imwrite("a.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+    identity(server, "a.tif --preview sheet.png")
+    before, _ = before_and_after(load(Path("sheet.png")))
+    assert (np.abs(before - noise().astype(int)).max() > 8) == hidden
