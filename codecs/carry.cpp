@@ -139,14 +139,14 @@ Metadata Carried(Metadata metadata, const Shape& shape, const EncodeOptions& opt
   return metadata;
 }
 
-void FollowTurn(Metadata& carried, int orientation, Warnings& warnings) {
+void FollowTurn(Metadata& carried, int orientation, Format format, Warnings& warnings) {
   // XMP's copy of the tag would have viewers turn the picture again.
   std::string xml(AsText(carried.xmp));
   SetValues(xml, "tiff:Orientation", "1");
   carried.xmp = AsBytes(xml);
   if (orientation >= 5 && carried.resolution)
     std::swap(carried.resolution->x, carried.resolution->y);
-  DropTiffGeometry(carried.tiff.tags, warnings);
+  if (format == Format::kTiff) DropTiffGeometry(carried.tiff.tags, warnings);
 }
 
 }  // namespace sluice::codecs

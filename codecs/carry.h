@@ -11,6 +11,6 @@ Metadata Carried(Metadata metadata, const Shape& shape, const EncodeOptions& opt
                  Warnings& warnings);
 
 // Makes `carried` true of a picture that was turned upright from `orientation`.
-void FollowTurn(Metadata& carried, int orientation, Warnings& warnings);
+void FollowTurn(Metadata& carried, int orientation, Format format, Warnings& warnings);
 
 }  // namespace sluice::codecs

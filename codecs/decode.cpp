@@ -68,10 +68,11 @@ void CheckBuffer(ImageView pixels, const Shape& probed) {
   }
 }
 
-bool CheckBufferAsksForRgb(ImageView pixels, PageInfo probed) {
+bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& probed) {
   if (pixels.shape == probed.shape) return false;
-  AskForRgb(probed);
-  CheckBuffer(pixels, probed.shape);
+  PageInfo rgb = probed;
+  AskForRgb(rgb);
+  CheckBuffer(pixels, rgb.shape);
   return true;
 }
 
@@ -80,11 +81,10 @@ void Complete(Metadata& metadata, const PageInfo& page) {
   metadata.bands = page.bands;
   metadata.nodata = page.nodata;
   metadata.orientation = ExifOrientation(metadata.exif);
-  const auto& stated = metadata.resolution;
-  if (stated && !(stated->x > 0 && stated->y > 0 && (stated->absolute || stated->x != stated->y))) {
-    metadata.resolution.reset();
-  }
-  if (!stated) metadata.resolution = ExifResolution(metadata.exif);
+  const Resolution stated = metadata.resolution.value_or(Resolution{});
+  const bool says_something =
+      stated.x > 0 && stated.y > 0 && (stated.absolute || stated.x != stated.y);
+  if (!says_something) metadata.resolution = ExifResolution(metadata.exif);
 }
 
 std::size_t CountPages(std::span<const std::byte> file) {

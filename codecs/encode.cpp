@@ -96,7 +96,7 @@ void Prepare(Page& page, const EncodeOptions& options, std::vector<std::byte>& u
   metadata = Carried(std::move(metadata), pixels.shape, options, warnings);
   if (orientation == 1 || metadata.orientation != 1) return;
   pixels = TurnUpright(pixels, orientation, upright);
-  FollowTurn(metadata, orientation, warnings);
+  FollowTurn(metadata, orientation, options.format, warnings);
 }
 
 }  // namespace

@@ -85,11 +85,11 @@ class FitsReader {
     for (int plane = 0; plane < shape.channels; ++plane) {
       for (std::size_t done = 0; done < shape.pixels(); done += kSamplesAtOnce) {
         const std::size_t count = std::min(kSamplesAtOnce, shape.pixels() - done);
+        const std::size_t first = 1 + plane * shape.pixels() + done;
         int any_blank = 0;
         fits_read_img(fits_.get(), kTypes.at(static_cast<int>(shape.type) - 1),
-                      static_cast<LONGLONG>(1 + plane * shape.pixels() + done),
-                      static_cast<LONGLONG>(count), blank_to_nan ? &blank : nullptr, run.data(),
-                      &any_blank, &status_);
+                      static_cast<LONGLONG>(first), static_cast<LONGLONG>(count),
+                      blank_to_nan ? &blank : nullptr, run.data(), &any_blank, &status_);
         if (status_ == NUM_OVERFLOW) status_ = 0;  // An f64 became the largest f32.
         Check();
         copy.Convert(run.data(), count,

@@ -45,7 +45,7 @@ void Complete(Metadata& metadata, const PageInfo& page);
 // Throws kInternal unless the caller's buffer is the one that the probe asked for.
 void CheckBuffer(ImageView pixels, const Shape& probed);
 // The same, where it may also be for a CMYK picture as RGB. Says whether it is.
-bool CheckBufferAsksForRgb(ImageView pixels, PageInfo probed);
+bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& probed);
 constexpr const char* kCmykWarning = "CMYK was converted to RGB, without a colour profile";
 
 }  // namespace sluice::codecs

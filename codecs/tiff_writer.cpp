@@ -36,7 +36,7 @@ int CompressionCode(std::optional<TiffCompression> asked, SampleType type) {
   return kCodes.at(static_cast<int>(asked.value_or(unasked)) - 1);
 }
 
-// Nothing where the file's own tag still fits.
+// Nothing where the metadata has the file's own tag.
 std::vector<std::uint64_t> ExtraSamples(const Metadata& metadata, const Shape& shape) {
   const Bands bands = metadata.BandsOf(shape);
   std::vector<std::uint64_t> kinds(shape.channels - bands.colours, EXTRASAMPLE_UNSPECIFIED);

@@ -144,17 +144,27 @@ TEST_F(DevicesTest, AFileThatIsCutShortNeverReachesADevice) {
 }
 
 TEST_F(DevicesTest, APictureThatMustBeTurnedIsEncodedOnTheCpu) {
-  // A TIFF's orientation is no EXIF block, so it cannot travel to a JPEG.
   File file = FlatFile(80, kWidth, Format::kTiff);
   const File planar_tag{0x1C, 0x01, 3, 0, 1, 0, 0, 0, 1, 0};
   const File turned_tag{0x12, 0x01, 3, 0, 1, 0, 0, 0, 6, 0};
   const auto found = std::ranges::search(file, planar_tag);
   ASSERT_FALSE(found.empty());
   std::ranges::copy(turned_tag, found.begin());
-  const JobPtr job = Filter(file, {.encoding = {{Format::kJpeg}}});
+  const JobPtr job =
+      Filter(file, {.encoding = {{.format = Format::kJpeg, .strip = {.exif = true}}}});
   EXPECT_EQ(LevelOf(*job), 80);
   EXPECT_EQ(job->report.shape.width, kHeight);
   EXPECT_EQ(DeviceOf(*job, Stage::kEncode), kOnCpu);
+}
+
+TEST_F(DevicesTest, WhatTheDeviceCannotWriteIsEncodedOnTheCpu) {
+  for (Encoding jpeg :
+       {Encoding{.subsampling = Subsampling::k444}, Encoding{.progressive = true}}) {
+    jpeg.format = Format::kJpeg;
+    const JobPtr job = Filter(FlatFile(80, kWidth, Format::kPng), {.encoding = jpeg});
+    EXPECT_EQ(LevelOf(*job), 80);
+    EXPECT_EQ(DeviceOf(*job, Stage::kEncode), kOnCpu);
+  }
 }
 
 TEST_F(DevicesTest, TinyAndHugeImagesAreCodedOnTheCpu) {
