@@ -142,11 +142,16 @@ __global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Ne
 struct Falloff {
   float space;
   float color;
-  bool skips_nan;
 };
 
+// One instruction, where exp2f takes four for the sake of weights too small to matter.
+__device__ __forceinline__ float PowerOfTwo(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
 // Sums the differences from the centre, which are small where their weight is not.
-template <int kChannels>
+template <int kChannels, bool kSkipsNaN>
 __device__ __forceinline__ void Smooth(const DeviceBatch& batch, const Tile& tile,
                                        const Neighbours& window, const Falloff& falloff) {
   ForEachOutput<kChannels>(batch, tile, window, AsItIs, [&](int x, int y, auto read) {
@@ -157,17 +162,20 @@ __device__ __forceinline__ void Smooth(const DeviceBatch& batch, const Tile& til
       const int reach = __ldg(window.reaches + abs(dy));
       const float down = static_cast<float>(dy) * falloff.space;
       float row[kChannels + 1] = {};
-      for (int dx = -reach; dx <= reach; ++dx) {
+      auto column = static_cast<float>(-reach);  // Converting dx would cost as much as the power.
+#pragma unroll 2
+      for (int dx = -reach; dx <= reach; ++dx, ++column) {
         float differences[kChannels];
-        float distance = 0;
+        float distance = -0.0F;  // Adding to this is free.
         for (int c = 0; c < kChannels; ++c) {
           differences[c] = read(dx, dy, c) - centre[c];
           distance += fabsf(differences[c]);
         }
-        if (falloff.skips_nan && isnan(distance)) continue;
+        if (kSkipsNaN && isnan(distance)) continue;
         distance *= falloff.color;
-        const float across = static_cast<float>(dx) * falloff.space;
-        const float weight = exp2f(-fmaf(distance, distance, fmaf(across, across, down * down)));
+        const float across = column * falloff.space;
+        const float weight =
+            PowerOfTwo(-fmaf(distance, distance, fmaf(across, across, down * down)));
         for (int c = 0; c < kChannels; ++c) row[c] = fmaf(weight, differences[c], row[c]);
         row[kChannels] += weight;
       }
@@ -180,13 +188,15 @@ __device__ __forceinline__ void Smooth(const DeviceBatch& batch, const Tile& til
   });
 }
 
+template <bool kSkipsNaN>
 __global__ void BilateralKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
                                 const Falloff falloff) {
   const int channel = static_cast<int>(blockIdx.x);
   const bool joint = Bilateral::IsJoint(channel, batch.channels);
   if (!HasTile(batch) || (joint && channel > 0)) return;
   const Tile tile = FindTile(batch, kWindowTile);
-  joint ? Smooth<3>(batch, tile, window, falloff) : Smooth<1>(batch, tile, window, falloff);
+  joint ? Smooth<3, kSkipsNaN>(batch, tile, window, falloff)
+        : Smooth<1, kSkipsNaN>(batch, tile, window, falloff);
 }
 
 template <class... Parameters, class... Arguments>
@@ -219,10 +229,10 @@ Launch PrepareCountingMedian(const PassBatch& batch, const Median& median, Works
 
 Launch PrepareBilateral(const PassBatch& batch, const Bilateral& bilateral, Workspace& workspace) {
   const auto factor = static_cast<float>(std::sqrt(std::numbers::log2e / 2));
-  const Falloff falloff{factor / bilateral.sigma_space, factor / bilateral.sigma_color,
-                        bilateral.skips_nan};
+  const Falloff falloff{factor / bilateral.sigma_space, factor / bilateral.sigma_color};
   const int planes = Bilateral::IsJoint(0, batch.settings.channels) ? 3 : 1;
-  return BindWindow(BilateralKernel, batch, bilateral.window, planes, workspace, falloff);
+  return BindWindow(bilateral.skips_nan ? BilateralKernel<true> : BilateralKernel<false>, batch,
+                    bilateral.window, planes, workspace, falloff);
 }
 
 }  // namespace sluice::cuda
