@@ -59,9 +59,10 @@ Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
   if (!S_ISREG(status.st_mode)) FailToRead("not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size > max_bytes) {
-    throw Error(Reason::kTooLarge,
-                std::format("its {} bytes are past the server's limit of {} (--file-mib)", size,
-                            max_bytes));
+    throw Error(
+        Reason::kTooLarge,
+        std::format("its {} bytes are past the server's limit of {} (--max-image-mib, --file-mib)",
+                    size, max_bytes));
   }
 
   const Buffer buffer = allocate(size);

@@ -162,3 +162,23 @@ def test_a_private_server_ignores_the_settings_of_a_service(source: Path, out: P
     done = run("sluice", "filter", source, "-o", out, "-f", "identity", env=variables, cwd=source)
     assert (done.returncode, done.stderr) == (0, "")
     assert np.array_equal(load(out / "a.png"), noise())
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "cause"),
+    [
+        ("--tls-cert server.pem --tls-key client.key", 1, "not the key of the certificate"),
+        ("--tls-cert server.key --tls-key server.pem", 1, "server.pem: it holds no private key"),
+        ("--tls-cert ca.key --tls-key server.key", 1, "ca.key: it holds no usable certificate"),
+        (f"{TLS} --tls-client-ca ca.key", 1, "ca.key: it holds no certificate"),
+        ("--token-file server.key", 1, "a token is one word"),
+        ("--token-file .", 1, "Is a directory"),
+        ("--tls-client-ca ca.pem", 2, "--tls-cert"),
+        ("--tls-cert server.pem", 2, "--tls-key"),
+    ],
+)
+def test_a_server_with_wrong_files_does_not_start(
+    keys: Path, flags: str, status: int, cause: str
+) -> None:
+    done = run("sluice-server", "--backend=cpu", "--listen=127.0.0.1:0", *flags.split(), cwd=keys)
+    assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
