@@ -39,10 +39,10 @@ x-server-environment: &server-environment
 x-client: &client
   <<: *sluice
   environment:
-    SLUICE_SERVER: unix:/run/sluice/socket
+    SLUICE_SERVER: unix:/tmp/sluice.sock
   working_dir: /work
   volumes:
-    - socket:/run/sluice
+    - socket:/tmp
     - ./docker/secrets:/run/secrets:ro
     - type: bind
       source: ${SLUICE_FOLDER:-.}
@@ -69,7 +69,7 @@ services:
     ports:
       - ${SLUICE_PUBLISH:-127.0.0.1:50051}:50051
     volumes:
-      - socket:/run/sluice
+      - socket:/tmp
       - ./docker/secrets:/run/secrets:ro
 
   client:
@@ -104,7 +104,7 @@ services:
       SLUICE_TLS_CERT: ""
       SLUICE_TLS_KEY: ""
       SLUICE_TLS_CLIENT_CA: ""
-    tmpfs: ["/run/sluice:mode=1777"]
+    tmpfs: [/tmp]
     volumes:
       - ./docker/secrets:/run/secrets:ro
 

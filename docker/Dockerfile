@@ -17,20 +17,19 @@ RUN ./dev run true
 COPY . .
 ARG SLUICE_CUDA_ARCHITECTURES
 ARG CMAKE_BUILD_PARALLEL_LEVEL
-RUN --mount=type=cache,target=/root/.cache/ccache ./dev install /image/opt/sluice
-# A folder for the socket that any user can write, and the roots for `sluice --tls`.
-RUN install -d -m 1777 /image/run/sluice \
-    && install -D -m 644 -t /image/etc/ssl/certs /etc/ssl/certs/ca-certificates.crt
+RUN --mount=type=cache,target=/root/.cache/ccache ./dev install /opt/sluice
 
 FROM ${SLUICE_BASE}
-COPY --from=build /image/ /
+COPY --from=build /opt/sluice /opt/sluice
+# The roots for `sluice --tls`.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 # `video` is for nvJPEG's hardware decoder.
 ENV PATH=/opt/sluice/bin:$PATH \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility,video \
-    SLUICE_LISTEN=0.0.0.0:50051,unix:/run/sluice/socket
+    SLUICE_LISTEN=0.0.0.0:50051,unix:/tmp/sluice.sock
 USER 65532:65532
 EXPOSE 50051
 # The socket stays plain when the port has TLS.
 HEALTHCHECK --interval=5s --timeout=10s --start-period=60s \
-    CMD ["sluice", "health", "--server", "unix:/run/sluice/socket"]
+    CMD ["sluice", "health", "--server", "unix:/tmp/sluice.sock"]
 CMD ["sluice-server"]

@@ -56,7 +56,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
-            - {name: socket, mountPath: /run/sluice}
+            - {name: socket, mountPath: /tmp}
       volumes:
         - name: socket
           emptyDir: {medium: Memory}
