@@ -10,7 +10,7 @@ scrape_configs:
       - targets: ["server:9464"]
     # The balancer profile's replicas, however many there are.
     dns_sd_configs:
-      - names: [replica]
+      - names: [replica.]  # The dot keeps the host's search domains out.
         type: A
         port: 9464
         refresh_interval: 10s
