@@ -19,6 +19,9 @@ std::string_view TlsCause(const ClientOptions& options, std::string_view words) 
                : "";
   }
   if (says("empty address list")) {  // No connection could be set up with these credentials.
+    if (options.tls_ca.empty() && options.tls_client_cert.empty()) {
+      return "this host has no CA certificates; install them, or give --tls-ca";
+    }
     return "the TLS files are damaged, or the key is not that of the client certificate";
   }
   if (says("not in peer certificate") || says("hostname verification")) {
