@@ -280,11 +280,12 @@ def test_holes_and_rewrites_under_images_in_flight(host: Host, region: Region) -
 
 @pytest.mark.parametrize("stream_ends", [True, False])
 def test_a_client_that_goes_with_images_in_flight(host: Host, stream_ends: bool) -> None:
-    pixels = np.zeros((1024, 1024), np.uint8)
-    with host.client.open({"recipe": recipe("gaussian:sigma=4")}) as (call, more):
+    pixels = np.zeros((ROOM // 32 // 512, 512), np.uint8)
+    with host.client.open({"recipe": recipe("gaussian:sigma=20")}) as (call, more):
         with shared(host) as region:
             for number in range(20):
-                more.put(*region.header(number, pixels))
+                room = {"room_offset": ROOM + number * pixels.size, "room_length": pixels.size}
+                more.put(*region.header(number, pixels, **room))
             assert read_result(call)[0].in_room
         if not stream_ends:
             for result, _ in (read_result(call) for _ in range(19)):
@@ -296,7 +297,7 @@ def flood_until_killed(path: str) -> None:
     host = Host(Client(f"unix:{path}"), path, 0)
     pixels = np.zeros((1024, 1024), np.uint8)
     with shared(host) as region:
-        headers = region.header(1, pixels) * 10_000
+        headers = region.header(1, pixels, room_length=0) * 10_000
         with host.client.open({"recipe": recipe("gaussian:sigma=4")}, *headers):
             time.sleep(PATIENCE)
 
