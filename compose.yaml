@@ -22,7 +22,7 @@ x-sluice: &sluice
 
 x-server: &server
   <<: *sluice
-  runtime: ${SLUICE_RUNTIME:-}
+  runtime: ${SLUICE_RUNTIME:-runc}
   # The server exits when a GPU fails, as only a new process can use it again.
   restart: unless-stopped
   # Keep it longer than SLUICE_DRAIN_SECONDS.

@@ -31,6 +31,8 @@ struct Metadata {
   std::vector<std::uint8_t> xmp;
   int orientation = 1;  // As EXIF numbers it.
   bool lossless_webp = false;
+
+  [[nodiscard]] std::size_t bytes() const { return exif.size() + icc.size() + xmp.size(); }
 };
 
 struct Decoded {

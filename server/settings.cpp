@@ -11,18 +11,18 @@
 namespace sluice::server {
 namespace {
 
-// Shares of the host's memory, or the container's, that leave room for what no flag counts.
+// Shares of the host's memory, or the container's. With what no flag counts they come to 85%.
 Settings DefaultSettings() {
   std::size_t memory = uv_get_total_memory();
   if (const std::size_t cap = uv_get_constrained_memory(); cap > 0) memory = std::min(memory, cap);
   const auto share = [&](std::size_t divisor) { return memory / divisor / kMiB * kMiB; };
   Settings settings;
   PipelineConfig& pipeline = settings.pipeline;
-  pipeline.pool_bytes = std::min(pipeline.pool_bytes, share(16));
+  pipeline.pool_bytes = std::min(pipeline.pool_bytes, share(32));
   pipeline.file_bytes = std::min(pipeline.limits.image_bytes, share(6));
   pipeline.large_bytes = share(2);
   settings.rpc.max_streams =
-      std::clamp<std::size_t>(share(8) / kTransportBytesOfAStream, 32, settings.rpc.max_streams);
+      std::clamp<std::size_t>(share(16) / kTransportBytesOfAStream, 32, settings.rpc.max_streams);
   return settings;
 }
 

@@ -69,7 +69,6 @@ struct Job {
   Tally::Mark at;  // Counts it at its station.
   Clock::time_point stage_start = Clock::now();
   Lease quota;
-  Lease overdraft;
   SharedParts shared;
 
   // Unless it came as raw pixels. The bytes go when they are decoded.
@@ -77,6 +76,7 @@ struct Job {
   std::span<const std::byte> file_bytes;
   std::optional<codecs::FileInfo> file_info;
   codecs::Decoded decoded;
+  Lease metadata;
 
   std::shared_ptr<const Plan> plan;
   Engine* engine = nullptr;

@@ -26,12 +26,14 @@ constexpr int kMaxChannels = 4096;
 double Samples(const Shape& shape) { return static_cast<double>(shape.pixels()) * shape.channels; }
 
 // By the direct method, which is what the slowest back end does.
-double MultiplyAddsForASample(const Plan& plan) {
-  std::size_t sum = 0;
+double MultiplyAddsForASample(const Plan& plan, const Shape& shape) {
+  double sum = 0;
   for (const Kernel* kernel : KernelsOf(plan)) {
-    sum += kernel->separable() ? kernel->width() + kernel->height() : kernel->tap_count();
+    const double rows = 1 + (kernel->height() - 1.0) / shape.height;  // With the border's.
+    sum += kernel->separable() ? rows * kernel->width() + kernel->height()
+                               : static_cast<double>(kernel->tap_count());
   }
-  return static_cast<double>(sum);
+  return sum;
 }
 
 }  // namespace
@@ -93,7 +95,7 @@ void Limits::CheckShape(const Shape& shape) const {
 }
 
 void Limits::CheckWork(const Plan& plan, const Shape& shape) const {
-  const double billions = Samples(shape) * MultiplyAddsForASample(plan) / kBillion;
+  const double billions = Samples(shape) * MultiplyAddsForASample(plan, shape) / kBillion;
   if (billions <= work) return;
   RefuseLimit(
       Reason::kTooLarge,

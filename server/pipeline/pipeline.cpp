@@ -10,6 +10,9 @@
 namespace sluice::server {
 namespace {
 
+constexpr std::size_t kLeastExtraBytes = 64 * kMiB;
+constexpr std::size_t kUncountedMetadataBytes = 8192;
+
 std::shared_ptr<Region> AllocateRegion(std::size_t bytes) {
   const std::shared_ptr<std::byte[]> pages = AllocatePages(bytes);
   return std::make_shared<Region>(std::shared_ptr<std::byte>(pages, pages.get()), bytes);
@@ -46,6 +49,7 @@ Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& conf
       pool_memory_(AllocateRegion(config.pool_bytes)),
       pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),
       large_(Budget::Heap(config.large_bytes)),
+      extras_(Budget::Quota(std::max(config.pool_bytes, kLeastExtraBytes))),
       codecs_(config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
   for (Processor& processor : processors) {
     engines_.push_back(std::make_unique<Engine>(std::move(processor), config.engine,
@@ -93,6 +97,7 @@ ServerInfo Pipeline::Describe() const {
                  {"file_bytes", files_->capacity()},
                  {"pool_bytes", pool_->capacity()},
                  {"large_bytes", large_->capacity()},
+                 {"extra_bytes", extras_->capacity()},
                  {"device_bytes", device_bytes}});
   return {.version = Version(),
           .backend = first.backend().name(),
@@ -104,6 +109,7 @@ ServerInfo Pipeline::Describe() const {
           .usage = {{"file_bytes", files_->lent()},
                     {"pool_bytes", pool_->lent()},
                     {"large_bytes", large_->lent()},
+                    {"extra_bytes", extras_->lent()},
                     {"device_bytes", device_bytes_lent},
                     {"waiting_images", waiting},
                     {"decoding_images", decoding_.count()},
@@ -152,6 +158,29 @@ Budget& Pipeline::PixelBudget(std::size_t bytes) const {
               "--large-mib");
 }
 
+Lease Pipeline::CountExtra(std::size_t bytes, std::string_view what) const {
+  if (std::optional<Lease> lease = extras_->TryLend(bytes)) return std::move(*lease);
+  if (bytes > extras_->capacity()) {
+    RefuseBytes(std::format("{} would take", what), static_cast<double>(bytes), extras_->capacity(),
+                "--pool-mib");
+  }
+  throw Error(Reason::kOutOfMemory,
+              std::format("there is no room for {} just now (--pool-mib)", what));
+}
+
+// It is in the result too. Where the pixels outweigh it, their budget bounds it.
+void Pipeline::CountMetadata(Job& job) const {
+  const std::size_t bytes = 2 * job.decoded.metadata.bytes();
+  if (job.metadata.use_count() > 0 || bytes <= std::max(job.pixel_bytes(), kUncountedMetadataBytes))
+    return;
+  try {
+    job.metadata = CountExtra(bytes, "the file's metadata");
+  } catch (const Error& error) {
+    job.report.status = error.status();
+    job.decoded = {};
+  }
+}
+
 const Tally& Pipeline::TallyAt(Station station) const {
   if (station < Station::kFilter) return decoding_;
   if (station == Station::kFilter) return filtering_;
@@ -160,6 +189,7 @@ const Tally& Pipeline::TallyAt(Station station) const {
 
 void Pipeline::Submit(JobPtr job) {
   Engine* engine = job->engine;
+  CountMetadata(*job);
   const Station station = job->report.status.ok() ? job->next : Station::kDeliver;
   job->at = TallyAt(station).Add();
   switch (station) {

@@ -56,6 +56,10 @@ class Pipeline {
   // Pageable memory, in which a small image need not wait for the pool.
   [[nodiscard]] Budget& large_budget() const { return *large_; }
 
+  // Counts what no header announces: a file's metadata, and a stream's taps. It cannot wait, as the
+  // memory is taken by then, so it throws kOutOfMemory, or kTooLarge where no later time would do.
+  [[nodiscard]] Lease CountExtra(std::size_t bytes, std::string_view what) const;
+
   // The pixel memory that one stream may hold, unless it is all for one image.
   [[nodiscard]] std::size_t stream_quota_bytes() const { return pool_->capacity() / 2; }
 
@@ -68,6 +72,7 @@ class Pipeline {
 
  private:
   [[nodiscard]] std::vector<std::string> Implementations() const;
+  void CountMetadata(Job& job) const;
   [[nodiscard]] const Tally& TallyAt(Station station) const;
 
   Limits limits_;
@@ -79,6 +84,7 @@ class Pipeline {
   std::shared_ptr<Region> pool_memory_;
   std::shared_ptr<Budget> pool_;
   std::shared_ptr<Budget> large_;
+  std::shared_ptr<Budget> extras_;
   ThreadPool intake_{1};
   CpuCodecs codecs_;
   std::vector<std::unique_ptr<Engine>> engines_;

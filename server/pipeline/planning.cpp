@@ -47,7 +47,6 @@ std::size_t ScratchBytes(const Job& job) {
 
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
   CheckEncoding(recipe.encoding, recipe.options);
-  pipeline.limits().CheckSteps(recipe.steps.size());
   auto chain = std::make_shared<const Chain>(std::move(recipe.steps), std::move(recipe.options));
   pipeline.limits().CheckKernels(*chain->WidestPlan());
   Engine& engine = pipeline.EngineFor(*chain);

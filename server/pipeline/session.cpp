@@ -14,12 +14,14 @@ namespace {
 // Each image counts as at least this share of the quota, so tiny or failed ones cannot pile up.
 constexpr std::size_t kMaxImagesInStream = 256;
 
-// The share of its quota that a stream may take in pageable memory, rather than wait for the pool.
+// The share of its quota that a stream may take in pageable memory, rather than wait for others.
 // So a trickle of small images does not queue behind another stream's flood.
 constexpr std::size_t kOverdraftDivisor = 64;
 
 // A file up to this size is copied and probed on the caller's thread, which saves two wake-ups.
 constexpr std::size_t kQuickFileBytes = kMiB;
+
+constexpr std::size_t kUncountedTapBytes = kMiB / 4;
 
 std::uint64_t NextStream() {
   static std::atomic<std::uint64_t> count = 0;
@@ -62,6 +64,10 @@ void Session::Open(Recipe recipe) {
     Status status;
     try {
       self.stream_recipe_ = CheckRecipe(self.pipeline_, std::move(recipe));
+      if (const std::size_t taps = TapBytes(*self.stream_recipe_.chain);
+          taps > kUncountedTapBytes) {
+        self.stream_taps_ = self.pipeline_.CountExtra(taps, "the recipe's taps");
+      }
     } catch (const std::exception&) {
       status = CurrentExceptionStatus();
     }
@@ -97,11 +103,22 @@ void Session::Start(ImageRequest request) {
     return Admit();
   }
   const std::size_t length = request.length;
-  Await(pipeline_.FileBudget(length), length, [length](Session& self, Lease file) {
+  const auto with_memory = [length](Session& self, Lease file) {
     self.job_->file = Allocated(std::move(file));
     self.job_->file_bytes = {self.job_->file.get(), length};
     self.Receive(self.job_->file.get());
-  });
+  };
+  Budget& files = pipeline_.FileBudget(length);
+  if (auto file = files.TryLend(length)) return with_memory(*this, std::move(*file));
+  if (auto file = TryOverdraft(length)) return with_memory(*this, std::move(*file));
+  Await(files, length, with_memory);
+}
+
+std::optional<Lease> Session::TryOverdraft(std::size_t bytes) {
+  std::optional<Lease> allowance = overdraft_->TryLend(bytes);
+  std::optional<Lease> memory = allowance ? pipeline_.large_budget().TryLend(bytes) : std::nullopt;
+  if (!memory) return std::nullopt;
+  return Lease(std::make_shared<std::pair<Lease, Lease>>(*allowance, *memory), memory->get());
 }
 
 void Session::Receive(std::byte* destination) {
@@ -169,12 +186,7 @@ void Session::TakeHostMemory() {
   Budget& pixels = pipeline_.PixelBudget(bytes);
   job_->pool = pipeline_.MemoryOf(pixels);
   if (auto memory = pixels.TryLend(bytes)) return with_memory(*this, std::move(*memory));
-  if (auto overdraft = overdraft_->TryLend(bytes)) {
-    if (auto memory = pipeline_.large_budget().TryLend(bytes)) {
-      job_->overdraft = std::move(*overdraft);
-      return with_memory(*this, std::move(*memory));
-    }
-  }
+  if (auto memory = TryOverdraft(bytes)) return with_memory(*this, std::move(*memory));
   Await(pixels, bytes, with_memory);
 }
 

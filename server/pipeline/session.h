@@ -63,6 +63,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void Post(Task task);
   void Await(Budget& budget, std::size_t bytes, Continuation next);
   void Start(ImageRequest request);
+  std::optional<Lease> TryOverdraft(std::size_t bytes);
   void Probe();
   [[nodiscard]] std::size_t WithCodecs(std::size_t bytes) const;
   void Admit();
@@ -81,6 +82,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<Budget> quota_;
   std::shared_ptr<Budget> overdraft_;
   CheckedRecipe stream_recipe_;
+  Lease stream_taps_;
 
   // The latest request for memory.
   Budget* awaited_ = nullptr;

@@ -3,6 +3,7 @@
 #include "server/pipeline/pipeline.h"
 #include "server/pipeline/tally.h"
 #include "server/rpc/metrics.h"
+#include "sluice/v1/sluice.pb.h"
 
 namespace sluice::server {
 
@@ -12,6 +13,11 @@ struct Call {
   Pipeline& pipeline;
   Metrics& metrics;
   Tally::Mark place;  // One of --max-streams.
+
+  // Before the steps are copied: a message can hold millions.
+  void CheckStepCount(const v1::Recipe& recipe) const {
+    pipeline.limits().CheckSteps(recipe.chain().steps_size());
+  }
 };
 
 }  // namespace sluice::server

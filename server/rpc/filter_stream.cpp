@@ -64,6 +64,7 @@ void FilterStream::Handle() {
   }
   if (request.has_recipe()) {
     has_recipe_ = true;
+    call_.CheckStepCount(request.recipe());
     return session_->Open(wire::RecipeFromRequest(request.recipe()));
   }
   if (request.has_header()) return HandleHeader(request.header());
@@ -88,6 +89,7 @@ void FilterStream::HandleHeader(const v1::ImageHeader& header) {
       image.shared->region = regions_->Find(header.shared().token());
     }
     if (header.has_raw()) image.raw = wire::ShapeFromRequest(header.raw());
+    call_.CheckStepCount(header.recipe());
     image.recipe = wire::OverrideFromRequest(header.recipe());
   } catch (const Error& error) {
     image.status = error.status();

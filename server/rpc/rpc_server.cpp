@@ -3,6 +3,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <netdb.h>
 #include <prometheus/exposer.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
@@ -34,6 +35,25 @@ bool IsLiveSocket(const std::string& path) {
   const auto peer = wire::SocketAddress(path);
   const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
   return peer && connect(probe.get(), reinterpret_cast<const sockaddr*>(&*peer), sizeof *peer) == 0;
+}
+
+// gRPC is content if it can bind any one of a name's addresses, as ::1 for a taken localhost.
+bool IsTakenInPart(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  const addrinfo stream{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (colon == std::string::npos ||
+      getaddrinfo(address.substr(0, colon).c_str(), &address[colon + 1], &stream, &first) != 0) {
+    return false;
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> all(first, freeaddrinfo);
+  for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
+    const Descriptor probe(socket(one->ai_family, SOCK_STREAM, 0));
+    const int yes = 1;
+    setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    if (bind(probe.get(), one->ai_addr, one->ai_addrlen) != 0 && errno == EADDRINUSE) return true;
+  }
+  return false;
 }
 
 [[noreturn]] void FailToListen(const std::string& address) {
@@ -126,7 +146,7 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
     : state_(std::make_unique<State>(pipeline, config)) {
   for (const std::string& address : config.listen) {
     const std::optional<std::string> path = wire::UnixPath(address);
-    if (path && IsLiveSocket(*path)) FailToListen(address);
+    if (path ? IsLiveSocket(*path) : IsTakenInPart(address)) FailToListen(address);
     if (path && config.shared_bytes > 0) {
       state_->memory_sockets.emplace_back(*path + std::string(wire::kMemorySocketSuffix),
                                           state_->regions);
@@ -140,14 +160,20 @@ RpcServer::~RpcServer() {
   grpc::Server& server = *state_->server;
   server.GetHealthCheckService()->Shutdown();
   state_->service.Drain();
-  const auto stopped = std::async(std::launch::async, [&] {
-    server.Shutdown(std::chrono::system_clock::now() + state_->drain_time);
-  });
-  // Those who watch the health, or hold an idle connection, would stay until the deadline.
-  for (bool idle = false; stopped.wait_for(kLinger) == std::future_status::timeout;) {
-    if (idle) grpc_server_cancel_all_calls(server.c_server());
-    idle = !state_->service.has_calls();
+  const Clock::time_point deadline = Clock::now() + state_->drain_time;
+  const auto stopped = std::async(std::launch::async, [&] { server.Shutdown(); });
+  // Those who only watch the health, or hold an idle connection, are not waited for.
+  for (bool idle = false; !idle && Clock::now() < deadline;) {
+    idle = state_->service.calls() == 0;
+    if (stopped.wait_for(kLinger) == std::future_status::ready) return;
   }
+  if (const std::size_t calls = state_->service.calls(); calls > 0) {
+    spdlog::warn("cancelling {} calls that did not finish in {} s (--drain-seconds)", calls,
+                 state_->drain_time.count());
+  }
+  do {
+    grpc_server_cancel_all_calls(server.c_server());
+  } while (stopped.wait_for(kLinger) == std::future_status::timeout);
 }
 
 }  // namespace sluice::server

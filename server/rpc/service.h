@@ -20,7 +20,7 @@ class Service final : public v1::FilterService::CallbackService {
   Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config);
 
   [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
-  [[nodiscard]] bool has_calls() const { return calls_.count() > 0; }
+  [[nodiscard]] std::size_t calls() const { return calls_.count(); }
 
   // Also reaches the streams that begin before the server stops taking calls.
   void Drain();

@@ -25,6 +25,7 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Session::Liste
     try {
       image_ = {.length = request_.image().size()};
       if (request_.has_raw()) image_->raw = wire::ShapeFromRequest(request_.raw());
+      call_.CheckStepCount(request_.recipe());
       session_->Open(wire::RecipeFromRequest(request_.recipe()));
     } catch (const Error& error) {
       OnOpened(error.status());

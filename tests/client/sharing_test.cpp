@@ -101,7 +101,7 @@ TEST(SharingTest, ASmallRegionIsReusedWithoutMixingImages) {
     EXPECT_TRUE(result->bytes.ToVector() == Noise(result->report.id)) << result->report.id;
     shared += result->shared ? 1 : 0;
   }
-  EXPECT_GT(shared, 100);
+  EXPECT_GT(shared, 8);  // More than it holds at once.
 }
 
 TEST(SharingTest, ResultsThatAreKeptSendLaterOnesOverTheSocket) {

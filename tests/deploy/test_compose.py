@@ -42,7 +42,8 @@ def test_each_profile_needs_no_gpu_and_publishes_on_loopback_only(services, prof
     found = services(profile)
     assert found.keys() == {"server"} | added
     for service in found.values():
-        assert not {"runtime", "gpus", "deploy"} & service.keys()
+        assert not {"gpus", "deploy"} & service.keys()
+        assert service.get("runtime", "runc") == "runc"
     assert found["server"]["ulimits"] == {"memlock": 1}
     ports = [port for service in found.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}

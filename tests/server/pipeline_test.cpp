@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "tests/server/fake_backend.h"
 #include "tests/server/stream.h"
 
@@ -42,6 +44,34 @@ class PipelineTest : public testing::Test {
   std::shared_ptr<Stream> second = Stream::Open(pipeline);
   std::shared_ptr<Stream> third = Stream::Open(pipeline);
 };
+
+// Without gRPC, so that ThreadSanitizer sees all of it.
+TEST(PipelineThreads, StreamsThatCompeteForMemoryAndLeaveEarlyFreeItAll) {
+  std::vector<Processor> cpu;
+  cpu.push_back({MakeCpuBackend(2)});
+  Pipeline pipeline(std::move(cpu), {.codec_threads = 2, .pool_bytes = kPoolBytes});
+  const auto use = [&](std::byte value) {
+    for (int round = 0; round < 50; ++round) {
+      const auto stream = Stream::Open(pipeline);
+      const auto deadline = Clock::now() + kPatience;
+      stream->Begin(kPoolBytes / 5);
+      while (round % 3 != 0 && !stream->Ready()) ASSERT_LT(Clock::now(), deadline);
+      if (round % 3 != 0) stream->Fill(value);
+      if (round % 3 != 2) continue;
+      const JobPtr job = stream->Result();
+      EXPECT_EQ(std::ranges::count(job->result, value), kPoolBytes / 5);
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (int thread = 1; thread <= 5; ++thread)
+      threads.emplace_back(use, static_cast<std::byte>(thread));
+  }
+  for (const auto deadline = Clock::now() + kPatience;
+       !std::ranges::all_of(pipeline.Describe().usage, std::logical_not(), &Quantity::value);) {
+    ASSERT_LT(Clock::now(), deadline);
+  }
+}
 
 TEST_F(PipelineTest, StreamsShareABatchWhenTheLaneIsBusy) {
   OccupyLane();

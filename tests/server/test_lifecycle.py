@@ -70,6 +70,14 @@ def test_a_stop_ends_at_its_limit_or_at_a_second_interrupt(seconds: int, status:
         if status != 0:
             server.process.send_signal(signal.SIGINT)
         assert server.process.wait(PATIENCE) == status
+        assert ("cancelling 1 calls" in server.log()) == (status == 0)
+
+
+def test_a_port_in_use_is_not_taken_under_another_name() -> None:
+    with serve() as server:
+        same = server.address.replace("127.0.0.1", "localhost")
+        second = run("sluice-server", "--listen", same)
+        assert (second.returncode, f"cannot listen on {same}" in second.stderr) == (1, True)
 
 
 def test_a_socket_in_use_is_not_taken_over(socket_path: str) -> None:

@@ -14,6 +14,7 @@ import grpc
 import numpy as np
 import pytest
 import tifffile
+from PIL.PngImagePlugin import PngInfo
 from programs import PATIENCE, run, skip_if_sanitized, wait_until
 from wire import MIB, Client, Message, encoded, image, pb, read_result, recipe, served
 
@@ -64,6 +65,7 @@ def test_info_shows_each_limit(strict: Client) -> None:
         ("identity", image(1, np.zeros((1000, 1001), np.uint8))[:1], "1001x1000.*--max-megapixels"),
         ("identity", image(1, png_that_declares(1001, 1000)), "1001x1000.*--max-megapixels"),
         ("identity", image(1, stack(3)), "3 pages; .* 2 .--max-pages"),
+        ("box:size=601", image(1, np.zeros((1, 3000), np.uint8))[:1], "1 billion .--max-work"),
         ("box:size=501", image(1, np.zeros((1000, 1000), np.uint8))[:1], "1 billion .--max-work"),
     ],
 )
@@ -97,7 +99,7 @@ def test_a_chain_past_a_limit(strict: Client, steps: list[str], refusal: str) ->
     assert re.search(refusal, strict.filter(recipe("box"), own)[1][0].failure.message)
 
 
-def test_calls_past_the_limit_wait_for_a_place() -> None:
+def test_calls_past_the_limit_are_refused_until_one_ends() -> None:
     with served("--max-streams=2") as client:
         with client.open(OPEN) as (first, _), client.open(OPEN) as (second, _):
             assert next(first).HasField("accepted")
@@ -134,6 +136,43 @@ def test_the_rows_under_a_large_kernel_count_as_memory(client: Client) -> None:
     assert "--large-mib" in result.failure.message
 
 
+def test_metadata_counts_as_memory() -> None:
+    xmp = PngInfo()
+    xmp.add_itxt("XML:com.adobe.xmp", " " * (3 * MIB), zip=True)
+    file = encoded(np.zeros((1, 1), np.uint8), pnginfo=xmp)
+    with served("--pool-mib=16") as client:
+        work = {"recipe": recipe("identity", encoding={"format": "FORMAT_TIFF"})}
+        call = client.call([work, *image(1, file) * 40])
+        wait_until(lambda: client.usage()["sending_images"] > 20)
+        assert 50 * MIB < client.usage()["extra_bytes"] <= 64 * MIB
+        results = [result for result, _ in iter(lambda: read_result(call), None)]
+        assert {(r.failure.retryable, r.length > 3 * MIB) for r in results} == {
+            (False, True),
+            (True, False),
+        }
+        client.wait_until_idle()
+
+
+def test_the_taps_of_idle_streams_count_as_memory(client: Client) -> None:
+    taps = {"width": 1000, "height": 1000, "values": np.arange(1000 * 1000) % 7}
+    heavy = pb.FilterRequest(recipe={"chain": {"steps": [{"text": "kernel", "taps": taps}]}})
+    with contextlib.ExitStack() as streams:
+        for _ in range(8):
+            assert next(streams.enter_context(client.open({"recipe": heavy.recipe}))[0]).HasField(
+                "accepted"
+            )
+        with pytest.raises(grpc.RpcError, match="no room for the recipe's taps"):
+            list(client.call([{"recipe": heavy.recipe}]))
+        client.assert_serves()
+
+
+def test_a_small_file_passes_one_that_never_comes(client: Client) -> None:
+    with client.open(OPEN, {"header": {"length": 8 * MIB}}):
+        wait_until(lambda: client.usage()["file_bytes"] == 8 * MIB)
+        assert client.filter(recipe("box"), image(1, encoded(np.zeros((8, 8), np.uint8))))[1][1]
+        assert client.usage()["file_bytes"] == 8 * MIB
+
+
 def test_the_defaults_admit_a_large_scan() -> None:
     scan = {"width": 30000, "height": 30000, "channels": 3, "type": "SAMPLE_TYPE_U8"}
     header = {"header": {"length": 3 * 30000**2, "raw": scan}}
@@ -142,6 +181,10 @@ def test_the_defaults_admit_a_large_scan() -> None:
         if client.limits()["large_bytes"] < 7800 * MIB:
             pytest.skip("the host has less than 16 GB")
         work = {"recipe": recipe("gaussian:sigma=50", encoding={"format": "FORMAT_TIFF"})}
+        jpeg = bytearray(encoded(np.zeros((8, 8, 3), np.uint8), "JPEG"))
+        struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 30000, 30000)
+        decoded, _ = client.filter(recipe("gaussian"), image(1, bytes(jpeg)))[1]
+        assert decoded.failure.reason == pb.REASON_CORRUPT_FILE  # It lacks all but its first block.
         with client.open(work, header), client.open(work, {"header": {"length": 3 * 30000**2}}):
             wait_until(lambda: min(map(client.usage().get, ["large_bytes", "file_bytes"])) > 2**31)
 
@@ -163,7 +206,7 @@ def test_a_small_file_that_declares_ten_gigapixels_under_a_cap() -> None:
             image(3, png_that_declares(30_000, 30_000)),
         )
         assert "--max-megapixels" in results[1][0].failure.message
-        assert results[2][0].HasField("failure")
+        assert re.search("--max-megapixels|cut short", results[2][0].failure.message)
         assert "--large-mib" in results[3][0].failure.message
         client.assert_serves()
         assert client.server.memory("VmHWM") < 100 * MIB

@@ -268,8 +268,9 @@ def test_holes_and_rewrites_under_images_in_flight(host: Host, region: Region) -
     with host.client.open({"recipe": BLUR}) as (call, more):
         for _ in range(30):
             region.put(file)
-            for content in (file, pixels, file, pixels):
-                more.put(*region.header(int(content is file), content))
+            for quarter, content in enumerate([file, pixels, file, pixels]):
+                room = {"room_offset": ROOM + quarter * ROOM // 4, "room_length": ROOM // 4}
+                more.put(*region.header(int(content is file), content, **room))
             for _ in range(4):
                 at = chance.randrange(len(file))
                 region.memory[at : at + 64] = chance.randbytes(64)
