@@ -57,6 +57,14 @@ void AskForRgb(PageInfo& page) {
 
 }  // namespace
 
+std::size_t Metadata::bytes() const {
+  constexpr std::size_t kEntryBytes = 128;  // A FITS card, or a tag without its values.
+  std::size_t sum = exif.size() + icc.size() + xmp.size() + jpeg_comments.size() + png.text.size() +
+                    png.colour.size();
+  for (const auto& [code, tag] : tiff.tags) sum += kEntryBytes + tag.bytes.size();
+  return sum + kEntryBytes * (fits.cards.size() + (fits.primary ? fits.primary->size() : 0));
+}
+
 void WarnOnce(Warnings& warnings, const std::string& warning) {
   if (warnings.size() < kMaxWarnings && std::ranges::count(warnings, warning) == 0)
     warnings.push_back(warning);

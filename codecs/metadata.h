@@ -78,6 +78,8 @@ struct Metadata {
   TiffParts tiff;
   FitsHeader fits;
 
+  // About what it holds in memory.
+  [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] Bands BandsOf(const Shape& shape) const {
     return bands.value_or(Bands::Usual(shape.channels));
   }

@@ -49,6 +49,9 @@ set_source_files_properties(${hot_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 target_link_libraries(sluice_kernels
   PUBLIC sluice_common CUDA::cudart_static CUDA::cufft
   PRIVATE hwy::hwy CUDA::nvtx3)
+# These add nothing for floats to the instruction sets below them.
+target_compile_definitions(sluice_kernels PUBLIC
+  "$<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)>")
 # Device code calls the constexpr functions that it shares with the CPU back end.
 target_compile_options(sluice_kernels PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")

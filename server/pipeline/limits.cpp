@@ -35,7 +35,8 @@ double MultiplyAdds(const Pass& pass, const Shape& from, const Shape& to) {
   const Footprint window = pass.Window();
   const double area = static_cast<double>(window.width) * window.height;
   if (const Kernel* kernel = pass.kernel()) {
-    return Samples(to) * (kernel->separable() ? window.width + window.height : area);
+    const double rows = 1 + (window.height - 1.0) / to.height;  // With the border's.
+    return Samples(to) * (kernel->separable() ? rows * window.width + window.height : area);
   }
   // A GPU finds a large median bit by bit.
   const bool by_bits = std::holds_alternative<Median>(pass.operation);

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import Pixels, files_in, load, noise, save
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms
 from programs import Argument, Server, has_gpu, serve
 
 CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
@@ -189,5 +189,5 @@ def test_real_files_decode_as_in_libjpeg(coder: Coder, out: Path) -> None:
     for file in files:
         result = load(out / f"{file.stem}.tif")
         with Image.open(file) as image:
-            upright = np.asarray(ImageOps.exif_transpose(image))  # A TIFF carries no EXIF.
-        assert distance(result, upright) <= DECODER_TOLERANCE, file.name
+            stored = np.asarray(image)
+        assert distance(result, stored) <= DECODER_TOLERANCE, file.name
