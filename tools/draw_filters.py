@@ -31,7 +31,9 @@ def main() -> None:
         page = (DOCS / "filters.md").read_text()
         for steps, path in re.findall(r"!\[([^]]+)\]\((pictures/[\w-]+\.png)\)", page):
             chain = [word for step in steps.split(", then ") for word in ("-f", step)]
-            subprocess.run(["sluice", "filter", source, "-o", DOCS / path, "--quiet", *chain], check=True)
+            subprocess.run(
+                ["sluice", "filter", source, "-o", DOCS / path, "--quiet", *chain], check=True
+            )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,100 @@
+"""Runs the blocks of docs/recipes.md, each in a folder with the files that it names."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from pictures import load, noise, save
+from PIL import Image
+from programs import environment, run
+from scipy import ndimage
+from skimage import morphology
+from test_docs import examples
+
+BELL = np.outer(*[[1, 4, 6, 4, 1]] * 2).astype(np.float32)
+
+
+@pytest.fixture
+def follow(server, tmp_path, monkeypatch):
+    """Runs the shell block that has this word."""
+    monkeypatch.chdir(tmp_path)
+
+    def block_with(word):
+        (block,) = [b for b in examples("recipes.md", "sh", server.address) if word in b]
+        done = run("sh", "-c", block, env=environment(SLUICE_SERVER=server.address))
+        assert done.returncode == 0, done.stderr
+
+    return block_with
+
+
+def test_photographs(follow):
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    halves = np.repeat(np.uint8([0, 255]), 1000)[None].repeat(100, 0)
+    save(Path("photos/tall.JPG"), halves, exif=turned)
+    save(Path("photos/small.png"), noise())
+    follow("photos")
+    (tall,) = Path("web").glob("tall.*")
+    with Image.open(tall) as image:
+        assert (image.size, dict(image.getexif()), image.info["progressive"]) == ((80, 1600), {}, 1)
+        assert (image.getpixel((9, 9)), image.getpixel((9, 1590))) == (0, 255)
+    assert load(Path("web/small.jpg")).shape == noise().shape
+
+
+def test_stack(follow):
+    spots = np.zeros((3, 80, 90))
+    spots[[0, 1, 2], [30, 40, 50], 45] = 1e5
+    seen = (ndimage.convolve(spots, BELL[None] / 256) + 3000 + 5 * np.arange(90)).astype(np.uint16)
+    tifffile.imwrite("stack.tif", seen, imagej=True, metadata={"axes": "ZYX", "spacing": 0.5})
+    tifffile.imwrite("psf.tif", BELL)
+    follow("stack.tif")
+    with tifffile.TiffFile("restored.tif") as file:
+        restored = file.asarray()
+        assert file.imagej_metadata["spacing"] == 0.5
+    for page, before, truth in zip(restored, seen, spots, strict=True):
+        flat = ndimage.white_tophat(before, footprint=morphology.disk(25), mode="mirror")
+        assert page.sum() == pytest.approx(flat.sum(), rel=0.02)
+        assert (page.argmax(), page.max() > 4 * flat.max()) == (truth.argmax(), True)
+
+
+def test_fits(follow):
+    fits = pytest.importorskip("astropy.io.fits")
+    convolve = pytest.importorskip("astropy.convolution").convolve
+    sky = noise(40, 50).astype(np.float32)
+    sky[10:13, 20:22] = np.nan
+    psf = BELL + np.arange(5) + 2 * np.arange(5)[:, None]
+    fits.writeto("sky.fits", sky, fits.Header({"OBJECT": "M31"}))
+    fits.writeto("psf.fits", psf)
+    follow("sky.fits")
+    matched, header = fits.getdata("matched.fits", header=True)
+    assert header["OBJECT"] == "M31"
+    np.testing.assert_allclose(matched[2:-2, 2:-2], convolve(sky, psf)[2:-2, 2:-2], atol=3e-3)
+
+
+def test_geotiff(follow):
+    heights = noise(40, 50).astype(np.int16)
+    heights[10:20, 20:30] = -9999
+    tags = [(33550, "d", 3, (30.0, 30.0, 0.0)), (42113, "s", 0, "-9999")]
+    tifffile.imwrite("elevation.tif", heights, extratags=tags)
+    follow("elevation.tif")
+    present = heights != -9999
+    sums, weights = (
+        ndimage.gaussian_filter(x * 1.0, 2, mode="mirror") for x in (heights * present, present)
+    )
+    with tifffile.TiffFile("smooth.tif") as file:
+        assert abs(file.asarray() - np.where(present, sums / weights, -9999)).max() <= 0.51
+        assert [file.pages[0].tags[code].value for code, *_ in tags] == [tag[3] for tag in tags]
+
+
+@pytest.mark.usefixtures("follow")
+def test_training_set(server):
+    pictures = [np.kron(noise(4, 6, seed=seed), np.ones((16, 16), np.uint8)) for seed in range(3)]
+    for number, pixels in enumerate(pictures):
+        save(Path(f"sharp/{number}.png"), pixels)
+    (code,) = examples("recipes.md", "python", server.address)
+    exec(code, {})
+    for number, pixels in enumerate(pictures):
+        blurred = ndimage.correlate(pixels * 1.0, np.load(f"degraded/{number}.npy"), mode="mirror")
+        halved = blurred.reshape(32, 2, 48, 2).mean((1, 3))
+        assert abs(load(Path(f"degraded/{number}.jpg")) - halved).mean() < 4
