@@ -53,7 +53,9 @@ TEST(Catalogue, EveryFilterIsListedAndBuildsWithItsDefaults) {
   std::vector<std::string> names;
   for (const FilterInfo& filter : DescribeCatalogue().filters) {
     names.push_back(filter.name);
-    const std::string step = filter.name == "kernel" ? "kernel:taps=1" : filter.name;
+    std::string step = filter.name;
+    if (step == "kernel" || step == "deconvolve") step += ":taps=1";
+    if (step == "resize") step += ":width=1";
     EXPECT_EQ(Refusal([&] { Built(step); }), "accepted");
   }
   EXPECT_THAT(names,
