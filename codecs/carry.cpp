@@ -111,6 +111,8 @@ Metadata Carried(Metadata metadata, const Shape& shape, const EncodeOptions& opt
   const Format format = options.format;
   StripAsAsked(metadata, options.strip);
   const Resizing resizing{metadata.source.value_or(shape), shape};
+  // In another type, the value of an opaque alpha may differ.
+  if (resizing.from.type != shape.type) metadata.tiff.premultiplied = false;
   RefreshExif(metadata.exif, resizing);
   RefreshXmp(metadata.xmp, resizing);
   if (format == Format::kFits) ResizeWcs(metadata.fits.cards, resizing);

@@ -50,7 +50,8 @@ std::string RealCard(std::string_view keyword, double value) {
 double Resized(const WcsKeyword& keyword, double value, const std::array<double, 10>& steps) {
   const auto& [pattern, digits, system] = keyword;
   const auto step = [&](int digit) { return steps.at(digits.at(digit)); };
-  if (pattern == "crpix#") return (value - 0.5) / step(0) + 0.5;
+  if (pattern == "ltm#_#") return value / step(0);
+  if (pattern == "crpix#" || pattern == "ltv#") return (value - 0.5) / step(0) + 0.5;
   if (pattern == "cdelt#") return value * step(0);
   if (pattern == "cd#_#") return value * step(1);
   if (pattern == "pc#_#") return value * step(1) / step(0);

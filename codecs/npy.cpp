@@ -111,6 +111,10 @@ Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView
   if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   Decoded decoded{.metadata = {.lossless = true}};
   if (array.channel_axis) decoded.metadata.band_axes = {shape.channels};
+  if (shape.height <= 4 && shape.channels > 4) {
+    decoded.warnings.emplace_back(
+        "the last axis was taken as the channels, though the first looks like them");
+  }
   array.sample.WarnOfLostDigits(decoded.warnings);
   return decoded;
 }

@@ -18,18 +18,11 @@ namespace {
 // A stream may bring every kind of image.
 constexpr std::size_t kMaxCachedPlans = 16;
 
-// u8 and u16 map full range to full range; other changes of type keep the numbers.
-double RangeGain(const ImageKind& kind) {
-  if (kind.type == SampleType::kU8 && kind.output_type == SampleType::kU16) return 257;
-  if (kind.type == SampleType::kU16 && kind.output_type == SampleType::kU8) return 1.0 / 257;
-  return 1;
-}
-
 Plan MakePlan(const std::vector<Step>& steps, const Options& options, const ImageKind& kind) {
   Plan plan{.kind = kind, .implementation = options.implementation};
   BeginPlan(plan);
   for (const Step& step : steps) {
-    AddStep(plan, step, options, &step == &steps.back() ? RangeGain(kind) : 1);
+    AddStep(plan, step, options, &step == &steps.back() ? kind.RangeGain() : 1);
   }
   EndPlan(plan);
   return plan;

@@ -93,6 +93,7 @@ Kernel PointSpread(const Arguments& arguments, SampleType source) {
 Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
   using enum Pointwise::Kind;
   const int iterations = arguments.Integer("iterations", 1, kMaxIterations);
+  step.IgnoreMissingByDefault();  // Else one NaN would grow by the PSF's width in each iteration.
   Kernel spread = PointSpread(arguments, step.source());
   const Sampling sampling{step.sampling().border};
   const Correlation gather{

@@ -79,7 +79,7 @@ struct Pointwise {
     kSum,           // a * p + b * q, where a zero factor leaves its term out, even if that is NaN
     kLength,        // sqrt(a * a + b * b)
     kProduct,       // a * b
-    kRatio,         // max(a, 0) / (b + 1e-12)
+    kRatio,         // max(a, 0) / b, or 0 where b is
     kSharpen,       // b + p * (b - a), or b where the two differ by less than q
     kMarkMissing,   // NaN where a is p
     kFillMissing,   // p where a is NaN
@@ -117,11 +117,11 @@ struct Pointwise {
       case Kind::kProduct:
         return a * b;
       case Kind::kRatio:
-        return (a < 0 ? 0 : a) / (b + 1e-12F);
+        return b == 0 && !IsNaN(a) ? 0 : (a < 0 ? 0 : a) / b;
       case Kind::kSharpen:
         return Magnitude(b - a) < q ? b : b + p * (b - a);
       case Kind::kMarkMissing:
-        return a == p ? kNaN : a;
+        return IsMarked(a) ? kNaN : a;
       case Kind::kFillMissing:
         return IsNaN(a) ? p : a;
       case Kind::kPresence:
@@ -137,8 +137,15 @@ struct Pointwise {
     }
   }
 
+  // Files often name the largest float with six digits only.
+  [[nodiscard]] constexpr bool IsMarked(float value) const {
+    constexpr float kNearlyLargest = 3.4028e38F;
+    return value == p || (Magnitude(p) > kNearlyLargest && Magnitude(value / p - 1) < 1e-5F);
+  }
+
   [[nodiscard]] constexpr float Stored(float a, float b) const {
-    if (IsNaN(a)) return IsNaN(b) && q == 0 ? a : p;
+    if (IsNaN(a)) return q == 0 && (IsNaN(b) || IsMarked(b)) ? b : p;
+    if (q == 0 && a == p) return p == 0 ? std::numeric_limits<float>::min() : p * (1 - 0x1p-23F);
     const float held = a < least ? least : (a > most ? most : a);
     if (q == 0 || Magnitude(held - p) > q) return a;
     return p == most || (held < p && p > least) ? p - 1 : p + 1;
@@ -184,10 +191,10 @@ struct Bilateral {
   Sampling sampling;
   float sigma_space = 1;
   float sigma_color = 1;
-  bool skips_nan = false;  // A neighbour whose `d` is NaN gets no weight.
+  bool skips_nan = false;  // A NaN gets no weight, and each channel is taken alone.
 
-  [[nodiscard]] static constexpr bool IsJoint(int channel, int channels) {
-    return channel < 3 && (channels == 3 || channels == 4);
+  [[nodiscard]] static constexpr bool IsJoint(int channel, int channels, bool skipping) {
+    return !skipping && channel < 3 && (channels == 3 || channels == 4);
   }
   bool operator==(const Bilateral&) const = default;
 };

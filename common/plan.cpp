@@ -1,6 +1,7 @@
 #include "common/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <tuple>
 
@@ -34,10 +35,21 @@ bool Alike(const Pass& first, const Pass& second) {
 
 }  // namespace
 
+double ImageKind::RangeGain() const {
+  if (type == SampleType::kU8 && output_type == SampleType::kU16) return 257;
+  return type == SampleType::kU16 && output_type == SampleType::kU8 ? 1.0 / 257 : 1;
+}
+
+std::optional<float> ImageKind::OutputNodata() const {
+  if (!nodata || RangeGain() == 1) return nodata;
+  return static_cast<float>(std::round(*nodata * RangeGain()));
+}
+
 bool ImageKind::operator==(const ImageKind& other) const {
   const bool both_nan = nodata && other.nodata && IsNaN(*nodata) && IsNaN(*other.nodata);
-  return std::tie(type, channels, alpha, output_type, turned) ==
-             std::tie(other.type, other.channels, other.alpha, other.output_type, other.turned) &&
+  return std::tie(type, channels, alpha, output_type, turned, names_nodata) ==
+             std::tie(other.type, other.channels, other.alpha, other.output_type, other.turned,
+                      other.names_nodata) &&
          (nodata == other.nodata || both_nan);
 }
 

@@ -17,7 +17,11 @@ struct ImageKind {
   SampleType output_type = SampleType::kU8;
   bool turned = false;          // It is displayed with its width and height exchanged.
   std::optional<float> nodata;  // The value of a missing sample, which may be NaN.
+  bool names_nodata = true;     // The result can say which value that is in it.
 
+  // u8 and u16 map full range to full range; other changes of type keep the numbers.
+  [[nodiscard]] double RangeGain() const;
+  [[nodiscard]] std::optional<float> OutputNodata() const;
   bool operator==(const ImageKind& other) const;
 };
 

@@ -58,6 +58,31 @@ bool EndsWith(const Plan& plan) {
   return std::holds_alternative<Wanted>(plan.passes.back().operation);
 }
 
+void StoreMissing(Plan& plan) {
+  const ImageKind& kind = plan.kind;
+  const float value = kind.OutputNodata().value_or(0);
+  const bool can_occur = MarkedValue(kind) || (kind.nodata && kind.type == SampleType::kF32);
+  if (can_occur && kind.names_nodata && !Holds(kind.output_type, value)) {
+    throw Error(Reason::kBadOption,
+                std::format("{} samples cannot hold the no-data value {}; choose another --type",
+                            Name(kind.output_type), value));
+  }
+  if (!MarkedValue(kind)) return;
+  const auto [least, most] = RangeOf(kind.output_type);
+  const Pointwise store{
+      .kind = kind.names_nodata ? Pointwise::Kind::kStoreMissing : Pointwise::Kind::kFillMissing,
+      .p = value,
+      .q = kind.output_type == SampleType::kF32 ? 0 : 0.5F,
+      .least = least,
+      .most = most,
+      .kept_channel = AlphaChannel(kind)};
+  // A NaN of the input's own stays one, where there is a sample to compare with.
+  const Value result = Latest(plan);
+  Append(
+      plan, store, result,
+      plan.resizes() ? Append(plan, Pointwise{.p = 0, .offset = value}, result, result) : kInput);
+}
+
 // The taps sum to one, with or without the scale, as nearly as 0.111 does nine times.
 bool IsBlur(const Kernel& kernel, double gain) {
   const auto is_one = [](double sum) { return std::abs(sum - 1) < 2e-3; };
@@ -74,6 +99,10 @@ StepBuilder::StepBuilder(Plan& plan, const StepSettings& settings)
                    (source() == SampleType::kF32 || MarkedValue(plan.kind));
 }
 
+void StepBuilder::IgnoreMissingByDefault() {
+  skips_missing_ |= !settings_.missing && source() == SampleType::kF32;
+}
+
 Value StepBuilder::Add(Operation operation, Value source, std::optional<Value> second) {
   return Append(plan_, std::move(operation), source, second.value_or(source));
 }
@@ -81,8 +110,8 @@ Value StepBuilder::Add(Operation operation, Value source, std::optional<Value> s
 // A measured PSF has some negative taps, and still averages.
 bool StepBuilder::Renormalizes(const Kernel& kernel) const {
   if (!skips_missing_ || kernel.tap_count() == 1) return false;
-  if (!settings_.missing) return kernel.Averages();
-  if (kernel.Sum() > 0.5 * kernel.AbsoluteSum()) return true;
+  const bool averages = kernel.Sum() > 0.5 * kernel.AbsoluteSum();
+  if (averages || !settings_.missing) return averages;
   throw Error(Reason::kBadStep, "it does not average, so it cannot leave missing samples out");
 }
 
@@ -209,25 +238,7 @@ void EndPlan(Plan& plan) {
   });
   if (blurred_alpha && !EndsWith<AlphaResolve>(plan)) follow(AlphaResolve{});
 
-  if (const std::optional<float> value = MarkedValue(plan.kind)) {
-    if (!Holds(type, *value)) {
-      throw Error(Reason::kBadOption,
-                  std::format("{} samples cannot hold the no-data value {}; choose another --type",
-                              Name(type), *value));
-    }
-    const auto [least, most] = RangeOf(type);
-    const Pointwise store{.kind = Pointwise::Kind::kStoreMissing,
-                          .p = *value,
-                          .q = type == SampleType::kF32 ? 0 : 0.5F,
-                          .least = least,
-                          .most = most,
-                          .kept_channel = AlphaChannel(plan.kind)};
-    // A NaN of the input's own stays one, where there is a sample to compare with.
-    const Value result = Latest(plan);
-    Append(plan, store, result,
-           plan.resizes() ? Append(plan, Pointwise{Pointwise::Kind::kPresence}, result, result)
-                          : kInput);
-  }
+  StoreMissing(plan);
   if ((EndsWith<Median>(plan) || EndsWith<Extremum>(plan)) && plan.TypeOf(Latest(plan)) != type) {
     follow(Pointwise{});
   }

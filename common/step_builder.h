@@ -44,6 +44,7 @@ class StepBuilder {
   [[nodiscard]] const Sampling& sampling() const { return settings_.sampling; }
   // Whether NaNs can occur, and are to be left out.
   [[nodiscard]] bool skips_missing() const { return skips_missing_; }
+  void IgnoreMissingByDefault();
 
   Value Add(Operation operation, Value source, std::optional<Value> second = {});
   // A plain correlation of the input. One that averages leaves missing samples out.

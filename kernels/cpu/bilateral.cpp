@@ -40,7 +40,7 @@ void Run(const Bilateral& bilateral, const Operands& images, const Tile& tile) {
   for (int y = 0; y < tile.height; ++y) {
     const float* centre = patch.row(y + bilateral.window.height / 2) + reaches.front();
     for (int first = 0; first < shape.channels; first += row.channels) {
-      row.channels = Bilateral::IsJoint(first, shape.channels) ? 3 : 1;
+      row.channels = Bilateral::IsJoint(first, shape.channels, bilateral.skips_nan) ? 3 : 1;
       SmoothBilaterally(row, centre + first * row.channel_pitch, tile.width, planes.data());
       for (int c = 0; c < row.channels; ++c) {
         for (int x = 0; x < tile.width; ++x) {

@@ -192,7 +192,7 @@ template <bool kSkipsNaN>
 __global__ void BilateralKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
                                 const Falloff falloff) {
   const int channel = static_cast<int>(blockIdx.x);
-  const bool joint = Bilateral::IsJoint(channel, batch.channels);
+  const bool joint = Bilateral::IsJoint(channel, batch.channels, kSkipsNaN);
   if (!HasTile(batch) || (joint && channel > 0)) return;
   const Tile tile = FindTile(batch, kWindowTile);
   joint ? Smooth<3, kSkipsNaN>(batch, tile, window, falloff)
@@ -230,7 +230,7 @@ Launch PrepareCountingMedian(const PassBatch& batch, const Median& median, Works
 Launch PrepareBilateral(const PassBatch& batch, const Bilateral& bilateral, Workspace& workspace) {
   const auto factor = static_cast<float>(std::sqrt(std::numbers::log2e / 2));
   const Falloff falloff{factor / bilateral.sigma_space, factor / bilateral.sigma_color};
-  const int planes = Bilateral::IsJoint(0, batch.settings.channels) ? 3 : 1;
+  const int planes = Bilateral::IsJoint(0, batch.settings.channels, bilateral.skips_nan) ? 3 : 1;
   return BindWindow(bilateral.skips_nan ? BilateralKernel<true> : BilateralKernel<false>, batch,
                     bilateral.window, planes, workspace, falloff);
 }

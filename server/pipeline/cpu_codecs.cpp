@@ -19,7 +19,7 @@ codecs::Encoded EncodeStack(Job& job) {
   std::vector<codecs::Page> pages;
   pages.reserve(job.stack.size());
   for (StackPage& page : job.stack) {
-    page.metadata.nodata = page.plan->kind.nodata;
+    page.metadata.nodata = page.plan->kind.OutputNodata();
     pages.push_back({page.output, std::move(page.metadata)});
   }
   return codecs::EncodeStack(std::move(pages), job.encoding);
@@ -41,7 +41,7 @@ void Decode(Job& job) {
 
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
-  job.decoded.metadata.nodata = job.plan->kind.nodata;
+  job.decoded.metadata.nodata = job.plan->kind.OutputNodata();
   job.encoded = job.stack.empty()
                     ? codecs::Encode(job.output.view(), job.decoded.metadata, job.encoding)
                     : EncodeStack(job);

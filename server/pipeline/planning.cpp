@@ -70,6 +70,7 @@ codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
 ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& options) {
   const bool array = !job.file_info || job.file_info->format == Format::kNpy;
   const AlphaMode alpha = options.alpha.value_or(array ? AlphaMode::kPlain : AlphaMode::kAuto);
+  const Format format = job.encoding.format;
   return {.type = page.shape.type,
           .channels = page.shape.channels,
           .alpha = page.bands.alpha && alpha == AlphaMode::kAuto,
@@ -78,7 +79,9 @@ ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& op
               codecs::StoredType(job.encoding.format, {1, 1, page.shape.channels, page.shape.type},
                                  options.output_type, page.bands),
           .turned = page.orientation >= 5,
-          .nodata = options.nodata ? options.nodata : page.nodata};
+          .nodata = options.nodata ? options.nodata : page.nodata,
+          .names_nodata = format == Format::kTiff || format == Format::kFits ||
+                          format == Format::kNpy || format == Format::kRaw};
 }
 
 StackPage PlanPage(const Limits& limits, const Chain& chain, const codecs::PageInfo& page,
@@ -157,6 +160,11 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs
   double work = 0;
   const StackPage first = PlanPage(pipeline.limits(), *recipe.chain, image, job, work);
   job.plan = first.plan;
+  const std::optional<float> asked = recipe.chain->options().nodata;
+  if (asked && image.nodata && *asked != *image.nodata && !IsNaN(*image.nodata)) {
+    job.report.warnings.push_back(std::format(
+        "its own no-data value, {}, was taken as data because of --nodata", *image.nodata));
+  }
   job.input.shape = first.input.shape;
   job.output.shape = first.output.shape;
   if (file && !file->further_pages.empty())

@@ -94,7 +94,7 @@ def test_every_library_has_its_licence_and_none_is_under_the_plain_gpl(prefix):
     assert {"libcufft", "libgrpc", "libopencv", "libstdcxx", "cli11"} <= {row[0] for row in rows}
     for name, _, licence in rows:
         assert any((folder / name).iterdir()), name
-        assert "GPL" not in licence or "WITH GCC-exception" in licence, name
+        assert "GPL" not in licence.replace("LGPL", "") or "WITH GCC-exception" in licence, name
 
 
 def test_a_project_links_the_client_with_the_systems_compiler(prefix, tmp_path):

@@ -328,3 +328,27 @@ def test_a_resized_fits_shows_the_same_sky(
 def test_compressed_fits_is_refused(through: Filter, source: Path, fits: Any) -> None:
     fits.CompImageHDU(noise(8, 8)).writeto(source / "a.fits")
     assert "tile-compressed" in through(source / "a.fits", status=1)[1]
+
+
+def test_premultiplied_alpha_in_another_type(server: Server, source: Path, out: Path) -> None:
+    pixels = np.full((2, 2, 4), (100, 50, 25, 128), np.uint8)
+    tifffile.imwrite(source / "a.tif", pixels, photometric="rgb", extrasamples=["assocalpha"])
+    server.filter(source, "-o", out, "-f", "identity", "--type", "f32")
+    with tifffile.TiffFile(out / "a.tif") as file:
+        assert file.pages[0].extrasamples == (tifffile.EXTRASAMPLE.UNASSALPHA,)
+        assert file.asarray()[0, 0].tolist() == [199, 100, 50, 128]
+
+
+def test_no_data_to_a_format_that_names_none(server: Server, source: Path, out: Path) -> None:
+    tifffile.imwrite(
+        source / "a.tif", np.uint16([[65500, 65535]]), extratags=[(42113, "s", 0, "0")]
+    )
+    flags = ["--format", "png", "--type", "u8", "--nodata", "65535"]
+    done = server.filter(source, "-o", out, "-f", "box", *flags)
+    assert load(out / "a.png").tolist() == [[255, 255]]
+    assert "its own no-data value, 0," in done.stderr
+
+
+def test_an_array_with_its_channels_first(server: Server, source: Path, out: Path) -> None:
+    np.save(source / "a.npy", np.zeros((3, 8, 8), np.uint8))
+    assert "last axis" in server.filter(source, "-o", out, "-f", "box").stderr

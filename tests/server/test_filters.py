@@ -315,6 +315,38 @@ def test_data_never_becomes_the_no_data_value(sluice: Filter) -> None:
         sluice(both, "box", to="uint8", nodata=-1)
 
 
+def test_no_data_in_floats(sluice: Filter) -> None:
+    assert sluice(np.float32([[5, 5, 5]]), "sobel", nodata=0).all()
+    lowest = np.float32([[4, np.finfo("f4").min, 4]])
+    np.testing.assert_allclose(sluice(lowest, "box", nodata=-3.40282e38), lowest, rtol=1e-6)
+    with pytest.raises(ValueError, match="i16 samples cannot hold the no-data value nan"):
+        sluice(lowest, "box", to="int16", nodata=np.nan)
+
+
+def test_no_data_follows_the_range(sluice: Filter) -> None:
+    assert sluice(np.uint8([[100, 255]]), "box", to="uint16", nodata=255).tolist() == [
+        [25700, 65535]
+    ]
+    assert sluice(np.uint16([[65500, 65535]]), "box", to="uint8", nodata=65535).tolist() == [
+        [254, 255]
+    ]
+
+
+def test_no_data_in_one_band_leaves_the_others(sluice: Filter) -> None:
+    pixels = np.broadcast_to(np.uint8([200, 0, 50]), (9, 9, 3))
+    assert np.array_equal(sluice(pixels, "bilateral", nodata=0), pixels)
+
+
+def test_deconvolve_minds_neither_a_nan_nor_the_unit(sluice: Filter) -> None:
+    pixels = GREY.copy()
+    pixels[30, 30] = np.nan
+    restored = sluice(pixels, "deconvolve:sigma=1.5")
+    assert np.isnan(restored).sum() == 1
+    np.testing.assert_allclose(
+        sluice(pixels * np.float32(1e-17), "deconvolve:sigma=1.5") * 1e17, restored, rtol=1e-4
+    )
+
+
 def test_a_derivative_cannot_ignore_missing_samples(server: Client) -> None:
     own = image(1, GREY, recipe=recipe("sobel:missing=ignore"))
     assert "does not average" in server.filter(recipe("box"), own)[1][0].failure.message

@@ -140,16 +140,16 @@ def test_metadata_counts_as_memory() -> None:
     xmp = PngInfo()
     xmp.add_itxt("XML:com.adobe.xmp", " " * (3 * MIB), zip=True)
     file = encoded(np.zeros((1, 1), np.uint8), pnginfo=xmp)
-    with served("--pool-mib=16") as client:
-        work = {"recipe": recipe("identity", encoding={"format": "FORMAT_TIFF"})}
-        call = client.call([work, *image(1, file) * 40])
-        wait_until(lambda: client.usage()["sending_images"] > 20)
-        assert 50 * MIB < client.usage()["extra_bytes"] <= 64 * MIB
-        results = [result for result, _ in iter(lambda: read_result(call), None)]
-        assert {(r.failure.retryable, r.length > 3 * MIB) for r in results} == {
-            (False, True),
-            (True, False),
-        }
+    holds_the_lane = image(1, np.zeros((1, 6665), np.uint8))
+    with served("--pool-mib=16", "--lanes=1", program="sluice-faulty-server") as client:
+        with client.open(OPEN, *holds_the_lane):
+            wait_until(lambda: client.usage()["filtering_images"] == 1)
+            call = client.call([OPEN, *image(1, file) * 12])
+            for refused, _ in (read_result(call) for _ in range(2)):
+                assert refused.failure.retryable
+                assert "no room for the file's metadata" in refused.failure.message
+            assert 60 * MIB <= client.usage()["extra_bytes"] <= 64 * MIB
+        assert [r.failure.message for r, _ in iter(lambda: read_result(call), None)] == [""] * 10
         client.wait_until_idle()
 
 
@@ -206,7 +206,7 @@ def test_a_small_file_that_declares_ten_gigapixels_under_a_cap() -> None:
             image(3, png_that_declares(30_000, 30_000)),
         )
         assert "--max-megapixels" in results[1][0].failure.message
-        assert re.search("--max-megapixels|cut short", results[2][0].failure.message)
+        assert results[2][0].failure.reason == pb.REASON_TOO_LARGE
         assert "--large-mib" in results[3][0].failure.message
         client.assert_serves()
         assert client.server.memory("VmHWM") < 100 * MIB
