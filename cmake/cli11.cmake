@@ -11,3 +11,4 @@ file(CONFIGURE OUTPUT cli11.cpp CONTENT "${cli11_text}")
 add_library(sluice_cli11 STATIC ${PROJECT_BINARY_DIR}/cli11.cpp)
 target_compile_definitions(sluice_cli11 PUBLIC CLI11_COMPILE)
 target_link_libraries(sluice_cli11 PUBLIC CLI11::CLI11)
+target_compile_options(sluice_cli11 PRIVATE -O1)  # It runs once, and is slow to optimise.

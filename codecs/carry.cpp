@@ -5,6 +5,7 @@
 #include <cmath>
 #include <format>
 #include <limits>
+#include <utility>
 
 #include "codecs/exif.h"
 #include "codecs/file_view.h"
@@ -112,7 +113,9 @@ Metadata Carried(Metadata metadata, const Shape& shape, const EncodeOptions& opt
   StripAsAsked(metadata, options.strip);
   const Resizing resizing{metadata.source.value_or(shape), shape};
   // In another type, the value of an opaque alpha may differ.
-  if (resizing.from.type != shape.type) metadata.tiff.premultiplied = false;
+  if (resizing.from.type != shape.type && std::exchange(metadata.tiff.premultiplied, false)) {
+    metadata.tiff.tags.erase(TIFFTAG_EXTRASAMPLES);
+  }
   RefreshExif(metadata.exif, resizing);
   RefreshXmp(metadata.xmp, resizing);
   if (format == Format::kFits) ResizeWcs(metadata.fits.cards, resizing);

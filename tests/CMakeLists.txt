@@ -29,6 +29,7 @@ function(sluice_add_pytests)
       ENVIRONMENT "SLUICE_CORPUS=${SLUICE_CORPUS}"
       ENVIRONMENT_MODIFICATION
         "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+      COST 10  # So that these, the longest, start first.
       # pytest's last line, where nothing in the file could run.
       SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
   endforeach()

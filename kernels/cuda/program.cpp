@@ -113,6 +113,7 @@ void Program::Connect(std::span<PassBatch> passes, Value first, Workspace& works
   Images output{.pixels = outputs_};
   if (last + 1 < std::ssize(plan_.passes)) {
     std::vector<Shape> shapes;
+    shapes.reserve(writer.images.size());
     for (const PassImage& image : writer.images) {
       shapes.push_back(
           {image.width, image.height, plan_.kind.channels, writer.settings.output_type});

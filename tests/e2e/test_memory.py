@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import save
-from programs import Server, has_gpu, serve
+from programs import Server, has_gpu, serve, skip_if_sanitized
 
 MIB = 1 << 20
 DEFAULT_DEVICE_MIB = 4096
@@ -62,6 +62,7 @@ def test_a_second_pass_peaks_no_higher(
     limit_mib: int,
     overhead_mib: int,
 ) -> None:
+    skip_if_sanitized()
     on_gpu = backend == "cuda"
     if on_gpu and not has_gpu():
         pytest.skip("no GPU")
