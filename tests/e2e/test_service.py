@@ -7,7 +7,16 @@ from pathlib import Path
 
 import numpy as np
 from pictures import files_in, load, noise, repeat, save
-from programs import PATIENCE, Server, environment, run, serve, started, wait_until
+from programs import (
+    PATIENCE,
+    Server,
+    environment,
+    run,
+    serve,
+    skip_if_sanitized,
+    started,
+    wait_until,
+)
 
 
 def test_past_four_mebibytes_both_ways(server: Server, source: Path, out: Path) -> None:
@@ -49,6 +58,7 @@ def test_two_gigabytes_on_one_stream_do_not_deadlock(source: Path, out: Path) ->
 
 
 def test_client_memory_is_bounded(server: Server, source: Path, out: Path) -> None:
+    skip_if_sanitized()
     picture = save(source / "a.pgm", noise(8, 8))
     os.truncate(picture, 4 << 20)  # A large file that is little work.
     repeat(picture, 300)
