@@ -2,6 +2,7 @@
 # they load except glibc. The libraries have a folder of their own, so that in a prefix such as
 # /usr/local they hide none of the system's.
 include(CMakePackageConfigHelpers)
+find_package(CUDAToolkit REQUIRED)
 find_program(PATCHELF patchelf)
 
 # The client as one shared library, so that its users need no gRPC to link it.
@@ -23,6 +24,12 @@ if(POLICY CMP0207)
 endif()
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/sluice
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")
+# The server loads these by their SONAMEs on first use, so they are not among its dependencies.
+foreach(library CUDA_cufft_LIBRARY CUDA_nvjpeg_LIBRARY)
+  file(REAL_PATH ${${library}} file)
+  string(REGEX MATCH "lib[a-z]+\\.so\\.[0-9]+" soname ${file})
+  install(FILES ${file} DESTINATION lib/sluice RENAME ${soname})
+endforeach()
 
 # INSTALL_RPATH would pad the build tree's search path with empty entries, which mean the current
 # folder. RPATH, unlike RUNPATH, also holds for the libraries' libraries and beats LD_LIBRARY_PATH.

@@ -41,6 +41,5 @@ target_link_libraries(sluice_codecs
   PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF libdeflate::libdeflate_shared
     PkgConfig::cfitsio)
 
-find_package(CUDAToolkit REQUIRED)
 add_library(sluice_nvjpeg STATIC nvjpeg.cpp stretch_walk.cu)
-target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels CUDA::nvjpeg)
+target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels)

@@ -72,7 +72,7 @@ class DeviceJpeg {
   // For one thread.
   [[nodiscard]] virtual StretchWalker MakeWalker() = 0;
 
-  // The first of these calls starts the library, which takes most of a second.
+  // The first of these calls loads and starts the library, which takes most of a second.
   [[nodiscard]] virtual DecoderTraits Traits() = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceDecoder> MakeDecoder() = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceEncoder> MakeEncoder() = 0;

@@ -10,6 +10,7 @@
 #include "codecs/device_jpeg.h"
 #include "codecs/stretch_walk.h"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/shared_library.h"
 #include "sluice/status.h"
 
 namespace sluice::codecs {
@@ -19,6 +20,33 @@ namespace {
 constexpr DecoderTraits kHybridTraits{.threads = 4, .round = 1, .most_rounds = 96};
 constexpr std::size_t kMostHardwareRounds = 5;
 constexpr std::size_t kLeastStagingBytes = std::size_t{1} << 20;
+
+struct NvjpegFunctions : cuda::SharedLibrary {
+  NvjpegFunctions() : SharedLibrary("nvjpeg", NVJPEG_VER_MAJOR) {}
+
+  SLUICE_IMPORT(nvjpegCreateEx);
+  SLUICE_IMPORT(nvjpegDecodeBatched);
+  SLUICE_IMPORT(nvjpegDecodeBatchedInitialize);
+  SLUICE_IMPORT(nvjpegDestroy);
+  SLUICE_IMPORT(nvjpegEncodeImage);
+  SLUICE_IMPORT(nvjpegEncodeRetrieveBitstream);
+  SLUICE_IMPORT(nvjpegEncodeYUV);
+  SLUICE_IMPORT(nvjpegEncoderParamsCreate);
+  SLUICE_IMPORT(nvjpegEncoderParamsDestroy);
+  SLUICE_IMPORT(nvjpegEncoderParamsSetQuality);
+  SLUICE_IMPORT(nvjpegEncoderParamsSetSamplingFactors);
+  SLUICE_IMPORT(nvjpegEncoderStateCreate);
+  SLUICE_IMPORT(nvjpegEncoderStateDestroy);
+  SLUICE_IMPORT(nvjpegGetHardwareDecoderInfo);
+  SLUICE_IMPORT(nvjpegGetImageInfo);
+  SLUICE_IMPORT(nvjpegJpegStateCreate);
+  SLUICE_IMPORT(nvjpegJpegStateDestroy);
+};
+
+const NvjpegFunctions& Api() {
+  static const NvjpegFunctions functions;
+  return functions;
+}
 
 void Check(nvjpegStatus_t status, const char* doing) {
   if (status == NVJPEG_STATUS_SUCCESS) return;
@@ -124,8 +152,8 @@ class Walker {
 class Decoder final : public DeviceDecoder {
  public:
   explicit Decoder(nvjpegHandle_t library)
-      : library_(library), state_(Own(nvjpegJpegStateDestroy, [&](auto* state) {
-          return nvjpegJpegStateCreate(library, state);
+      : library_(library), state_(Own(Api().nvjpegJpegStateDestroy, [&](auto* state) {
+          return Api().nvjpegJpegStateCreate(library, state);
         })) {}
 
   void Decode(std::span<const DeviceDecoding> batch, ChannelOrder order) override {
@@ -140,11 +168,11 @@ class Decoder final : public DeviceDecoder {
     }
     const auto colour = order == ChannelOrder::kBgr ? NVJPEG_OUTPUT_BGRI : NVJPEG_OUTPUT_RGBI;
     const auto format = batch.front().pixels.shape.channels == 1 ? NVJPEG_OUTPUT_Y : colour;
-    Check(nvjpegDecodeBatchedInitialize(library_, state_.get(), static_cast<int>(batch.size()), 1,
-                                        format),
+    Check(Api().nvjpegDecodeBatchedInitialize(library_, state_.get(),
+                                              static_cast<int>(batch.size()), 1, format),
           "preparing to decode");
-    queue_.Finish(nvjpegDecodeBatched(library_, state_.get(), files.data(), sizes.data(),
-                                      images.data(), queue_.get()),
+    queue_.Finish(Api().nvjpegDecodeBatched(library_, state_.get(), files.data(), sizes.data(),
+                                            images.data(), queue_.get()),
                   "decoding");
   }
 
@@ -155,8 +183,8 @@ class Decoder final : public DeviceDecoder {
     nvjpegChromaSubsampling_t sampling{};
     std::array<int, NVJPEG_MAX_COMPONENT> widths{};
     std::array<int, NVJPEG_MAX_COMPONENT> heights{};
-    Check(nvjpegGetImageInfo(library_, file, size, &components, &sampling, widths.data(),
-                             heights.data()),
+    Check(Api().nvjpegGetImageInfo(library_, file, size, &components, &sampling, widths.data(),
+                                   heights.data()),
           "reading a header");
     if (Shape{widths[0], heights[0], components} != shape) {
       throw Error(Reason::kUnsupportedFile, "nvJPEG finds another size in the header");
@@ -172,11 +200,12 @@ class Encoder final : public DeviceEncoder {
  public:
   explicit Encoder(nvjpegHandle_t library)
       : library_(library),
-        state_(Own(
-            nvjpegEncoderStateDestroy,
-            [&](auto* state) { return nvjpegEncoderStateCreate(library, state, queue_.get()); })),
-        settings_(Own(nvjpegEncoderParamsDestroy, [&](auto* settings) {
-          return nvjpegEncoderParamsCreate(library, settings, queue_.get());
+        state_(Own(Api().nvjpegEncoderStateDestroy,
+                   [&](auto* state) {
+                     return Api().nvjpegEncoderStateCreate(library, state, queue_.get());
+                   })),
+        settings_(Own(Api().nvjpegEncoderParamsDestroy, [&](auto* settings) {
+          return Api().nvjpegEncoderParamsCreate(library, settings, queue_.get());
         })) {}
 
   std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
@@ -185,26 +214,28 @@ class Encoder final : public DeviceEncoder {
     const nvjpegChromaSubsampling_t sampling = channels == 1 ? NVJPEG_CSS_GRAY : NVJPEG_CSS_420;
     if (const std::pair wanted(quality, sampling); configured_ != wanted) {
       configured_.reset();
-      Check(nvjpegEncoderParamsSetQuality(settings_.get(), quality, queue_.get()),
+      Check(Api().nvjpegEncoderParamsSetQuality(settings_.get(), quality, queue_.get()),
             "setting the quality");
-      Check(nvjpegEncoderParamsSetSamplingFactors(settings_.get(), sampling, queue_.get()),
+      Check(Api().nvjpegEncoderParamsSetSamplingFactors(settings_.get(), sampling, queue_.get()),
             "setting the sampling");
       configured_ = wanted;
     }
     const nvjpegImage_t image = Interleaved(pixels);
     const auto colour = order == ChannelOrder::kBgr ? NVJPEG_INPUT_BGRI : NVJPEG_INPUT_RGBI;
-    queue_.Finish(channels == 1 ? nvjpegEncodeYUV(library_, state_.get(), settings_.get(), &image,
-                                                  sampling, width, height, queue_.get())
-                                : nvjpegEncodeImage(library_, state_.get(), settings_.get(), &image,
-                                                    colour, width, height, queue_.get()),
+    queue_.Finish(channels == 1
+                      ? Api().nvjpegEncodeYUV(library_, state_.get(), settings_.get(), &image,
+                                              sampling, width, height, queue_.get())
+                      : Api().nvjpegEncodeImage(library_, state_.get(), settings_.get(), &image,
+                                                colour, width, height, queue_.get()),
                   "encoding");
 
     std::size_t size = 0;
-    Check(nvjpegEncodeRetrieveBitstream(library_, state_.get(), nullptr, &size, queue_.get()),
+    Check(Api().nvjpegEncodeRetrieveBitstream(library_, state_.get(), nullptr, &size, queue_.get()),
           "sizing the JPEG");
     auto* file = reinterpret_cast<std::uint8_t*>(staging_.Reserve(size));
-    queue_.Finish(nvjpegEncodeRetrieveBitstream(library_, state_.get(), file, &size, queue_.get()),
-                  "downloading the JPEG");
+    queue_.Finish(
+        Api().nvjpegEncodeRetrieveBitstream(library_, state_.get(), file, &size, queue_.get()),
+        "downloading the JPEG");
     return {file, file + size};
   }
 
@@ -271,7 +302,7 @@ class Nvjpeg final : public DeviceJpeg {
     cuda::UseDevice(device());
     const std::scoped_lock lock(mutex_);
     if (library_ == nullptr) {
-      library_ = Own(nvjpegDestroy, [&](nvjpegHandle_t* library) { return Start(library); });
+      library_ = Own(Api().nvjpegDestroy, [&](nvjpegHandle_t* library) { return Start(library); });
     }
     return library_.get();
   }
@@ -279,15 +310,15 @@ class Nvjpeg final : public DeviceJpeg {
   nvjpegStatus_t Start(nvjpegHandle_t* library) {
     const auto create = [&](nvjpegBackend_t backend) {
       // Without this flag, colour edges are far from libjpeg's.
-      return nvjpegCreateEx(backend, nullptr, nullptr, NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION,
-                            library);
+      return Api().nvjpegCreateEx(backend, nullptr, nullptr,
+                                  NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, library);
     };
     if (!options_.hardware || create(NVJPEG_BACKEND_HARDWARE) != NVJPEG_STATUS_SUCCESS) {
       return create(NVJPEG_BACKEND_GPU_HYBRID);
     }
     unsigned engines = 1;
     unsigned cores = 1;
-    nvjpegGetHardwareDecoderInfo(*library, &engines, &cores);
+    Api().nvjpegGetHardwareDecoderInfo(*library, &engines, &cores);
     // The hardware takes one batch at a time, and the next is made ready meanwhile.
     traits_ = {
         .threads = 2, .round = std::max(1U, engines * cores), .most_rounds = kMostHardwareRounds};

@@ -45,9 +45,10 @@ add_library(sluice_kernels STATIC
 get_target_property(hot_sources sluice_kernels SOURCES)
 list(FILTER hot_sources INCLUDE REGEX "\\.cu$|^cpu/simd")
 set_source_files_properties(${hot_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Neither CUDA library links the driver, so the programs also start where there is none.
+# The runtime loads the driver, so the programs also start where there is none. cuFFT is not linked
+# either: see cuda/shared_library.h.
 target_link_libraries(sluice_kernels
-  PUBLIC sluice_common CUDA::cudart_static CUDA::cufft
+  PUBLIC sluice_common CUDA::cudart_static ${CMAKE_DL_LIBS}
   PRIVATE hwy::hwy CUDA::nvtx3)
 # These add nothing for floats to the instruction sets below them.
 target_compile_definitions(sluice_kernels PUBLIC

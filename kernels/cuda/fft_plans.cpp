@@ -4,10 +4,28 @@
 #include <array>
 #include <format>
 
+#include "kernels/cuda/shared_library.h"
 #include "sluice/status.h"
 
 namespace sluice::cuda {
 namespace {
+
+struct CufftFunctions : SharedLibrary {
+  CufftFunctions() : SharedLibrary("cufft", CUFFT_VER_MAJOR) {}
+
+  SLUICE_IMPORT(cufftCreate);
+  SLUICE_IMPORT(cufftDestroy);
+  SLUICE_IMPORT(cufftExecC2C);
+  SLUICE_IMPORT(cufftMakePlanMany);
+  SLUICE_IMPORT(cufftSetAutoAllocation);
+  SLUICE_IMPORT(cufftSetStream);
+  SLUICE_IMPORT(cufftSetWorkArea);
+};
+
+const CufftFunctions& Cufft() {
+  static const CufftFunctions functions;
+  return functions;
+}
 
 void CheckFft(cufftResult result, const char* doing) {
   if (result == CUFFT_SUCCESS) return;
@@ -17,18 +35,30 @@ void CheckFft(cufftResult result, const char* doing) {
 
 }  // namespace
 
+const Status& LoadCufft() {
+  static const Status status = [] {
+    try {
+      Cufft();
+      return Status{};
+    } catch (const Error& error) {
+      return error.status();
+    }
+  }();
+  return status;
+}
+
 FftPlan::FftPlan(Extent size, int count, cudaStream_t stream) : size_(size), count_(count) {
   cufftHandle handle = 0;
-  CheckFft(cufftCreate(&handle), "planning a transform");
+  CheckFft(Cufft().cufftCreate(&handle), "planning a transform");
   handle_ = handle;
-  owner_ = {nullptr, [handle](void* /*nothing*/) { cufftDestroy(handle); }};
+  owner_ = {nullptr, [handle](void* /*nothing*/) { Cufft().cufftDestroy(handle); }};
   // Work areas come from the workspace, so that cached plans hold next to no memory.
-  CheckFft(cufftSetAutoAllocation(handle, 0), "planning a transform");
+  CheckFft(Cufft().cufftSetAutoAllocation(handle, 0), "planning a transform");
   std::array sides{size.height, size.width};
-  CheckFft(cufftMakePlanMany(handle, 2, sides.data(), nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C,
-                             count, &work_bytes_),
+  CheckFft(Cufft().cufftMakePlanMany(handle, 2, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
+                                     CUFFT_C2C, count, &work_bytes_),
            "planning a transform");
-  CheckFft(cufftSetStream(handle, stream), "planning a transform");
+  CheckFft(Cufft().cufftSetStream(handle, stream), "planning a transform");
 }
 
 bool FftPlan::Is(Extent size, int count) const {
@@ -36,8 +66,8 @@ bool FftPlan::Is(Extent size, int count) const {
 }
 
 void FftPlan::Run(float2* data, int direction, std::byte* work) const {
-  CheckFft(cufftSetWorkArea(handle_, work), "running a transform");
-  CheckFft(cufftExecC2C(handle_, data, data, direction), "running a transform");
+  CheckFft(Cufft().cufftSetWorkArea(handle_, work), "running a transform");
+  CheckFft(Cufft().cufftExecC2C(handle_, data, data, direction), "running a transform");
 }
 
 FftPlan FftPlans::Get(Extent size, int count, cudaStream_t stream) {

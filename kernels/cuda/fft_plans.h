@@ -7,8 +7,12 @@
 #include <memory>
 
 #include "kernels/cuda/batch.h"
+#include "sluice/status.h"
 
 namespace sluice::cuda {
+
+// Only the first call does so. Thread-safe.
+const Status& LoadCufft();
 
 // In-place complex transforms of `count` arrays of one size, which lie one after another.
 class FftPlan {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "kernels/cuda/fft_plans.h"
 #include "kernels/cuda/tuning.h"
 #include "sluice/status.h"
 
@@ -60,8 +61,9 @@ std::string UnlessBox(const Correlation& correlation) {
 }
 
 std::string UnlessTransformable(const Correlation& correlation) {
-  const std::string obstacle = UnlessInexactWillDo(correlation);
-  return obstacle.empty() ? UnlessDense(correlation) : obstacle;
+  std::string obstacle = UnlessInexactWillDo(correlation);
+  if (obstacle.empty()) obstacle = UnlessDense(correlation);
+  return obstacle.empty() ? LoadCufft().message : obstacle;
 }
 
 template <auto kPrepare, auto... kSettings>
@@ -156,7 +158,7 @@ Choice Fastest(const PassBatch& batch) {
     const int direct =
         FindByteRegister(batch) != nullptr ? kLargestDirectRankOneBytes : kLargestDirectRankOne;
     if (std::min(kernel.width(), kernel.height()) > direct) return {"separable", PrepareSeparable};
-  } else if (!exact && FftPays(batch)) {
+  } else if (!exact && FftPays(batch) && LoadCufft().ok()) {
     return {"fft", PrepareFftOrDirect};
   }
   return {"register", PrepareRegister};

@@ -78,6 +78,16 @@ def test_only_glibc_comes_from_outside(prefix, file):
     assert inside == {name for name in found if not GLIBC.fullmatch(name)}
 
 
+@pytest.mark.parametrize("library", ["libcufft.so.12", "libnvjpeg.so.13"])
+def test_the_server_finds_what_it_loads_on_first_use(prefix, library):
+    server, listing = prefix / "bin/sluice-server", {"LD_TRACE_LOADED_OBJECTS": "1"}
+    assert library not in succeed(server, env=listing)
+    # The loader seeks a name that is preloaded as it does for dlopen.
+    loaded = succeed(server, env=listing | {"LD_PRELOAD": library})
+    assert f"{library} => {prefix}/bin/../lib/sluice/{library} " in loaded
+    assert "not found" not in loaded
+
+
 def test_no_search_path_leaves_the_tree(prefix):
     files = [*prefix.glob("bin/*"), *prefix.glob("lib/sluice/*")]
     paths = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", succeed("readelf", "--dynamic", *files))
@@ -91,7 +101,8 @@ def test_every_library_has_its_licence_and_none_is_under_the_plain_gpl(prefix):
     succeed(sys.executable, REPOSITORY / "tools/licences.py", sys.prefix, prefix)
     folder = prefix / "share/doc/sluice/third-party"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
-    assert {"libcufft", "libgrpc", "libopencv", "libstdcxx", "cli11"} <= {row[0] for row in rows}
+    names = {row[0] for row in rows}
+    assert {"libcufft", "libnvjpeg", "libgrpc", "libopencv", "libstdcxx", "cli11"} <= names
     for name, _, licence in rows:
         assert any((folder / name).iterdir()), name
         assert "GPL" not in licence.replace("LGPL", "") or "WITH GCC-exception" in licence, name

@@ -9,6 +9,7 @@
 #include "bench/reference/reference.h"
 #include "kernels/cuda/fft_plans.h"
 #include "kernels/cuda/program.h"
+#include "kernels/cuda/shared_library.h"
 #include "tests/kernels/harness.h"
 
 namespace sluice::testing {
@@ -57,6 +58,14 @@ TEST(Named, SaysWhyItCannotRunAKernel) {
   EXPECT_EQ(name("variant1", {"box"})(), "coalesced");
   EXPECT_EQ(name("variant2", {"box"})(), "shared");
   EXPECT_EQ(name("variant3", {"box"})(), "register");
+  EXPECT_EQ(name("fft", {"box"})(), "fft");  // Which loads cuFFT, with or without a GPU.
+}
+
+TEST(SharedLibrary, NamesWhatIsMissing) {
+  EXPECT_THAT([] { return cuda::SharedLibrary("cufft", 1); },
+              ThrowsMessage<Error>(HasSubstr("cannot load libcufft.so.1: ")));
+  EXPECT_THAT([] { return cuda::SharedLibrary("m", 6).Find<void()>("cufftCreate"); },
+              ThrowsMessage<Error>(HasSubstr("undefined symbol: cufftCreate")));
 }
 
 class Automatic : public ImplementationTest {
