@@ -62,9 +62,6 @@ struct Encoded {
   std::vector<std::string> warnings;
 };
 
-// Call once, before any thread uses the others.
-void Initialize();
-
 // The pictures in a TIFF, its smaller copies among them. Any other file has one.
 std::size_t CountPages(std::span<const std::byte> file);
 

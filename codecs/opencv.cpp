@@ -1,6 +1,7 @@
 #include "codecs/opencv.h"
 
 #include <limits>
+#include <mutex>
 #include <new>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
@@ -14,6 +15,15 @@ namespace sluice::codecs {
 namespace {
 
 constexpr int kLosslessWebpQuality = 101;
+
+// On first use, as OpenCV then searches its folder for threading plug-ins, which can take 20 ms.
+void SetUpOpenCv() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+    cv::setNumThreads(1);
+  });
+}
 
 cv::Mat AsMat(ImageView pixels) {
   const int depth = pixels.shape.type == SampleType::kU8 ? CV_8U : CV_16U;
@@ -58,11 +68,6 @@ std::vector<std::uint8_t> EncodeMat(const cv::Mat& image, Format format, const M
 
 }  // namespace
 
-void Initialize() {
-  cv::setNumThreads(1);
-  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-}
-
 void CheckOpenCvLimits(Format format, const Shape& shape, std::size_t file_bytes) {
   constexpr int kMaxSide = 1 << 20;
   constexpr std::size_t kMaxSamples = (1 << 30) - 1;
@@ -74,6 +79,7 @@ void CheckOpenCvLimits(Format format, const Shape& shape, std::size_t file_bytes
 
 void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrder order,
                       ImageView pixels) {
+  SetUpOpenCv();
   const cv::_InputArray bytes(reinterpret_cast<const std::uint8_t*>(file.data()),
                               static_cast<int>(file.size()));
   cv::Mat target = AsMat(pixels);
@@ -91,6 +97,7 @@ void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrd
 
 std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& metadata,
                                           const EncodeOptions& options) {
+  SetUpOpenCv();
   std::vector<std::byte> widened;
   if (pixels.shape.channels == 2) {
     pixels = GreyAlphaToRgba(pixels, widened);

@@ -63,7 +63,6 @@ void Code(Job& job) {
 
 CpuCodecs::CpuCodecs(int threads, Forward forward)
     : threads_(threads), forward_(std::move(forward)) {
-  codecs::Initialize();
   nvtx3::mark("start");  // NVTX sets itself up at its first call, which must not race with others.
   for (int worker = 0; worker < threads + (threads + 3) / 4; ++worker) {
     workers_.emplace_back([this, worker] { Serve(worker >= threads_); });

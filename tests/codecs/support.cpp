@@ -18,12 +18,6 @@ void PrintTo(const Shape& shape, std::ostream* out) {
 namespace sluice::codecs {
 namespace {
 
-class Initializer : public testing::Environment {
-  void SetUp() override { Initialize(); }
-};
-
-[[maybe_unused]] const auto* const initializer = testing::AddGlobalTestEnvironment(new Initializer);
-
 ImageView View(Picture& picture) {
   return {reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape};
 }

@@ -5,7 +5,6 @@
 #include <iostream>
 #include <string>
 
-#include "codecs/codecs.h"
 #include "tests/fuzz/targets.h"
 
 namespace {
@@ -15,7 +14,6 @@ const sluice::fuzz::Target* chosen = nullptr;
 }  // namespace
 
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
-  sluice::codecs::Initialize();
   for (const sluice::fuzz::Target& target : sluice::fuzz::kTargets) {
     if (*count > 1 && (*arguments)[1] == "--target=" + std::string(target.name)) chosen = &target;
   }

@@ -7,7 +7,6 @@
 #include <random>
 #include <set>
 
-#include "codecs/codecs.h"
 #include "tests/fuzz/targets.h"
 
 namespace sluice::fuzz {
@@ -42,7 +41,6 @@ std::string Mutated(std::string input, std::mt19937& random) {
 class Replay : public testing::TestWithParam<Target> {};
 
 TEST_P(Replay, PropertiesHoldOnSeedsAndTheirMutations) {
-  codecs::Initialize();
   const Target& target = GetParam();
   std::vector<std::string> seeds;
   for (const fs::path& path :
