@@ -112,7 +112,9 @@ void AddProcessorFlags(Flags flags, ProcessorChoice& processors, PipelineConfig&
 }
 
 void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
-  flags.Mebibytes("--pool-mib", pipeline.pool_bytes, 1, "For pixels, pinned on a GPU");
+  flags.Mebibytes("--pool-mib", pipeline.pool_bytes, 1, "For pixels");
+  flags.Add("--pin-pool", pipeline.pin_pool, "Whether a GPU pins the pool, to copy faster")
+      ->default_str("true");
   flags.Mebibytes("--large-mib", pipeline.large_bytes, 1, "For images past half the pool");
   flags.Mebibytes("--file-mib", pipeline.file_bytes, 1, "For files not yet decoded");
   flags.Mebibytes("--device-mib", pipeline.engine.device_bytes, 1,

@@ -36,6 +36,7 @@ add_library(sluice_cli STATIC
   server_link.cpp
   session.cpp
   side_job.cpp
+  small_job.cpp
   statistics.cpp
   summary.cpp
   target.cpp

@@ -1,6 +1,7 @@
 #include "client/cli/filter_command.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <format>
 #include <iostream>
 #include <memory>
@@ -14,7 +15,9 @@
 #include "client/cli/name_clashes.h"
 #include "client/cli/preview.h"
 #include "client/cli/session.h"
+#include "client/cli/small_job.h"
 #include "client/cli/summary.h"
+#include "common/thread_pool.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {
@@ -54,11 +57,26 @@ void RefuseNameClashes(const FilterCommand& command, Console& console) {
                   clashes.size()));
 }
 
+// A private server inherits these, unless the user has set others. None is a limit, as a short file
+// may hold a vast image. The pages of a pool that is not pinned cost nothing until they are used.
+void SpareWhatOnlyPaysInBulk() {
+  setenv("SLUICE_CODEC", "cpu", /*overwrite=*/0);
+  setenv("SLUICE_PIN_POOL", "false", /*overwrite=*/0);
+}
+
+// Each image that waits in a server holds pages of the pool, and a private one must first get each
+// page from the system. On the CPU, one in progress and one in reserve keep a core busy.
+std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
+  if (choice.named() || info.backend != "cpu") return JobOptions().max_images;
+  return 2 * std::max(info.codec_threads, AvailableCores());
+}
+
 }  // namespace
 
 ExitStatus RunFilter(FilterCommand command) {
   if (!command.timings.empty()) TimingsFile::SyntaxOf(command.timings);
   Console console(command.quiet);
+  if (!command.server.named() && IsSmallJob(command)) SpareWhatOnlyPaysInBulk();
   Session session(command.server, command.steps, command.recipe);
   RefuseNameClashes(command, console);
   const ServerLink& server = session.Server();
@@ -74,7 +92,8 @@ ExitStatus RunFilter(FilterCommand command) {
                           .codec_threads = server.info().codec_threads};
 
   DeferInterrupts();
-  FilterRun run(command, server.max_file_bytes(), *job, console);
+  FilterRun run(command, server.max_file_bytes(), EnoughImages(command.server, server.info()), *job,
+                console);
   const bool previewed =
       command.preview.empty() || WritePreview(command, server.max_file_bytes(), *job, console);
   if (command.target == Target::kNone)

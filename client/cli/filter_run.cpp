@@ -32,12 +32,13 @@ void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
 
 }  // namespace
 
-FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job,
-                     Console& console)
+FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
+                     std::size_t enough_images, Job& job, Console& console)
     : command_(command),
       max_file_bytes_(max_file_bytes),
       job_(job),
       console_(console),
+      throttle_(enough_images),
       destination_(command),
       walk_(command.inputs, command.output) {
   const auto wanted = [&](std::string_view flag, const fs::path& path) {
@@ -61,10 +62,14 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   }
   std::vector<std::future<void>> readers(capacity.readers);
   std::vector<std::future<void>> writers(capacity.writers);
+  const auto cancel = [&] {
+    job_.Cancel();
+    throttle_.Open();
+  };
   const auto await = [&](std::vector<std::future<void>>& threads) {
     for (std::future<void>& thread : threads) {
       for (bool ended = false; !ended;) {
-        if (Interrupted()) job_.Cancel();
+        if (Interrupted()) cancel();
         ended = thread.wait_for(kProgressPeriod) == std::future_status::ready;
         console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
       }
@@ -79,7 +84,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     job_.Close();
     await(writers);
   } catch (...) {
-    job_.Cancel();  // Or the threads would never end.
+    cancel();  // Or the threads would never end.
     throw;
   }
   console_.HideProgress();
@@ -161,6 +166,8 @@ void FilterRun::Submit(Task task) {
     return;
   }
   task.read = Clock::now() - start;
+  task.bytes = input.bytes.size();
+  throttle_.Enter(task.bytes);
   {
     const std::scoped_lock lock(tasks_mutex_);
     input.id = next_id_++;
@@ -175,6 +182,7 @@ void FilterRun::WriteResults() {
     std::unique_lock lock(tasks_mutex_);
     const Task task = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
+    throttle_.Leave(task.bytes);
 
     Outcome outcome{.input = task.input,
                     .report = std::move(result->report),

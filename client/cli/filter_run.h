@@ -12,6 +12,7 @@
 #include "client/cli/console.h"
 #include "client/cli/destination.h"
 #include "client/cli/statistics.h"
+#include "client/cli/throttle.h"
 #include "client/cli/timings_file.h"
 #include "client/cli/trace_file.h"
 #include "client/cli/walk.h"
@@ -24,7 +25,8 @@ class FilterRun {
  public:
   // Makes the output folder. Throws where that, the timings, the trace or the preview may not be
   // written.
-  FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job, Console& console);
+  FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, std::size_t enough_images,
+            Job& job, Console& console);
 
   // Returns when the inputs are done, the server is lost, the disk is full, or the user interrupts.
   Statistics Run(const Capacity& capacity);
@@ -39,6 +41,7 @@ class FilterRun {
     std::filesystem::path input;
     std::filesystem::path output;
     Duration read{};
+    std::size_t bytes = 0;
   };
 
   void CountInputs(const std::stop_token& stop);
@@ -62,6 +65,7 @@ class FilterRun {
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 
+  Throttle throttle_;
   Destination destination_;
 
   std::mutex walk_mutex_;  // Also for claims on the destination, so that the first found wins.

@@ -45,6 +45,7 @@ void Deliver(JobPtr job) {
 
 Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& config)
     : limits_(config.limits),
+      pin_pool_(config.pin_pool),
       files_(Budget::Heap(config.file_bytes)),
       pool_memory_(AllocateRegion(config.pool_bytes)),
       pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),

@@ -23,6 +23,7 @@ struct PipelineConfig {
   int codec_threads = AvailableCores();
   std::size_t file_bytes = 4096 * kMiB;
   std::size_t pool_bytes = 1024 * kMiB;
+  bool pin_pool = true;
   std::size_t large_bytes = 16384 * kMiB;
 };
 
@@ -51,7 +52,7 @@ class Pipeline {
 
   // What is to be pinned for a loan from `budget`, or null.
   [[nodiscard]] Region* MemoryOf(const Budget& budget) const {
-    return &budget == pool_.get() ? pool_memory_.get() : nullptr;
+    return pin_pool_ && &budget == pool_.get() ? pool_memory_.get() : nullptr;
   }
   // Pageable memory, in which a small image need not wait for the pool.
   [[nodiscard]] Budget& large_budget() const { return *large_; }
@@ -76,6 +77,7 @@ class Pipeline {
   [[nodiscard]] const Tally& TallyAt(Station station) const;
 
   Limits limits_;
+  bool pin_pool_;
   Tally decoding_;
   Tally filtering_;
   Tally encoding_;

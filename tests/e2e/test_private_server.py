@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import files_in, load, noise, repeat, save
-from programs import PATIENCE, environment, run, started, wait_until
+from programs import PATIENCE, environment, run, serve, started, wait_until
 
 
 @pytest.fixture
@@ -147,3 +147,59 @@ def test_a_file_of_several_pieces_crosses_shared_memory(source: Path, out: Path)
     done = run("sluice", "filter", save(source / "a.bmp", pixels), "-o", out, "-f", "identity")
     assert "1 through shared memory" in done.stdout
     assert (load(out / "a.bmp") == pixels).all()
+
+
+def test_a_plain_job_loads_neither_cufft_nor_nvjpeg(source: Path, out: Path) -> None:
+    with serve() as server:
+        server.filter(save(source / "a.jpg", noise()), "-o", out, "-f", "gaussian:sigma=2")
+        mapped = Path(f"/proc/{server.process.pid}/maps").read_text()
+    assert "libjpeg" in mapped
+    assert "libcufft" not in mapped
+    assert "libnvjpeg" not in mapped
+
+
+@pytest.mark.parametrize(
+    ("files", "mib_each", "variables", "settings"),
+    [
+        (256, 0, {}, "codec=cpu pin=false"),
+        (257, 0, {}, "codec= pin="),
+        (2, 16, {}, "codec=cpu pin=false"),
+        (2, 17, {}, "codec= pin="),
+        (1, 0, {"SLUICE_CODEC": "auto", "SLUICE_PIN_POOL": "true"}, "codec=auto pin=true"),
+    ],
+)
+def test_a_small_job_spares_what_only_pays_in_bulk(
+    tmp_path: Path, source: Path, files: int, mib_each: int, variables: dict, settings: str
+) -> None:
+    image = save(source / "a.jpg", noise())
+    os.truncate(image, mib_each << 20)
+    repeat(image, files)
+    client = shutil.copy(shutil.which("sluice"), tmp_path)
+    server = tmp_path / "sluice-server"
+    server.write_text('#!/bin/sh\necho "codec=$SLUICE_CODEC pin=$SLUICE_PIN_POOL"')
+    server.chmod(0o700)
+    done = run(client, "filter", source, "-o", "out", "-f", "box", cwd=tmp_path, env=variables)
+    assert done.stdout == settings + "\n"
+
+
+def test_a_short_file_may_hold_a_large_image(source: Path, out: Path) -> None:
+    image = save(source / "a.png", np.ones((3000, 4000), bool))
+    assert image.stat().st_size < 10_000
+    done = run("sluice", "filter", image, "-o", out, "-f", "identity:scale=0.2")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert np.array_equal(load(out / "a.png"), np.full((3000, 4000), 51, np.uint8))
+
+
+def test_on_the_cpu_two_images_a_core_are_in_the_pool(source: Path, out: Path) -> None:
+    repeat(save(source / "a.png", noise(300, 300, 3)), 24)
+    done = run(
+        *["sluice", "filter", source, "-o", out, "-f", "box", "--trace", out / "trace.json"],
+        env=environment(SLUICE_BACKEND="cpu"),
+        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
+    )
+    assert "24 written" in done.stdout
+    events = json.loads((out / "trace.json").read_text())["traceEvents"]
+    images = [event for event in events if event["name"] == "image"]
+    assert len(images) == 24
+    for image in images:
+        assert sum(one["ts"] <= image["ts"] < one["ts"] + one["dur"] for one in images) <= 2
