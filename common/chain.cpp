@@ -51,15 +51,6 @@ void ShareKernels(Plan& plan, const Plan& other) {
 
 }  // namespace
 
-std::vector<const Kernel*> KernelsOf(const Plan& plan) {
-  std::vector<const Kernel*> kernels;
-  std::set<const Kernel*> seen{nullptr};
-  for (const Pass& pass : plan.passes) {
-    if (seen.insert(pass.kernel()).second) kernels.push_back(pass.kernel());
-  }
-  return kernels;
-}
-
 Chain::Chain(std::vector<Step> steps, Options options)
     : steps_(std::move(steps)), options_(std::move(options)) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {

@@ -11,9 +11,6 @@ namespace sluice {
 
 constexpr int kMaxChainSteps = 1024;
 
-// Each once, in the order of the passes.
-std::vector<const Kernel*> KernelsOf(const Plan& plan);
-
 // Steps and options that have been checked. Thread-safe.
 class Chain {
  public:

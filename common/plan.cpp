@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <set>
 #include <tuple>
 
 namespace sluice {
@@ -110,6 +111,15 @@ bool Plan::resizes() const {
 bool Plan::BatchesWith(const Plan& other) const {
   return this == &other || (kind == other.kind && implementation == other.implementation &&
                             std::ranges::equal(passes, other.passes, Alike));
+}
+
+std::vector<const Kernel*> KernelsOf(const Plan& plan) {
+  std::vector<const Kernel*> kernels;
+  std::set<const Kernel*> seen{nullptr};
+  for (const Pass& pass : plan.passes) {
+    if (seen.insert(pass.kernel()).second) kernels.push_back(pass.kernel());
+  }
+  return kernels;
 }
 
 }  // namespace sluice

@@ -31,8 +31,7 @@ constexpr Value kInput = -1;
 
 // One reading and writing of the whole image.
 struct Pass {
-  int step = 0;                              // Its step's place in the chain.
-  SampleType input_type = SampleType::kF32;  // Of its source.
+  int step = 0;  // Its step's place in the chain.
   SampleType output_type = SampleType::kF32;
   Operation operation;
   Value source = kInput;
@@ -66,5 +65,8 @@ struct Plan {
   // Whether the two differ in nothing but the values of their taps, and so can share a launch.
   [[nodiscard]] bool BatchesWith(const Plan& other) const;
 };
+
+// Each once, in the order of the passes.
+std::vector<const Kernel*> KernelsOf(const Plan& plan);
 
 }  // namespace sluice

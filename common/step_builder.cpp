@@ -42,7 +42,6 @@ Value Append(Plan& plan, Operation operation, Value source, Value second) {
   const bool selects =
       std::holds_alternative<Median>(operation) || std::holds_alternative<Extremum>(operation);
   plan.passes.push_back({.step = std::max(0, plan.steps - 1),
-                         .input_type = plan.TypeOf(source),
                          .output_type = selects ? plan.TypeOf(source) : SampleType::kF32,
                          .operation = std::move(operation),
                          .source = source,
@@ -162,30 +161,34 @@ Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
 }
 
 void StepBuilder::Conclude(Filtered filtered) {
-  if (auto* linear = std::get_if<LinearFilter>(&filtered))
-    return ConcludeLinear(std::move(*linear));
-  ConcludeValue(std::get<Value>(filtered), 1, 0);
+  auto* linear = std::get_if<LinearFilter>(&filtered);
+  double gain = linear != nullptr ? linear->gain : 1;
+  double input_gain = linear != nullptr ? linear->input_gain : 0;
+  if (settings_.subtract) {
+    gain = -gain;
+    input_gain = 1 - input_gain;
+  }
+  if (linear != nullptr) return ConcludeLinear(std::move(linear->kernel), gain, input_gain);
+  ConcludeValue(std::get<Value>(filtered), gain, input_gain);
 }
 
-void StepBuilder::ConcludeLinear(LinearFilter filter) {
-  const double gain = settings_.subtract ? -filter.gain : filter.gain;
-  const double input_gain = settings_.subtract ? 1 - filter.input_gain : filter.input_gain;
+void StepBuilder::ConcludeLinear(Kernel kernel, double gain, double input_gain) {
   const double scale = settings_.scale * settings_.range;
   if (std::max(std::abs(gain * scale), std::abs(input_gain * scale)) > 1e38) {
     throw Error(Reason::kBadStep, "its amount and scale are too large for float arithmetic");
   }
   const bool blurs_alpha =
-      plan_.kind.alpha && input_gain == 0 && IsBlur(filter.kernel, gain * settings_.scale);
-  if (Renormalizes(filter.kernel) || (settings_.absolute && !blurs_alpha)) {
-    const Value sums = Correlate(std::move(filter.kernel));
+      plan_.kind.alpha && input_gain == 0 && IsBlur(kernel, gain * settings_.scale);
+  if (Renormalizes(kernel) || (settings_.absolute && !blurs_alpha)) {
+    const Value sums = Correlate(std::move(kernel));
     if (blurs_alpha) alpha_from_ = sums;
-    return ConcludeValue(sums, filter.gain, filter.input_gain);
+    return ConcludeValue(sums, gain, input_gain);
   }
 
-  const double sum = filter.kernel.Sum();
+  const double sum = kernel.Sum();
   const auto offset = static_cast<float>(settings_.offset * settings_.range);
   const auto range = static_cast<float>(settings_.range);
-  Correlation correlation{std::make_shared<const Kernel>(std::move(filter.kernel)), sampling()};
+  Correlation correlation{std::make_shared<const Kernel>(std::move(kernel)), sampling()};
   if (!blurs_alpha) {
     correlation.finish = {static_cast<float>(gain * scale), static_cast<float>(input_gain * scale),
                           offset, AlphaChannel(plan_.kind), range};
@@ -204,8 +207,8 @@ void StepBuilder::ConcludeLinear(LinearFilter filter) {
 }
 
 void StepBuilder::ConcludeValue(Value value, double gain, double input_gain) {
-  Pointwise last{.p = static_cast<float>(settings_.subtract ? -gain : gain),
-                 .q = static_cast<float>(settings_.subtract ? 1 - input_gain : input_gain),
+  Pointwise last{.p = static_cast<float>(gain),
+                 .q = static_cast<float>(input_gain),
                  .absolute = settings_.absolute,
                  .gain = static_cast<float>(settings_.scale * settings_.range),
                  .offset = static_cast<float>(settings_.offset * settings_.range)};

@@ -61,7 +61,7 @@ class StepBuilder {
 
  private:
   [[nodiscard]] bool Renormalizes(const Kernel& kernel) const;
-  void ConcludeLinear(LinearFilter filter);
+  void ConcludeLinear(Kernel kernel, double gain, double input_gain);
   void ConcludeValue(Value value, double gain, double input_gain);
 
   Plan& plan_;

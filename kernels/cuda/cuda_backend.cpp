@@ -76,10 +76,10 @@ class CudaBackend final : public Backend {
   // A GPU that is there may still be unusable: taken, full, or not one that this build has code
   // for.
   void TryOut() {
-    const Plan plan{.implementation = "naive",
-                    .steps = 1,
-                    .passes = {{0, SampleType::kU8, SampleType::kU8,
-                                Correlation{std::make_shared<Kernel>(Taps{1, 1, {1}})}}}};
+    const Plan plan{
+        .implementation = "naive",
+        .steps = 1,
+        .passes = {{0, SampleType::kU8, Correlation{std::make_shared<Kernel>(Taps{1, 1, {1}})}}}};
     std::array<std::byte, 2> pixels{};
     const Work work{&plan, {pixels.data(), {1, 1}}, {&pixels[1], {1, 1}}};
     try {

@@ -10,7 +10,7 @@ namespace {
 
 PassSettings SettingsOf(const Plan& plan, const Pass& pass) {
   PassSettings settings{.channels = plan.kind.channels,
-                        .input_type = pass.input_type,
+                        .input_type = plan.TypeOf(pass.source),
                         .output_type = pass.output_type,
                         .origin_type = plan.TypeOf(pass.second)};
   const auto [border, value, premultiply] = pass.sampling();

@@ -52,9 +52,7 @@ TEST(Chain, KeepsAPlanForEachKindButNotWithoutBound) {
 TEST(Plan, IsFloatBetweenStepsButSizesGaussiansByTheSource) {
   const Plan plan = PlanOf({"box", "gaussian"}, {.type = kU8, .output_type = kI16});
   ASSERT_EQ(plan.passes.size(), 2);
-  EXPECT_EQ(plan.passes[0].input_type, kU8);
   EXPECT_EQ(plan.passes[0].output_type, kF32);
-  EXPECT_EQ(plan.passes[1].input_type, kF32);
   EXPECT_EQ(plan.passes[1].output_type, kI16);
   EXPECT_EQ(CorrelationAt(plan, 1).kernel->width(), 7);
   EXPECT_EQ(plan.OutputShape({5, 4, 1, kU8}), (Shape{5, 4, 1, kI16}));

@@ -352,3 +352,9 @@ def test_no_data_to_a_format_that_names_none(server: Server, source: Path, out: 
 def test_an_array_with_its_channels_first(server: Server, source: Path, out: Path) -> None:
     np.save(source / "a.npy", np.zeros((3, 8, 8), np.uint8))
     assert "last axis" in server.filter(source, "-o", out, "-f", "box").stderr
+
+
+def test_a_step_subtracts_once_where_it_blurs_alpha(through: Filter, source: Path) -> None:
+    path = save(source / "a.png", noise(9, 9, 4))
+    blurred = load(through(path, step="gaussian")[0]).astype(int)
+    assert np.abs(load(through(path, step="highpass:subtract=1,abs=1")[0]) - blurred).max() <= 1

@@ -65,7 +65,6 @@ void CheckPlans(const Chain& chain) {
     const std::shared_ptr<const Plan> plan = chain.PlanFor(kind);
     Require(plan->steps == std::ssize(chain.steps()));
     for (const Pass& pass : plan->passes) {
-      Require(pass.input_type == plan->TypeOf(pass.source));
       std::visit([](const auto& operation) { CheckOperation(operation); }, pass.operation);
     }
     Require(WidestSide(*plan) <= WidestSide(*chain.WidestPlan()));
