@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <format>
 #include <ranges>
-#include <thread>
 #include <utility>
 
 #include "client/backoff.h"
+#include "common/polling.h"
 
 namespace sluice::client {
 namespace {
@@ -56,7 +56,9 @@ void Backlog::Close() {
 std::optional<Result> Backlog::Next() {
   std::unique_lock lock(mutex_);
   const auto finished = [&] { return closed_ && images_ == 0; };
-  if (images_ == 1 && results_.empty()) Poll(lock);
+  if (images_ == 1 && results_.empty()) {
+    PollUnlocked(lock, kPolling, [&, before = outcomes_.load()] { return outcomes_ != before; });
+  }
   has_result_.wait(lock, cancellation(), [&] { return !results_.empty() || finished(); });
   if (results_.empty() || cancel_.stop_requested()) return std::nullopt;
   Result result = std::move(results_.front());
@@ -67,15 +69,6 @@ std::optional<Result> Backlog::Next() {
   room_for_result_.notify_all();
   if (finished()) has_result_.notify_all();
   return result;
-}
-
-void Backlog::Poll(std::unique_lock<std::mutex>& lock) {
-  const std::uint64_t before = outcomes_;
-  lock.unlock();
-  for (const auto end = Clock::now() + kPolling; outcomes_ == before && Clock::now() < end;) {
-    std::this_thread::yield();
-  }
-  while (!lock.try_lock()) std::this_thread::yield();
 }
 
 void Backlog::Cancel() { cancel_.request_stop(); }

@@ -63,7 +63,6 @@ class Backlog {
 
  private:
   // These need the lock.
-  void Poll(std::unique_lock<std::mutex>& lock);
   void SleepUntil(std::unique_lock<std::mutex>& lock, Clock::time_point end);
   [[nodiscard]] bool HasImageToSend() const;
   Pending TakeImage();

@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "proto/credentials.h"
+#include "proto/transport.h"
 
 namespace sluice::client {
 namespace {

@@ -10,7 +10,7 @@
 #include "client/connection.h"
 #include "common/text.h"
 #include "proto/convert.h"
-#include "proto/credentials.h"
+#include "proto/transport.h"
 #include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice {

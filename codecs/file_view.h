@@ -23,9 +23,10 @@ inline std::vector<std::uint8_t> AsBytes(std::string_view text) {
   return {text.begin(), text.end()};
 }
 
-// The unsigned number in at most four bytes.
-inline std::uint32_t AsNumber(std::string_view bytes, std::endian order) {
-  std::uint32_t number = 0;
+// The unsigned number in at most as many bytes as a `Number` has.
+template <class Number = std::uint32_t>
+Number AsNumber(std::string_view bytes, std::endian order) {
+  Number number = 0;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     const char byte = bytes[order == std::endian::big ? i : bytes.size() - 1 - i];
     number = number << 8 | static_cast<std::uint8_t>(byte);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codecs/codecs.h"
+#include "codecs/metadata.h"
 
 // How metadata lies in a JPEG file: in application segments, each after a label.
 namespace sluice::codecs {

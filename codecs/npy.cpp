@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <format>
 
 #include "codecs/file_view.h"
@@ -10,12 +9,11 @@
 #include "codecs/readers.h"
 #include "codecs/samples.h"
 #include "codecs/writers.h"
+#include "common/npy_header.h"
 #include "common/text.h"
 
 namespace sluice::codecs {
 namespace {
-
-constexpr std::size_t kMaxNpyHeaderBytes = 1 << 16;
 
 struct NpyArray {
   Shape shape;
@@ -26,58 +24,27 @@ struct NpyArray {
   const std::byte* data = nullptr;
 };
 
-// All that follows a key of the header's dictionary.
-std::string_view AfterKey(std::string_view header, std::string_view key) {
-  const std::size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos)
-    throw Corrupt(Format::kNpy, std::format("its header lacks '{}'", key));
-  return Trim(header.substr(colon + 1));
-}
-
-std::vector<std::int64_t> ReadAxes(std::string_view text) {
-  if (!text.starts_with('(')) throw Corrupt(Format::kNpy, "its shape is not a tuple");
-  std::vector<std::int64_t> axes;
-  for (std::string_view part : Split(text.substr(1, text.find(')') - 1), ',')) {
-    part = Trim(part);
-    if (part.empty()) continue;
-    if (std::from_chars(part.data(), part.data() + part.size(), axes.emplace_back()).ec !=
-        std::errc{}) {
-      throw Corrupt(Format::kNpy, "its shape holds something other than a number");
-    }
-  }
-  if (axes.size() == 2 || axes.size() == 3) return axes;
-  throw Unsupported(Format::kNpy,
-                    std::format("{} axes, not height, width and perhaps channels,", axes.size()));
-}
-
-NpyArray ReadArray(std::span<const std::byte> bytes) {
-  const FileView file(bytes, Format::kNpy);
-  const std::size_t length_bytes = file.LittleEndian(6, 1) == 1 ? 2 : 4;
-  const std::string_view header = file.Bytes(8 + length_bytes, file.LittleEndian(8, length_bytes));
-  if (header.size() > kMaxNpyHeaderBytes)
-    throw Unsupported(Format::kNpy, "a header of over 64 KiB");
-
-  // Such as '<f4', with its quotes.
-  const std::string_view type = AfterKey(header, "descr").substr(0, 5);
+NpyArray ReadArray(std::span<const std::byte> file) {
+  const auto [dtype, fortran, axes, data] = ParseNpyHeader(AsText(file));
   constexpr std::string_view kKinds = "uifb";
-  const bool simple =
-      type.size() == 5 && type[0] == type[4] && kKinds.find(type[2]) != std::string_view::npos;
-  NpyArray array{.boolean = simple && type[2] == 'b',
-                 .fortran = AfterKey(header, "fortran_order").starts_with("True")};
+  const bool simple = dtype.size() == 3 && kKinds.find(dtype[1]) != std::string_view::npos;
+  NpyArray array{.boolean = simple && dtype[1] == 'b',
+                 .fortran = fortran,
+                 .channel_axis = axes.size() == 3,
+                 .data = reinterpret_cast<const std::byte*>(data.data())};
   if (simple && !array.boolean) {
-    array.sample = {static_cast<StoredSample::Kind>(kKinds.find(type[2])), type[3] - '0',
-                    type[1] == '>' ? std::endian::big : std::endian::little};
+    array.sample = {static_cast<StoredSample::Kind>(kKinds.find(dtype[1])), dtype[2] - '0',
+                    dtype[0] == '>' ? std::endian::big : std::endian::little};
   }
   const std::optional<SampleType> decoded = array.sample.DecodedType();
-  if (!simple || !decoded) throw Unsupported(Format::kNpy, "the dtype " + Printable(type));
-
-  const std::vector<std::int64_t> axes = ReadAxes(AfterKey(header, "shape"));
-  array.channel_axis = axes.size() == 3;
+  if (!simple || !decoded) throw Unsupported(Format::kNpy, "the dtype " + Quoted(dtype));
+  if (axes.size() != 2 && axes.size() != 3) {
+    throw Unsupported(Format::kNpy,
+                      std::format("{} axes, not height, width and perhaps channels,", axes.size()));
+  }
   array.shape =
       CheckedShape(Format::kNpy, axes[1], axes[0], array.channel_axis ? axes[2] : 1, *decoded);
-  const std::size_t start = 8 + length_bytes + header.size();
-  file.Require(start, array.shape.samples() * array.sample.bytes);
-  array.data = bytes.data() + start;
+  if (array.shape.samples() * array.sample.bytes > data.size()) throw CutShort(Format::kNpy);
   return array;
 }
 

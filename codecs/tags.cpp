@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "codecs/file_view.h"
+
 namespace sluice::codecs {
 namespace {
 
@@ -14,15 +16,6 @@ namespace {
 std::size_t TypeBytes(std::size_t type) {
   constexpr std::array kBytes{0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
   return type < kBytes.size() ? kBytes.at(type) : 0;
-}
-
-std::uint64_t Unpacked(std::string_view bytes, std::endian order = std::endian::little) {
-  std::uint64_t number = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const char byte = bytes[order == std::endian::big ? i : bytes.size() - 1 - i];
-    number = number << 8 | static_cast<std::uint8_t>(byte);
-  }
-  return number;
 }
 
 std::string Packed(std::uint64_t number, std::size_t bytes) {
@@ -72,8 +65,9 @@ std::size_t Tag::count() const { return bytes.size() / std::max<std::size_t>(1, 
 
 double Tag::Number(std::size_t index) const {
   if (index >= count()) return NAN;
-  const std::uint64_t bits =
-      Unpacked(std::string_view(bytes).substr(index * TypeBytes(type), TypeBytes(type)));
+  const auto bits = AsNumber<std::uint64_t>(
+      std::string_view(bytes).substr(index * TypeBytes(type), TypeBytes(type)),
+      std::endian::little);
   switch (type) {
     case TIFF_BYTE:
     case TIFF_SHORT:
@@ -116,7 +110,7 @@ TagReader::TagReader(std::string_view file)
 
 std::uint64_t TagReader::At(std::size_t offset, std::size_t bytes) const {
   if (offset > file_.size() || bytes > file_.size() - offset) return 0;
-  return Unpacked(file_.substr(offset, bytes), order_);
+  return AsNumber<std::uint64_t>(file_.substr(offset, bytes), order_);
 }
 
 std::size_t TagReader::Entries(std::size_t offset) const {

@@ -8,9 +8,11 @@ add_library(sluice_common STATIC
   names.cpp
   nonlinear_filters.cpp
   npy_array.cpp
+  npy_header.cpp
   plan.cpp
   resampling.cpp
   signature.cpp
+  small_file.cpp
   status.cpp
   step_builder.cpp
   step_text.cpp

@@ -1,17 +1,15 @@
 #include "common/kernel_file.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <format>
-#include <fstream>
 #include <span>
-#include <system_error>
 #include <utility>
 
 #include "common/kernel.h"
 #include "common/npy_array.h"
 #include "common/signature.h"
+#include "common/small_file.h"
 #include "common/step_text.h"
 #include "common/taps_text.h"
 #include "common/text.h"
@@ -19,9 +17,6 @@
 
 namespace sluice {
 namespace {
-
-// Room for the most taps that a kernel may have, at full precision.
-constexpr std::streamsize kMaxKernelFileBytes = 32 << 20;
 
 // A kernel may have more axes of length one, as (1, 1, 3, 3) from a neural network has.
 Taps TapsOfArray(NpyArray array) {
@@ -58,26 +53,14 @@ Taps TapsOfFile(std::string_view file, const ImageDecoder& decode) {
   if (file.starts_with("PK\3\4")) {
     throw Error(Reason::kBadStep, "it is an archive, such as .npz or .xlsx; save .npy or text");
   }
-  if (!IsNpy(file) && !FormatOfContent(std::as_bytes(std::span(file)))) return ParseTapsFile(file);
-  Taps taps = IsNpy(file) ? TapsOfArray(ParseNpy(file)) : TapsOfImage(decode(file));
+  const std::optional<Format> format = FormatOfContent(std::as_bytes(std::span(file)));
+  if (!format) return ParseTapsFile(file);
+  Taps taps = format == Format::kNpy ? TapsOfArray(ParseNpy(file)) : TapsOfImage(decode(file));
   CheckTaps(taps);
   return taps;
 }
 
 }  // namespace
-
-std::string ReadSmallFile(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::string block(std::size_t{1} << 16, '\0');
-  while (file && std::ssize(text) <= kMaxKernelFileBytes) {
-    file.read(block.data(), std::ssize(block));
-    text.append(block, 0, static_cast<std::size_t>(file.gcount()));
-  }
-  if (file) throw Error(Reason::kBadStep, "it is larger than 32 MiB");
-  if (!file.eof()) throw Error(Reason::kBadStep, std::generic_category().message(errno));
-  return text;
-}
 
 Step LoadStep(const std::string& text, const std::filesystem::path& folder,
               const ImageDecoder& decode) {

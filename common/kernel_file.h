@@ -19,9 +19,6 @@ struct FloatImage {
 // Gives the numbers of an image file. Clients link no codecs, so it takes a server.
 using ImageDecoder = std::function<FloatImage(std::string_view file)>;
 
-// Also reads a pipe. Throws kBadStep with the cause alone, and past 32 MiB.
-std::string ReadSmallFile(const std::filesystem::path& path);
-
 // As the public LoadStep, where a relative path starts at `folder`. Throws the decoder's
 // kUnavailable as it is.
 Step LoadStep(const std::string& text, const std::filesystem::path& folder,

@@ -1,29 +1,20 @@
 #include "common/npy_array.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <format>
 #include <limits>
 #include <map>
 #include <string>
 
-#include "common/text.h"
+#include "common/npy_header.h"
+#include "common/signature.h"
 #include "sluice/status.h"
 
 namespace sluice {
 namespace {
 
 [[noreturn]] void RefuseNpy(const std::string& why) { throw Error(Reason::kBadStep, why); }
-
-// Removes them from `rest`.
-std::string_view TakeBytes(std::string_view& rest, std::size_t count) {
-  if (count > rest.size()) RefuseNpy("the .npy file is cut short");
-  const std::string_view taken = rest.substr(0, count);
-  rest.remove_prefix(count);
-  return taken;
-}
 
 template <class Number>
 Number Stored(std::string_view bytes) {
@@ -67,32 +58,6 @@ NpyType NpyTypeNamed(std::string_view name) {
   return found->second;
 }
 
-// What follows `'key':` in the header, which is a Python dict.
-std::string_view NpyField(std::string_view header, std::string_view key) {
-  const std::size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos) RefuseNpy(std::format("its header has no {}", key));
-  return Trim(header.substr(colon + 1));
-}
-
-// Without the first character, and up to one of `ends`.
-std::string_view Enclosed(std::string_view text, const char* ends) {
-  return text.empty() ? text : text.substr(1, text.find_first_of(ends, 1) - 1);
-}
-
-std::vector<std::size_t> NpyShape(std::string_view header) {
-  constexpr std::size_t kMaxAxes = 64;
-  std::vector<std::size_t> shape;
-  for (const std::string_view part : Split(Enclosed(NpyField(header, "shape"), ")"), ',')) {
-    const std::string_view side = Trim(part);
-    if (side.empty()) continue;
-    if (std::from_chars(side.begin(), side.end(), shape.emplace_back()).ec != std::errc() ||
-        shape.size() > kMaxAxes) {
-      RefuseNpy("its header has a broken shape");
-    }
-  }
-  return shape;
-}
-
 // Where a file in Fortran's order holds the value that is at `index` in C's.
 std::size_t FortranPlace(std::size_t index, const std::vector<std::size_t>& shape) {
   std::size_t place = 0;
@@ -104,25 +69,23 @@ std::size_t FortranPlace(std::size_t index, const std::vector<std::size_t>& shap
 
 }  // namespace
 
-bool IsNpy(std::string_view file) { return file.starts_with("\x93NUMPY"); }
-
 NpyArray ParseNpy(std::string_view file) {
-  const char version = TakeBytes(file, 8)[6];
-  const auto header_bytes = Stored<std::uint32_t>(TakeBytes(file, version == 1 ? 2 : 4));
-  const std::string_view header = TakeBytes(file, header_bytes);
-  const std::string_view dtype = Enclosed(NpyField(header, "descr"), "'\"");
+  constexpr std::size_t kMaxAxes = 64;
+  const auto [dtype, fortran, shape, data] = ParseNpyHeader(file);
   const NpyType type = NpyTypeNamed(dtype);
-  const bool fortran = NpyField(header, "fortran_order").starts_with("True");
+  if (shape.size() > kMaxAxes) RefuseNpy("its header has a broken shape");
 
-  NpyArray array{.shape = NpyShape(header)};
+  NpyArray array{.shape = {shape.begin(), shape.end()}};
   std::size_t count = 1;
   for (const std::size_t side : array.shape) {
     if (side == 0) RefuseNpy("its array is empty");
-    if (side > file.size() / type.bytes / count) RefuseNpy("the .npy file is cut short");
+    if (side > data.size() / type.bytes / count) RefuseNpy("the .npy file is cut short");
     count *= side;
   }
-  const std::string_view data = TakeBytes(file, count * type.bytes);
-  if (IsNpy(file)) RefuseNpy("it holds several arrays");
+  if (count * type.bytes > data.size()) RefuseNpy("the .npy file is cut short");
+  if (FormatOfContent(std::as_bytes(std::span(data).subspan(count * type.bytes))) == Format::kNpy) {
+    RefuseNpy("it holds several arrays");
+  }
   array.values.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t place = fortran ? FortranPlace(i, array.shape) : i;

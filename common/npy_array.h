@@ -12,9 +12,7 @@ struct NpyArray {
   std::vector<float> values;  // The last axis runs fastest.
 };
 
-bool IsNpy(std::string_view file);
-
-// Takes real numbers of any type, in either order of axes and of bytes. Throws kBadStep.
+// Takes real numbers of any type, in either order of axes and of bytes. Throws Error.
 NpyArray ParseNpy(std::string_view file);
 
 }  // namespace sluice

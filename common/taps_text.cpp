@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/kernel.h"
+#include "common/small_file.h"
 #include "common/text.h"
 #include "sluice/status.h"
 
@@ -227,12 +228,6 @@ void RefuseColumnNumbers(const std::vector<Row>& rows) {
 }  // namespace
 
 Taps ParseInlineTaps(std::string_view text) { return Assemble(Rows(std::string(text))); }
-
-std::vector<std::string_view> LinesOfFile(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  if (Has(text, '\0')) throw Error(Reason::kBadStep, "it is not plain text; save it as UTF-8");
-  return Split(text, Has(text, '\n') ? '\n' : '\r');
-}
 
 Taps ParseTapsFile(std::string_view text) {
   std::vector<Row> rows = Lines(text);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "sluice/recipe.h"
 
@@ -14,8 +13,5 @@ Taps ParseInlineTaps(std::string_view text);
 
 // A text file, a row a line, as an editor, a spreadsheet, NumPy or MATLAB writes it.
 Taps ParseTapsFile(std::string_view text);
-
-// Without a byte-order mark. A line may still end in a carriage return.
-std::vector<std::string_view> LinesOfFile(std::string_view text);
 
 }  // namespace sluice

@@ -16,8 +16,4 @@ std::string ReadPem(const std::string& path);
 // file, unless that is one word of printable ASCII.
 std::string ReadToken(const std::string& path);
 
-bool IsUnixSocket(std::string_view address);
-// Whether, by its spelling, only this host can use the address.
-bool IsLocal(std::string_view address);
-
 }  // namespace sluice::wire

@@ -3,6 +3,8 @@
 #include <grpc/impl/channel_arg_names.h>
 #include <sys/socket.h>
 
+#include "common/text.h"
+
 namespace sluice::wire {
 
 const std::size_t kChunkBytes = std::size_t{1} << 20;
@@ -17,6 +19,17 @@ std::vector<std::pair<const char*, int>> TransportArguments() {
   };
 }
 
+bool IsUnixSocket(std::string_view address) {
+  return address.starts_with("unix:") || address.starts_with("unix-abstract:");
+}
+
+bool IsLocal(std::string_view address) {
+  if (IsUnixSocket(address)) return true;
+  const std::string host = Lower(address.substr(0, address.rfind(':')));
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
 std::optional<std::string> UnixPath(std::string_view address) {
   constexpr std::string_view kScheme = "unix:";
   if (!address.starts_with(kScheme)) return std::nullopt;
@@ -28,6 +41,16 @@ std::optional<sockaddr_un> SocketAddress(std::string_view path) {
   if (path.size() >= sizeof address.sun_path) return std::nullopt;
   path.copy(address.sun_path, path.size());
   return address;
+}
+
+Descriptor ConnectToUnixSocket(std::string_view path) {
+  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const std::optional<sockaddr_un> peer = SocketAddress(path);
+  if (!peer ||
+      connect(connection.get(), reinterpret_cast<const sockaddr*>(&*peer), sizeof *peer) != 0) {
+    connection.Close();
+  }
+  return connection;
 }
 
 }  // namespace sluice::wire

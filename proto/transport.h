@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/descriptor.h"
+
 // What both ends agree on below the messages. docs/transport.md has the measurements.
 namespace sluice::wire {
 
@@ -25,10 +27,17 @@ constexpr std::string_view kOfferTaken = "ok";
 constexpr std::string_view kOfferRefused = "refused";
 constexpr std::size_t kSharedAlignment = 16;
 
+bool IsUnixSocket(std::string_view address);
+// Whether, by its spelling, only this host can use the address.
+bool IsLocal(std::string_view address);
+
 // The PATH of unix:PATH, and nothing for other addresses.
 std::optional<std::string> UnixPath(std::string_view address);
 
 // Nothing where the path is too long for a socket.
 std::optional<sockaddr_un> SocketAddress(std::string_view path);
+
+// A stream socket that never blocks. Invalid where nothing listens.
+Descriptor ConnectToUnixSocket(std::string_view path);
 
 }  // namespace sluice::wire

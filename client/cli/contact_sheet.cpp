@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/plan.h"
+
 namespace sluice::cli {
 namespace {
 
@@ -38,11 +40,9 @@ Levels LevelsOf(const FloatImage& image) {
   return {first[clipped], last[-1 - clipped]};
 }
 
-// A change of type between u8 and u16 multiplies the numbers, and no other does.
 double GainOf(const Thumbnails& pair) {
-  const std::pair types(pair.before.shape.type, pair.after.shape.type);
-  if (types == std::pair(SampleType::kU8, SampleType::kU16)) return 257;
-  return types == std::pair(SampleType::kU16, SampleType::kU8) ? 1.0 / 257 : 1;
+  return ImageKind{.type = pair.before.shape.type, .output_type = pair.after.shape.type}
+      .RangeGain();
 }
 
 // In the numbers of `before`.

@@ -2,8 +2,7 @@
 
 #include <format>
 
-#include "common/kernel_file.h"
-#include "common/taps_text.h"
+#include "common/small_file.h"
 #include "common/text.h"
 #include "sluice/status.h"
 

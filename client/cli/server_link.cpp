@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/text.h"
-#include "proto/credentials.h"
+#include "proto/transport.h"
 
 namespace sluice::cli {
 namespace {

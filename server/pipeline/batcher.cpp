@@ -1,8 +1,9 @@
 #include "server/pipeline/batcher.h"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
+
+#include "common/polling.h"
 
 namespace sluice::server {
 namespace {
@@ -45,11 +46,7 @@ std::vector<JobPtr> Batcher::Take(const BatchRule& rule, std::chrono::microsecon
 void Batcher::Poll(std::unique_lock<std::mutex>& lock, std::chrono::microseconds patience) {
   has_poller_ = true;
   polling_ = true;
-  lock.unlock();
-  for (const auto end = Clock::now() + patience; polling_ && Clock::now() < end;) {
-    std::this_thread::yield();
-  }
-  while (!lock.try_lock()) std::this_thread::yield();
+  PollUnlocked(lock, patience, [this] { return !polling_; });
   polling_ = false;
   has_poller_ = false;
 }

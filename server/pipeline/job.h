@@ -10,7 +10,6 @@
 
 #include "codecs/codecs.h"
 #include "common/plan.h"
-#include "kernels/backend.h"
 #include "server/pipeline/budget.h"
 #include "server/pipeline/region.h"
 #include "server/pipeline/tally.h"

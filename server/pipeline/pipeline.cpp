@@ -173,8 +173,7 @@ Lease Pipeline::CountExtra(std::size_t bytes, std::string_view what) const {
 void Pipeline::CountMetadata(Job& job) const {
   std::size_t bytes = 2 * job.decoded.metadata.bytes();
   for (const StackPage& page : job.stack) bytes += 2 * page.metadata.bytes();
-  if (job.metadata.use_count() > 0 || bytes <= std::max(job.pixel_bytes(), kUncountedMetadataBytes))
-    return;
+  if (bytes <= std::max(job.pixel_bytes(), kUncountedMetadataBytes)) return;
   try {
     job.metadata = CountExtra(bytes, "the file's metadata");
   } catch (const Error& error) {
@@ -192,7 +191,7 @@ const Tally& Pipeline::TallyAt(Station station) const {
 
 void Pipeline::Submit(JobPtr job) {
   Engine* engine = job->engine;
-  CountMetadata(*job);
+  if (job->next == Station::kFilter) CountMetadata(*job);
   const Station station = job->report.status.ok() ? job->next : Station::kDeliver;
   job->at = TallyAt(station).Add();
   switch (station) {

@@ -9,6 +9,7 @@
 
 #include "common/text.h"
 #include "proto/credentials.h"
+#include "proto/transport.h"
 #include "sluice/status.h"
 
 namespace sluice::server {

@@ -30,13 +30,6 @@ constexpr int kLeastStreamsInQuota = 32;
 // For the last results to leave the socket's buffer.
 constexpr std::chrono::seconds kLinger{1};
 
-// gRPC removes a socket file before it binds, even that of a running server.
-bool IsLiveSocket(const std::string& path) {
-  const auto peer = wire::SocketAddress(path);
-  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
-  return peer && connect(probe.get(), reinterpret_cast<const sockaddr*>(&*peer), sizeof *peer) == 0;
-}
-
 // gRPC is content if it can bind any one of a name's addresses, as ::1 for a taken localhost.
 bool IsTakenInPart(const std::string& address) {
   const std::size_t colon = address.rfind(':');
@@ -146,7 +139,9 @@ RpcServer::RpcServer(Pipeline& pipeline, const RpcConfig& config)
     : state_(std::make_unique<State>(pipeline, config)) {
   for (const std::string& address : config.listen) {
     const std::optional<std::string> path = wire::UnixPath(address);
-    if (path ? IsLiveSocket(*path) : IsTakenInPart(address)) FailToListen(address);
+    // gRPC removes a socket file before it binds, even that of a running server.
+    if (path ? wire::ConnectToUnixSocket(*path).valid() : IsTakenInPart(address))
+      FailToListen(address);
     if (path && config.shared_bytes > 0) {
       state_->memory_sockets.emplace_back(*path + std::string(wire::kMemorySocketSuffix),
                                           state_->regions);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Files that a user writes by hand: kernels, recipes and secrets. What is wrong with one is thrown
+// as kBadStep with the cause alone, for the caller to name the file.
+namespace sluice {
+
+// Up to 32 MiB. Also reads a pipe.
+std::string ReadSmallFile(const std::filesystem::path& path);
+
+std::string_view WithoutByteOrderMark(std::string_view text);
+
+// Without a byte-order mark. A line may still end in a carriage return.
+std::vector<std::string_view> LinesOfFile(std::string_view text);
+
+}  // namespace sluice
