@@ -30,6 +30,7 @@ add_library(sluice_codecs STATIC
   refusals.cpp
   samples.cpp
   tags.cpp
+  tiff_description.cpp
   tiff_file.cpp
   tiff_layout.cpp
   tiff_reader.cpp

@@ -118,8 +118,8 @@ Metadata Carried(Metadata metadata, const Shape& shape, const EncodeOptions& opt
   }
   RefreshExif(metadata.exif, resizing);
   RefreshXmp(metadata.xmp, resizing);
-  if (format == Format::kFits) ResizeWcs(metadata.fits.cards, resizing);
-  if (format == Format::kTiff) RefreshTiffTags(metadata.tiff.tags, resizing, warnings);
+  if (format == Format::kFits) ResizeFitsHeader(metadata.fits, resizing, warnings);
+  if (format == Format::kTiff) RefreshTiffTags(metadata.tiff, resizing, warnings);
   if (format == Format::kTiff && HasMakerNote(metadata.exif))
     warnings.push_back(NotWritten("EXIF's maker note", format));
 

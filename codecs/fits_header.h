@@ -17,7 +17,8 @@ std::string FitsCard(std::string_view keyword, std::string_view value);
 // Whether a card is still true of a result: not one that lays out, scales or sums up the samples.
 bool OutlivesFiltering(std::string_view card);
 
-// Keeps each place on the sky where it was: CRPIX, CDELT, CD, PC and SIP's polynomials.
-void ResizeWcs(FitsHeader::Cards& cards, const Resizing& resizing);
+// Corrects the world coordinates and the image's sections, and warns of other cards that speak of
+// the old pixels.
+void ResizeFitsHeader(FitsHeader& header, const Resizing& resizing, Warnings& warnings);
 
 }  // namespace sluice::codecs

@@ -53,6 +53,7 @@ struct TiffParts {
   Directory tags;
   bool planar = false;
   bool premultiplied = false;  // In the file. The decoded pixels are not.
+  bool calibrated = false;     // Its resolution is a specimen's scale, not a size to print at.
 };
 
 struct FitsHeader {

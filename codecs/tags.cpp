@@ -98,6 +98,10 @@ double NumberIn(const Directory& directory, std::uint16_t code, double if_absent
   return std::isfinite(number) ? number : if_absent;
 }
 
+std::string TextIn(const Directory& directory, std::uint16_t code) {
+  return directory.contains(code) ? directory.at(code).text() : "";
+}
+
 std::size_t OffsetIn(const Directory& directory, std::uint16_t code) {
   return static_cast<std::size_t>(std::clamp(NumberIn(directory, code, 0), 0.0, 0x1p60));
 }

@@ -33,6 +33,8 @@ using Directory = std::map<std::uint16_t, Tag>;
 
 // `if_absent` also where the tag holds no number.
 double NumberIn(const Directory& directory, std::uint16_t code, double if_absent);
+// Empty where the tag is absent.
+std::string TextIn(const Directory& directory, std::uint16_t code);
 // A place or a size in a file. Zero where the tag holds none.
 std::size_t OffsetIn(const Directory& directory, std::uint16_t code);
 

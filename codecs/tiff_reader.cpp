@@ -228,6 +228,7 @@ Warnings DecodeTiffPages(std::span<const std::byte> file, std::span<Page> pages)
   for (Page& page : pages) {
     Decoded decoded = walk.Decode(page.pixels);
     page.metadata = std::move(decoded.metadata);
+    page.metadata.tiff.calibrated |= pages.front().metadata.tiff.calibrated;
     for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
     walk.Next(warnings);
   }

@@ -12,6 +12,7 @@
 #include "codecs/file_view.h"
 #include "codecs/markup.h"
 #include "codecs/samples.h"
+#include "codecs/tiff_description.h"
 #include "common/text.h"
 
 namespace sluice::codecs {
@@ -53,65 +54,6 @@ bool IsStorage(std::uint16_t code) {
 
 bool IsGeoTag(const Directory::value_type& entry) {
   return std::ranges::count(kGeoTags, entry.first) > 0;
-}
-
-std::string TextIn(const Directory& tags, std::uint16_t code) {
-  return tags.contains(code) ? tags.at(code).text() : "";
-}
-
-// These three descriptions tell programs how the pages form an array.
-bool IsImageJ(std::string_view text) { return text.starts_with("ImageJ="); }
-bool IsOme(std::string_view text) { return Trim(text).ends_with("OME>"); }
-bool IsShaped(std::string_view text) { return text.starts_with("{\"shape\": ["); }
-
-void RefreshOme(std::string& xml, const Resizing& resizing) {
-  const auto scale = [&](std::string_view name, double factor, bool whole) {
-    EditValues(xml, name, [&](std::string_view old) {
-      const double value = ParseNumber(old).value_or(0) * factor;
-      return whole ? std::format("{:.0f}", value) : std::format("{}", value);
-    });
-  };
-  if (resizing.changes()) {
-    scale("SizeX", 1 / resizing.x(), true);
-    scale("SizeY", 1 / resizing.y(), true);
-    scale("PhysicalSizeX", resizing.x(), false);
-    scale("PhysicalSizeY", resizing.y(), false);
-  }
-  static constexpr std::array<std::string_view, 9> kTypes{
-      "uint8", "uint16", "int16", "float", "int8", "int32", "uint32", "double", "bit"};
-  const std::string_view type = kTypes.at(static_cast<int>(resizing.to.type) - 1);
-  bool retyped = false;
-  EditValues(xml, "Type", [&](std::string_view old) {
-    const bool of_samples = std::ranges::count(kTypes, old) > 0;
-    retyped |= of_samples && old != type;
-    return std::string(of_samples ? type : old);
-  });
-  if (retyped) EraseStretches(xml, " SignificantBits=\"", "\"");
-}
-
-void RefreshDescription(Directory& tags, const Resizing& resizing) {
-  std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION);
-  if (text.empty()) return;
-  if (IsImageJ(text)) {
-    for (const char* key : {"\nmin=", "\nmax="}) {
-      const std::size_t start = text.find(key);
-      if (start != std::string::npos) text.erase(start, text.find('\n', start + 1) - start);
-    }
-  } else if (IsOme(text)) {
-    RefreshOme(text, resizing);
-  } else {
-    const auto sides = [](const Shape& shape) {
-      return std::format("{}, {}", shape.height, shape.width);
-    };
-    const std::size_t found = text.rfind(sides(resizing.from), text.find(']'));
-    if (found != std::string::npos)
-      text.replace(found, sides(resizing.from).size(), sides(resizing.to));
-  }
-  tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
-  // Here the resolution is the specimen's scale, not a size to print at.
-  if (!resizing.changes() || IsShaped(text) || !ResolutionIn(tags)) return;
-  tags[TIFFTAG_XRESOLUTION] = Tag::Fraction(tags[TIFFTAG_XRESOLUTION].Number() / resizing.x());
-  tags[TIFFTAG_YRESOLUTION] = Tag::Fraction(tags[TIFFTAG_YRESOLUTION].Number() / resizing.y());
 }
 
 // Whether raster coordinates name the centres of pixels, not their corners.
@@ -159,14 +101,8 @@ std::optional<float> NodataIn(const Directory& page) {
 }
 
 void CheckNoHiddenPages(const Directory& first, std::size_t pages) {
-  const std::string text = TextIn(first, TIFFTAG_IMAGEDESCRIPTION);
-  std::size_t planes = first.contains(kStkPlanes) ? first.at(kStkPlanes).count() : 1;
-  constexpr std::string_view kImages = "\nimages=";
-  if (const std::size_t found = text.find(kImages); IsImageJ(text) && found != std::string::npos) {
-    std::from_chars(text.data() + found + kImages.size(), text.data() + text.size(), planes);
-  }
-  const bool truncated = IsShaped(text) && text.find("\"truncated\": true") != std::string::npos;
-  if (pages == 1 && (planes > 1 || truncated)) {
+  const bool stk = first.contains(kStkPlanes) && first.at(kStkPlanes).count() > 1;
+  if (pages == 1 && (stk || DescribesSeveralPlanes(TextIn(first, TIFFTAG_IMAGEDESCRIPTION)))) {
     throw Unsupported(Format::kTiff,
                       "a whole stack in one page, as in STK and ImageJ's largest files,");
   }
@@ -183,7 +119,8 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset) {
   page.erase(TIFFTAG_XMLPACKET);
   if (page.erase(TIFFTAG_SUBIFD) > 0) warnings.emplace_back("the TIFF's overviews were dropped");
   const std::string description = TextIn(page, TIFFTAG_IMAGEDESCRIPTION);
-  if (IsImageJ(description) || IsOme(description) || IsShaped(description)) {
+  metadata.tiff.calibrated = IsImageJ(description) || IsOme(description);
+  if (metadata.tiff.calibrated || IsShaped(description)) {
     metadata.tiff.tags.insert(page.extract(TIFFTAG_IMAGEDESCRIPTION));
   }
   metadata.exif = TakeExif(file, page, warnings);
@@ -203,14 +140,22 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset) {
   return decoded;
 }
 
-void RefreshTiffTags(Directory& tags, const Resizing& resizing, Warnings& warnings) {
+void RefreshTiffTags(TiffParts& tiff, const Resizing& resizing, Warnings& warnings) {
+  Directory& tags = tiff.tags;
   if (tags.contains(TIFFTAG_GDAL_METADATA)) {
     std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA);
     EraseStretches(xml, "<Item name=\"STATISTICS_", "</Item>");
     tags[TIFFTAG_GDAL_METADATA] = Tag::Text(xml);
   }
-  RefreshDescription(tags, resizing);
+  if (std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION); !text.empty()) {
+    RefreshDescription(text, resizing, warnings);
+    tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
+  }
   if (!resizing.changes()) return;
+  if (tiff.calibrated && ResolutionIn(tags)) {
+    tags[TIFFTAG_XRESOLUTION] = Tag::Fraction(tags[TIFFTAG_XRESOLUTION].Number() / resizing.x());
+    tags[TIFFTAG_YRESOLUTION] = Tag::Fraction(tags[TIFFTAG_YRESOLUTION].Number() / resizing.y());
+  }
   ResizeGeoTransform(tags, resizing);
   if (tags.erase(TIFFTAG_RPCCOEFFICIENT) > 0) {
     warnings.emplace_back("the RPC camera model was dropped: it does not fit the new size");

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <string_view>
 
 #include "codecs/codecs.h"
 
@@ -16,7 +15,7 @@ void CheckNoHiddenPages(const Directory& first, std::size_t pages);
 Decoded ReadTiffTags(TagReader& file, std::size_t offset);
 
 // Drops statistics, and makes the rest true of the result.
-void RefreshTiffTags(Directory& tags, const Resizing& resizing, Warnings& warnings);
+void RefreshTiffTags(TiffParts& tiff, const Resizing& resizing, Warnings& warnings);
 // For a picture that was turned.
 void DropTiffGeometry(Directory& tags, Warnings& warnings);
 // For a result that is no TIFF.

@@ -163,7 +163,7 @@ def test_pages_are_filtered_one_by_one(through: Filter, source: Path) -> None:
 @pytest.mark.parametrize("flavour", ["imagej", "ome", "shaped"])
 def test_a_hyperstack_keeps_its_axes_and_scale(through: Filter, source: Path, flavour: str) -> None:
     levels = np.arange(6, dtype="u2").reshape(3, 2, 1, 1)
-    about = {"axes": "ZCYX", "PhysicalSizeX": 0.25, "min": 0}
+    about = {"axes": "ZCYX", "PhysicalSizeX": 0.25, "min": 0, "xorigin": 10}
     tifffile.imwrite(
         source / "a.tif",
         levels * np.ones((8, 12), "u2"),
@@ -176,9 +176,18 @@ def test_a_hyperstack_keeps_its_axes_and_scale(through: Filter, source: Path, fl
         (series,) = stack.series
         assert (series.kind, series.axes, series.dtype) == (flavour, "ZCYX", "f4")
         np.testing.assert_allclose(series.asarray(), levels * np.ones((4, 6)), atol=1e-5)
-        assert stack.pages[0].resolution == ((4, 4) if flavour == "shaped" else (2, 2))
+        for page in stack.pages:
+            assert page.aspage().resolution == ((4, 4) if flavour == "shaped" else (2, 2))
+        assert flavour != "imagej" or stack.imagej_metadata["xorigin"] == 5
         assert "\nmin=" not in stack.pages[0].description
         assert flavour != "ome" or 'PhysicalSizeX="0.5"' in stack.ome_metadata
+
+
+def test_a_resize_warns_of_rois(through: Filter, source: Path) -> None:
+    ome = '<OME><ROI ID="ROI:0"><Union><Point ID="Shape:0" X="3" Y="4"/></Union></ROI></OME>'
+    tifffile.imwrite(source / "a.tif", noise(8, 8), description=ome, metadata=None)
+    assert through(source / "a.tif", step="box")[1] == ""
+    assert "ROIs still count" in through(source / "a.tif", step="resize:width=4")[1]
 
 
 def test_a_stack_hidden_in_one_page_is_refused(through: Filter, source: Path) -> None:
@@ -323,6 +332,27 @@ def test_a_resized_fits_shows_the_same_sky(
     paths = source / "a.fits", through(source / "a.fits", step="resize:width=8")[0]
     before, after = (wcs(fits.getheader(path)).calc_footprint(center=False) for path in paths)
     np.testing.assert_allclose(after, before, atol=1e-10)
+
+
+def test_a_resized_fits_has_its_sections_or_a_warning(
+    through: Filter, source: Path, fits: Any
+) -> None:
+    cards = {
+        "DATASEC": ("[1:32,1:24]", "lit"),
+        "BIASSEC": "[40:33,24:24]",
+        "CCDSEC": "[101:132,1:24]",
+        "TRIMSEC": "[*,*]",
+        "PIXSCALE": 0.2,
+    }
+    header = fits.Header()
+    header.update(cards)
+    fits.writeto(source / "a.fits", noise(24, 40), header)
+    assert through(source / "a.fits", step="box")[1] == ""
+    path, said = through(source / "a.fits", step="resize:width=20,height=6,stretch=1")
+    header = fits.getheader(path)
+    assert (header["DATASEC"], header.comments["DATASEC"]) == ("[1:16,1:6]", "lit")
+    assert (header["BIASSEC"], header["CCDSEC"]) == ("[20:17,6:6]", cards["CCDSEC"])
+    assert said.endswith("old size: TRIMSEC, PIXSCALE\n")
 
 
 def test_compressed_fits_is_refused(through: Filter, source: Path, fits: Any) -> None:
