@@ -20,6 +20,19 @@ std::optional<Format> FormatOfExtension(const std::filesystem::path& path) {
   return found == formats.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<std::string> ForeignKindOf(const std::filesystem::path& path) {
+  constexpr const char* kRaw = "camera raw";
+  static const std::map<std::string, std::string> kinds{
+      {".avif", "AVIF"},     {".exr", "OpenEXR"}, {".gif", "GIF"},       {".heic", "HEIC"},
+      {".heif", "HEIC"},     {".hif", "HEIC"},    {".jp2", "JPEG 2000"}, {".jxl", "JPEG XL"},
+      {".psd", "Photoshop"}, {".tga", "TGA"},     {".arw", kRaw},        {".cr2", kRaw},
+      {".cr3", kRaw},        {".crw", kRaw},      {".dng", kRaw},        {".nef", kRaw},
+      {".orf", kRaw},        {".pef", kRaw},      {".raf", kRaw},        {".rw2", kRaw},
+      {".rwl", kRaw},        {".x3f", kRaw}};
+  const auto found = kinds.find(Lower(path.extension().native()));
+  return found == kinds.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format,
                                  std::optional<SampleType> type) {
   const std::optional<Format> named = FormatOfExtension(input);

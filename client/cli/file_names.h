@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "sluice/image.h"
 
@@ -12,6 +13,10 @@ inline const std::filesystem::path kPipeName = "-";
 
 // In any letter case.
 std::optional<Format> FormatOfExtension(const std::filesystem::path& path);
+
+// "HEIC" or "camera raw", where the extension is that of a picture which Sluice neither reads nor
+// writes.
+std::optional<std::string> ForeignKindOf(const std::filesystem::path& path);
 
 // `input` with an extension of `format`. One that names no image format is part of the name, so
 // that `scan.001` and `scan.002` stay apart. PNM with f32 samples is `.pfm`.

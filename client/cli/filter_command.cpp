@@ -17,13 +17,27 @@
 #include "client/cli/session.h"
 #include "client/cli/small_job.h"
 #include "client/cli/summary.h"
+#include "common/text.h"
 #include "common/thread_pool.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {
 namespace {
 
+void WarnOfForeignPictures(const Statistics& statistics, Console& console) {
+  std::vector<std::string> counts;
+  counts.reserve(statistics.foreign_pictures.size());
+  for (const auto& [kind, count] : statistics.foreign_pictures) {
+    counts.push_back(std::format("{} {}", count, kind));
+  }
+  if (counts.empty()) return;
+  console.Say(std::format(
+      "warning: left out pictures that Sluice cannot read ({}); convert them to JPEG, PNG or TIFF",
+      Join(counts)));
+}
+
 ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& console) {
+  WarnOfForeignPictures(statistics, console);
   const Status reports = run.FinishReports();
   if (!reports.ok()) console.Say(reports.message);
   if (Interrupted()) {

@@ -127,6 +127,10 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
   }
   if (!IsImage(found)) {
     Skip(&Statistics::not_images);
+    if (const std::optional<std::string> kind = ForeignPictureOf(found)) {
+      const std::scoped_lock lock(record_mutex_);
+      ++statistics_.foreign_pictures[*kind];
+    }
     return std::nullopt;
   }
   try {

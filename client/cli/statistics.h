@@ -32,6 +32,7 @@ struct Statistics {
   std::uint64_t written = 0;
   std::uint64_t failed = 0;
   std::uint64_t not_images = 0;
+  std::map<std::string, std::uint64_t> foreign_pictures;  // Those of them, by ForeignKindOf.
   std::uint64_t existing = 0;
   std::uint64_t pixels = 0;
   std::uint64_t shared = 0;

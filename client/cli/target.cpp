@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <format>
 
 #include "client/cli/file_names.h"
@@ -16,16 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Whoever writes `-o a.gif` does not mean a folder.
-constexpr std::array<std::string_view, 11> kUnwrittenExtensions{
-    ".avif", ".dng", ".exr", ".gif", ".hdr", ".heic", ".jp2", ".jxl", ".pdf", ".psd", ".tga"};
-
 [[noreturn]] void RefuseUsage(const std::string& why) { throw Error(Reason::kBadOption, why); }
 
 // Whether the output's extension names a format, which the recipe then gets.
 bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
   const std::string extension = Lower(output.extension().native());
-  if (std::ranges::count(kUnwrittenExtensions, extension) > 0) {
+  // Whoever writes `-o a.gif` does not mean a folder.
+  if (ForeignKindOf(output) || extension == ".hdr" || extension == ".pdf") {
     RefuseUsage(std::format("-o {}: Sluice does not write {} files; end a folder's name with /",
                             output.string(), extension));
   }

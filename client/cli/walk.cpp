@@ -20,6 +20,9 @@ std::optional<Found::Kind> KindOf(const fs::directory_entry& entry) {
   return link ? Found::Kind::kLinkToFile : Found::Kind::kFile;
 }
 
+// Such a file may borrow a picture's name, as macOS's `._a.jpg` does.
+bool IsHidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
+
 // Pictures that only serve the one beside them: GDAL's overviews and masks, a camera's thumbnails.
 bool IsSideCar(const fs::path& path) {
   const std::string extension = Lower(path.extension().native());
@@ -31,10 +34,13 @@ bool IsSideCar(const fs::path& path) {
 bool IsImage(const Found& found) {
   if (found.kind == Found::Kind::kNamed) return true;
   if (found.kind != Found::Kind::kFile && found.kind != Found::Kind::kLinkToFile) return false;
-  // A hidden file may borrow an image's name, as macOS's `._a.jpg` does.
-  const bool hidden = found.path.filename().native().starts_with('.');
-  if (!hidden && FormatOfExtension(found.path)) return true;
+  if (!IsHidden(found.path) && FormatOfExtension(found.path)) return true;
   return !IsSideCar(found.path) && StartsAsImage(found.path);
+}
+
+std::optional<std::string> ForeignPictureOf(const Found& found) {
+  if (found.kind == Found::Kind::kOther || IsHidden(found.path)) return std::nullopt;
+  return ForeignKindOf(found.path);
 }
 
 Walk::Walk(std::vector<fs::path> inputs, fs::path output)

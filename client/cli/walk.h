@@ -26,6 +26,9 @@ struct Found {
 // By its extension or its first bytes. A named file is always taken for one, and a side-car never.
 bool IsImage(const Found& found);
 
+// For what is no image: as ForeignKindOf, unless it is hidden or no file.
+std::optional<std::string> ForeignPictureOf(const Found& found);
+
 // Goes through the inputs, and holds only the folders on the way to the current one. It stays out
 // of the output folder, if there is one.
 class Walk {

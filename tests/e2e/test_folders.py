@@ -47,6 +47,18 @@ def test_no_image_is_a_failure(server: Server, source: Path, out: Path) -> None:
     assert "no images" in server.filter(source, "-o", out, "-f", "box", status=1).stderr
 
 
+def test_pictures_that_cannot_be_read_are_named_by_kind(
+    server: Server, source: Path, out: Path
+) -> None:
+    for name in ["a.HEIC", "b.heif", "._a.HEIC", "c.gif", "d.avif", "e.jxl", "f.CR3", "g.mov"]:
+        (source / name).write_bytes(bytes(64))
+    kinds = "(1 AVIF, 1 GIF, 2 HEIC, 1 JPEG XL, 1 camera raw)"
+    assert kinds in server.filter(source, "-o", out, "-f", "box", status=1).stderr
+    save(source / "really-a-jpeg.heic", noise(), format="JPEG")
+    assert kinds in server.filter(source, "-o", out, "-f", "box", "--quiet").stderr
+    assert files_in(out) == ["really-a-jpeg.heic"]
+
+
 def test_names_keep_their_bytes(server: Server, source: Path, out: Path) -> None:
     names = [os.fsdecode(b"caf\xe9.png"), "图.png", "a b.png", "two\nlines.png", "n" * 251 + ".png"]
     for name in names:
