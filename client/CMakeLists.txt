@@ -13,7 +13,8 @@ add_library(sluice_client STATIC
   region.cpp
   room_sizer.cpp
   sharing.cpp
-  stream.cpp)
+  stream.cpp
+  unix_socket.cpp)
 target_include_directories(sluice_client PUBLIC include)
 target_link_libraries(sluice_client
   PUBLIC sluice_common Threads::Threads

@@ -25,8 +25,8 @@ constexpr int kServing = 1;
 template <class Response, class Request>
 Response Query(const client::Connector& connector, std::size_t place, const std::string& method,
                const Request& request) {
-  grpc::TemplatedGenericStub<Request, Response> stub(
-      connector.Connect(connector.addresses().RouteFor(place)));
+  const client::Connection connection = connector.Connect(connector.addresses().RouteFor(place));
+  grpc::TemplatedGenericStub<Request, Response> stub(connection.channel);
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + connector.options().timeout);
   connector.Authorize(context);

@@ -1,6 +1,8 @@
 #include "client/connection.h"
 
+#include <fcntl.h>
 #include <grpcpp/create_channel.h>
+#include <grpcpp/create_channel_posix.h>
 
 #include <utility>
 
@@ -40,7 +42,7 @@ Connector::Connector(ClientOptions options)
   }
 }
 
-std::shared_ptr<grpc::Channel> Connector::Connect(const Route& route) const {
+Connection Connector::Connect(const Route& route) const {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -54,7 +56,16 @@ std::shared_ptr<grpc::Channel> Connector::Connect(const Route& route) const {
   // TLS checks the certificate against the authority.
   const std::string& authority = options_.tls_name.empty() ? route.authority : options_.tls_name;
   if (!authority.empty()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, authority);
-  return grpc::CreateCustomChannel(route.target, credentials_, arguments);
+
+  const std::optional<std::string> path = wire::UnixPath(route.target);
+  Descriptor connected = path ? wire::ConnectToUnixSocket(*path) : Descriptor(-1);
+  const int copy = fcntl(connected.get(), F_DUPFD_CLOEXEC, 0);  // gRPC closes this one.
+  if (copy < 0)
+    return {.channel = grpc::CreateCustomChannel(route.target, credentials_, arguments)};
+  if (authority.empty()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+  return {std::make_unique<UnixSocket>(std::move(connected),
+                                       std::chrono::milliseconds(kKeepaliveTimeoutMs)),
+          grpc::CreateCustomInsecureChannelFromFd(route.target, copy, arguments)};
 }
 
 void Connector::Authorize(grpc::ClientContext& context) const {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "client/addresses.h"
+#include "client/unix_socket.h"
 #include "sluice/client.h"
 
 namespace sluice::client {
@@ -17,6 +18,12 @@ namespace sluice::client {
 class Busy : public Error {
  public:
   explicit Busy(const std::string& message) : Error(Reason::kUnavailable, message) {}
+};
+
+// A channel with a connection of its own.
+struct Connection {
+  std::unique_ptr<UnixSocket> socket;  // Null where gRPC makes the connection.
+  std::shared_ptr<grpc::Channel> channel;
 };
 
 // Where a client's calls go, and what they show to be let in. Thread-safe.
@@ -28,8 +35,8 @@ class Connector {
   [[nodiscard]] const ClientOptions& options() const { return options_; }
   [[nodiscard]] const Addresses& addresses() const { return addresses_; }
 
-  // A channel with a connection of its own, which opens with the first call.
-  [[nodiscard]] std::shared_ptr<grpc::Channel> Connect(const Route& route) const;
+  // Where it cannot connect, the first call fails with the cause.
+  [[nodiscard]] Connection Connect(const Route& route) const;
   void Authorize(grpc::ClientContext& context) const;
 
   // For a call that ended with `status` before it had its first answer. Throws kBadRequest, Busy,

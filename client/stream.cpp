@@ -60,11 +60,9 @@ Stream::Stream(const Connector& connector, const Route& route, const Recipe& rec
     : backlog_(backlog),
       sharing_(sharing),
       address_(connector.options().address),
-      stub_(v1::FilterService::NewStub(connector.Connect(route))),
-      cancel_with_job_(backlog.cancellation(), [this] {
-        retire_.request_stop();
-        context_.TryCancel();
-      }) {
+      connection_(connector.Connect(route)),
+      stub_(v1::FilterService::NewStub(connection_.channel)),
+      cancel_with_job_(backlog.cancellation(), [this] { Cancel(); }) {
   grant_ = sharing_.GrantOf(Open(connector, recipe));
   if (connector.addresses().is_list()) server_ = PeerAddress(context_.peer());
   generation_ = backlog_.StreamOpened();
@@ -72,6 +70,12 @@ Stream::Stream(const Connector& connector, const Route& route, const Recipe& rec
 }
 
 Stream::~Stream() { HalfClose(); }
+
+void Stream::Cancel() {
+  retire_.request_stop();
+  context_.TryCancel();
+  if (connection_.socket != nullptr) connection_.socket->Cut();
+}
 
 std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
   // A deadline would bound the whole call, not just its first answer.
@@ -82,7 +86,7 @@ std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
     std::condition_variable_any().wait_for(lock, answered, connector.options().timeout,
                                            [] { return false; });
     timed_out = !answered.stop_requested();
-    if (timed_out) context_.TryCancel();
+    if (timed_out) Cancel();
   });
 
   connector.Authorize(context_);
@@ -182,7 +186,7 @@ void Stream::Receive() {
     ReadResults();
   } catch (const std::exception& error) {
     cause = error.what();
-    context_.TryCancel();
+    Cancel();
   }
   retire_.request_stop();
   half_closed_.wait();  // Finish must not meet a write, and the table must be complete.

@@ -53,6 +53,7 @@ class Stream {
 
   // Returns the server's sharing instance.
   std::string Open(const Connector& connector, const Recipe& recipe);
+  void Cancel();
   bool AwaitFewerThan(std::size_t share, Clock::time_point deadline);
   bool Send(Pending image);
   bool Write(Pending image, Placement placement);  // With writing_ held.
@@ -67,6 +68,7 @@ class Stream {
   std::shared_ptr<const Grant> grant_;  // Null: all goes as chunks.
   const std::string address_;
   std::string server_;
+  const Connection connection_;
   const std::unique_ptr<v1::FilterService::Stub> stub_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::FilterRequest, v1::FilterResponse>> call_;

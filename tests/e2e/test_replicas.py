@@ -185,21 +185,24 @@ def test_health_follows_the_server() -> None:
         assert run("sluice", "health", env=variables).returncode == 3
 
 
-def test_ctrl_c_works_with_a_frozen_server_on_a_unix_socket(
-    source: Path, out: Path, tmp_path_factory: pytest.TempPathFactory
+@pytest.mark.parametrize("ctrl_c", [True, False])
+def test_a_frozen_server_on_a_unix_socket_is_left(
+    source: Path, out: Path, tmp_path_factory: pytest.TempPathFactory, ctrl_c: bool
 ) -> None:
     repeat(save(source / "a.pgm", noise(1000, 1000)), 2000)
     with (
         serve("--backend", "cpu", listen=f"unix:{tmp_path_factory.mktemp('s')}/s") as server,
         started(
-            *command(server.address, source, out),
+            *command(server.address, source, out, "--connections=1", "--retry-seconds=0"),
             stderr=subprocess.PIPE,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as cli,
     ):
         wait_until(lambda: written(out))
         server.process.send_signal(signal.SIGSTOP)
-        time.sleep(0.3)  # For the socket to fill.
-        cli.send_signal(signal.SIGINT)
-        assert b"interrupted" in cli.communicate(timeout=PATIENCE)[1]
-    assert cli.returncode == -signal.SIGINT
+        if ctrl_c:
+            time.sleep(0.3)  # For the socket to fill.
+            cli.send_signal(signal.SIGINT)
+        said = cli.communicate(timeout=PATIENCE)[1]
+    assert (b"interrupted" if ctrl_c else b"the server is gone") in said
+    assert cli.returncode == (-signal.SIGINT if ctrl_c else 3)

@@ -89,8 +89,7 @@ struct Result {
 // Images on their way through a server. Unless the job is cancelled, each one that Submit took gets
 // exactly one Result, whatever becomes of the server: once max_attempts or reconnect_timeout is
 // spent, the reason is kUnavailable or the server's last. A server that freezes is noticed within a
-// minute over TCP. On a Unix socket gRPC cannot abandon a blocked write, so outcomes and the
-// destructor can wait until that server resumes or dies.
+// minute.
 //
 // Any number of threads may call any of the methods at once. Call Next on other threads than
 // Submit: one thread that does both blocks for ever if it submits past the bounds in JobOptions.
