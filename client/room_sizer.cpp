@@ -14,7 +14,7 @@ constexpr double kPastAnyRegion = 0x1p50;
 }  // namespace
 
 std::size_t RoomSizer::RoomFor(const Input& input) const {
-  if (const auto exact = ExactSize(input)) return *exact;
+  if (const auto exact = ExactSize(input); exact && !enlarges_) return *exact;
   const auto size = static_cast<double>(input.bytes.size());
   const std::scoped_lock lock(mutex_);
   double guess = kFirstGrowth * size;
@@ -32,7 +32,9 @@ std::size_t RoomSizer::RoomFor(const Input& input) const {
 }
 
 void RoomSizer::Learn(const Input& input, std::size_t result_bytes) {
-  if (input.bytes.size() == 0 || ExactSize(input)) return;
+  const std::optional<std::size_t> exact = ExactSize(input);
+  if (exact && result_bytes > *exact) enlarges_ = true;
+  if (input.bytes.size() == 0 || (exact && !enlarges_)) return;
   const std::scoped_lock lock(mutex_);
   recent_.push_back({static_cast<double>(input.bytes.size()), static_cast<double>(result_bytes)});
   if (recent_.size() > kRemembered) recent_.pop_front();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <mutex>
@@ -9,7 +10,8 @@
 namespace sluice::client {
 
 // Says how much room to offer for an image's result: exactly enough for raw pixels that stay raw,
-// and otherwise a little more than recent results suggest. Thread-safe.
+// until one has been enlarged, and otherwise a little more than recent results suggest.
+// Thread-safe.
 class RoomSizer {
  public:
   explicit RoomSizer(const Recipe& recipe) : options_(recipe.options), encoding_(recipe.encoding) {}
@@ -27,6 +29,7 @@ class RoomSizer {
 
   const Options options_;
   const Encoding encoding_;
+  std::atomic<bool> enlarges_ = false;
   mutable std::mutex mutex_;
   std::deque<Sizes> recent_;
 };

@@ -77,6 +77,7 @@ def test_arrivals_follow_the_seed_and_the_rate(load: Load) -> None:
         ("--size 640x480 --output-type f32", {}, 12),
         ("--size 64x48 --encode png", {"SLUICE_SHARED_MIB": "8"}, 12),
         ("--size 64x48 --no-shared-memory", {}, 0),
+        ("--size 640x480 -f resize:factor=2 --concurrency 2", {}, 12),  # In the second level.
     ],
 )
 def test_a_private_server_shares_memory(

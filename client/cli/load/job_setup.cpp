@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/chain.h"
+
 namespace sluice::cli {
 namespace {
 
@@ -22,12 +24,23 @@ std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& i
   return std::clamp<std::size_t>(kOpenLoopBytes / mean, 4, kOpenLoopImages);
 }
 
+std::size_t RoomForRaw(const Recipe& recipe, const Shape& raw) {
+  const SampleType type = recipe.options.output_type.value_or(raw.type);
+  const std::size_t unresized = raw.WithType(type).bytes();
+  try {
+    const Chain chain(recipe.steps, recipe.options);
+    const std::size_t bytes = chain.WidestPlan()->OutputShape(raw).WithType(type).bytes();
+    return bytes > unresized ? bytes + bytes / 4 : unresized;  // A job's margin for a guess.
+  } catch (const Error&) {
+    return unresized;  // The server may know more filters.
+  }
+}
+
 // The server pins a region of raw pixels, which takes time. For files only touched pages count.
 std::size_t RoomBytes(const LoadCommand& command, const std::vector<TestImage>& images,
                       std::size_t results) {
   if (const std::optional<Shape>& raw = images.front().input.raw) {
-    const Shape result = raw->WithType(command.recipe.options.output_type.value_or(raw->type));
-    return results * (std::max(raw->bytes(), result.bytes()) + kPadding);
+    return results * (std::max(raw->bytes(), RoomForRaw(command.recipe, *raw)) + kPadding);
   }
   return kLeastFileRoom + results * kFileGrowth * (TotalBytes(images) / images.size());
 }
