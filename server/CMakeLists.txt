@@ -39,8 +39,8 @@ target_link_libraries(sluice_rpc
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve
   PUBLIC sluice_pipeline
-  PRIVATE sluice_nvjpeg sluice_rpc sluice_cli11 absl::log_initialize absl::log_sink_registry
-    nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
+  PRIVATE sluice_nvjpeg sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
+    absl::log_sink_registry nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
 
 add_executable(sluice-server main.cpp)
 target_link_libraries(sluice-server PRIVATE sluice_serve)

@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "proto/transport.h"
+
 namespace sluice::server {
 namespace {
 
@@ -154,7 +156,9 @@ void CheckAddresses(const RpcConfig& config) {
   if (config.listen.empty() || std::ranges::count(config.listen, "") > 0) {
     throw CLI::ValidationError("--listen", "an address is empty");
   }
-  const auto is_unix = [](const std::string& address) { return address.starts_with("unix:"); };
+  const auto is_unix = [](const std::string& address) {
+    return wire::UnixPath(address).has_value();
+  };
   if (config.shared_bytes > 0 && std::ranges::none_of(config.listen, is_unix)) {
     throw CLI::ValidationError("--shared-mib",
                                "memory is shared only over a Unix socket; add --listen unix:PATH");

@@ -4,9 +4,7 @@
 #include <cstdlib>
 #include <format>
 #include <iostream>
-#include <memory>
 #include <ranges>
-#include <tuple>
 
 #include "client/cli/console.h"
 #include "client/cli/files.h"
@@ -99,17 +97,17 @@ ExitStatus RunFilter(FilterCommand command) {
   JobOptions options{.streams = command.connections.value_or(threads)};
   // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
-  auto job = std::make_unique<Job>(session.Start(options));
+  Job job = session.Start(options);
   const Capacity capacity{.readers = threads,
                           .writers = threads,
-                          .streams = job->streams(),
+                          .streams = job.streams(),
                           .codec_threads = server.info().codec_threads};
 
   DeferInterrupts();
-  FilterRun run(command, server.max_file_bytes(), EnoughImages(command.server, server.info()), *job,
+  FilterRun run(command, server.max_file_bytes(), EnoughImages(command.server, server.info()), job,
                 console);
   const bool previewed =
-      command.preview.empty() || WritePreview(command, server.max_file_bytes(), *job, console);
+      command.preview.empty() || WritePreview(command, server.max_file_bytes(), job, console);
   if (command.target == Target::kNone)
     return previewed ? ExitStatus::kDone : ExitStatus::kImagesFailed;
   const Clock::time_point start = Clock::now();
@@ -117,8 +115,6 @@ ExitStatus RunFilter(FilterCommand command) {
   if (!command.quiet && command.target != Target::kPipe) {
     std::cout << Summary(statistics, server.info(), capacity, Clock::now() - start) << std::flush;
   }
-  // On a Unix socket, ending the job would wait for a frozen server. The program ends soon anyway.
-  if (Interrupted()) std::ignore = job.release();
   const ExitStatus status = Conclude(run, statistics, console);
   return status == ExitStatus::kDone && !previewed ? ExitStatus::kImagesFailed : status;
 }

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <iostream>
-#include <memory>
 #include <optional>
-#include <tuple>
 
 #include "client/cli/console.h"
 #include "client/cli/interrupts.h"
@@ -123,16 +121,16 @@ ExitStatus RunLoad(LoadCommand command) {
   std::vector<TestImage> images = MakeWorkload(command, server);
   JobOptions options = OptionsFor(command, images);
   options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
-  auto job = std::make_unique<Job>(StartJob(session, options));
-  if (options.shared_bytes > 0) MoveInto(*job, images);
+  Job job = StartJob(session, options);
+  if (options.shared_bytes > 0) MoveInto(job, images);
 
   LoadResults results{.server = server.info(),
                       .workload = Describe(command, images),
                       .mean_input_bytes = TotalBytes(images) / images.size(),
-                      .connections = job->streams()};
+                      .connections = job.streams()};
   std::cout << LoadHeading(results) << std::flush;
   Verifier verifier(command, images, server);
-  Driver driver(*job, images, command.schedule, command.verify ? &verifier : nullptr,
+  Driver driver(job, images, command.schedule, command.verify ? &verifier : nullptr,
                 files.trace ? &*files.trace : nullptr);
   for (const Level& level : command.levels) {
     Figures& figures = results.levels.emplace_back(driver.Run(level));
@@ -142,8 +140,6 @@ ExitStatus RunLoad(LoadCommand command) {
     if (!results.ending.ok()) break;
   }
   if (results.levels.size() > 1) std::cout << SweepTable(results) << std::flush;
-  // On a Unix socket, ending the job would wait for a frozen server. The program ends soon anyway.
-  if (!results.ending.ok()) std::ignore = job.release();
   return Conclude(command, results, files);
 }
 
