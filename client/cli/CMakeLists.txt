@@ -2,18 +2,20 @@ find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 add_library(sluice_cli STATIC
-  busy_time.cpp
   command_line.cpp
   console.cpp
-  contact_sheet.cpp
   describe.cpp
   describe_taps.cpp
-  destination.cpp
   file_names.cpp
   files.cpp
-  filter_command.cpp
-  filter_run.cpp
-  histogram.cpp
+  filter/contact_sheet.cpp
+  filter/destination.cpp
+  filter/filter_command.cpp
+  filter/filter_run.cpp
+  filter/name_clashes.cpp
+  filter/preview.cpp
+  filter/small_job.cpp
+  filter/target.cpp
   interrupts.cpp
   load/chart.cpp
   load/comparison.cpp
@@ -27,21 +29,19 @@ add_library(sluice_cli STATIC
   load/text.cpp
   load/verifier.cpp
   load/workload.cpp
-  name_clashes.cpp
-  outcome.cpp
-  preview.cpp
   private_server.cpp
   recipe_file.cpp
-  report_file.cpp
+  report/busy_time.cpp
+  report/histogram.cpp
+  report/outcome.cpp
+  report/report_file.cpp
+  report/statistics.cpp
+  report/summary.cpp
+  report/timings_file.cpp
+  report/trace_file.cpp
   server_link.cpp
   session.cpp
   side_job.cpp
-  small_job.cpp
-  statistics.cpp
-  summary.cpp
-  target.cpp
-  timings_file.cpp
-  trace_file.cpp
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_set

@@ -8,7 +8,7 @@
 #include <limits>
 #include <sstream>
 
-#include "client/cli/target.h"
+#include "client/cli/filter/target.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "sluice/info.h"

@@ -8,7 +8,7 @@
 #include "client/cli/describe.h"
 #include "client/cli/describe_taps.h"
 #include "client/cli/exit_status.h"
-#include "client/cli/filter_command.h"
+#include "client/cli/filter/filter_command.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"

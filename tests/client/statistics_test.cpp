@@ -1,9 +1,9 @@
-#include "client/cli/statistics.h"
+#include "client/cli/report/statistics.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "client/cli/summary.h"
+#include "client/cli/report/summary.h"
 
 namespace sluice::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "client/cli/load/figures.h"
 #include "client/cli/load/verifier.h"
 #include "client/cli/load/workload.h"
-#include "client/cli/trace_file.h"
+#include "client/cli/report/trace_file.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

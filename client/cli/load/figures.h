@@ -10,7 +10,7 @@
 
 #include "client/cli/load/settings.h"
 #include "client/cli/load/verifier.h"
-#include "client/cli/statistics.h"
+#include "client/cli/report/statistics.h"
 #include "sluice/info.h"
 
 namespace sluice::cli {

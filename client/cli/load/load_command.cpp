@@ -12,7 +12,7 @@
 #include "client/cli/load/json.h"
 #include "client/cli/load/page.h"
 #include "client/cli/load/text.h"
-#include "client/cli/report_file.h"
+#include "client/cli/report/report_file.h"
 #include "client/cli/server_link.h"
 #include "client/cli/session.h"
 #include "common/names.h"

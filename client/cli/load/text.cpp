@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "client/cli/summary.h"
+#include "client/cli/report/summary.h"
 #include "common/text.h"
 
 namespace sluice::cli {

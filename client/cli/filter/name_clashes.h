@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/command_line.h"
+#include "client/cli/filter/settings.h"
 
 namespace sluice::cli {
 

@@ -1,4 +1,4 @@
-#include "client/cli/histogram.h"
+#include "client/cli/report/histogram.h"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "client/cli/command_line.h"
+#include "client/cli/filter/settings.h"
 
 // What -o and --format mean together.
 namespace sluice::cli {

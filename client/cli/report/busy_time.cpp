@@ -1,4 +1,4 @@
-#include "client/cli/busy_time.h"
+#include "client/cli/report/busy_time.h"
 
 #include <algorithm>
 #include <iterator>

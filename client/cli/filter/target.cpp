@@ -1,4 +1,4 @@
-#include "client/cli/target.h"
+#include "client/cli/filter/target.h"
 
 #include <unistd.h>
 

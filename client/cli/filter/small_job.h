@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/cli/command_line.h"
+#include "client/cli/filter/settings.h"
 
 namespace sluice::cli {
 

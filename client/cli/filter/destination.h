@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "client/cli/command_line.h"
+#include "client/cli/filter/settings.h"
 #include "client/cli/walk.h"
 
 namespace sluice::cli {

@@ -1,4 +1,4 @@
-#include "client/cli/statistics.h"
+#include "client/cli/report/statistics.h"
 
 #include <algorithm>
 #include <functional>

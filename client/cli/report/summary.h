@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "client/cli/statistics.h"
+#include "client/cli/report/statistics.h"
 #include "sluice/info.h"
 
 namespace sluice::cli {

@@ -1,4 +1,4 @@
-#include "client/cli/filter_run.h"
+#include "client/cli/filter/filter_run.h"
 
 #include <algorithm>
 #include <format>

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/report_file.h"
+#include "client/cli/report/report_file.h"
 #include "sluice/report.h"
 
 namespace sluice::cli {

@@ -8,13 +8,13 @@
 #include <string>
 #include <unordered_map>
 
-#include "client/cli/command_line.h"
 #include "client/cli/console.h"
-#include "client/cli/destination.h"
-#include "client/cli/statistics.h"
-#include "client/cli/throttle.h"
-#include "client/cli/timings_file.h"
-#include "client/cli/trace_file.h"
+#include "client/cli/filter/destination.h"
+#include "client/cli/filter/settings.h"
+#include "client/cli/filter/throttle.h"
+#include "client/cli/report/statistics.h"
+#include "client/cli/report/timings_file.h"
+#include "client/cli/report/trace_file.h"
 #include "client/cli/walk.h"
 #include "sluice/client.h"
 

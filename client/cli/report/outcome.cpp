@@ -1,4 +1,4 @@
-#include "client/cli/outcome.h"
+#include "client/cli/report/outcome.h"
 
 #include "common/names.h"
 

@@ -1,4 +1,4 @@
-#include "client/cli/report_file.h"
+#include "client/cli/report/report_file.h"
 
 #include <format>
 #include <set>

@@ -1,4 +1,4 @@
-#include "client/cli/small_job.h"
+#include "client/cli/filter/small_job.h"
 
 #include <cstdint>
 #include <filesystem>

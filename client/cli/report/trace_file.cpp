@@ -1,4 +1,4 @@
-#include "client/cli/trace_file.h"
+#include "client/cli/report/trace_file.h"
 
 #include <algorithm>
 #include <format>
@@ -7,7 +7,7 @@
 #include <optional>
 #include <sstream>
 
-#include "client/cli/outcome.h"
+#include "client/cli/report/outcome.h"
 #include "common/names.h"
 #include "common/text.h"
 

@@ -1,4 +1,4 @@
-#include "client/cli/summary.h"
+#include "client/cli/report/summary.h"
 
 #include <format>
 

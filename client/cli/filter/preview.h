@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "client/cli/command_line.h"
 #include "client/cli/console.h"
+#include "client/cli/filter/settings.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

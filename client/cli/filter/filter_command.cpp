@@ -1,4 +1,4 @@
-#include "client/cli/filter_command.h"
+#include "client/cli/filter/filter_command.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,13 +8,13 @@
 
 #include "client/cli/console.h"
 #include "client/cli/files.h"
-#include "client/cli/filter_run.h"
+#include "client/cli/filter/filter_run.h"
+#include "client/cli/filter/name_clashes.h"
+#include "client/cli/filter/preview.h"
+#include "client/cli/filter/small_job.h"
 #include "client/cli/interrupts.h"
-#include "client/cli/name_clashes.h"
-#include "client/cli/preview.h"
+#include "client/cli/report/summary.h"
 #include "client/cli/session.h"
-#include "client/cli/small_job.h"
-#include "client/cli/summary.h"
 #include "common/text.h"
 #include "common/thread_pool.h"
 #include "sluice/client.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/cli/command_line.h"
 #include "client/cli/exit_status.h"
+#include "client/cli/filter/settings.h"
 
 namespace sluice::cli {
 

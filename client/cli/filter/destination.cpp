@@ -1,4 +1,4 @@
-#include "client/cli/destination.h"
+#include "client/cli/filter/destination.h"
 
 #include <format>
 #include <utility>

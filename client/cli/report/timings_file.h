@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "client/cli/outcome.h"
-#include "client/cli/report_file.h"
+#include "client/cli/report/outcome.h"
+#include "client/cli/report/report_file.h"
 
 namespace sluice::cli {
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/busy_time.h"
-#include "client/cli/histogram.h"
-#include "client/cli/outcome.h"
+#include "client/cli/report/busy_time.h"
+#include "client/cli/report/histogram.h"
+#include "client/cli/report/outcome.h"
 
 namespace sluice::cli {
 

@@ -1,4 +1,4 @@
-#include "client/cli/timings_file.h"
+#include "client/cli/report/timings_file.h"
 
 #include <format>
 #include <nlohmann/json.hpp>

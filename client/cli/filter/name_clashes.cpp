@@ -1,4 +1,4 @@
-#include "client/cli/name_clashes.h"
+#include "client/cli/filter/name_clashes.h"
 
 #include <absl/container/flat_hash_set.h>
 

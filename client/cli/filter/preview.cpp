@@ -1,4 +1,4 @@
-#include "client/cli/preview.h"
+#include "client/cli/filter/preview.h"
 
 #include <algorithm>
 #include <array>
@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/contact_sheet.h"
 #include "client/cli/files.h"
+#include "client/cli/filter/contact_sheet.h"
 #include "client/cli/side_job.h"
 #include "client/cli/walk.h"
 
