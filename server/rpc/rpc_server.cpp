@@ -75,9 +75,12 @@ void ConfigureTransport(grpc::ServerBuilder& builder, const RpcConfig& config) {
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   }
-  // gRPC gathers a whole message before the service sees it. Past this it cancels calls.
+  // gRPC gathers a whole message before the service sees it. Past this it cancels calls, and near
+  // it refuses new ones, health checks too. So a full house must leave some spare.
+  const std::size_t full_house =
+      std::max(config.max_streams, kLeastStreamsInQuota) * kTransportBytesOfAStream;
   grpc::ResourceQuota quota;
-  quota.Resize(std::max(config.max_streams, kLeastStreamsInQuota) * kTransportBytesOfAStream);
+  quota.Resize(full_house + full_house / 4);
   quota.SetMaxThreads(kReflectionThreads);
   builder.SetResourceQuota(quota);
 }
