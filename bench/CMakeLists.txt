@@ -1,7 +1,11 @@
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS imgproc)
 
 add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp)
 target_link_libraries(sluice_reference PUBLIC sluice_common)
+
+add_library(sluice_workload STATIC workload.cpp)
+target_link_libraries(sluice_workload PUBLIC sluice_pipeline sluice_reference)
 
 add_executable(sluice-bench
   main.cpp
@@ -9,10 +13,12 @@ add_executable(sluice-bench
   rates.cpp
   report.cpp
   settings.cpp
-  timing.cpp
-  workload.cpp)
-target_link_libraries(sluice-bench
-  PRIVATE sluice_pipeline sluice_reference sluice_cli11 nlohmann_json::nlohmann_json)
+  timing.cpp)
+target_link_libraries(sluice-bench PRIVATE sluice_workload sluice_cli11 nlohmann_json::nlohmann_json)
+
+add_executable(sluice-cpu-bench beside_opencv.cpp)
+target_link_libraries(sluice-cpu-bench
+  PRIVATE sluice_workload sluice_cli11 nlohmann_json::nlohmann_json opencv_imgproc)
 
 add_executable(sluice-echo echo.cpp)
 target_link_libraries(sluice-echo PRIVATE sluice_wire sluice_cli11)

@@ -6,8 +6,9 @@
 #include <span>
 
 #include "bench/report.h"
+#include "common/cores.h"
+#include "common/heap.h"
 #include "common/text.h"
-#include "common/thread_pool.h"
 
 namespace sluice::bench {
 namespace {
@@ -82,7 +83,7 @@ class Machine {
   }
 
  private:
-  std::unique_ptr<Backend> cpu_ = MakeCpuBackend(AvailableCores());
+  std::unique_ptr<Backend> cpu_ = MakeCpuBackend(std::make_shared<Cores>());
   std::unique_ptr<Backend> gpu_;
   DeviceRates rates_;
 };
@@ -129,6 +130,7 @@ int Main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using sluice::Reason;
+  sluice::KeepFreedBuffers();  // As the server does.
   try {
     return sluice::bench::Main(argc, argv);
   } catch (const std::exception&) {

@@ -11,8 +11,8 @@
 
 #include "bench/reference/image.h"
 #include "common/chain.h"
+#include "common/cores.h"
 #include "common/text.h"
-#include "common/thread_pool.h"
 
 namespace sluice::bench {
 namespace {
@@ -132,9 +132,8 @@ Images::Images(const ImageSettings& settings, const Backend& backend) {
     outputs.push_back({next + total, shape});
     next += Room(shape);
   }
-  ThreadPool(AvailableCores()).ParallelFor(inputs.size(), [&](std::size_t i) {
-    reference::FillWithNoise(inputs[i], i);
-  });
+  Cores().ParallelFor(inputs.size(),
+                      [&](std::size_t i) { reference::FillWithNoise(inputs[i], i); });
 }
 
 Workload::Workload(const Trial& trial, const Images& images, const Backend& backend) {
@@ -180,7 +179,7 @@ reference::Comparison Workload::Check(bool every_image) const {
   const double allowed = (every_image ? kThoroughProducts : kQuickProducts) * threads;
 
   std::vector<reference::Comparison> results(checked.size());
-  ThreadPool(static_cast<int>(threads)).ParallelFor(checked.size(), [&](std::size_t i) {
+  Cores().ParallelFor(checked.size(), [&](std::size_t i) {
     reference::Job job = ReferenceJob(*checked[i].plan);
     job.row_stride =
         static_cast<int>(std::ceil(products / allowed)) | 1;  // Odd: all rows of a tile.

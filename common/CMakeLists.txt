@@ -18,9 +18,14 @@ add_library(sluice_common STATIC
   step_text.cpp
   taps_text.cpp
   text.cpp
-  thread_pool.cpp
   version.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.
 target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+
+# Apart, so that the client library does not need libuv.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv>=1.50)
+add_library(sluice_cores STATIC cores.cpp thread_pool.cpp)
+target_link_libraries(sluice_cores PUBLIC sluice_common PRIVATE PkgConfig::libuv)

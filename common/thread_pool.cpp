@@ -1,20 +1,8 @@
 #include "common/thread_pool.h"
 
-#include <sched.h>
-
-#include <algorithm>
-#include <atomic>
-#include <future>
-#include <memory>
 #include <utility>
 
 namespace sluice {
-
-int AvailableCores() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return std::max(1, CPU_COUNT(&allowed));
-}
 
 ThreadPool::ThreadPool(int threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
@@ -27,24 +15,6 @@ void ThreadPool::Post(std::function<void()> task) {
     tasks_.push_back(std::move(task));
   }
   changed_.notify_one();
-}
-
-void ThreadPool::ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) body(index);
-  };
-  if (count <= 1 || size() <= 1) return work();
-
-  std::vector<std::future<void>> workers;
-  for (std::size_t i = 0; i < std::min(count, threads_.size()); ++i) {
-    const auto task = std::make_shared<std::packaged_task<void()>>(work);
-    workers.push_back(task->get_future());
-    Post([task] { (*task)(); });
-  }
-  // All must end before one may throw, as they use this frame.
-  for (const auto& worker : workers) worker.wait();
-  for (auto& worker : workers) worker.get();
 }
 
 void ThreadPool::Stop() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstddef>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -10,22 +9,14 @@
 
 namespace sluice {
 
-// The processors that this process may run on.
-int AvailableCores();
-
 // Runs tasks in the order in which they come. Thread-safe.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
   ~ThreadPool() { Stop(); }
 
-  [[nodiscard]] int size() const { return static_cast<int>(threads_.size()); }
-
   // `task` must not throw.
   void Post(std::function<void()> task);
-
-  // Calls `body` for each of 0 to count - 1, and waits. Throws what a call threw.
-  void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body);
 
   // Waits for the tasks posted so far. Later ones are dropped.
   void Stop();

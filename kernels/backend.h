@@ -76,7 +76,8 @@ class Backend {
   [[nodiscard]] virtual Status Health() const { return {}; }
 };
 
-std::unique_ptr<Backend> MakeCpuBackend(int threads);
+class Cores;
+std::unique_ptr<Backend> MakeCpuBackend(std::shared_ptr<Cores> cores);
 
 struct CudaOptions {
   int device = 0;

@@ -3,8 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <cstdlib>
-
-#include "common/thread_pool.h"
+#include <utility>
 
 namespace sluice::server {
 namespace {
@@ -37,7 +36,8 @@ std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
 
 }  // namespace
 
-std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::string& reason) {
+std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<Cores> cores,
+                                      std::string& reason) {
   std::vector<Processor> processors;
   reason = choice.backend == "auto" ? "found a usable GPU" : "asked for by --backend";
   if (choice.backend != "cpu") {
@@ -50,7 +50,7 @@ std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::string
       reason = cause;
     }
   }
-  processors.push_back({MakeCpuBackend(AvailableCores())});
+  processors.push_back({MakeCpuBackend(std::move(cores))});
   return processors;
 }
 

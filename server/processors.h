@@ -16,6 +16,7 @@ struct ProcessorChoice {
 
 // The GPUs, and then the CPU, which always comes so that a GPU server can run `--impl cpu`. Sets
 // `reason` to why the first is what it is. Throws where a GPU that was asked for cannot be used.
-std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::string& reason);
+std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<Cores> cores,
+                                      std::string& reason);
 
 }  // namespace sluice::server

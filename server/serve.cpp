@@ -44,9 +44,10 @@ void Run(Settings settings, const std::function<void(Processor&)>& adapt) {
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
   std::signal(SIGPIPE, SIG_IGN);  // The reader of the log may go away.
 
-  auto processors = OpenProcessors(settings.processors, settings.rpc.backend_reason);
+  const auto cores = std::make_shared<Cores>(settings.threads);
+  auto processors = OpenProcessors(settings.processors, cores, settings.rpc.backend_reason);
   std::ranges::for_each(processors, adapt);
-  Pipeline pipeline(std::move(processors), settings.pipeline);
+  Pipeline pipeline(std::move(processors), cores, settings.pipeline);
   const ServerInfo info = pipeline.Describe();
   spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, Join(info.devices),
                settings.rpc.backend_reason);

@@ -98,7 +98,9 @@ void AddAccessFlags(Flags flags, AccessFiles& files) {
   flags.File("--token-file", files.token, "Clients need the bearer token that this holds");
 }
 
-void AddProcessorFlags(Flags flags, ProcessorChoice& processors, PipelineConfig& pipeline) {
+void AddProcessorFlags(Flags flags, Settings& settings) {
+  ProcessorChoice& processors = settings.processors;
+  PipelineConfig& pipeline = settings.pipeline;
   flags.Choice("--backend", processors.backend, {"auto", "cuda", "cpu"},
                "What filters the images; auto takes a GPU if there is one");
   flags.Add("--devices", processors.devices, "The GPUs to use, such as 0,2; without it, all")
@@ -109,8 +111,10 @@ void AddProcessorFlags(Flags flags, ProcessorChoice& processors, PipelineConfig&
                "What codes JPEG; auto takes the GPU where it can");
   flags.Number("--lanes", pipeline.engine.lanes, 0, 64,
                "Batches in progress at once on each device; 0 is 6 on a GPU, else 2");
-  flags.Number("--codec-threads", pipeline.codec_threads, 1, 1024,
-               "Threads that decode and encode");
+  flags.Number("--threads", settings.threads, 1, 1024,
+               "Threads that filter, decode or encode on the CPU at once");
+  flags.Number("--codec-threads", pipeline.codec_threads, 0, 1024,
+               "The most of them that decode and encode; 0 is all");
 }
 
 void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
@@ -178,7 +182,7 @@ std::variant<Settings, int> ParseSettings(int argc, const char* const* argv) {
   Settings settings = DefaultSettings();
   AddServiceFlags({app, "Service"}, settings.rpc, settings.log);
   AddAccessFlags({app, "Access"}, settings.rpc.access);
-  AddProcessorFlags({app, "Processors"}, settings.processors, settings.pipeline);
+  AddProcessorFlags({app, "Processors"}, settings);
   AddMemoryFlags({app, "Memory"}, settings.pipeline, settings.rpc);
   AddLimitFlags({app, "Limits"}, settings.pipeline.limits, settings.rpc);
   try {

@@ -15,6 +15,7 @@ constexpr int kExitUsage = 2;
 struct Settings {
   LogConfig log;
   ProcessorChoice processors;
+  int threads = AvailableCores();
   PipelineConfig pipeline;
   RpcConfig rpc;
 };

@@ -30,10 +30,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def rewrite(page: Path, tables: Mapping[str, Callable[[Results], str]], results: Results) -> None:
-    """Replaces what stands between `<!-- table: NAME -->` and `<!-- end -->`."""
+    """Replaces what stands between `<!-- table: NAME -->` and `<!-- end -->`, for these names."""
 
     def fill(match: re.Match[str]) -> str:
         return f"<!-- table: {match[1]} -->\n{tables[match[1]](results)}\n<!-- end -->"
 
-    pattern = re.compile(r"<!-- table: (\w+) -->.*?<!-- end -->", re.DOTALL)
+    pattern = re.compile(rf"<!-- table: ({'|'.join(tables)}) -->.*?<!-- end -->", re.DOTALL)
     page.write_text(pattern.sub(fill, page.read_text()))

@@ -45,7 +45,7 @@ add_library(sluice_cli STATIC
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_set
-  PRIVATE sluice_cli11 sluice_wire indicators::indicators nlohmann_json::nlohmann_json)
+  PRIVATE sluice_cli11 sluice_cores sluice_wire indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)

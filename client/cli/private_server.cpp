@@ -1,7 +1,6 @@
 #include "client/cli/private_server.h"
 
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -14,8 +13,8 @@
 #include <thread>
 
 #include "client/cli/interrupts.h"
-#include "common/descriptor.h"
 #include "common/text.h"
+#include "proto/transport.h"
 #include "sluice/report.h"
 
 namespace sluice::cli {
@@ -80,14 +79,6 @@ pid_t Spawn(std::vector<std::string> arguments) {
   _exit(kCannotExecute);
 }
 
-// gRPC would back off for far longer than the server takes to start.
-bool Listens(const fs::path& path) {
-  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
-}
-
 }  // namespace
 
 PrivateServer::PrivateServer(const std::vector<std::string>& flags) {
@@ -111,7 +102,8 @@ PrivateServer::~PrivateServer() { Stop(); }
 
 void PrivateServer::AwaitListening() {
   const Clock::time_point deadline = Clock::now() + kStartTimeout;
-  while (!Listens(socket_)) {
+  // gRPC would back off for far longer than the server takes to start.
+  while (!wire::ConnectToUnixSocket(socket_.native()).valid()) {
     if (int status = 0; waitpid(process_, &status, WNOHANG) == process_) {
       process_ = -1;
       FailToStart(WIFEXITED(status) ? std::format("it exited with status {}", WEXITSTATUS(status))

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <iostream>
 #include <limits>
-#include <thread>
 #include <vector>
 
+#include "common/cores.h"
 #include "common/text.h"
 #include "proto/transport.h"
 
@@ -66,8 +66,6 @@ std::chrono::milliseconds ToMilliseconds(double seconds) {
 }
 
 // Eight connections fill a loopback socket, and fewer threads a memory-backed folder.
-int UsefulThreads() {
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 2, 8);
-}
+int UsefulThreads() { return std::clamp(AvailableCores() / 2, 2, 8); }
 
 }  // namespace sluice::cli

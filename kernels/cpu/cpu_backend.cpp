@@ -2,10 +2,10 @@
 #include <format>
 #include <utility>
 
-#include "common/thread_pool.h"
+#include "common/cores.h"
 #include "kernels/backend.h"
-#include "kernels/cpu/passes.h"
 #include "kernels/cpu/simd.h"
+#include "kernels/cpu/sweep_runner.h"
 
 namespace sluice {
 namespace {
@@ -13,82 +13,57 @@ namespace {
 // A huge window, or very many channels, need more. The scratch then stands for it in the budgets.
 constexpr std::size_t kUncountedTileBytes = std::size_t{32} << 20;
 
-// Where in an image's scratch each pass but the last writes. One takes over the place of an earlier
-// of its size that nothing reads any more.
-struct ScratchLayout {
-  ScratchLayout(const Plan& plan, const Shape& input) : shapes(plan.Shapes(input)) {
-    std::vector<Value> holders;
-    for (Value value = 0; value + 1 < std::ssize(shapes); ++value) {
-      const auto spent = std::ranges::find_if(holders, [&](Value holder) {
-        return plan.passes[holder].last_reader < value &&
-               shapes[holder].bytes() == shapes[value].bytes();
-      });
-      if (spent != holders.end()) {
-        offsets.push_back(offsets[std::exchange(*spent, value)]);
-      } else {
-        holders.push_back(value);
-        offsets.push_back(bytes);
-        bytes += (shapes[value].bytes() + sizeof(float) - 1) / sizeof(float) * sizeof(float);
-      }
-    }
-  }
+// Longer than a JPEG takes to code, so that only a slow codec makes a lane share a core.
+constexpr std::chrono::milliseconds kLanePatience{15};
 
-  [[nodiscard]] cpu::Operands OperandsOf(const Work& work, Value index) const {
-    const auto written = [&](Value value) {
-      return value == std::ssize(offsets) ? work.output
-                                          : ImageView{work.scratch + offsets[value], shapes[value]};
-    };
-    const auto read = [&](Value value) { return value == kInput ? work.input : written(value); };
-    const Pass& pass = work.plan->passes[index];
-    return {read(pass.source), read(pass.second), written(index)};
-  }
-
-  std::vector<Shape> shapes;
-  std::vector<std::size_t> offsets;
-  std::size_t bytes = 0;
-};
+// Several for each thread, so that all end at about the same time.
+int TilesFor(int helpers) { return helpers == 0 ? 1 : 4 * (helpers + 1); }
 
 class CpuLane final : public Lane {
  public:
-  explicit CpuLane(ThreadPool& threads) : threads_(threads) {}
+  explicit CpuLane(Cores& cores) : cores_(cores) {}
 
   BatchOutcome Run(std::span<const Work> batch) override {
+    const Cores::Turn turn = cores_.Take(kLanePatience);
     const Clock::time_point start = Clock::now();
-    const Plan& plan = *batch.front().plan;
-    std::vector<ScratchLayout> layouts;
-    for (const Work& work : batch) layouts.emplace_back(plan, work.input.shape);
-    for (Value index = 0; index < std::ssize(plan.passes); ++index) RunPass(batch, layouts, index);
-    return {std::vector<std::string>(plan.steps, "cpu"),
+    std::vector<cpu::Schedule> schedules;
+    std::size_t sweeps = 0;
+    for (const Work& work : batch) {
+      sweeps = std::max(sweeps, schedules.emplace_back(*work.plan, work.input.shape).sweeps.size());
+    }
+    for (std::size_t index = 0; index < sweeps; ++index) RunSweep(batch, schedules, index);
+    return {std::vector<std::string>(batch.front().plan->steps, "cpu"),
             {{.stage = Stage::kKernel, .start = start, .duration = Clock::now() - start}}};
   }
 
  private:
-  void RunPass(std::span<const Work> batch, std::span<const ScratchLayout> layouts, Value index) {
-    std::vector<cpu::TileWriter> writers;
+  void RunSweep(std::span<const Work> batch, std::span<const cpu::Schedule> schedules,
+                std::size_t index) {
+    const int wanted = cpu::PartsOf(TilesFor(cores_.spare()), static_cast<int>(batch.size()));
+    std::vector<cpu::SweepRunner> runners;
     std::vector<std::pair<std::size_t, cpu::Tile>> tiles;
     for (std::size_t image = 0; image < batch.size(); ++image) {
-      const Pass& pass = batch[image].plan->passes[index];
-      const cpu::Operands operands = layouts[image].OperandsOf(batch[image], index);
-      writers.push_back(cpu::PrepareTiles(pass, operands));
-      for (const cpu::Tile& tile : cpu::CutIntoTiles(pass, operands.output.shape))
-        tiles.emplace_back(image, tile);
+      const cpu::Schedule& schedule = schedules[image];
+      if (index >= schedule.sweeps.size() || batch[image].abandoned()) continue;
+      for (const cpu::Tile& tile : schedule.Tiles(schedule.sweeps[index], wanted)) {
+        tiles.emplace_back(runners.size(), tile);
+      }
+      runners.emplace_back(batch[image], schedule, schedule.sweeps[index]);
     }
-    threads_.ParallelFor(tiles.size(), [&](std::size_t i) {
-      const auto& [image, tile] = tiles[i];
-      if (!batch[image].abandoned()) writers[image](tile);
-    });
+    cores_.ParallelFor(tiles.size(),
+                       [&](std::size_t i) { runners[tiles[i].first].Run(tiles[i].second); });
   }
 
-  ThreadPool& threads_;
+  Cores& cores_;
 };
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : threads_(threads) {}
+  explicit CpuBackend(std::shared_ptr<Cores> cores) : cores_(std::move(cores)) {}
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
   [[nodiscard]] std::string device() const override {
-    return std::format("CPU ({} threads, {})", threads_.size(), cpu::TargetName());
+    return std::format("CPU ({} threads, {})", cores_->count(), cpu::TargetName());
   }
   [[nodiscard]] std::vector<std::string> implementations() const override {
     return {"auto", "cpu"};
@@ -102,25 +77,28 @@ class CpuBackend final : public Backend {
   void Check(const Plan& /*plan*/) const override {}
 
   [[nodiscard]] std::size_t ScratchBytes(const Plan& plan, const Shape& input) const override {
-    const ScratchLayout layout(plan, input);
-    std::size_t tile = 0;
-    for (std::size_t i = 0; i < plan.passes.size(); ++i) {
-      tile = std::max(tile, cpu::TileBytes(plan.passes[i], layout.shapes[i]));
+    const cpu::Schedule schedule(plan, input);
+    std::size_t counted = 0;
+    for (const cpu::Sweep& sweep : schedule.sweeps) {
+      const std::size_t bytes = cpu::SweepRunner::Bytes(plan, schedule, sweep);
+      if (bytes <= kUncountedTileBytes) continue;
+      const std::size_t tiles = schedule.Tiles(sweep, TilesFor(cores_->count() - 1)).size();
+      counted = std::max(counted, bytes * std::min<std::size_t>(cores_->count(), tiles));
     }
-    return layout.bytes + (tile > kUncountedTileBytes ? tile * threads_.size() : 0);
+    return schedule.scratch_bytes + counted;
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
-    return std::make_unique<CpuLane>(threads_);
+    return std::make_unique<CpuLane>(*cores_);
   }
 
  private:
-  ThreadPool threads_;
+  std::shared_ptr<Cores> cores_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> MakeCpuBackend(int threads) {
-  return std::make_unique<CpuBackend>(threads);
+std::unique_ptr<Backend> MakeCpuBackend(std::shared_ptr<Cores> cores) {
+  return std::make_unique<CpuBackend>(std::move(cores));
 }
 
 }  // namespace sluice

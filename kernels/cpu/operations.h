@@ -1,14 +1,10 @@
 #pragma once
 
 #include "common/resampling.h"
-#include "kernels/cpu/passes.h"
+#include "kernels/cpu/tile.h"
 
-// Each operation on one tile of its output, for passes.cpp.
+// Each operation but correlation on one tile of its output, for passes.cpp.
 namespace sluice::cpu {
-
-void Run(const Correlation& correlation, const Operands& images, const Tile& tile);
-Tile LargestTile(const Kernel& kernel, const Shape& shape);
-std::size_t TileFloats(const Kernel& kernel, const Shape& shape);
 
 void Run(const AlphaResolve& resolve, const Operands& images, const Tile& tile);
 void Run(const Pointwise& operation, const Operands& images, const Tile& tile);

@@ -1,58 +1,95 @@
 #include "kernels/cpu/passes.h"
 
 #include <algorithm>
+#include <utility>
 #include <variant>
 
+#include "kernels/border.h"
+#include "kernels/cpu/correlation.h"
 #include "kernels/cpu/operations.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/transform.h"
 
 namespace sluice::cpu {
 namespace {
 
-Tile LargestTileOf(const Pass& pass, const Shape& shape) {
-  constexpr int kRowSamples = 1024;
-  constexpr int kRows = 64;
-  if (pass.kernel() != nullptr) return LargestTile(*pass.kernel(), shape);
-  // No smaller than the window, or most of the work would be on the halo.
-  const Footprint window = pass.Window();
-  const int width = std::min(shape.width, std::max(window.width, kRowSamples / shape.channels));
-  return {
-      .width = width,
-      .height = std::min(shape.height, std::max({window.height, kRows, 4 * kRowSamples / width}))};
+// A tile of floats about fits the second cache.
+constexpr int kTileRowSamples = 1024;
+constexpr int kTileRows = 120;
+
+std::optional<TransformSize> TransformOf(const Pass& pass, const Shape& shape) {
+  const auto* correlation = std::get_if<Correlation>(&pass.operation);
+  return correlation != nullptr ? ChooseTransform(*correlation, shape) : std::nullopt;
+}
+
+// The first and the count of the places along an axis that stand in `count` places from `first`.
+std::pair<int, int> Covered(int first, int count, int size, Border border) {
+  int least = std::max(first, 0);
+  int most = std::min(first + count, size) - 1;
+  const auto add = [&](int outside) {
+    const int place = BorderIndex(outside, size, border);
+    if (place == kOutside) return;
+    least = std::min(least, place);
+    most = std::max(most, place);
+  };
+  for (int place = first; place < 0; ++place) add(place);
+  for (int place = size; place < first + count; ++place) add(place);
+  return {least, most - least + 1};
 }
 
 }  // namespace
 
-std::vector<Tile> CutIntoTiles(const Pass& pass, const Shape& shape) {
-  const Tile most = LargestTileOf(pass, shape);
-  std::vector<Tile> tiles;
-  for (int y = 0; y < shape.height; y += most.height) {
-    for (int x = 0; x < shape.width; x += most.width) {
-      tiles.push_back(
-          {x, y, std::min(most.width, shape.width - x), std::min(most.height, shape.height - y)});
-    }
-  }
-  return tiles;
+Tile LargestTile(const Pass& pass, const Shape& shape) {
+  if (const auto transform = TransformOf(pass, shape)) return transform->tile;
+  const Footprint window = pass.Window();
+  // A correlation keeps only the rows under its kernel. Others keep their whole halo, and would
+  // spend most of their work on it in a tile smaller than the window.
+  const bool correlates = pass.kernel() != nullptr;
+  const int row_samples = correlates ? LongestTileRow(*pass.kernel()) : kTileRowSamples;
+  const int width =
+      std::min(shape.width, std::max(correlates ? 1 : window.width, row_samples / shape.channels));
+  const int least_rows = correlates ? LeastTileRows(*pass.kernel()) : window.height;
+  const int height = std::max({least_rows, kTileRows, 4 * kTileRowSamples / width});
+  return {.width = width, .height = std::min(shape.height, height)};
 }
 
-std::size_t TileBytes(const Pass& pass, const Shape& shape) {
-  if (pass.kernel() != nullptr) return sizeof(float) * TileFloats(*pass.kernel(), shape);
+std::size_t TileBytes(const Pass& pass, const Shape& shape, const Tile& tile) {
+  if (const auto transform = TransformOf(pass, shape)) return transform->bytes;
+  if (pass.kernel() != nullptr) return sizeof(float) * RingFloats(*pass.kernel(), tile, shape);
   // A median also keeps keys, and sorts them.
   const std::size_t copies = std::holds_alternative<Median>(pass.operation) ? 8 : 2;
-  return copies * sizeof(float) * Patch::Floats(pass.Window(), LargestTileOf(pass, shape), shape);
+  return copies * sizeof(float) * Patch::Floats(pass.Window(), tile, shape);
 }
 
-TileWriter PrepareTiles(const Pass& pass, const Operands& images) {
+bool TakesAnyTile(const Pass& pass, const Shape& shape) { return !TransformOf(pass, shape); }
+
+Tile Reads(const Pass& pass, const Shape& shape, const Tile& tile) {
+  const Footprint window = pass.Window();
+  const Kernel* kernel = pass.kernel();
+  const int left = kernel != nullptr ? kernel->anchor_x() : window.width / 2;
+  const int above = kernel != nullptr ? kernel->anchor_y() : window.height / 2;
+  const Border border = pass.sampling().border;
+  const auto [x, width] =
+      Covered(tile.x - left, tile.width + window.width - 1, shape.width, border);
+  const auto [y, height] =
+      Covered(tile.y - above, tile.height + window.height - 1, shape.height, border);
+  return {x, y, width, height};
+}
+
+TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape) {
   const auto prepare = [&]<class Kind>(const Kind& operation) -> TileWriter {
-    if constexpr (std::is_same_v<Kind, Resample>) {
+    if constexpr (std::is_same_v<Kind, Correlation>) {
+      const auto transform = ChooseTransform(operation, shape);
+      if (transform) return TransformCorrelator(operation, *transform);
+      return DirectCorrelator(operation);
+    } else if constexpr (std::is_same_v<Kind, Resample>) {
       const auto side = operation.vertical ? &Shape::height : &Shape::width;
-      return [&operation, images,
-              taps = ResamplingTaps(operation.interpolation, images.input.shape.*side,
-                                    images.output.shape.*side)](const Tile& tile) {
-        Run(operation, taps, images, tile);
-      };
+      return
+          [&operation, taps = ResamplingTaps(operation.interpolation, source.*side, shape.*side)](
+              const Operands& images, const Tile& tile) { Run(operation, taps, images, tile); };
     } else {
-      return [&operation, images](const Tile& tile) { Run(operation, images, tile); };
+      return
+          [&operation](const Operands& images, const Tile& tile) { Run(operation, images, tile); };
     }
   };
   return std::visit(prepare, pass.operation);

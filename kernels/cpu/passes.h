@@ -1,35 +1,28 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "common/plan.h"
-#include "sluice/image.h"
+#include "kernels/cpu/tile.h"
 
+// One pass of a plan, whatever its operation. `shape` is that of its output.
 namespace sluice::cpu {
 
-// A rectangle of output pixels: what one thread does at a time.
-struct Tile {
-  int x = 0;
-  int y = 0;
-  int width = 0;
-  int height = 0;
-};
-
-struct Operands {
-  ConstImageView input;
-  ConstImageView second;
-  ImageView output;
-};
-
-// Tiles that cover an output, small enough for the cache and many enough for the threads.
-std::vector<Tile> CutIntoTiles(const Pass& pass, const Shape& shape);
+// The size of the tiles that suit a pass: small enough for the cache, large beside its window.
+Tile LargestTile(const Pass& pass, const Shape& shape);
 
 // About what a thread allocates for one tile.
-std::size_t TileBytes(const Pass& pass, const Shape& shape);
+std::size_t TileBytes(const Pass& pass, const Shape& shape, const Tile& tile);
+
+// Whether tiles of other sizes suit it too, so that it can run in those of a later pass.
+bool TakesAnyTile(const Pass& pass, const Shape& shape);
+
+// The rectangle of its source and its second that a tile reads, with what its borders bring in. Not
+// for Resample.
+Tile Reads(const Pass& pass, const Shape& shape, const Tile& tile);
 
 // Writes one tile of the output. It borrows `pass`. Thread-safe.
-using TileWriter = std::function<void(const Tile&)>;
-TileWriter PrepareTiles(const Pass& pass, const Operands& images);
+using TileWriter = std::function<void(const Operands&, const Tile&)>;
+TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape);
 
 }  // namespace sluice::cpu

@@ -7,7 +7,12 @@
 
 namespace sluice::cpu {
 
-void LoadRow(ConstImageView image, const Sampling& sampling, int x, int y, int count, float* out) {
+namespace {
+
+// `convert` takes each run of samples that lie together in the image, from left to right.
+template <class T, class Convert>
+void Gather(const Source& image, const Sampling& sampling, int x, int y, int count, T* out,
+            const Convert& convert) {
   const Shape& shape = image.shape;
   const int source_y = BorderIndex(y, shape.height, sampling.border);
   for (int i = 0; i < count;) {
@@ -15,13 +20,41 @@ void LoadRow(ConstImageView image, const Sampling& sampling, int x, int y, int c
     const int run =
         x + i == source_x && source_x != kOutside ? std::min(count - i, shape.width - source_x) : 1;
     if (source_x == kOutside || source_y == kOutside) {
-      std::fill_n(out + Samples(i, shape), Samples(run, shape), sampling.border_value);
+      std::fill_n(out + Samples(i, shape), Samples(run, shape),
+                  static_cast<T>(sampling.border_value));
     } else {
-      ToFloat(PixelAt(image, source_x, source_y), shape.type, Samples(run, shape),
-              out + Samples(i, shape));
+      convert(image.At(source_x, source_y), Samples(run, shape), out + Samples(i, shape));
     }
     i += run;
   }
+}
+
+}  // namespace
+
+// An odd number of cache lines, so that rows do not compete for the same sets of the cache.
+std::size_t FloatRows::Pitch(std::size_t samples) {
+  constexpr std::size_t kLine = 16;
+  return ((samples + kSlack + kLine - 1) / kLine | 1) * kLine;
+}
+
+std::vector<float*> FloatRows::Pointers() {
+  std::vector<float*> rows;
+  for (std::size_t start = 0; start < floats_.size(); start += pitch_)
+    rows.push_back(&floats_[start]);
+  return rows;
+}
+
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
+             std::uint16_t* out) {
+  Gather(image, sampling, x, y, count, out, ToWords);
+}
+
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count, float* out) {
+  const Shape& shape = image.shape;
+  Gather(image, sampling, x, y, count, out,
+         [&](const std::byte* samples, std::size_t length, float* floats) {
+           ToFloat(samples, shape.type, length, floats);
+         });
   if (!sampling.premultiply) return;
   const int alpha = shape.channels - 1;
   for (float* pixel = out; pixel < out + Samples(count, shape); pixel += shape.channels) {
@@ -29,17 +62,35 @@ void LoadRow(ConstImageView image, const Sampling& sampling, int x, int y, int c
   }
 }
 
-void StoreRow(const float* samples, const Tile& tile, int row, ImageView image) {
+void StoreRow(const float* samples, const Tile& tile, int row, const Target& image) {
   FromFloat(samples, Samples(tile.width, image.shape), image.shape.type,
-            PixelAt(image, tile.x, tile.y + row));
+            image.At(tile.x, tile.y + row));
 }
 
-Patch::Patch(ConstImageView image, const Sampling& sampling, const Footprint& window,
+void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
+                 float* out) {
+  if (channel == kNoChannel) return;
+  for (std::size_t i = channel; i < count; i += channels) out[i] = in[i] * gain;
+}
+
+void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
+               float* spare) {
+  const Shape& shape = images.input.shape;
+  const std::size_t count = Samples(tile.width, shape);
+  if (finish.reads_input()) LoadRow(images.input, {}, tile.x, tile.y + row, tile.width, spare);
+  if (finish != Finish{}) {
+    Combine(sums, finish.gain, finish.input_gain != 0 ? spare : nullptr, finish.input_gain,
+            finish.offset, count);
+  }
+  KeepChannel(spare, finish.kept_channel, finish.kept_gain, shape.channels, count, sums);
+  StoreRow(sums, tile, row, images.output);
+}
+
+Patch::Patch(const Source& image, const Sampling& sampling, const Footprint& window,
              const Tile& tile)
     : width_(tile.width + window.width - 1),
       height_(tile.height + window.height - 1),
-      pitch_(Samples(width_, image.shape) + kSlack),
-      floats_(pitch_ * height_) {
+      rows_(height_, Samples(width_, image.shape)) {
   for (int y = 0; y < height_; ++y) {
     LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
             row(y));
@@ -47,7 +98,7 @@ Patch::Patch(ConstImageView image, const Sampling& sampling, const Footprint& wi
 }
 
 std::size_t Patch::Floats(const Footprint& window, const Tile& tile, const Shape& shape) {
-  return (Samples(tile.width + window.width - 1, shape) + kSlack) *
+  return FloatRows::Pitch(Samples(tile.width + window.width - 1, shape)) *
          (tile.height + window.height - 1);
 }
 

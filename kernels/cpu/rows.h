@@ -1,47 +1,67 @@
 #pragma once
 
+#include <hwy/aligned_allocator.h>
+
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "common/operations.h"
-#include "kernels/cpu/passes.h"
+#include "kernels/cpu/tile.h"
 
 // Reading and writing parts of an image as floats.
 namespace sluice::cpu {
 
-template <class View>
-auto* PixelAt(const View& image, int x, int y) {
-  const std::size_t pixel = static_cast<std::size_t>(y) * image.shape.width + x;
-  return image.data + pixel * image.shape.channels * SampleBytes(image.shape.type);
-}
+// Rows of zeros that start on cache lines, each with kSlack to spare.
+class FloatRows {
+ public:
+  FloatRows(int rows, std::size_t samples) : pitch_(Pitch(samples)), floats_(rows * pitch_) {}
 
-inline std::size_t Samples(int pixels, const Shape& shape) {
-  return static_cast<std::size_t>(pixels) * shape.channels;
-}
+  static std::size_t Pitch(std::size_t samples);
+
+  float* operator[](int row) { return floats_.data() + row * pitch_; }
+  const float* operator[](int row) const { return floats_.data() + row * pitch_; }
+  [[nodiscard]] std::size_t pitch() const { return pitch_; }
+  [[nodiscard]] std::vector<float*> Pointers();
+
+ private:
+  std::size_t pitch_;
+  hwy::AlignedVector<float> floats_;
+};
 
 // Reads `count` pixels from (x, y), any of which may be outside the image. `out` needs kSlack.
-void LoadRow(ConstImageView image, const Sampling& sampling, int x, int y, int count, float* out);
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count, float* out);
+// For u8 that is not premultiplied, with a border value that u8 holds.
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
+             std::uint16_t* out);
 
-void StoreRow(const float* samples, const Tile& tile, int row, ImageView image);
+void StoreRow(const float* samples, const Tile& tile, int row, const Target& image);
+
+// Sets one channel of `out` to that of `in`, times `gain`. For kNoChannel it does nothing.
+void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
+                 float* out);
+
+// Turns a row of a correlation's sums into output. `spare` is room for a row.
+void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
+               float* spare);
 
 // A tile with the halo that a window needs.
 class Patch {
  public:
-  Patch(ConstImageView image, const Sampling& sampling, const Footprint& window, const Tile& tile);
+  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Tile& tile);
 
   static std::size_t Floats(const Footprint& window, const Tile& tile, const Shape& shape);
 
   // Row 0 is the halo's first. Each has kSlack to spare.
-  [[nodiscard]] float* row(int y) { return floats_.data() + y * pitch_; }
-  [[nodiscard]] std::ptrdiff_t pitch() const { return pitch_; }
+  [[nodiscard]] float* row(int y) { return rows_[y]; }
+  [[nodiscard]] std::ptrdiff_t pitch() const { return static_cast<std::ptrdiff_t>(rows_.pitch()); }
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
 
  private:
   int width_;
   int height_;
-  std::ptrdiff_t pitch_;
-  std::vector<float> floats_;
+  FloatRows rows_;
 };
 
 }  // namespace sluice::cpu

@@ -1,65 +1,66 @@
 #include "kernels/cpu/simd.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/simd-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace sluice::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Floats>;
-
-// Each addition can be off by 2^-24 of the sum, so a row and a column of this many stay within
-// 1e-5.
-constexpr std::size_t kTapsBetweenCarries = 80;
-
 template <class T>
 void Widen(const std::byte* bytes, std::size_t count, float* out) {
-  const Floats floats;
   const hn::Rebind<T, Floats> narrow;
-  const hn::Rebind<std::int32_t, Floats> wide;
   const auto* samples = reinterpret_cast<const T*>(bytes);
-  const std::size_t lanes = hn::Lanes(floats);
-  for (std::size_t x = 0; x < count; x += lanes) {
-    const auto loaded = x + lanes <= count ? hn::LoadU(narrow, samples + x)
-                                           : hn::LoadN(narrow, samples + x, count - x);
-    hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(wide, loaded)), floats, out + x);
-  }
+  const auto store = [out](auto loaded, std::size_t x) HWY_ATTR {
+    if constexpr (std::is_same_v<T, float>) {
+      hn::StoreU(loaded, kFloats, out + x);  // At these lengths memcpy takes twice as long.
+    } else {
+      const hn::Rebind<std::int32_t, Floats> wide;
+      hn::StoreU(hn::ConvertTo(kFloats, hn::PromoteTo(wide, loaded)), kFloats, out + x);
+    }
+  };
+  std::size_t x = 0;
+  HWY_UNROLL(4)
+  for (; x + kLanes <= count; x += kLanes) store(hn::LoadU(narrow, samples + x), x);
+  if (x < count) store(hn::LoadN(narrow, samples + x, count - x), x);
 }
 
 template <class T>
 void Narrow(const float* values, std::size_t count, std::byte* bytes) {
-  const Floats floats;
-  const hn::Rebind<T, Floats> narrow;
+  const hn::Repartition<T, Floats> narrow;
   auto* samples = reinterpret_cast<T*>(bytes);
-  const std::size_t lanes = hn::Lanes(floats);
-  for (std::size_t x = 0; x < count; x += lanes) {
-    const Vector value = hn::LoadU(floats, values + x);
-    const auto rounded =
-        hn::DemoteTo(narrow, hn::NearestInt(hn::IfThenZeroElse(hn::IsNaN(value), value)));
-    if (x + lanes <= count) {
-      hn::StoreU(rounded, narrow, samples + x);
-    } else {
-      hn::StoreN(rounded, narrow, samples + x, count - x);
-    }
+  std::size_t x = 0;
+  const auto floats = [&](std::size_t i)
+                          HWY_ATTR { return hn::LoadU(kFloats, values + x + i * kLanes); };
+  for (; x + hn::MaxLanes(narrow) <= count; x += hn::MaxLanes(narrow)) {
+    hn::StoreU(Rounded<T>(floats), narrow, samples + x);
   }
+  if (x < count) hn::StoreN(Rounded<T>(floats), narrow, samples + x, count - x);
 }
 
-// Moves `partial` into the total in memory, and leaves in it what that addition rounded away.
-HWY_INLINE void Carry(Vector& partial, float* total) {
-  const Floats floats;
-  const Vector before = hn::LoadU(floats, total);
-  const Vector after = hn::Add(before, partial);
-  partial = hn::IfThenElseZero(hn::IsFinite(after), hn::Sub(partial, hn::Sub(after, before)));
-  hn::StoreU(after, floats, total);
+// With its kind fixed, the compiler turns the one definition of an operation into vector code.
+template <int kKind = 0>
+HWY_FLATTEN void ApplyKind(Pointwise operation, const float* HWY_RESTRICT a,
+                           const float* HWY_RESTRICT b, std::size_t count,
+                           float* HWY_RESTRICT out) {
+  constexpr auto kFixed = static_cast<Pointwise::Kind>(kKind);
+  if constexpr (kFixed != Pointwise::Kind::kStoreMissing) {
+    if (operation.kind != kFixed) return ApplyKind<kKind + 1>(operation, a, b, count, out);
+    operation.kind = kFixed;
+  }
+  operation.kept_channel = kNoChannel;
+  const auto root = [](float square) { return std::sqrt(square); };
+  for (std::size_t x = 0; x < count; ++x) out[x] = operation.Apply(a[x], b[x], 0, root);
 }
 
 }  // namespace
@@ -68,7 +69,19 @@ void ToFloatHere(const std::byte* samples, SampleType type, std::size_t count, f
   if (type == SampleType::kU8) Widen<std::uint8_t>(samples, count, out);
   if (type == SampleType::kU16) Widen<std::uint16_t>(samples, count, out);
   if (type == SampleType::kI16) Widen<std::int16_t>(samples, count, out);
-  if (type == SampleType::kF32) std::memcpy(out, samples, count * sizeof(float));
+  if (type == SampleType::kF32) Widen<float>(samples, count, out);
+}
+
+void ToWordsHere(const std::byte* bytes, std::size_t count, std::uint16_t* out) {
+  const hn::Repartition<std::uint16_t, Floats> words;
+  const hn::Rebind<std::uint8_t, decltype(words)> narrow;
+  const auto* samples = reinterpret_cast<const std::uint8_t*>(bytes);
+  std::size_t x = 0;
+  HWY_UNROLL(4)
+  for (; x + 2 * kLanes <= count; x += 2 * kLanes) {
+    hn::StoreU(hn::PromoteTo(words, hn::LoadU(narrow, samples + x)), words, out + x);
+  }
+  std::copy(samples + x, samples + count, out + x);
 }
 
 void FromFloatHere(const float* values, std::size_t count, SampleType type, std::byte* out) {
@@ -78,49 +91,32 @@ void FromFloatHere(const float* values, std::size_t count, SampleType type, std:
   if (type == SampleType::kF32) std::memcpy(out, values, count * sizeof(float));
 }
 
-// Eight independent sums keep both multiply-add units busy. They are named one by one because
-// scalable vectors cannot be put in an array.
-void WeightedSumHere(std::span<const float* const> rows, std::span<const float> taps,
-                     std::size_t stride, std::size_t count, float* out) {
-  const Floats floats;
-  const std::size_t lanes = hn::Lanes(floats);
-  const std::size_t width = taps.size() / rows.size();
-  for (std::size_t x = 0; x < count; x += 8 * lanes) {
-    Vector s0 = hn::Zero(floats), s1 = s0, s2 = s0, s3 = s0, s4 = s0, s5 = s0, s6 = s0, s7 = s0;
-#define SLUICE_EACH_SUM(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7)
-#define SLUICE_CLEAR(N) hn::StoreU(s##N, floats, out + x + (N) * lanes);
-#define SLUICE_ADD(N) s##N = hn::MulAdd(weight, hn::LoadU(floats, in + (N) * lanes), s##N);
-#define SLUICE_CARRY(N) Carry(s##N, out + x + (N) * lanes);
-    SLUICE_EACH_SUM(SLUICE_CLEAR)
-    const float* tap = taps.data();
-    std::size_t until_carry = kTapsBetweenCarries;
-    for (const float* row : rows) {
-      const float* in = row + x;
-      for (std::size_t j = 0; j < width; ++j, in += stride) {
-        const Vector weight = hn::Set(floats, *tap++);
-        SLUICE_EACH_SUM(SLUICE_ADD)
-        if (HWY_UNLIKELY(--until_carry == 0)) {
-          SLUICE_EACH_SUM(SLUICE_CARRY)
-          until_carry = kTapsBetweenCarries;
-        }
-      }
+void CombineHere(float* values, float gain, const float* input, float input_gain, float offset,
+                 std::size_t count) {
+  for (std::size_t x = 0; x < count; x += kLanes) {
+    Vector value = hn::MulAdd(hn::LoadU(kFloats, values + x), hn::Set(kFloats, gain),
+                              hn::Set(kFloats, offset));
+    if (input != nullptr) {
+      value = hn::MulAdd(hn::LoadU(kFloats, input + x), hn::Set(kFloats, input_gain), value);
     }
-    SLUICE_EACH_SUM(SLUICE_CARRY)
+    hn::StoreU(value, kFloats, values + x);
   }
 }
 
-void CombineHere(float* values, float gain, const float* input, float input_gain, float offset,
-                 std::size_t count) {
-  const Floats floats;
-  for (std::size_t x = 0; x < count; x += hn::Lanes(floats)) {
-    Vector value =
-        hn::MulAdd(hn::LoadU(floats, values + x), hn::Set(floats, gain), hn::Set(floats, offset));
-    if (input != nullptr) {
-      value = hn::MulAdd(hn::LoadU(floats, input + x), hn::Set(floats, input_gain), value);
-    }
-    hn::StoreU(value, floats, values + x);
-  }
+void ApplyToEachHere(const Pointwise& operation, const float* a, const float* b, std::size_t count,
+                     float* out) {
+  ApplyKind(operation, a, b, count, out);
 }
+
+bool AllWithinHere(const float* values, std::size_t count, float limit) {
+  for (std::size_t x = 0; x < count; x += kLanes) {
+    const Vector magnitude = hn::Abs(hn::LoadN(kFloats, values + x, count - x));
+    if (!hn::AllTrue(kFloats, hn::Le(magnitude, hn::Set(kFloats, limit)))) return false;
+  }
+  return true;
+}
+
+int FloatLanesHere() { return kLanes; }
 
 const char* TargetNameHere() { return hwy::TargetName(HWY_TARGET); }
 
@@ -131,28 +127,41 @@ HWY_AFTER_NAMESPACE();
 namespace sluice::cpu {
 
 HWY_EXPORT(ToFloatHere);
+HWY_EXPORT(ToWordsHere);
 HWY_EXPORT(FromFloatHere);
-HWY_EXPORT(WeightedSumHere);
 HWY_EXPORT(CombineHere);
+HWY_EXPORT(ApplyToEachHere);
+HWY_EXPORT(AllWithinHere);
+HWY_EXPORT(FloatLanesHere);
 HWY_EXPORT(TargetNameHere);
 
 void ToFloat(const std::byte* samples, SampleType type, std::size_t count, float* out) {
   HWY_DYNAMIC_DISPATCH(ToFloatHere)(samples, type, count, out);
 }
 
-void FromFloat(const float* values, std::size_t count, SampleType type, std::byte* out) {
-  HWY_DYNAMIC_DISPATCH(FromFloatHere)(values, count, type, out);
+void ToWords(const std::byte* bytes, std::size_t count, std::uint16_t* out) {
+  HWY_DYNAMIC_DISPATCH(ToWordsHere)(bytes, count, out);
 }
 
-void WeightedSum(std::span<const float* const> rows, std::span<const float> taps,
-                 std::size_t stride, std::size_t count, float* out) {
-  HWY_DYNAMIC_DISPATCH(WeightedSumHere)(rows, taps, stride, count, out);
+void FromFloat(const float* values, std::size_t count, SampleType type, std::byte* out) {
+  HWY_DYNAMIC_DISPATCH(FromFloatHere)(values, count, type, out);
 }
 
 void Combine(float* values, float gain, const float* input, float input_gain, float offset,
              std::size_t count) {
   HWY_DYNAMIC_DISPATCH(CombineHere)(values, gain, input, input_gain, offset, count);
 }
+
+void ApplyToEach(const Pointwise& operation, const float* a, const float* b, std::size_t count,
+                 float* out) {
+  HWY_DYNAMIC_DISPATCH(ApplyToEachHere)(operation, a, b, count, out);
+}
+
+bool AllWithin(const float* values, std::size_t count, float limit) {
+  return HWY_DYNAMIC_DISPATCH(AllWithinHere)(values, count, limit);
+}
+
+int FloatLanes() { return HWY_DYNAMIC_DISPATCH(FloatLanesHere)(); }
 
 const char* TargetName() { return HWY_DYNAMIC_DISPATCH(TargetNameHere)(); }
 

@@ -13,13 +13,11 @@
 // After those two.
 #include <hwy/contrib/math/math-inl.h>
 
+#include "kernels/cpu/simd-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace sluice::cpu::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Floats>;
 
 struct Exchange {
   int lower;

@@ -6,6 +6,9 @@
 namespace sluice::server {
 namespace {
 
+// About what a small image takes to code.
+constexpr std::chrono::milliseconds kSmallImagePatience{2};
+
 void DecodeStack(Job& job, const codecs::FileInfo& info) {
   std::vector<codecs::Page> pages;
   pages.reserve(job.stack.size());
@@ -61,10 +64,12 @@ void Code(Job& job) {
 
 }  // namespace
 
-CpuCodecs::CpuCodecs(int threads, Forward forward)
-    : threads_(threads), forward_(std::move(forward)) {
+CpuCodecs::CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward)
+    : cores_(std::move(cores)),
+      threads_(threads > 0 ? threads : cores_->count()),
+      forward_(std::move(forward)) {
   nvtx3::mark("start");  // NVTX sets itself up at its first call, which must not race with others.
-  for (int worker = 0; worker < threads + (threads + 3) / 4; ++worker) {
+  for (int worker = 0; worker < threads_ + (threads_ + 3) / 4; ++worker) {
     workers_.emplace_back([this, worker] { Serve(worker >= threads_); });
   }
 }
@@ -77,7 +82,10 @@ void CpuCodecs::Stop() {
 void CpuCodecs::Serve(bool only_small) {
   const auto take = [&] { return only_small ? batcher_.TakeSmall() : batcher_.Take(); };
   for (auto batch = take(); !batch.empty(); batch = take()) {
+    Cores::Turn turn = only_small ? cores_->Take(kSmallImagePatience) : cores_->Take();
+    if (batch.front()->recipient.expired()) continue;
     Code(*batch.front());
+    turn.reset();
     forward_(std::move(batch.front()));
   }
 }

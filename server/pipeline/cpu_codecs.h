@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <thread>
 #include <vector>
 
+#include "common/cores.h"
 #include "server/pipeline/batcher.h"
 
 namespace sluice::server {
@@ -10,8 +12,9 @@ namespace sluice::server {
 // The stations kDecode and kEncode. Thread-safe.
 class CpuCodecs {
  public:
-  // A quarter as many again take only small images, which then need not wait for a large one.
-  CpuCodecs(int threads, Forward forward);
+  // With zero `threads`, there is one for each core. A quarter as many again take only small
+  // images, which then need not wait for a large one.
+  CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward);
   ~CpuCodecs() { Stop(); }
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -24,6 +27,7 @@ class CpuCodecs {
  private:
   void Serve(bool only_small);
 
+  std::shared_ptr<Cores> cores_;
   int threads_;
   Forward forward_;
   Batcher batcher_;

@@ -43,7 +43,8 @@ void Deliver(JobPtr job) {
 
 }  // namespace
 
-Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& config)
+Pipeline::Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
+                   const PipelineConfig& config)
     : limits_(config.limits),
       pin_pool_(config.pin_pool),
       files_(Budget::Heap(config.file_bytes)),
@@ -51,7 +52,7 @@ Pipeline::Pipeline(std::vector<Processor> processors, const PipelineConfig& conf
       pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),
       large_(Budget::Heap(config.large_bytes)),
       extras_(Budget::Quota(std::max(config.pool_bytes, kLeastExtraBytes))),
-      codecs_(config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
+      codecs_(std::move(cores), config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
   for (Processor& processor : processors) {
     engines_.push_back(std::make_unique<Engine>(std::move(processor), config.engine,
                                                 std::bind_front(&Pipeline::Submit, this)));

@@ -20,7 +20,7 @@ namespace sluice::server {
 struct PipelineConfig {
   EngineConfig engine;
   Limits limits;
-  int codec_threads = AvailableCores();
+  int codec_threads = 0;  // Zero: one for each core.
   std::size_t file_bytes = 4096 * kMiB;
   std::size_t pool_bytes = 1024 * kMiB;
   bool pin_pool = true;
@@ -32,8 +32,9 @@ struct PipelineConfig {
 class Pipeline {
  public:
   // The first processor, and those with the same back end, share the work of `auto`. The others run
-  // what only they have.
-  Pipeline(std::vector<Processor> processors, const PipelineConfig& config);
+  // what only they have. The CPU's codecs take turns on `cores`, as its back end should.
+  Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
+           const PipelineConfig& config);
   ~Pipeline();
 
   [[nodiscard]] ServerInfo Describe() const;

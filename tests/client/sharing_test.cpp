@@ -29,13 +29,13 @@ std::string SocketAddress() { return std::format("unix:/tmp/sluice-sharing-test-
 class RealServer {
  public:
   explicit RealServer(std::size_t shared_bytes = 4 * kMiB)
-      : pipeline_(Processors(), {.codec_threads = 1, .pool_bytes = 16 * kMiB}),
+      : pipeline_(Processors(), std::make_shared<Cores>(1), {.pool_bytes = 16 * kMiB}),
         rpc_(pipeline_, {.listen = {SocketAddress()}, .shared_bytes = shared_bytes}) {}
 
  private:
   static std::vector<server::Processor> Processors() {
     std::vector<server::Processor> processors;
-    processors.push_back({MakeCpuBackend(1)});
+    processors.push_back({MakeCpuBackend(std::make_shared<Cores>(1))});
     return processors;
   }
 

@@ -4,12 +4,13 @@
 #include <cctype>
 
 #include "bench/reference/reference.h"
+#include "common/cores.h"
 #include "kernels/cuda/selection.h"
 
 namespace sluice::testing {
 
 void ImplementationTest::SetUp() {
-  static const std::unique_ptr<Backend> cpu = MakeCpuBackend(3);
+  static const std::unique_ptr<Backend> cpu = MakeCpuBackend(std::make_shared<Cores>(3));
   backend_ = cpu.get();
   if (GetParam() == "cpu") return;
   try {

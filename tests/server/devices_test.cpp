@@ -49,7 +49,7 @@ class DevicesTest : public testing::Test {
     for (int device = 0; device < 2; ++device) {
       auto jpeg = std::make_unique<FakeJpeg>(device);
       jpegs.push_back(jpeg.get());
-      processors.push_back({MakeCpuBackend(1), std::move(jpeg)});
+      processors.push_back({MakeCpuBackend(std::make_shared<Cores>(1)), std::move(jpeg)});
     }
     return processors;
   }
@@ -67,6 +67,7 @@ class DevicesTest : public testing::Test {
   std::vector<FakeJpeg*> jpegs;
   Pipeline pipeline{
       MakeProcessors(),
+      std::make_shared<Cores>(2),
       {.engine = {.device_bytes = kDeviceBytes}, .codec_threads = 1, .pool_bytes = 64 * kMiB}};
   std::shared_ptr<Stream> stream = Stream::Open(pipeline);
 };

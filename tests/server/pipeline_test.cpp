@@ -39,7 +39,7 @@ class PipelineTest : public testing::Test {
   }
 
   FakeBackend* backend = nullptr;
-  Pipeline pipeline{MakeBackends(), {.codec_threads = 1, .pool_bytes = kPoolBytes}};
+  Pipeline pipeline{MakeBackends(), std::make_shared<Cores>(1), {.pool_bytes = kPoolBytes}};
   std::shared_ptr<Stream> first = Stream::Open(pipeline);
   std::shared_ptr<Stream> second = Stream::Open(pipeline);
   std::shared_ptr<Stream> third = Stream::Open(pipeline);
@@ -48,8 +48,9 @@ class PipelineTest : public testing::Test {
 // Without gRPC, so that ThreadSanitizer sees all of it.
 TEST(PipelineThreads, StreamsThatCompeteForMemoryAndLeaveEarlyFreeItAll) {
   std::vector<Processor> cpu;
-  cpu.push_back({MakeCpuBackend(2)});
-  Pipeline pipeline(std::move(cpu), {.codec_threads = 2, .pool_bytes = kPoolBytes});
+  const auto cores = std::make_shared<Cores>(2);
+  cpu.push_back({MakeCpuBackend(cores)});
+  Pipeline pipeline(std::move(cpu), cores, {.pool_bytes = kPoolBytes});
   const auto use = [&](std::byte value) {
     for (int round = 0; round < 50; ++round) {
       const auto stream = Stream::Open(pipeline);

@@ -15,8 +15,8 @@
 #include "client/cli/interrupts.h"
 #include "client/cli/report/summary.h"
 #include "client/cli/session.h"
+#include "common/cores.h"
 #include "common/text.h"
-#include "common/thread_pool.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

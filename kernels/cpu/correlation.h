@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "common/operations.h"
+#include "kernels/cpu/tile.h"
+
+namespace sluice::cpu {
+
+// Correlates a tile by multiplying out every tap. It goes down the tile with a ring of the float
+// rows under the kernel, so that each input row is converted once. For a separable kernel the ring
+// holds rows that are already filtered across.
+class DirectCorrelator {
+ public:
+  // Borrows `correlation`.
+  explicit DirectCorrelator(const Correlation& correlation);
+
+  void operator()(const Operands& images, const Tile& tile) const;
+
+ private:
+  const Correlation* correlation_;
+  std::vector<float> columns_;  // The taps that are applied to the ring, column after column.
+};
+
+// In samples. Long rows stream from memory best, while the ring stays in the cache.
+int LongestTileRow(const Kernel& kernel);
+// With fewer, too much of a tile's work would be filling its ring.
+int LeastTileRows(const Kernel& kernel);
+std::size_t RingFloats(const Kernel& kernel, const Tile& tile, const Shape& shape);
+
+}  // namespace sluice::cpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "common/plan.h"
+#include "kernels/cpu/tile.h"
+
+namespace sluice::cpu {
+
+// Passes that run together, tile by tile. Only the last writes a whole image. The others write what
+// a tile needs of them, which stays in the cache.
+struct Sweep {
+  std::vector<Value> passes;  // In the plan's order.
+  Tile largest_tile;
+  int least_rows = 20;  // Below this, another thread would mostly repeat its neighbours' halo.
+  std::size_t scratch_offset = 0;  // Where the last pass writes, unless it ends the plan.
+};
+
+// How a plan runs on an image of one size.
+struct Schedule {
+  Schedule(const Plan& plan, const Shape& input);
+
+  // As few as the cache allows, but `wanted` where the image is large enough for that.
+  [[nodiscard]] std::vector<Tile> Tiles(const Sweep& sweep, int wanted) const;
+
+  std::vector<Shape> shapes;  // Of each pass's output.
+  std::vector<Sweep> sweeps;  // In the order in which they run.
+  std::vector<int> sweep_of;  // For each pass.
+  std::size_t scratch_bytes = 0;
+};
+
+// What a pass reads, each once.
+std::vector<Value> OperandsOf(const Pass& pass);
+
+}  // namespace sluice::cpu

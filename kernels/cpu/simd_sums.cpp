@@ -1,0 +1,292 @@
+#include "kernels/cpu/simd_sums.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd_sums.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// After those two.
+#include <hwy/cache_control.h>
+
+#include "kernels/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sluice::cpu::HWY_NAMESPACE {
+namespace {
+
+// sum += weight * sample. Left to choose the instruction's form, gcc moves the sums from register
+// to register and spills some, which costs a fifth of the speed.
+HWY_INLINE void AddProduct(Vector weight, Vector sample, Vector& sum) {
+#if HWY_TARGET <= HWY_AVX2
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(weight.raw), "v"(sample.raw));
+#else
+  sum = hn::MulAdd(weight, sample, sum);
+#endif
+}
+
+// Outputs that stay in registers until they are complete. Eight independent sums keep both
+// multiply-add units busy only just; ten leave some slack.
+class Block {
+ public:
+  static constexpr int kVectors = kLanes == 16 ? 4 : 2;
+  static constexpr std::size_t kSamples = kVectors * kLanes;
+  // The weights that the other registers hold.
+  static constexpr int kTallestBand = kLanes == 16 ? 7 : 5;
+
+  HWY_INLINE Block() {
+    HWY_UNROLL(8)
+    for (auto& row : sums_) {
+      HWY_UNROLL(8)
+      for (Vector& sum : row) sum = hn::Zero(kFloats);
+    }
+  }
+
+  // Adds kHeight rows of the kernel from `top`. For a column of them, each sample is loaded once.
+  // No tap is padded with zero, as that would spread a NaN.
+  template <int kHeight>
+  HWY_INLINE void AddBand(const float* const* rows, const Columns& columns, int top,
+                          std::size_t stride, std::size_t x) {
+    const float* taps = columns.taps + top;
+    int left = columns.width;
+    do {
+      Vector weights[kHeight];
+      HWY_UNROLL(8)
+      for (int i = 0; i < kHeight; ++i) weights[i] = hn::Set(kFloats, taps[i]);
+      HWY_UNROLL(16)
+      for (int row = 0; row < kRowsAtOnce + kHeight - 1; ++row) {
+        HWY_UNROLL(8)
+        for (int v = 0; v < kVectors; ++v) {
+          const Vector sample = hn::LoadU(kFloats, rows[top + row] + x + v * kLanes);
+          HWY_UNROLL(8)
+          for (int r = 0; r < kRowsAtOnce; ++r) {
+            if (r <= row && row - r < kHeight) AddProduct(weights[row - r], sample, sums_[r][v]);
+          }
+        }
+      }
+      taps += columns.pitch;
+      x += stride;
+    } while (--left > 0);
+  }
+
+  HWY_INLINE void StoreFloats(const OutputRows& out, std::size_t x) const {
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRowsAtOnce; ++r) {
+      float* const row = reinterpret_cast<float*>(out.rows[r]) + x;
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) hn::StoreU(sums_[r][v], kFloats, row + v * kLanes);
+    }
+  }
+
+  HWY_INLINE void StoreBytes(const OutputRows& out, std::size_t x) const {
+    const hn::CappedTag<std::uint8_t, kSamples> bytes;
+    HWY_UNROLL(8)
+    for (int r = 0; r < kRowsAtOnce; ++r) {
+      // A row that is too short for a vector of bytes stands in it twice.
+      const auto sums = [&](std::size_t v) HWY_ATTR { return sums_[r][v % kVectors]; };
+      hn::StoreU(hn::ResizeBitCast(bytes, Rounded<std::uint8_t>(sums)), bytes,
+                 reinterpret_cast<std::uint8_t*>(out.rows[r]) + x);
+    }
+  }
+
+ private:
+  Vector sums_[kRowsAtOnce][kVectors];
+};
+
+// Calls `sum` with the start of each block. The last overlaps the one before, to end with the row.
+template <std::size_t kSamples, class Sum>
+HWY_INLINE void ForEachBlock(std::size_t count, Prefetch ahead, const Sum& sum) {
+  static_assert(kSamples <= kSlack);
+  constexpr std::size_t kCacheLine = 64;
+  const std::size_t last = std::max(count, kSamples) - kSamples;
+  std::size_t fetched = 0;
+  for (std::size_t x = 0; x < count; x += kSamples) {
+    for (; fetched <= (x + kSamples) * ahead.sample_bytes; fetched += kCacheLine) {
+      for (int row = 0; row < ahead.rows; ++row) {
+        hwy::Prefetch(ahead.first + row * ahead.pitch + fetched);
+      }
+    }
+    sum(std::min(x, last));
+  }
+}
+
+template <class RowAt>
+HWY_INLINE void SumOneRow(const RowAt& row_at, std::span<const float> taps, std::size_t count,
+                          float* out, const Prefetch& ahead) {
+  constexpr int kVectors = 8;
+  ForEachBlock<kVectors * kLanes>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    Vector sums[kVectors];
+    HWY_UNROLL(8)
+    for (Vector& sum : sums) sum = hn::Zero(kFloats);
+    for (std::size_t i = 0; i < taps.size(); ++i) {
+      const Vector weight = hn::Set(kFloats, taps[i]);
+      const float* const row = row_at(i) + x;
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v] = hn::MulAdd(weight, hn::LoadU(kFloats, row + v * kLanes), sums[v]);
+      }
+    }
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], kFloats, out + x + v * kLanes);
+  });
+}
+
+// The kernel is cut into as few bands as may be: some of kHeight rows, and the rest of one less.
+template <int kHeight = Block::kTallestBand>
+HWY_NOINLINE HWY_FLATTEN void CorrelateInBands(const float* const* rows, Columns columns,
+                                               std::size_t stride, std::size_t count,
+                                               OutputRows out, const Prefetch& ahead) {
+  const int bands = (columns.height + Block::kTallestBand - 1) / Block::kTallestBand;
+  const int in_taller_bands = (columns.height - bands * (kHeight - 1)) * kHeight;
+  if constexpr (kHeight > 1) {
+    if (in_taller_bands <= 0)
+      return CorrelateInBands<kHeight - 1>(rows, columns, stride, count, out, ahead);
+  }
+  ForEachBlock<Block::kSamples>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    Block block;
+    int top = 0;
+    do {
+      block.AddBand<kHeight>(rows, columns, top, stride, x);
+    } while ((top += kHeight) < in_taller_bands);
+    if constexpr (2 * kHeight - 1 > Block::kTallestBand) {
+      for (; top < columns.height; top += kHeight - 1) {
+        block.AddBand<kHeight - 1>(rows, columns, top, stride, x);
+      }
+    }
+    out.as_bytes ? block.StoreBytes(out, x) : block.StoreFloats(out, x);
+  });
+}
+
+}  // namespace
+
+HWY_FLATTEN void SumAlongSymmetricHere(const std::uint16_t* row, std::span<const float> taps,
+                                       std::size_t stride, std::size_t count, float* out,
+                                       const Prefetch& ahead) {
+  constexpr int kVectors = 4;
+  const hn::Repartition<std::uint16_t, Floats> words;
+  const hn::RebindToSigned<Floats> wide;
+  ForEachBlock<2 * kLanes * kVectors>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    // Splitting words into even and odd ones needs no shuffle.
+    Vector even[kVectors];
+    Vector odd[kVectors];
+    const std::uint16_t* left = row + x + taps.size() / 2 * stride;
+    const std::uint16_t* right = left;
+    const float* tap = &taps[taps.size() / 2];
+    Vector weight = hn::Set(kFloats, *tap);
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      const auto centre = hn::LoadU(words, left + 2 * kLanes * v);
+      even[v] = hn::Mul(weight, hn::ConvertTo(kFloats, hn::PromoteEvenTo(wide, centre)));
+      odd[v] = hn::Mul(weight, hn::ConvertTo(kFloats, hn::PromoteOddTo(wide, centre)));
+    }
+    while (tap != taps.data()) {
+      weight = hn::Set(kFloats, *--tap);
+      left -= stride;
+      right += stride;
+      HWY_UNROLL(8)
+      for (int v = 0; v < kVectors; ++v) {
+        const auto pair = hn::Add(hn::LoadU(words, left + 2 * kLanes * v),
+                                  hn::LoadU(words, right + 2 * kLanes * v));
+        even[v] =
+            hn::MulAdd(weight, hn::ConvertTo(kFloats, hn::PromoteEvenTo(wide, pair)), even[v]);
+        odd[v] = hn::MulAdd(weight, hn::ConvertTo(kFloats, hn::PromoteOddTo(wide, pair)), odd[v]);
+      }
+    }
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      hn::StoreInterleaved2(even[v], odd[v], kFloats, out + x + 2 * kLanes * v);
+    }
+  });
+}
+
+HWY_FLATTEN void SumDownHere(std::span<const float* const> rows, std::span<const float> taps,
+                             std::size_t count, float* out) {
+  SumOneRow([rows](std::size_t i) { return rows[i]; }, taps, count, out, {});
+}
+
+HWY_FLATTEN void SumAlongHere(const float* row, std::span<const float> taps, std::size_t stride,
+                              std::size_t count, float* out, const Prefetch& ahead) {
+  SumOneRow([=](std::size_t j) { return row + j * stride; }, taps, count, out, ahead);
+}
+
+void CorrelateHere(const float* const* rows, const Columns& columns, std::size_t stride,
+                   std::size_t count, const OutputRows& out, const Prefetch& ahead) {
+  CorrelateInBands(rows, columns, stride, count, out, ahead);
+}
+
+void CorrelateSpectraHere(std::span<const float* const> rows, const float* taps, std::size_t pitch,
+                          std::size_t count, std::span<float* const> out) {
+  const std::size_t height = rows.size() - out.size() + 1;
+  const Vector signs = hn::OddEven(hn::Set(kFloats, 1), hn::Set(kFloats, -1));
+  for (std::size_t x = 0; x < count; x += kLanes) {
+    for (std::size_t first = 0; first < out.size(); first += kSpectraAtOnce) {
+      for (std::size_t top = 0; top < height; top += kLongestSum) {
+        // The samples times the taps' real parts, and times their imaginary parts.
+        Vector by_real[kSpectraAtOnce];
+        Vector by_imaginary[kSpectraAtOnce];
+        HWY_UNROLL(8)
+        for (int r = 0; r < kSpectraAtOnce; ++r) by_real[r] = by_imaginary[r] = hn::Zero(kFloats);
+        for (std::size_t i = top; i < std::min(height, top + kLongestSum); ++i) {
+          // There are more rows than the hardware follows by itself.
+          hwy::Prefetch(taps + i * pitch + x + 16);
+          hwy::Prefetch(rows[first + i + kSpectraAtOnce - 1] + x + 16);
+          const Vector tap = hn::LoadU(kFloats, taps + i * pitch + x);
+          const Vector real = hn::DupEven(tap);
+          const Vector imaginary = hn::DupOdd(tap);
+          HWY_UNROLL(8)
+          for (int r = 0; r < kSpectraAtOnce; ++r) {
+            const Vector sample = hn::LoadU(kFloats, rows[first + r + i] + x);
+            by_real[r] = hn::MulAdd(sample, real, by_real[r]);
+            by_imaginary[r] = hn::MulAdd(sample, imaginary, by_imaginary[r]);
+          }
+        }
+        HWY_UNROLL(8)
+        for (int r = 0; r < kSpectraAtOnce; ++r) {
+          float* total = out[first + r] + x;
+          const Vector sum = hn::MulAdd(hn::Reverse2(kFloats, by_imaginary[r]), signs, by_real[r]);
+          hn::StoreU(top == 0 ? sum : hn::Add(sum, hn::LoadU(kFloats, total)), kFloats, total);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace sluice::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sluice::cpu {
+
+HWY_EXPORT(SumDownHere);
+HWY_EXPORT(SumAlongHere);
+HWY_EXPORT(SumAlongSymmetricHere);
+HWY_EXPORT(CorrelateHere);
+HWY_EXPORT(CorrelateSpectraHere);
+
+void SumDown(std::span<const float* const> rows, std::span<const float> taps, std::size_t count,
+             float* out) {
+  HWY_DYNAMIC_DISPATCH(SumDownHere)(rows, taps, count, out);
+}
+
+void SumAlong(const float* row, std::span<const float> taps, std::size_t stride, std::size_t count,
+              float* out, const Prefetch& ahead) {
+  HWY_DYNAMIC_DISPATCH(SumAlongHere)(row, taps, stride, count, out, ahead);
+}
+
+void SumAlongSymmetric(const std::uint16_t* row, std::span<const float> taps, std::size_t stride,
+                       std::size_t count, float* out, const Prefetch& ahead) {
+  HWY_DYNAMIC_DISPATCH(SumAlongSymmetricHere)(row, taps, stride, count, out, ahead);
+}
+
+void Correlate(const float* const* rows, const Columns& columns, std::size_t stride,
+               std::size_t count, const OutputRows& out, const Prefetch& ahead) {
+  HWY_DYNAMIC_DISPATCH(CorrelateHere)(rows, columns, stride, count, out, ahead);
+}
+
+void CorrelateSpectra(std::span<const float* const> rows, const float* taps, std::size_t pitch,
+                      std::size_t count, std::span<float* const> out) {
+  HWY_DYNAMIC_DISPATCH(CorrelateSpectraHere)(rows, taps, pitch, count, out);
+}
+
+}  // namespace sluice::cpu
+#endif

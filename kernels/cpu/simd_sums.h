@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "kernels/cpu/simd.h"
+
+// Weighted sums of rows of floats. They read and write `count` samples, but no fewer than kSlack.
+namespace sluice::cpu {
+
+// Each addition can be off by 2^-24 of the sum, so twice this many stay well within 1e-5: a row and
+// a column, or one dense kernel. Longer sums are for the caller to cut into parts.
+constexpr int kLongestSum = 72;
+
+// Rows that will be read soon. A sum fetches them as it goes, since memory is idle meanwhile.
+struct Prefetch {
+  const std::byte* first = nullptr;
+  int rows = 0;
+  std::size_t pitch = 0;  // In bytes.
+  std::size_t sample_bytes = 1;
+};
+
+// out[x] = the sum over i of taps[i] * rows[i][x].
+void SumDown(std::span<const float* const> rows, std::span<const float> taps, std::size_t count,
+             float* out);
+
+// out[x] = the sum over j of taps[j] * row[x + j * stride].
+void SumAlong(const float* row, std::span<const float> taps, std::size_t stride, std::size_t count,
+              float* out, const Prefetch& ahead);
+
+// The same for bytes that are held in words, and an odd count of taps that reads alike from both
+// ends. The two samples of a tap add up exactly, so this takes a quarter of the loads, and half the
+// additions that round.
+void SumAlongSymmetric(const std::uint16_t* row, std::span<const float> taps, std::size_t stride,
+                       std::size_t count, float* out, const Prefetch& ahead);
+
+// The output rows that are in registers together, so that one load serves several of them.
+constexpr int kRowsAtOnce = 5;
+
+struct OutputRows {
+  std::array<std::byte*, kRowsAtOnce> rows{};
+  bool as_bytes = false;  // Rounded to u8, and not floats.
+};
+
+// A rectangle of a kernel that is stored column after column.
+struct Columns {
+  const float* taps = nullptr;
+  int width = 0;
+  int height = 0;
+  int pitch = 0;
+};
+
+// out[r][x] = the sum over i and j of taps[j * pitch + i] * rows[r + i][x + j * stride].
+void Correlate(const float* const* rows, const Columns& columns, std::size_t stride,
+               std::size_t count, const OutputRows& out, const Prefetch& ahead);
+
+constexpr int kSpectraAtOnce = 6;
+
+// For complex numbers, as `count` floats in pairs: out[r][x] = the sum over i of
+// taps[i * pitch + x] * rows[r + i][x], of any length. The rows of `out` are a multiple of
+// kSpectraAtOnce.
+void CorrelateSpectra(std::span<const float* const> rows, const float* taps, std::size_t pitch,
+                      std::size_t count, std::span<float* const> out);
+
+}  // namespace sluice::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/backend.h"
+#include "kernels/cpu/passes.h"
+#include "kernels/cpu/schedule.h"
+
+namespace sluice::cpu {
+
+// Runs one sweep over one image. It borrows all three.
+class SweepRunner {
+ public:
+  SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep);
+
+  // Writes one tile of the sweep's last pass, unless the work is abandoned. Thread-safe.
+  void Run(const Tile& tile) const;
+
+  // About what a thread allocates for that, at most.
+  static std::size_t Bytes(const Plan& plan, const Schedule& schedule, const Sweep& sweep);
+
+ private:
+  [[nodiscard]] Target Stored(Value value) const;
+
+  const Work& work_;
+  const Schedule& schedule_;
+  const Sweep& sweep_;
+  std::vector<TileWriter> writers_;
+};
+
+}  // namespace sluice::cpu

@@ -1,0 +1,157 @@
+#include "kernels/cpu/transform.h"
+
+#include <algorithm>
+#include <limits>
+#include <opencv2/core/hal/hal.hpp>
+
+#include "kernels/cpu/rows.h"
+#include "kernels/cpu/simd_sums.h"
+
+namespace sluice::cpu {
+namespace {
+
+// Rows that are summed together, while their spectra are in the cache.
+constexpr int kBlockRows = 4 * kSpectraAtOnce;
+constexpr std::size_t kMostTransformBytes = std::size_t{256} << 20;
+
+// Costs on Zen 3, as the vector multiply-adds that the direct method does in the same time.
+constexpr double kCallCost = 6000;    // Of a transform of any length,
+constexpr double kSampleCost = 6;     // and of each float in it.
+constexpr double kRowOfTapsCost = 3;  // For each vector of a spectrum.
+
+int SpectrumRows(const Kernel& kernel) { return kernel.height() + kBlockRows - 1; }
+
+// Of `length` complex numbers, and not scaled. Not thread-safe.
+class Fourier {
+ public:
+  enum Direction { kForward = 0, kInverse = CV_HAL_DFT_INVERSE };
+
+  Fourier(int length, Direction direction)
+      : plan_(cv::hal::DFT1D::create(length, kBlockRows, CV_32F, direction)) {}
+
+  void operator()(const float* in, float* out) const {
+    plan_->apply(reinterpret_cast<const uchar*>(in), reinterpret_cast<uchar*>(out));
+  }
+
+ private:
+  cv::Ptr<cv::hal::DFT1D> plan_;
+};
+
+// The taps are real, so one complex transform serves two signals: a channel of a row's left half as
+// its real part, and of the right half as its imaginary part.
+struct Halves {
+  // `pixels` is the row with its halo. The rest of `signal` stays zero.
+  void Pack(const float* pixels, std::size_t halo, float* signal) const {
+    for (std::size_t x = 0; x < left + halo; ++x) signal[2 * x] = pixels[x * channels];
+    for (std::size_t x = 0; x < right + halo; ++x)
+      signal[2 * x + 1] = pixels[(left + x) * channels];
+  }
+
+  void Unpack(const float* signal, float* pixels) const {
+    for (std::size_t x = 0; x < left; ++x) pixels[x * channels] = signal[2 * x];
+    for (std::size_t x = 0; x < right; ++x) pixels[(left + x) * channels] = signal[2 * x + 1];
+  }
+
+  std::size_t left;
+  std::size_t right;
+  std::size_t channels;
+};
+
+}  // namespace
+
+std::optional<TransformSize> ChooseTransform(const Correlation& correlation, const Shape& shape) {
+  const Kernel& kernel = *correlation.kernel;
+  if (kernel.separable() || correlation.direct || correlation.sampling.premultiply) return {};
+  const int tile_height = std::min(shape.height, std::max(8 * kernel.height(), 256));
+  const double transforms =
+      2.0 * shape.height + (PartsOf(shape.height, tile_height) + 1.0) * kernel.height();
+  const double lanes = FloatLanes();
+
+  std::optional<TransformSize> best;
+  double least = static_cast<double>(kernel.tap_count() * shape.pixels()) / lanes;
+  for (int length = 256; length <= std::max(1024, 4 * kernel.width()); length *= 2) {
+    const int tile_width = std::min(shape.width, 2 * (length - kernel.width() + 1));
+    if (tile_width <= 0) continue;
+    const std::size_t floats = std::size_t{2} * length;
+    const double sums = static_cast<double>(floats) / lanes * kernel.height() * shape.height;
+    const double cost = PartsOf(shape.width, tile_width) *
+                        (transforms * (kCallCost + kSampleCost * static_cast<double>(floats)) +
+                         sums * kRowOfTapsCost);
+    const std::size_t bytes = Samples(SpectrumRows(kernel) + kBlockRows, shape) *
+                              FloatRows::Pitch(floats) * sizeof(float);
+    if (cost >= least || bytes > kMostTransformBytes) continue;
+    least = cost;
+    best = {length, {.width = tile_width, .height = tile_height}, bytes};
+  }
+  return best;
+}
+
+TransformCorrelator::TransformCorrelator(const Correlation& correlation, const TransformSize& size)
+    : correlation_(&correlation),
+      direct_(correlation),
+      length_(size.length),
+      largest_sample_(static_cast<float>(std::numeric_limits<float>::max() / (8.0 * length_) /
+                                         std::max(1.0, correlation.kernel->AbsoluteSum()))),
+      spectra_(correlation.kernel->height(), std::size_t{2} * length_) {
+  const Kernel& kernel = *correlation.kernel;
+  const std::vector<float> taps = kernel.Dense();
+  const Fourier conjugate(length_, Fourier::kInverse);
+  FloatRows signal(1, std::size_t{2} * length_);
+  auto tap = taps.begin();
+  for (int row = 0; row < kernel.height(); ++row) {
+    for (std::ptrdiff_t x = 0; x < kernel.width(); ++x) {
+      signal[0][2 * x] = *tap++ / static_cast<float>(length_);
+    }
+    conjugate(signal[0], spectra_[row]);
+  }
+}
+
+bool TransformCorrelator::TryTransform(const Operands& images, const Tile& tile) const {
+  const Kernel& kernel = *correlation_->kernel;
+  const Shape& shape = images.input.shape;
+  const int channels = shape.channels;
+  const int halo = kernel.width() - 1;
+  const auto width = static_cast<std::size_t>(tile.width);
+  const Halves halves{width - width / 2, width / 2, Samples(1, shape)};
+  const std::size_t floats = std::size_t{2} * length_;
+  const int ring_rows = SpectrumRows(kernel);
+  const Fourier forward(length_, Fourier::kForward);
+  const Fourier inverse(length_, Fourier::kInverse);
+
+  // A row of the image has a row for each channel in these two.
+  FloatRows ring(ring_rows * channels, floats);
+  FloatRows products(kBlockRows * channels, floats);
+  FloatRows signals(2, floats);
+  FloatRows pixels(2, Samples(tile.width + halo, shape));
+  std::vector<const float*> window(ring_rows);
+  std::vector<float*> sums(kBlockRows);
+
+  int loaded = 0;
+  for (int y = 0; y < tile.height; y += kBlockRows) {
+    const int rows = std::min(kBlockRows, tile.height - y);
+    for (; loaded < y + rows + kernel.height() - 1; ++loaded) {
+      LoadRow(images.input, correlation_->sampling, tile.x - kernel.anchor_x(),
+              tile.y - kernel.anchor_y() + loaded, tile.width + halo, pixels[0]);
+      if (!AllWithin(pixels[0], Samples(tile.width + halo, shape), largest_sample_)) return false;
+      for (int c = 0; c < channels; ++c) {
+        halves.Pack(pixels[0] + c, halo, signals[0]);
+        forward(signals[0], ring[loaded % ring_rows * channels + c]);
+      }
+    }
+    for (int c = 0; c < channels; ++c) {
+      for (int i = 0; i < ring_rows; ++i) window[i] = ring[(y + i) % ring_rows * channels + c];
+      for (int i = 0; i < kBlockRows; ++i) sums[i] = products[i * channels + c];
+      CorrelateSpectra(window, spectra_[0], spectra_.pitch(), floats, sums);
+    }
+    for (int row = 0; row < rows; ++row) {
+      for (int c = 0; c < channels; ++c) {
+        inverse(products[row * channels + c], signals[1]);
+        halves.Unpack(signals[1], pixels[0] + c);
+      }
+      FinishRow(correlation_->finish, images, tile, y + row, pixels[0], pixels[1]);
+    }
+  }
+  return true;
+}
+
+}  // namespace sluice::cpu

@@ -1,0 +1,150 @@
+// What only the CPU back end has: sweeps of fused passes, and its transform.
+
+#include <gmock/gmock.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <format>
+#include <limits>
+
+#include "common/names.h"
+#include "kernels/cpu/passes.h"
+#include "kernels/cpu/schedule.h"
+#include "tests/kernels/harness.h"
+#include "tests/kernels/random_case.h"
+
+namespace sluice::testing {
+namespace {
+
+using ::testing::SizeIs;
+
+Image NoiseOf(const Shape& shape) {
+  Image image(shape);
+  reference::FillWithNoise(image.view(), 7);
+  return image;
+}
+
+class Cpu : public ImplementationTest {
+ protected:
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  [[nodiscard]] cpu::Schedule ScheduleOf(const std::vector<Step>& steps, const Shape& shape,
+                                         const Options& options = {}) const {
+    return {*PlanOf({Image({1, 1, shape.channels, shape.type}), steps, options}), shape};
+  }
+
+  [[nodiscard]] bool Transforms(const Task& task) const {
+    return !cpu::TakesAnyTile(PlanOf(task)->passes.front(), task.input.shape);
+  }
+
+  void ExpectRight(const Task& task, reference::Job job, int row_stride) {
+    job.row_stride = row_stride;
+    const auto result = reference::Compare(job, task.input.view(), Run({task}).front().view());
+    EXPECT_LE(result.max_error, result.tolerance) << result.worst;
+  }
+};
+
+TEST_P(Cpu, AShortChainNeedsNoWholeImageBetweenItsSteps) {
+  const Shape frame{1920, 1080, 3, SampleType::kU8};
+  const std::vector<Step> steps{{"median"}, {"gaussian:sigma=2"}, {"sharpen:threshold=3"}};
+  EXPECT_THAT(ScheduleOf(steps, frame).sweeps, SizeIs(1));
+  EXPECT_EQ(ScheduleOf(steps, frame).scratch_bytes, 0);
+  EXPECT_THAT(ScheduleOf(steps, frame, {.border = Border::kWrap}).sweeps, SizeIs(3));
+  // However long it is, a few images take turns.
+  EXPECT_LE(ScheduleOf(std::vector<Step>(20, {"gaussian:sigma=20"}), frame).scratch_bytes,
+            2 * frame.samples() * sizeof(float));
+}
+
+TEST_P(Cpu, OneImageHasTilesForManyThreads) {
+  const cpu::Schedule schedule = ScheduleOf({{"gaussian:sigma=2"}}, {1920, 1080, 3});
+  EXPECT_GE(schedule.Tiles(schedule.sweeps.front(), 64).size(), 60);
+}
+
+// Floats pass between steps unrounded, so a chain must equal its steps one by one, to the bit.
+TEST_P(Cpu, FusedStepsEqualSeparateOnesAcrossTiles) {
+  const std::vector<std::vector<std::string>> chains{
+      {"median:size=3", "kernel:taps=1 2 3 4;5 0 7 8;2 1 0 9,anchor_x=0,anchor_y=2", "erode"},
+      {"kernel:taps=1 2 3 4 5 9;5 6 7 8 1 1,anchor_x=5,anchor_y=0", "tophat:size=5", "box:size=4"},
+      {"resize:width=700", "sharpen:sigma=1,threshold=0.1", "sobel", "bilateral:size=3"}};
+  const Image input = NoiseOf({1100, 251, 3, SampleType::kF32});
+  for (const std::vector<std::string>& chain : chains) {
+    for (const Border border : {Border::kMirror, Border::kReflect, Border::kReplicate,
+                                Border::kConstant, Border::kWrap}) {
+      const Options options{.border = border, .border_value = 0.5};
+      Task whole{input, {}, options};
+      Image expected = input;
+      for (const std::string& text : chain) {
+        whole.steps.push_back({text});
+        expected = Run({{expected, {{text}}, options}}).front();
+      }
+      EXPECT_TRUE(Run({whole}).front().bytes == expected.bytes) << chain[0] << Name(border);
+    }
+  }
+}
+
+TEST_P(Cpu, TransformsMatchTheReferenceWithEachInstructionSet) {
+  std::uint32_t seed = 0;
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (int count = 0; count < 6;) {
+      ASSERT_LT(++seed, 2000) << "nothing is transformed";
+      const Case drawn = RandomCase(seed, {.kinds = {StepKind::kDense, StepKind::kBlur},
+                                           .steps = 1,
+                                           .largest_kernel = 100,
+                                           .largest_side = 350});
+      if (!Transforms(drawn.tasks.front())) continue;
+      SCOPED_TRACE(drawn.description);
+      ExpectRight(drawn.tasks.front(), drawn.jobs.front(), 43);
+      ++count;
+    }
+  }
+}
+
+TEST_P(Cpu, ATransformKeepsNanAndOverflowInTheirWindows) {
+  constexpr int kSide = 41;
+  Taps taps{kSide, kSide, std::vector(kSide * kSide, 0.5F / (kSide * kSide))};
+  taps.values[3] += 0.5;  // Not of rank one.
+  const Shape shape{2301, 400, 1, SampleType::kF32};
+  for (const float odd : {1.0F, kNaN, std::numeric_limits<float>::infinity(), -3.4e38F}) {
+    std::vector<double> samples(shape.samples(), 1);
+    samples[200 * shape.width + 1150] = odd;
+    const Task task{{shape, samples}, {{"kernel", taps}}};
+    ASSERT_TRUE(Transforms(task));
+    const std::vector<double> got = reference::ToDoubles(Run({task}).front().view());
+    for (int i = 0; i < std::ssize(got); ++i) {
+      const int distance =
+          std::max(std::abs(i % shape.width - 1150), std::abs(i / shape.width - 200));
+      ASSERT_EQ(std::abs(got[i] - 1) < 1e-5, odd == 1 || distance > kSide / 2)
+          << odd << " at " << i;
+    }
+  }
+}
+
+// Rows this long go from the registers to the output, and shorter ones through a buffer.
+TEST_P(Cpu, EveryWayOutRoundsAndSaturatesAlike) {
+  constexpr double kInf = std::numeric_limits<double>::infinity();
+  const std::vector<double> odd{kNaN,  -kInf, -3e9, -0.6, 0.5, 1.5,
+                                254.5, 255.5, 7e4,  2e7,  3e9, kInf};
+  const std::vector<std::pair<SampleType, std::vector<double>>> wanted{
+      {SampleType::kU8, {0, 0, 0, 0, 0, 2, 254, 255, 255, 255, 255, 255}},
+      {SampleType::kU16, {0, 0, 0, 0, 0, 2, 254, 256, 65535, 65535, 65535, 65535}},
+      {SampleType::kI16, {0, -32768, -32768, -1, 0, 2, 254, 256, 32767, 32767, 32767, 32767}}};
+  const auto repeated = [](const std::vector<double>& values) {
+    std::vector<double> samples;
+    for (int i = 0; i < 19 * 7; ++i) samples.insert(samples.end(), values.begin(), values.end());
+    return samples;
+  };
+  const Image input({19 * 12, 7, 1, SampleType::kF32}, repeated(odd));
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const auto& [type, values] : wanted) {
+      EXPECT_EQ(Filter(input, {"kernel:taps=1"}, {.output_type = type}), repeated(values))
+          << hwy::TargetName(target) << " " << Name(type);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, Cpu, ::testing::Values("cpu"), TestName);
+
+}  // namespace
+}  // namespace sluice::testing
