@@ -60,20 +60,28 @@ nlohmann::ordered_json Race(const Rivals& rivals, const Images& images, Backend&
   std::vector<float> taps = workload.kernels().front()->Dense();
   const cv::Mat kernel(rivals.trial.k, rivals.trial.k, CV_32F, taps.data());
   std::vector<cv::Mat> theirs(images.inputs.size());
-  const auto opencv = [&](std::size_t i) {
-    const cv::Mat input = AsMat(images.inputs[i]);
-    rivals.sigma > 0 ? cv::GaussianBlur(input, theirs[i], {}, rivals.sigma)
-                     : cv::filter2D(input, theirs[i], -1, kernel);
+  const auto opencv = [&](bool ipp) {
+    const Cores::Turn turn = cores.Take();
+    cores.ParallelFor(theirs.size(), [&](std::size_t i) {
+      cv::ipp::setUseIPP(ipp);
+      const cv::Mat input = AsMat(images.inputs[i]);
+      rivals.sigma > 0 ? cv::GaussianBlur(input, theirs[i], {}, rivals.sigma)
+                       : cv::filter2D(input, theirs[i], -1, kernel);
+      cv::ipp::setUseIPP(true);
+    });
   };
+  // In a virtual machine IPP can make a large kernel several times slower. OpenCV gets its best.
+  const auto least_time = [&](bool ipp) {
+    const auto once = [&] { return Milliseconds([&] { opencv(ipp); }); };
+    return std::min({once(), once(), once()});
+  };
+  const bool ipp = least_time(true) < least_time(false);
 
   std::vector<double> our_times;
   std::vector<double> their_times;
   for (int round = -1; round < rounds; ++round) {  // The first only warms up.
     const double our_time = Milliseconds([&] { lane->Run(workload.batch()); });
-    const double their_time = Milliseconds([&] {
-      const Cores::Turn turn = cores.Take();
-      cores.ParallelFor(theirs.size(), opencv);
-    });
+    const double their_time = Milliseconds([&] { opencv(ipp); });
     if (round < 0) continue;
     our_times.push_back(our_time);
     their_times.push_back(their_time);
@@ -97,6 +105,7 @@ nlohmann::ordered_json Race(const Rivals& rivals, const Images& images, Backend&
           {"ratio", MedianOf(their_times) / MedianOf(our_times)},
           {"difference", difference},
           {"device", backend.device()},
+          {"ipp", ipp},
           {"opencv", cv::getVersionString()}};
 }
 

@@ -52,7 +52,7 @@ def by_opencv(source: Path, out: Path) -> None:
 def by_vips(source: Path, out: Path) -> None:
     def blur(file: Path) -> None:
         result = f"{out / file.name}[Q=90,subsample_mode=on]"
-        output_of("vips", "gaussblur", file, result, "2", "--min-ampl=0.01", "--vips-concurrency=1")
+        output_of("vips", "gaussblur", file, result, "2", "--min-ampl=0.05", "--vips-concurrency=1")
 
     files = list(source.iterdir())
     in_parallel(lambda index: blur(files[index]), len(files))
@@ -105,8 +105,8 @@ def small_image(photo: Path) -> float:
 
 
 def label(results: Results) -> str:
-    instructions = re.findall(r"(\w+)\)", results["filters"][0]["device"])[0]
-    return f"{results['processor']['cores']} cores, {instructions.replace('AVX3', 'AVX-512')}"
+    instructions = re.findall(r"(\S+)\)", results["filters"][0]["device"])[0]
+    return f"{results['processor']['cores']} cores, {instructions}"
 
 
 def filters_table(machines: list[Results], _: Results) -> str:

@@ -1,5 +1,7 @@
 #include "kernels/cpu/correlation.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ranges>
@@ -42,6 +44,18 @@ Prefetch RowsAt(const Source& image, int x, int y, int rows) {
   const std::size_t sample_bytes = SampleBytes(image.shape.type);
   return {image.At(x, top), bottom - top, Samples(image.held.width, image.shape) * sample_bytes,
           sample_bytes};
+}
+
+Store StoreFor(const Target& output, const Tile& tile) {
+  if (output.shape.type == SampleType::kU8) return Store::kBytes;
+  // Such an image will have left the cache before anyone reads it.
+  constexpr std::size_t kUncachedFloats = 2 << 20;
+  const std::size_t pitch = Samples(output.held.width, output.shape);
+  const std::size_t starts = reinterpret_cast<std::uintptr_t>(output.At(tile.x, tile.y)) |
+                             (pitch | Samples(tile.width, output.shape)) * sizeof(float);
+  return starts % kCacheLine == 0 && pitch * output.held.height >= kUncachedFloats
+             ? Store::kFloatsPastCache
+             : Store::kFloats;
 }
 
 using Sums = std::array<float*, kRowsAtOnce>;
@@ -183,6 +197,7 @@ void DirectCorrelator::operator()(const Operands& images, const Tile& tile) cons
   const bool plain =
       (output.shape.type == SampleType::kF32 || output.shape.type == SampleType::kU8) &&
       correlation_->finish == Finish{} && width * height <= most_taps && count >= kSlack;
+  const Store store = StoreFor(output, tile);
 
   Ring ring(*correlation_, images.input, tile);
   FloatRows memory(kRowsAtOnce + 1, count);
@@ -195,7 +210,7 @@ void DirectCorrelator::operator()(const Operands& images, const Tile& tile) cons
     const float* const* under = ring.MoveTo(y, rows);
     Prefetch ahead = ring.Ahead();
     if (plain && rows == kRowsAtOnce) {
-      OutputRows out{.as_bytes = output.shape.type == SampleType::kU8};
+      OutputRows out{.store = store};
       for (int i = 0; i < rows; ++i) out.rows[i] = output.At(tile.x, tile.y + y + i);
       Correlate(under, {columns_.data(), width, height, height}, stride, count, out, ahead);
       continue;
@@ -213,6 +228,7 @@ void DirectCorrelator::operator()(const Operands& images, const Tile& tile) cons
       FinishRow(correlation_->finish, images, tile, y + i, sums[i], memory[kRowsAtOnce]);
     }
   }
+  if (store == Store::kFloatsPastCache) hwy::FlushStream();
 }
 
 }  // namespace sluice::cpu

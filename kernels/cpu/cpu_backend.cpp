@@ -63,7 +63,8 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
   [[nodiscard]] std::string device() const override {
-    return std::format("CPU ({} threads, {})", cores_->count(), cpu::TargetName());
+    return std::format("CPU ({} thread{}, {})", cores_->count(), cores_->count() == 1 ? "" : "s",
+                       cpu::TargetName());
   }
   [[nodiscard]] std::vector<std::string> implementations() const override {
     return {"auto", "cpu"};

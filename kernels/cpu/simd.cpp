@@ -118,7 +118,9 @@ bool AllWithinHere(const float* values, std::size_t count, float limit) {
 
 int FloatLanesHere() { return kLanes; }
 
-const char* TargetNameHere() { return hwy::TargetName(HWY_TARGET); }
+const char* TargetNameHere() {
+  return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+}
 
 }  // namespace sluice::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

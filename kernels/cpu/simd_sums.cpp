@@ -69,12 +69,16 @@ class Block {
     } while (--left > 0);
   }
 
+  template <bool kPastCache>
   HWY_INLINE void StoreFloats(const OutputRows& out, std::size_t x) const {
     HWY_UNROLL(8)
     for (int r = 0; r < kRowsAtOnce; ++r) {
       float* const row = reinterpret_cast<float*>(out.rows[r]) + x;
       HWY_UNROLL(8)
-      for (int v = 0; v < kVectors; ++v) hn::StoreU(sums_[r][v], kFloats, row + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) {
+        kPastCache ? hn::Stream(sums_[r][v], kFloats, row + v * kLanes)
+                   : hn::StoreU(sums_[r][v], kFloats, row + v * kLanes);
+      }
     }
   }
 
@@ -97,7 +101,6 @@ class Block {
 template <std::size_t kSamples, class Sum>
 HWY_INLINE void ForEachBlock(std::size_t count, Prefetch ahead, const Sum& sum) {
   static_assert(kSamples <= kSlack);
-  constexpr std::size_t kCacheLine = 64;
   const std::size_t last = std::max(count, kSamples) - kSamples;
   std::size_t fetched = 0;
   for (std::size_t x = 0; x < count; x += kSamples) {
@@ -153,7 +156,9 @@ HWY_NOINLINE HWY_FLATTEN void CorrelateInBands(const float* const* rows, Columns
         block.AddBand<kHeight - 1>(rows, columns, top, stride, x);
       }
     }
-    out.as_bytes ? block.StoreBytes(out, x) : block.StoreFloats(out, x);
+    if (out.store == Store::kBytes) return block.StoreBytes(out, x);
+    out.store == Store::kFloats ? block.StoreFloats<false>(out, x)
+                                : block.StoreFloats<true>(out, x);
   });
 }
 

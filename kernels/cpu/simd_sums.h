@@ -39,9 +39,17 @@ void SumAlongSymmetric(const std::uint16_t* row, std::span<const float> taps, st
 // The output rows that are in registers together, so that one load serves several of them.
 constexpr int kRowsAtOnce = 5;
 
+constexpr std::size_t kCacheLine = 64;
+
+enum class Store : std::uint8_t {
+  kFloats,
+  kFloatsPastCache,  // Saves reading the output's memory first. Rows must be whole cache lines.
+  kBytes,            // Rounded to u8.
+};
+
 struct OutputRows {
   std::array<std::byte*, kRowsAtOnce> rows{};
-  bool as_bytes = false;  // Rounded to u8, and not floats.
+  Store store = Store::kFloats;
 };
 
 // A rectangle of a kernel that is stored column after column.

@@ -14,10 +14,18 @@ namespace {
 constexpr int kBlockRows = 4 * kSpectraAtOnce;
 constexpr std::size_t kMostTransformBytes = std::size_t{256} << 20;
 
-// Costs on Zen 3, as the vector multiply-adds that the direct method does in the same time.
-constexpr double kCallCost = 6000;    // Of a transform of any length,
-constexpr double kSampleCost = 6;     // and of each float in it.
+// Costs, as the vector multiply-adds that the direct method does in the same time.
 constexpr double kRowOfTapsCost = 3;  // For each vector of a spectrum.
+
+// Measured on Zen 5 and Zen 3. With AVX-512 OpenCV has only its own loops for floats. Otherwise it
+// calls IPP, which is faster but asks the processor for its maker each time.
+double TransformCost(std::size_t floats) {
+  const auto length = static_cast<double>(floats);
+  return FloatLanes() == 16 ? (12 + length / 320) * length : 6000 + 6 * length;
+}
+
+// Those of the form 2^n, 2^n * 9 / 8 and 2^n * 3 / 2 are quick, and one of them fits any row well.
+int NextLength(int length) { return length % 3 == 0 ? length / 3 * 4 : length / 8 * 9; }
 
 int SpectrumRows(const Kernel& kernel) { return kernel.height() + kBlockRows - 1; }
 
@@ -69,14 +77,14 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
 
   std::optional<TransformSize> best;
   double least = static_cast<double>(kernel.tap_count() * shape.pixels()) / lanes;
-  for (int length = 256; length <= std::max(1024, 4 * kernel.width()); length *= 2) {
+  for (int length = 256; length <= std::max(1152, 4 * kernel.width());
+       length = NextLength(length)) {
     const int tile_width = std::min(shape.width, 2 * (length - kernel.width() + 1));
     if (tile_width <= 0) continue;
     const std::size_t floats = std::size_t{2} * length;
     const double sums = static_cast<double>(floats) / lanes * kernel.height() * shape.height;
     const double cost = PartsOf(shape.width, tile_width) *
-                        (transforms * (kCallCost + kSampleCost * static_cast<double>(floats)) +
-                         sums * kRowOfTapsCost);
+                        (transforms * TransformCost(floats) + sums * kRowOfTapsCost);
     const std::size_t bytes = Samples(SpectrumRows(kernel) + kBlockRows, shape) *
                               FloatRows::Pitch(floats) * sizeof(float);
     if (cost >= least || bytes > kMostTransformBytes) continue;
