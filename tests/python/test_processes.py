@@ -41,6 +41,23 @@ def test_forked_workers_use_their_parents_client(server, tmp_path, before):
     assert "Traceback" not in done.stderr
 
 
+def test_no_call_is_left_for_the_exit_to_collect(server, tmp_path):
+    """By then a thread of gRPC's may have been stopped with the lock that the call's end takes."""
+    program = """
+import gc, grpc, threading
+gc.disable()
+results = client.map(itertools.repeat(ones), "box")
+next(results)
+results.close()
+for thread in threading.enumerate():
+    if thread.name == "sluice":
+        thread.join()
+print(sum(isinstance(it, grpc.Call) for it in gc.get_objects()))
+"""
+    done = run(sys.executable, "-c", PRELUDE + program, server.address, cwd=tmp_path)
+    assert done.stdout == "0\n", done.stderr
+
+
 def test_ctrl_c_ends_a_program_in_the_middle_of_a_map(server, client, tmp_path):
     program = """
 import signal

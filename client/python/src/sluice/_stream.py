@@ -75,8 +75,8 @@ class Stream(threading.Thread):
         self._cancelled = True
         self.retire()
         # Not after a fork or at exit, when gRPC's locks may never be free.
-        if self._call is not None and self.is_alive():
-            self._call.cancel()
+        if (call := self._call) is not None and self.is_alive():
+            call.cancel()
 
     def run(self) -> None:
         full = False
@@ -87,9 +87,11 @@ class Stream(threading.Thread):
         except grpc.RpcError as status:
             cause = self._connections.error(status.code(), status.details())
             full = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+            status.__traceback__ = None  # It is the call itself, and this would be a cycle.
         except Exception as error:  # The job must hear of the end, whatever it is.
             cause = self._connections.unavailable(f"its answer could not be read: {error}")
         self.cancel()
+        self._call = None  # Collected at exit, it would wait for a lock of a stopped thread.
         self._opened.set()
         self._events.put(Ended(self, self._cause or cause, full))
         if self._sender:
