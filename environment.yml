@@ -34,6 +34,7 @@ dependencies:
   - indicators
   - prometheus-cpp
   - libuv
+  - tbb-devel>=2022.3
   - openssl
   - zlib
   # Tests

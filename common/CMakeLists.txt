@@ -24,8 +24,7 @@ target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
-# Apart, so that the client library does not need libuv.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv>=1.50)
+# Apart, so that the client library does not need oneTBB.
+find_package(TBB 2022.3 CONFIG REQUIRED)
 add_library(sluice_cores STATIC cores.cpp thread_pool.cpp)
-target_link_libraries(sluice_cores PUBLIC sluice_common PRIVATE PkgConfig::libuv)
+target_link_libraries(sluice_cores PUBLIC sluice_common PRIVATE TBB::tbb)

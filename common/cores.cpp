@@ -1,6 +1,6 @@
 #include "common/cores.h"
 
-#include <uv.h>
+#include <oneapi/tbb/info.h>
 
 #include <future>
 #include <utility>
@@ -8,7 +8,8 @@
 
 namespace sluice {
 
-int AvailableCores() { return static_cast<int>(uv_available_parallelism()); }
+// libuv's count misses a quota under cgroup v1.
+int AvailableCores() { return tbb::info::default_concurrency(); }
 
 Cores::Turn Cores::Take(std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
