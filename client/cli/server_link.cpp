@@ -46,6 +46,10 @@ std::uint64_t ServerLink::max_file_bytes() const {
   return Find(info_.limits, "max_file_bytes").value_or(std::numeric_limits<std::uint64_t>::max());
 }
 
+int ServerLink::threads() const {
+  return static_cast<int>(Find(info_.limits, "threads").value_or(0));
+}
+
 std::size_t ServerLink::free_shared_bytes() const {
   const std::uint64_t limit = Find(info_.limits, "shared_bytes").value_or(0);
   const std::uint64_t used = Find(info_.usage, "shared_bytes").value_or(0);

@@ -22,6 +22,8 @@ class ServerLink {
 
   [[nodiscard]] const ServerInfo& info() const { return info_; }
   [[nodiscard]] std::uint64_t max_file_bytes() const;
+  // That filter or code on its CPU. Zero where it does not say.
+  [[nodiscard]] int threads() const;
   // The largest region that the server would still take. It refuses a larger one whole.
   [[nodiscard]] std::size_t free_shared_bytes() const;
 

@@ -17,6 +17,7 @@ class CpuCodecs {
   CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward);
   ~CpuCodecs() { Stop(); }
 
+  [[nodiscard]] const Cores& cores() const { return *cores_; }
   [[nodiscard]] int threads() const { return threads_; }
 
   void Add(JobPtr job) { batcher_.Add(std::move(job)); }

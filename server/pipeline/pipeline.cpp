@@ -100,7 +100,8 @@ ServerInfo Pipeline::Describe() const {
                  {"pool_bytes", pool_->capacity()},
                  {"large_bytes", large_->capacity()},
                  {"extra_bytes", extras_->capacity()},
-                 {"device_bytes", device_bytes}});
+                 {"device_bytes", device_bytes},
+                 {"threads", static_cast<std::uint64_t>(codecs_.cores().count())}});
   return {.version = Version(),
           .backend = first.backend().name(),
           .devices = devices,

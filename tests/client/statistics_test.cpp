@@ -86,6 +86,19 @@ TEST(SummaryTest, NamesTheBusiestResourceNotTheLongestStage) {
               EndsWith("Bottleneck: kernel\n"));
 }
 
+TEST(SummaryTest, GivesKernelsOnTheCpuOnlyTheCoresThatTheCodecsLeave) {
+  const auto summary = [](const Statistics& statistics, int threads) {
+    return Summary(statistics, {}, {.codec_threads = 6, .threads = threads}, milliseconds(1000));
+  };
+  Statistics statistics = BatchedRun();
+  EXPECT_THAT(summary(statistics, 6), HasSubstr("decode + encode 60%, kernel 40%"));
+  EXPECT_THAT(summary(statistics, 36), HasSubstr("kernel 60%"));
+  Span on_gpu = SpanOf(Stage::kKernel, 0, 600);
+  on_gpu.device = 0;
+  statistics.Add({.report = {.spans = {on_gpu}}});
+  EXPECT_THAT(summary(statistics, 6), HasSubstr("kernel 60%"));
+}
+
 TEST(SummaryTest, SaysWhenNothingWasBusy) {
   EXPECT_THAT(Summary(BatchedRun(), {}, {.codec_threads = 16}, milliseconds(5000)),
               HasSubstr("mostly idle"));

@@ -1,5 +1,6 @@
 """How many cores the server uses."""
 
+import json
 import os
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from programs import run, serve
 def test_the_default_is_the_cores_that_it_may_run_on() -> None:
     core = min(os.sched_getaffinity(0))
     with serve("--backend=cpu", preexec_fn=lambda: os.sched_setaffinity(0, [core])) as server:
-        assert "CPU (1 thread, " in run("sluice", "info", "--server", server.address).stdout
+        info = json.loads(run("sluice", "info", "--json", "--server", server.address).stdout)
+    assert (info["limits"]["threads"], info["codec_threads"]) == (1, 1)
+    assert info["devices"][0].startswith("CPU (1 thread, ")
 
 
 def test_the_count_of_threads_changes_no_bit_of_a_result(tmp_path: Path) -> None:

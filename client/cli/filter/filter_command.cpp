@@ -101,7 +101,8 @@ ExitStatus RunFilter(FilterCommand command) {
   const Capacity capacity{.readers = threads,
                           .writers = threads,
                           .streams = job.streams(),
-                          .codec_threads = server.info().codec_threads};
+                          .codec_threads = server.info().codec_threads,
+                          .threads = server.threads()};
 
   DeferInterrupts();
   FilterRun run(command, server.max_file_bytes(), EnoughImages(command.server, server.info()), job,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include "common/names.h"
 
@@ -26,6 +25,7 @@ void Statistics::Add(const Outcome& outcome) {
     ++batch_sizes[report.batch_size];
     if (!outcome.server.empty()) ++written_by_server[outcome.server];
     shared += outcome.shared ? 1 : 0;
+    filtered_on_gpu |= RanOnGpu(report, Stage::kKernel);
     gpu_decoded += RanOnGpu(report, Stage::kDecode) ? 1 : 0;
     gpu_encoded += RanOnGpu(report, Stage::kEncode) ? 1 : 0;
   } else {
@@ -73,7 +73,15 @@ std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duratio
   add("receive", sum(Stage::kReceive), capacity.streams);
   const int servers = std::max(static_cast<int>(written_by_server.size()), 1);
   add("decode + encode", cpu_codec_time, servers * capacity.codec_threads);
-  std::ranges::move(DeviceUse(elapsed), std::back_inserter(uses));
+  for (ResourceUse& use : DeviceUse(elapsed)) {
+    // A lane on the CPU is seldom idle, but has only the cores that the codecs leave.
+    if (use.name == Name(Stage::kKernel) && capacity.threads > 0 && !filtered_on_gpu) {
+      const double coding =
+          Histogram::Seconds(cpu_codec_time) / elapsed / (servers * capacity.threads);
+      use.busy = std::min(use.busy, std::max(0.0, 1 - coding));
+    }
+    uses.push_back(std::move(use));
+  }
   add("write", stages.back().sum(), capacity.writers);
   std::ranges::stable_sort(uses, std::greater(), &ResourceUse::busy);
   return uses;

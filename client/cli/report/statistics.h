@@ -20,6 +20,7 @@ struct Capacity {
   int writers = 1;
   int streams = 1;
   int codec_threads = 1;  // Of one server.
+  int threads = 0;        // That its codecs share with its CPU's lanes. Zero: not known.
 };
 
 struct ResourceUse {
@@ -38,6 +39,7 @@ struct Statistics {
   std::uint64_t shared = 0;
   std::uint64_t gpu_decoded = 0;
   std::uint64_t gpu_encoded = 0;
+  bool filtered_on_gpu = false;
   std::map<int, std::uint64_t> batch_sizes;  // The images that rode in a batch of each size.
   std::set<std::string> implementations;
   std::vector<Histogram> stages{StageNames().size()};
