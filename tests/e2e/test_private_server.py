@@ -178,7 +178,8 @@ def test_a_small_job_spares_what_only_pays_in_bulk(
     server = tmp_path / "sluice-server"
     server.write_text('#!/bin/sh\necho "codec=$SLUICE_CODEC pin=$SLUICE_PIN_POOL"')
     server.chmod(0o700)
-    done = run(client, "filter", source, "-o", "out", "-f", "box", cwd=tmp_path, env=variables)
+    command = client, "filter", source, "-o", "out", "-f", "box"
+    done = run(*command, cwd=tmp_path, env=environment(**variables))
     assert done.stdout == settings + "\n"
 
 
