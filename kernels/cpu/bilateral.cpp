@@ -10,7 +10,7 @@ namespace sluice::cpu {
 namespace {
 
 // Sorts each row of the patch by channel, so that vectors run along one.
-void SeparateChannels(Patch& patch, const Shape& shape) {
+void SeparateChannels(Patch<float>& patch, const Shape& shape) {
   std::vector<float> pixels(Samples(patch.width(), shape));
   for (int y = 0; y < patch.height(); ++y) {
     float* out = patch.row(y);
@@ -25,7 +25,7 @@ void SeparateChannels(Patch& patch, const Shape& shape) {
 
 void Run(const Bilateral& bilateral, const Operands& images, const Tile& tile) {
   const Shape& shape = images.input.shape;
-  Patch patch(images.input, bilateral.sampling, bilateral.window, tile);
+  Patch<float> patch(images.input, bilateral.sampling, bilateral.window, tile);
   SeparateChannels(patch, shape);
   const std::vector<int> reaches = bilateral.window.Reaches();
   const auto factor = static_cast<float>(std::sqrt(0.5));

@@ -6,15 +6,17 @@
 #include "kernels/cpu/simd_nonlinear.h"
 
 namespace sluice::cpu {
+namespace {
 
 // Each sample of the patch becomes the extremum of a run of pixels from there. One pass can double
 // the runs, and each row of the window is one run.
-void Run(const Extremum& extremum, const Operands& images, const Tile& tile) {
+template <class T>
+void MergeRuns(const Extremum& extremum, const Operands& images, const Tile& tile) {
   const Shape& shape = images.input.shape;
-  const auto merge = [&](float* into, const float* other, int pixels) {
+  const auto merge = [&](T* into, const T* other, int pixels) {
     KeepExtreme(into, other, Samples(pixels, shape), extremum.maximum);
   };
-  Patch patch(images.input, extremum.sampling, extremum.window, tile);
+  Patch<T> patch(images.input, extremum.sampling, extremum.window, tile);
   int length = 1;
   const auto lengthen = [&](int wanted) {
     for (int more = 0; length < wanted; length += more) {
@@ -38,7 +40,7 @@ void Run(const Extremum& extremum, const Operands& images, const Tile& tile) {
 
   const std::vector<int> reaches = extremum.window.Reaches();
   const int top = extremum.window.height / 2;
-  Patch best(images.input, {}, {}, tile);  // The centre is in every window.
+  Patch<T> best(images.input, {}, {}, tile);  // The centre is in every window.
   for (int down = top; down >= 0; --down) {
     lengthen(2 * reaches[down] + 1);
     const std::size_t start = Samples(reaches[0] - reaches[down], shape);
@@ -48,6 +50,13 @@ void Run(const Extremum& extremum, const Operands& images, const Tile& tile) {
     }
   }
   for (int y = 0; y < tile.height; ++y) StoreRow(best.row(y), tile, y, images.output);
+}
+
+}  // namespace
+
+void Run(const Extremum& extremum, const Operands& images, const Tile& tile) {
+  images.input.shape.type == SampleType::kU8 ? MergeRuns<std::uint8_t>(extremum, images, tile)
+                                             : MergeRuns<float>(extremum, images, tile);
 }
 
 }  // namespace sluice::cpu

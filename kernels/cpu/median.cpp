@@ -50,7 +50,7 @@ class KeyCounts {
 struct KeyPlane {
   static constexpr std::uint32_t kOfNaN = ~0U;
 
-  KeyPlane(Patch& patch, const Shape& shape, int channel) : width(patch.width()) {
+  KeyPlane(Patch<float>& patch, const Shape& shape, int channel) : width(patch.width()) {
     std::vector<float> samples;
     for (int y = 0; y < patch.height(); ++y) {
       for (int x = 0; x < width; ++x) samples.push_back(patch.row(y)[Samples(x, shape) + channel]);
@@ -85,7 +85,7 @@ struct KeyPlane {
 
 // The window snakes through the tile, so each move changes one of its rows or columns.
 void SlideMedian(const Median& median, const KeyPlane& plane, const Shape& shape, int channel,
-                 Patch& out) {
+                 Patch<float>& out) {
   const int width = median.window.width;
   const int height = median.window.height;
   KeyCounts counts(std::max<std::size_t>(plane.values.size(), 1));
@@ -119,22 +119,34 @@ void SlideMedian(const Median& median, const KeyPlane& plane, const Shape& shape
   }
 }
 
+template <class T>
+void MedianByVectors(const Median& median, const Operands& images, const Tile& tile) {
+  const Shape& shape = images.input.shape;
+  Patch<T> patch(images.input, median.sampling, median.window, tile);
+  const MedianWindow window{median.window.width, median.window.height, shape.channels,
+                            patch.pitch()};
+  std::vector<T> out(Samples(tile.width, shape) + kSlack);
+  for (int y = 0; y < tile.height; ++y) {
+    Medians(patch.row(y), window, Samples(tile.width, shape), out.data());
+    StoreRow(out.data(), tile, y, images.output);
+  }
+}
+
 }  // namespace
 
 void Run(const Median& median, const Operands& images, const Tile& tile) {
   const Shape& shape = images.input.shape;
-  const int side = median.window.width;
-  Patch patch(images.input, median.sampling, median.window, tile);
-  Patch out(images.input, {}, {}, tile);
-  if (side == median.window.height && (side == 3 || side == 5) && !median.skips_nan) {
-    std::vector<const float*> rows(side);
-    for (int y = 0; y < tile.height; ++y) {
-      for (int i = 0; i < side; ++i) rows[i] = patch.row(y + i);
-      SmallMedian(rows, shape.channels, Samples(tile.width, shape), out.row(y));
-    }
-  } else {
-    for (int c = 0; c < shape.channels; ++c)
-      SlideMedian(median, KeyPlane(patch, shape, c), shape, c, out);
+  const Footprint& window = median.window;
+  if (shape.type == SampleType::kU8 && CountsInBytes(window.width, window.height)) {
+    return MedianByVectors<std::uint8_t>(median, images, tile);
+  }
+  if (HasNetwork(window.width, window.height) && !median.skips_nan) {
+    return MedianByVectors<float>(median, images, tile);
+  }
+  Patch<float> patch(images.input, median.sampling, window, tile);
+  Patch<float> out(images.input, {}, {}, tile);
+  for (int c = 0; c < shape.channels; ++c) {
+    SlideMedian(median, KeyPlane(patch, shape, c), shape, c, out);
   }
   for (int y = 0; y < tile.height; ++y) StoreRow(out.row(y), tile, y, images.output);
 }

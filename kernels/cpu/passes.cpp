@@ -8,6 +8,7 @@
 #include "kernels/cpu/correlation.h"
 #include "kernels/cpu/operations.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cpu/simd_nonlinear.h"
 #include "kernels/cpu/transform.h"
 
 namespace sluice::cpu {
@@ -20,6 +21,13 @@ constexpr int kTileRows = 120;
 std::optional<TransformSize> TransformOf(const Pass& pass, const Shape& shape) {
   const auto* correlation = std::get_if<Correlation>(&pass.operation);
   return correlation != nullptr ? ChooseTransform(*correlation, shape) : std::nullopt;
+}
+
+bool StaysInBytes(const Pass& pass, const Shape& shape) {
+  const auto* median = std::get_if<Median>(&pass.operation);
+  return shape.type == SampleType::kU8 &&
+         (median != nullptr ? CountsInBytes(median->window.width, median->window.height)
+                            : std::holds_alternative<Extremum>(pass.operation));
 }
 
 // The first and the count of the places along an axis that stand in `count` places from `first`.
@@ -45,7 +53,8 @@ Tile LargestTile(const Pass& pass, const Shape& shape) {
   // A correlation keeps only the rows under its kernel. Others keep their whole halo, and would
   // spend most of their work on it in a tile smaller than the window.
   const bool correlates = pass.kernel() != nullptr;
-  const int row_samples = correlates ? LongestTileRow(*pass.kernel()) : kTileRowSamples;
+  const int row_samples = correlates ? LongestTileRow(*pass.kernel())
+                                     : kTileRowSamples * (StaysInBytes(pass, shape) ? 4 : 1);
   const int width =
       std::min(shape.width, std::max(correlates ? 1 : window.width, row_samples / shape.channels));
   const int least_rows = correlates ? LeastTileRows(*pass.kernel()) : window.height;
@@ -56,9 +65,10 @@ Tile LargestTile(const Pass& pass, const Shape& shape) {
 std::size_t TileBytes(const Pass& pass, const Shape& shape, const Tile& tile) {
   if (const auto transform = TransformOf(pass, shape)) return transform->bytes;
   if (pass.kernel() != nullptr) return sizeof(float) * RingFloats(*pass.kernel(), tile, shape);
+  if (StaysInBytes(pass, shape)) return 2 * Patch<std::uint8_t>::Bytes(pass.Window(), tile, shape);
   // A median also keeps keys, and sorts them.
   const std::size_t copies = std::holds_alternative<Median>(pass.operation) ? 8 : 2;
-  return copies * sizeof(float) * Patch::Floats(pass.Window(), tile, shape);
+  return copies * Patch<float>::Bytes(pass.Window(), tile, shape);
 }
 
 bool TakesAnyTile(const Pass& pass, const Shape& shape) { return !TransformOf(pass, shape); }

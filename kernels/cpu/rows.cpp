@@ -1,6 +1,7 @@
 #include "kernels/cpu/rows.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/border.h"
 #include "kernels/cpu/simd.h"
@@ -49,6 +50,14 @@ void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int co
   Gather(image, sampling, x, y, count, out, ToWords);
 }
 
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
+             std::uint8_t* out) {
+  Gather(image, sampling, x, y, count, out,
+         [](const std::byte* samples, std::size_t length, std::uint8_t* bytes) {
+           std::memcpy(bytes, samples, length);
+         });
+}
+
 void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count, float* out) {
   const Shape& shape = image.shape;
   Gather(image, sampling, x, y, count, out,
@@ -65,6 +74,10 @@ void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int co
 void StoreRow(const float* samples, const Tile& tile, int row, const Target& image) {
   FromFloat(samples, Samples(tile.width, image.shape), image.shape.type,
             image.At(tile.x, tile.y + row));
+}
+
+void StoreRow(const std::uint8_t* samples, const Tile& tile, int row, const Target& image) {
+  std::memcpy(image.At(tile.x, tile.y + row), samples, Samples(tile.width, image.shape));
 }
 
 void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
@@ -84,22 +97,6 @@ void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, i
   }
   KeepChannel(spare, finish.kept_channel, finish.kept_gain, shape.channels, count, sums);
   StoreRow(sums, tile, row, images.output);
-}
-
-Patch::Patch(const Source& image, const Sampling& sampling, const Footprint& window,
-             const Tile& tile)
-    : width_(tile.width + window.width - 1),
-      height_(tile.height + window.height - 1),
-      rows_(height_, Samples(width_, image.shape)) {
-  for (int y = 0; y < height_; ++y) {
-    LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
-            row(y));
-  }
-}
-
-std::size_t Patch::Floats(const Footprint& window, const Tile& tile, const Shape& shape) {
-  return FloatRows::Pitch(Samples(tile.width + window.width - 1, shape)) *
-         (tile.height + window.height - 1);
 }
 
 }  // namespace sluice::cpu

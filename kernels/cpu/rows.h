@@ -9,7 +9,7 @@
 #include "common/operations.h"
 #include "kernels/cpu/tile.h"
 
-// Reading and writing parts of an image as floats.
+// Reading and writing parts of an image, as floats unless u8 can stay narrower.
 namespace sluice::cpu {
 
 // Rows of zeros that start on cache lines, each with kSlack to spare.
@@ -34,8 +34,12 @@ void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int co
 // For u8 that is not premultiplied, with a border value that u8 holds.
 void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
              std::uint16_t* out);
+void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
+             std::uint8_t* out);
 
 void StoreRow(const float* samples, const Tile& tile, int row, const Target& image);
+// For an image of u8.
+void StoreRow(const std::uint8_t* samples, const Tile& tile, int row, const Target& image);
 
 // Sets one channel of `out` to that of `in`, times `gain`. For kNoChannel it does nothing.
 void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
@@ -46,22 +50,36 @@ void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, i
                float* spare);
 
 // A tile with the halo that a window needs.
+template <class T>
 class Patch {
  public:
-  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Tile& tile);
+  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Tile& tile)
+      : width_(tile.width + window.width - 1),
+        height_(tile.height + window.height - 1),
+        pitch_(static_cast<std::ptrdiff_t>(FloatRows::Pitch(Samples(width_, image.shape)))),
+        samples_(height_ * pitch_) {
+    for (int y = 0; y < height_; ++y) {
+      LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
+              row(y));
+    }
+  }
 
-  static std::size_t Floats(const Footprint& window, const Tile& tile, const Shape& shape);
+  static std::size_t Bytes(const Footprint& window, const Tile& tile, const Shape& shape) {
+    return FloatRows::Pitch(Samples(tile.width + window.width - 1, shape)) *
+           (tile.height + window.height - 1) * sizeof(T);
+  }
 
   // Row 0 is the halo's first. Each has kSlack to spare.
-  [[nodiscard]] float* row(int y) { return rows_[y]; }
-  [[nodiscard]] std::ptrdiff_t pitch() const { return static_cast<std::ptrdiff_t>(rows_.pitch()); }
+  [[nodiscard]] T* row(int y) { return samples_.data() + y * pitch_; }
+  [[nodiscard]] std::ptrdiff_t pitch() const { return pitch_; }
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
 
  private:
   int width_;
   int height_;
-  FloatRows rows_;
+  std::ptrdiff_t pitch_;
+  hwy::AlignedVector<T> samples_;
 };
 
 }  // namespace sluice::cpu

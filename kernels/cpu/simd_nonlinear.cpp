@@ -42,31 +42,60 @@ constexpr auto SortingNetwork() {
   return network;
 }
 
-// Scalable vectors cannot be put in an array, so this is one of floats, which the compiler keeps in
-// registers.
-template <int kSide>
-void MedianOfSquare(const float* const* rows, std::size_t stride, std::size_t count, float* out) {
+// Scalable vectors cannot be put in an array, so this is one of samples, which the compiler keeps
+// in registers.
+template <int kSide, class T>
+void SortMedians(const T* corners, MedianWindow square, std::size_t count, T* out) {
   constexpr int kCount = kSide * kSide;
   static constexpr auto kNetwork = SortingNetwork<kCount>();
-  const Floats floats;
-  for (std::size_t x = 0; x < count; x += hn::Lanes(floats)) {
-    HWY_ALIGN float window[kCount][hn::MaxLanes(floats)];
-    Vector spoiled = hn::Zero(floats);
+  const hn::Repartition<T, Floats> tag;
+  for (std::size_t x = 0; x < count; x += hn::Lanes(tag)) {
+    HWY_ALIGN T window[kCount][hn::MaxLanes(tag)];
+    auto spoiled = hn::Zero(tag);
 #pragma GCC unroll 32
     for (int i = 0; i < kCount; ++i) {
-      const Vector value = hn::LoadU(floats, rows[i / kSide] + x + i % kSide * stride);
-      spoiled = hn::Or(spoiled, hn::VecFromMask(floats, hn::IsNaN(value)));
-      hn::Store(value, floats, window[i]);
+      const auto value =
+          hn::LoadU(tag, corners + x + i / kSide * square.pitch + i % kSide * square.stride);
+      if constexpr (hwy::IsFloat<T>()) {
+        spoiled = hn::Or(spoiled, hn::VecFromMask(tag, hn::IsNaN(value)));
+      }
+      hn::Store(value, tag, window[i]);
     }
 #pragma GCC unroll 256
     for (std::size_t i = 0; i < kNetwork.size; ++i) {
       const auto [lower, upper] = kNetwork.exchanges[i];
-      const Vector a = hn::Load(floats, window[lower]);
-      const Vector b = hn::Load(floats, window[upper]);
-      hn::Store(hn::Min(a, b), floats, window[lower]);
-      hn::Store(hn::Max(a, b), floats, window[upper]);
+      const auto a = hn::Load(tag, window[lower]);
+      const auto b = hn::Load(tag, window[upper]);
+      hn::Store(hn::Min(a, b), tag, window[lower]);
+      hn::Store(hn::Max(a, b), tag, window[upper]);
     }
-    hn::StoreU(hn::Or(hn::Load(floats, window[kCount / 2]), spoiled), floats, out + x);
+    hn::StoreU(hn::Or(hn::Load(tag, window[kCount / 2]), spoiled), tag, out + x);
+  }
+}
+
+// The median is the largest value that most of the window reaches. This finds it bit by bit.
+void CountMedians(const std::uint8_t* corners, MedianWindow window, std::size_t count,
+                  std::uint8_t* out) {
+  const hn::Repartition<std::uint8_t, Floats> bytes;
+  const auto one = hn::Set(bytes, 1);
+  const auto half = hn::Set(bytes, window.width * window.height / 2);
+  for (std::size_t x = 0; x < count; x += hn::Lanes(bytes)) {
+    auto median = hn::Zero(bytes);
+    for (int bit = 128; bit > 0; bit /= 2) {
+      const auto trial = hn::Or(median, hn::Set(bytes, bit));
+      auto reached = hn::Zero(bytes);
+      for (int i = 0; i < window.height; ++i) {
+        const std::uint8_t* const row = corners + x + i * window.pitch;
+        auto in_row = hn::Zero(bytes);  // Its own sum, so that rows do not wait for each other.
+        for (int j = 0; j < window.width; ++j) {
+          const auto sample = hn::LoadU(bytes, row + j * window.stride);
+          in_row = hn::MaskedAddOr(in_row, hn::Ge(sample, trial), in_row, one);
+        }
+        reached = hn::Add(reached, in_row);
+      }
+      median = hn::IfThenElse(hn::Gt(reached, half), trial, median);
+    }
+    hn::StoreU(median, bytes, out + x);
   }
 }
 
@@ -125,19 +154,26 @@ void SmoothVector(const BilateralRow& row, const float* centre, std::size_t pitc
 
 }  // namespace
 
-void KeepExtremeHere(float* values, const float* others, std::size_t count, bool maximum) {
-  const Floats floats;
-  for (std::size_t x = 0; x < count; x += hn::Lanes(floats)) {
-    const Vector a = hn::LoadU(floats, values + x);
-    const Vector b = hn::LoadU(floats, others + x);
-    const Vector spoiled = hn::VecFromMask(floats, hn::IsEitherNaN(a, b));  // All ones is a NaN.
-    hn::StoreU(hn::Or(maximum ? hn::Max(a, b) : hn::Min(a, b), spoiled), floats, values + x);
+template <class T>
+void KeepExtremeHere(T* values, const T* others, std::size_t count, bool maximum) {
+  const hn::Repartition<T, Floats> tag;
+  for (std::size_t x = 0; x < count; x += hn::Lanes(tag)) {
+    const auto a = hn::LoadU(tag, values + x);
+    const auto b = hn::LoadU(tag, others + x);
+    auto kept = maximum ? hn::Max(a, b) : hn::Min(a, b);
+    if constexpr (hwy::IsFloat<T>()) {
+      kept = hn::Or(kept, hn::VecFromMask(tag, hn::IsEitherNaN(a, b)));  // All ones is a NaN.
+    }
+    hn::StoreU(kept, tag, values + x);
   }
 }
 
-void SmallMedianHere(std::span<const float* const> rows, std::size_t stride, std::size_t count,
-                     float* out) {
-  (rows.size() == 3 ? MedianOfSquare<3> : MedianOfSquare<5>)(rows.data(), stride, count, out);
+template <class T>
+void MediansHere(const T* corners, const MedianWindow& window, std::size_t count, T* out) {
+  if constexpr (!hwy::IsFloat<T>()) {
+    if (!HasNetwork(window.width, window.height)) return CountMedians(corners, window, count, out);
+  }
+  (window.width == 3 ? SortMedians<3, T> : SortMedians<5, T>)(corners, window, count, out);
 }
 
 void SmoothBilaterallyHere(const BilateralRow& row, const float* centres, std::size_t count,
@@ -153,17 +189,24 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sluice::cpu {
 
-HWY_EXPORT(KeepExtremeHere);
-HWY_EXPORT(SmallMedianHere);
 HWY_EXPORT(SmoothBilaterallyHere);
 
 void KeepExtreme(float* values, const float* others, std::size_t count, bool maximum) {
-  HWY_DYNAMIC_DISPATCH(KeepExtremeHere)(values, others, count, maximum);
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(KeepExtremeHere<float>)(values, others, count, maximum);
 }
 
-void SmallMedian(std::span<const float* const> rows, std::size_t stride, std::size_t count,
-                 float* out) {
-  HWY_DYNAMIC_DISPATCH(SmallMedianHere)(rows, stride, count, out);
+void KeepExtreme(std::uint8_t* values, const std::uint8_t* others, std::size_t count,
+                 bool maximum) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(KeepExtremeHere<std::uint8_t>)(values, others, count, maximum);
+}
+
+void Medians(const float* corners, const MedianWindow& window, std::size_t count, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(MediansHere<float>)(corners, window, count, out);
+}
+
+void Medians(const std::uint8_t* corners, const MedianWindow& window, std::size_t count,
+             std::uint8_t* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(MediansHere<std::uint8_t>)(corners, window, count, out);
 }
 
 void SmoothBilaterally(const BilateralRow& row, const float* centres, std::size_t count,

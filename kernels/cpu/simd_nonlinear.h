@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 // As simd.h, for the non-linear filters. Buffers need its kSlack.
@@ -9,10 +10,26 @@ namespace sluice::cpu {
 // values = the greater, or the lesser, of values and others, or NaN where either is. `others` may
 // lie further on in `values`. It may change samples beyond the last.
 void KeepExtreme(float* values, const float* others, std::size_t count, bool maximum);
+void KeepExtreme(std::uint8_t* values, const std::uint8_t* others, std::size_t count, bool maximum);
 
-// out[x] = the median of rows[i][x + j * stride] in a square of 3 or 5, or NaN where one is.
-void SmallMedian(std::span<const float* const> rows, std::size_t stride, std::size_t count,
-                 float* out);
+// Of odd sides. Its samples lie `stride` apart in a row, and its rows `pitch`.
+struct MedianWindow {
+  int width = 1;
+  int height = 1;
+  std::ptrdiff_t stride = 1;
+  std::ptrdiff_t pitch = 0;
+};
+
+constexpr bool HasNetwork(int width, int height) {
+  return width == height && (width == 3 || width == 5);
+}
+constexpr bool CountsInBytes(int width, int height) { return width * height <= 255; }
+
+// out[x] = the median of the window that begins at corners[x], or NaN where it has one. The window
+// of floats HasNetwork, and that of bytes CountsInBytes.
+void Medians(const float* corners, const MedianWindow& window, std::size_t count, float* out);
+void Medians(const std::uint8_t* corners, const MedianWindow& window, std::size_t count,
+             std::uint8_t* out);
 
 // A weight is e to the power of -(r * space)^2 - (d * color)^2: see Bilateral.
 struct BilateralRow {

@@ -99,7 +99,7 @@ class Windows : public ImplementationTest {
 
 TEST_P(Windows, SmallMedians) { Check(150, Statistic::kMedian, {{3, 5, 7}, 160}); }
 
-TEST_P(Windows, LargerMedians) { Check(40, Statistic::kMedian, {{1, 9, 11, 25}, 80}); }
+TEST_P(Windows, LargerMedians) { Check(60, Statistic::kMedian, {{1, 9, 15, 17, 25}, 80}); }
 
 TEST_P(Windows, Extrema) {
   for (const Statistic statistic : {Statistic::kMinimum, Statistic::kMaximum}) {
@@ -127,7 +127,7 @@ TEST_P(WindowInstructionSets, EachThatThisProcessorHas) {
     hwy::SetSupportedTargetsForTest(target);
     for (const Statistic statistic :
          {Statistic::kMedian, Statistic::kMinimum, Statistic::kBilateral}) {
-      Check(12, statistic, {{3, 5}, 40});
+      Check(30, statistic, {{3, 5, 7}, 40});
     }
   }
   hwy::SetSupportedTargetsForTest(0);
