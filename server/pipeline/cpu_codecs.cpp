@@ -1,5 +1,6 @@
 #include "server/pipeline/cpu_codecs.h"
 
+#include <algorithm>
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
 
@@ -66,7 +67,7 @@ void Code(Job& job) {
 
 CpuCodecs::CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward)
     : cores_(std::move(cores)),
-      threads_(threads > 0 ? threads : cores_->count()),
+      threads_(threads > 0 ? std::min(threads, cores_->count()) : cores_->count()),
       forward_(std::move(forward)) {
   nvtx3::mark("start");  // NVTX sets itself up at its first call, which must not race with others.
   for (int worker = 0; worker < threads_ + (threads_ + 3) / 4; ++worker) {

@@ -12,8 +12,8 @@ namespace sluice::server {
 // The stations kDecode and kEncode. Thread-safe.
 class CpuCodecs {
  public:
-  // With zero `threads`, there is one for each core. A quarter as many again take only small
-  // images, which then need not wait for a large one.
+  // With zero `threads`, or more than the cores, there is one for each core. A quarter as many
+  // again take only small images, which then need not wait for a large one.
   CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward);
   ~CpuCodecs() { Stop(); }
 

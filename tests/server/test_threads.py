@@ -30,3 +30,9 @@ def test_the_count_of_threads_changes_no_bit_of_a_result(tmp_path: Path) -> None
             )
             results.add(out.read_bytes())
     assert len(results) == 1
+
+
+def test_there_are_no_more_codec_threads_than_threads() -> None:
+    with serve("--backend=cpu", "--threads=2", "--codec-threads=16") as server:
+        info = json.loads(run("sluice", "info", "--json", "--server", server.address).stdout)
+    assert info["codec_threads"] == 2
