@@ -273,6 +273,18 @@ LoadCommand Completed(LoadCommand command) {
   return command;
 }
 
+// CLI11 takes a mistyped command for one more argument, and lists them all as unexpected.
+std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<std::string> words = app.remaining();
+  if (!app.get_subcommands().empty() || words.empty() || words.front().starts_with('-')) {
+    return error.what();
+  }
+  std::vector<std::string> commands;
+  std::ranges::transform(app.get_subcommands({}), std::back_inserter(commands),
+                         &CLI::App::get_name);
+  return UnknownName("command", words.front(), commands);
+}
+
 }  // namespace
 
 Command ParseCommandLine(int argc, const char* const* argv) {
@@ -314,7 +326,7 @@ Command ParseCommandLine(int argc, const char* const* argv) {
     app.exit(request, text);
     return PrintCommand{text.str()};
   } catch (const CLI::ParseError& error) {
-    throw Error(Reason::kBadOption, std::format("{} (see --help)", error.what()));
+    throw Error(Reason::kBadOption, std::format("{} (see --help)", Complaint(app, error)));
   }
   if (filter_app.parsed()) return Completed(std::move(filter));
   if (load_app.parsed()) return Completed(std::move(load));

@@ -142,3 +142,10 @@ def test_a_report_follows_a_link(server: Server, source: Path, out: Path) -> Non
     server.filter(save(source / "a.png", noise()), "-o", out, "-f", "box", "--timings", link)
     assert link.is_symlink()
     assert len(json.loads(real.read_text())) == 1
+
+
+def test_a_mistyped_command_is_named() -> None:
+    done = run("sluice", "filtr", "photos", "-o", "out")
+    assert done.returncode == 2
+    assert done.stderr == "sluice: unknown command 'filtr'; did you mean 'filter'? (see --help)\n"
+    assert "choose from filter, load, filters, info, health" in run("sluice", "photos").stderr
