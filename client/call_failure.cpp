@@ -40,6 +40,15 @@ std::string_view TlsCause(const ClientOptions& options, std::string_view words) 
              : "it hung up, as it does when it does not trust the client certificate";
 }
 
+std::string_view AddressCause(std::string_view address) {
+  if (absl::StartsWithIgnoreCase(address, "http://") ||
+      absl::StartsWithIgnoreCase(address, "https://") ||
+      absl::StartsWithIgnoreCase(address, "grpc://")) {
+    return "an address is HOST:PORT, and not a URL";
+  }
+  return absl::StrContains(address, ':') ? "" : "without a port it means 443; give HOST:PORT";
+}
+
 std::string CauseOf(const ClientOptions& options, const grpc::Status& status) {
   const std::string& words = status.error_message();
   if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
@@ -47,7 +56,8 @@ std::string CauseOf(const ClientOptions& options, const grpc::Status& status) {
                        std::chrono::duration<double>(options.timeout).count());
   }
   if (words.empty()) return "what listens there did not answer as a Sluice server does";
-  const std::string_view cause = TlsCause(options, words);
+  std::string_view cause = TlsCause(options, words);
+  if (cause.empty()) cause = AddressCause(options.address);
   return cause.empty() ? words : std::format("{} ({})", cause, words);
 }
 

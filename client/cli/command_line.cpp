@@ -1,5 +1,7 @@
 #include "client/cli/command_line.h"
 
+#include <absl/strings/strip.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
@@ -277,7 +279,7 @@ LoadCommand Completed(LoadCommand command) {
 std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<std::string> words = app.remaining();
   if (!app.get_subcommands().empty() || words.empty() || words.front().starts_with('-')) {
-    return error.what();
+    return std::string(absl::StripPrefix(error.what(), "sluice: "));
   }
   std::vector<std::string> commands;
   std::ranges::transform(app.get_subcommands({}), std::back_inserter(commands),

@@ -149,3 +149,13 @@ def test_a_mistyped_command_is_named() -> None:
     assert done.returncode == 2
     assert done.stderr == "sluice: unknown command 'filtr'; did you mean 'filter'? (see --help)\n"
     assert "choose from filter, load, filters, info, health" in run("sluice", "photos").stderr
+    assert run("sluice", "--bogus").stderr.count("sluice:") == 1
+
+
+def test_a_parameter_apart_from_its_filter_gets_a_warning(
+    server: Server, source: Path, out: Path
+) -> None:
+    save(source / "a=1.png", noise())
+    done = server.filter("a=1.png", "-o", out, "-f", "gaussian", "sigma=2", status=1, cwd=source)
+    assert done.stderr.startswith("sluice: warning: 'sigma=2' is taken for a file; parameters go")
+    assert done.stderr.count("warning") == 1

@@ -22,6 +22,20 @@
 namespace sluice::cli {
 namespace {
 
+// Said first, since the run would otherwise filter everything with the default value.
+void WarnOfStrayParameters(const FilterCommand& command, Console& console) {
+  for (const std::filesystem::path& input : command.inputs) {
+    if (std::error_code unreadable; input.native().find('=') != std::string::npos &&
+                                    !input.has_parent_path() &&
+                                    !std::filesystem::exists(input, unreadable)) {
+      console.Say(
+          std::format("warning: {} is taken for a file; parameters go with their filter, as in -f "
+                      "gaussian:sigma=2,size=13",
+                      Quoted(input.native())));
+    }
+  }
+}
+
 void WarnOfForeignPictures(const Statistics& statistics, Console& console) {
   std::vector<std::string> counts;
   counts.reserve(statistics.foreign_pictures.size());
@@ -88,6 +102,7 @@ std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
 ExitStatus RunFilter(FilterCommand command) {
   if (!command.timings.empty()) TimingsFile::SyntaxOf(command.timings);
   Console console(command.quiet);
+  WarnOfStrayParameters(command, console);
   if (!command.server.named() && IsSmallJob(command)) SpareWhatOnlyPaysInBulk();
   Session session(command.server, command.steps, command.recipe);
   RefuseNameClashes(command, console);
