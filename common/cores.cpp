@@ -13,12 +13,13 @@ int AvailableCores() { return tbb::info::default_concurrency(); }
 
 Cores::Turn Cores::Take(std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
-  if (--free_ < 0) {
-    Waiter waiter;
-    const auto place = line_.insert(line_.end(), &waiter);
-    if (!waiter.woken.wait_for(lock, patience, [&] { return waiter.served; })) line_.erase(place);
-  }
-  return Turn(this);
+  if (--free_ >= 0) return Turn(this);
+  const std::uint64_t ticket = ++tickets_;
+  Waiter waiter;
+  line_[ticket] = &waiter;
+  if (!waiter.woken.wait_for(lock, patience, [&] { return waiter.served; }))
+    line_[ticket] = nullptr;
+  return {this, {ticket}};
 }
 
 Cores::Turn Cores::TakeSpare() {
@@ -28,13 +29,15 @@ Cores::Turn Cores::TakeSpare() {
   return Turn(this);
 }
 
-void Cores::Give() {
+void Cores::Give(std::uint64_t ticket) {
   const std::scoped_lock lock(mutex_);
-  const bool in_debt = free_++ + std::ssize(line_) < 0;
-  if (in_debt || line_.empty()) return;
-  line_.front()->served = true;
-  line_.front()->woken.notify_one();
-  line_.pop_front();
+  ++free_;
+  const bool never_had_one = line_.erase(ticket) > 0;
+  if (never_had_one || line_.empty()) return;
+  if (Waiter* next = line_.extract(line_.begin()).mapped()) {
+    next->served = true;
+    next->woken.notify_one();
+  }
 }
 
 void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body) {

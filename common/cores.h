@@ -5,8 +5,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -22,7 +23,9 @@ int AvailableCores();
 class Cores {
  public:
   struct Return {
-    void operator()(Cores* cores) const { cores->Give(); }
+    void operator()(Cores* cores) const { cores->Give(ticket); }
+
+    std::uint64_t ticket;  // Its place in the line, or zero if it had none.
   };
   using Turn = std::unique_ptr<Cores, Return>;
 
@@ -32,8 +35,8 @@ class Cores {
   // Those that nobody uses at this moment.
   [[nodiscard]] int spare() const { return std::max(0, free_.load()); }
 
-  // Waits for a core, in the order of asking. After `patience` it goes ahead without one, and the
-  // next that is returned pays the debt: brief work then need not wait for long work.
+  // Waits for a core, in the order of asking. After `patience` it goes ahead without one, and keeps
+  // its place in the line: brief work then need not wait for long work, and delays nobody.
   [[nodiscard]] Turn Take(std::chrono::milliseconds patience = std::chrono::hours(24));
 
   // Calls `body` for each of 0 to count - 1, on the calling thread, which should have a turn, and
@@ -48,13 +51,14 @@ class Cores {
   };
 
   Turn TakeSpare();
-  void Give();
+  void Give(std::uint64_t ticket);
 
   const int count_;
   std::mutex mutex_;
-  // Each waiter counts as one less than none. Changed under the mutex.
+  // Each in the line counts as one less than none. Changed under the mutex.
   std::atomic<int> free_;
-  std::list<Waiter*> line_;
+  std::map<std::uint64_t, Waiter*> line_;  // By ticket. Null for one that has gone ahead.
+  std::uint64_t tickets_ = 0;
   ThreadPool helpers_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <future>
 #include <latch>
 #include <stdexcept>
 #include <thread>
@@ -62,6 +63,27 @@ TEST(Cores, OneWhoLosesPatienceGoesAheadAndTheNextReturnPays) {
   EXPECT_EQ(cores.spare(), 0);
   hasty.reset();
   EXPECT_EQ(cores.spare(), 1);
+}
+
+// Else two lanes that go ahead by turns would keep a core from a codec for ever.
+TEST(Cores, OneWhoGoesAheadDoesNotDelayThoseWhoAskedEarlier) {
+  Cores cores(1);
+  Cores::Turn first = cores.Take();
+  const auto patient = std::async(std::launch::async, [&] { return cores.Take() != nullptr; });
+  // Ample time for that thread to ask.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  const Cores::Turn hasty = cores.Take(std::chrono::milliseconds(1));
+  first.reset();
+  EXPECT_EQ(patient.wait_for(std::chrono::seconds(5)), std::future_status::ready);
+}
+
+TEST(Cores, OneWhoWentAheadHasNoCoreToPassOn) {
+  Cores cores(1);
+  Cores::Turn slow = cores.Take();
+  const auto patient = std::async(std::launch::async, [&] { return cores.Take() != nullptr; });
+  for (int i = 0; i < 50; ++i) cores.Take(std::chrono::milliseconds(1)).reset();
+  EXPECT_EQ(patient.wait_for(std::chrono::milliseconds(1)), std::future_status::timeout);
+  slow.reset();
 }
 
 TEST(Cores, ALoopThatThrowsWaitsForItsCallsAndReturnsItsCores) {
