@@ -174,16 +174,15 @@ std::size_t RingFloats(const Kernel& kernel, const Tile& tile, const Shape& shap
          (kRowsAtOnce + 2) * FloatRows::Pitch(PaddedSamples(kernel, tile, shape));
 }
 
-DirectCorrelator::DirectCorrelator(const Correlation& correlation) : correlation_(&correlation) {
-  const Kernel& kernel = *correlation.kernel;
-  if (TakesTwoPasses(kernel)) {
-    columns_.assign(kernel.column().begin(), kernel.column().end());
-    return;
-  }
+std::vector<float> DirectCorrelator::ColumnsOf(const Kernel& kernel) {
+  if (TakesTwoPasses(kernel)) return {kernel.column().begin(), kernel.column().end()};
   const std::vector<float> rows = kernel.Dense();
+  std::vector<float> columns;
+  columns.reserve(rows.size());
   for (int column = 0; column < kernel.width(); ++column) {
-    for (std::size_t i = column; i < rows.size(); i += kernel.width()) columns_.push_back(rows[i]);
+    for (std::size_t i = column; i < rows.size(); i += kernel.width()) columns.push_back(rows[i]);
   }
+  return columns;
 }
 
 void DirectCorrelator::operator()(const Operands& images, const Tile& tile) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "common/operations.h"
@@ -12,14 +13,18 @@ namespace sluice::cpu {
 // holds rows that are already filtered across.
 class DirectCorrelator {
  public:
-  // Borrows `correlation`.
-  explicit DirectCorrelator(const Correlation& correlation);
+  // The taps that are applied to the ring, column after column.
+  static std::vector<float> ColumnsOf(const Kernel& kernel);
+
+  // Borrows both.
+  DirectCorrelator(const Correlation& correlation, std::span<const float> columns)
+      : correlation_(&correlation), columns_(columns) {}
 
   void operator()(const Operands& images, const Tile& tile) const;
 
  private:
   const Correlation* correlation_;
-  std::vector<float> columns_;  // The taps that are applied to the ring, column after column.
+  std::span<const float> columns_;
 };
 
 // In samples. Long rows stream from memory best, while the ring stays in the cache.

@@ -40,6 +40,7 @@ class CpuLane final : public Lane {
   void RunSweep(std::span<const Work> batch, std::span<const cpu::Schedule> schedules,
                 std::size_t index) {
     const int wanted = cpu::PartsOf(TilesFor(cores_.spare()), static_cast<int>(batch.size()));
+    cpu::PreparedTaps prepared;
     std::vector<cpu::SweepRunner> runners;
     std::vector<std::pair<std::size_t, cpu::Tile>> tiles;
     for (std::size_t image = 0; image < batch.size(); ++image) {
@@ -48,7 +49,7 @@ class CpuLane final : public Lane {
       for (const cpu::Tile& tile : schedule.Tiles(schedule.sweeps[index], wanted)) {
         tiles.emplace_back(runners.size(), tile);
       }
-      runners.emplace_back(batch[image], schedule, schedule.sweeps[index]);
+      runners.emplace_back(batch[image], schedule, schedule.sweeps[index], prepared);
     }
     cores_.ParallelFor(tiles.size(),
                        [&](std::size_t i) { runners[tiles[i].first].Run(tiles[i].second); });

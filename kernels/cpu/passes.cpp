@@ -45,6 +45,20 @@ std::pair<int, int> Covered(int first, int count, int size, Border border) {
   return {least, most - least + 1};
 }
 
+TileWriter PrepareCorrelator(const Correlation& correlation, const Shape& shape,
+                             PreparedTaps& prepared) {
+  const Kernel& kernel = *correlation.kernel;
+  std::vector<float>& columns = prepared.columns[&kernel];
+  if (columns.empty()) columns = DirectCorrelator::ColumnsOf(kernel);
+  const auto transform = ChooseTransform(correlation, shape);
+  if (!transform) return DirectCorrelator(correlation, columns);
+  const std::pair key(&kernel, transform->length);
+  if (!prepared.spectra.contains(key)) {
+    prepared.spectra.emplace(key, TransformCorrelator::SpectraOf(kernel, transform->length));
+  }
+  return TransformCorrelator(correlation, columns, transform->length, prepared.spectra.at(key));
+}
+
 }  // namespace
 
 Tile LargestTile(const Pass& pass, const Shape& shape) {
@@ -86,12 +100,11 @@ Tile Reads(const Pass& pass, const Shape& shape, const Tile& tile) {
   return {x, y, width, height};
 }
 
-TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape) {
+TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape,
+                        PreparedTaps& prepared) {
   const auto prepare = [&]<class Kind>(const Kind& operation) -> TileWriter {
     if constexpr (std::is_same_v<Kind, Correlation>) {
-      const auto transform = ChooseTransform(operation, shape);
-      if (transform) return TransformCorrelator(operation, *transform);
-      return DirectCorrelator(operation);
+      return PrepareCorrelator(operation, shape, prepared);
     } else if constexpr (std::is_same_v<Kind, Resample>) {
       const auto side = operation.vertical ? &Shape::height : &Shape::width;
       return

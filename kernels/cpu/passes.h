@@ -1,8 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "common/plan.h"
+#include "kernels/cpu/rows.h"
 #include "kernels/cpu/tile.h"
 
 // One pass of a plan, whatever its operation. `shape` is that of its output.
@@ -21,8 +25,15 @@ bool TakesAnyTile(const Pass& pass, const Shape& shape);
 // for Resample.
 Tile Reads(const Pass& pass, const Shape& shape, const Tile& tile);
 
-// Writes one tile of the output. It borrows `pass`. Thread-safe.
+// Taps as the correlators need them, made once for all the passes and images that share a kernel.
+struct PreparedTaps {
+  std::map<const Kernel*, std::vector<float>> columns;
+  std::map<std::pair<const Kernel*, int>, FloatRows> spectra;  // For each length.
+};
+
+// Writes one tile of the output. It borrows `pass` and `prepared`. Thread-safe.
 using TileWriter = std::function<void(const Operands&, const Tile&)>;
-TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape);
+TileWriter PrepareTiles(const Pass& pass, const Shape& source, const Shape& shape,
+                        PreparedTaps& prepared);
 
 }  // namespace sluice::cpu

@@ -43,12 +43,13 @@ struct Piece {
 
 }  // namespace
 
-SweepRunner::SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep)
+SweepRunner::SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep,
+                         PreparedTaps& prepared)
     : work_(work), schedule_(schedule), sweep_(sweep) {
   for (const Value value : sweep.passes) {
     const Pass& pass = work.plan->passes[value];
     const Shape& source = pass.source == kInput ? work.input.shape : schedule.shapes[pass.source];
-    writers_.push_back(PrepareTiles(pass, source, schedule.shapes[value]));
+    writers_.push_back(PrepareTiles(pass, source, schedule.shapes[value], prepared));
   }
 }
 

@@ -8,10 +8,11 @@
 
 namespace sluice::cpu {
 
-// Runs one sweep over one image. It borrows all three.
+// Runs one sweep over one image. It borrows all that it is given.
 class SweepRunner {
  public:
-  SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep);
+  SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep,
+              PreparedTaps& prepared);
 
   // Writes one tile of the sweep's last pass, unless the work is abandoned. Thread-safe.
   void Run(const Tile& tile) const;

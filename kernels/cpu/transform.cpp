@@ -94,25 +94,30 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
   return best;
 }
 
-TransformCorrelator::TransformCorrelator(const Correlation& correlation, const TransformSize& size)
-    : correlation_(&correlation),
-      direct_(correlation),
-      length_(size.length),
-      largest_sample_(static_cast<float>(std::numeric_limits<float>::max() / (8.0 * length_) /
-                                         std::max(1.0, correlation.kernel->AbsoluteSum()))),
-      spectra_(correlation.kernel->height(), std::size_t{2} * length_) {
-  const Kernel& kernel = *correlation.kernel;
+FloatRows TransformCorrelator::SpectraOf(const Kernel& kernel, int length) {
   const std::vector<float> taps = kernel.Dense();
-  const Fourier conjugate(length_, Fourier::kInverse);
-  FloatRows signal(1, std::size_t{2} * length_);
+  const Fourier conjugate(length, Fourier::kInverse);
+  FloatRows spectra(kernel.height(), std::size_t{2} * length);
+  FloatRows signal(1, std::size_t{2} * length);
   auto tap = taps.begin();
   for (int row = 0; row < kernel.height(); ++row) {
     for (std::ptrdiff_t x = 0; x < kernel.width(); ++x) {
-      signal[0][2 * x] = *tap++ / static_cast<float>(length_);
+      signal[0][2 * x] = *tap++ / static_cast<float>(length);
     }
-    conjugate(signal[0], spectra_[row]);
+    conjugate(signal[0], spectra[row]);
   }
+  return spectra;
 }
+
+TransformCorrelator::TransformCorrelator(const Correlation& correlation,
+                                         std::span<const float> columns, int length,
+                                         const FloatRows& spectra)
+    : correlation_(&correlation),
+      direct_(correlation, columns),
+      length_(length),
+      largest_sample_(static_cast<float>(std::numeric_limits<float>::max() / (8.0 * length_) /
+                                         std::max(1.0, correlation.kernel->AbsoluteSum()))),
+      spectra_(&spectra) {}
 
 bool TransformCorrelator::TryTransform(const Operands& images, const Tile& tile) const {
   const Kernel& kernel = *correlation_->kernel;
@@ -149,7 +154,7 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Tile& tile)
     for (int c = 0; c < channels; ++c) {
       for (int i = 0; i < ring_rows; ++i) window[i] = ring[(y + i) % ring_rows * channels + c];
       for (int i = 0; i < kBlockRows; ++i) sums[i] = products[i * channels + c];
-      CorrelateSpectra(window, spectra_[0], spectra_.pitch(), floats, sums);
+      CorrelateSpectra(window, (*spectra_)[0], spectra_->pitch(), floats, sums);
     }
     for (int row = 0; row < rows; ++row) {
       for (int c = 0; c < channels; ++c) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "common/operations.h"
 #include "kernels/cpu/correlation.h"
@@ -23,8 +24,12 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
 // multiplied out instead.
 class TransformCorrelator {
  public:
-  // Borrows `correlation`.
-  TransformCorrelator(const Correlation& correlation, const TransformSize& size);
+  // Of the kernel's rows, conjugate and scaled.
+  static FloatRows SpectraOf(const Kernel& kernel, int length);
+
+  // Borrows all that it is given. `columns` are as for DirectCorrelator.
+  TransformCorrelator(const Correlation& correlation, std::span<const float> columns, int length,
+                      const FloatRows& spectra);
 
   void operator()(const Operands& images, const Tile& tile) const {
     if (!TryTransform(images, tile)) direct_(images, tile);
@@ -37,7 +42,7 @@ class TransformCorrelator {
   DirectCorrelator direct_;
   int length_;
   float largest_sample_;
-  FloatRows spectra_;  // Of the kernel's rows, conjugate and scaled.
+  const FloatRows* spectra_;
 };
 
 }  // namespace sluice::cpu

@@ -2,11 +2,13 @@
 
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
+#include <malloc.h>
 
 #include <cmath>
 #include <format>
 #include <limits>
 
+#include "common/cores.h"
 #include "common/names.h"
 #include "kernels/cpu/passes.h"
 #include "kernels/cpu/schedule.h"
@@ -22,6 +24,12 @@ Image NoiseOf(const Shape& shape) {
   Image image(shape);
   reference::FillWithNoise(image.view(), 7);
   return image;
+}
+
+// Zero under a sanitizer.
+std::size_t HeapBytes() {
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 
 class Cpu : public ImplementationTest {
@@ -58,6 +66,28 @@ TEST_P(Cpu, AShortChainNeedsNoWholeImageBetweenItsSteps) {
 TEST_P(Cpu, OneImageHasTilesForManyThreads) {
   const cpu::Schedule schedule = ScheduleOf({{"gaussian:sigma=2"}}, {1920, 1080, 3});
   EXPECT_GE(schedule.Tiles(schedule.sweeps.front(), 64).size(), 60);
+}
+
+TEST_P(Cpu, ImagesShareTheTapsAndSpectraOfAKernel) {
+  const auto backend = MakeCpuBackend(std::make_shared<Cores>(1));
+  const Task task{NoiseOf({128, 128, 1, SampleType::kF32}), {{"disk:radius=100"}}};
+  ASSERT_TRUE(Transforms(task));
+  const auto plan = PlanOf(task);
+  std::vector<Image> outputs(50, task.input);
+  std::size_t most = 0;
+  const auto measure = [&] {
+    most = std::max(most, HeapBytes());
+    return false;
+  };
+  std::vector<Work> batch;
+  batch.reserve(outputs.size());
+  for (Image& output : outputs) {
+    batch.push_back({plan.get(), task.input.view(), output.view()});
+    batch.back().abandoned = measure;
+  }
+  const std::size_t before = HeapBytes();
+  backend->MakeLane()->Run(batch);
+  EXPECT_LT(most, before + (8 << 20));
 }
 
 // Floats pass between steps unrounded, so a chain must equal its steps one by one, to the bit.
