@@ -28,6 +28,11 @@ double ResamplingWeight(Interpolation interpolation, double step, double distanc
   }
 }
 
+int LongestRun(Interpolation interpolation, int from, int to) {
+  const double support = ResamplingTaps::Count(interpolation, from, to);
+  return static_cast<int>(std::min<double>(std::ceil(support) + 1, from));
+}
+
 }  // namespace
 
 Shape Sizing::Apply(const Shape& shape) const {
@@ -48,11 +53,16 @@ double ResamplingTaps::Count(Interpolation interpolation, int from, int to) {
   return 2 * std::max(step, 1.0) * (interpolation == Interpolation::kLanczos ? kLanczosLobes : 1);
 }
 
-ResamplingTaps::ResamplingTaps(Interpolation interpolation, int from, int to) {
+std::size_t ResamplingTaps::Bytes(Interpolation interpolation, int from, int to) {
+  return (LongestRun(interpolation, from, to) * sizeof(float) + sizeof(Run)) * to;
+}
+
+ResamplingTaps::ResamplingTaps(Interpolation interpolation, int from, int to)
+    : pitch(LongestRun(interpolation, from, to)) {
   const double step = static_cast<double>(from) / to;
   const double support = Count(interpolation, from, to);
-  pitch = static_cast<int>(std::min<double>(std::ceil(support) + 1, from));
   weights.resize(static_cast<std::size_t>(pitch) * to);
+  runs.reserve(to);
   std::vector<double> run;
   for (int output = 0; output < to; ++output) {
     const double centre = (output + 0.5) * step - 0.5;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "common/operations.h"
@@ -18,6 +19,9 @@ struct ResamplingTaps {
 
   // About the taps of one output.
   static double Count(Interpolation interpolation, int from, int to);
+
+  // About the memory that they take.
+  static std::size_t Bytes(Interpolation interpolation, int from, int to);
 
   int pitch = 0;               // No run is longer.
   std::vector<Run> runs;       // One for each output.

@@ -87,6 +87,11 @@ class CpuBackend final : public Backend {
       const std::size_t tiles = schedule.Tiles(sweep, TilesFor(cores_->count() - 1)).size();
       counted = std::max(counted, bytes * std::min<std::size_t>(cores_->count(), tiles));
     }
+    for (std::size_t i = 0; i < plan.passes.size(); ++i) {
+      const Pass& pass = plan.passes[i];
+      const Shape& source = pass.source == kInput ? input : schedule.shapes[pass.source];
+      counted += cpu::WeightBytes(pass, source, schedule.shapes[i]);
+    }
     return schedule.scratch_bytes + counted;
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {

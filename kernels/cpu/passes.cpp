@@ -85,6 +85,13 @@ std::size_t TileBytes(const Pass& pass, const Shape& shape, const Tile& tile) {
   return copies * Patch<float>::Bytes(pass.Window(), tile, shape);
 }
 
+std::size_t WeightBytes(const Pass& pass, const Shape& source, const Shape& shape) {
+  const auto* resample = std::get_if<Resample>(&pass.operation);
+  if (resample == nullptr) return 0;
+  const auto side = resample->vertical ? &Shape::height : &Shape::width;
+  return ResamplingTaps::Bytes(resample->interpolation, source.*side, shape.*side);
+}
+
 bool TakesAnyTile(const Pass& pass, const Shape& shape) { return !TransformOf(pass, shape); }
 
 Tile Reads(const Pass& pass, const Shape& shape, const Tile& tile) {

@@ -18,6 +18,9 @@ Tile LargestTile(const Pass& pass, const Shape& shape);
 // About what a thread allocates for one tile.
 std::size_t TileBytes(const Pass& pass, const Shape& shape, const Tile& tile);
 
+// What PrepareTiles allocates for a resize. On a thin image that is many times the pixels.
+std::size_t WeightBytes(const Pass& pass, const Shape& source, const Shape& shape);
+
 // Whether tiles of other sizes suit it too, so that it can run in those of a later pass.
 bool TakesAnyTile(const Pass& pass, const Shape& shape);
 

@@ -90,6 +90,14 @@ TEST_P(Cpu, ImagesShareTheTapsAndSpectraOfAKernel) {
   EXPECT_LT(most, before + (8 << 20));
 }
 
+TEST_P(Cpu, TheWeightsOfALongResizeCountAsScratch) {
+  const auto plan = PlanOf({Image({1, 1, 1, SampleType::kU8}), {{"resize:factor=0.5"}}});
+  // Lanczos has six weights for each input that it shrinks.
+  constexpr int kLength = 20'000'000;
+  EXPECT_GT(backend_->ScratchBytes(*plan, {1, kLength, 1}), 6 * sizeof(float) * kLength);
+  EXPECT_GT(backend_->ScratchBytes(*plan, {kLength, 1, 1}), 6 * sizeof(float) * kLength);
+}
+
 // Floats pass between steps unrounded, so a chain must equal its steps one by one, to the bit.
 TEST_P(Cpu, FusedStepsEqualSeparateOnesAcrossTiles) {
   const std::vector<std::vector<std::string>> chains{
