@@ -46,14 +46,22 @@ class KeyCounts {
   int total_ = 0;
 };
 
-// One channel of a patch, as places in the sorted list of the values that it may hold.
+float& SampleAt(Patch<float>& patch, const Shape& shape, int channel, bool turned, int x, int y) {
+  return patch.row(turned ? x : y)[Samples(turned ? y : x, shape) + channel];
+}
+
+// One channel of a patch, as places in the sorted list of the values that it may hold. If `turned`,
+// its rows are the patch's columns.
 struct KeyPlane {
   static constexpr std::uint32_t kOfNaN = ~0U;
 
-  KeyPlane(Patch<float>& patch, const Shape& shape, int channel) : width(patch.width()) {
+  KeyPlane(Patch<float>& patch, const Shape& shape, int channel, bool turned)
+      : width(turned ? patch.height() : patch.width()),
+        height(turned ? patch.width() : patch.height()) {
     std::vector<float> samples;
-    for (int y = 0; y < patch.height(); ++y) {
-      for (int x = 0; x < width; ++x) samples.push_back(patch.row(y)[Samples(x, shape) + channel]);
+    for (int y = 0; y < height; ++y) {
+      for (int x = 0; x < width; ++x)
+        samples.push_back(SampleAt(patch, shape, channel, turned, x, y));
     }
     keys.resize(samples.size(), kOfNaN);
     shape.type == SampleType::kF32 ? Rank(samples) : Offset(samples);
@@ -79,15 +87,19 @@ struct KeyPlane {
   }
 
   int width;
+  int height;
   std::vector<std::uint32_t> keys;
   std::vector<float> values;
 };
 
-// The window snakes through the tile, so each move changes one of its rows or columns.
-void SlideMedian(const Median& median, const KeyPlane& plane, const Shape& shape, int channel,
+// The window snakes through the tile, so each move changes one of its rows or columns. It moves
+// along its longer side, which changes fewer samples.
+void SlideMedian(const Median& median, Patch<float>& patch, const Shape& shape, int channel,
                  Patch<float>& out) {
-  const int width = median.window.width;
-  const int height = median.window.height;
+  const bool turned = median.window.height > median.window.width;
+  const KeyPlane plane(patch, shape, channel, turned);
+  const int width = std::max(median.window.width, median.window.height);
+  const int height = std::min(median.window.width, median.window.height);
   KeyCounts counts(std::max<std::size_t>(plane.values.size(), 1));
   const auto add = [&](const Tile& part, int count) {
     for (int y = part.y; y < part.y + part.height; ++y) {
@@ -105,11 +117,11 @@ void SlideMedian(const Median& median, const KeyPlane& plane, const Shape& shape
                             : plane.values[counts.WithRank(present / 2 - 1)] / 2 + upper / 2;
   };
   add({0, 0, width, height - 1}, 1);
-  for (int y = 0, x = 0; y < out.height(); ++y) {
+  for (int y = 0, x = 0; y + height <= plane.height; ++y) {
     add({x, y + height - 1, width, 1}, 1);
     const bool rightwards = y % 2 == 0;
-    for (int moves = out.width() - 1;; --moves) {
-      out.row(y)[Samples(x, shape) + channel] = middle();
+    for (int moves = plane.width - width;; --moves) {
+      SampleAt(out, shape, channel, turned, x, y) = middle();
       if (moves == 0) break;
       add({rightwards ? x : x + width - 1, y, 1, height}, -1);
       x += rightwards ? 1 : -1;
@@ -146,7 +158,7 @@ void Run(const Median& median, const Operands& images, const Tile& tile) {
   Patch<float> patch(images.input, median.sampling, window, tile);
   Patch<float> out(images.input, {}, {}, tile);
   for (int c = 0; c < shape.channels; ++c) {
-    SlideMedian(median, KeyPlane(patch, shape, c), shape, c, out);
+    SlideMedian(median, patch, shape, c, out);
   }
   for (int y = 0; y < tile.height; ++y) StoreRow(out.row(y), tile, y, images.output);
 }
