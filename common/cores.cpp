@@ -22,6 +22,12 @@ Cores::Turn Cores::Take(std::chrono::milliseconds patience) {
   return {this, {ticket}};
 }
 
+void Cores::Yield(Turn& turn) {
+  if (free_ >= 0) return;
+  turn.reset();
+  turn = Take();
+}
+
 Cores::Turn Cores::TakeSpare() {
   const std::scoped_lock lock(mutex_);
   if (free_ <= 0) return nullptr;

@@ -39,6 +39,9 @@ class Cores {
   // its place in the line: brief work then need not wait for long work, and delays nobody.
   [[nodiscard]] Turn Take(std::chrono::milliseconds patience = std::chrono::hours(24));
 
+  // For long work to call now and then: if anybody lacks a core, it waits at the end of the line.
+  void Yield(Turn& turn);
+
   // Calls `body` for each of 0 to count - 1, on the calling thread, which should have a turn, and
   // on any cores that nobody else asks for meanwhile. Once a call throws, it begins no more, waits
   // for the others, and throws that.

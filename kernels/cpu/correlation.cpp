@@ -159,6 +159,19 @@ class Ring {
 
 }  // namespace
 
+void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
+               float* spare) {
+  const Shape& shape = images.input.shape;
+  const std::size_t count = Samples(tile.width, shape);
+  if (finish.reads_input()) LoadRow(images.input, {}, tile.x, tile.y + row, tile.width, spare);
+  if (finish != Finish{}) {
+    Combine(sums, finish.gain, finish.input_gain != 0 ? spare : nullptr, finish.input_gain,
+            finish.offset, count);
+  }
+  KeepChannel(spare, finish.kept_channel, finish.kept_gain, shape.channels, count, sums);
+  StoreRow(sums, tile, row, images.output);
+}
+
 int LongestTileRow(const Kernel& kernel) {
   constexpr int kCachedFloats = 48 << 10;  // A part of any second cache.
   constexpr int kStep = 256;

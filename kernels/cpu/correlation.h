@@ -27,6 +27,10 @@ class DirectCorrelator {
   std::span<const float> columns_;
 };
 
+// Turns a row of a correlation's sums into output. `spare` is room for a row.
+void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
+               float* spare);
+
 // In samples. Long rows stream from memory best, while the ring stays in the cache.
 int LongestTileRow(const Kernel& kernel);
 // With fewer, too much of a tile's work would be filling its ring.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <format>
+#include <thread>
 #include <utility>
 
 #include "common/cores.h"
@@ -19,26 +20,46 @@ constexpr std::chrono::milliseconds kLanePatience{15};
 // Several for each thread, so that all end at about the same time.
 int TilesFor(int helpers) { return helpers == 0 ? 1 : 4 * (helpers + 1); }
 
+// A lane's turn. It may begin without a core, so that brief work is not held up, but work that goes
+// on takes turns with whoever waits.
+class LaneTurn {
+ public:
+  explicit LaneTurn(Cores& cores) : cores_(cores), turn_(cores.Take(kLanePatience)) {}
+
+  // Does nothing on a thread that helps the lane.
+  void YieldIfDue() {
+    if (std::this_thread::get_id() != thread_ || Clock::now() < since_ + kLanePatience) return;
+    cores_.Yield(turn_);
+    since_ = Clock::now();
+  }
+
+ private:
+  Cores& cores_;
+  Cores::Turn turn_;
+  const std::thread::id thread_ = std::this_thread::get_id();
+  Clock::time_point since_ = Clock::now();
+};
+
 class CpuLane final : public Lane {
  public:
   explicit CpuLane(Cores& cores) : cores_(cores) {}
 
   BatchOutcome Run(std::span<const Work> batch) override {
-    const Cores::Turn turn = cores_.Take(kLanePatience);
+    LaneTurn turn(cores_);
     const Clock::time_point start = Clock::now();
     std::vector<cpu::Schedule> schedules;
     std::size_t sweeps = 0;
     for (const Work& work : batch) {
       sweeps = std::max(sweeps, schedules.emplace_back(*work.plan, work.input.shape).sweeps.size());
     }
-    for (std::size_t index = 0; index < sweeps; ++index) RunSweep(batch, schedules, index);
+    for (std::size_t index = 0; index < sweeps; ++index) RunSweep(batch, schedules, index, turn);
     return {std::vector<std::string>(batch.front().plan->steps, "cpu"),
             {{.stage = Stage::kKernel, .start = start, .duration = Clock::now() - start}}};
   }
 
  private:
   void RunSweep(std::span<const Work> batch, std::span<const cpu::Schedule> schedules,
-                std::size_t index) {
+                std::size_t index, LaneTurn& turn) {
     const int wanted = cpu::PartsOf(TilesFor(cores_.spare()), static_cast<int>(batch.size()));
     cpu::PreparedTaps prepared;
     std::vector<cpu::SweepRunner> runners;
@@ -51,8 +72,10 @@ class CpuLane final : public Lane {
       }
       runners.emplace_back(batch[image], schedule, schedule.sweeps[index], prepared);
     }
-    cores_.ParallelFor(tiles.size(),
-                       [&](std::size_t i) { runners[tiles[i].first].Run(tiles[i].second); });
+    cores_.ParallelFor(tiles.size(), [&](std::size_t i) {
+      turn.YieldIfDue();
+      runners[tiles[i].first].Run(tiles[i].second);
+    });
   }
 
   Cores& cores_;

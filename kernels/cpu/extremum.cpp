@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/operations.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/simd_nonlinear.h"
 

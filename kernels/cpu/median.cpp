@@ -4,7 +4,7 @@
 #include <span>
 
 #include "kernels/cpu/operations.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/simd_nonlinear.h"
 

@@ -7,7 +7,7 @@
 #include "kernels/border.h"
 #include "kernels/cpu/correlation.h"
 #include "kernels/cpu/operations.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/patch.h"
 #include "kernels/cpu/simd_nonlinear.h"
 #include "kernels/cpu/transform.h"
 

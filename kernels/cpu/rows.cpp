@@ -86,17 +86,4 @@ void KeepChannel(const float* in, int channel, float gain, int channels, std::si
   for (std::size_t i = channel; i < count; i += channels) out[i] = in[i] * gain;
 }
 
-void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
-               float* spare) {
-  const Shape& shape = images.input.shape;
-  const std::size_t count = Samples(tile.width, shape);
-  if (finish.reads_input()) LoadRow(images.input, {}, tile.x, tile.y + row, tile.width, spare);
-  if (finish != Finish{}) {
-    Combine(sums, finish.gain, finish.input_gain != 0 ? spare : nullptr, finish.input_gain,
-            finish.offset, count);
-  }
-  KeepChannel(spare, finish.kept_channel, finish.kept_gain, shape.channels, count, sums);
-  StoreRow(sums, tile, row, images.output);
-}
-
 }  // namespace sluice::cpu

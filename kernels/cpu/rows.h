@@ -45,41 +45,4 @@ void StoreRow(const std::uint8_t* samples, const Tile& tile, int row, const Targ
 void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
                  float* out);
 
-// Turns a row of a correlation's sums into output. `spare` is room for a row.
-void FinishRow(const Finish& finish, const Operands& images, const Tile& tile, int row, float* sums,
-               float* spare);
-
-// A tile with the halo that a window needs.
-template <class T>
-class Patch {
- public:
-  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Tile& tile)
-      : width_(tile.width + window.width - 1),
-        height_(tile.height + window.height - 1),
-        pitch_(static_cast<std::ptrdiff_t>(FloatRows::Pitch(Samples(width_, image.shape)))),
-        samples_(height_ * pitch_) {
-    for (int y = 0; y < height_; ++y) {
-      LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
-              row(y));
-    }
-  }
-
-  static std::size_t Bytes(const Footprint& window, const Tile& tile, const Shape& shape) {
-    return FloatRows::Pitch(Samples(tile.width + window.width - 1, shape)) *
-           (tile.height + window.height - 1) * sizeof(T);
-  }
-
-  // Row 0 is the halo's first. Each has kSlack to spare.
-  [[nodiscard]] T* row(int y) { return samples_.data() + y * pitch_; }
-  [[nodiscard]] std::ptrdiff_t pitch() const { return pitch_; }
-  [[nodiscard]] int width() const { return width_; }
-  [[nodiscard]] int height() const { return height_; }
-
- private:
-  int width_;
-  int height_;
-  std::ptrdiff_t pitch_;
-  hwy::AlignedVector<T> samples_;
-};
-
 }  // namespace sluice::cpu

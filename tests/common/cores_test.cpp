@@ -55,7 +55,7 @@ TEST(Cores, ALoopGivesOneUpToATaskThatAsks) {
   EXPECT_THROW(cores.ParallelFor(std::size_t{1} << 40, body), std::range_error);
 }
 
-TEST(Cores, OneWhoLosesPatienceGoesAheadAndTheNextReturnPays) {
+TEST(Cores, OneWhoLosesPatienceGoesAhead) {
   Cores cores(1);
   Cores::Turn slow = cores.Take();
   Cores::Turn hasty = cores.Take(std::chrono::milliseconds(1));

@@ -6,7 +6,9 @@
 
 #include <cmath>
 #include <format>
+#include <future>
 #include <limits>
+#include <thread>
 
 #include "common/cores.h"
 #include "common/names.h"
@@ -96,6 +98,28 @@ TEST_P(Cpu, TheWeightsOfALongResizeCountAsScratch) {
   constexpr int kLength = 20'000'000;
   EXPECT_GT(backend_->ScratchBytes(*plan, {1, kLength, 1}), 6 * sizeof(float) * kLength);
   EXPECT_GT(backend_->ScratchBytes(*plan, {kLength, 1, 1}), 6 * sizeof(float) * kLength);
+}
+
+TEST_P(Cpu, OnlyBriefWorkGoesOnWithoutACore) {
+  const auto cores = std::make_shared<Cores>(1);
+  const auto backend = MakeCpuBackend(cores);
+  const auto run = [&](int rows) {
+    const Task task{NoiseOf({64, rows, 1, SampleType::kF32}), {{"box"}}};
+    const auto plan = PlanOf(task);
+    Image output = task.input;
+    Work work{plan.get(), task.input.view(), output.view()};
+    work.abandoned = [rows] {  // Asked for each tile.
+      std::this_thread::sleep_for(std::chrono::milliseconds(rows / 20));
+      return false;
+    };
+    backend->MakeLane()->Run({&work, 1});
+  };
+  Cores::Turn other = cores->Take();
+  const auto lengthy = std::async(std::launch::async, run, 400);
+  EXPECT_EQ(lengthy.wait_for(std::chrono::milliseconds(500)), std::future_status::timeout);
+  const auto brief = std::async(std::launch::async, run, 10);
+  EXPECT_EQ(brief.wait_for(std::chrono::seconds(20)), std::future_status::ready);
+  other.reset();
 }
 
 // Floats pass between steps unrounded, so a chain must equal its steps one by one, to the bit.
