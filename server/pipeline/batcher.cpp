@@ -11,8 +11,6 @@ namespace {
 // What any job costs beside its pixels, so that a flood of tiny ones also takes turns.
 constexpr std::size_t kJobOverheadBytes = 64 << 10;
 
-bool IsSmall(const Job& job) { return job.pixel_bytes() <= Batcher::kSmallJobBytes; }
-
 }  // namespace
 
 void Batcher::Add(JobPtr job) {

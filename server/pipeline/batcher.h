@@ -29,6 +29,7 @@ struct BatchRule {
 class Batcher {
  public:
   static constexpr std::size_t kSmallJobBytes = std::size_t{2} << 20;
+  static bool IsSmall(const Job& job) { return job.pixel_bytes() <= kSmallJobBytes; }
 
   void Add(JobPtr job);
 

@@ -83,10 +83,18 @@ void CpuCodecs::Stop() {
 void CpuCodecs::Serve(bool only_small) {
   const auto take = [&] { return only_small ? batcher_.TakeSmall() : batcher_.Take(); };
   for (auto batch = take(); !batch.empty(); batch = take()) {
-    Cores::Turn turn = only_small ? cores_->Take(kSmallImagePatience) : cores_->Take();
-    if (batch.front()->recipient.expired()) continue;
-    Code(*batch.front());
-    turn.reset();
+    if (Batcher::IsSmall(*batch.front())) {
+      // No core comes free soon while large images are coded.
+      const Cores::Turn turn =
+          cores_->Take(large_jobs_ > 0 ? std::chrono::milliseconds(0) : kSmallImagePatience);
+      Code(*batch.front());
+    } else {
+      const Cores::Turn turn = cores_->Take();
+      if (batch.front()->recipient.expired()) continue;
+      ++large_jobs_;
+      Code(*batch.front());
+      --large_jobs_;
+    }
     forward_(std::move(batch.front()));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -32,6 +33,7 @@ class CpuCodecs {
   int threads_;
   Forward forward_;
   Batcher batcher_;
+  std::atomic<int> large_jobs_ = 0;
   std::vector<std::jthread> workers_;
 };
 
