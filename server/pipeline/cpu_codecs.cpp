@@ -90,7 +90,10 @@ void CpuCodecs::Serve(bool only_small) {
       Code(*batch.front());
     } else {
       const Cores::Turn turn = cores_->Take();
-      if (batch.front()->recipient.expired()) continue;
+      if (batch.front()->recipient.expired()) {
+        batch.clear();  // The next job may be long in coming.
+        continue;
+      }
       ++large_jobs_;
       Code(*batch.front());
       --large_jobs_;

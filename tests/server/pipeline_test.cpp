@@ -99,6 +99,27 @@ TEST_F(PipelineTest, ALaneThatThrowsFailsOnlyThatBatch) {
   EXPECT_THAT(third->Result()->result, ElementsAre(std::byte{3}));
 }
 
+TEST(PipelineThreads, AnImageWhoseStreamEndsWhileItWaitsForACoreIsFreed) {
+  std::vector<Processor> cpu;
+  const auto cores = std::make_shared<Cores>(1);
+  cpu.push_back({MakeCpuBackend(cores)});
+  Pipeline pipeline(std::move(cpu), cores, {.pool_bytes = 64 * kMiB});
+  const std::string header = "P5 2048 1024 255\n";
+  std::vector<std::uint8_t> file(header.begin(), header.end());
+  file.resize(file.size() + 2 * kMiB);
+  {
+    const Cores::Turn other = cores->Take();
+    const auto stream = Stream::Open(pipeline);
+    ASSERT_TRUE(stream->SendFile(file));
+    // Ample time for a codec thread to take it.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
+  for (const auto deadline = Clock::now() + kPatience;
+       !std::ranges::all_of(pipeline.Describe().usage, std::logical_not(), &Quantity::value);) {
+    ASSERT_LT(Clock::now(), deadline);
+  }
+}
+
 TEST_F(PipelineTest, AnImageThatALaneRefusesFailsAlone) {
   OccupyLane();
   second->Send(std::byte{2});
