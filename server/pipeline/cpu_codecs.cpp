@@ -80,24 +80,24 @@ void CpuCodecs::Stop() {
   workers_.clear();
 }
 
+void CpuCodecs::CodeOnACore(Job& job) {
+  if (Batcher::IsSmall(job)) {
+    // No core comes free soon while large images are coded.
+    const Cores::Turn turn =
+        cores_->Take(large_jobs_ > 0 ? std::chrono::milliseconds(0) : kSmallImagePatience);
+    return Code(job);
+  }
+  const Cores::Turn turn = cores_->Take();
+  if (job.recipient.expired()) return;  // It comes back to the batcher, which drops it.
+  ++large_jobs_;
+  Code(job);
+  --large_jobs_;
+}
+
 void CpuCodecs::Serve(bool only_small) {
   const auto take = [&] { return only_small ? batcher_.TakeSmall() : batcher_.Take(); };
   for (auto batch = take(); !batch.empty(); batch = take()) {
-    if (Batcher::IsSmall(*batch.front())) {
-      // No core comes free soon while large images are coded.
-      const Cores::Turn turn =
-          cores_->Take(large_jobs_ > 0 ? std::chrono::milliseconds(0) : kSmallImagePatience);
-      Code(*batch.front());
-    } else {
-      const Cores::Turn turn = cores_->Take();
-      if (batch.front()->recipient.expired()) {
-        batch.clear();  // The next job may be long in coming.
-        continue;
-      }
-      ++large_jobs_;
-      Code(*batch.front());
-      --large_jobs_;
-    }
+    CodeOnACore(*batch.front());
     forward_(std::move(batch.front()));
   }
 }

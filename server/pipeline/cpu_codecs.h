@@ -27,6 +27,7 @@ class CpuCodecs {
   void Stop();
 
  private:
+  void CodeOnACore(Job& job);
   void Serve(bool only_small);
 
   std::shared_ptr<Cores> cores_;
