@@ -21,6 +21,7 @@ dependencies:
   - libopencv=4.13.*=headless*
   - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
   - cfitsio
+  - giflib
   - libdeflate
   - libjpeg-turbo
   - libpng

@@ -8,9 +8,9 @@
 #include <opencv2/imgproc.hpp>
 
 #include "bench/workload.h"
-#include "common/cores.h"
-#include "common/heap.h"
-#include "common/names.h"
+#include "common/base/cores.h"
+#include "common/base/heap.h"
+#include "common/base/names.h"
 
 namespace sluice::bench {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "bench/report.h"
-#include "common/cores.h"
-#include "common/heap.h"
-#include "common/text.h"
+#include "common/base/cores.h"
+#include "common/base/heap.h"
+#include "common/base/text.h"
 
 namespace sluice::bench {
 namespace {

@@ -1,7 +1,7 @@
 #include "bench/rates.h"
 
 #include "bench/timing.h"
-#include "common/heap.h"
+#include "common/base/heap.h"
 #include "kernels/backend.h"
 #include "kernels/cuda/runtime.h"
 

@@ -4,8 +4,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace sluice::bench {
 namespace {

@@ -5,9 +5,9 @@
 #include <format>
 #include <regex>
 
-#include "common/kernel.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
+#include "common/plan/kernel.h"
 
 namespace sluice::bench {
 namespace {

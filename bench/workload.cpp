@@ -1,6 +1,6 @@
 #include "bench/workload.h"
 
-#include "common/heap.h"
+#include "common/base/heap.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,9 +10,9 @@
 #include <tuple>
 
 #include "bench/reference/image.h"
-#include "common/chain.h"
-#include "common/cores.h"
-#include "common/text.h"
+#include "common/base/cores.h"
+#include "common/base/text.h"
+#include "common/filters/chain.h"
 
 namespace sluice::bench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "bench/reference/reference.h"
 #include "bench/settings.h"
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "kernels/backend.h"
 
 namespace sluice::bench {

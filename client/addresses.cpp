@@ -13,7 +13,7 @@
 #include <random>
 #include <set>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::client {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "client/backoff.h"
-#include "common/polling.h"
+#include "common/base/polling.h"
 
 namespace sluice::client {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "client/connection.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
 #include "sluice/v1/sluice.grpc.pb.h"

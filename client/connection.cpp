@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "client/call_failure.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/credentials.h"
 #include "proto/transport.h"
 

@@ -41,7 +41,8 @@ Bytes Region::Loan::Reclaim(std::size_t length) {
   {
     const std::scoped_lock lock(region->mutex_);
     region->image_bytes_ -= size_ - kept_size;
-    region->AddGap(offset_ + kept_size, size_ - kept_size);
+    region->allocator_.Shrink(offset_, kept_size);
+    region->freed_.notify_all();
   }
   if (length == 0) return {};
   return {{kept}, region->Owner(offset_, kept_size, region->image_bytes_)};
@@ -62,7 +63,7 @@ std::shared_ptr<Region> Region::Create(std::size_t size) {
 }
 
 Region::Region(Descriptor file, std::span<std::byte> memory)
-    : file_(std::move(file)), memory_(memory), gaps_(memory.size()) {}
+    : file_(std::move(file)), memory_(memory), allocator_(memory.size()) {}
 
 Region::~Region() { munmap(memory_.data(), memory_.size()); }
 
@@ -79,7 +80,7 @@ std::optional<Buffer> Region::Allocate(std::size_t size) {
   const std::size_t taken = Rounded(size);
   std::unique_lock lock(mutex_);
   if (buffer_bytes_ + taken > memory_.size() / 2) return std::nullopt;
-  const std::optional<std::size_t> offset = gaps_.Take(taken);
+  const std::optional<std::size_t> offset = allocator_.Allocate(taken);
   if (!offset) return std::nullopt;
   buffer_bytes_ += taken;
   lock.unlock();
@@ -93,7 +94,7 @@ Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
   std::optional<std::size_t> offset;
   std::unique_lock lock(mutex_);
   const auto settled = [&] {
-    offset = gaps_.Take(size);
+    offset = allocator_.Allocate(size);
     const bool hopeless = image_bytes_ == 0 || size > memory_.size() - buffer_bytes_ - lost_bytes_;
     return offset || hopeless || waited_in_vain_ || !stop.stop_possible();
   };
@@ -114,14 +115,9 @@ std::shared_ptr<const void> Region::Owner(std::size_t offset, std::size_t size,
             const std::scoped_lock lock(self->mutex_);
             account -= size;
             if (&account == &self->image_bytes_) self->waited_in_vain_ = false;
-            self->AddGap(offset, size);
+            self->allocator_.Free(offset);
+            self->freed_.notify_all();
           }};
-}
-
-void Region::AddGap(std::size_t offset, std::size_t size) {
-  if (size == 0) return;
-  gaps_.Add(offset, size);
-  freed_.notify_all();
 }
 
 }  // namespace sluice::client

@@ -8,8 +8,8 @@
 #include <span>
 #include <stop_token>
 
-#include "common/descriptor.h"
-#include "common/gaps.h"
+#include "common/base/descriptor.h"
+#include "common/base/first_fit_allocator.h"
 #include "sluice/bytes.h"
 
 namespace sluice::client {
@@ -66,15 +66,12 @@ class Region : public std::enable_shared_from_this<Region> {
   // Frees the part, and takes it off `account`, when the result ends.
   std::shared_ptr<const void> Owner(std::size_t offset, std::size_t size, std::size_t& account);
 
-  // Needs the lock.
-  void AddGap(std::size_t offset, std::size_t size);
-
   const Descriptor file_;
   const std::span<std::byte> memory_;
 
   std::mutex mutex_;
   std::condition_variable_any freed_;
-  Gaps gaps_;
+  FirstFitAllocator allocator_;
   std::size_t buffer_bytes_ = 0;
   std::size_t image_bytes_ = 0;  // In loans, and in the results that they became.
   std::size_t lost_bytes_ = 0;

@@ -10,7 +10,7 @@
 
 #include "client/region.h"
 #include "client/room_sizer.h"
-#include "common/descriptor.h"
+#include "common/base/descriptor.h"
 #include "sluice/client.h"
 
 namespace sluice::client {

@@ -6,7 +6,7 @@
 #include <format>
 #include <utility>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
 

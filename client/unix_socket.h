@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "common/descriptor.h"
+#include "common/base/descriptor.h"
 
 namespace sluice::client {
 

@@ -75,7 +75,7 @@ bool ProfileFits(std::string_view icc, std::string_view space, Format format) {
 }
 
 void CheckProfile(Metadata& metadata, const Shape& shape, Format format, Warnings& warnings) {
-  const Bands bands = metadata.BandsOf(shape);
+  const ChannelLayout bands = metadata.BandsOf(shape);
   const bool grey = bands.colours == 1 && format != Format::kWebp &&
                     (shape.channels < 3 || format == Format::kTiff);
   const std::string_view colour = bands.cmyk() ? "CMYK" : "RGB";

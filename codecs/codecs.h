@@ -22,7 +22,7 @@ enum class ChannelOrder { kRgb, kBgr };
 // A picture, as Decode gives it.
 struct PageInfo {
   Shape shape;
-  Bands bands;
+  ChannelLayout bands;
   int orientation = 1;  // As EXIF numbers it.
   std::optional<float> nodata;
 };
@@ -86,7 +86,7 @@ void CheckFormatHolds(Format format, SampleType type);
 // The samples in which `format` stores an image of this shape: `asked` if given, else the shape's
 // own, or u8 for u16 where the format has no more. Throws kFormatCannotHold. kRaw holds everything.
 SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked,
-                      std::optional<Bands> bands = {});
+                      std::optional<ChannelLayout> bands = {});
 
 // About the most that Decode or Encode allocates for pixels of this shape, the result included.
 std::size_t CodingBytes(Format format, const Shape& shape);

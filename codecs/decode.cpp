@@ -5,7 +5,7 @@
 #include "codecs/file_view.h"
 #include "codecs/readers.h"
 #include "codecs/tiff_file.h"
-#include "common/signature.h"
+#include "common/formats/signature.h"
 
 namespace sluice::codecs {
 namespace {

@@ -8,7 +8,7 @@
 #include "codecs/pixels.h"
 #include "codecs/refusals.h"
 #include "codecs/writers.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::codecs {
 namespace {
@@ -61,7 +61,7 @@ Writer WriterOf(Format format) {
 }
 
 // Three bands of any meaning are shown as RGB.
-void CheckBands(Format format, const Shape& shape, const Bands& bands) {
+void CheckBands(Format format, const Shape& shape, const ChannelLayout& bands) {
   const Writer writer = WriterOf(format);
   if (writer.any_bands) return;
   const int opaque = shape.channels - (bands.alpha ? 1 : 0);
@@ -80,7 +80,7 @@ void CheckBands(Format format, const Shape& shape, const Bands& bands) {
 void Prepare(Page& page, const EncodeOptions& options, std::vector<std::byte>& upright,
              Warnings& warnings) {
   auto& [pixels, metadata] = page;
-  const Bands bands = metadata.BandsOf(pixels.shape);
+  const ChannelLayout bands = metadata.BandsOf(pixels.shape);
   StoredType(options.format, pixels.shape, pixels.shape.type,
              bands);  // Throws what cannot be stored.
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
@@ -118,13 +118,13 @@ void CheckFormatHoldsPages(Format format, std::size_t pages) {
 }
 
 SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked,
-                      std::optional<Bands> bands) {
+                      std::optional<ChannelLayout> bands) {
   if (format == Format::kRaw) return asked.value_or(shape.type);
   const Writer writer = WriterOf(format);
   const bool narrowed = shape.type == SampleType::kU16 && !writer.u16;
   const SampleType type = asked.value_or(narrowed ? SampleType::kU8 : shape.type);
   CheckFormatHolds(format, type);
-  CheckBands(format, shape.WithType(type), bands.value_or(Bands::Usual(shape.channels)));
+  CheckBands(format, shape.WithType(type), bands.value_or(ChannelLayout::Usual(shape.channels)));
   if (shape.width > writer.max_side || shape.height > writer.max_side) {
     CannotHold(format, std::format("{}x{} pixels, only {} a side; use --format png or tif",
                                    shape.width, shape.height, writer.max_side));

@@ -6,7 +6,7 @@
 #include <format>
 #include <set>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

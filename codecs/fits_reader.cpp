@@ -12,7 +12,7 @@
 #include "codecs/pixels.h"
 #include "codecs/readers.h"
 #include "codecs/samples.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

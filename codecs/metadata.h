@@ -8,23 +8,12 @@
 #include <vector>
 
 #include "codecs/tags.h"
+#include "common/plan/channel_layout.h"
 #include "sluice/image.h"
 
 namespace sluice::codecs {
 
 using Warnings = std::vector<std::string>;
-
-// What the channels mean: first the colours, then any other bands, and last perhaps alpha.
-struct Bands {
-  int colours = 1;  // Grey, RGB or CMYK, in which 0 is no ink.
-  bool alpha = false;
-
-  // Of pixels that do not say.
-  static constexpr Bands Usual(int channels) {
-    return {channels == 3 || channels == 4 ? 3 : 1, channels == 2 || channels == 4};
-  }
-  [[nodiscard]] constexpr bool cmyk() const { return colours == 4; }
-};
 
 // In pixels an inch, or only their ratio.
 struct Resolution {
@@ -70,7 +59,7 @@ struct Metadata {
   int orientation = 1;  // As EXIF numbers it.
   bool lossless = false;
   std::optional<Shape> source;  // The pixels that all this describes.
-  std::optional<Bands> bands;
+  std::optional<ChannelLayout> bands;
   std::vector<int> band_axes;  // Of a FITS cube or an array. Their product is the channels.
   std::optional<Resolution> resolution;
   std::optional<float> nodata;
@@ -81,8 +70,8 @@ struct Metadata {
 
   // About what it holds in memory.
   [[nodiscard]] std::size_t bytes() const;
-  [[nodiscard]] Bands BandsOf(const Shape& shape) const {
-    return bands.value_or(Bands::Usual(shape.channels));
+  [[nodiscard]] ChannelLayout BandsOf(const Shape& shape) const {
+    return bands.value_or(ChannelLayout::Usual(shape.channels));
   }
 };
 

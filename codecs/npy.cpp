@@ -9,8 +9,8 @@
 #include "codecs/readers.h"
 #include "codecs/samples.h"
 #include "codecs/writers.h"
-#include "common/npy_header.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/formats/npy_header.h"
 
 namespace sluice::codecs {
 namespace {

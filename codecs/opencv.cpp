@@ -9,7 +9,7 @@
 #include "codecs/pixels.h"
 #include "codecs/refusals.h"
 #include "codecs/writers.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::codecs {
 namespace {

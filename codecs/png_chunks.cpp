@@ -5,7 +5,7 @@
 
 #include "codecs/exif.h"
 #include "codecs/file_view.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

@@ -9,7 +9,7 @@
 #include "codecs/readers.h"
 #include "codecs/samples.h"
 #include "codecs/writers.h"
-#include "common/signature.h"
+#include "common/formats/signature.h"
 
 namespace sluice::codecs {
 namespace {

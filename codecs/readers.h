@@ -36,7 +36,7 @@ Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView
 
 // Of one picture with the usual bands.
 inline FileInfo PlainInfo(const Shape& shape, int orientation = 1) {
-  return {{shape, Bands::Usual(shape.channels), orientation}};
+  return {{shape, ChannelLayout::Usual(shape.channels), orientation}};
 }
 
 // Adds to a decoder's metadata what the probe and the EXIF say.

@@ -4,7 +4,7 @@
 #include <format>
 #include <limits>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 

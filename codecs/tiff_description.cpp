@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "codecs/markup.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

@@ -7,7 +7,7 @@
 #include <new>
 
 #include "codecs/refusals.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

@@ -11,7 +11,7 @@ namespace sluice::codecs {
 // How a page of a TIFF stores its picture. A block is a strip or a tile.
 struct TiffLayout {
   Shape shape;  // Once decoded.
-  Bands bands;
+  ChannelLayout bands;
   bool premultiplied = false;
   bool lossy = false;
   int photometric = 0;

@@ -13,7 +13,7 @@
 #include "codecs/markup.h"
 #include "codecs/samples.h"
 #include "codecs/tiff_description.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {

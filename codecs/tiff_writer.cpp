@@ -22,7 +22,7 @@ int SampleFormat(SampleType type) {
   return type == SampleType::kI16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
 }
 
-int Photometric(const Bands& bands) {
+int Photometric(const ChannelLayout& bands) {
   if (bands.cmyk()) return PHOTOMETRIC_SEPARATED;
   return bands.colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
@@ -38,7 +38,7 @@ int CompressionCode(std::optional<TiffCompression> asked, SampleType type) {
 
 // Nothing where the metadata has the file's own tag.
 std::vector<std::uint64_t> ExtraSamples(const Metadata& metadata, const Shape& shape) {
-  const Bands bands = metadata.BandsOf(shape);
+  const ChannelLayout bands = metadata.BandsOf(shape);
   std::vector<std::uint64_t> kinds(shape.channels - bands.colours, EXTRASAMPLE_UNSPECIFIED);
   if (bands.alpha) kinds.back() = EXTRASAMPLE_UNASSALPHA;
   return metadata.tiff.tags.contains(TIFFTAG_EXTRASAMPLES) ? std::vector<std::uint64_t>() : kinds;

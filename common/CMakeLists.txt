@@ -1,30 +1,30 @@
 add_library(sluice_common STATIC
-  arguments.cpp
-  catalogue.cpp
-  chain.cpp
-  kernel.cpp
-  kernel_file.cpp
-  linear_filters.cpp
-  names.cpp
-  nonlinear_filters.cpp
-  npy_array.cpp
-  npy_header.cpp
-  plan.cpp
-  resampling.cpp
-  signature.cpp
-  small_file.cpp
-  status.cpp
-  step_builder.cpp
-  step_text.cpp
-  taps_text.cpp
-  text.cpp
-  version.cpp)
+  base/names.cpp
+  base/small_file.cpp
+  base/status.cpp
+  base/text.cpp
+  base/version.cpp
+  filters/arguments.cpp
+  filters/catalogue.cpp
+  filters/chain.cpp
+  filters/kernel_file.cpp
+  filters/linear_filters.cpp
+  filters/nonlinear_filters.cpp
+  filters/step_builder.cpp
+  filters/step_text.cpp
+  filters/taps_text.cpp
+  formats/npy_array.cpp
+  formats/npy_header.cpp
+  formats/signature.cpp
+  plan/kernel.cpp
+  plan/plan.cpp
+  plan/resampling.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.
 target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
-set_source_files_properties(version.cpp PROPERTIES
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
 # Apart, so that the client library does not need oneTBB.
 find_package(TBB 2022.3 CONFIG REQUIRED)
-add_library(sluice_cores STATIC cores.cpp thread_pool.cpp)
+add_library(sluice_cores STATIC base/cores.cpp base/thread_pool.cpp)
 target_link_libraries(sluice_cores PUBLIC sluice_common PRIVATE TBB::tbb)

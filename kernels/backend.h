@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "sluice/image.h"
 #include "sluice/report.h"
 #include "sluice/status.h"

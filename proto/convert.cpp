@@ -4,7 +4,7 @@
 #include <climits>
 #include <format>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::wire {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <format>
 
-#include "common/small_file.h"
-#include "common/text.h"
+#include "common/base/small_file.h"
+#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::wire {

@@ -3,7 +3,7 @@
 #include <grpc/impl/channel_arg_names.h>
 #include <sys/socket.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::wire {
 

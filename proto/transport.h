@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/descriptor.h"
+#include "common/base/descriptor.h"
 
 // What both ends agree on below the messages. docs/transport.md has the measurements.
 namespace sluice::wire {

@@ -10,7 +10,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::server {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "common/heap.h"
-#include "common/text.h"
+#include "common/base/heap.h"
+#include "common/base/text.h"
 #include "server/rpc/rpc_server.h"
 #include "server/settings.h"
 

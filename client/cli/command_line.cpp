@@ -11,8 +11,8 @@
 #include <sstream>
 
 #include "client/cli/filter/target.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 #include "sluice/info.h"
 #include "sluice/status.h"
 

@@ -9,7 +9,7 @@
 #include <iostream>
 #include <utility>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {

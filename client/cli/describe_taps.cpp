@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/chain.h"
+#include "common/filters/chain.h"
 
 namespace sluice::cli {
 namespace {

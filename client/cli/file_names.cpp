@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "client/cli/interrupts.h"
-#include "common/signature.h"
+#include "common/formats/signature.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {

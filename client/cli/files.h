@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "common/descriptor.h"
+#include "common/base/descriptor.h"
 #include "sluice/bytes.h"
 #include "sluice/status.h"
 

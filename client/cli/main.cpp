@@ -14,10 +14,10 @@
 #include "client/cli/private_server.h"
 #include "client/cli/server_link.h"
 #include "client/cli/session.h"
-#include "common/catalogue.h"
-#include "common/heap.h"
-#include "common/step_text.h"
-#include "common/text.h"
+#include "common/base/heap.h"
+#include "common/base/text.h"
+#include "common/filters/catalogue.h"
+#include "common/filters/step_text.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

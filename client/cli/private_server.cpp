@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "client/cli/interrupts.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/transport.h"
 #include "sluice/report.h"
 

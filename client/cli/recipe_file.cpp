@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "common/small_file.h"
-#include "common/text.h"
+#include "common/base/small_file.h"
+#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {

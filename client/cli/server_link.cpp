@@ -6,8 +6,8 @@
 #include <limits>
 #include <vector>
 
-#include "common/cores.h"
-#include "common/text.h"
+#include "common/base/cores.h"
+#include "common/base/text.h"
 #include "proto/transport.h"
 
 namespace sluice::cli {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/cli/side_job.h"
-#include "common/chain.h"
+#include "common/filters/chain.h"
 
 namespace sluice::cli {
 namespace {

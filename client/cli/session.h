@@ -5,7 +5,7 @@
 
 #include "client/cli/recipe_file.h"
 #include "client/cli/server_link.h"
-#include "common/kernel_file.h"
+#include "common/filters/kernel_file.h"
 
 namespace sluice::cli {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "client/cli/server_link.h"
-#include "common/kernel_file.h"
+#include "common/filters/kernel_file.h"
 
 namespace sluice::cli {
 

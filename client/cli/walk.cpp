@@ -4,7 +4,7 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "common/operations.h"
+#include "common/plan/operations.h"
 #include "kernels/cpu/tile.h"
 
 namespace sluice::cpu {

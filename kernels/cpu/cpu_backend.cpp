@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/cores.h"
+#include "common/base/cores.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/sweep_runner.h"

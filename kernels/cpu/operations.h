@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/resampling.h"
+#include "common/plan/resampling.h"
 #include "kernels/cpu/tile.h"
 
 // Each operation but correlation on one tile of its output, for passes.cpp.

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/tile.h"
 

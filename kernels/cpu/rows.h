@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/operations.h"
+#include "common/plan/operations.h"
 #include "kernels/cpu/tile.h"
 
 // Reading and writing parts of an image, as floats unless u8 can stay narrower.

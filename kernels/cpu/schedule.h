@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "kernels/cpu/tile.h"
 
 namespace sluice::cpu {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/operations.h"
+#include "common/plan/operations.h"
 
 // Loops over a row of samples, built for each instruction set and chosen at run time.
 namespace sluice::cpu {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "common/operations.h"
+#include "common/plan/operations.h"
 #include "kernels/cpu/correlation.h"
 #include "kernels/cpu/rows.h"
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/operations.h"
+#include "common/plan/operations.h"
 #include "kernels/cuda/runtime.h"
 
 // One pass over a batch of images of any sizes: as the host describes it, and as a kernel sees it.

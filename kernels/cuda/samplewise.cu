@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/resampling.h"
+#include "common/plan/resampling.h"
 #include "kernels/cuda/implementations.h"
 #include "kernels/cuda/samples.cuh"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nvtx3/nvtx3.hpp>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/polling.h"
+#include "common/base/polling.h"
 
 namespace sluice::server {
 namespace {

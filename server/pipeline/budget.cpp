@@ -22,7 +22,7 @@ Budget::Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> are
     : kind_(kind),
       capacity_(capacity / kGrain * kGrain),
       arena_(std::move(arena)),
-      gaps_(capacity_) {}
+      allocator_(capacity_) {}
 
 std::size_t Budget::lent() const {
   const std::scoped_lock lock(mutex_);
@@ -60,7 +60,7 @@ void Budget::Withdraw(Ticket ticket) {
 bool Budget::Reserve(Loan& loan) {
   if (lent_ + loan.bytes > capacity_) return false;
   if (kind_ == Kind::kPool) {
-    const std::optional<std::size_t> offset = gaps_.Take(loan.bytes);
+    const std::optional<std::size_t> offset = allocator_.Allocate(loan.bytes);
     if (!offset) return false;
     loan.offset = *offset;
   }
@@ -81,7 +81,7 @@ Lease Budget::LeaseOf(const Loan& loan) {
 void Budget::Return(std::size_t offset, std::size_t bytes) {
   std::unique_lock lock(mutex_);
   lent_ -= bytes;
-  if (kind_ == Kind::kPool) gaps_.Add(offset, bytes);
+  if (kind_ == Kind::kPool) allocator_.Free(offset);
   Grant(std::move(lock));
 }
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <optional>
 
-#include "common/gaps.h"
+#include "common/base/first_fit_allocator.h"
 
 namespace sluice::server {
 
@@ -68,7 +68,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
   std::shared_ptr<std::byte[]> arena_;
   mutable std::mutex mutex_;
   std::size_t lent_ = 0;
-  Gaps gaps_;  // Of a pool.
+  FirstFitAllocator allocator_;  // Of a pool.
   std::map<Ticket, Loan> waiting_;
   Ticket next_ticket_ = 0;
   bool granting_ = false;

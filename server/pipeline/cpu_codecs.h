@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/cores.h"
+#include "common/base/cores.h"
 #include "server/pipeline/batcher.h"
 
 namespace sluice::server {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "codecs/codecs.h"
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "server/pipeline/budget.h"
 #include "server/pipeline/region.h"
 #include "server/pipeline/tally.h"

@@ -5,7 +5,7 @@
 #include <format>
 #include <utility>
 
-#include "common/resampling.h"
+#include "common/plan/resampling.h"
 #include "sluice/status.h"
 
 namespace sluice::server {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/chain.h"
+#include "common/filters/chain.h"
 #include "sluice/image.h"
 #include "sluice/info.h"
 

@@ -4,8 +4,8 @@
 #include <format>
 #include <utility>
 
-#include "common/heap.h"
-#include "common/text.h"
+#include "common/base/heap.h"
+#include "common/base/text.h"
 
 namespace sluice::server {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/chain.h"
-#include "common/thread_pool.h"
+#include "common/base/thread_pool.h"
+#include "common/filters/chain.h"
 #include "kernels/backend.h"
 #include "server/pipeline/budget.h"
 #include "server/pipeline/cpu_codecs.h"

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "common/chain.h"
+#include "common/filters/chain.h"
 #include "server/pipeline/job.h"
 #include "server/pipeline/pipeline.h"
 #include "sluice/recipe.h"

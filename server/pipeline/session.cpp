@@ -95,7 +95,7 @@ void Session::Start(ImageRequest request) {
   if (request.shared) job_->shared = CheckPlaces(*request.shared, request.length);
   recipe_ = Override(pipeline_, stream_recipe_, std::move(request.recipe));
   if (request.raw) {
-    PlanJob(pipeline_, recipe_, {*request.raw, codecs::Bands::Usual(request.raw->channels)}, *job_);
+    PlanJob(pipeline_, recipe_, {*request.raw, ChannelLayout::Usual(request.raw->channels)}, *job_);
     if (request.length != request.raw->bytes()) {
       throw Error(Reason::kBadRequest, std::format("the raw shape takes {} bytes, but {} are sent",
                                                    request.raw->bytes(), request.length));

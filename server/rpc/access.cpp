@@ -7,7 +7,7 @@
 
 #include <format>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/credentials.h"
 #include "proto/transport.h"
 #include "sluice/status.h"

@@ -14,7 +14,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "proto/transport.h"
 #include "sluice/status.h"
 

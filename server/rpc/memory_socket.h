@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "common/descriptor.h"
+#include "common/base/descriptor.h"
 #include "server/rpc/regions.h"
 
 namespace sluice::server {

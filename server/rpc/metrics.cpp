@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::server {
 namespace {

@@ -15,8 +15,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/descriptor.h"
-#include "common/text.h"
+#include "common/base/descriptor.h"
+#include "common/base/text.h"
 #include "proto/transport.h"
 #include "server/rpc/memory_socket.h"
 #include "server/rpc/service.h"

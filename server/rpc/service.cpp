@@ -6,8 +6,8 @@
 #include <format>
 #include <utility>
 
-#include "common/catalogue.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/filters/catalogue.h"
 #include "proto/convert.h"
 #include "server/rpc/single_image.h"
 

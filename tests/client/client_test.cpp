@@ -14,7 +14,7 @@
 
 #include "client/addresses.h"
 #include "client/backoff.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/client/fake_server.h"
 #include "tests/client/next_of.h"
 

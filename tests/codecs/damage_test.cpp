@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "tests/codecs/foreign_files.h"
 
 namespace sluice::codecs {

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <random>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice {
 

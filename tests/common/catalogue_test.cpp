@@ -1,11 +1,11 @@
-#include "common/catalogue.h"
+#include "common/filters/catalogue.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <utility>
 
-#include "common/step_text.h"
+#include "common/filters/step_text.h"
 #include "tests/common/refusal.h"
 
 namespace sluice {

@@ -1,4 +1,4 @@
-#include "common/chain.h"
+#include "common/filters/chain.h"
 
 #include <gmock/gmock.h>
 

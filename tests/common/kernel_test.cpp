@@ -1,4 +1,4 @@
-#include "common/kernel.h"
+#include "common/plan/kernel.h"
 
 #include <gmock/gmock.h>
 

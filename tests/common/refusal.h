@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/names.h"
+#include "common/base/names.h"
 #include "sluice/status.h"
 
 namespace sluice {

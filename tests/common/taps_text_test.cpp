@@ -1,4 +1,4 @@
-#include "common/taps_text.h"
+#include "common/filters/taps_text.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

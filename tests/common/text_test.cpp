@@ -1,9 +1,9 @@
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <gmock/gmock.h>
 
-#include "common/names.h"
-#include "common/signature.h"
+#include "common/base/names.h"
+#include "common/formats/signature.h"
 #include "tests/common/refusal.h"
 
 namespace sluice {

@@ -4,7 +4,7 @@
 #include <format>
 #include <stdexcept>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::fuzz {
 

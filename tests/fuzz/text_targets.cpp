@@ -3,9 +3,9 @@
 #include <format>
 #include <memory>
 
-#include "common/chain.h"
-#include "common/taps_text.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/filters/chain.h"
+#include "common/filters/taps_text.h"
 #include "tests/fuzz/targets.h"
 
 namespace sluice::fuzz {

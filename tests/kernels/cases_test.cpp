@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "bench/reference/reference.h"
-#include "common/names.h"
+#include "common/base/names.h"
 #include "tests/kernels/harness.h"
 
 namespace sluice::testing {

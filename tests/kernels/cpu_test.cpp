@@ -10,8 +10,8 @@
 #include <limits>
 #include <thread>
 
-#include "common/cores.h"
-#include "common/names.h"
+#include "common/base/cores.h"
+#include "common/base/names.h"
 #include "kernels/cpu/passes.h"
 #include "kernels/cpu/schedule.h"
 #include "tests/kernels/harness.h"

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "bench/reference/reference.h"
-#include "common/cores.h"
+#include "common/base/cores.h"
 #include "kernels/cuda/selection.h"
 
 namespace sluice::testing {

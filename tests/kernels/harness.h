@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/reference/image.h"
-#include "common/chain.h"
+#include "common/filters/chain.h"
 #include "kernels/backend.h"
 
 namespace sluice::testing {

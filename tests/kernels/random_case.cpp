@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::testing {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "common/chain.h"
+#include "common/filters/chain.h"
 
 namespace sluice::server {
 namespace {

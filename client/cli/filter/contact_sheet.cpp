@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 
 namespace sluice::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "common/kernel_file.h"
+#include "common/filters/kernel_file.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

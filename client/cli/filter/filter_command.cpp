@@ -15,8 +15,8 @@
 #include "client/cli/interrupts.h"
 #include "client/cli/report/summary.h"
 #include "client/cli/session.h"
-#include "common/cores.h"
-#include "common/text.h"
+#include "common/base/cores.h"
+#include "common/base/text.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {

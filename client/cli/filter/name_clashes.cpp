@@ -8,7 +8,7 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/walk.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 

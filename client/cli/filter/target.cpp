@@ -5,8 +5,8 @@
 #include <format>
 
 #include "client/cli/file_names.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {

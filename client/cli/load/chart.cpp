@@ -5,7 +5,7 @@
 #include <format>
 #include <utility>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "client/cli/interrupts.h"
 #include "client/cli/server_link.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/chain.h"
+#include "common/filters/chain.h"
 
 namespace sluice::cli {
 namespace {

@@ -15,8 +15,8 @@
 #include "client/cli/report/report_file.h"
 #include "client/cli/server_link.h"
 #include "client/cli/session.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "client/cli/load/chart.h"
 #include "client/cli/load/text.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <format>
 
 #include "client/cli/report/summary.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "client/cli/load/comparison.h"
-#include "common/names.h"
-#include "common/signature.h"
+#include "common/base/names.h"
+#include "common/formats/signature.h"
 
 namespace sluice::cli {
 namespace {

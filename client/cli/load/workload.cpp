@@ -8,7 +8,7 @@
 #include "client/cli/load/synthetic.h"
 #include "client/cli/side_job.h"
 #include "client/cli/walk.h"
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::cli {
 namespace {

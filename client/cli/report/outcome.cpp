@@ -1,6 +1,6 @@
 #include "client/cli/report/outcome.h"
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::cli {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "common/names.h"
+#include "common/base/names.h"
 
 namespace sluice::cli {
 namespace {

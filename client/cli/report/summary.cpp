@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

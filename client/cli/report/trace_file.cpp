@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "client/cli/report/outcome.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "common/base/names.h"
+#include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace sluice {
 
@@ -22,10 +25,21 @@ enum class Reason {
   kInternal = 12,
 };
 
+// A change of one setting that would avoid a failure.
+struct Suggestion {
+  std::string field;
+  std::vector<std::string> values;  // Any one of them will do. Empty: none in particular.
+
+  bool operator==(const Suggestion&) const = default;
+};
+
 // The outcome of one image.
 struct Status {
   Reason reason = Reason::kOk;
   std::string message;
+  // The setting at fault, such as `encoding.format`. Empty where none is.
+  std::string field;
+  std::vector<Suggestion> suggestions;  // Alternatives.
 
   [[nodiscard]] bool ok() const { return reason == Reason::kOk; }
 
@@ -39,13 +53,17 @@ struct Status {
 // What every Sluice function throws. The message names the cause and is fit to show a user.
 class Error : public std::runtime_error {
  public:
-  Error(Reason reason, const std::string& message) : std::runtime_error(message), reason_(reason) {}
+  explicit Error(Status status)
+      : std::runtime_error(status.message), status_(std::make_shared<Status>(std::move(status))) {}
+  Error(Reason reason, const std::string& message, std::string field = {},
+        std::vector<Suggestion> suggestions = {})
+      : Error(Status{reason, message, std::move(field), std::move(suggestions)}) {}
 
-  [[nodiscard]] Reason reason() const { return reason_; }
-  [[nodiscard]] Status status() const { return {reason_, what()}; }
+  [[nodiscard]] Reason reason() const { return status_->reason; }
+  [[nodiscard]] Status status() const { return *status_; }
 
  private:
-  Reason reason_;
+  std::shared_ptr<const Status> status_;  // Shared, so that copying an exception cannot throw.
 };
 
 // The exception that is being handled, of whatever type. Call it only inside a catch block.

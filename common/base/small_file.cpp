@@ -1,0 +1,42 @@
+#include "common/base/small_file.h"
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "common/base/text.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+// Room for the most taps that a kernel may have, at full precision.
+constexpr std::streamsize kMaxSmallFileBytes = 32 << 20;
+
+}  // namespace
+
+std::string ReadSmallFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::string block(std::size_t{1} << 16, '\0');
+  while (file && std::ssize(text) <= kMaxSmallFileBytes) {
+    file.read(block.data(), std::ssize(block));
+    text.append(block, 0, static_cast<std::size_t>(file.gcount()));
+  }
+  if (file) throw Error(Reason::kBadStep, "it is larger than 32 MiB");
+  if (!file.eof()) throw Error(Reason::kBadStep, std::generic_category().message(errno));
+  return text;
+}
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::vector<std::string_view> LinesOfFile(std::string_view text) {
+  const auto has = [&](char letter) { return text.find(letter) != std::string_view::npos; };
+  if (has('\0')) throw Error(Reason::kBadStep, "it is not plain text; save it as UTF-8");
+  return Split(WithoutByteOrderMark(text), has('\n') ? '\n' : '\r');
+}
+
+}  // namespace sluice

@@ -1,0 +1,97 @@
+#include "common/filters/arguments.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "common/base/text.h"
+#include "common/plan/kernel.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+std::optional<int> WholeNumber(std::string_view text, int least, int most) {
+  const auto number = ParseNumber(text);
+  if (!number || *number != std::floor(*number) || *number < least || *number > most) {
+    return std::nullopt;
+  }
+  return static_cast<int>(*number);
+}
+
+}  // namespace
+
+Arguments::Arguments(StepText text, const std::vector<ParameterInfo>& parameters,
+                     std::optional<Taps> taps)
+    : values_(std::move(text.values)), taps_(std::move(taps)) {
+  std::vector<std::string> keys;
+  for (const ParameterInfo& parameter : parameters) {
+    keys.push_back(parameter.name);
+    if (!parameter.default_value.empty()) values_.emplace(parameter.name, parameter.default_value);
+  }
+  for (const auto& [key, value] : values_) {
+    if (std::ranges::count(keys, key) == 0) {
+      throw Error(Reason::kBadStep, UnknownName("parameter", key, keys));
+    }
+  }
+}
+
+const std::string& Arguments::Text(std::string_view key) const {
+  return values_.at(std::string(key));
+}
+
+double Arguments::Number(std::string_view key) const {
+  const auto number = ParseNumber(Text(key));
+  if (!number || !std::isfinite(static_cast<float>(*number))) Refuse(key, "a finite number");
+  return *number;
+}
+
+double Arguments::Positive(std::string_view key, std::optional<int> most) const {
+  const double number = Number(key);
+  if (number <= 0) Refuse(key, "above zero");
+  if (most && number > *most) Refuse(key, std::format("at most {}", *most));
+  return number;
+}
+
+int Arguments::Integer(std::string_view key, int least, int most) const {
+  const auto number = WholeNumber(Text(key), least, most);
+  if (!number) Refuse(key, std::format("a whole number from {} to {}", least, most));
+  return *number;
+}
+
+bool Arguments::Flag(std::string_view key) const {
+  const std::string value = Lower(Text(key));
+  if (value == "1" || value == "true" || value == "yes") return true;
+  if (value == "0" || value == "false" || value == "no") return false;
+  Refuse(key, "0 or 1");
+}
+
+std::string Arguments::Choice(std::string_view key, const std::vector<std::string>& choices) const {
+  std::string value = Lower(Text(key));
+  if (std::ranges::count(choices, value) == 0) Refuse(key, Join(choices, " or "));
+  return value;
+}
+
+std::pair<int, int> Arguments::Size(std::string_view key) const {
+  const std::string value = Lower(Text(key));
+  const std::vector<std::string_view> sides = Split(value, 'x');
+  const auto width = WholeNumber(sides.front(), 1, kMaxKernelSide);
+  const auto height = WholeNumber(sides.back(), 1, kMaxKernelSide);
+  if (sides.size() > 2 || !width || !height) {
+    Refuse(key, std::format("N or WIDTHxHEIGHT, in whole numbers from 1 to {}", kMaxKernelSide));
+  }
+  return {*width, *height};
+}
+
+std::pair<int, int> Arguments::OddSize(std::string_view key) const {
+  const auto size = Size(key);
+  if (size.first % 2 == 0 || size.second % 2 == 0) Refuse(key, "odd");
+  return size;
+}
+
+void Arguments::Refuse(std::string_view key, std::string_view expected) const {
+  throw Error(Reason::kBadStep,
+              std::format("{} must be {}, not {}", key, expected, Quoted(Text(key))));
+}
+
+}  // namespace sluice

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/filters/step_text.h"
+#include "sluice/info.h"
+#include "sluice/recipe.h"
+
+namespace sluice {
+
+// The values in one step, with the defaults filled in. A reader throws kBadStep, naming the key,
+// where the value is not what it reads.
+class Arguments {
+ public:
+  // Throws kBadStep where `text` has a key that is not among `parameters`.
+  Arguments(StepText text, const std::vector<ParameterInfo>& parameters, std::optional<Taps> taps);
+
+  // For a default that depends on other values.
+  void SetDefault(const std::string& key, std::string value) {
+    values_.emplace(key, std::move(value));
+  }
+
+  [[nodiscard]] bool Has(std::string_view key) const { return values_.contains(key); }
+  [[nodiscard]] const std::string& Text(std::string_view key) const;
+  [[nodiscard]] double Number(std::string_view key) const;
+  [[nodiscard]] double Positive(std::string_view key, std::optional<int> most = {}) const;
+  [[nodiscard]] int Integer(std::string_view key, int least, int most) const;
+  [[nodiscard]] bool Flag(std::string_view key) const;
+  [[nodiscard]] std::string Choice(std::string_view key,
+                                   const std::vector<std::string>& choices) const;
+  // `5` or `5x3`, as width and height.
+  [[nodiscard]] std::pair<int, int> Size(std::string_view key) const;
+  [[nodiscard]] std::pair<int, int> OddSize(std::string_view key) const;
+
+  [[nodiscard]] const std::optional<Taps>& attached_taps() const { return taps_; }
+
+  [[noreturn]] void Refuse(std::string_view key, std::string_view expected) const;
+
+ private:
+  decltype(StepText::values) values_;
+  std::optional<Taps> taps_;
+};
+
+}  // namespace sluice

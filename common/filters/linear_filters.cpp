@@ -1,0 +1,302 @@
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <functional>
+#include <numbers>
+#include <numeric>
+
+#include "common/filters/filters.h"
+#include "common/filters/taps_text.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kMaxSigma = kMaxKernelSide / 8;
+constexpr int kMaxDenseRadius = 511;
+
+std::vector<float> GaussianTaps(int size, double sigma) {
+  std::vector<double> bell;
+  for (int x = -(size / 2); x <= size / 2; ++x) {
+    bell.push_back(std::exp(-0.5 * (x / sigma) * (x / sigma)));
+  }
+  const double sum = std::accumulate(bell.begin(), bell.end(), 0.0);
+  std::vector<float> taps(bell.size());
+  std::ranges::transform(bell, taps.begin(), [&](double y) { return static_cast<float>(y / sum); });
+  return taps;
+}
+
+// Around the origin, where y grows downwards.
+Taps Tabulate(int radius_x, int radius_y, const std::function<double(int x, int y)>& tap) {
+  Taps taps{2 * radius_x + 1, 2 * radius_y + 1};
+  for (int y = -radius_y; y <= radius_y; ++y) {
+    for (int x = -radius_x; x <= radius_x; ++x)
+      taps.values.push_back(static_cast<float>(tap(x, y)));
+  }
+  return taps;
+}
+
+LinearFilter Mean(Taps taps) {
+  LinearFilter filter{Kernel(std::move(taps))};
+  filter.kernel.Normalize();
+  return filter;
+}
+
+double Radians(const Arguments& arguments, std::string_view key) {
+  return std::remainder(arguments.Number(key), 360) * std::numbers::pi / 180;
+}
+
+Filtered Identity(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
+  return LinearFilter{Kernel({1}, {1})};
+}
+
+Filtered Gaussian(const Arguments& arguments, StepBuilder& step) {
+  return LinearFilter{GaussianKernel(arguments, "sigma", step.source())};
+}
+
+Filtered Box(const Arguments& arguments, StepBuilder& /*step*/) {
+  const auto [width, height] = arguments.Size("size");
+  const auto mean = [](int size) { return std::vector<float>(size, 1 / static_cast<float>(size)); };
+  return LinearFilter{Kernel(mean(width), mean(height))};
+}
+
+Filtered Disk(const Arguments& arguments, StepBuilder& /*step*/) {
+  const double radius = arguments.Positive("radius", kMaxDenseRadius);
+  const auto reach = static_cast<int>(radius);
+  return Mean(
+      Tabulate(reach, reach, [&](int x, int y) { return x * x + y * y <= radius * radius; }));
+}
+
+// A tap fades to nothing one pixel from the line.
+Filtered Motion(const Arguments& arguments, StepBuilder& /*step*/) {
+  const double half = std::max(0.0, arguments.Positive("length", 2 * kMaxDenseRadius - 1) - 1) / 2;
+  const double right = std::cos(Radians(arguments, "angle"));
+  const double down = -std::sin(Radians(arguments, "angle"));
+  const auto reach = [&](double direction) {
+    return static_cast<int>(std::ceil(half * std::abs(direction) - 1e-9));
+  };
+  return Mean(Tabulate(reach(right), reach(down), [&](int x, int y) {
+    const double along = std::clamp(x * right + y * down, -half, half);
+    return std::max(0.0, 1 - std::hypot(x - along * right, y - along * down));
+  }));
+}
+
+Filtered Sharpen(const Arguments& arguments, StepBuilder& step) {
+  Kernel blur = GaussianKernel(arguments, "sigma", step.source());
+  const double amount = arguments.Number("amount");
+  const double threshold = arguments.Number("threshold");
+  if (threshold < 0) arguments.Refuse("threshold", "zero or more");
+  if (threshold == 0) return LinearFilter{std::move(blur), -amount, 1 + amount};
+  return step.Add(Pointwise{Pointwise::Kind::kSharpen, static_cast<float>(amount),
+                            static_cast<float>(threshold)},
+                  step.Correlate(std::move(blur)), step.input());
+}
+
+Filtered Highpass(const Arguments& arguments, StepBuilder& step) {
+  return LinearFilter{GaussianKernel(arguments, "sigma", step.source()), -1, 1};
+}
+
+// Each of the two is separable, which their sum is not.
+Value Combined(StepBuilder& step, const Pointwise& combine, Kernel first, Kernel second) {
+  const Value a = step.Correlate(std::move(first));
+  return step.Add(combine, a, step.Correlate(std::move(second)));
+}
+
+template <int kSide, int kMiddle>
+Filtered Derivative(const Arguments& arguments, StepBuilder& step) {
+  const std::vector<float> difference{-1, 0, 1};
+  const std::vector<float> smoothing{kSide, kMiddle, kSide};
+  const Kernel across(difference, smoothing);
+  const Kernel down(smoothing, difference);
+  const std::string axis = arguments.Choice("axis", {"x", "y", "magnitude"});
+  if (axis != "magnitude") return LinearFilter{axis == "x" ? across : down};
+  return Combined(step, {Pointwise::Kind::kLength}, across, down);
+}
+
+Filtered Laplacian(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
+  return LinearFilter{Kernel(Taps{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}})};
+}
+
+Filtered LaplacianOfGaussian(const Arguments& arguments, StepBuilder& step) {
+  const double sigma = arguments.Positive("sigma", kMaxSigma);
+  if (sigma < 0.1) arguments.Refuse("sigma", "at least 0.1");
+  const int radius = static_cast<int>(std::lround(4 * sigma));  // As SciPy's.
+  const std::vector<float> bell = GaussianTaps(2 * radius + 1, sigma);
+  std::vector<float> curvature;
+  for (int x = -radius; x <= radius; ++x) {
+    const double variance = sigma * sigma;
+    curvature.push_back(static_cast<float>(bell[x + radius] * (x * x / variance - 1) / variance));
+  }
+  return Combined(step, {.p = 1, .q = 1}, {curvature, bell}, {bell, curvature});
+}
+
+Filtered DifferenceOfGaussians(const Arguments& arguments, StepBuilder& step) {
+  Arguments both = arguments;
+  both.SetDefault("sigma2", std::format("{}", 1.6 * arguments.Positive("sigma")));
+  return Combined(step, {.p = 1, .q = -1}, GaussianKernel(both, "sigma", step.source()),
+                  GaussianKernel(both, "sigma2", step.source()));
+}
+
+// As OpenCV's getGaborKernel, which turns its taps by 180 degrees.
+Filtered Gabor(const Arguments& arguments, StepBuilder& /*step*/) {
+  const double sigma = arguments.Positive("sigma");
+  const double sigma_across = sigma / arguments.Positive("aspect");
+  const double wavelength = arguments.Positive("wavelength");
+  const double phase = Radians(arguments, "phase");
+  const double cos = std::cos(Radians(arguments, "angle"));
+  const double sin = std::sin(Radians(arguments, "angle"));
+  const auto reach = [&](double along, double across) {
+    const double radius = 3 * std::max(std::abs(sigma * along), std::abs(sigma_across * across));
+    if (radius > kMaxDenseRadius) arguments.Refuse("sigma", "at most 170, also over aspect");
+    return static_cast<int>(std::lrint(radius));
+  };
+  double envelope_sum = 0;
+  Taps taps = Tabulate(reach(cos, sin), reach(sin, cos), [&](int x, int y) {
+    const double along = -(x * cos + y * sin);
+    const double distance = std::hypot(along / sigma, (x * sin - y * cos) / sigma_across);
+    const double envelope = std::exp(-0.5 * distance * distance);
+    envelope_sum += envelope;
+    return envelope * std::cos(2 * std::numbers::pi * along / wavelength + phase);
+  });
+  CheckTaps(taps);
+  return LinearFilter{Kernel(std::move(taps)), arguments.Flag("normalize") ? 1 / envelope_sum : 1};
+}
+
+Filtered Emboss(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
+  return LinearFilter{Kernel(Taps{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}})};
+}
+
+Filtered Custom(const Arguments& arguments, StepBuilder& /*step*/) {
+  LinearFilter filter{Kernel(GivenTaps(arguments))};
+  Kernel& kernel = filter.kernel;
+  const auto anchor = [&](std::string_view key, int size) {
+    return arguments.Has(key) ? arguments.Integer(key, 0, size - 1) : size / 2;
+  };
+  kernel.SetAnchor(anchor("anchor_x", kernel.width()), anchor("anchor_y", kernel.height()));
+  if (arguments.Flag("flip")) kernel.Flip();
+  if (arguments.Flag("normalize")) {
+    // What is left of a sum such as 0.1 + 0.2 - 0.3 is the rounding of its taps.
+    if (std::abs(kernel.Sum()) <= 1e-7 * kernel.AbsoluteSum()) {
+      throw Error(Reason::kBadStep, "the taps sum to zero, so normalize=1 cannot divide by it");
+    }
+    kernel.Normalize();
+  }
+  return filter;
+}
+
+Filtered Resize(const Arguments& arguments, StepBuilder& step) {
+  const auto side = [&](std::string_view key) {
+    return arguments.Has(key) ? arguments.Integer(key, 1, 1 << 28) : 0;
+  };
+  const Sizing sizing{.width = side("width"),
+                      .height = side("height"),
+                      .factor = arguments.Has("factor") ? arguments.Positive("factor") : 0,
+                      .enlarge = arguments.Flag("enlarge"),
+                      .stretch = arguments.Flag("stretch")};
+  if ((sizing.width > 0 || sizing.height > 0) == (sizing.factor > 0)) {
+    throw Error(Reason::kBadStep, "give width=, height= or both; or factor= alone");
+  }
+  if (sizing.stretch && std::min(sizing.width, sizing.height) == 0) {
+    throw Error(Reason::kBadStep, "stretch=1 needs both width= and height=");
+  }
+  const std::string method = arguments.Choice("method", {"lanczos", "area", "linear"});
+  if (method == "lanczos") return step.Resize(sizing, Interpolation::kLanczos);
+  return step.Resize(sizing, method == "area" ? Interpolation::kArea : Interpolation::kLinear);
+}
+
+}  // namespace
+
+Kernel GaussianKernel(const Arguments& arguments, std::string_view sigma_key, SampleType source) {
+  const std::string_view down_key = arguments.Has("sigma_y") ? "sigma_y" : sigma_key;
+  if (arguments.Has("size")) {
+    const auto [width, height] = arguments.OddSize("size");
+    return {GaussianTaps(width, arguments.Positive(sigma_key)),
+            GaussianTaps(height, arguments.Positive(down_key))};
+  }
+  const auto taps = [&](std::string_view key) {
+    const double sigma = arguments.Positive(key, kMaxSigma);
+    // OpenCV's sizes: eight bits cannot show the tails beyond three sigma.
+    const int sigmas = source == SampleType::kU8 ? 6 : 8;
+    return GaussianTaps(static_cast<int>(std::lround(sigmas * sigma + 1)) | 1, sigma);
+  };
+  return {taps(sigma_key), taps(down_key)};
+}
+
+Taps GivenTaps(const Arguments& arguments) {
+  if (const auto& attached = arguments.attached_taps()) {
+    if (arguments.Has("taps")) throw Error(Reason::kBadStep, "give taps= or file=, not both");
+    CheckTaps(*attached);
+    return *attached;
+  }
+  if (arguments.Has("taps")) return ParseInlineTaps(arguments.Text("taps"));
+  throw Error(Reason::kBadStep, arguments.Has("file")
+                                    ? "the server opens no files; read it and attach the taps"
+                                    : "it needs taps= or file=");
+}
+
+std::vector<FilterEntry> LinearFilters() {
+  const ParameterInfo sigma{"sigma", "1", "standard deviation of the blur, in pixels"};
+  const ParameterInfo size{
+      "size", "", "taps, odd: N or WxH; by default 6 sigma + 1 for u8 images, else 8 sigma + 1"};
+  const ParameterInfo axis{"axis", "x", "x (to the right), y (down), or magnitude"};
+  const std::string signed_result = "; signed, so use abs=1, offset=128, or --type i16 or f32";
+  return {
+      {{"identity", "leaves the pixels as they are, to convert or scale them", {}}, Identity},
+      {{"gaussian", "Gaussian blur", {sigma, {"sigma_y", "", "downwards; by default sigma"}, size}},
+       Gaussian},
+      {{"box", "the mean of a rectangle", {{"size", "3", "its size in pixels: N or WxH"}}}, Box},
+      {{"disk", "the mean of a disk, as a lens blurs", {{"radius", "2", "in pixels"}}}, Disk},
+      {{"motion",
+        "the mean along a line",
+        {{"length", "9", "in pixels"},
+         {"angle", "0", "degrees anticlockwise from the horizontal"}}},
+       Motion},
+      {{"sharpen",
+        "unsharp mask: in + amount * (in - gaussian)",
+        {sigma,
+         {"amount", "1", "strength"},
+         {"threshold", "0", "leaves samples that differ less than this from the blur"},
+         size}},
+       Sharpen},
+      {{"highpass", "in - gaussian" + signed_result, {sigma, size}}, Highpass},
+      {{"sobel", "3x3 Sobel derivative" + signed_result, {axis}}, Derivative<1, 2>},
+      {{"scharr", "3x3 Scharr derivative" + signed_result, {axis}}, Derivative<3, 10>},
+      {{"laplacian", "the four neighbours less four times the centre" + signed_result, {}},
+       Laplacian},
+      {{"log", "Laplacian of Gaussian" + signed_result, {sigma}}, LaplacianOfGaussian},
+      {{"dog",
+        "difference of Gaussians" + signed_result,
+        {sigma, {"sigma2", "", "of the blur that is subtracted; by default 1.6 sigma"}}},
+       DifferenceOfGaussians},
+      {{"gabor",
+        "a wave under a Gaussian" + signed_result,
+        {{"sigma", "4", "of the Gaussian along the wave, in pixels"},
+         {"wavelength", "8", "in pixels"},
+         {"angle", "0", "of the wave's direction, in degrees clockwise from the horizontal"},
+         {"aspect", "1", "sigma over that across the wave"},
+         {"phase", "0", "in degrees"},
+         {"normalize", "1", "divides by the sum of the Gaussian"}}},
+       Gabor},
+      {{"emboss", "a relief, lit from the top left", {}}, Emboss},
+      {{"kernel",
+        "correlation with your own taps, used as written",
+        {{"taps", "", "rows split by semicolons, such as 1 2 1;2 4 2;1 2 1"},
+         {"file", "", "text with a row of taps on each line, .npy, or an image"},
+         {"normalize", "0", "1 divides by the sum of the taps"},
+         {"flip", "0", "1 turns taps and anchor: true convolution"},
+         {"anchor_x", "", "the column that lies on the output pixel; by default width / 2"},
+         {"anchor_y", "", "the row that lies on the output pixel; by default height / 2"}}},
+       Custom},
+      {{"resize",
+        "changes the size, without aliasing",
+        {{"width", "", "of a box to fit, as the image is displayed"},
+         {"height", "", "of that box"},
+         {"factor", "", "multiplies both sides, instead of a box"},
+         {"method", "lanczos", "lanczos, area or linear"},
+         {"enlarge", "1", "0 leaves a smaller image as it is"},
+         {"stretch", "0", "1 fills the box, and does not keep the proportions"}}},
+       Resize},
+  };
+}
+
+}  // namespace sluice

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "common/filters/filters.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+// A larger rectangle is quicker as a row and then a column.
+constexpr int kLargestRectangleAtOnce = 31;
+constexpr int kMaxIterations = 1000;
+
+Filtered MedianOf(const Arguments& arguments, StepBuilder& step) {
+  const auto [width, height] = arguments.OddSize("size");
+  return step.KeepMissing(step.Add(Median{{width, height}, step.sampling(), step.skips_missing()},
+                                   step.InputWithBorder()));
+}
+
+Filtered BilateralOf(const Arguments& arguments, StepBuilder& step) {
+  const double sigma = arguments.Positive("sigma", kMaxKernelSide / 4);
+  // OpenCV's size.
+  int side = 2 * std::max(1, static_cast<int>(std::lrint(1.5 * sigma))) + 1;
+  if (arguments.Has("size")) side = arguments.Integer("size", 1, kMaxKernelSide);
+  if (side % 2 == 0) arguments.Refuse("size", "odd");
+  double sigma_color = step.source() == SampleType::kU8 ? 25.5 : 6553.5;
+  if (step.source() == SampleType::kF32) sigma_color = 0.1;
+  if (arguments.Has("sigma_color")) sigma_color = arguments.Positive("sigma_color");
+  // Below this the weights' factors leave float's range.
+  const auto held = [](double value) { return static_cast<float>(std::max(value, 1e-30)); };
+  return step.Add(Bilateral{{side, side, true},
+                            step.sampling(),
+                            held(std::max(sigma, 1e-3)),
+                            held(sigma_color),
+                            step.skips_missing()},
+                  step.input());
+}
+
+// Erodes and dilates in the order given, where true is to dilate.
+Value Morph(const Arguments& arguments, StepBuilder& step, std::initializer_list<bool> maxima) {
+  const auto [width, height] = arguments.OddSize("size");
+  const bool round = arguments.Choice("shape", {"square", "disk"}) == "disk";
+  std::vector<Footprint> windows{{width, height, round}};
+  if (!round && std::max(width, height) > kLargestRectangleAtOnce && std::min(width, height) > 1) {
+    windows = {{width, 1}, {1, height}};
+  }
+  Value value = step.InputWithBorder();
+  for (const bool maximum : maxima) {
+    const float loser = (maximum ? -1 : 1) * std::numeric_limits<float>::infinity();
+    if (step.skips_missing())
+      value = step.Add(Pointwise{Pointwise::Kind::kFillMissing, loser}, value);
+    for (const Footprint& window : windows) {
+      value = step.Add(Extremum{window, step.sampling(), maximum}, value);
+    }
+    if (step.skips_missing())
+      value = step.Add(Pointwise{Pointwise::Kind::kMarkMissing, loser}, value);
+    value = step.KeepMissing(value);
+  }
+  return value;
+}
+
+template <bool... kMaxima>
+Filtered Morphology(const Arguments& arguments, StepBuilder& step) {
+  return Morph(arguments, step, {kMaxima...});
+}
+
+Filtered TopHat(const Arguments& arguments, StepBuilder& step) {
+  const bool dark = arguments.Flag("dark");
+  const float sign = dark ? 1 : -1;
+  return step.Add(Pointwise{.p = sign, .q = -sign}, Morph(arguments, step, {dark, !dark}),
+                  step.input());
+}
+
+// The method keeps to positive numbers, so the noise below zero in a measured one is cut off.
+Kernel PointSpread(const Arguments& arguments, SampleType source) {
+  const bool given = arguments.attached_taps() || arguments.Has("file") || arguments.Has("taps");
+  if (given == arguments.Has("sigma")) {
+    throw Error(Reason::kBadStep,
+                "give the point spread function by one of file=, taps= and sigma=");
+  }
+  if (!given) return GaussianKernel(arguments, "sigma", source);
+  Taps taps = GivenTaps(arguments);
+  for (float& tap : taps.values) tap = std::max(tap, 0.0F);
+  Kernel kernel(std::move(taps));
+  if (kernel.Sum() == 0)
+    throw Error(Reason::kBadStep, "the point spread function has no positive tap");
+  kernel.Normalize();
+  return kernel;
+}
+
+// Richardson-Lucy, from a flat first estimate.
+Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
+  using enum Pointwise::Kind;
+  const int iterations = arguments.Integer("iterations", 1, kMaxIterations);
+  step.IgnoreMissingByDefault();  // Else one NaN would grow by the PSF's width in each iteration.
+  Kernel spread = PointSpread(arguments, step.source());
+  const Sampling sampling{step.sampling().border};
+  const Correlation gather{
+      .kernel = std::make_shared<Kernel>(spread), .sampling = sampling, .direct = true};
+  spread.Flip();
+  const Correlation blur{
+      .kernel = std::make_shared<Kernel>(spread), .sampling = sampling, .direct = true};
+
+  Value estimate = step.Add(Pointwise{.p = 0, .offset = 0.5F}, step.input());
+  const auto ratio = [&] {
+    return step.Add(Pointwise{kRatio}, step.input(), step.Add(blur, estimate));
+  };
+  if (!step.skips_missing()) {
+    for (int i = 0; i < iterations; ++i) {
+      estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(gather, ratio()));
+    }
+    return estimate;
+  }
+
+  // The ratios that are there are averaged. An estimate that none bears on stays as it is.
+  Correlation gather_presence = gather;
+  if (sampling.border == Border::kConstant) gather_presence.sampling.border_value = 1;
+  const Value weights = step.Add(gather_presence, step.Add(Pointwise{kPresence}, step.input()));
+  Value mean = kInput;
+  for (int i = 0; i < iterations; ++i) {
+    const Value sums = step.Add(gather, step.Add(Pointwise{kFillMissing, 0}, ratio()));
+    mean = step.Add(Pointwise{kRenormalize}, sums, weights);
+    estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(Pointwise{kFillMissing, 1}, mean));
+  }
+  return step.KeepMissing(step.Add(Pointwise{kKeepMissing}, estimate, mean));
+}
+
+}  // namespace
+
+std::vector<FilterEntry> NonlinearFilters() {
+  const ParameterInfo size{"size", "3", "of the window, odd: N or WxH"};
+  const ParameterInfo shape{"shape", "square", "square, or the disk that fits in it"};
+  return {
+      {{"median", "the middle value of a rectangle, against speckles", {size}}, MedianOf},
+      {{"bilateral",
+        "a blur that keeps edges",
+        {{"sigma", "3", "of the blur, in pixels"},
+         {"sigma_color", "",
+          "differences well above this are edges; by default a tenth of the type's range, or 0.1 "
+          "for f32"},
+         {"size", "", "the window's diameter, odd; by default 3 sigma + 1"}}},
+       BilateralOf},
+      {{"erode", "the least value in a window", {size, shape}}, Morphology<false>},
+      {{"dilate", "the greatest value in a window", {size, shape}}, Morphology<true>},
+      {{"open", "erode, then dilate: removes what is bright and small", {size, shape}},
+       Morphology<false, true>},
+      {{"close", "dilate, then erode: removes what is dark and small", {size, shape}},
+       Morphology<true, false>},
+      {{"tophat",
+        "in - open: keeps what is bright and small, without its background",
+        {size, shape, {"dark", "0", "1 keeps what is dark instead: close - in"}}},
+       TopHat},
+      {{"deconvolve",
+        "Richardson-Lucy: undoes a known blur",
+        {{"file", "", "the point spread function; negative taps count as zero, and the sum as one"},
+         {"taps", "", "or its rows, split by semicolons"},
+         {"sigma", "", "or that of a Gaussian one"},
+         {"iterations", "10", "more are sharper and noisier"}}},
+       Deconvolve},
+  };
+}
+
+}  // namespace sluice

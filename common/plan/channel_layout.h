@@ -1,0 +1,20 @@
+#pragma once
+
+namespace sluice {
+
+// What an image's channels mean: first the colours, then any extra channels, and last perhaps
+// alpha. Colour is always in the order R, G, B or C, M, Y, K.
+struct ChannelLayout {
+  int colours = 1;  // Grey, RGB or CMYK, in which 0 is no ink.
+  bool alpha = false;
+
+  // The layout of pixels that do not state one.
+  static constexpr ChannelLayout Usual(int channels) {
+    return {channels == 3 || channels == 4 ? 3 : 1, channels == 2 || channels == 4};
+  }
+  [[nodiscard]] constexpr bool cmyk() const { return colours == 4; }
+
+  bool operator==(const ChannelLayout&) const = default;
+};
+
+}  // namespace sluice

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+
+#include "common/plan/channel_layout.h"
+#include "sluice/image.h"
+
+// What a chain did to an image, so that its metadata can follow.
+namespace sluice {
+
+// x * scale + offset.
+struct LinearMap {
+  double scale = 1;
+  double offset = 0;
+
+  [[nodiscard]] constexpr double operator()(double x) const { return x * scale + offset; }
+  // The map that applies `inner` and then this one.
+  [[nodiscard]] constexpr LinearMap After(const LinearMap& inner) const {
+    return {scale * inner.scale, (*this)(inner.offset)};
+  }
+  [[nodiscard]] constexpr LinearMap Inverse() const { return {1 / scale, -offset / scale}; }
+
+  bool operator==(const LinearMap&) const = default;
+};
+
+// Takes a position in an output to the same position in its input. Positions are in stored pixels
+// from the outer corner of the first, so that pixel's centre is at 0.5. Halving a side is a scale
+// of 2, and a crop is an offset.
+struct CoordinateMap {
+  LinearMap x;
+  LinearMap y;
+  LinearMap z;  // Along the depth of a volume.
+
+  [[nodiscard]] constexpr CoordinateMap After(const CoordinateMap& inner) const {
+    return {x.After(inner.x), y.After(inner.y), z.After(inner.z)};
+  }
+
+  bool operator==(const CoordinateMap&) const = default;
+};
+
+// What became of the numbers in the samples, alpha aside.
+struct ValueChange {
+  // Takes the level of a flat input to that of its output: the identity for a blur or a median, a
+  // scale of 257 from u8 to u16, and a scale of zero for a derivative. Unset where no line does so.
+  std::optional<LinearMap> levels = LinearMap{};
+  // Every output sample is a copy of an input sample, so palette indices are still indices.
+  bool copied = true;
+
+  bool operator==(const ValueChange&) const = default;
+};
+
+struct ImageChange {
+  Shape from;
+  Shape to;
+  ChannelLayout layout;  // Of the result.
+  CoordinateMap coordinates;
+  ValueChange values;
+
+  // Whether any position or side differs.
+  [[nodiscard]] bool moves() const {
+    return coordinates != CoordinateMap{} || from.width != to.width || from.height != to.height;
+  }
+};
+
+}  // namespace sluice

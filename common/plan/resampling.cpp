@@ -1,0 +1,84 @@
+#include "common/plan/resampling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace sluice {
+namespace {
+
+constexpr double kLanczosLobes = 3;
+
+double Sinc(double x) {
+  if (x == std::round(x)) return x == 0 ? 1 : 0;
+  return std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+}
+
+// `step` is an output's width in input samples, and `distance` is between their centres.
+double ResamplingWeight(Interpolation interpolation, double step, double distance) {
+  const double x = std::abs(distance) / std::max(step, 1.0);
+  switch (interpolation) {
+    case Interpolation::kLanczos:
+      return x < kLanczosLobes ? Sinc(x) * Sinc(x / kLanczosLobes) : 0;
+    case Interpolation::kLinear:
+      return std::max(0.0, 1 - x);
+    default:
+      return std::clamp((step + 1) / 2 - std::abs(distance), 0.0, std::min(step, 1.0));
+  }
+}
+
+int LongestRun(Interpolation interpolation, int from, int to) {
+  const double support = ResamplingTaps::Count(interpolation, from, to);
+  return static_cast<int>(std::min<double>(std::ceil(support) + 1, from));
+}
+
+}  // namespace
+
+Shape Sizing::Apply(const Shape& shape) const {
+  const double across = width > 0 ? static_cast<double>(width) / shape.width : HUGE_VAL;
+  const double down = height > 0 ? static_cast<double>(height) / shape.height : HUGE_VAL;
+  const double fit = factor > 0 ? factor : std::min(across, down);
+  const auto scaled = [&](int side, double own) {
+    const double wanted = stretch ? own : fit;
+    const double rounded = std::round(side * (enlarge ? wanted : std::min(wanted, 1.0)));
+    return static_cast<int>(std::clamp<double>(rounded, 1, std::numeric_limits<int>::max()));
+  };
+  return {scaled(shape.width, across), scaled(shape.height, down), shape.channels, shape.type};
+}
+
+double ResamplingTaps::Count(Interpolation interpolation, int from, int to) {
+  const double step = static_cast<double>(from) / to;
+  if (interpolation == Interpolation::kArea) return step + 1;
+  return 2 * std::max(step, 1.0) * (interpolation == Interpolation::kLanczos ? kLanczosLobes : 1);
+}
+
+std::size_t ResamplingTaps::Bytes(Interpolation interpolation, int from, int to) {
+  return (LongestRun(interpolation, from, to) * sizeof(float) + sizeof(Run)) * to;
+}
+
+ResamplingTaps::ResamplingTaps(Interpolation interpolation, int from, int to)
+    : pitch(LongestRun(interpolation, from, to)) {
+  const double step = static_cast<double>(from) / to;
+  const double support = Count(interpolation, from, to);
+  weights.resize(static_cast<std::size_t>(pitch) * to);
+  runs.reserve(to);
+  std::vector<double> run;
+  for (int output = 0; output < to; ++output) {
+    const double centre = (output + 0.5) * step - 0.5;
+    const auto weight = [&](int at) { return ResamplingWeight(interpolation, step, at - centre); };
+    int first = static_cast<int>(std::max(0.0, std::ceil(centre - support / 2)));
+    int last = static_cast<int>(std::min(from - 1.0, std::floor(centre + support / 2)));
+    // A weight of nothing would still let a NaN through.
+    while (first < last && std::abs(weight(first)) < 1e-9) ++first;
+    while (first < last && std::abs(weight(last)) < 1e-9) --last;
+    run.clear();
+    for (int at = first; at <= last; ++at) run.push_back(weight(at));
+    const double sum = std::accumulate(run.begin(), run.end(), 0.0);
+    std::ranges::transform(run, weights.begin() + static_cast<std::ptrdiff_t>(output) * pitch,
+                           [&](double value) { return static_cast<float>(value / sum); });
+    runs.push_back({first, last - first + 1});
+  }
+}
+
+}  // namespace sluice
