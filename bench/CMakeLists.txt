@@ -5,7 +5,7 @@ add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp)
 target_link_libraries(sluice_reference PUBLIC sluice_common)
 
 add_library(sluice_workload STATIC workload.cpp)
-target_link_libraries(sluice_workload PUBLIC sluice_pipeline sluice_reference)
+target_link_libraries(sluice_workload PUBLIC sluice_cpu sluice_reference)
 
 add_executable(sluice-bench
   main.cpp
@@ -14,7 +14,8 @@ add_executable(sluice-bench
   report.cpp
   settings.cpp
   timing.cpp)
-target_link_libraries(sluice-bench PRIVATE sluice_workload sluice_cli11 nlohmann_json::nlohmann_json)
+target_link_libraries(sluice-bench
+  PRIVATE sluice_workload sluice_cuda sluice_pipeline sluice_cli11 nlohmann_json::nlohmann_json)
 
 add_executable(sluice-cpu-bench beside_opencv.cpp)
 target_link_libraries(sluice-cpu-bench

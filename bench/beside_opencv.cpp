@@ -8,9 +8,9 @@
 #include <opencv2/imgproc.hpp>
 
 #include "bench/workload.h"
-#include "common/base/cores.h"
 #include "common/base/heap.h"
 #include "common/base/names.h"
+#include "kernels/cpu/cpu_backend.h"
 
 namespace sluice::bench {
 namespace {
@@ -80,7 +80,7 @@ nlohmann::ordered_json Race(const Rivals& rivals, const Images& images, Backend&
   std::vector<double> our_times;
   std::vector<double> their_times;
   for (int round = -1; round < rounds; ++round) {  // The first only warms up.
-    const double our_time = Milliseconds([&] { lane->Run(workload.batch()); });
+    const double our_time = Milliseconds([&] { lane->Run(workload.batch(), Backlog::kNone); });
     const double their_time = Milliseconds([&] { opencv(ipp); });
     if (round < 0) continue;
     our_times.push_back(our_time);

@@ -6,9 +6,10 @@
 #include <span>
 
 #include "bench/report.h"
-#include "common/base/cores.h"
 #include "common/base/heap.h"
 #include "common/base/text.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/cuda/cuda_backend.h"
 
 namespace sluice::bench {
 namespace {

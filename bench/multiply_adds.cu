@@ -1,5 +1,5 @@
 #include "bench/rates.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/runtime/runtime.h"
 
 namespace sluice::bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "bench/timing.h"
 #include "common/base/heap.h"
-#include "kernels/backend.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/runtime/workspace.h"
 
 namespace sluice::bench {
 namespace {
@@ -22,7 +22,9 @@ double PerSecond(double amount, cudaStream_t stream, const std::function<void()>
 }  // namespace
 
 DeviceRates MeasureDevice() {
-  cuda::Workspace workspace;
+  const cuda::Stream owned;
+  cuda::PoolAllocator allocator;
+  cuda::Workspace workspace(owned.get(), allocator);
   cudaStream_t stream = workspace.stream();
   std::byte* from = workspace.Allocate(kCopyBytes);
   std::byte* to = workspace.Allocate(kCopyBytes);
@@ -35,8 +37,11 @@ DeviceRates MeasureDevice() {
 LinkRates MeasureLink() {
   const auto host = AllocatePages(2 * kCopyBytes);
   const auto pin = MakeCudaBackend()->Pin({host.get(), 2 * kCopyBytes});
-  cuda::Workspace up;
-  cuda::Workspace down;
+  const cuda::Stream uploads;
+  const cuda::Stream downloads;
+  cuda::PoolAllocator allocator;
+  cuda::Workspace up(uploads.get(), allocator);
+  cuda::Workspace down(downloads.get(), allocator);
   std::byte* uploaded = up.Allocate(kCopyBytes);
   const std::byte* downloaded = down.Allocate(kCopyBytes);
   const auto upload = [&] { Copy(uploaded, host.get(), up.stream()); };

@@ -4,8 +4,10 @@
 #include <chrono>
 #include <semaphore>
 
-#include "kernels/border.h"
-#include "kernels/cuda/program.h"
+#include "common/plan/border.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/enqueue.h"
+#include "kernels/cuda/staging.h"
 #include "server/pipeline/engine.h"
 
 namespace sluice::bench {
@@ -28,7 +30,7 @@ double TimeOnHost(int iterations, const std::function<void()>& run) {
 }
 
 void FilterWithPlainLoops(const Work& work) {
-  const auto& [kernel, sampling, finish, direct] =
+  const auto& [kernel, sampling, epilogue, direct] =
       std::get<Correlation>(work.plan->passes[0].operation);
   const std::vector<float> taps = kernel->Dense();
   const Shape& shape = work.input.shape;
@@ -75,26 +77,32 @@ double TimeStream(cudaStream_t stream, int iterations, const std::function<void(
 }
 
 Timing TimeOnDevice(const Workload& workload, int iterations) {
-  cuda::Workspace workspace;
-  const cuda::Placement placement(workload.batch(), workspace);
-  const cuda::Program program(placement, workspace);
-  placement.Upload(workspace.stream());
-  for (std::size_t i = 0; i < workload.batch().size(); ++i) {
-    cuda::Check(cudaMemsetAsync(placement.outputs()[i], 0xff,
-                                workload.batch()[i].output.shape.bytes(), workspace.stream()),
+  const cuda::Stream stream;
+  cuda::PoolAllocator allocator;
+  cuda::Workspace workspace(stream.get(), allocator);
+  const cuda::Staging staging(workload.batch(), workspace);
+  staging.CopyInputs(stream.get());
+  for (const Work& work : staging.staged()) {
+    cuda::Check(cudaMemsetAsync(work.output.data, 0xff, work.output.shape.bytes(), stream.get()),
                 "spoiling the outputs");
   }
-  const double milliseconds = TimeStream(workspace.stream(), iterations, [&] { program.Run(); });
-  placement.Download(workspace.stream());
-  cuda::Check(cudaStreamSynchronize(workspace.stream()), "downloading the outputs");
-  return {milliseconds, program.Outcome().implementations};
+  Timing timing;
+  const auto time = [&](const std::function<void()>& launch) {
+    timing.milliseconds = TimeStream(stream.get(), iterations, launch);
+  };
+  timing.implementations =
+      cuda::Enqueue(staging.staged(), stream.get(), allocator, time).implementations;
+  staging.CopyOutputs(stream.get());
+  cuda::Check(cudaStreamSynchronize(stream.get()), "downloading the outputs");
+  return timing;
 }
 
 Timing TimeOnCpu(const Workload& workload, Backend& backend, int iterations) {
   const auto lane = backend.MakeLane();
   Timing timing;
-  timing.milliseconds = TimeOnHost(
-      iterations, [&] { timing.implementations = lane->Run(workload.batch()).implementations; });
+  timing.milliseconds = TimeOnHost(iterations, [&] {
+    timing.implementations = lane->Run(workload.batch(), Backlog::kNone).implementations;
+  });
   return timing;
 }
 
@@ -102,7 +110,7 @@ Timing TimeScalarLoop(const Workload& workload, int iterations) {
   const Plan& plan = *workload.plan(0);
   if (plan.kind.type != SampleType::kF32 || plan.kind.channels != 1 || plan.passes.size() != 1 ||
       plan.passes[0].kernel() == nullptr ||
-      std::get<Correlation>(plan.passes[0].operation).finish != Finish{}) {
+      std::get<Correlation>(plan.passes[0].operation).epilogue != Epilogue{}) {
     throw Error(Reason::kBadOption, "--impl scalar takes one bare kernel, on f32 of one channel");
   }
   const auto run = [&] { std::ranges::for_each(workload.batch(), FilterWithPlainLoops); };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/workload.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/runtime/runtime.h"
 
 // Each of these warms up, gives the mean of `iterations` runs, and leaves the outputs on the host.
 namespace sluice::bench {

@@ -23,7 +23,9 @@ constexpr double kMostBytes = 64.0 * (1 << 30);
 constexpr double kThoroughProducts = 1.5e9;
 constexpr double kQuickProducts = 1e8;
 
-std::size_t Room(const Shape& shape) { return (shape.bytes() / kAlignment + 1) * kAlignment; }
+std::size_t PaddedBytes(const Shape& shape) {
+  return (shape.bytes() / kAlignment + 1) * kAlignment;
+}
 
 // Positive, with a sum of one so that no result saturates, and of the kind that the implementation
 // takes.
@@ -63,33 +65,35 @@ std::shared_ptr<const Plan> MakePlan(const Trial& trial, const Shape& shape, std
 
 reference::Step ReferenceStep(const Pass& pass) {
   using reference::Statistic;
-  const auto [width, height, round] = pass.Window();
+  const Rect window = pass.Window().value_or(Rect{});
+  const int width = window.width;
+  const int height = window.height;
   if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
     const Kernel& kernel = *correlation->kernel;
-    const Finish& finish = correlation->finish;
+    const Epilogue& epilogue = correlation->epilogue;
     std::vector<double> taps;
-    for (const double tap : kernel.Dense()) taps.push_back(tap * finish.gain);
+    for (const double tap : kernel.Dense()) taps.push_back(tap * epilogue.gain);
     return {width,
             height,
             kernel.anchor_x(),
             kernel.anchor_y(),
             std::move(taps),
-            finish.input_gain,
+            epilogue.input_gain,
             1,
-            finish.offset};
+            epilogue.offset};
   }
   if (const auto* bilateral = std::get_if<Bilateral>(&pass.operation)) {
-    auto step =
-        reference::WindowStep(Statistic::kBilateral, width, height, round, bilateral->sigma_space);
+    auto step = reference::WindowStep(Statistic::kBilateral, width, height, bilateral->window.round,
+                                      bilateral->sigma_space);
     step.sigma_color = bilateral->sigma_color;
     return step;
   }
   if (const auto* extremum = std::get_if<Extremum>(&pass.operation)) {
     return reference::WindowStep(extremum->maximum ? Statistic::kMaximum : Statistic::kMinimum,
-                                 width, height, round);
+                                 width, height, extremum->window.round);
   }
   if (std::holds_alternative<Median>(pass.operation)) {
-    return reference::WindowStep(Statistic::kMedian, width, height, round);
+    return reference::WindowStep(Statistic::kMedian, width, height, false);
   }
   throw Error(Reason::kBadOption,
               "sluice-bench has no reference for steps that resize or combine images; time them "
@@ -100,8 +104,13 @@ reference::Job ReferenceJob(const Plan& plan) {
   reference::Job job;
   for (const Pass& pass : plan.passes) {
     reference::Step& step = job.steps.emplace_back(ReferenceStep(pass));
-    step.border = pass.sampling().border;
-    step.border_value = pass.sampling().border_value;
+    const auto copy_border = [&](const auto& kind) {
+      if constexpr (requires { kind.sampling; }) {
+        step.border = kind.sampling.border;
+        step.border_value = kind.sampling.border_value;
+      }
+    };
+    std::visit(copy_border, pass.operation);
   }
   return job;
 }
@@ -120,7 +129,7 @@ Images::Images(const ImageSettings& settings, const Backend& backend) {
   std::size_t total = 0;
   for (Shape& shape : shapes) {
     if (settings.mixed) shape = {vary(shape.width), vary(shape.height), shape.channels, shape.type};
-    total += Room(shape);
+    total += PaddedBytes(shape);
     pixels += static_cast<double>(shape.pixels());
     bytes += static_cast<double>(shape.bytes());
   }
@@ -130,7 +139,7 @@ Images::Images(const ImageSettings& settings, const Backend& backend) {
   for (const Shape& shape : shapes) {
     inputs.push_back({next, shape});
     outputs.push_back({next + total, shape});
-    next += Room(shape);
+    next += PaddedBytes(shape);
   }
   Cores().ParallelFor(inputs.size(),
                       [&](std::size_t i) { reference::FillWithNoise(inputs[i], i); });
@@ -141,8 +150,7 @@ Workload::Workload(const Trial& trial, const Images& images, const Backend& back
     const ImageView& input = images.inputs[i];
     if (i == 0 || trial.own_taps) plans_.push_back(MakePlan(trial, input.shape, i));
     if (i == 0) std::ignore = ReferenceJob(*plan(0));  // Refuses what it could not check.
-    scratch_.emplace_back(backend.ScratchBytes(*plan(i), input.shape));
-    batch_.push_back({plan(i).get(), input, images.outputs[i], scratch_.back().data()});
+    batch_.push_back({plan(i).get(), input, images.outputs[i]});
     // So that an output that is not written cannot pass on the strength of the trial before.
     std::fill_n(images.outputs[i].data, input.shape.bytes(), std::byte{0xff});
   }
@@ -151,9 +159,12 @@ Workload::Workload(const Trial& trial, const Images& images, const Backend& back
                 UnknownName("implementation", trial.implementation, backend.implementations()));
   }
   backend.Check(*plan(0));
+  for (Work& work : batch_) {
+    work.scratch = scratch_.emplace_back(backend.MemoryFor(work).scratch_bytes).data();
+  }
 }
 
-std::vector<const Kernel*> Workload::kernels() const { return KernelsOf(*plan(0)); }
+std::vector<const Kernel*> Workload::kernels() const { return KernelsOf(plan(0)->passes); }
 
 double Workload::MultiplyAdds() const {
   double sum = 0;
@@ -174,7 +185,7 @@ reference::Comparison Workload::Check(bool every_image) const {
   double products = 0;
   for (const Work& work : checked) {
     products += products_for_a_tap * static_cast<double>(work.input.shape.samples()) *
-                last.Window().width * last.Window().height;
+                last.Window().value_or(Rect{}).area();
   }
   const double allowed = (every_image ? kThoroughProducts : kQuickProducts) * threads;
 

@@ -43,4 +43,4 @@ target_link_libraries(sluice_codecs
     PkgConfig::cfitsio)
 
 add_library(sluice_nvjpeg STATIC nvjpeg.cpp stretch_walk.cu)
-target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels)
+target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_cuda_runtime)

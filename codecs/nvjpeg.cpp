@@ -9,8 +9,8 @@
 
 #include "codecs/device_jpeg.h"
 #include "codecs/stretch_walk.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/shared_library.h"
+#include "kernels/cuda/runtime/shared_library.h"
+#include "kernels/cuda/runtime/workspace.h"
 #include "sluice/status.h"
 
 namespace sluice::codecs {
@@ -126,24 +126,26 @@ class Walker {
     auto* shortcuts = reinterpret_cast<Shortcut*>(host + sent);  // The kernel writes them there.
 
     if (sent > device_bytes_) {
-      workspace_.Release();
+      workspace_.emplace(stream_.get(), allocator_);
       device_bytes_ = 0;
-      device_ = workspace_.Allocate(std::bit_ceil(sent));
+      device_ = workspace_->Allocate(std::bit_ceil(sent));
       device_bytes_ = std::bit_ceil(sent);
     }
-    cuda::Copy(device_, host, sent, workspace_.stream());
+    cuda::Copy(device_, host, sent, stream_.get());
     QueueStretchWalk(reinterpret_cast<const ScanCodes*>(device_),
                      reinterpret_cast<const std::uint32_t*>(device_ + words_at),
                      {reinterpret_cast<const Stretch*>(device_ + stretches_at), stretches.size()},
-                     shortcuts, workspace_.stream());
-    done_.Record(workspace_.stream());
+                     shortcuts, stream_.get());
+    done_.Record(stream_.get());
     done_.Wait();
     return {shortcuts, shortcuts + stretches.size()};
   }
 
  private:
   Staging staging_;
-  cuda::Workspace workspace_;
+  cuda::PoolAllocator allocator_;
+  cuda::Stream stream_;
+  std::optional<cuda::Workspace> workspace_;
   std::byte* device_ = nullptr;
   std::size_t device_bytes_ = 0;
   cuda::Event done_;

@@ -2,7 +2,7 @@
 // that of one stretch, and it leaves nearly all of the GPU to others.
 
 #include "codecs/stretch_walk.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/runtime/runtime.h"
 
 namespace sluice::codecs {
 namespace {

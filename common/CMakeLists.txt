@@ -10,17 +10,22 @@ add_library(sluice_common STATIC
   filters/kernel_file.cpp
   filters/linear_filters.cpp
   filters/nonlinear_filters.cpp
+  filters/plan_builder.cpp
   filters/step_builder.cpp
   filters/step_text.cpp
   filters/taps_text.cpp
   formats/npy_array.cpp
   formats/npy_header.cpp
   formats/signature.cpp
+  plan/geometry.cpp
   plan/kernel.cpp
   plan/plan.cpp
-  plan/resampling.cpp)
+  plan/resampling.cpp
+  plan/sized_plan.cpp
+  plan/window.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.
-target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
+target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR}
+  ${PROJECT_BINARY_DIR}/generated)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 

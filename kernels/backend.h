@@ -1,34 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "common/plan/plan.h"
-#include "sluice/image.h"
+#include "kernels/work.h"
 #include "sluice/report.h"
 #include "sluice/status.h"
 
 // What the pipeline knows of a processor. The CUDA and the CPU side give the same results.
 namespace sluice {
-
-// One image of a batch. No output or scratch area overlaps anything else in the batch.
-struct Work {
-  const Plan* plan = nullptr;
-  ConstImageView input;
-  ImageView output;
-  std::byte* scratch = nullptr;  // Backend::ScratchBytes of it, aligned to a float.
-  // Pixels are in host memory unless these say so. On the device they are aligned to 512 bytes.
-  bool input_on_device = false;
-  bool output_on_device = false;
-  bool last_in_line = false;  // No other image waits for a lane, so none will overlap its end.
-  // Thread-safe. Once it is true, the output may be left unfinished.
-  std::function<bool()> abandoned = [] { return false; };
-};
 
 struct BatchOutcome {
   std::vector<std::string> implementations;  // One for each step.
@@ -36,14 +20,23 @@ struct BatchOutcome {
   std::map<std::size_t, Status> failures;  // By place in the batch. Their outputs mean nothing.
 };
 
+// Whether other batches wait for a lane. If none does, no later batch will overlap this one's end.
+enum class Backlog { kSome, kNone };
+
 // Runs one batch at a time. The lanes of a back end run side by side, each on a thread of its own.
 class Lane {
  public:
   virtual ~Lane() = default;
 
   // Returns when every output is written. The batch is not empty, and its plans have passed
-  // Backend::Check and batch with each other. After a throw, the lane no longer touches the images.
-  virtual BatchOutcome Run(std::span<const Work> batch) = 0;
+  // Backend::Check. After a throw, the lane no longer touches the images.
+  virtual BatchOutcome Run(std::span<const Work> batch, Backlog backlog) = 0;
+};
+
+// What filtering one image takes besides the memory that its views point to.
+struct WorkingMemory {
+  std::size_t scratch_bytes = 0;  // On the host. The caller provides it, as Work::scratch.
+  std::size_t device_bytes = 0;   // The lane allocates it.
 };
 
 // Thread-safe. It must outlive its lanes.
@@ -61,8 +54,8 @@ class Backend {
   // Throws kBadOption where the plan names an implementation on offer that cannot run a step of it.
   virtual void Check(const Plan& plan) const = 0;
 
-  // Host memory that an image needs besides its input and output.
-  [[nodiscard]] virtual std::size_t ScratchBytes(const Plan& plan, const Shape& input) const = 0;
+  // It reads the plan, and the shapes and spaces of the views. They need not have pixels yet.
+  [[nodiscard]] virtual WorkingMemory MemoryFor(const Work& work) const = 0;
 
   [[nodiscard]] virtual bool pins() const { return false; }
   // Lets the back end copy this host memory at full speed while the result lives. Slow.
@@ -76,17 +69,18 @@ class Backend {
   [[nodiscard]] virtual Status Health() const { return {}; }
 };
 
-class Cores;
-std::unique_ptr<Backend> MakeCpuBackend(std::shared_ptr<Cores> cores);
+// The memory of one GPU. Thread-safe.
+class DeviceMemory {
+ public:
+  virtual ~DeviceMemory() = default;
 
-struct CudaOptions {
-  int device = 0;
-  // A lone image of twice this size or more overlaps its own copies, in bands.
-  std::size_t band_bytes = std::size_t{4} << 20;
+  // The GPU's index.
+  [[nodiscard]] virtual int device() const = 0;
+  [[nodiscard]] virtual std::size_t FreeBytes() const = 0;
+  // Slow, so allocate once and divide it.
+  [[nodiscard]] virtual std::shared_ptr<std::byte[]> Allocate(std::size_t bytes) = 0;
+  // Returns when the pixels, which have no padding, are in `host`.
+  virtual void Download(ConstImageView pixels, std::byte* host) = 0;
 };
-
-// Both throw kDeviceFault, with the cause, where there is no usable GPU.
-int CountCudaDevices();
-std::unique_ptr<Backend> MakeCudaBackend(const CudaOptions& options = {});
 
 }  // namespace sluice

@@ -19,7 +19,7 @@ add_library(sluice_pipeline STATIC
   pipeline/region.cpp
   pipeline/session.cpp)
 target_link_libraries(sluice_pipeline
-  PUBLIC sluice_codecs sluice_kernels
+  PUBLIC sluice_codecs sluice_cores sluice_kernels
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
 
 add_library(sluice_rpc STATIC
@@ -39,7 +39,7 @@ target_link_libraries(sluice_rpc
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve
   PUBLIC sluice_pipeline
-  PRIVATE sluice_nvjpeg sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
+  PRIVATE sluice_cpu sluice_cuda sluice_nvjpeg sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
     absl::log_sink_registry nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
 
 add_executable(sluice-server main.cpp)

@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/cuda/cuda_backend.h"
+
 namespace sluice::server {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/cores.h"
 #include "server/pipeline/engine.h"
 
 namespace sluice::server {

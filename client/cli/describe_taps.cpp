@@ -43,18 +43,20 @@ std::optional<Linear> LinearOf(const Plan& plan, Value value) {
   if (value == kInput) return Linear{.input_gain = 1};
   const Pass& pass = plan.passes[value];
   if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-    if (pass.source != kInput) return std::nullopt;
-    const Finish& finish = correlation->finish;
-    return Linear{{{pass.kernel(), finish.gain}}, finish.input_gain, finish.offset};
+    if (pass.input != kInput) return std::nullopt;
+    const Epilogue& epilogue = correlation->epilogue;
+    return Linear{{{pass.kernel(), epilogue.gain}}, epilogue.input_gain, epilogue.offset};
   }
-  const auto* sum = std::get_if<Pointwise>(&pass.operation);
-  if (sum == nullptr || sum->kind != Pointwise::Kind::kSum || sum->absolute) return std::nullopt;
-  const std::optional<Linear> a = LinearOf(plan, pass.source);
-  const std::optional<Linear> b = LinearOf(plan, pass.second);
+  const auto* pointwise = std::get_if<Pointwise>(&pass.operation);
+  if (pointwise == nullptr || pointwise->absolute) return std::nullopt;
+  const auto* sum = std::get_if<point::WeightedSum>(&pointwise->function);
+  if (sum == nullptr) return std::nullopt;
+  const std::optional<Linear> a = LinearOf(plan, pass.input);
+  const std::optional<Linear> b = LinearOf(plan, pass.second_input);
   if (!a || !b) return std::nullopt;
-  Linear linear{.offset = sum->offset};
-  linear.Add(*a, sum->p * sum->gain);
-  linear.Add(*b, sum->q * sum->gain);
+  Linear linear{.offset = pointwise->epilogue.offset};
+  linear.Add(*a, sum->a_weight * pointwise->epilogue.gain);
+  linear.Add(*b, sum->b_weight * pointwise->epilogue.gain);
   return linear;
 }
 
@@ -130,12 +132,17 @@ std::string LinearText(const Linear& linear) {
 
 // A large rectangle runs as a row and a column.
 std::string WindowText(const Plan& plan) {
-  Footprint window;
-  for (const Pass& pass : plan.passes) {
-    const Footprint part = pass.Window();
-    window = {std::max(window.width, part.width), std::max(window.height, part.height),
-              window.round || part.round};
-  }
+  std::optional<Footprint> widest;
+  const auto add = [&](const auto& kind) {
+    if constexpr (requires { kind.window; }) {
+      const Footprint so_far = widest.value_or(Footprint{});
+      widest = {std::max(so_far.width, kind.window.width),
+                std::max(so_far.height, kind.window.height), so_far.round || kind.window.round};
+    }
+  };
+  for (const Pass& pass : plan.passes) std::visit(add, pass.operation);
+  if (!widest) return "";
+  const Footprint window = *widest;
   const std::vector<int> reaches = window.Reaches();
   return std::format("Window: {}x{}\n", window.width, window.height) +
          Grid(window.width, window.height, kShownWindowSide, [&](int x, int y) {
@@ -145,21 +152,20 @@ std::string WindowText(const Plan& plan) {
 }
 
 std::string PlanText(Plan plan) {
-  if (plan.resizes()) return "";
-  if (KernelsOf(plan).empty()) return WindowText(plan);
+  if (KernelsOf(plan.passes).empty()) return WindowText(plan);
   std::string absolute;
   if (auto* last = std::get_if<Pointwise>(&plan.passes.back().operation);
       last != nullptr && last->absolute) {
-    absolute = std::format("Then the absolute value, times {}, plus {}\n", TapText(last->gain),
-                           TapText(last->offset));
-    *last = {.kind = last->kind, .p = last->p, .q = last->q};
+    absolute = std::format("Then the absolute value, times {}, plus {}\n",
+                           TapText(last->epilogue.gain), TapText(last->epilogue.offset));
+    *last = {.function = last->function};
   }
   if (const auto linear = LinearOf(plan, static_cast<Value>(plan.passes.size()) - 1)) {
     return LinearText(*linear) + absolute;
   }
   std::string text = "It is not linear, but is built on these taps\n";
   std::string previous;
-  for (const Kernel* kernel : KernelsOf(plan)) {
+  for (const Kernel* kernel : KernelsOf(plan.passes)) {
     const std::string taps = LinearText({.terms = {{kernel, 1}}});
     if (taps != std::exchange(previous, taps)) text += taps;
   }

@@ -21,9 +21,8 @@ std::optional<int> WholeNumber(std::string_view text, int least, int most) {
 
 }  // namespace
 
-Arguments::Arguments(StepText text, const std::vector<ParameterInfo>& parameters,
-                     std::optional<Taps> taps)
-    : values_(std::move(text.values)), taps_(std::move(taps)) {
+Arguments::Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps)
+    : values_(std::move(text.values)), taps_(taps) {
   std::vector<std::string> keys;
   for (const ParameterInfo& parameter : parameters) {
     keys.push_back(parameter.name);

@@ -7,17 +7,25 @@
 #include <vector>
 
 #include "common/filters/step_text.h"
+#include "common/plan/operation.h"
 #include "sluice/info.h"
 #include "sluice/recipe.h"
 
 namespace sluice {
 
+// What a filter may know of the image that reaches its step.
+struct StepImage {
+  SampleType source_type = SampleType::kU8;  // Before the first step. It sets the range of values.
+  Channels channels;
+  int orientation = 1;  // As EXIF numbers it.
+};
+
 // The values in one step, with the defaults filled in. A reader throws kBadStep, naming the key,
 // where the value is not what it reads.
 class Arguments {
  public:
-  // Throws kBadStep where `text` has a key that is not among `parameters`.
-  Arguments(StepText text, const std::vector<ParameterInfo>& parameters, std::optional<Taps> taps);
+  // Throws kBadStep where `text` has a key that is not among `parameters`. Borrows `taps`.
+  Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps);
 
   // For a default that depends on other values.
   void SetDefault(const std::string& key, std::string value) {
@@ -36,13 +44,14 @@ class Arguments {
   [[nodiscard]] std::pair<int, int> Size(std::string_view key) const;
   [[nodiscard]] std::pair<int, int> OddSize(std::string_view key) const;
 
-  [[nodiscard]] const std::optional<Taps>& attached_taps() const { return taps_; }
+  // May be null.
+  [[nodiscard]] const Taps* attached_taps() const { return taps_; }
 
   [[noreturn]] void Refuse(std::string_view key, std::string_view expected) const;
 
  private:
   decltype(StepText::values) values_;
-  std::optional<Taps> taps_;
+  const Taps* taps_;
 };
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "common/base/fields.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "common/filters/filters.h"
@@ -22,7 +23,7 @@ const std::vector<FilterEntry>& Entries() {
 }
 
 std::vector<ParameterInfo> CommonParameters() {
-  return {{"border", "", Join(Names<Border>()) + "; by default that of --border"},
+  return {{"border", "", Join(Names<Border>()) + "; by default the chain's"},
           {"missing", "",
            "for NaN and no-data: spread, ignore or fill; ignore where there is a no-data value, "
            "else spread"},
@@ -63,12 +64,12 @@ StepSettings SettingsOf(const Arguments& arguments, const Options& options, doub
   return settings;
 }
 
-void Build(Plan& plan, const Step& step, const Options& options, double range) {
+void Build(PlanBuilder& plan, const Step& step, const Options& options, double range) {
   StepText text = SplitStep(step.text);
   const FilterEntry& entry = Find(text.name);
   std::vector<ParameterInfo> parameters = entry.info.parameters;
   std::ranges::copy(CommonParameters(), std::back_inserter(parameters));
-  const Arguments arguments(std::move(text), parameters, step.taps);
+  const Arguments arguments(std::move(text), parameters, step.taps ? &*step.taps : nullptr);
   if (step.taps && std::ranges::count(parameters, "file", &ParameterInfo::name) == 0) {
     throw Error(Reason::kBadStep, "it takes no attached taps");
   }
@@ -84,11 +85,12 @@ CatalogueInfo DescribeCatalogue() {
   return catalogue;
 }
 
-void AddStep(Plan& plan, const Step& step, const Options& options, double range) {
+void AddStep(PlanBuilder& plan, const Step& step, const Options& options, double range) {
   try {
     Build(plan, step, options, range);
   } catch (const Error& error) {
-    throw Error(Reason::kBadStep, std::format("step {}: {}", Quoted(step.text), error.what()));
+    throw Error(Reason::kBadStep, std::format("step {}: {}", Quoted(step.text), error.what()),
+                fields::kSteps);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/plan/plan.h"
+#include "common/filters/plan_builder.h"
 #include "sluice/info.h"
 #include "sluice/recipe.h"
 
@@ -9,6 +9,6 @@ namespace sluice {
 CatalogueInfo DescribeCatalogue();
 
 // Appends the passes of `step`. `range` multiplies all that it writes. Throws kBadStep.
-void AddStep(Plan& plan, const Step& step, const Options& options, double range = 1);
+void AddStep(PlanBuilder& plan, const Step& step, const Options& options, double range = 1);
 
 }  // namespace sluice

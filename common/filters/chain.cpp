@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
-#include <map>
-#include <set>
 #include <utility>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
-#include "common/filters/step_builder.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -18,51 +16,58 @@ namespace {
 // A stream may bring every kind of image.
 constexpr std::size_t kMaxCachedPlans = 16;
 
-Plan MakePlan(const std::vector<Step>& steps, const Options& options, const ImageKind& kind) {
-  Plan plan{.kind = kind, .implementation = options.implementation};
-  BeginPlan(plan);
-  for (const Step& step : steps) {
-    AddStep(plan, step, options, &step == &steps.back() ? kind.RangeGain() : 1);
-  }
-  EndPlan(plan);
-  return plan;
-}
+constexpr ImageKind kWidestKind{.type = SampleType::kF32, .output_type = SampleType::kF32};
 
-// Attached taps are the same for every kind of image, and may be megabytes.
-void ShareKernels(Plan& plan, const Plan& other) {
-  using Shared = std::shared_ptr<const Kernel>;
-  std::map<int, std::set<Shared>> of_step;
-  for (const Pass& pass : other.passes) {
-    if (const auto* theirs = std::get_if<Correlation>(&pass.operation)) {
-      of_step[pass.step].insert(theirs->kernel);
-    }
+Options Checked(Options options) {
+  if (!std::isfinite(options.border_value)) {
+    throw Error(Reason::kBadOption, "the border value must be a finite number",
+                fields::kBorderValue);
   }
-  std::map<Shared, Shared> chosen;
-  for (Pass& pass : plan.passes) {
-    auto* mine = std::get_if<Correlation>(&pass.operation);
-    if (mine == nullptr) continue;
-    const auto [choice, is_new] = chosen.emplace(mine->kernel, mine->kernel);
-    for (const Shared& theirs : of_step[pass.step]) {
-      if (is_new && *theirs == *mine->kernel) choice->second = theirs;
-    }
-    mine->kernel = choice->second;
-  }
+  options.implementation = Lower(Trim(options.implementation));
+  return options;
 }
 
 }  // namespace
 
-Chain::Chain(std::vector<Step> steps, Options options)
-    : steps_(std::move(steps)), options_(std::move(options)) {
+ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options)
+    : steps_(std::move(steps)),
+      options_(Checked(std::move(options))),
+      widest_(kWidestKind, options_.implementation, *kernels_) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {
     throw Error(Reason::kBadStep,
-                std::format("a chain has 1 to {} steps, not {}", kMaxChainSteps, steps_.size()));
+                std::format("a chain has 1 to {} steps, not {}", kMaxChainSteps, steps_.size()),
+                fields::kSteps);
   }
-  if (!std::isfinite(options_.border_value)) {
-    throw Error(Reason::kBadOption, "the border value must be a finite number");
+  for (const Step& step : steps_) {
+    bytes_beside_kernels_ +=
+        step.text.size() + (step.taps ? step.taps->values.size() * sizeof(float) : 0);
   }
-  options_.implementation = Lower(Trim(options_.implementation));
-  // Building a plan checks every step.
-  widest_ = PlanFor({.type = SampleType::kF32, .output_type = SampleType::kF32});
+}
+
+std::span<const Pass> ChainBuilder::AddNextStep() {
+  const Plan& plan = widest_.plan();
+  const std::size_t before = plan.passes.size();
+  AddStep(widest_, steps_[plan.steps], options_);
+  const auto added = std::span(plan.passes).subspan(before);
+  bytes_beside_kernels_ += kMaxCachedPlans * added.size_bytes();
+  // A Gaussian has a second, shorter form for u8 images.
+  for (const Kernel* kernel : KernelsOf(added)) {
+    bytes_beside_kernels_ += kernel->row().size_bytes() + kernel->column().size_bytes();
+  }
+  return added;
+}
+
+std::size_t ChainBuilder::bytes() const { return bytes_beside_kernels_ + kernels_->bytes(); }
+
+Chain::Chain(std::vector<Step> steps, Options options)
+    : Chain(ChainBuilder(std::move(steps), std::move(options))) {}
+
+Chain::Chain(ChainBuilder builder) {
+  while (!builder.done()) builder.AddNextStep();
+  widest_ = std::make_shared<const Plan>(std::move(builder.widest_).Finish());
+  steps_ = std::move(builder.steps_);
+  options_ = std::move(builder.options_);
+  kernels_ = std::move(builder.kernels_);
 }
 
 std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
@@ -70,9 +75,11 @@ std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   const auto found = std::ranges::find(plans_, kind, &Plan::kind);
   if (found != plans_.end()) return *found;
   if (plans_.size() == kMaxCachedPlans) plans_.clear();
-  Plan plan = MakePlan(steps_, options_, kind);
-  if (widest_ != nullptr) ShareKernels(plan, *widest_);
-  return plans_.emplace_back(std::make_shared<const Plan>(std::move(plan)));
+  PlanBuilder plan(kind, options_.implementation, *kernels_);
+  for (const Step& step : steps_) {
+    AddStep(plan, step, options_, &step == &steps_.back() ? kind.RangeGain() : 1);
+  }
+  return plans_.emplace_back(std::make_shared<const Plan>(std::move(plan).Finish()));
 }
 
 }  // namespace sluice

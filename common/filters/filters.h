@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "common/filters/arguments.h"
@@ -17,9 +19,19 @@ struct FilterEntry {
 std::vector<FilterEntry> LinearFilters();
 std::vector<FilterEntry> NonlinearFilters();
 
-// What both use. `sigma_key` names the parameter; `size` and `sigma_y` count where they are given.
-Kernel GaussianKernel(const Arguments& arguments, std::string_view sigma_key, SampleType source);
-// Those attached to the step, or in its `taps`.
+// The entry of a filter that is one operation, whose own file describes the filter and reads its
+// arguments.
+template <class Kind>
+FilterEntry OperationFilter() {
+  return {Kind::Describe(), [](const Arguments& arguments, StepBuilder& step) -> Filtered {
+            return step.Apply(Kind::From(arguments, step.image()));
+          }};
+}
+
+// `sigma_key` names the parameter; `size` and `sigma_y` count where they are given.
+std::shared_ptr<const Kernel> GaussianKernel(const Arguments& arguments, std::string_view sigma_key,
+                                             StepBuilder& step);
+// The taps that are attached to the step, or in its `taps`.
 Taps GivenTaps(const Arguments& arguments);
 
 }  // namespace sluice

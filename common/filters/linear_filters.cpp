@@ -36,31 +36,35 @@ Taps Tabulate(int radius_x, int radius_y, const std::function<double(int x, int 
   return taps;
 }
 
-LinearFilter Mean(Taps taps) {
-  LinearFilter filter{Kernel(std::move(taps))};
-  filter.kernel.Normalize();
-  return filter;
+Kernel Mean(Taps taps) {
+  Kernel kernel(std::move(taps));
+  kernel.Normalize();
+  return kernel;
+}
+
+// A filter that is one correlation, whose taps follow from its arguments alone.
+template <Kernel (*kMake)(const Arguments&)>
+Filtered Correlating(const Arguments& arguments, StepBuilder& step) {
+  return LinearFilter{step.CachedKernel("taps", [&] { return kMake(arguments); })};
 }
 
 double Radians(const Arguments& arguments, std::string_view key) {
   return std::remainder(arguments.Number(key), 360) * std::numbers::pi / 180;
 }
 
-Filtered Identity(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
-  return LinearFilter{Kernel({1}, {1})};
-}
+Kernel Identity(const Arguments& /*arguments*/) { return {{1}, {1}}; }
 
 Filtered Gaussian(const Arguments& arguments, StepBuilder& step) {
-  return LinearFilter{GaussianKernel(arguments, "sigma", step.source())};
+  return LinearFilter{GaussianKernel(arguments, "sigma", step)};
 }
 
-Filtered Box(const Arguments& arguments, StepBuilder& /*step*/) {
+Kernel Box(const Arguments& arguments) {
   const auto [width, height] = arguments.Size("size");
   const auto mean = [](int size) { return std::vector<float>(size, 1 / static_cast<float>(size)); };
-  return LinearFilter{Kernel(mean(width), mean(height))};
+  return {mean(width), mean(height)};
 }
 
-Filtered Disk(const Arguments& arguments, StepBuilder& /*step*/) {
+Kernel Disk(const Arguments& arguments) {
   const double radius = arguments.Positive("radius", kMaxDenseRadius);
   const auto reach = static_cast<int>(radius);
   return Mean(
@@ -68,7 +72,7 @@ Filtered Disk(const Arguments& arguments, StepBuilder& /*step*/) {
 }
 
 // A tap fades to nothing one pixel from the line.
-Filtered Motion(const Arguments& arguments, StepBuilder& /*step*/) {
+Kernel Motion(const Arguments& arguments) {
   const double half = std::max(0.0, arguments.Positive("length", 2 * kMaxDenseRadius - 1) - 1) / 2;
   const double right = std::cos(Radians(arguments, "angle"));
   const double down = -std::sin(Radians(arguments, "angle"));
@@ -82,44 +86,44 @@ Filtered Motion(const Arguments& arguments, StepBuilder& /*step*/) {
 }
 
 Filtered Sharpen(const Arguments& arguments, StepBuilder& step) {
-  Kernel blur = GaussianKernel(arguments, "sigma", step.source());
+  const auto blur = GaussianKernel(arguments, "sigma", step);
   const double amount = arguments.Number("amount");
   const double threshold = arguments.Number("threshold");
   if (threshold < 0) arguments.Refuse("threshold", "zero or more");
-  if (threshold == 0) return LinearFilter{std::move(blur), -amount, 1 + amount};
-  return step.Add(Pointwise{Pointwise::Kind::kSharpen, static_cast<float>(amount),
-                            static_cast<float>(threshold)},
-                  step.Correlate(std::move(blur)), step.input());
+  if (threshold == 0) return LinearFilter{blur, -amount, 1 + amount};
+  const point::UnsharpMask mask{static_cast<float>(amount), static_cast<float>(threshold)};
+  return step.Add(Pointwise{mask}, step.Correlate(blur), step.Input());
 }
 
 Filtered Highpass(const Arguments& arguments, StepBuilder& step) {
-  return LinearFilter{GaussianKernel(arguments, "sigma", step.source()), -1, 1};
+  return LinearFilter{GaussianKernel(arguments, "sigma", step), -1, 1};
 }
 
 // Each of the two is separable, which their sum is not.
-Value Combined(StepBuilder& step, const Pointwise& combine, Kernel first, Kernel second) {
-  const Value a = step.Correlate(std::move(first));
-  return step.Add(combine, a, step.Correlate(std::move(second)));
+Value Combined(StepBuilder& step, const point::Function& combine,
+               const std::shared_ptr<const Kernel>& first,
+               const std::shared_ptr<const Kernel>& second) {
+  const Value a = step.Correlate(first);
+  return step.Add(Pointwise{combine}, a, step.Correlate(second));
 }
 
 template <int kSide, int kMiddle>
 Filtered Derivative(const Arguments& arguments, StepBuilder& step) {
   const std::vector<float> difference{-1, 0, 1};
   const std::vector<float> smoothing{kSide, kMiddle, kSide};
-  const Kernel across(difference, smoothing);
-  const Kernel down(smoothing, difference);
+  const auto across = step.CachedKernel("x", [&] { return Kernel(difference, smoothing); });
+  const auto down = step.CachedKernel("y", [&] { return Kernel(smoothing, difference); });
   const std::string axis = arguments.Choice("axis", {"x", "y", "magnitude"});
   if (axis != "magnitude") return LinearFilter{axis == "x" ? across : down};
-  return Combined(step, {Pointwise::Kind::kLength}, across, down);
+  return Combined(step, point::Hypotenuse{}, across, down);
 }
 
-Filtered Laplacian(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
-  return LinearFilter{Kernel(Taps{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}})};
+Kernel Laplacian(const Arguments& /*arguments*/) {
+  return Kernel(Taps{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}});
 }
 
-Filtered LaplacianOfGaussian(const Arguments& arguments, StepBuilder& step) {
-  const double sigma = arguments.Positive("sigma", kMaxSigma);
-  if (sigma < 0.1) arguments.Refuse("sigma", "at least 0.1");
+// The second derivative of a Gaussian along one axis.
+Kernel Curvature(double sigma, Axis axis) {
   const int radius = static_cast<int>(std::lround(4 * sigma));  // As SciPy's.
   const std::vector<float> bell = GaussianTaps(2 * radius + 1, sigma);
   std::vector<float> curvature;
@@ -127,18 +131,26 @@ Filtered LaplacianOfGaussian(const Arguments& arguments, StepBuilder& step) {
     const double variance = sigma * sigma;
     curvature.push_back(static_cast<float>(bell[x + radius] * (x * x / variance - 1) / variance));
   }
-  return Combined(step, {.p = 1, .q = 1}, {curvature, bell}, {bell, curvature});
+  return axis == Axis::kX ? Kernel(curvature, bell) : Kernel(bell, curvature);
+}
+
+Filtered LaplacianOfGaussian(const Arguments& arguments, StepBuilder& step) {
+  const double sigma = arguments.Positive("sigma", kMaxSigma);
+  if (sigma < 0.1) arguments.Refuse("sigma", "at least 0.1");
+  return Combined(step, point::WeightedSum{1, 1},
+                  step.CachedKernel("x", [&] { return Curvature(sigma, Axis::kX); }),
+                  step.CachedKernel("y", [&] { return Curvature(sigma, Axis::kY); }));
 }
 
 Filtered DifferenceOfGaussians(const Arguments& arguments, StepBuilder& step) {
   Arguments both = arguments;
   both.SetDefault("sigma2", std::format("{}", 1.6 * arguments.Positive("sigma")));
-  return Combined(step, {.p = 1, .q = -1}, GaussianKernel(both, "sigma", step.source()),
-                  GaussianKernel(both, "sigma2", step.source()));
+  return Combined(step, point::WeightedSum{1, -1}, GaussianKernel(both, "sigma", step),
+                  GaussianKernel(both, "sigma2", step));
 }
 
 // As OpenCV's getGaborKernel, which turns its taps by 180 degrees.
-Filtered Gabor(const Arguments& arguments, StepBuilder& /*step*/) {
+LinearFilter GaborFilter(const Arguments& arguments) {
   const double sigma = arguments.Positive("sigma");
   const double sigma_across = sigma / arguments.Positive("aspect");
   const double wavelength = arguments.Positive("wavelength");
@@ -159,16 +171,20 @@ Filtered Gabor(const Arguments& arguments, StepBuilder& /*step*/) {
     return envelope * std::cos(2 * std::numbers::pi * along / wavelength + phase);
   });
   CheckTaps(taps);
-  return LinearFilter{Kernel(std::move(taps)), arguments.Flag("normalize") ? 1 / envelope_sum : 1};
+  return {std::make_shared<Kernel>(std::move(taps)),
+          arguments.Flag("normalize") ? 1 / envelope_sum : 1};
 }
 
-Filtered Emboss(const Arguments& /*arguments*/, StepBuilder& /*step*/) {
-  return LinearFilter{Kernel(Taps{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}})};
+Filtered Gabor(const Arguments& arguments, StepBuilder& step) {
+  return step.CachedFilter("taps", [&] { return GaborFilter(arguments); });
 }
 
-Filtered Custom(const Arguments& arguments, StepBuilder& /*step*/) {
-  LinearFilter filter{Kernel(GivenTaps(arguments))};
-  Kernel& kernel = filter.kernel;
+Kernel Emboss(const Arguments& /*arguments*/) {
+  return Kernel(Taps{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}});
+}
+
+Kernel Custom(const Arguments& arguments) {
+  Kernel kernel(GivenTaps(arguments));
   const auto anchor = [&](std::string_view key, int size) {
     return arguments.Has(key) ? arguments.Integer(key, 0, size - 1) : size / 2;
   };
@@ -181,7 +197,7 @@ Filtered Custom(const Arguments& arguments, StepBuilder& /*step*/) {
     }
     kernel.Normalize();
   }
-  return filter;
+  return kernel;
 }
 
 Filtered Resize(const Arguments& arguments, StepBuilder& step) {
@@ -204,9 +220,7 @@ Filtered Resize(const Arguments& arguments, StepBuilder& step) {
   return step.Resize(sizing, method == "area" ? Interpolation::kArea : Interpolation::kLinear);
 }
 
-}  // namespace
-
-Kernel GaussianKernel(const Arguments& arguments, std::string_view sigma_key, SampleType source) {
+Kernel SampledGaussian(const Arguments& arguments, std::string_view sigma_key, SampleType source) {
   const std::string_view down_key = arguments.Has("sigma_y") ? "sigma_y" : sigma_key;
   if (arguments.Has("size")) {
     const auto [width, height] = arguments.OddSize("size");
@@ -222,8 +236,17 @@ Kernel GaussianKernel(const Arguments& arguments, std::string_view sigma_key, Sa
   return {taps(sigma_key), taps(down_key)};
 }
 
+}  // namespace
+
+std::shared_ptr<const Kernel> GaussianKernel(const Arguments& arguments, std::string_view sigma_key,
+                                             StepBuilder& step) {
+  const SampleType source = step.image().source_type;
+  return step.CachedKernel(std::format("{}{}", sigma_key, source == SampleType::kU8 ? " u8" : ""),
+                           [&] { return SampledGaussian(arguments, sigma_key, source); });
+}
+
 Taps GivenTaps(const Arguments& arguments) {
-  if (const auto& attached = arguments.attached_taps()) {
+  if (const Taps* attached = arguments.attached_taps()) {
     if (arguments.Has("taps")) throw Error(Reason::kBadStep, "give taps= or file=, not both");
     CheckTaps(*attached);
     return *attached;
@@ -239,18 +262,22 @@ std::vector<FilterEntry> LinearFilters() {
   const ParameterInfo size{
       "size", "", "taps, odd: N or WxH; by default 6 sigma + 1 for u8 images, else 8 sigma + 1"};
   const ParameterInfo axis{"axis", "x", "x (to the right), y (down), or magnitude"};
-  const std::string signed_result = "; signed, so use abs=1, offset=128, or --type i16 or f32";
+  const std::string signed_result =
+      "; signed, so use abs=1, offset=128, or an output type of i16 or f32";
   return {
-      {{"identity", "leaves the pixels as they are, to convert or scale them", {}}, Identity},
+      {{"identity", "leaves the pixels as they are, to convert or scale them", {}},
+       Correlating<Identity>},
       {{"gaussian", "Gaussian blur", {sigma, {"sigma_y", "", "downwards; by default sigma"}, size}},
        Gaussian},
-      {{"box", "the mean of a rectangle", {{"size", "3", "its size in pixels: N or WxH"}}}, Box},
-      {{"disk", "the mean of a disk, as a lens blurs", {{"radius", "2", "in pixels"}}}, Disk},
+      {{"box", "the mean of a rectangle", {{"size", "3", "its size in pixels: N or WxH"}}},
+       Correlating<Box>},
+      {{"disk", "the mean of a disk, as a lens blurs", {{"radius", "2", "in pixels"}}},
+       Correlating<Disk>},
       {{"motion",
         "the mean along a line",
         {{"length", "9", "in pixels"},
          {"angle", "0", "degrees anticlockwise from the horizontal"}}},
-       Motion},
+       Correlating<Motion>},
       {{"sharpen",
         "unsharp mask: in + amount * (in - gaussian)",
         {sigma,
@@ -262,7 +289,7 @@ std::vector<FilterEntry> LinearFilters() {
       {{"sobel", "3x3 Sobel derivative" + signed_result, {axis}}, Derivative<1, 2>},
       {{"scharr", "3x3 Scharr derivative" + signed_result, {axis}}, Derivative<3, 10>},
       {{"laplacian", "the four neighbours less four times the centre" + signed_result, {}},
-       Laplacian},
+       Correlating<Laplacian>},
       {{"log", "Laplacian of Gaussian" + signed_result, {sigma}}, LaplacianOfGaussian},
       {{"dog",
         "difference of Gaussians" + signed_result,
@@ -277,7 +304,7 @@ std::vector<FilterEntry> LinearFilters() {
          {"phase", "0", "in degrees"},
          {"normalize", "1", "divides by the sum of the Gaussian"}}},
        Gabor},
-      {{"emboss", "a relief, lit from the top left", {}}, Emboss},
+      {{"emboss", "a relief, lit from the top left", {}}, Correlating<Emboss>},
       {{"kernel",
         "correlation with your own taps, used as written",
         {{"taps", "", "rows split by semicolons, such as 1 2 1;2 4 2;1 2 1"},
@@ -286,7 +313,7 @@ std::vector<FilterEntry> LinearFilters() {
          {"flip", "0", "1 turns taps and anchor: true convolution"},
          {"anchor_x", "", "the column that lies on the output pixel; by default width / 2"},
          {"anchor_y", "", "the row that lies on the output pixel; by default height / 2"}}},
-       Custom},
+       Correlating<Custom>},
       {{"resize",
         "changes the size, without aliasing",
         {{"width", "", "of a box to fit, as the image is displayed"},

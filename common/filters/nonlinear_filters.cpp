@@ -24,8 +24,8 @@ Filtered BilateralOf(const Arguments& arguments, StepBuilder& step) {
   int side = 2 * std::max(1, static_cast<int>(std::lrint(1.5 * sigma))) + 1;
   if (arguments.Has("size")) side = arguments.Integer("size", 1, kMaxKernelSide);
   if (side % 2 == 0) arguments.Refuse("size", "odd");
-  double sigma_color = step.source() == SampleType::kU8 ? 25.5 : 6553.5;
-  if (step.source() == SampleType::kF32) sigma_color = 0.1;
+  double sigma_color = step.image().source_type == SampleType::kU8 ? 25.5 : 6553.5;
+  if (step.image().source_type == SampleType::kF32) sigma_color = 0.1;
   if (arguments.Has("sigma_color")) sigma_color = arguments.Positive("sigma_color");
   // Below this the weights' factors leave float's range.
   const auto held = [](double value) { return static_cast<float>(std::max(value, 1e-30)); };
@@ -34,7 +34,7 @@ Filtered BilateralOf(const Arguments& arguments, StepBuilder& step) {
                             held(std::max(sigma, 1e-3)),
                             held(sigma_color),
                             step.skips_missing()},
-                  step.input());
+                  step.Input());
 }
 
 // Erodes and dilates in the order given, where true is to dilate.
@@ -48,13 +48,11 @@ Value Morph(const Arguments& arguments, StepBuilder& step, std::initializer_list
   Value value = step.InputWithBorder();
   for (const bool maximum : maxima) {
     const float loser = (maximum ? -1 : 1) * std::numeric_limits<float>::infinity();
-    if (step.skips_missing())
-      value = step.Add(Pointwise{Pointwise::Kind::kFillMissing, loser}, value);
+    if (step.skips_missing()) value = step.Add(Pointwise{point::FillMissing{loser}}, value);
     for (const Footprint& window : windows) {
       value = step.Add(Extremum{window, step.sampling(), maximum}, value);
     }
-    if (step.skips_missing())
-      value = step.Add(Pointwise{Pointwise::Kind::kMarkMissing, loser}, value);
+    if (step.skips_missing()) value = step.Add(Pointwise{point::MarkMissing{loser}}, value);
     value = step.KeepMissing(value);
   }
   return value;
@@ -68,18 +66,12 @@ Filtered Morphology(const Arguments& arguments, StepBuilder& step) {
 Filtered TopHat(const Arguments& arguments, StepBuilder& step) {
   const bool dark = arguments.Flag("dark");
   const float sign = dark ? 1 : -1;
-  return step.Add(Pointwise{.p = sign, .q = -sign}, Morph(arguments, step, {dark, !dark}),
-                  step.input());
+  return step.Add(Pointwise{point::WeightedSum{sign, -sign}}, Morph(arguments, step, {dark, !dark}),
+                  step.Input());
 }
 
 // The method keeps to positive numbers, so the noise below zero in a measured one is cut off.
-Kernel PointSpread(const Arguments& arguments, SampleType source) {
-  const bool given = arguments.attached_taps() || arguments.Has("file") || arguments.Has("taps");
-  if (given == arguments.Has("sigma")) {
-    throw Error(Reason::kBadStep,
-                "give the point spread function by one of file=, taps= and sigma=");
-  }
-  if (!given) return GaussianKernel(arguments, "sigma", source);
+Kernel MeasuredPointSpread(const Arguments& arguments) {
   Taps taps = GivenTaps(arguments);
   for (float& tap : taps.values) tap = std::max(tap, 0.0F);
   Kernel kernel(std::move(taps));
@@ -89,26 +81,46 @@ Kernel PointSpread(const Arguments& arguments, SampleType source) {
   return kernel;
 }
 
+// The point spread function as it is, and turned by 180 degrees.
+auto PointSpread(const Arguments& arguments, StepBuilder& step) {
+  const bool given =
+      arguments.attached_taps() != nullptr || arguments.Has("file") || arguments.Has("taps");
+  if (given == arguments.Has("sigma")) {
+    throw Error(Reason::kBadStep,
+                "give the point spread function by one of file=, taps= and sigma=");
+  }
+  if (!given) {
+    const auto symmetric = GaussianKernel(arguments, "sigma", step);
+    return std::pair(symmetric, symmetric);
+  }
+  const auto spread = step.CachedKernel("taps", [&] { return MeasuredPointSpread(arguments); });
+  const auto flip = [&] {
+    Kernel flipped = *spread;
+    flipped.Flip();
+    return flipped;
+  };
+  return std::pair(spread, step.CachedKernel("flipped", flip));
+}
+
 // Richardson-Lucy, from a flat first estimate.
 Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
-  using enum Pointwise::Kind;
   const int iterations = arguments.Integer("iterations", 1, kMaxIterations);
   step.IgnoreMissingByDefault();  // Else one NaN would grow by the PSF's width in each iteration.
-  Kernel spread = PointSpread(arguments, step.source());
+  const auto [spread, flipped] = PointSpread(arguments, step);
   const Sampling sampling{step.sampling().border};
-  const Correlation gather{
-      .kernel = std::make_shared<Kernel>(spread), .sampling = sampling, .direct = true};
-  spread.Flip();
-  const Correlation blur{
-      .kernel = std::make_shared<Kernel>(spread), .sampling = sampling, .direct = true};
-
-  Value estimate = step.Add(Pointwise{.p = 0, .offset = 0.5F}, step.input());
-  const auto ratio = [&] {
-    return step.Add(Pointwise{kRatio}, step.input(), step.Add(blur, estimate));
+  const Correlation gather{.kernel = spread, .sampling = sampling, .direct = true};
+  const Correlation blur{.kernel = flipped, .sampling = sampling, .direct = true};
+  const Value input = step.Input();
+  const auto each = [&](point::Function function, Value a, std::optional<Value> b = {}) {
+    return step.Add(Pointwise{function}, a, b);
   };
+
+  Value estimate = step.Add(
+      Pointwise{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = 0.5F}}, input);
+  const auto ratio = [&] { return each(point::Ratio{}, input, step.Add(blur, estimate)); };
   if (!step.skips_missing()) {
     for (int i = 0; i < iterations; ++i) {
-      estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(gather, ratio()));
+      estimate = each(point::Product{}, estimate, step.Add(gather, ratio()));
     }
     return estimate;
   }
@@ -116,14 +128,14 @@ Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
   // The ratios that are there are averaged. An estimate that none bears on stays as it is.
   Correlation gather_presence = gather;
   if (sampling.border == Border::kConstant) gather_presence.sampling.border_value = 1;
-  const Value weights = step.Add(gather_presence, step.Add(Pointwise{kPresence}, step.input()));
+  const Value weights = step.Add(gather_presence, each(point::Presence{}, input));
   Value mean = kInput;
   for (int i = 0; i < iterations; ++i) {
-    const Value sums = step.Add(gather, step.Add(Pointwise{kFillMissing, 0}, ratio()));
-    mean = step.Add(Pointwise{kRenormalize}, sums, weights);
-    estimate = step.Add(Pointwise{kProduct}, estimate, step.Add(Pointwise{kFillMissing, 1}, mean));
+    const Value sums = step.Add(gather, each(point::FillMissing{0}, ratio()));
+    mean = each(point::Renormalize{}, sums, weights);
+    estimate = each(point::Product{}, estimate, each(point::FillMissing{1}, mean));
   }
-  return step.KeepMissing(step.Add(Pointwise{kKeepMissing}, estimate, mean));
+  return step.KeepMissing(each(point::KeepMissing{}, estimate, mean));
 }
 
 }  // namespace

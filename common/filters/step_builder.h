@@ -1,19 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <variant>
 
-#include "common/plan/plan.h"
+#include "common/filters/arguments.h"
+#include "common/filters/plan_builder.h"
 
 namespace sluice {
-
-// result = (kernel * input) * gain + input * input_gain
-struct LinearFilter {
-  Kernel kernel;
-  double gain = 1;
-  double input_gain = 0;
-};
 
 // What a filter makes of its step's input: a correlation that is yet to be added, so that the rest
 // of the step can be folded into it, or a value that is there.
@@ -21,7 +17,8 @@ using Filtered = std::variant<LinearFilter, Value>;
 
 enum class Missing { kSpread, kIgnore, kFill };
 
-// The parameters that every step has. Its result is |input - filtered| * scale + offset at most.
+// The parameters that every step has. With all of them, a step's result is
+// |input - filtered| * scale + offset.
 struct StepSettings {
   Sampling sampling;
   std::optional<Missing> missing;  // Unset: kIgnore where the image names a no-data value.
@@ -29,51 +26,58 @@ struct StepSettings {
   bool absolute = false;
   double scale = 1;
   double offset = 0;
-  double range = 1;  // Multiplies all that it writes, alpha too.
+  double range = 1;  // Multiplies all that the step writes, alpha too.
 };
 
 // Appends the passes of one step to a plan, with the rules for alpha and for missing samples that
 // all filters share. Throws kBadStep.
 class StepBuilder {
  public:
-  StepBuilder(Plan& plan, const StepSettings& settings);
+  StepBuilder(PlanBuilder& plan, const StepSettings& settings);
 
-  // The type that the image had before the first step.
-  [[nodiscard]] SampleType source() const { return plan_.kind.type; }
-  [[nodiscard]] Value input() const { return input_; }
+  [[nodiscard]] const StepImage& image() const { return image_; }
   [[nodiscard]] const Sampling& sampling() const { return settings_.sampling; }
   // Whether NaNs can occur, and are to be left out.
   [[nodiscard]] bool skips_missing() const { return skips_missing_; }
   void IgnoreMissingByDefault();
 
-  Value Add(Operation operation, Value source, std::optional<Value> second = {});
-  // A plain correlation of the input. One that averages leaves missing samples out.
-  Value Correlate(Kernel kernel);
-  // The input, in a type that holds the border's value too. For Median and Extremum.
+  // The step's input, in which missing samples are NaN.
+  Value Input();
+  // The same, in a type that holds the border's value too. For Median and Extremum.
   Value InputWithBorder();
+
+  // The taps that `make` gives, which are made once for all the plans of a chain. `name` tells a
+  // step's kernels apart, and must differ wherever the image changes their taps.
+  LinearFilter CachedFilter(const std::string& name, const std::function<LinearFilter()>& make);
+  std::shared_ptr<const Kernel> CachedKernel(const std::string& name,
+                                             const std::function<Kernel()>& make);
+
+  Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
+  // An operation that is the whole filter, and that sees to alpha itself.
+  Value Apply(const Operation& operation);
+  // A plain correlation of the input. One that averages leaves missing samples out.
+  Value Correlate(const std::shared_ptr<const Kernel>& kernel);
   Value Resize(const Sizing& sizing, Interpolation interpolation);
   // For a value that has filled missing samples: makes them missing again, unless the step says
   // `fill`.
   Value KeepMissing(Value value);
 
   // Ends the step, whose result is then the plan's last pass.
-  void Conclude(Filtered filtered);
+  void Conclude(const Filtered& filtered);
 
  private:
   [[nodiscard]] bool Renormalizes(const Kernel& kernel) const;
-  void ConcludeLinear(Kernel kernel, double gain, double input_gain);
+  [[nodiscard]] bool LeavesResultAlone() const;
+  void ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain, double input_gain);
   void ConcludeValue(Value value, double gain, double input_gain);
 
-  Plan& plan_;
+  PlanBuilder& builder_;
   StepSettings settings_;
-  Value input_;
+  StepImage image_;
+  bool has_alpha_;
   bool skips_missing_;
-  std::optional<Value> alpha_from_;  // Where the step has filtered alpha.
+  std::optional<Value> input_;
+  bool wrote_alpha_ = false;  // The filter has seen to alpha, so the input's is not restored.
 };
-
-// Before the first step, and after the last. The second throws kBadOption where the output's type
-// cannot hold the no-data value.
-void BeginPlan(Plan& plan);
-void EndPlan(Plan& plan);
 
 }  // namespace sluice

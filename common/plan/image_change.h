@@ -43,7 +43,7 @@ struct ValueChange {
   // Takes the level of a flat input to that of its output: the identity for a blur or a median, a
   // scale of 257 from u8 to u16, and a scale of zero for a derivative. Unset where no line does so.
   std::optional<LinearMap> levels = LinearMap{};
-  // Every output sample is a copy of an input sample, so palette indices are still indices.
+  // The samples were only moved or left out, so palette indices are still indices.
   bool copied = true;
 
   bool operator==(const ValueChange&) const = default;

@@ -46,6 +46,7 @@ Kernel::Kernel(Taps taps)
       anchor_y_(height_ / 2),
       dense_(std::move(taps.values)) {
   FindFactors();
+  AddUp();
 }
 
 Kernel::Kernel(std::vector<float> row, std::vector<float> column)
@@ -54,7 +55,9 @@ Kernel::Kernel(std::vector<float> row, std::vector<float> column)
       anchor_x_(width_ / 2),
       anchor_y_(height_ / 2),
       row_(std::move(row)),
-      column_(std::move(column)) {}
+      column_(std::move(column)) {
+  AddUp();
+}
 
 // A kernel of rank one is the product of the row and the column through its largest tap. Each tap
 // is held to its own size, so that zeros stay zeros.
@@ -96,10 +99,10 @@ std::vector<float> Kernel::Dense() const {
   return dense;
 }
 
-double Kernel::Sum() const { return dense_.empty() ? Total(row_) * Total(column_) : Total(dense_); }
-
-double Kernel::AbsoluteSum() const {
-  return dense_.empty() ? AbsoluteTotal(row_) * AbsoluteTotal(column_) : AbsoluteTotal(dense_);
+void Kernel::AddUp() {
+  sum_ = dense_.empty() ? Total(row_) * Total(column_) : Total(dense_);
+  absolute_sum_ =
+      dense_.empty() ? AbsoluteTotal(row_) * AbsoluteTotal(column_) : AbsoluteTotal(dense_);
 }
 
 bool Kernel::Averages() const { return tap_count() > 1 && Sum() > 0 && Sum() == AbsoluteSum(); }
@@ -113,6 +116,7 @@ void Kernel::Normalize() {
   const double sum = Sum();
   for (float& tap : dense_) tap = static_cast<float>(tap / sum);
   for (float& tap : row_) tap = static_cast<float>(tap / sum);
+  AddUp();
 }
 
 void Kernel::Flip() {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "common/plan/geometry.h"
 #include "sluice/recipe.h"
 
 namespace sluice {
@@ -28,6 +29,12 @@ class Kernel {
   [[nodiscard]] int anchor_x() const { return anchor_x_; }
   [[nodiscard]] int anchor_y() const { return anchor_y_; }
   [[nodiscard]] std::size_t tap_count() const { return static_cast<std::size_t>(width_) * height_; }
+  // Counted from the output pixel.
+  [[nodiscard]] Rect bounds() const { return {-anchor_x_, -anchor_y_, width_, height_}; }
+  // The memory that its taps take.
+  [[nodiscard]] std::size_t bytes() const {
+    return (dense_.size() + row_.size() + column_.size()) * sizeof(float);
+  }
   [[nodiscard]] bool IsCentredSquare() const {
     return width_ == height_ && anchor_x_ == width_ / 2 && anchor_y_ == height_ / 2;
   }
@@ -42,8 +49,8 @@ class Kernel {
 
   // Every tap, row after row.
   [[nodiscard]] std::vector<float> Dense() const;
-  [[nodiscard]] double Sum() const;
-  [[nodiscard]] double AbsoluteSum() const;
+  [[nodiscard]] double Sum() const { return sum_; }
+  [[nodiscard]] double AbsoluteSum() const { return absolute_sum_; }
   // Whether it mixes several samples, and none with a negative weight.
   [[nodiscard]] bool Averages() const;
 
@@ -57,6 +64,7 @@ class Kernel {
 
  private:
   void FindFactors();
+  void AddUp();
 
   int width_;
   int height_;
@@ -65,6 +73,8 @@ class Kernel {
   std::vector<float> dense_;
   std::vector<float> row_;
   std::vector<float> column_;
+  double sum_ = 0;  // Kept, as every plan asks for both.
+  double absolute_sum_ = 0;
 };
 
 }  // namespace sluice

@@ -2,39 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <set>
 #include <tuple>
+#include <utility>
+
+#include "common/plan/sized_plan.h"
 
 namespace sluice {
-namespace {
-
-auto Geometry(const Kernel& kernel) {
-  return std::tuple(kernel.width(), kernel.height(), kernel.anchor_x(), kernel.anchor_y(),
-                    kernel.separable());
-}
-
-bool RunsAlike(const Correlation& one, const Correlation& other) {
-  return one.sampling == other.sampling && one.finish == other.finish &&
-         one.direct == other.direct && Geometry(*one.kernel) == Geometry(*other.kernel);
-}
-
-template <class Other>
-bool RunsAlike(const Other& one, const Other& other) {
-  return one == other;
-}
-
-bool Alike(const Pass& first, const Pass& second) {
-  const auto wiring = [](const Pass& pass) {
-    return std::tuple(pass.step, pass.source, pass.second, pass.operation.index());
-  };
-  const auto same = [&]<class Kind>(const Kind& one) {
-    return RunsAlike(one, std::get<Kind>(second.operation));
-  };
-  return wiring(first) == wiring(second) && std::visit(same, first.operation);
-}
-
-}  // namespace
 
 double ImageKind::RangeGain() const {
   if (type == SampleType::kU8 && output_type == SampleType::kU16) return 257;
@@ -47,11 +21,34 @@ std::optional<float> ImageKind::OutputNodata() const {
 }
 
 bool ImageKind::operator==(const ImageKind& other) const {
+  const auto all_but_nodata = [](const ImageKind& kind) {
+    return std::tie(kind.type, kind.channels, kind.alpha, kind.output_type, kind.orientation,
+                    kind.names_nodata, kind.layout);
+  };
   const bool both_nan = nodata && other.nodata && IsNaN(*nodata) && IsNaN(*other.nodata);
-  return std::tie(type, channels, alpha, output_type, turned, names_nodata) ==
-             std::tie(other.type, other.channels, other.alpha, other.output_type, other.turned,
-                      other.names_nodata) &&
-         (nodata == other.nodata || both_nan);
+  return all_but_nodata(*this) == all_but_nodata(other) && (nodata == other.nodata || both_nan);
+}
+
+Traits Pass::traits() const {
+  return std::visit([]<class Kind>(const Kind& /*kind*/) { return Kind::kTraits; }, operation);
+}
+
+std::vector<Value> Pass::PixelInputs() const {
+  const bool both = traits().second_input == Traits::SecondInput::kPixels && second_input != input;
+  return both ? std::vector{input, second_input} : std::vector{input};
+}
+
+std::optional<Rect> Pass::Window() const {
+  if (traits().position == Traits::Position::kMatters) return std::nullopt;
+  constexpr int kMiddle = 1 << 27;  // Of an image whose edges no window reaches.
+  constexpr Shape kVast{2 * kMiddle, 2 * kMiddle};
+  Rect window = std::visit(
+      [&](const auto& kind) { return kind.InputRect({kVast, kVast}, {kMiddle, kMiddle, 1, 1}); },
+      operation);
+  if (window == WholeImage(kVast)) return std::nullopt;
+  window.x -= kMiddle;
+  window.y -= kMiddle;
+  return window;
 }
 
 const Kernel* Pass::kernel() const {
@@ -59,64 +56,49 @@ const Kernel* Pass::kernel() const {
   return correlation != nullptr ? correlation->kernel.get() : nullptr;
 }
 
-Sampling Pass::sampling() const {
-  const auto sampling = [](const auto& kind) -> Sampling {
-    if constexpr (requires { kind.sampling; }) return kind.sampling;
-    return {};
-  };
-  return std::visit(sampling, operation);
-}
-
-std::vector<int> Footprint::Reaches() const {
-  const std::int64_t across = width / 2;
-  const std::int64_t tall = height / 2;
-  std::vector<int> reaches;
-  for (std::int64_t down = 0, reach = across; down <= tall; ++down) {
-    while (round && reach * reach * tall * tall > across * across * (tall * tall - down * down))
-      --reach;
-    reaches.push_back(static_cast<int>(reach));
+Value Plan::Append(Operation operation, Value input, Value second_input) {
+  const Channels channels = std::visit(
+      [&](const auto& added) { return added.OutputChannels(ChannelsOf(input)); }, operation);
+  Pass pass{std::max(0, steps - 1), std::move(operation), input, second_input};
+  pass.output_channels = channels;
+  if (pass.traits().writes == Traits::Writes::kInputType) pass.output_type = TypeOf(input);
+  pass.last_reader = result() + 1;
+  for (const Value read : pass.PixelInputs()) {
+    if (read != kInput) passes[read].last_reader = pass.last_reader;
   }
-  return reaches;
+  passes.push_back(std::move(pass));
+  return result();
 }
 
-Footprint Pass::Window() const {
-  if (const Kernel* taps = kernel()) return {taps->width(), taps->height()};
-  const auto window = [](const auto& kind) -> Footprint {
-    if constexpr (requires { kind.window; }) return kind.window;
-    return {};
-  };
-  return std::visit(window, operation);
+Channels Plan::ChannelsOf(Value value) const {
+  if (value != kInput) return passes[value].output_channels;
+  ChannelLayout layout = kind.layout.value_or(ChannelLayout::Usual(kind.channels));
+  layout.alpha |= kind.alpha;
+  return {kind.channels, layout};
 }
 
-std::vector<Shape> Plan::Shapes(const Shape& input) const {
-  std::vector<Shape> shapes;
-  shapes.reserve(passes.size());
-  const auto of = [&](Value value) { return value == kInput ? input : shapes[value]; };
-  for (const Pass& pass : passes) {
-    Shape shape = of(pass.source).WithType(pass.output_type);
-    if (const auto* resample = std::get_if<Resample>(&pass.operation)) {
-      const auto side = resample->vertical ? &Shape::height : &Shape::width;
-      shape.*side = resample->sizing.Apply(of(pass.second)).*side;
-    }
-    shapes.push_back(shape);
-  }
-  return shapes;
-}
+Shape Plan::OutputShape(const Shape& input) const { return SizedPlan(*this, input).output(); }
 
-bool Plan::resizes() const {
-  return std::ranges::any_of(
-      passes, [](const Pass& pass) { return std::holds_alternative<Resample>(pass.operation); });
+bool Plan::IgnoresPosition() const {
+  return std::ranges::all_of(passes, [](const Pass& pass) {
+    return pass.traits().position == Traits::Position::kIgnored;
+  });
 }
 
 bool Plan::BatchesWith(const Plan& other) const {
-  return this == &other || (kind == other.kind && implementation == other.implementation &&
-                            std::ranges::equal(passes, other.passes, Alike));
+  const auto alike = [](const Pass& one, const Pass& next) {
+    return std::tie(one.step, one.input, one.second_input, one.output_type, one.operation) ==
+           std::tie(next.step, next.input, next.second_input, next.output_type, next.operation);
+  };
+  return this == &other || (kind.type == other.kind.type && kind.channels == other.kind.channels &&
+                            implementation == other.implementation &&
+                            std::ranges::equal(passes, other.passes, alike));
 }
 
-std::vector<const Kernel*> KernelsOf(const Plan& plan) {
+std::vector<const Kernel*> KernelsOf(std::span<const Pass> passes) {
   std::vector<const Kernel*> kernels;
   std::set<const Kernel*> seen{nullptr};
-  for (const Pass& pass : plan.passes) {
+  for (const Pass& pass : passes) {
     if (seen.insert(pass.kernel()).second) kernels.push_back(pass.kernel());
   }
   return kernels;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "common/plan/operations.h"
+#include "common/operations/all.h"
 
 namespace sluice {
 
@@ -15,9 +15,10 @@ struct ImageKind {
   int channels = 1;
   bool alpha = false;  // The last channel is alpha, and is to be treated as such.
   SampleType output_type = SampleType::kU8;
-  bool turned = false;          // It is displayed with its width and height exchanged.
-  std::optional<float> nodata;  // The value of a missing sample, which may be NaN.
-  bool names_nodata = true;     // The result can say which value that is in it.
+  int orientation = 1;                  // As EXIF numbers it.
+  std::optional<float> nodata;          // The value of a missing sample, which may be NaN.
+  bool names_nodata = true;             // The result can say which value that is in it.
+  std::optional<ChannelLayout> layout;  // Unset: the usual one for that many channels.
 
   // u8 and u16 map full range to full range; other changes of type keep the numbers.
   [[nodiscard]] double RangeGain() const;
@@ -29,20 +30,24 @@ struct ImageKind {
 using Value = int;
 constexpr Value kInput = -1;
 
-// One reading and writing of the whole image.
+// One operation, applied to the whole image.
 struct Pass {
   int step = 0;  // Its step's place in the chain.
-  SampleType output_type = SampleType::kF32;
   Operation operation;
-  Value source = kInput;
-  Value second = kInput;  // The source again, unless the operation says what it is for.
+  Value input = kInput;
+  Value second_input = kInput;  // The input again, where the operation uses only one.
+  SampleType output_type = SampleType::kF32;
+  Channels output_channels;
   Value last_reader = 0;  // After that pass, the output's memory is free.
 
-  // Null for other operations.
+  [[nodiscard]] Traits traits() const;
+  // The inputs whose pixels it reads: one, or two that differ.
+  [[nodiscard]] std::vector<Value> PixelInputs() const;
+  // The input that one output pixel depends on, counted from that pixel and away from any edge.
+  // Unset where that depends on the position.
+  [[nodiscard]] std::optional<Rect> Window() const;
+  // Null unless the operation is a Correlation.
   [[nodiscard]] const Kernel* kernel() const;
-  [[nodiscard]] Sampling sampling() const;
-  // The input that one output depends on. It is centred unless the kernel says otherwise.
-  [[nodiscard]] Footprint Window() const;
 };
 
 // A chain, resolved for one kind of image into what a back end runs, in order. The last pass writes
@@ -54,19 +59,24 @@ struct Plan {
   int steps = 0;
   std::vector<Pass> passes;
 
+  // Adds a pass to the current step, and returns its output.
+  Value Append(Operation operation, Value input, Value second_input);
+
+  [[nodiscard]] Value result() const { return static_cast<Value>(passes.size()) - 1; }
   [[nodiscard]] SampleType TypeOf(Value value) const {
     return value == kInput ? kind.type : passes[value].output_type;
   }
-  // Of each pass's output.
-  [[nodiscard]] std::vector<Shape> Shapes(const Shape& input) const;
-  [[nodiscard]] Shape OutputShape(const Shape& input) const { return Shapes(input).back(); }
-  [[nodiscard]] bool resizes() const;
+  [[nodiscard]] Channels ChannelsOf(Value value) const;
+  // Throws for an image of a size that a step cannot take.
+  [[nodiscard]] Shape OutputShape(const Shape& input) const;
 
+  // Whether a part of an image, with its halo, can be filtered as if it were the whole.
+  [[nodiscard]] bool IgnoresPosition() const;
   // Whether the two differ in nothing but the values of their taps, and so can share a launch.
   [[nodiscard]] bool BatchesWith(const Plan& other) const;
 };
 
 // Each once, in the order of the passes.
-std::vector<const Kernel*> KernelsOf(const Plan& plan);
+std::vector<const Kernel*> KernelsOf(std::span<const Pass> passes);
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -28,10 +29,12 @@ double ResamplingWeight(Interpolation interpolation, double step, double distanc
   }
 }
 
-int LongestRun(Interpolation interpolation, int from, int to) {
-  const double support = ResamplingTaps::Count(interpolation, from, to);
-  return static_cast<int>(std::min<double>(std::ceil(support) + 1, from));
+int LongestRun(const Resampling& line) {
+  return static_cast<int>(std::min<double>(std::ceil(line.Support()) + 1, line.from));
 }
+
+// Counted from the centre of the first input.
+double CentreOf(const Resampling& line, int output) { return (output + 0.5) * line.step() - 0.5; }
 
 }  // namespace
 
@@ -47,28 +50,34 @@ Shape Sizing::Apply(const Shape& shape) const {
   return {scaled(shape.width, across), scaled(shape.height, down), shape.channels, shape.type};
 }
 
-double ResamplingTaps::Count(Interpolation interpolation, int from, int to) {
-  const double step = static_cast<double>(from) / to;
-  if (interpolation == Interpolation::kArea) return step + 1;
-  return 2 * std::max(step, 1.0) * (interpolation == Interpolation::kLanczos ? kLanczosLobes : 1);
+double Resampling::Support() const {
+  if (interpolation == Interpolation::kArea) return step() + 1;
+  return 2 * std::max(step(), 1.0) * (interpolation == Interpolation::kLanczos ? kLanczosLobes : 1);
 }
 
-std::size_t ResamplingTaps::Bytes(Interpolation interpolation, int from, int to) {
-  return (LongestRun(interpolation, from, to) * sizeof(float) + sizeof(Run)) * to;
+Interval Resampling::InputOf(Interval outputs) const {
+  const double first = std::max(0.0, std::ceil(CentreOf(*this, outputs.first) - Support() / 2));
+  const double last =
+      std::min(from - 1.0, std::floor(CentreOf(*this, outputs.end() - 1) + Support() / 2));
+  return {static_cast<int>(first), static_cast<int>(last - first) + 1};
 }
 
-ResamplingTaps::ResamplingTaps(Interpolation interpolation, int from, int to)
-    : pitch(LongestRun(interpolation, from, to)) {
-  const double step = static_cast<double>(from) / to;
-  const double support = Count(interpolation, from, to);
-  weights.resize(static_cast<std::size_t>(pitch) * to);
-  runs.reserve(to);
+std::size_t ResamplingTaps::Bytes(const Resampling& line) {
+  return (LongestRun(line) * sizeof(float) + sizeof(Interval)) * line.to;
+}
+
+ResamplingTaps::ResamplingTaps(const Resampling& line) : pitch(LongestRun(line)) {
+  weights.resize(static_cast<std::size_t>(pitch) * line.to);
+  runs.reserve(line.to);
   std::vector<double> run;
-  for (int output = 0; output < to; ++output) {
-    const double centre = (output + 0.5) * step - 0.5;
-    const auto weight = [&](int at) { return ResamplingWeight(interpolation, step, at - centre); };
-    int first = static_cast<int>(std::max(0.0, std::ceil(centre - support / 2)));
-    int last = static_cast<int>(std::min(from - 1.0, std::floor(centre + support / 2)));
+  for (int output = 0; output < line.to; ++output) {
+    const double centre = CentreOf(line, output);
+    const auto weight = [&](int at) {
+      return ResamplingWeight(line.interpolation, line.step(), at - centre);
+    };
+    const Interval inputs = line.InputOf({output, 1});
+    int first = inputs.first;
+    int last = inputs.end() - 1;
     // A weight of nothing would still let a NaN through.
     while (first < last && std::abs(weight(first)) < 1e-9) ++first;
     while (first < last && std::abs(weight(last)) < 1e-9) --last;

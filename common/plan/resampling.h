@@ -3,28 +3,49 @@
 #include <cstddef>
 #include <vector>
 
-#include "common/plan/operations.h"
+#include "common/plan/geometry.h"
 
+// The sizes and the weights of a resize.
 namespace sluice {
 
-// The weights that take a row or a column from one length to another. When it shrinks they widen,
-// so that nothing aliases. At the ends they are cut off and renormalised.
+enum class Interpolation { kLanczos, kArea, kLinear };
+
+// How a step changes an image's size.
+struct Sizing {
+  int width = 0;  // A box to fit. Zero: any.
+  int height = 0;
+  double factor = 0;  // Instead of a box.
+  bool enlarge = true;
+  bool stretch = false;  // Fills the box.
+
+  [[nodiscard]] Shape Apply(const Shape& shape) const;
+  bool operator==(const Sizing&) const = default;
+};
+
+// Takes a row or a column from one length to another.
+struct Resampling {
+  Interpolation interpolation = Interpolation::kLanczos;
+  int from = 1;
+  int to = 1;
+
+  // The width of an output, in input samples.
+  [[nodiscard]] double step() const { return static_cast<double>(from) / to; }
+  // The width of the input that one output weighs. It grows in a shrink, so that nothing aliases.
+  [[nodiscard]] double Support() const;
+  [[nodiscard]] Interval InputOf(Interval outputs) const;
+
+  auto operator<=>(const Resampling&) const = default;
+};
+
+// The weights of a Resampling. At the ends they are cut off and renormalised.
 struct ResamplingTaps {
-  struct Run {
-    int first = 0;  // In the input.
-    int count = 0;
-  };
-
-  ResamplingTaps(Interpolation interpolation, int from, int to);
-
-  // About the taps of one output.
-  static double Count(Interpolation interpolation, int from, int to);
+  explicit ResamplingTaps(const Resampling& line);
 
   // About the memory that they take.
-  static std::size_t Bytes(Interpolation interpolation, int from, int to);
+  static std::size_t Bytes(const Resampling& line);
 
   int pitch = 0;               // No run is longer.
-  std::vector<Run> runs;       // One for each output.
+  std::vector<Interval> runs;  // The input of each output.
   std::vector<float> weights;  // Those of output i begin at i * pitch.
 };
 

@@ -8,7 +8,7 @@ namespace sluice::cpu {
 template <class T>
 class Patch {
  public:
-  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Tile& tile)
+  Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Rect& tile)
       : width_(tile.width + window.width - 1),
         height_(tile.height + window.height - 1),
         pitch_(static_cast<std::ptrdiff_t>(FloatRows::Pitch(Samples(width_, image.shape)))),
@@ -17,11 +17,6 @@ class Patch {
       LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
               row(y));
     }
-  }
-
-  static std::size_t Bytes(const Footprint& window, const Tile& tile, const Shape& shape) {
-    return FloatRows::Pitch(Samples(tile.width + window.width - 1, shape)) *
-           (tile.height + window.height - 1) * sizeof(T);
   }
 
   // Row 0 is the halo's first. Each has kSlack to spare.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/border.h"
+#include "common/plan/border.h"
 #include "kernels/cpu/simd.h"
 
 namespace sluice::cpu {
@@ -71,19 +71,28 @@ void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int co
   }
 }
 
-void StoreRow(const float* samples, const Tile& tile, int row, const Target& image) {
+void StoreRow(const float* samples, const Rect& tile, int row, const Target& image) {
   FromFloat(samples, Samples(tile.width, image.shape), image.shape.type,
             image.At(tile.x, tile.y + row));
 }
 
-void StoreRow(const std::uint8_t* samples, const Tile& tile, int row, const Target& image) {
+void StoreRow(const std::uint8_t* samples, const Rect& tile, int row, const Target& image) {
   std::memcpy(image.At(tile.x, tile.y + row), samples, Samples(tile.width, image.shape));
 }
 
-void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
-                 float* out) {
-  if (channel == kNoChannel) return;
-  for (std::size_t i = channel; i < count; i += channels) out[i] = in[i] * gain;
+void FinishRow(const Epilogue& epilogue, float* values, const float* input, const Rect& tile,
+               int row, const Target& image) {
+  const std::size_t count = Samples(tile.width, image.shape);
+  if (epilogue != Epilogue{}) {  // Epilogue::Apply, in vectors.
+    Combine(values, epilogue.gain, epilogue.input_gain != 0 ? input : nullptr, epilogue.input_gain,
+            epilogue.offset, count);
+  }
+  if (const int kept = epilogue.kept_channel; kept != kNoChannel) {
+    for (std::size_t i = kept; i < count; i += image.shape.channels) {
+      values[i] = epilogue.Apply(values[i], input[i], kept);
+    }
+  }
+  StoreRow(values, tile, row, image);
 }
 
 }  // namespace sluice::cpu

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/plan/operations.h"
+#include "common/plan/epilogue.h"
+#include "common/plan/window.h"
 #include "kernels/cpu/tile.h"
 
 // Reading and writing parts of an image, as floats unless u8 can stay narrower.
@@ -37,12 +38,13 @@ void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int co
 void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count,
              std::uint8_t* out);
 
-void StoreRow(const float* samples, const Tile& tile, int row, const Target& image);
+void StoreRow(const float* samples, const Rect& tile, int row, const Target& image);
 // For an image of u8.
-void StoreRow(const std::uint8_t* samples, const Tile& tile, int row, const Target& image);
+void StoreRow(const std::uint8_t* samples, const Rect& tile, int row, const Target& image);
 
-// Sets one channel of `out` to that of `in`, times `gain`. For kNoChannel it does nothing.
-void KeepChannel(const float* in, int channel, float gain, int channels, std::size_t count,
-                 float* out);
+// Applies the epilogue to a row of values, in place, and stores it. `input` is read only where the
+// epilogue says so.
+void FinishRow(const Epilogue& epilogue, float* values, const float* input, const Rect& tile,
+               int row, const Target& image);
 
 }  // namespace sluice::cpu

@@ -1,11 +1,11 @@
 #include "kernels/cpu/schedule.h"
 
 #include <algorithm>
-#include <cstdint>
-#include <utility>
-#include <variant>
+#include <array>
+#include <optional>
 
-#include "kernels/cpu/passes.h"
+#include "kernels/buffer_layout.h"
+#include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/simd_sums.h"
 
 namespace sluice::cpu {
@@ -15,125 +15,117 @@ namespace {
 // costs more than a trip through memory.
 constexpr double kMostAreaWithHalo = 1.5;
 
-constexpr Value kUnread = -2;
-constexpr Value kReadAsWhole = -3;
+constexpr Value kSeveralSweeps = -2;
 
-// What the passes that read an image ask of it.
+// What the one sweep that reads an image needs of it, for three of the sweep's tiles. Those in the
+// corners are there because a border may bring them pixels from afar.
 struct Demand {
-  Value root = kUnread;  // The last pass of the one sweep that reads it.
-  int extra_width = 0;   // Beyond that sweep's tile.
-  int extra_height = 0;
-
-  [[nodiscard]] Demand Through(const Pass& pass) const {
-    const bool local = pass.sampling().border != Border::kWrap &&
-                       !std::holds_alternative<Resample>(pass.operation);
-    return {local ? root : kReadAsWhole, extra_width + pass.Window().width - 1,
-            extra_height + pass.Window().height - 1};
-  }
-
-  void Add(const Demand& other) {
-    root = root == kUnread || root == other.root ? other.root : kReadAsWhole;
-    extra_width = std::max(extra_width, other.extra_width);
-    extra_height = std::max(extra_height, other.extra_height);
-  }
-
-  [[nodiscard]] bool IsModest(const Tile& tile, const Shape& shape) const {
-    const double area = 1.0 * std::min(tile.width + extra_width, shape.width) *
-                        std::min(tile.height + extra_height, shape.height);
-    return area <= kMostAreaWithHalo * tile.width * tile.height;
-  }
+  Value root = kSeveralSweeps;  // The sweep's last pass.
+  Rect tile;
+  std::array<Rect, 3> needs;  // For the middle tile, the first and the last.
 };
+
+Demand OwnTiles(const SizedPlan& sized, Value pass) {
+  const Shape& shape = sized.ShapeOf(pass);
+  const Rect tile = TilingOfPass(sized, pass).largest;
+  const Rect last{shape.width - tile.width, shape.height - tile.height, tile.width, tile.height};
+  return {pass, tile, {InMiddle(tile, shape), tile, last}};
+}
+
+// Whether a pass can write just what each tile of its readers needs: that must stay in the cache,
+// and little of it, or of what it reads, may be needed twice.
+bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
+  if (demand.root == kSeveralSweeps || !TilingOfPass(sized, pass).takes_any_tile) return false;
+  const double tiles = WholeImage(sized.ShapeOf(demand.root)).area() / demand.tile.area();
+  const auto share = [&](const Shape& image) { return WholeImage(image).area() / tiles; };
+  const double most = kMostAreaWithHalo * std::min(demand.tile.area(), share(sized.ShapeOf(pass)));
+  return std::ranges::all_of(demand.needs, [&](const Rect& need) { return need.area() <= most; }) &&
+         sized.InputRect(pass, demand.needs.front()).area() <=
+             kMostAreaWithHalo * share(sized.InputsOf(pass).input);
+}
 
 // For each pass, the last pass of its sweep. Going backwards, a pass joins its readers where it
 // can.
-std::vector<Value> FindRoots(const Plan& plan, const std::vector<Shape>& shapes) {
+std::vector<Value> FindRoots(const SizedPlan& sized) {
+  const Plan& plan = sized.plan();
   std::vector<Value> roots(plan.passes.size());
-  std::vector<Demand> demands(plan.passes.size());
-  for (auto value = static_cast<Value>(roots.size()) - 1; value >= 0; --value) {
-    const Pass& pass = plan.passes[value];
-    const Shape& shape = shapes[value];
-    Demand& demand = demands[value];
-    const bool joins =
-        demand.root >= 0 && TakesAnyTile(pass, shape) &&
-        demand.Through(pass).IsModest(LargestTile(plan.passes[demand.root], shape), shape);
-    if (!joins) demand = {value};
-    roots[value] = demand.root;
-    for (const Value operand : OperandsOf(pass)) {
-      if (operand != kInput) demands[operand].Add(demand.Through(pass));
+  std::vector<std::optional<Demand>> demands(plan.passes.size());
+  for (Value pass = plan.result(); pass >= 0; --pass) {
+    Demand demand = demands[pass].value_or(Demand{});
+    if (!CanJoin(sized, pass, demand)) demand = OwnTiles(sized, pass);
+    roots[pass] = demand.root;
+    for (Rect& need : demand.needs) need = sized.InputRect(pass, need);
+    for (const Value input : plan.passes[pass].PixelInputs()) {
+      if (input == kInput) continue;
+      Demand all = demands[input].value_or(demand);
+      if (all.root != demand.root) all.root = kSeveralSweeps;
+      std::ranges::transform(all.needs, demand.needs, all.needs.begin(), Hull);
+      demands[input] = all;
     }
   }
   return roots;
 }
 
-// A sweep takes over the place of an earlier image of its size that nothing reads any more.
-std::size_t PlaceInScratch(const Plan& plan, Schedule& schedule) {
-  const auto count = static_cast<int>(schedule.sweeps.size());
-  std::vector<int> last_read_in(count);
-  for (std::size_t value = 0; value < plan.passes.size(); ++value) {
-    for (const Value operand : OperandsOf(plan.passes[value])) {
-      if (operand == kInput) continue;
-      int& last = last_read_in[schedule.sweep_of[operand]];
-      last = std::max(last, schedule.sweep_of[value]);
+// The rows of its output by which a pass's input reaches beyond a tile.
+int HaloRows(const SizedPlan& sized, Value pass) {
+  const Shape& output = sized.ShapeOf(pass);
+  const double rows = sized.InputRect(pass, InMiddle({0, 0, 1, 1}, output)).height;
+  return std::max(0,
+                  static_cast<int>(rows * output.height / sized.InputsOf(pass).input.height) - 1);
+}
+
+std::size_t PlaceInScratch(Schedule& schedule) {
+  const Plan& plan = schedule.sized.plan();
+  std::vector<Intermediate> images;
+  for (int sweep = 0; sweep + 1 < std::ssize(schedule.sweeps); ++sweep) {
+    const Shape& shape = schedule.sized.ShapeOf(schedule.sweeps[sweep].passes.back());
+    images.push_back({.bytes = RoundUp(shape.bytes(), sizeof(float)), .written_in = sweep});
+  }
+  for (Value pass = 0; pass <= plan.result(); ++pass) {
+    for (const Value input : plan.passes[pass].PixelInputs()) {
+      if (input == kInput || schedule.sweep_of[input] == std::ssize(images)) continue;
+      int& last = images[schedule.sweep_of[input]].last_read_in;
+      last = std::max(last, schedule.sweep_of[pass]);
     }
   }
-  const auto bytes_of = [&](int sweep) {
-    const std::size_t bytes = schedule.shapes[schedule.sweeps[sweep].passes.back()].bytes();
-    return (bytes + sizeof(float) - 1) / sizeof(float) * sizeof(float);
-  };
-  std::size_t total = 0;
-  std::vector<int> holders;
-  for (int sweep = 0; sweep + 1 < count; ++sweep) {
-    std::size_t& offset = schedule.sweeps[sweep].scratch_offset;
-    const auto spent = std::ranges::find_if(holders, [&](int holder) {
-      return last_read_in[holder] < sweep && bytes_of(holder) == bytes_of(sweep);
-    });
-    if (spent != holders.end()) {
-      offset = schedule.sweeps[std::exchange(*spent, sweep)].scratch_offset;
-    } else {
-      holders.push_back(sweep);
-      offset = std::exchange(total, total + bytes_of(sweep));
-    }
-  }
-  return total;
+  const BufferLayout layout(images);
+  for (std::size_t i = 0; i < images.size(); ++i)
+    schedule.sweeps[i].scratch_offset = layout.offsets[i];
+  return layout.bytes;
 }
 
 // Parts of about equal size, so that threads finish together and no sliver is left.
 int EvenPart(int whole, int most, int multiple) {
-  return std::min(most, PartsOf(PartsOf(whole, PartsOf(whole, most)), multiple) * multiple);
+  return std::min(most, DivideUp(DivideUp(whole, DivideUp(whole, most)), multiple) * multiple);
 }
 
 }  // namespace
 
-std::vector<Value> OperandsOf(const Pass& pass) {
-  const bool reads_second =
-      pass.second != pass.source && !std::holds_alternative<Resample>(pass.operation);
-  return reads_second ? std::vector{pass.source, pass.second} : std::vector{pass.source};
-}
-
 Schedule::Schedule(const Plan& plan, const Shape& input)
-    : shapes(plan.Shapes(input)), sweep_of(shapes.size()) {
-  const std::vector<Value> roots = FindRoots(plan, shapes);
-  for (Value value = 0; value < std::ssize(roots); ++value) {
-    if (roots[value] != value) continue;
-    sweep_of[value] = static_cast<int>(sweeps.size());
-    sweeps.push_back({.largest_tile = LargestTile(plan.passes[value], shapes[value])});
+    : sized(plan, input), sweep_of(plan.passes.size()) {
+  const std::vector<Value> roots = FindRoots(sized);
+  for (Value pass = 0; pass <= plan.result(); ++pass) {
+    if (roots[pass] != pass) continue;
+    sweep_of[pass] = static_cast<int>(sweeps.size());
+    sweeps.push_back({.largest_tile = TilingOfPass(sized, pass).largest});
   }
-  for (Value value = 0; value < std::ssize(roots); ++value) {
-    sweep_of[value] = sweep_of[roots[value]];
-    Sweep& sweep = sweeps[sweep_of[value]];
-    sweep.passes.push_back(value);
-    sweep.least_rows += 2 * (plan.passes[value].Window().height - 1);
+  for (Value pass = 0; pass <= plan.result(); ++pass) {
+    sweep_of[pass] = sweep_of[roots[pass]];
+    Sweep& sweep = sweeps[sweep_of[pass]];
+    sweep.passes.push_back(pass);
+    sweep.least_rows =
+        std::min(sweep.largest_tile.height, sweep.least_rows + 2 * HaloRows(sized, pass));
   }
-  scratch_bytes = PlaceInScratch(plan, *this);
+  scratch_bytes = PlaceInScratch(*this);
 }
 
-std::vector<Tile> Schedule::Tiles(const Sweep& sweep, int wanted) const {
-  const Shape& shape = shapes[sweep.passes.back()];
+std::vector<Rect> Schedule::Tiles(const Sweep& sweep, int wanted) const {
+  const Shape& shape = sized.ShapeOf(sweep.passes.back());
   const int width = EvenPart(shape.width, sweep.largest_tile.width, 64);  // Whole cache lines.
-  const int for_all = PartsOf(shape.height, PartsOf(wanted, PartsOf(shape.width, width)));
+  const int for_all = DivideUp(shape.height, DivideUp(wanted, DivideUp(shape.width, width)));
   const int most_rows = std::min(sweep.largest_tile.height, std::max(for_all, sweep.least_rows));
   const int height = EvenPart(shape.height, most_rows, kRowsAtOnce);
-  std::vector<Tile> tiles;
+  std::vector<Rect> tiles;
   for (int y = 0; y < shape.height; y += height) {
     for (int x = 0; x < shape.width; x += width) {
       tiles.push_back({x, y, std::min(width, shape.width - x), std::min(height, shape.height - y)});

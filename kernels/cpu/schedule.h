@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "common/plan/plan.h"
+#include "common/plan/sized_plan.h"
 #include "kernels/cpu/tile.h"
 
 namespace sluice::cpu {
@@ -12,25 +12,28 @@ namespace sluice::cpu {
 // a tile needs of them, which stays in the cache.
 struct Sweep {
   std::vector<Value> passes;  // In the plan's order.
-  Tile largest_tile;
+  Rect largest_tile;
   int least_rows = 20;  // Below this, another thread would mostly repeat its neighbours' halo.
   std::size_t scratch_offset = 0;  // Where the last pass writes, unless it ends the plan.
 };
 
-// How a plan runs on an image of one size.
+// How a plan runs on an image of one size. It borrows the plan.
 struct Schedule {
   Schedule(const Plan& plan, const Shape& input);
 
   // As few as the cache allows, but `wanted` where the image is large enough for that.
-  [[nodiscard]] std::vector<Tile> Tiles(const Sweep& sweep, int wanted) const;
+  [[nodiscard]] std::vector<Rect> Tiles(const Sweep& sweep, int wanted) const;
 
-  std::vector<Shape> shapes;  // Of each pass's output.
+  SizedPlan sized;
   std::vector<Sweep> sweeps;  // In the order in which they run.
   std::vector<int> sweep_of;  // For each pass.
   std::size_t scratch_bytes = 0;
 };
 
-// What a pass reads, each once.
-std::vector<Value> OperandsOf(const Pass& pass);
+// A tile of this size in the middle of an image.
+constexpr Rect InMiddle(const Rect& tile, const Shape& image) {
+  return {(image.width - tile.width) / 2, (image.height - tile.height) / 2, tile.width,
+          tile.height};
+}
 
 }  // namespace sluice::cpu

@@ -48,19 +48,17 @@ void Narrow(const float* values, std::size_t count, std::byte* bytes) {
   if (x < count) hn::StoreN(Rounded<T>(floats), narrow, samples + x, count - x);
 }
 
-// With its kind fixed, the compiler turns the one definition of an operation into vector code.
-template <int kKind = 0>
-HWY_FLATTEN void ApplyKind(Pointwise operation, const float* HWY_RESTRICT a,
-                           const float* HWY_RESTRICT b, std::size_t count,
-                           float* HWY_RESTRICT out) {
-  constexpr auto kFixed = static_cast<Pointwise::Kind>(kKind);
-  if constexpr (kFixed != Pointwise::Kind::kStoreMissing) {
-    if (operation.kind != kFixed) return ApplyKind<kKind + 1>(operation, a, b, count, out);
-    operation.kind = kFixed;
+// The compiler turns the one definition of each function into vector code. std::visit would call
+// it from code that is not built for this instruction set.
+template <std::size_t kIndex = 0>
+HWY_FLATTEN void ApplyFunction(const point::Function& function, const float* HWY_RESTRICT a,
+                               const float* HWY_RESTRICT b, std::size_t count,
+                               float* HWY_RESTRICT out) {
+  if constexpr (kIndex + 1 < std::variant_size_v<point::Function>) {
+    if (function.index() != kIndex) return ApplyFunction<kIndex + 1>(function, a, b, count, out);
   }
-  operation.kept_channel = kNoChannel;
-  const auto root = [](float square) { return std::sqrt(square); };
-  for (std::size_t x = 0; x < count; ++x) out[x] = operation.Apply(a[x], b[x], 0, root);
+  const auto apply = std::get<kIndex>(function);
+  for (std::size_t x = 0; x < count; ++x) out[x] = apply(a[x], b[x]);
 }
 
 }  // namespace
@@ -103,9 +101,11 @@ void CombineHere(float* values, float gain, const float* input, float input_gain
   }
 }
 
-void ApplyToEachHere(const Pointwise& operation, const float* a, const float* b, std::size_t count,
-                     float* out) {
-  ApplyKind(operation, a, b, count, out);
+void ApplyToEachHere(const point::Function& function, bool absolute, const float* a, const float* b,
+                     std::size_t count, float* out) {
+  ApplyFunction(function, a, b, count, out);
+  if (!absolute) return;
+  for (std::size_t x = 0; x < count; ++x) out[x] = Magnitude(out[x]);
 }
 
 bool AllWithinHere(const float* values, std::size_t count, float limit) {
@@ -154,9 +154,9 @@ void Combine(float* values, float gain, const float* input, float input_gain, fl
   HWY_DYNAMIC_DISPATCH(CombineHere)(values, gain, input, input_gain, offset, count);
 }
 
-void ApplyToEach(const Pointwise& operation, const float* a, const float* b, std::size_t count,
-                 float* out) {
-  HWY_DYNAMIC_DISPATCH(ApplyToEachHere)(operation, a, b, count, out);
+void ApplyToEach(const point::Function& function, bool absolute, const float* a, const float* b,
+                 std::size_t count, float* out) {
+  HWY_DYNAMIC_DISPATCH(ApplyToEachHere)(function, absolute, a, b, count, out);
 }
 
 bool AllWithin(const float* values, std::size_t count, float limit) {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/plan/operations.h"
+#include "common/plan/point_functions.h"
 
 // Loops over a row of samples, built for each instruction set and chosen at run time.
 namespace sluice::cpu {
@@ -22,9 +22,9 @@ void FromFloat(const float* values, std::size_t count, SampleType type, std::byt
 void Combine(float* values, float gain, const float* input, float input_gain, float offset,
              std::size_t count);
 
-// out = operation(a, b), also in the channel that it keeps. `out` overlaps neither.
-void ApplyToEach(const Pointwise& operation, const float* a, const float* b, std::size_t count,
-                 float* out);
+// out = function(a, b), or its absolute value. `out` overlaps neither input.
+void ApplyToEach(const point::Function& function, bool absolute, const float* a, const float* b,
+                 std::size_t count, float* out);
 
 // Whether no value is NaN, or further than `limit` from zero.
 bool AllWithin(const float* values, std::size_t count, float limit);

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "kernels/backend.h"
-#include "kernels/cpu/passes.h"
+#include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/schedule.h"
+#include "kernels/work.h"
 
 namespace sluice::cpu {
 
@@ -14,11 +14,11 @@ class SweepRunner {
   SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep,
               PreparedTaps& prepared);
 
-  // Writes one tile of the sweep's last pass, unless the work is abandoned. Thread-safe.
-  void Run(const Tile& tile) const;
+  // Writes one tile of the sweep's last pass, unless the work is cancelled. Thread-safe.
+  void Run(const Rect& tile) const;
 
   // About what a thread allocates for that, at most.
-  static std::size_t Bytes(const Plan& plan, const Schedule& schedule, const Sweep& sweep);
+  static std::size_t Bytes(const Schedule& schedule, const Sweep& sweep);
 
  private:
   [[nodiscard]] Target Stored(Value value) const;

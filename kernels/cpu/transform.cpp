@@ -72,7 +72,7 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
   if (kernel.separable() || correlation.direct || correlation.sampling.premultiply) return {};
   const int tile_height = std::min(shape.height, std::max(8 * kernel.height(), 256));
   const double transforms =
-      2.0 * shape.height + (PartsOf(shape.height, tile_height) + 1.0) * kernel.height();
+      2.0 * shape.height + (DivideUp(shape.height, tile_height) + 1.0) * kernel.height();
   const double lanes = FloatLanes();
 
   std::optional<TransformSize> best;
@@ -83,7 +83,7 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
     if (tile_width <= 0) continue;
     const std::size_t floats = std::size_t{2} * length;
     const double sums = static_cast<double>(floats) / lanes * kernel.height() * shape.height;
-    const double cost = PartsOf(shape.width, tile_width) *
+    const double cost = DivideUp(shape.width, tile_width) *
                         (transforms * TransformCost(floats) + sums * kRowOfTapsCost);
     const std::size_t bytes = Samples(SpectrumRows(kernel) + kBlockRows, shape) *
                               FloatRows::Pitch(floats) * sizeof(float);
@@ -119,7 +119,7 @@ TransformCorrelator::TransformCorrelator(const Correlation& correlation,
                                          std::max(1.0, correlation.kernel->AbsoluteSum()))),
       spectra_(&spectra) {}
 
-bool TransformCorrelator::TryTransform(const Operands& images, const Tile& tile) const {
+bool TransformCorrelator::TryTransform(const Operands& images, const Rect& tile) const {
   const Kernel& kernel = *correlation_->kernel;
   const Shape& shape = images.input.shape;
   const int channels = shape.channels;
@@ -161,7 +161,7 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Tile& tile)
         inverse(products[row * channels + c], signals[1]);
         halves.Unpack(signals[1], pixels[0] + c);
       }
-      FinishRow(correlation_->finish, images, tile, y + row, pixels[0], pixels[1]);
+      StoreSums(correlation_->epilogue, images, tile, y + row, pixels[0], pixels[1]);
     }
   }
   return true;

@@ -3,15 +3,15 @@
 #include <optional>
 #include <span>
 
-#include "common/plan/operations.h"
-#include "kernels/cpu/correlation.h"
+#include "common/operations/correlation.h"
+#include "kernels/cpu/direct_correlator.h"
 #include "kernels/cpu/rows.h"
 
 namespace sluice::cpu {
 
 struct TransformSize {
   int length = 0;
-  Tile tile;              // The largest that it takes.
+  Rect tile;              // The largest that it takes.
   std::size_t bytes = 0;  // That a thread allocates.
 };
 
@@ -31,12 +31,12 @@ class TransformCorrelator {
   TransformCorrelator(const Correlation& correlation, std::span<const float> columns, int length,
                       const FloatRows& spectra);
 
-  void operator()(const Operands& images, const Tile& tile) const {
+  void operator()(const Operands& images, const Rect& tile) const {
     if (!TryTransform(images, tile)) direct_(images, tile);
   }
 
  private:
-  [[nodiscard]] bool TryTransform(const Operands& images, const Tile& tile) const;
+  [[nodiscard]] bool TryTransform(const Operands& images, const Rect& tile) const;
 
   const Correlation* correlation_;
   DirectCorrelator direct_;

@@ -9,7 +9,6 @@ namespace sluice::cuda {
 namespace {
 
 constexpr int kMaxGridY = 65535;
-constexpr std::size_t kImageAlignment = Workspace::kAlignment;
 
 // Uploads each kernel once, and returns where each image's taps are.
 std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& form,
@@ -54,7 +53,7 @@ bool PassBatch::IsStack() const {
     return next.width != one.width || next.height != one.height ||
            next.input - one.input != Step(*this, &PassImage::input) ||
            next.output - one.output != Step(*this, &PassImage::output) ||
-           next.origin - one.origin != Step(*this, &PassImage::origin);
+           next.second_input - one.second_input != Step(*this, &PassImage::second_input);
   };
   return std::ranges::adjacent_find(images, irregular) == images.end();
 }
@@ -72,7 +71,7 @@ Launch ForEachKernel(const PassBatch& batch,
   std::unordered_map<const Kernel*, std::size_t> places;
   for (const PassImage& image : batch.images) {
     const auto [place, added] = places.emplace(image.kernel, parts.size());
-    if (added) parts.push_back({batch.settings});
+    if (added) parts.push_back({batch.settings, batch.implementation});
     parts[place->second].images.push_back(image);
   }
   std::vector<Launch> launches(parts.size());
@@ -93,8 +92,8 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
   std::vector<DeviceImage> table;
   for (const PassImage& image : batch.images) {
     const int across = DivideUp(image.width, tile.width);
-    table.push_back({image.input, image.output, image.origin, taps[table.size()], image.width,
-                     image.height, MakeDivisor(across), device.tiles, image.spoiled});
+    table.push_back({image.input, image.output, image.second_input, taps[table.size()], image.width,
+                     image.height, MakeDivisor(across), device.tiles});
     device.tiles += across * DivideUp(image.height, tile.height);
   }
   device.images = workspace.Upload(table);
@@ -104,7 +103,7 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
   device.tiles_in_image = MakeDivisor(device.tiles / device.image_count);
   device.input_step = Step(batch, &PassImage::input);
   device.output_step = Step(batch, &PassImage::output);
-  device.origin_step = Step(batch, &PassImage::origin);
+  device.second_input_step = Step(batch, &PassImage::second_input);
   while (device.search_stride * 32 < device.image_count) device.search_stride *= 32;
   if (const Kernel* kernel = batch.images.front().kernel) {
     device.kernel_width = kernel->width();
@@ -113,30 +112,6 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
     device.anchor_y = kernel->anchor_y();
   }
   return device;
-}
-
-std::vector<std::byte*> AllocateImages(const std::vector<Shape>& shapes, Workspace& workspace) {
-  const auto room = [](const Shape& shape) {
-    return (shape.bytes() + kImageAlignment - 1) / kImageAlignment * kImageAlignment;
-  };
-  std::size_t total = 0;
-  for (const Shape& shape : shapes) total += room(shape);
-  std::byte* next = workspace.Allocate(total);
-  std::vector<std::byte*> images;
-  for (const Shape& shape : shapes) {
-    images.push_back(next);
-    next += room(shape);
-  }
-  return images;
-}
-
-std::vector<std::byte*> AllocateFloatImages(const PassBatch& batch, Workspace& workspace) {
-  std::vector<Shape> shapes;
-  shapes.reserve(batch.images.size());
-  for (const PassImage& image : batch.images) {
-    shapes.push_back({image.width, image.height, batch.settings.channels, SampleType::kF32});
-  }
-  return AllocateImages(shapes, workspace);
 }
 
 }  // namespace sluice::cuda

@@ -4,13 +4,28 @@
 
 #include <cstddef>
 #include <functional>
+#include <string_view>
 #include <vector>
 
-#include "common/plan/operations.h"
-#include "kernels/cuda/runtime.h"
+#include "common/base/arithmetic.h"
+#include "common/plan/epilogue.h"
+#include "common/plan/kernel.h"
+#include "common/plan/operation.h"
+#include "kernels/cuda/runtime/workspace.h"
 
 // One pass over a batch of images of any sizes: as the host describes it, and as a kernel sees it.
 namespace sluice::cuda {
+
+// The implementation with which the back end chooses the kernels.
+constexpr std::string_view kAutomatic = "auto";
+
+// Of an image's first byte, for the kernels' 16-byte loads.
+constexpr std::size_t kLeastAlignment = 16;
+
+// What an image takes where several lie in one allocation.
+constexpr std::size_t AlignedBytes(const Shape& shape) {
+  return RoundUp(shape.bytes(), Workspace::kAlignment);
+}
 
 struct Extent {
   int width = 0;
@@ -20,34 +35,34 @@ struct Extent {
 struct PassImage {
   const std::byte* input = nullptr;
   std::byte* output = nullptr;
-  // The pass's second, which Finish calls the input. It stays that in a second launch.
-  const std::byte* origin = nullptr;
+  // For a correlation, the input of its epilogue. In a second launch that is the first one's input.
+  const std::byte* second_input = nullptr;
   int width = 0;  // Of the output.
   int height = 0;
   const Kernel* kernel = nullptr;
-  int* spoiled = nullptr;  // On the device: set where a transform cannot filter this image.
-  Extent input_size;
+  int* non_finite = nullptr;  // On the device: set where a transform cannot filter this image.
+  InputShapes inputs;
 };
 
 // What is the same for every image.
 struct PassSettings {
-  int channels = 1;
+  int channels = 1;  // Of the input.
   SampleType input_type = SampleType::kF32;
   SampleType output_type = SampleType::kF32;
-  SampleType origin_type = SampleType::kF32;
+  SampleType second_input_type = SampleType::kF32;
   Border border = Border::kMirror;
   bool premultiply = false;
-  bool direct = false;
-  bool only_spoiled = false;  // For PrepareGeneralRegister: leave the other images alone.
   // A constant border as it is read, which differs in the last channel when that is alpha.
   float outside = 0;
   float outside_last_channel = 0;
-  Finish finish;
+  Epilogue epilogue;
 };
 
-// Pixels are on the device, each image aligned to 16 bytes. The kernels are of one geometry.
+// Pixels are on the device, without padding and at kLeastAlignment. The kernels are of one
+// geometry.
 struct PassBatch {
   PassSettings settings;
+  std::string_view implementation = kAutomatic;
   std::vector<PassImage> images;
 
   [[nodiscard]] const Kernel& kernel() const { return *images.front().kernel; }
@@ -57,8 +72,11 @@ struct PassBatch {
 };
 
 // Queues work whose tables and memory are ready. It may be called many times, until the workspace
-// that it was prepared in is released.
+// that it was prepared in ends.
 using Launch = std::function<void()>;
+
+// Uploads what a pass needs, and returns its launch. It keeps nothing of `batch`.
+using Prepare = Launch(const PassBatch& batch, Workspace& workspace);
 
 Launch InOrder(std::vector<Launch> launches);
 
@@ -76,13 +94,12 @@ struct Divisor {
 struct alignas(16) DeviceImage {
   const std::byte* input;
   std::byte* output;
-  const std::byte* origin;
+  const std::byte* second_input;
   const float* taps;  // In the form that the kernel asked for, aligned to 16 bytes.
   int width;
   int height;
   Divisor tiles_across;
   int first_tile;
-  int* spoiled;
 };
 
 // A kernel's first argument. The grid has a block for each channel (x) of each tile (y and z).
@@ -97,7 +114,7 @@ struct DeviceBatch : PassSettings {
   Divisor tiles_in_image{};
   unsigned input_step = 0;  // In bytes.
   unsigned output_step = 0;
-  unsigned origin_step = 0;
+  unsigned second_input_step = 0;
   int kernel_width = 0;
   int kernel_height = 0;
   int anchor_x = 0;
@@ -111,14 +128,5 @@ using TapsForm = std::function<std::vector<float>(const Kernel&)>;
 // Cuts the images into tiles, and uploads their table and, where there is a `form`, their taps.
 DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspace,
                         const TapsForm& form = nullptr);
-
-// Device memory for images of these shapes, in one piece.
-std::vector<std::byte*> AllocateImages(const std::vector<Shape>& shapes, Workspace& workspace);
-
-// An f32 image for each of the batch's.
-std::vector<std::byte*> AllocateFloatImages(const PassBatch& batch, Workspace& workspace);
-
-constexpr int DivideUp(int value, int divisor) { return (value + divisor - 1) / divisor; }
-constexpr int RoundUp(int value, int multiple) { return DivideUp(value, multiple) * multiple; }
 
 }  // namespace sluice::cuda

@@ -1,10 +1,11 @@
+#include "kernels/cuda/cuda_backend.h"
+
 #include <array>
 #include <format>
 
-#include "kernels/backend.h"
 #include "kernels/cuda/lane.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/selection.h"
+#include "kernels/cuda/linear/selection.h"
+#include "kernels/cuda/runtime/runtime.h"
 
 namespace sluice {
 namespace cuda {
@@ -31,23 +32,23 @@ class CudaBackend final : public Backend {
     return ImplementationNames();
   }
   [[nodiscard]] bool Offers(const std::string& implementation) const override {
-    return IsImplementation(implementation);
+    return implementation == kAutomatic || FindImplementation(implementation) != nullptr;
   }
   // One each for upload, kernel and download, and as many that hand results on or are made ready.
   [[nodiscard]] int preferred_lanes() const override { return 6; }
 
   void Check(const Plan& plan) const override {
-    if (plan.implementation == "auto") return;
+    if (plan.implementation == kAutomatic) return;
     for (const Pass& pass : plan.passes) {
       if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-        Named(plan.implementation, *correlation);
+        Named(plan.implementation, *correlation, target_);
       }
     }
   }
 
-  [[nodiscard]] std::size_t ScratchBytes(const Plan& /*plan*/,
-                                         const Shape& /*input*/) const override {
-    return 0;
+  [[nodiscard]] WorkingMemory MemoryFor(const Work& work) const override {
+    // It takes cuFFT to be there, which errs on the safe side and spares the caller the loading.
+    return {.device_bytes = LaneBytes(work, options_, {target_.sm, target_.shared_bytes})};
   }
   [[nodiscard]] bool pins() const override { return true; }
   [[nodiscard]] std::shared_ptr<void> Pin(std::span<std::byte> memory) const override {
@@ -76,16 +77,16 @@ class CudaBackend final : public Backend {
   // A GPU that is there may still be unusable: taken, full, or not one that this build has code
   // for.
   void TryOut() {
-    const Plan plan{
-        .implementation = "naive",
-        .steps = 1,
-        .passes = {{0, SampleType::kU8, Correlation{std::make_shared<Kernel>(Taps{1, 1, {1}})}}}};
+    Plan plan{.implementation = std::string(kAutomatic), .steps = 1};
+    plan.Append(Pointwise{}, kInput, kInput);
+    plan.passes.back().output_type = SampleType::kU8;
     std::array<std::byte, 2> pixels{};
     const Work work{&plan, {pixels.data(), {1, 1}}, {&pixels[1], {1, 1}}};
     try {
       UseDevice(options_.device);
       commons_ = std::make_unique<LaneCommons>();
-      MakeLane()->Run({&work, 1});
+      target_ = CurrentTarget();
+      MakeLane()->Run({&work, 1}, Backlog::kNone);
     } catch (const Error& error) {
       throw Error(Reason::kDeviceFault, std::format("cannot use {}: {}", device(), error.what()));
     }
@@ -93,6 +94,7 @@ class CudaBackend final : public Backend {
 
   CudaOptions options_;
   cudaDeviceProp properties_{};
+  Target target_;
   std::unique_ptr<LaneCommons> commons_;
 };
 

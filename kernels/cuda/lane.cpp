@@ -4,16 +4,17 @@
 #include <optional>
 #include <utility>
 
-#include "kernels/bands.h"
-#include "kernels/cuda/program.h"
-#include "kernels/cuda/timeline.h"
+#include "kernels/cuda/enqueue.h"
+#include "kernels/cuda/linear/selection.h"
+#include "kernels/cuda/staging.h"
+#include "kernels/strips.h"
 
 namespace sluice::cuda {
 namespace {
 
 // Waking from sleep costs 0.1 ms. That matters to a lone image, but not once the lanes overlap.
 constexpr std::chrono::microseconds kPollingAlone{1000};
-constexpr std::chrono::microseconds kPollingLastBands{2000};
+constexpr std::chrono::microseconds kPollingLastStrips{2000};
 constexpr std::chrono::microseconds kNoPolling{0};
 
 // Other lanes cannot hide the copies of an image past this, and must not queue behind its upload.
@@ -21,81 +22,102 @@ constexpr std::size_t kHugeBytes = std::size_t{64} << 20;
 
 bool IsHuge(const Work& work) { return work.input.shape.bytes() > kHugeBytes; }
 
+bool AllowsStrips(const Work& work) {
+  const auto whole_on_host = [](const ConstImageView& view) {
+    return view.space == MemorySpace::kHost && view.packed();
+  };
+  const Implementation* named = FindImplementation(work.plan->implementation);
+  return whole_on_host(work.input) && whole_on_host(work.output) &&
+         (named == nullptr || named->allows_strips);
+}
+
+// Enqueue does the filtering. A lane adds what a server needs: uploads in a stream of their own,
+// strips, and the time of each stage.
 class CudaLane final : public Lane {
  public:
   CudaLane(const CudaOptions& options, LaneCommons& commons)
       : options_(options), commons_(commons), timeline_(options.device, commons.clock) {}
 
-  BatchOutcome Run(std::span<const Work> batch) override {
+  BatchOutcome Run(std::span<const Work> batch, Backlog backlog) override {
+    CheckBatch(batch);
     UseDevice(options_.device);
-    ++commons_.busy_lanes;
+    const Busy busy(*this);
+    Workspace workspace(stream_.get(), allocator_);
     try {
       timeline_.Clear();
-      const std::vector<Band> bands = BandsOf(batch);
-      BatchOutcome outcome = bands.size() > 1 ? FilterInBands(batch.front(), bands) : Filter(batch);
-      Release();
-      return outcome;
+      const std::vector<RowStrip> strips = StripsOf(batch, backlog);
+      if (strips.size() < 2) return Filter(batch, workspace);
+      return FilterInStrips(batch.front(), strips, backlog, workspace);
     } catch (...) {
       commons_.uploads.Drain();  // No copy may still be touching the images.
       if (huge_uploads_) huge_uploads_->Drain();
-      if (band_downloads_) band_downloads_->Drain();
-      Release();
+      if (strip_downloads_) strip_downloads_->Drain();
       throw;
     }
   }
 
  private:
+  // Counts the lane as busy. Its end waits for the lane's stream, which lets the pool shrink.
+  class Busy {
+   public:
+    explicit Busy(CudaLane& lane) : lane_(lane) { ++lane_.commons_.busy_lanes; }
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+    ~Busy() {
+      lane_.stream_.Drain();
+      --lane_.commons_.busy_lanes;
+    }
+
+   private:
+    CudaLane& lane_;
+  };
+
   [[nodiscard]] bool IsAlone() const { return commons_.busy_lanes == 1; }
 
-  // For the ends of a run of images. Between them other lanes fill the gaps, and whole images copy
-  // faster than bands.
-  [[nodiscard]] std::vector<Band> BandsOf(std::span<const Work> batch) const {
+  // Strips are for the ends of a run of images. Between them other lanes fill the gaps, and whole
+  // images copy faster than strips.
+  [[nodiscard]] std::vector<RowStrip> StripsOf(std::span<const Work> batch, Backlog backlog) const {
     const Work& work = batch.front();
-    // A texture needs more alignment than a band has, and a named `fft` judges a whole image.
-    const std::string& name = work.plan->implementation;
-    if (batch.size() > 1 || work.input_on_device || work.output_on_device ||
-        name.starts_with("texture") || name == "fft" ||
-        !(IsAlone() || work.last_in_line || IsHuge(work))) {
-      return {};
-    }
-    return SplitIntoBands(*work.plan, work.input.shape, options_.band_bytes);
+    const bool pay = IsAlone() || backlog == Backlog::kNone || IsHuge(work);
+    if (batch.size() > 1 || !pay || !AllowsStrips(work)) return {};
+    return SplitIntoStrips(*work.plan, work.input.shape, options_.strip_bytes);
   }
 
-  BatchOutcome Filter(std::span<const Work> batch) {
-    const Placement placement(batch, workspace_);
+  BatchOutcome Filter(std::span<const Work> batch, Workspace& workspace) {
+    const Staging staging(batch, workspace);
     const Event* arrived = nullptr;
-    if (!std::ranges::all_of(batch, &Work::input_on_device)) {
+    if (staging.copies_inputs()) {
       Upload(batch.front(), [&](cudaStream_t stream) {
-        arrived = &timeline_.Add(Stage::kUpload, stream, [&] { placement.Upload(stream); });
+        arrived = &timeline_.Add(Stage::kUpload, stream, [&] { staging.CopyInputs(stream); });
       });
     }
-    const Program program(placement, workspace_);  // Made while the images arrive.
-    cudaStream_t stream = workspace_.stream();
-    if (arrived != nullptr) arrived->MakeWait(stream);
-    timeline_.Add(Stage::kKernel, stream, [&] { program.Run(); });
-    if (!std::ranges::all_of(batch, &Work::output_on_device)) {
-      timeline_.Add(Stage::kDownload, stream, [&] { placement.Download(stream); });
+    cudaStream_t stream = stream_.get();
+    // Its tables are made while the images arrive.
+    Enqueued queued = Enqueue(staging.staged(), stream, allocator_, [&](const Launch& launch) {
+      if (arrived != nullptr) arrived->MakeWait(stream);
+      timeline_.Add(Stage::kKernel, stream, launch);
+    });
+    if (staging.copies_outputs()) {
+      timeline_.Add(Stage::kDownload, stream, [&] { staging.CopyOutputs(stream); });
     }
     std::vector<Span> spans = timeline_.Finish(IsAlone() ? kPollingAlone : kNoPolling);
-    BatchOutcome outcome = program.Outcome();
-    outcome.spans = std::move(spans);
-    return outcome;
+    return {std::move(queued.implementations), std::move(spans), queued.Failures()};
   }
 
-  // The input stays whole on the device. While one band is filtered, the next arrives and the one
+  // The input stays whole on the device. While one strip is filtered, the next arrives and the one
   // before leaves.
-  BatchOutcome FilterInBands(const Work& image, std::span<const Band> bands) {
-    if (!band_downloads_) band_downloads_.emplace();
-    cudaStream_t downloads = band_downloads_->get();
-    const Shape& shape = image.input.shape;
-    const std::size_t input_row = shape.bytes() / shape.height;
-    const std::size_t output_row = image.output.shape.bytes() / shape.height;
-    std::byte* input = workspace_.Allocate(shape.bytes());
+  BatchOutcome FilterInStrips(const Work& image, std::span<const RowStrip> strips, Backlog backlog,
+                              Workspace& workspace) {
+    if (!strip_downloads_) strip_downloads_.emplace();
+    cudaStream_t downloads = strip_downloads_->get();
+    const std::size_t input_row = image.input.shape.row_bytes();
+    const std::size_t output_row = image.output.shape.row_bytes();
+    std::byte* input = workspace.Allocate(image.input.shape.bytes());
     std::vector<const Event*> arrivals;
     Upload(image, [&](cudaStream_t stream) {
       std::size_t uploaded = 0;
-      for (const Band& band : bands) {
-        const std::size_t from = std::exchange(uploaded, band.bottom * input_row);
+      for (const RowStrip& strip : strips) {
+        const std::size_t from = std::exchange(uploaded, strip.bottom * input_row);
         arrivals.push_back(&timeline_.Add(Stage::kUpload, stream, [&] {
           Copy(input + from, image.input.data + from, uploaded - from, stream);
         }));
@@ -104,34 +126,33 @@ class CudaLane final : public Lane {
 
     BatchOutcome outcome;
     auto arrived = arrivals.begin();
-    for (const Band& band : bands) {
-      const Shape rows{shape.width, band.bottom - band.top, shape.channels, shape.type};
-      const Work part{.plan = image.plan,
-                      .input = {input + band.top * input_row, rows},
-                      .output = {.shape = image.plan->OutputShape(rows)},
-                      .input_on_device = true};
-      const Placement placement({&part, 1}, workspace_);
-      const Program program(placement, workspace_);
-      (*arrived++)->MakeWait(workspace_.stream());
-      timeline_.Add(Stage::kKernel, workspace_.stream(), [&] { program.Run(); })
-          .MakeWait(downloads);
-      outcome = program.Outcome();
-
-      timeline_.Add(Stage::kDownload, downloads, [&] {
-        Copy(image.output.data + band.first * output_row,
-             placement.outputs().front() + (band.first - band.top) * output_row,
-             (band.last - band.first) * output_row, downloads);
-      });
+    for (const RowStrip& strip : strips) {
+      Work part = image;
+      part.input.shape.height = part.output.shape.height = strip.bottom - strip.top;
+      part.input.space = part.output.space = MemorySpace::kDevice;
+      part.input.data = input + strip.top * input_row;
+      part.output.data = workspace.Allocate(part.output.shape.bytes());
+      const auto between_copies = [&](const Launch& launch) {
+        (*arrived++)->MakeWait(stream_.get());
+        timeline_.Add(Stage::kKernel, stream_.get(), launch).MakeWait(downloads);
+        timeline_.Add(Stage::kDownload, downloads, [&] {
+          Copy(image.output.data + strip.first * output_row,
+               part.output.data + (strip.first - strip.top) * output_row,
+               (strip.last - strip.first) * output_row, downloads);
+        });
+      };
+      outcome.implementations =
+          Enqueue({&part, 1}, stream_.get(), allocator_, between_copies).implementations;
     }
-    outcome.spans =
-        timeline_.Finish(image.last_in_line || IsAlone() ? kPollingLastBands : kNoPolling);
+    const bool last = backlog == Backlog::kNone || IsAlone();
+    outcome.spans = timeline_.Finish(last ? kPollingLastStrips : kNoPolling);
     return outcome;
   }
 
   // Gives `queue` a stream to itself, which may write to all that is allocated so far. `first` is
   // the batch's first image.
   void Upload(const Work& first, const std::function<void(cudaStream_t)>& queue) {
-    allocated_.Record(workspace_.stream());
+    allocated_.Record(stream_.get());
     std::unique_lock lock(commons_.uploads_mutex, std::defer_lock);
     const Stream* stream = &commons_.uploads;
     if (IsHuge(first)) {
@@ -143,22 +164,25 @@ class CudaLane final : public Lane {
     queue(stream->get());
   }
 
-  void Release() noexcept {
-    workspace_.Release();
-    --commons_.busy_lanes;
-  }
-
   CudaOptions options_;
   LaneCommons& commons_;
-  Workspace workspace_;
+  PoolAllocator allocator_;
+  Stream stream_;
   Timeline timeline_;
   Event allocated_;
   // Made when first needed, as the GPU has few queues for all streams to share.
   std::optional<Stream> huge_uploads_;
-  std::optional<Stream> band_downloads_;
+  std::optional<Stream> strip_downloads_;
 };
 
 }  // namespace
+
+std::size_t LaneBytes(const Work& work, const CudaOptions& options, const Target& target) {
+  // The outputs of all strips, each with the rows that it shares, are kept until the last is done.
+  const bool may_be_cut = AllowsStrips(work) && work.input.shape.bytes() / options.strip_bytes >= 2;
+  return DeviceBytes(work, target) +
+         (may_be_cut ? work.output.shape.bytes() / kStripRowsForEachSharedRow : 0);
+}
 
 std::unique_ptr<Lane> MakeLane(const CudaOptions& options, LaneCommons& commons) {
   UseDevice(options.device);

@@ -4,8 +4,9 @@
 #include <memory>
 #include <mutex>
 
-#include "kernels/backend.h"
-#include "kernels/cuda/timeline.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/runtime/timeline.h"
+#include "kernels/cuda/target.h"
 
 namespace sluice::cuda {
 
@@ -17,6 +18,9 @@ struct LaneCommons {
   Stream uploads;
   DeviceClock clock;
 };
+
+// About the most that a lane allocates for this image alone.
+std::size_t LaneBytes(const Work& work, const CudaOptions& options, const Target& target);
 
 // `commons` must outlive the lane.
 std::unique_ptr<Lane> MakeLane(const CudaOptions& options, LaneCommons& commons);

@@ -5,7 +5,7 @@
 #include <utility>
 
 // The choices that set the speed, all made for an H100; docs/kernels.md has the times. Estimated
-// rather than measured: kTallestShortColumn, kLargestDirectRankOne, kLeastFftProducts, and the
+// rather than measured: kTallestShortColumn, kLargestDirectRankOne, and the
 // limits on fusion other than kLargestFusedDense.
 namespace sluice::cuda {
 
@@ -27,7 +27,7 @@ constexpr int RunBlocks(bool sums_in_parts) { return sums_in_parts ? 5 : 8; }
 constexpr int kTallestShortColumn = 7;
 
 // The squares that gain from the tensor memory accelerator.
-using TensorSizes = std::integer_sequence<int, 7, 9, 11, 13, 15, 17, 19, 21>;
+using TmaSizes = std::integer_sequence<int, 7, 9, 11, 13, 15, 17, 19, 21>;
 
 // The squares for which u8 is faster as bytes than as float planes.
 using ByteSizes = std::integer_sequence<int, 3, 5, 7>;
@@ -46,12 +46,9 @@ using SeparableSizes =
     std::integer_sequence<int, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33>;
 constexpr RegisterTiling kSeparableTiling{4, 8, 1, 5};
 
-// What `auto` chooses by.
+// `auto` runs a kernel of rank one by its factors where both its sides are longer than this, unless
+// the form for bytes is cheaper. linear/costs.cpp has the rest of its choice.
 constexpr int kLargestDirectRankOne = 3;
-constexpr int kLargestDirectRankOneBytes = 7;
-constexpr int kLeastRunningSumTaps = 180;  // Width plus height.
-constexpr std::size_t kLeastFftTaps = 26 * 26;
-constexpr double kLeastFftProducts = 4e9;  // For each set of taps; below, launches cost more.
 
 // What is fused. Beyond these, the rim that a block computes in vain costs more than it saves.
 constexpr int kLargestFusedDense = 5;

@@ -43,7 +43,7 @@ BatchOutcome RunStack(Lane& lane, const Job& job, Work work) {
     work.plan = page.plan.get();
     work.input = page.input;
     work.output = page.output;
-    BatchOutcome one = lane.Run({&work, 1});
+    BatchOutcome one = lane.Run({&work, 1}, Backlog::kSome);
     for (const Span& span : one.spans) {
       const auto same = std::ranges::find(all.spans, span.stage, &Span::stage);
       if (same == all.spans.end()) {
@@ -54,7 +54,7 @@ BatchOutcome RunStack(Lane& lane, const Job& job, Work work) {
     }
     if (all.implementations.empty()) all.implementations = std::move(one.implementations);
     all.failures = std::move(one.failures);
-    if (!all.failures.empty() || work.abandoned()) break;
+    if (!all.failures.empty() || work.cancelled()) break;
   }
   return all;
 }
@@ -104,17 +104,15 @@ void Engine::Run(int lane, std::span<const JobPtr> batch) {
                     .input = job->input.view(),
                     .output = job->output.view(),
                     .scratch = job->scratch,
-                    .input_on_device = job->input.place == Place::kDevice,
-                    .output_on_device = job->output.place == Place::kDevice,
-                    .abandoned = [&job] { return job->recipient.expired(); }});
+                    .cancelled = [&job] { return job->recipient.expired(); }});
   }
-  work.back().last_in_line = batcher_.empty();
+  const Backlog backlog = batcher_.empty() ? Backlog::kNone : Backlog::kSome;
   Clock::time_point start = Clock::now();
   BatchOutcome outcome;
   Status status;
   try {
     const Job& first = *batch.front();
-    outcome = first.stack.empty() ? lanes_[lane]->Run(work)
+    outcome = first.stack.empty() ? lanes_[lane]->Run(work, backlog)
                                   : RunStack(*lanes_[lane], first, work.front());
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();

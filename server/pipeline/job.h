@@ -46,7 +46,9 @@ struct Pixels {
   Place place = Place::kHost;
   std::unique_ptr<std::byte[]> spilled;
 
-  [[nodiscard]] ImageView view() const { return {data, shape}; }
+  [[nodiscard]] ImageView view() const {
+    return {data, shape, 0, place == Place::kDevice ? MemorySpace::kDevice : MemorySpace::kHost};
+  }
 
   // For pixels that the device's codec could not take after all. Does not copy them. The job keeps
   // its device memory, so that budget bounds this too.

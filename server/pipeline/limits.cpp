@@ -5,7 +5,7 @@
 #include <format>
 #include <utility>
 
-#include "common/plan/resampling.h"
+#include "common/plan/sized_plan.h"
 #include "sluice/status.h"
 
 namespace sluice::server {
@@ -23,26 +23,6 @@ constexpr int kMaxChannels = 4096;
   throw Error(reason, std::format("{}; the server's limit is {} ({})", found, limit, flag));
 }
 
-// In double, as the product may be past any integer.
-double Samples(const Shape& shape) { return static_cast<double>(shape.pixels()) * shape.channels; }
-
-// As the slowest back end does it. A comparison counts as a multiply-add.
-double MultiplyAdds(const Pass& pass, const Shape& from, const Shape& to) {
-  if (const auto* resample = std::get_if<Resample>(&pass.operation)) {
-    const auto side = resample->vertical ? &Shape::height : &Shape::width;
-    return Samples(to) * ResamplingTaps::Count(resample->interpolation, from.*side, to.*side);
-  }
-  const Footprint window = pass.Window();
-  const double area = static_cast<double>(window.width) * window.height;
-  if (const Kernel* kernel = pass.kernel()) {
-    const double rows = 1 + (window.height - 1.0) / to.height;  // With the border's.
-    return Samples(to) * (kernel->separable() ? rows * window.width + window.height : area);
-  }
-  // A GPU finds a large median bit by bit.
-  const bool by_bits = std::holds_alternative<Median>(pass.operation);
-  return Samples(to) * area * static_cast<double>(by_bits ? 8 * SampleBytes(from.type) : 1);
-}
-
 }  // namespace
 
 void RefuseBytes(std::string_view what, double bytes, std::size_t limit, std::string_view flag) {
@@ -56,9 +36,9 @@ void Limits::CheckSteps(std::size_t count) const {
               "--max-steps");
 }
 
-void Limits::CheckKernels(const Plan& plan) const {
-  for (const Pass& pass : plan.passes) {
-    const Footprint window = pass.Window();
+void Limits::CheckKernels(std::span<const Pass> passes) const {
+  for (const Pass& pass : passes) {
+    const Rect window = pass.Window().value_or(Rect{});
     if (std::max(window.width, window.height) <= kernel_side) continue;
     RefuseLimit(Reason::kBadStep,
                 std::format("a step's kernel has {}x{} taps", window.width, window.height),
@@ -96,7 +76,7 @@ void Limits::CheckShape(const Shape& shape) const {
         std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
                     size(), kMaxSide, kMaxChannels));
   }
-  const double bytes = Samples(shape) * static_cast<double>(SampleBytes(shape.type));
+  const double bytes = CountSamples(shape) * static_cast<double>(SampleBytes(shape.type));
   if (bytes > static_cast<double>(image_bytes)) {
     RefuseBytes("the image's pixels take", bytes, image_bytes, "--max-image-mib");
   }
@@ -109,13 +89,10 @@ void Limits::CheckStackBytes(std::size_t bytes) const {
 }
 
 void Limits::CheckWork(const Plan& plan, const Shape& shape, double& billions) const {
-  const std::vector<Shape> shapes = plan.Shapes(shape);
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    const Pass& pass = plan.passes[i];
-    if (std::holds_alternative<Resample>(pass.operation))
-      CheckShape(shapes[i].WithType(shape.type));
-    billions += MultiplyAdds(pass, pass.source == kInput ? shape : shapes[pass.source], shapes[i]) /
-                kBillion;
+  const SizedPlan sized(plan, shape);
+  for (Value pass = 0; pass <= plan.result(); ++pass) {
+    CheckShape(sized.ShapeOf(pass).WithType(shape.type));
+    billions += sized.CostOf(pass).multiply_adds / kBillion;
   }
   if (billions <= work) return;
   RefuseLimit(

@@ -24,7 +24,7 @@ struct Limits {
   int work = 50'000;  // Billions of multiply-adds.
 
   void CheckSteps(std::size_t count) const;
-  void CheckKernels(const Plan& plan) const;
+  void CheckKernels(std::span<const Pass> passes) const;
   void CheckFileBytes(std::uint64_t bytes) const;
   void CheckPages(std::size_t count) const;
   void CheckShape(const Shape& shape) const;

@@ -78,7 +78,7 @@ ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& op
           .output_type =
               codecs::StoredType(job.encoding.format, {1, 1, page.shape.channels, page.shape.type},
                                  options.output_type, page.bands),
-          .turned = page.orientation >= 5,
+          .orientation = page.orientation,
           .nodata = options.nodata ? options.nodata : page.nodata,
           .names_nodata = format == Format::kTiff || format == Format::kFits ||
                           format == Format::kNpy || format == Format::kRaw};
@@ -121,11 +121,13 @@ std::size_t Room(const Shape& shape) { return Budget::WholeGrains(shape.bytes())
 // What is in host memory wherever the input and the output are: further pages, and scratch.
 std::size_t HostOnlyBytes(const Job& job) {
   const Backend& backend = job.engine->backend();
-  std::size_t scratch = backend.ScratchBytes(*job.plan, job.input.shape);
+  std::size_t scratch =
+      backend.MemoryFor({job.plan.get(), job.input.view(), job.output.view()}).scratch_bytes;
   std::size_t pages = 0;
   for (std::size_t i = 1; i < job.stack.size(); ++i) {
     const StackPage& page = job.stack[i];
-    scratch = std::max(scratch, backend.ScratchBytes(*page.plan, page.input.shape));
+    scratch = std::max(scratch,
+                       backend.MemoryFor({page.plan.get(), page.input, page.output}).scratch_bytes);
     pages += Room(page.input.shape) + Room(page.output.shape);
   }
   return pages + scratch;
@@ -136,7 +138,7 @@ std::size_t HostOnlyBytes(const Job& job) {
 CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
   CheckEncoding(recipe.encoding, recipe.options);
   auto chain = std::make_shared<const Chain>(std::move(recipe.steps), std::move(recipe.options));
-  pipeline.limits().CheckKernels(*chain->WidestPlan());
+  pipeline.limits().CheckKernels(chain->WidestPlan()->passes);
   Engine& engine = pipeline.EngineFor(*chain);
   return {std::move(chain), recipe.encoding, &engine};
 }

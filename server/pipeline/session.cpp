@@ -39,7 +39,7 @@ std::size_t TapBytes(const Chain& chain) {
   for (const Step& step : chain.steps()) {
     taps += 2 * (step.taps ? step.taps->values.size() : step.text.size() / 2);
   }
-  for (const Kernel* kernel : KernelsOf(*chain.WidestPlan())) {
+  for (const Kernel* kernel : KernelsOf(chain.WidestPlan()->passes)) {
     taps += 2 * (kernel->row().size() + kernel->column().size());
   }
   return taps * sizeof(float) + 2 * chain.WidestPlan()->passes.size() * sizeof(Pass);

@@ -10,6 +10,7 @@
 
 #include "client/region.h"
 #include "client/room_sizer.h"
+#include "kernels/cpu/cpu_backend.h"
 #include "server/rpc/rpc_server.h"
 #include "sluice/client.h"
 #include "tests/client/fake_server.h"

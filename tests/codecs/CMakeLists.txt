@@ -13,4 +13,4 @@ sluice_add_gtest(codecs_test
     support.cpp
     vetting_test.cpp
     writing_test.cpp
-  LIBRARIES sluice_kernels sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+  LIBRARIES sluice_cuda sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

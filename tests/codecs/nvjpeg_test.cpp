@@ -1,8 +1,8 @@
 // Both of nvJPEG's decoders, and its encoder, against libjpeg.
 
 #include "codecs/device_jpeg.h"
-#include "kernels/backend.h"
 #include "tests/codecs/foreign_files.h"
+#include "tests/gpu.h"
 
 namespace sluice::codecs {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::size_t kSlotBytes = std::size_t{1} << 20;
 class Nvjpeg : public testing::TestWithParam<bool> {
  protected:
   void SetUp() override {
-    if (const Status found = Outcome(CountCudaDevices); !found.ok()) GTEST_SKIP() << found.message;
+    SKIP_WITHOUT_GPU();
     jpeg = MakeNvjpeg({.hardware = GetParam()});
     arena_ = jpeg->Allocate(64 * kSlotBytes);
   }

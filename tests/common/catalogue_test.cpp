@@ -22,14 +22,16 @@ using testing::StartsWith;
 struct FirstPass {
   Kernel kernel{{1}, {1}};
   Sampling sampling;
-  Finish finish;
+  Epilogue epilogue;
 };
 
 FirstPass Built(const Step& step, SampleType source = SampleType::kU8) {
-  Plan plan{.kind = {.type = source}};
-  AddStep(plan, step, {});
-  const auto* first = std::get_if<Correlation>(&plan.passes.front().operation);
-  return first != nullptr ? FirstPass{*first->kernel, first->sampling, first->finish} : FirstPass();
+  KernelCache kernels;
+  PlanBuilder builder({.type = source}, "auto", kernels);
+  AddStep(builder, step, {});
+  const auto* first = std::get_if<Correlation>(&builder.plan().passes.front().operation);
+  return first != nullptr ? FirstPass{*first->kernel, first->sampling, first->epilogue}
+                          : FirstPass();
 }
 
 FirstPass Built(const std::string& text, SampleType source = SampleType::kU8) {
@@ -106,9 +108,9 @@ TEST(Catalogue, SobelRisesToTheRightAndDown) {
 TEST(Catalogue, ScaleAppliesToTheWholeOfSharpen) {
   const FirstPass filter = Built("sharpen:sigma=2,amount=0.5,scale=2,offset=7,border=wrap");
   EXPECT_EQ(filter.kernel, Built("gaussian:sigma=2").kernel);
-  EXPECT_EQ(filter.finish.gain, -1);
-  EXPECT_EQ(filter.finish.input_gain, 3);
-  EXPECT_EQ(filter.finish.offset, 7);
+  EXPECT_EQ(filter.epilogue.gain, -1);
+  EXPECT_EQ(filter.epilogue.input_gain, 3);
+  EXPECT_EQ(filter.epilogue.offset, 7);
   EXPECT_EQ(filter.sampling.border, Border::kWrap);
 }
 

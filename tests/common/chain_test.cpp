@@ -67,11 +67,11 @@ TEST(Plan, AStepsBorderOverridesTheChains) {
 
 TEST(Plan, OnlyTheLastStepMapsRangesAndOnlyBetweenU8AndU16) {
   const Plan widened = PlanOf({"box", "box:offset=2"}, {.type = kU8, .output_type = kU16});
-  EXPECT_EQ(CorrelationAt(widened, 0).finish.gain, 1);
-  EXPECT_EQ(CorrelationAt(widened, 1).finish.gain, 257);
-  EXPECT_EQ(CorrelationAt(widened, 1).finish.offset, 514);
+  EXPECT_EQ(CorrelationAt(widened, 0).epilogue.gain, 1);
+  EXPECT_EQ(CorrelationAt(widened, 1).epilogue.gain, 257);
+  EXPECT_EQ(CorrelationAt(widened, 1).epilogue.offset, 514);
   const auto gain = [](SampleType from, SampleType to) {
-    return CorrelationAt(PlanOf({"box"}, {.type = from, .output_type = to}), 0).finish.gain;
+    return CorrelationAt(PlanOf({"box"}, {.type = from, .output_type = to}), 0).epilogue.gain;
   };
   EXPECT_FLOAT_EQ(gain(kU16, kU8) * 65535, 255);
   EXPECT_EQ(gain(kU8, kF32), 1);
@@ -92,7 +92,7 @@ TEST(Plan, OtherFiltersKeepAlpha) {
        {"identity", "sharpen", "sobel", "kernel:taps=1 2 1", "kernel:taps=-1 3 -1", "box:size=1"}) {
     const Plan plan = PlanOf({step}, kRgba);
     EXPECT_EQ(plan.passes.size(), 1) << step;
-    EXPECT_EQ(CorrelationAt(plan, 0).finish.kept_channel, 3) << step;
+    EXPECT_EQ(CorrelationAt(plan, 0).epilogue.kept_channel, 3) << step;
   }
 }
 

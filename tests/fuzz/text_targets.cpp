@@ -39,13 +39,15 @@ void CheckKernel(const Kernel& kernel) {
 }
 
 void CheckOperation(const Correlation& correlation) {
-  const Finish& finish = correlation.finish;
-  Require(AreFinite(std::array{finish.gain, finish.input_gain, finish.offset, finish.kept_gain}));
+  const Epilogue& epilogue = correlation.epilogue;
+  Require(AreFinite(
+      std::array{epilogue.gain, epilogue.input_gain, epilogue.offset, epilogue.kept_gain}));
   CheckKernel(*correlation.kernel);
 }
 
 void CheckOperation(const AlphaResolve& resolve) {
-  Require(AreFinite(std::array{resolve.gain, resolve.offset, resolve.alpha_gain}));
+  Require(AreFinite(
+      std::array{resolve.epilogue.gain, resolve.epilogue.offset, resolve.epilogue.kept_gain}));
 }
 
 // The rest have no taps.
@@ -54,8 +56,10 @@ void CheckOperation(const Other& /*operation*/) {}
 
 int WidestSide(const Plan& plan) {
   int side = 0;
-  for (const Pass& pass : plan.passes)
-    side = std::max({side, pass.Window().width, pass.Window().height});
+  for (const Pass& pass : plan.passes) {
+    const Rect window = pass.Window().value_or(Rect{});
+    side = std::max({side, window.width, window.height});
+  }
   return side;
 }
 

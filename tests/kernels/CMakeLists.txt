@@ -2,6 +2,6 @@ find_package(hwy CONFIG REQUIRED)
 
 sluice_add_gtest(sluice-kernel-tests
   SOURCES
-    bands_test.cpp cases_test.cpp cpu_test.cpp harness.cpp property_test.cpp random_case.cpp
-    selection_test.cpp windows_test.cpp
-  LIBRARIES sluice_kernels sluice_reference hwy::hwy)
+    cases_test.cpp choice_test.cpp cpu_test.cpp harness.cpp library_test.cpp property_test.cpp
+    random_case.cpp selection_test.cpp strips_test.cpp windows_test.cpp
+  LIBRARIES sluice_cpu sluice_cuda sluice_reference hwy::hwy)

@@ -12,7 +12,9 @@
 
 #include "common/base/cores.h"
 #include "common/base/names.h"
-#include "kernels/cpu/passes.h"
+#include "kernels/cpu/cpu_backend.h"
+#include "kernels/cpu/dispatch.h"
+#include "kernels/cpu/filter.h"
 #include "kernels/cpu/schedule.h"
 #include "tests/kernels/harness.h"
 #include "tests/kernels/random_case.h"
@@ -22,11 +24,7 @@ namespace {
 
 using ::testing::SizeIs;
 
-Image NoiseOf(const Shape& shape) {
-  Image image(shape);
-  reference::FillWithNoise(image.view(), 7);
-  return image;
-}
+Image NoiseOf(const Shape& shape) { return Noise(shape, 7); }
 
 // Zero under a sanitizer.
 std::size_t HeapBytes() {
@@ -39,12 +37,14 @@ class Cpu : public ImplementationTest {
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 
   [[nodiscard]] cpu::Schedule ScheduleOf(const std::vector<Step>& steps, const Shape& shape,
-                                         const Options& options = {}) const {
-    return {*PlanOf({Image({1, 1, shape.channels, shape.type}), steps, options}), shape};
+                                         const Options& options = {}) {
+    return {
+        *plans_.emplace_back(PlanOf({Image({1, 1, shape.channels, shape.type}), steps, options})),
+        shape};
   }
 
   [[nodiscard]] bool Transforms(const Task& task) const {
-    return !cpu::TakesAnyTile(PlanOf(task)->passes.front(), task.input.shape);
+    return !cpu::TilingOfPass({*PlanOf(task), task.input.shape}, 0).takes_any_tile;
   }
 
   void ExpectRight(const Task& task, reference::Job job, int row_stride) {
@@ -52,6 +52,9 @@ class Cpu : public ImplementationTest {
     const auto result = reference::Compare(job, task.input.view(), Run({task}).front().view());
     EXPECT_LE(result.max_error, result.tolerance) << result.worst;
   }
+
+ private:
+  std::vector<std::shared_ptr<const Plan>> plans_;  // That schedules borrow.
 };
 
 TEST_P(Cpu, AShortChainNeedsNoWholeImageBetweenItsSteps) {
@@ -85,10 +88,10 @@ TEST_P(Cpu, ImagesShareTheTapsAndSpectraOfAKernel) {
   batch.reserve(outputs.size());
   for (Image& output : outputs) {
     batch.push_back({plan.get(), task.input.view(), output.view()});
-    batch.back().abandoned = measure;
+    batch.back().cancelled = measure;
   }
   const std::size_t before = HeapBytes();
-  backend->MakeLane()->Run(batch);
+  backend->MakeLane()->Run(batch, Backlog::kNone);
   EXPECT_LT(most, before + (8 << 20));
 }
 
@@ -96,8 +99,8 @@ TEST_P(Cpu, TheWeightsOfALongResizeCountAsScratch) {
   const auto plan = PlanOf({Image({1, 1, 1, SampleType::kU8}), {{"resize:factor=0.5"}}});
   // Lanczos has six weights for each input that it shrinks.
   constexpr int kLength = 20'000'000;
-  EXPECT_GT(backend_->ScratchBytes(*plan, {1, kLength, 1}), 6 * sizeof(float) * kLength);
-  EXPECT_GT(backend_->ScratchBytes(*plan, {kLength, 1, 1}), 6 * sizeof(float) * kLength);
+  EXPECT_GT(cpu::ScratchBytes(*plan, {1, kLength, 1}, 3), 6 * sizeof(float) * kLength);
+  EXPECT_GT(cpu::ScratchBytes(*plan, {kLength, 1, 1}, 3), 6 * sizeof(float) * kLength);
 }
 
 TEST_P(Cpu, OnlyBriefWorkGoesOnWithoutACore) {
@@ -108,11 +111,11 @@ TEST_P(Cpu, OnlyBriefWorkGoesOnWithoutACore) {
     const auto plan = PlanOf(task);
     Image output = task.input;
     Work work{plan.get(), task.input.view(), output.view()};
-    work.abandoned = [rows] {  // Asked for each tile.
+    work.cancelled = [rows] {  // Asked for each tile.
       std::this_thread::sleep_for(std::chrono::milliseconds(rows / 20));
       return false;
     };
-    backend->MakeLane()->Run({&work, 1});
+    backend->MakeLane()->Run({&work, 1}, Backlog::kNone);
   };
   Cores::Turn other = cores->Take();
   const auto lengthy = std::async(std::launch::async, run, 400);

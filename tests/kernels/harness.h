@@ -18,14 +18,23 @@ struct Task {
   Image input;
   std::vector<Step> steps;
   Options options;  // The implementation is the test's.
+  int orientation = 1;
+  std::optional<ChannelLayout> layout;
 };
+
+Image Noise(const Shape& shape, std::uint32_t seed = 1);
+// A square kernel of random taps.
+Step DenseStep(int size, std::uint32_t seed = 1);
+Image Cut(const Image& image, const Rect& part);
+void Paste(const Image& cut, const Rect& part, Image& image);
 
 // A test that is repeated for each implementation, and skips where that needs a GPU it lacks.
 class ImplementationTest : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
 
-  // Whether the implementation takes these steps at all.
+  // Whether the implementation should take these steps, by the tests' own table. The test fails
+  // where the back end disagrees.
   [[nodiscard]] bool CanRun(const Task& task) const;
 
   // Runs the tasks as one batch, on a lane for each thread. Throws the first failure of an image.

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "kernels/cuda/selection.h"
+#include "kernels/cuda/ladder/rungs.h"
+#include "kernels/cuda/linear/selection.h"
 #include "tests/kernels/harness.h"
 #include "tests/kernels/random_case.h"
 

@@ -1,15 +1,15 @@
 // What `auto` chooses, what a named implementation refuses, and the cache of FFT plans.
 
-#include "kernels/cuda/selection.h"
+#include "kernels/cuda/linear/selection.h"
 
 #include <gmock/gmock.h>
 
 #include <limits>
 
 #include "bench/reference/reference.h"
-#include "kernels/cuda/fft_plans.h"
-#include "kernels/cuda/program.h"
-#include "kernels/cuda/shared_library.h"
+#include "kernels/cuda/enqueue.h"
+#include "kernels/cuda/linear/fft_plans.h"
+#include "kernels/cuda/runtime/shared_library.h"
 #include "tests/kernels/harness.h"
 
 namespace sluice::testing {
@@ -18,18 +18,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-Image Noise(const Shape& shape, std::uint32_t seed = 1) {
-  Image image(shape);
-  reference::FillWithNoise(image.view(), seed);
-  return image;
-}
-
-Step DenseStep(int size, std::uint32_t seed = 1) {
-  const std::vector<double> taps =
-      reference::ToDoubles(Noise({size, size, 1, SampleType::kF32}, seed).view());
-  return {"kernel", Taps{size, size, {taps.begin(), taps.end()}}};
-}
 
 void ExpectRight(const Task& task, const Image& output) {
   const Taps taps = task.steps.front().taps.value_or(Taps());
@@ -47,14 +35,20 @@ TEST(Named, SaysWhyItCannotRunAKernel) {
   const auto name = [](const char* implementation, const Step& step, bool alpha = false) {
     return [=] {
       const auto plan = Chain({step}, {}).PlanFor({.channels = 4, .alpha = alpha});
-      return cuda::Named(implementation, std::get<Correlation>(plan->passes[0].operation)).name;
+      return cuda::Named(implementation, std::get<Correlation>(plan->passes[0].operation),
+                         {.load_cufft = cuda::LoadCufft})
+          .name;
     };
   };
   EXPECT_THAT(name("separable", DenseStep(3)), ThrowsMessage<Error>(HasSubstr("not the product")));
   EXPECT_THAT(name("running-sum", {"gaussian"}), ThrowsMessage<Error>(HasSubstr("not all equal")));
   EXPECT_THAT(name("shared", {"box:size=97"}), ThrowsMessage<Error>(HasSubstr("shared memory")));
   EXPECT_THAT(name("naive", {"box:size=2001"}), ThrowsMessage<Error>(HasSubstr("at most")));
-  EXPECT_THAT(name("fft", {"box"}, true), ThrowsMessage<Error>(HasSubstr("--alpha plain")));
+  EXPECT_THAT(name("fft", {"box"}, true),
+              ::testing::Throws<Error>(::testing::Property(
+                  &Error::status,
+                  ::testing::Field(&Status::suggestions,
+                                   ::testing::Contains(Suggestion{"options.alpha", {"plain"}})))));
   EXPECT_EQ(name("variant1", {"box"})(), "coalesced");
   EXPECT_EQ(name("variant2", {"box"})(), "shared");
   EXPECT_EQ(name("variant3", {"box"})(), "register");
@@ -117,23 +111,24 @@ TEST_P(Transforms, TheLargestKernelOverSeveralGroupsOfTiles) {
 }
 
 TEST_P(Transforms, ImagesOfAnySizesShareAFewPlans) {
-  cuda::Workspace workspace;
+  cuda::PoolAllocator allocator;
+  const int made_before = cuda::FftPlans::OfThisThread().made();
   for (int i = 0; i < 100; ++i) {
     const Task task{Image({20 + 7 * i, 700 - 5 * i}), {DenseStep(31)}};
     Image output(task.input.shape);
     const auto plan = PlanOf(task);
     const Work work{plan.get(), task.input.view(), output.view()};
-    const cuda::Program program(cuda::Placement({&work, 1}, workspace), workspace);
-    workspace.Release();
+    cuda::Enqueue({&work, 1}, nullptr, allocator);
+    cuda::Check(cudaStreamSynchronize(nullptr), "testing");
   }
-  EXPECT_LE(workspace.fft_plans().made(), 12);
+  EXPECT_LE(cuda::FftPlans::OfThisThread().made() - made_before, 12);
 }
 
 TEST_P(Transforms, TheCacheKeepsOnlyThePlansUsedLast) {
   cuda::FftPlans plans;
   for (int count = 2; count < 50; ++count) {
-    plans.Get({64, 64}, 1, nullptr);
-    plans.Get({64, 64}, count, nullptr);
+    plans.Get({64, 64}, 1);
+    plans.Get({64, 64}, count);
   }
   EXPECT_EQ(plans.made(), 49);
   EXPECT_EQ(plans.size(), cuda::FftPlans::kCapacity);

@@ -1,6 +1,6 @@
 sluice_add_gtest(server_test
   SOURCES batcher_test.cpp budget_test.cpp devices_test.cpp pipeline_test.cpp
-  LIBRARIES sluice_pipeline)
+  LIBRARIES sluice_cpu sluice_pipeline)
 add_executable(sluice-faulty-server faulty_server.cpp)
 target_link_libraries(sluice-faulty-server PRIVATE sluice_serve)
 sluice_add_pytests()

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/cpu/cpu_backend.h"
 #include "tests/server/fake_jpeg.h"
 #include "tests/server/stream.h"
 

@@ -27,10 +27,7 @@ class FakeBackend final : public Backend {
   }
   [[nodiscard]] int preferred_lanes() const override { return 1; }
   void Check(const Plan& /*plan*/) const override {}
-  [[nodiscard]] std::size_t ScratchBytes(const Plan& /*plan*/,
-                                         const Shape& /*input*/) const override {
-    return 0;
-  }
+  [[nodiscard]] WorkingMemory MemoryFor(const Work& /*work*/) const override { return {}; }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return std::make_unique<CopyingLane>(*this);
   }
@@ -40,7 +37,7 @@ class FakeBackend final : public Backend {
    public:
     explicit CopyingLane(FakeBackend& backend) : backend_(backend) {}
 
-    BatchOutcome Run(std::span<const Work> batch) override {
+    BatchOutcome Run(std::span<const Work> batch, Backlog /*backlog*/) override {
       backend_.started.release();
       backend_.allowed.acquire();
       BatchOutcome outcome;

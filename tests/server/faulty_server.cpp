@@ -27,11 +27,11 @@ class FaultyLane final : public Lane {
   FaultyLane(std::unique_ptr<Lane> real, std::atomic<bool>* broken)
       : real_(std::move(real)), broken_(broken) {}
 
-  BatchOutcome Run(std::span<const Work> given) override {
+  BatchOutcome Run(std::span<const Work> given, Backlog backlog) override {
     std::vector<Work> batch(given.begin(), given.end());
     for (Work& work : batch) Inject(work, batch.size());
     if (broken_ != nullptr && *broken_) throw Error(Reason::kDeviceFault, "injected fault");
-    return real_->Run(batch);
+    return real_->Run(batch, backlog);
   }
 
  private:
@@ -42,13 +42,13 @@ class FaultyLane final : public Lane {
     if (width == kNeverFits || (width == kFitsAlone && batch_size > 1)) {
       throw Error(Reason::kOutOfMemory, "injected shortage");
     }
-    while (width == kHoldsLane && !work.abandoned()) std::this_thread::sleep_for(5ms);
+    while (width == kHoldsLane && !work.cancelled()) std::this_thread::sleep_for(5ms);
     if (width == kHoldsLaneBriefly) std::this_thread::sleep_for(3000ms);
     if (width == kBreaksDevice && broken_ != nullptr) {
       *broken_ = true;
     } else if (width == kBreaksDevice) {
       work.input.data = reinterpret_cast<std::byte*>(512);  // NOLINT(performance-no-int-to-ptr)
-      work.input_on_device = true;
+      work.input.space = MemorySpace::kDevice;
     }
   }
 
@@ -66,9 +66,7 @@ class FaultyBackend final : public Backend {
   bool Offers(const std::string& name) const override { return real_->Offers(name); }
   int preferred_lanes() const override { return real_->preferred_lanes(); }
   void Check(const Plan& plan) const override { real_->Check(plan); }
-  std::size_t ScratchBytes(const Plan& plan, const Shape& input) const override {
-    return real_->ScratchBytes(plan, input);
-  }
+  WorkingMemory MemoryFor(const Work& work) const override { return real_->MemoryFor(work); }
   bool pins() const override { return real_->pins(); }
   std::shared_ptr<void> Pin(std::span<std::byte> memory) const override {
     return real_->Pin(memory);

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "kernels/cpu/cpu_backend.h"
 #include "tests/server/fake_backend.h"
 #include "tests/server/stream.h"
 

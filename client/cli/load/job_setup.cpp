@@ -29,7 +29,8 @@ std::size_t RoomForRaw(const Recipe& recipe, const Shape& raw) {
   const std::size_t unresized = raw.WithType(type).bytes();
   try {
     const Chain chain(recipe.steps, recipe.options);
-    const std::size_t bytes = chain.WidestPlan()->OutputShape(raw).WithType(type).bytes();
+    const std::size_t bytes =
+        chain.PlanFor({raw.type, raw.channels, false, type})->OutputShape(raw).bytes();
     return bytes > unresized ? bytes + bytes / 4 : unresized;  // A job's margin for a guess.
   } catch (const Error&) {
     return unresized;  // The server may know more filters.

@@ -37,6 +37,9 @@ struct Shape {
     return pixels() * static_cast<std::size_t>(channels);
   }
   [[nodiscard]] constexpr std::size_t bytes() const { return samples() * SampleBytes(type); }
+  [[nodiscard]] constexpr std::size_t row_bytes() const {
+    return static_cast<std::size_t>(width) * static_cast<std::size_t>(channels) * SampleBytes(type);
+  }
   [[nodiscard]] constexpr Shape WithType(SampleType other) const {
     return {width, height, channels, other};
   }
@@ -44,18 +47,33 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-// Views borrow their pixels, which must be aligned to a sample.
+enum class MemorySpace { kHost, kDevice };
+
+// Views borrow their pixels, which must be aligned to a sample. Unlike a bare Shape, a view may
+// have padding between its rows, so that it can be a part of a larger image.
 struct ConstImageView {
   const std::byte* data = nullptr;
   Shape shape;
+  std::size_t row_stride = 0;  // In bytes, from one row to the next. Zero: there is no padding.
+  MemorySpace space = MemorySpace::kHost;
+
+  [[nodiscard]] constexpr std::size_t stride() const {
+    return row_stride != 0 ? row_stride : shape.row_bytes();
+  }
+  [[nodiscard]] constexpr bool packed() const {
+    return stride() == shape.row_bytes() || shape.height == 1;
+  }
 };
 
 struct ImageView {
   std::byte* data = nullptr;
   Shape shape;
+  std::size_t row_stride = 0;
+  MemorySpace space = MemorySpace::kHost;
 
   // NOLINTNEXTLINE(google-explicit-constructor): as a pointer converts to a pointer to const
-  operator ConstImageView() const { return {data, shape}; }
+  constexpr operator ConstImageView() const { return {data, shape, row_stride, space}; }
+  [[nodiscard]] constexpr std::size_t stride() const { return ConstImageView(*this).stride(); }
 };
 
 }  // namespace sluice

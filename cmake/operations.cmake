@@ -1,0 +1,32 @@
+# Each header in common/operations is one operation, whose type is the file's name in CamelCase.
+# The lists that the compiler needs are made from that folder, so none of them can miss one.
+file(GLOB sluice_operations CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/common/operations
+  ${PROJECT_SOURCE_DIR}/common/operations/*.h)
+list(TRANSFORM sluice_operations REPLACE "\\.h$" "")
+
+# Writes FOLDER/all.EXTENSION, which includes that folder's file for every operation, then `text`.
+function(sluice_list_operations folder extension text)
+  list(TRANSFORM sluice_operations REPLACE ".+" "#include \"${folder}/\\0.${extension}\"\n"
+    OUTPUT_VARIABLE includes)
+  list(JOIN includes "" includes)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/all.${extension}
+    CONTENT "// Made by cmake/operations.cmake.\n#pragma once\n\n${includes}${text}")
+endfunction()
+
+set(types "")
+foreach(operation IN LISTS sluice_operations)
+  string(REPLACE "_" ";" words ${operation})
+  string(APPEND types ", ")
+  foreach(word IN LISTS words)
+    string(SUBSTRING ${word} 0 1 initial)
+    string(SUBSTRING ${word} 1 -1 rest)
+    string(TOUPPER ${initial} initial)
+    string(APPEND types ${initial}${rest})
+  endforeach()
+endforeach()
+string(SUBSTRING "${types}" 2 -1 types)
+
+sluice_list_operations(common/operations h
+  "\nnamespace sluice {\nusing Operation = OneOf<${types}>;\n}\n")
+sluice_list_operations(kernels/cpu/operations h "")
+sluice_list_operations(kernels/cuda/operations cuh "")

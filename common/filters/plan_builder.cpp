@@ -1,0 +1,114 @@
+#include "common/filters/plan_builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include "common/base/fields.h"
+#include "common/base/names.h"
+#include "sluice/status.h"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t kMaxPasses = 8192;
+
+std::pair<float, float> RangeOf(SampleType type) {
+  if (type == SampleType::kI16) return {-32768, 32767};
+  return {0, type == SampleType::kU8 ? 255 : 65535};
+}
+
+bool ResolvesAlpha(const Pass& pass) {
+  return std::holds_alternative<AlphaResolve>(pass.operation);
+}
+
+}  // namespace
+
+bool Holds(SampleType type, float value) {
+  const auto [least, most] = RangeOf(type);
+  return type == SampleType::kF32 ||
+         (value == std::round(value) && value >= least && value <= most);
+}
+
+PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels)
+    : plan_{.kind = kind, .implementation = std::move(implementation)}, kernels_(&kernels) {}
+
+bool PlanBuilder::has_nodata() const {
+  const ImageKind& kind = plan_.kind;
+  return kind.nodata && !IsNaN(*kind.nodata) && Holds(kind.type, *kind.nodata);
+}
+
+int PlanBuilder::AlphaChannel(Value value) const {
+  const Channels channels = plan_.ChannelsOf(value);
+  return plan_.kind.alpha && channels.layout.alpha ? channels.count - 1 : kNoChannel;
+}
+
+Value PlanBuilder::Add(Operation operation, Value input, std::optional<Value> second_input) {
+  if (plan_.passes.size() == kMaxPasses) {
+    throw Error(Reason::kBadStep, std::format("a chain may go over the image {} times", kMaxPasses),
+                fields::kSteps);
+  }
+  return plan_.Append(std::move(operation), input, second_input.value_or(input));
+}
+
+Value PlanBuilder::WithMissingMarked() {
+  const Value latest = plan_.result();
+  if (unmarked_ || !has_nodata()) return latest;
+  unmarked_ = latest;
+  return Add(Pointwise{.function = point::MarkMissing{plan_.kind.nodata.value_or(0)},
+                       .epilogue = {.kept_channel = AlphaChannel(latest)}},
+             latest);
+}
+
+bool PlanBuilder::LinesUpWithResult(Value value) const {
+  return std::all_of(plan_.passes.begin() + (value + 1), plan_.passes.end(), [&](const Pass& pass) {
+    return pass.Window() && pass.output_channels == plan_.ChannelsOf(value);
+  });
+}
+
+void PlanBuilder::StoreMissing() {
+  const ImageKind& kind = plan_.kind;
+  const float nodata = kind.OutputNodata().value_or(0);
+  const bool can_occur = has_nodata() || (kind.nodata && kind.type == SampleType::kF32);
+  if (can_occur && kind.names_nodata && !Holds(kind.output_type, nodata)) {
+    throw Error(
+        Reason::kBadOption,
+        std::format("{} samples cannot hold the no-data value {}", Name(kind.output_type), nodata),
+        fields::kOutputType, {{fields::kOutputType}});
+  }
+  if (kind.output_type != kind.type) WithMissingMarked();
+  if (!unmarked_) return;
+
+  const Value original = *unmarked_;
+  const Value result = plan_.result();
+  const Epilogue keep_alpha{.kept_channel = AlphaChannel(result)};
+  if (!kind.names_nodata) {
+    Add(Pointwise{.function = point::FillMissing{nodata}, .epilogue = keep_alpha}, result);
+    return;
+  }
+  const auto [least, most] = RangeOf(kind.output_type);
+  const point::StoreMissing store{nodata, kind.output_type != SampleType::kF32, least, most};
+  // A NaN of the input's own stays one, where there is a sample to compare with.
+  const Pointwise all_nodata{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = nodata}};
+  Add(Pointwise{.function = store, .epilogue = keep_alpha}, result,
+      LinesUpWithResult(original) ? original : Add(all_nodata, result));
+}
+
+Plan PlanBuilder::Finish() && {
+  // Steps after a blur may have put colour back where alpha ends as zero.
+  if (AlphaChannel(plan_.result()) != kNoChannel &&
+      std::ranges::any_of(plan_.passes, ResolvesAlpha) && !ResolvesAlpha(plan_.passes.back())) {
+    Add(AlphaResolve{}, plan_.result());
+  }
+  StoreMissing();
+  const SampleType type = plan_.kind.output_type;
+  const Pass& last = plan_.passes.back();
+  if (last.traits().writes == Traits::Writes::kInputType && last.output_type != type) {
+    Add(Pointwise{}, plan_.result());
+  }
+  plan_.passes.back().output_type = type;
+  return std::move(plan_);
+}
+
+}  // namespace sluice

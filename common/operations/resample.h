@@ -1,0 +1,44 @@
+#pragma once
+
+#include "common/plan/levels.h"
+#include "common/plan/operation.h"
+#include "common/plan/resampling.h"
+
+namespace sluice {
+
+// Changes one side of an image. A resize is two of these, and each takes its new length from the
+// second input, which is the image before either.
+struct Resample {
+  Sizing sizing;
+  Interpolation interpolation = Interpolation::kLanczos;
+  Axis axis = Axis::kY;
+  bool premultiply = false;
+
+  [[nodiscard]] Resampling Between(const InputShapes& in) const {
+    return {interpolation, WholeImage(in.input).Along(axis).count,
+            WholeImage(sizing.Apply(in.second_input)).Along(axis).count};
+  }
+
+  static constexpr Traits kTraits{Traits::SecondInput::kSize, Traits::Writes::kAnyType,
+                                  Traits::Position::kMatters};
+  static Channels OutputChannels(const Channels& input) { return input; }
+  [[nodiscard]] Geometry OutputGeometry(const InputShapes& in) const {
+    const Resampling line = Between(in);
+    if (axis == Axis::kX) return {line.to, in.input.height, {.x = {line.step()}}};
+    return {in.input.width, line.to, {.y = {line.step()}}};
+  }
+  [[nodiscard]] Rect InputRect(const InputShapes& in, const Rect& output) const {
+    return output.With(axis, Between(in).InputOf(output.Along(axis)));
+  }
+  static ValueChange Values(const ValueChange& input, const ValueChange& /*second*/) {
+    return Computed(input.levels);
+  }
+  [[nodiscard]] Cost CostOf(const InputShapes& in, const Shape& output) const {
+    const Resampling line = Between(in);
+    return {CountSamples(output) * line.Support(), ResamplingTaps::Bytes(line)};
+  }
+
+  bool operator==(const Resample&) const = default;
+};
+
+}  // namespace sluice

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+
+#include "sluice/image.h"
+#include "sluice/recipe.h"
+
+// Parts of an image, in stored pixels.
+namespace sluice {
+
+enum class Axis { kX, kY, kZ };
+
+// Consecutive positions along one axis.
+struct Interval {
+  int first = 0;
+  int count = 0;
+
+  [[nodiscard]] constexpr int end() const { return first + count; }
+  bool operator==(const Interval&) const = default;
+};
+
+// A rectangle of pixels. An image is one slice deep, and its operations pass `z` and `depth` on.
+struct Rect {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+  int z = 0;
+  int depth = 1;
+
+  [[nodiscard]] constexpr Interval Along(Axis axis) const {
+    if (axis == Axis::kZ) return {z, depth};
+    return axis == Axis::kX ? Interval{x, width} : Interval{y, height};
+  }
+  [[nodiscard]] constexpr Rect With(Axis axis, Interval part) const {
+    if (axis == Axis::kX) return {part.first, y, part.count, height, z, depth};
+    if (axis == Axis::kY) return {x, part.first, width, part.count, z, depth};
+    return {x, y, width, height, part.first, part.count};
+  }
+  [[nodiscard]] constexpr double area() const { return 1.0 * width * height * depth; }
+
+  bool operator==(const Rect&) const = default;
+};
+
+constexpr Rect WholeImage(const Shape& shape) { return {0, 0, shape.width, shape.height}; }
+
+// The smallest rectangle that holds both.
+constexpr Rect Hull(Rect one, const Rect& other) {
+  for (const Axis axis : {Axis::kX, Axis::kY, Axis::kZ}) {
+    const int first = std::min(one.Along(axis).first, other.Along(axis).first);
+    const int end = std::max(one.Along(axis).end(), other.Along(axis).end());
+    one = one.With(axis, {first, end - first});
+  }
+  return one;
+}
+
+// The pixels of `image` that a sliding window reads to write `output`, with those that its border
+// repeats. `window` is counted from the output pixel, which it holds.
+Rect UnderWindow(const Rect& window, Border border, const Shape& image, const Rect& output);
+
+// Where a rectangle of an image as it is displayed lies in the stored pixels. `orientation` is as
+// EXIF numbers it.
+Rect StoredRect(Rect displayed, int orientation, const Shape& stored);
+
+// Whether an image of this EXIF orientation is displayed with its width and height exchanged.
+constexpr bool ExchangesSides(int orientation) { return orientation >= 5; }
+
+}  // namespace sluice

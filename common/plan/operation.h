@@ -1,0 +1,83 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <variant>
+
+#include "common/plan/channel_layout.h"
+#include "common/plan/geometry.h"
+#include "common/plan/image_change.h"
+#include "sluice/image.h"
+
+// What an operation must say about itself. Strips, tiles, limits, halos and metadata are all worked
+// out from these answers, so none has a default. The operations are in common/operations.
+namespace sluice {
+
+struct Traits {
+  // What it takes from its second input. Pixels are read from the same rectangle of both inputs.
+  enum class SecondInput { kUnused, kPixels, kSize };
+  // An operation that computes can write any sample type. One that selects writes what it reads.
+  enum class Writes { kAnyType, kInputType };
+  // Whether it treats every position alike, so that it can run on a part of an image as if that
+  // were the whole.
+  enum class Position { kIgnored, kMatters };
+
+  constexpr Traits(SecondInput second, Writes output, Position place)
+      : second_input(second), writes(output), position(place) {}
+
+  SecondInput second_input;
+  Writes writes;
+  Position position;
+};
+
+struct Channels {
+  int count = 1;
+  ChannelLayout layout;
+
+  bool operator==(const Channels&) const = default;
+};
+
+struct InputShapes {
+  Shape input;
+  Shape second_input;
+};
+
+// The size of an output, and where its pixels lie in the input.
+struct Geometry {
+  static constexpr Geometry Unchanged(const Shape& input) { return {input.width, input.height}; }
+
+  int width = 0;
+  int height = 0;
+  CoordinateMap coordinates;
+};
+
+struct Cost {
+  double multiply_adds = 0;     // As the slowest back end works. A comparison counts as one.
+  std::size_t table_bytes = 0;  // Of weights that a back end works out for this size of image.
+};
+
+// In double, as the product may be past any integer.
+constexpr double CountSamples(const Shape& shape) {
+  return static_cast<double>(shape.pixels()) * shape.channels;
+}
+
+template <class T>
+concept DescribesItself =
+    std::equality_comparable<T> &&  // Passes with equal operations can share a launch.
+    requires(const T& operation, const Channels& channels, const InputShapes& inputs,
+             const Shape& output, const Rect& part, const ValueChange& values) {
+      { T::kTraits } -> std::same_as<const Traits&>;
+      // These two throw Error for an image that the operation cannot take.
+      { operation.OutputChannels(channels) } -> std::same_as<Channels>;
+      { operation.OutputGeometry(inputs) } -> std::same_as<Geometry>;
+      // All the input that this part of the output depends on, which may be WholeImage.
+      { operation.InputRect(inputs, part) } -> std::same_as<Rect>;
+      // What the output's values are, given what those of the two inputs are.
+      { operation.Values(values, values) } -> std::same_as<ValueChange>;
+      { operation.CostOf(inputs, output) } -> std::same_as<Cost>;
+    };
+
+template <DescribesItself... Operations>
+using OneOf = std::variant<Operations...>;
+
+}  // namespace sluice

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <variant>
+
+#include "common/base/arithmetic.h"
+#include "common/base/host_device.h"
+#include "common/plan/levels.h"
+
+// The functions of a Pointwise operation. Each takes a sample of the input, `a`, and the one at the
+// same place in the second input, `b`; and likewise their Levels. Inside a plan, a missing sample
+// is NaN.
+namespace sluice::point {
+
+// A weight of zero leaves its term out, even if that is NaN.
+struct WeightedSum {
+  float a_weight = 1;
+  float b_weight = 0;
+
+  constexpr float operator()(float a, float b) const {
+    return (a_weight == 0 ? 0 : a * a_weight) + (b_weight == 0 ? 0 : b * b_weight);
+  }
+  Levels operator()(const Levels& a, const Levels& b) const {
+    return WeightedLevels(a, a_weight, b, b_weight);
+  }
+  bool operator==(const WeightedSum&) const = default;
+};
+
+struct Hypotenuse {
+  SLUICE_HOST_DEVICE float operator()(float a, float b) const { return sqrtf(a * a + b * b); }
+  Levels operator()(const Levels& /*a*/, const Levels& /*b*/) const { return std::nullopt; }
+  bool operator==(const Hypotenuse&) const = default;
+};
+
+struct Product {
+  constexpr float operator()(float a, float b) const { return a * b; }
+  Levels operator()(const Levels& a, const Levels& b) const { return ProductOfLevels(a, b); }
+  bool operator==(const Product&) const = default;
+};
+
+// max(a, 0) / b, or zero where b is.
+struct Ratio {
+  constexpr float operator()(float a, float b) const {
+    return b == 0 && !IsNaN(a) ? 0 : (a < 0 ? 0 : a) / b;
+  }
+  Levels operator()(const Levels& a, const Levels& b) const { return RatioOfLevels(a, b); }
+  bool operator==(const Ratio&) const = default;
+};
+
+// Sharpens b, of which a is the blur, where the two differ by `threshold` or more.
+struct UnsharpMask {
+  float amount = 1;
+  float threshold = 0;
+
+  constexpr float operator()(float a, float b) const {
+    return Magnitude(b - a) < threshold ? b : b + amount * (b - a);
+  }
+  Levels operator()(const Levels& /*a*/, const Levels& b) const { return b; }
+  bool operator==(const UnsharpMask&) const = default;
+};
+
+// Files often name the largest float with six digits only.
+constexpr bool IsNodata(float value, float nodata) {
+  constexpr float kNearlyLargest = 3.4028e38F;
+  return value == nodata ||
+         (Magnitude(nodata) > kNearlyLargest && Magnitude(value / nodata - 1) < 1e-5F);
+}
+
+struct MarkMissing {
+  float nodata = 0;
+
+  constexpr float operator()(float a, float /*b*/) const { return IsNodata(a, nodata) ? kNaN : a; }
+  Levels operator()(const Levels& a, const Levels& /*b*/) const { return a; }
+  bool operator==(const MarkMissing&) const = default;
+};
+
+struct FillMissing {
+  float value = 0;
+
+  constexpr float operator()(float a, float /*b*/) const { return IsNaN(a) ? value : a; }
+  Levels operator()(const Levels& a, const Levels& /*b*/) const { return a; }
+  bool operator==(const FillMissing&) const = default;
+};
+
+// One where a is present, else zero.
+struct Presence {
+  constexpr float operator()(float a, float /*b*/) const { return IsNaN(a) ? 0 : 1; }
+  Levels operator()(const Levels& /*a*/, const Levels& /*b*/) const { return LinearMap{0, 1}; }
+  bool operator==(const Presence&) const = default;
+};
+
+// Divides a sum, a, by the weight of the samples in it, b. With too little weight it is missing.
+struct Renormalize {
+  float gain = 1;
+  float least_weight = 0;
+
+  constexpr float operator()(float a, float b) const {
+    return b > least_weight ? a / b * gain : kNaN;
+  }
+  Levels operator()(const Levels& a, const Levels& b) const {
+    return WeightedLevels(RatioOfLevels(a, b), gain);
+  }
+  bool operator==(const Renormalize&) const = default;
+};
+
+// Makes a missing where b is.
+struct KeepMissing {
+  constexpr float operator()(float a, float b) const { return IsNaN(b) ? b : a; }
+  Levels operator()(const Levels& a, const Levels& /*b*/) const { return a; }
+  bool operator==(const KeepMissing&) const = default;
+};
+
+// Writes `nodata` for a missing sample, and moves a present one off that value. In floats, a sample
+// that was missing in the original image, b, is stored as it was there.
+struct StoreMissing {
+  float nodata = 0;
+  bool integer = false;  // The output is rounded, and held between these two.
+  float least = 0;
+  float most = 0;
+
+  constexpr float operator()(float a, float b) const {
+    if (IsNaN(a)) return !integer && (IsNaN(b) || IsNodata(b, nodata)) ? b : nodata;
+    if (!integer && a == nodata) {
+      return nodata == 0 ? std::numeric_limits<float>::min() : nodata * (1 - 0x1p-23F);
+    }
+    const float held = a < least ? least : (a > most ? most : a);
+    if (!integer || Magnitude(held - nodata) > 0.5F) return a;
+    return nodata == most || (held < nodata && nodata > least) ? nodata - 1 : nodata + 1;
+  }
+  Levels operator()(const Levels& a, const Levels& /*b*/) const { return a; }
+  bool operator==(const StoreMissing&) const = default;
+};
+
+using Function = std::variant<WeightedSum, Hypotenuse, Product, Ratio, UnsharpMask, MarkMissing,
+                              FillMissing, Presence, Renormalize, KeepMissing, StoreMissing>;
+
+}  // namespace sluice::point

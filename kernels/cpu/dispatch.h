@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/plan/sized_plan.h"
+#include "kernels/cpu/tile_kernel.h"
+
+// From a pass to the code of its operation. An operation without that code does not compile.
+namespace sluice::cpu {
+
+Tiling TilingOfPass(const SizedPlan& sized, Value pass);
+TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps);
+
+}  // namespace sluice::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/operations/bilateral.h"
+#include "kernels/cpu/tile_kernel.h"
+
+namespace sluice::cpu {
+
+Tiling TilingOf(const Bilateral& bilateral, const Shape& output);
+TileWriter PrepareTiles(const Bilateral& bilateral, const PassSetup& setup);
+
+}  // namespace sluice::cpu

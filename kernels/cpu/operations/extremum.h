@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/operations/extremum.h"
+#include "kernels/cpu/tile_kernel.h"
+
+namespace sluice::cpu {
+
+Tiling TilingOf(const Extremum& extremum, const Shape& output);
+TileWriter PrepareTiles(const Extremum& extremum, const PassSetup& setup);
+
+}  // namespace sluice::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/operations/median.h"
+#include "kernels/cpu/tile_kernel.h"
+
+namespace sluice::cpu {
+
+Tiling TilingOf(const Median& median, const Shape& output);
+TileWriter PrepareTiles(const Median& median, const PassSetup& setup);
+
+}  // namespace sluice::cpu

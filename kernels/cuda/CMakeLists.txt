@@ -1,0 +1,32 @@
+find_package(CUDAToolkit REQUIRED)
+
+# Streams, events and memory, for the kernels and for the GPU's codecs. The CUDA runtime loads the
+# driver, so the programs also start where there is none.
+add_library(sluice_cuda_runtime STATIC
+  runtime/allocator.cpp runtime/runtime.cpp runtime/timeline.cpp runtime/workspace.cpp)
+target_link_libraries(sluice_cuda_runtime
+  PUBLIC sluice_common CUDA::cudart_static ${CMAKE_DL_LIBS}
+  PRIVATE CUDA::nvtx3)
+# Device code calls the constexpr functions that it shares with the host.
+target_compile_options(sluice_cuda_runtime PUBLIC
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+
+# Kernels stay out of unity builds, so that their code does not depend on their neighbours.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# cuFFT is not linked: see runtime/shared_library.h.
+add_library(sluice_cuda STATIC
+  batch.cpp
+  cuda_backend.cpp
+  device_memory.cpp
+  enqueue.cpp
+  ladder/rungs.cpp
+  lane.cpp
+  linear/costs.cpp
+  linear/fft_plans.cpp
+  linear/selection.cpp
+  linear/two_launches.cpp
+  schedule.cpp
+  staging.cpp
+  ${kernels})
+target_link_libraries(sluice_cuda PUBLIC sluice_kernels sluice_cuda_runtime)

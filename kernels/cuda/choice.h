@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+#include "kernels/cuda/batch.h"
+#include "kernels/cuda/target.h"
+
+// What each file in kernels/cuda/operations gives for its operation:
+//
+//   Choice Choose(const Kind&, const PassBatch&, const Target&);
+//
+// It makes no call to the GPU, and must also work before the batch's images have memory.
+namespace sluice::cuda {
+
+// How a pass is to run.
+struct Choice {
+  std::string_view name;  // For the report. Empty for a pass that only ends or joins others.
+  std::function<Prepare> prepare;   // It may borrow the operation.
+  std::size_t temporary_bytes = 0;  // What `prepare` will ask of Workspace::Temporary.
+};
+
+}  // namespace sluice::cuda

@@ -1,0 +1,13 @@
+#include "kernels/cuda/dispatch.h"
+
+#include <variant>
+
+#include "kernels/cuda/operations/all.cuh"
+
+namespace sluice::cuda {
+
+Choice ChooseFor(const Operation& operation, const PassBatch& batch, const Target& target) {
+  return std::visit([&](const auto& kind) { return Choose(kind, batch, target); }, operation);
+}
+
+}  // namespace sluice::cuda

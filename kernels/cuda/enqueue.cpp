@@ -1,0 +1,98 @@
+#include "kernels/cuda/enqueue.h"
+
+#include <algorithm>
+
+#include "common/base/fields.h"
+#include "common/plan/sized_plan.h"
+#include "kernels/cuda/linear/selection.h"
+#include "kernels/cuda/schedule.h"
+#include "kernels/cuda/staging.h"
+
+namespace sluice::cuda {
+namespace {
+
+// A pass's list of images and its smaller tables, with their padding.
+constexpr std::size_t kSmallTableBytes = 8 * Workspace::kAlignment;
+
+// Each step is named after the first of its passes that has a name.
+std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule,
+                                      std::span<const Choice> choices) {
+  std::vector<std::string> names(plan.steps);
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    for (Value pass = schedule.groups()[i].first; pass <= schedule.groups()[i].last; ++pass) {
+      std::string& name = names[plan.passes[pass].step];
+      if (name.empty()) name = choices[i].name;
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Enqueued Enqueue(std::span<const Work> batch, cudaStream_t stream, Allocator& allocator,
+                 const LaunchHook& hook) {
+  CheckBatch(batch);
+  if (batch.empty()) return {};
+  const Plan& plan = *batch.front().plan;
+  Enqueued queued{.workspace = std::make_unique<Workspace>(stream, allocator)};
+  Workspace& workspace = *queued.workspace;
+  if (const Implementation* named = FindImplementation(plan.implementation);
+      named != nullptr && named->refuses_non_finite) {
+    queued.non_finite = {workspace.Upload(std::vector<int>(batch.size())), batch.size()};
+  }
+
+  const Staging staging(batch, workspace);
+  Schedule schedule(staging.staged());
+  const std::size_t between = schedule.intermediate_bytes();
+  schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, queued.non_finite.data());
+  const std::vector<Choice> choices = schedule.Choose(CurrentTarget());
+  queued.implementations = NamesOfSteps(plan, schedule, choices);
+  workspace.Temporary(TemporaryBytes(choices));
+  std::vector<Launch> launches;
+  launches.reserve(choices.size());
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+  }
+
+  hook([&] {
+    staging.CopyInputs(stream);
+    for (const Launch& launch : launches) {
+      if (std::ranges::all_of(batch, [](const Work& work) { return work.cancelled(); })) return;
+      launch();
+    }
+    staging.CopyOutputs(stream);
+  });
+  return queued;
+}
+
+std::map<std::size_t, Status> Enqueued::Failures() const {
+  if (non_finite.empty()) return {};
+  std::vector<int> flags(non_finite.size());
+  Copy(flags.data(), non_finite.data(), non_finite.size_bytes(), workspace->stream());
+  Check(cudaStreamSynchronize(workspace->stream()), "downloading a table");
+  std::map<std::size_t, Status> failures;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i] == 0) continue;
+    failures[i] = {Reason::kBadOption,
+                   "implementation 'fft' would spread this image's NaN, infinity or huge value "
+                   "over all of it",
+                   fields::kImplementation,
+                   {{fields::kImplementation, {"auto"}}}};
+  }
+  return failures;
+}
+
+std::size_t DeviceBytes(const Work& work, const Target& target) {
+  const Schedule schedule({&work, 1});
+  std::size_t bytes = Staging::Bytes(work) + schedule.intermediate_bytes() +
+                      TemporaryBytes(schedule.Choose(target));
+  const SizedPlan sized(*work.plan, work.input.shape);
+  for (Value pass = 0; pass <= work.plan->result(); ++pass) {
+    bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;
+    // A transform uploads its taps twice, as it may have to fall back on multiplying them out.
+    if (const Kernel* kernel = work.plan->passes[pass].kernel()) bytes += 2 * kernel->bytes();
+  }
+  return bytes;
+}
+
+}  // namespace sluice::cuda

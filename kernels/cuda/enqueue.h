@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/cuda/runtime/workspace.h"
+#include "kernels/cuda/target.h"
+#include "kernels/work.h"
+#include "sluice/status.h"
+
+// Filters images on a GPU, in the caller's stream and without a server.
+namespace sluice::cuda {
+
+// A batch that is queued. It holds the allocator's memory, and gives that back in the stream's
+// order when it ends, so it need not outlive the work. The stream and the allocator must outlive
+// it.
+struct Enqueued {
+  // The images that a named `fft` had to refuse, by place in the batch. Their outputs mean nothing.
+  // For that implementation alone, this waits for the stream.
+  [[nodiscard]] std::map<std::size_t, Status> Failures() const;
+
+  std::vector<std::string> implementations;  // One for each step.
+  std::unique_ptr<Workspace> workspace;
+  std::span<int> non_finite;  // On the device: a flag for each image, or none.
+};
+
+// Gets the function that queues the batch's copies and kernels, once its tables are queued. It can
+// first make the stream wait for the inputs, or time the call, or repeat it.
+using LaunchHook = std::function<void(const std::function<void()>& launch)>;
+
+// Queues each image's plan in `stream`, on the current GPU, and returns without waiting for it.
+//
+// A view may be in host or device memory, with any row stride. Kernels work in place on one that is
+// on the device, has no padding and starts at a multiple of 16 bytes; any other is copied, in the
+// same stream. Pixels are borrowed until the stream has done the work, and plans only for the call.
+// Once every image is cancelled, no further kernels are queued.
+//
+// Throws as CheckBatch does, or kBadOption for an implementation that cannot run a plan, or what
+// the allocator throws; no output is then written. A fault on the device shows when the caller
+// waits for the stream. Thread-safe where the allocator is.
+Enqueued Enqueue(
+    std::span<const Work> batch, cudaStream_t stream, Allocator& allocator,
+    const LaunchHook& hook = [](const std::function<void()>& launch) { launch(); });
+
+// About the most that Enqueue takes from its allocator for this image alone. The views need not
+// have pixels. Throws kBadOption as Enqueue does, and makes no call to the GPU.
+std::size_t DeviceBytes(const Work& work, const Target& target);
+
+}  // namespace sluice::cuda

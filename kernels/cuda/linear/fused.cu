@@ -1,0 +1,212 @@
+// Several steps in one launch: the image between them never leaves shared memory.
+//
+// A block loads a region of 128 x 64 samples and filters all of it in place, step after step. Each
+// step spoils a rim as wide as its kernel reaches, and what is left in the middle is the tile. The
+// steps are told apart at run time, so the code grows with the sizes and not with their
+// combinations.
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/cuda/device/tile_load.cuh"
+#include "kernels/cuda/device/tile_store.cuh"
+#include "kernels/cuda/linear/forms.h"
+#include "kernels/cuda/linear/register_window.cuh"
+#include "kernels/cuda/tuning.h"
+
+namespace sluice::cuda {
+namespace {
+
+constexpr int kRows = 8;
+constexpr int kWarps = 8;
+constexpr Extent kRegion{kTileWidth, kRows * kWarps};
+// Threads at the rim read this far beyond the region. What they make of it is never used.
+constexpr int kMargin = kLargestFusedSeparable / 2;
+
+using Sums = float[kRows][4];
+
+struct FusedStep {
+  int size;
+  bool separable;
+  Border border = Border::kMirror;
+  float outside;
+  Epilogue epilogue;
+  // Row after row; or the column, and from kLargestFusedSeparable on, the row.
+  float taps[std::max(kLargestFusedDense * kLargestFusedDense, 2 * kLargestFusedSeparable)];
+};
+
+struct FusedSteps {
+  int count;
+  int reach;  // Of all the kernels together.
+  FusedStep step[kMostFusedSteps];
+
+  [[nodiscard]] constexpr int left() const { return RoundUp(reach, 4); }
+  [[nodiscard]] constexpr Extent tile() const {
+    return {kRegion.width - 2 * left(), kRegion.height - 2 * reach};
+  }
+};
+
+template <int kSize>
+__device__ __forceinline__ void AddDense(const FusedStep& step, const float* own, Sums& sums) {
+  const auto tap = [&](int i, int j) { return step.taps[i * kSize + j]; };
+  AddWindow<kSize, kSize>(own - kSize / 2 * kTileWidth - Halo<kSize>::kLeft, kTileWidth, tap, sums);
+}
+
+// A warp has whole rows, so its column sums need only pass through a row of its own, with no
+// barrier.
+template <int kSize>
+__device__ __forceinline__ void AddSeparable(const FusedStep& step, const float* own,
+                                             float* own_in_row, Sums& sums) {
+  const auto column_tap = [&](int i, int /*j*/) { return step.taps[i]; };
+  const auto row_tap = [&](int /*i*/, int j) { return step.taps[kLargestFusedSeparable + j]; };
+  AddWindow<1, kSize>(own - kSize / 2 * kTileWidth, kTileWidth, column_tap, sums);
+#pragma unroll
+  for (auto& row : sums) {
+    WriteVector(own_in_row, row);
+    __syncwarp();
+    float across[1][4] = {};
+    AddWindow<kSize, 1>(own_in_row - Halo<kSize>::kLeft, 0, row_tap, across);
+    __syncwarp();
+#pragma unroll
+    for (int x = 0; x < 4; ++x) row[x] = across[0][x];
+  }
+}
+
+template <int kSize = 1>
+__device__ __forceinline__ void AddStep(const FusedStep& step, const float* own, float* own_in_row,
+                                        Sums& sums) {
+  if constexpr (kSize < kLargestFusedSeparable) {
+    if (step.size > kSize) return AddStep<kSize + 2>(step, own, own_in_row, sums);
+  }
+  if constexpr (kSize <= kLargestFusedDense) {
+    if (kSize <= 3 || !step.separable) return AddDense<kSize>(step, own, sums);
+  }
+  if constexpr (kSize > 3) AddSeparable<kSize>(step, own, own_in_row, sums);
+}
+
+__device__ __forceinline__ void EndStep(const Epilogue& epilogue, int channel, const float* own,
+                                        Sums& sums) {
+  if (!epilogue.reads_input(channel)) return ApplyEpilogue<kRows * 4>(epilogue, &sums[0][0]);
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) {
+    float in[4];
+    ReadVectors(own + r * kTileWidth, in);
+    for (int x = 0; x < 4; ++x) sums[r][x] = epilogue.Apply(sums[r][x], in[x], channel);
+  }
+}
+
+// Each step sees its own border of the image before it, not a filtered border of the first image.
+// The samples that a border repeats are near the edge, and so in the region. Those of wrap are not,
+// but where every step wraps, the filtered border is the right one already.
+__device__ __forceinline__ void RedrawBorder(const FusedStep& next, const Tile& tile, Window region,
+                                             float* plane) {
+  const Window whole{region.x, region.y, kRegion.width, kRegion.height};
+  if (next.border == Border::kWrap || IsInside(whole, {tile.width, tile.height})) return;
+  const int reach = next.size / 2;
+  const int thread = static_cast<int>(ThreadIndex());
+  const auto redraw = [&](int x, int y) {
+    if (x < max(region.x, -reach) || x >= min(region.x + kRegion.width, tile.width + reach)) return;
+    if (y < max(region.y, -reach) || y >= min(region.y + kRegion.height, tile.height + reach))
+      return;
+    const int from_x = Resolve(x, tile.width, next.border);
+    const int from_y = Resolve(y, tile.height, next.border);
+    plane[(y - region.y) * kTileWidth + x - region.x] =
+        next.border == Border::kConstant
+            ? next.outside
+            : plane[(from_y - region.y) * kTileWidth + from_x - region.x];
+  };
+  // Half of the threads take the rows above the image and the columns left of it.
+  const bool before = thread < kRegion.width;
+  const int along = thread % kRegion.width;
+  for (int beyond = 0; beyond < reach; ++beyond) {
+    redraw(region.x + along, before ? -1 - beyond : tile.height + beyond);
+    const int y = region.y + along;
+    if (y >= 0 && y < tile.height) redraw(before ? -1 - beyond : tile.width + beyond, y);
+  }
+  __syncthreads();
+}
+
+__global__ void __launch_bounds__(kWarp* kWarps, 3)
+    FusedKernel(const __grid_constant__ DeviceBatch batch,
+                const __grid_constant__ FusedSteps steps) {
+  __shared__ alignas(
+      16) float memory[(kMargin + kRegion.height + kFurthestFusedReach) * kTileWidth];
+  __shared__ alignas(16) float rows[kWarps][kMargin + kTileWidth + kMargin];
+  if (!HasTile(batch)) return;
+  const Tile tile = FindTile(batch, steps.tile());
+  const Window region =
+      WindowOf(tile, steps.left(), steps.reach, {2 * steps.left(), 2 * steps.reach});
+  float* plane = memory + kMargin * kTileWidth;
+  LoadWindow<kTileWidth, kWarps>(batch, tile, region, plane);
+
+  const int row = static_cast<int>(threadIdx.y) * kRows;
+  float* own = plane + row * kTileWidth + 4 * threadIdx.x;
+  for (int index = 0; index < steps.count; ++index) {
+    const FusedStep& step = steps.step[index];
+    if (index > 0) RedrawBorder(step, tile, region, plane);
+    Sums sums = {};
+    AddStep(step, own, &rows[threadIdx.y][kMargin + 4 * threadIdx.x], sums);
+    EndStep(step.epilogue, tile.channel, own, sums);
+    __syncthreads();
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) WriteVector(own + r * kTileWidth, sums[r]);
+    __syncthreads();
+  }
+
+  StoreFromShared<kRows>(batch, tile, tile.y + row,
+                         plane + (steps.reach + row) * kTileWidth + steps.left(), kTileWidth);
+}
+
+FusedStep StepOf(const PassBatch& pass) {
+  const Kernel& kernel = pass.kernel();
+  FusedStep step{kernel.width(), kernel.separable() && kernel.width() > 3, pass.settings.border,
+                 pass.settings.outside, pass.settings.epilogue};
+  if (step.separable) {
+    std::ranges::copy(kernel.column(), step.taps);
+    std::ranges::copy(kernel.row(), step.taps + kLargestFusedSeparable);
+  } else {
+    std::ranges::copy(kernel.Dense(), step.taps);
+  }
+  return step;
+}
+
+}  // namespace
+
+std::size_t CountFusable(std::span<const PassBatch> passes) {
+  std::size_t count = 0;
+  int reach = 0;
+  bool all_wrap = true;
+  for (const PassBatch& pass :
+       passes.first(std::min<std::size_t>(passes.size(), kMostFusedSteps))) {
+    if (pass.images.front().kernel == nullptr || pass.settings.premultiply) break;
+    const Kernel& kernel = pass.kernel();
+    const int largest = kernel.separable() ? kLargestFusedSeparable : kLargestFusedDense;
+    const bool wraps = pass.settings.border == Border::kWrap;
+    reach += kernel.width() / 2;
+    if (!kernel.IsCentredSquare() || kernel.width() % 2 == 0 || kernel.width() > largest ||
+        reach > kFurthestFusedReach || (wraps && !all_wrap) || !pass.SharesTaps()) {
+      break;
+    }
+    all_wrap = wraps;
+    ++count;
+  }
+  return count;
+}
+
+Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace) {
+  FusedSteps steps{};  // NOLINT(bugprone-invalid-enum-default-initialization): it has a default
+  for (const PassBatch& pass : passes) {
+    steps.step[steps.count++] = StepOf(pass);
+    steps.reach += pass.kernel().width() / 2;
+  }
+  PassBatch whole = passes.front();
+  whole.settings.output_type = passes.back().settings.output_type;
+  whole.settings.epilogue = {};
+  for (std::size_t i = 0; i < whole.images.size(); ++i) {
+    whole.images[i].output = passes.back().images[i].output;
+  }
+  return Bind(FusedKernel, dim3(kWarp, kWarps), workspace,
+              UploadBatch(whole, steps.tile(), workspace), steps);
+}
+
+}  // namespace sluice::cuda

@@ -1,0 +1,238 @@
+// Filters that look at each sample of a window: the bilateral one, and medians and extrema of any
+// size. A tile's input is in shared memory where it fits, and is otherwise read from the image.
+
+#include <numbers>
+
+#include "kernels/cuda/device/planes.cuh"
+#include "kernels/cuda/nonlinear/forms.h"
+
+namespace sluice::cuda {
+namespace {
+
+constexpr int kWindowWarps = 8;
+constexpr Extent kWindowTile{kWarp, 32};
+
+struct Neighbours {
+  int left;
+  int top;
+  const int* reaches;  // Footprint::Reaches.
+  int planes;          // The channels that a block may keep in shared memory, perhaps none.
+
+  [[nodiscard]] constexpr int pitch() const { return kWindowTile.width + 2 * left; }
+  [[nodiscard]] constexpr int floats() const { return pitch() * (kWindowTile.height + 2 * top); }
+
+  template <class Visit>
+  __device__ __forceinline__ void ForEach(Visit visit) const {
+    for (int dy = -top; dy <= top; ++dy) {
+      const int reach = __ldg(reaches + abs(dy));
+      for (int dx = -reach; dx <= reach; ++dx) visit(dx, dy);
+    }
+  }
+};
+
+__device__ __noinline__ float SampleOfChannel(const DeviceBatch& batch, Tile tile, int x, int y,
+                                              int channel) {
+  tile.channel += channel;
+  return Sample(batch, tile, x, y);
+}
+
+// Calls `filter(x, y, read)` for each of the thread's outputs. `read(dx, dy, c)` is `prepare` of
+// the neighbour's sample, `c` channels after the block's own.
+template <int kChannels, class Convert, class Filter>
+__device__ __forceinline__ void ForEachOutput(const DeviceBatch& batch, const Tile& tile,
+                                              const Neighbours& window, Convert prepare,
+                                              Filter filter) {
+  extern __shared__ float planes[];
+  const int lane = static_cast<int>(threadIdx.x);
+  const int rows = tile.bottom - tile.y;
+  if (window.planes > 0) {
+    for (int y = static_cast<int>(threadIdx.y); y < rows + 2 * window.top; y += kWindowWarps) {
+      for (int x = lane; x < tile.right - tile.x + 2 * window.left; x += kWarp) {
+        Tile channel = tile;
+#pragma unroll 1
+        for (int c = 0; c < kChannels; ++c, ++channel.channel) {
+          planes[c * window.floats() + y * window.pitch() + x] =
+              prepare(Sample(batch, channel, tile.x - window.left + x, tile.y - window.top + y));
+        }
+      }
+    }
+    __syncthreads();
+  }
+  const int x = tile.x + lane;
+  for (int row = static_cast<int>(threadIdx.y); row < rows && x < tile.right; row += kWindowWarps) {
+    const int y = tile.y + row;
+    const float* centre = planes + (row + window.top) * window.pitch() + lane + window.left;
+    if (window.planes > 0) {
+      filter(x, y, [&](int dx, int dy, int c = 0) {
+        return centre[c * window.floats() + dy * window.pitch() + dx];
+      });
+    } else {
+      filter(x, y, [&](int dx, int dy, int c = 0) {
+        return prepare(SampleOfChannel(batch, tile, x + dx, y + dy, c));
+      });
+    }
+  }
+}
+
+__device__ float AsItIs(float value) { return value; }
+
+__global__ void ExtremumKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
+                               const bool maximum) {
+  if (!HasTile(batch)) return;
+  const Tile tile = FindTile(batch, kWindowTile);
+  ForEachOutput<1>(batch, tile, window, AsItIs, [&](int x, int y, auto read) {
+    float best = read(0, 0);
+    window.ForEach([&](int dx, int dy) {
+      const float value = read(dx, dy);
+      if (isnan(value) || (maximum ? value > best : value < best)) best = value;
+    });
+    Write(tile.output, batch.output_type, SampleIndex(batch, tile, x, y), best);
+  });
+}
+
+// Numbers that sort as the samples do, with as few bits as their type has. NaN is the last.
+struct Keys {
+  static constexpr unsigned kOfNaN = 0xffffffff;
+  static constexpr unsigned kSign = 0x80000000;
+
+  int bits;
+  float least;
+
+  [[nodiscard]] __device__ unsigned Of(float value) const {
+    if (bits < 32) return static_cast<unsigned>(value - least);
+    const unsigned raw = __float_as_uint(value);
+    return isnan(value) ? kOfNaN : raw ^ (raw >= kSign ? 0xffffffff : kSign);
+  }
+  [[nodiscard]] __device__ float Value(unsigned key) const {
+    if (bits < 32) return static_cast<float>(key) + least;
+    return __uint_as_float(key ^ (key >= kSign ? kSign : 0xffffffff));
+  }
+};
+
+// Finds the median's key bit by bit, by counting the keys below each guess.
+__global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
+                             const Keys keys, const bool skips_nan) {
+  if (!HasTile(batch)) return;
+  const Tile tile = FindTile(batch, kWindowTile);
+  const auto to_key = [&](float value) { return __uint_as_float(keys.Of(value)); };
+  ForEachOutput<1>(batch, tile, window, to_key, [&](int x, int y, auto read) {
+    const auto count_below = [&](unsigned key) {
+      int count = 0;
+      window.ForEach([&](int dx, int dy) { count += __float_as_uint(read(dx, dy)) < key; });
+      return count;
+    };
+    const int all = (2 * window.left + 1) * (2 * window.top + 1);
+    const int present = keys.bits < 32 ? all : count_below(Keys::kOfNaN);
+    float median = kNaN;
+    if (present == all || (skips_nan && present > 0)) {
+#pragma unroll 1
+      for (int rank = (present - 1) / 2; rank <= present / 2; ++rank) {
+        unsigned key = 0;
+        for (unsigned bit = 1U << (keys.bits - 1); bit != 0; bit >>= 1) {
+          if (count_below(key | bit) <= rank) key |= bit;
+        }
+        median = rank == (present - 1) / 2 ? keys.Value(key) : median / 2 + keys.Value(key) / 2;
+      }
+    }
+    Write(tile.output, batch.output_type, SampleIndex(batch, tile, x, y), median);
+  });
+}
+
+// A weight is 2 to the power of -(r * space)^2 - (d * color)^2.
+struct Falloff {
+  float space;
+  float color;
+};
+
+// One instruction, where exp2f takes four for the sake of weights too small to matter.
+__device__ __forceinline__ float PowerOfTwo(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
+// Sums the differences from the centre, which are small where their weight is not.
+template <int kChannels, bool kSkipsNaN>
+__device__ __forceinline__ void Smooth(const DeviceBatch& batch, const Tile& tile,
+                                       const Neighbours& window, const Falloff& falloff) {
+  ForEachOutput<kChannels>(batch, tile, window, AsItIs, [&](int x, int y, auto read) {
+    float centre[kChannels];
+    float sums[kChannels + 1] = {};
+    for (int c = 0; c < kChannels; ++c) centre[c] = read(0, 0, c);
+    for (int dy = -window.top; dy <= window.top; ++dy) {
+      const int reach = __ldg(window.reaches + abs(dy));
+      const float down = static_cast<float>(dy) * falloff.space;
+      float row[kChannels + 1] = {};
+      auto column = static_cast<float>(-reach);  // Converting dx would cost as much as the power.
+#pragma unroll 2
+      for (int dx = -reach; dx <= reach; ++dx, ++column) {
+        float differences[kChannels];
+        float distance = -0.0F;  // Adding to this is free.
+        for (int c = 0; c < kChannels; ++c) {
+          differences[c] = read(dx, dy, c) - centre[c];
+          distance += fabsf(differences[c]);
+        }
+        if (kSkipsNaN && isnan(distance)) continue;
+        distance *= falloff.color;
+        const float across = column * falloff.space;
+        const float weight =
+            PowerOfTwo(-fmaf(distance, distance, fmaf(across, across, down * down)));
+        for (int c = 0; c < kChannels; ++c) row[c] = fmaf(weight, differences[c], row[c]);
+        row[kChannels] += weight;
+      }
+      for (int c = 0; c <= kChannels; ++c) sums[c] += row[c];
+    }
+    for (int c = 0; c < kChannels; ++c) {
+      Write(tile.output, batch.output_type, SampleIndex(batch, tile, x, y) + c,
+            centre[c] + sums[c] / sums[kChannels]);
+    }
+  });
+}
+
+template <bool kSkipsNaN>
+__global__ void BilateralKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
+                                const Falloff falloff) {
+  const int channel = static_cast<int>(blockIdx.x);
+  const bool joint = Bilateral::IsJoint(channel, batch.channels, kSkipsNaN);
+  if (!HasTile(batch) || (joint && channel > 0)) return;
+  const Tile tile = FindTile(batch, kWindowTile);
+  joint ? Smooth<3, kSkipsNaN>(batch, tile, window, falloff)
+        : Smooth<1, kSkipsNaN>(batch, tile, window, falloff);
+}
+
+template <class... Parameters, class... Arguments>
+Launch BindWindow(void (*kernel)(DeviceBatch, Neighbours, Parameters...), const PassBatch& batch,
+                  const Footprint& footprint, int planes, Workspace& workspace,
+                  const Arguments&... arguments) {
+  Neighbours window{footprint.width / 2, footprint.height / 2,
+                    workspace.Upload(footprint.Reaches()), planes};
+  const int most_bytes = DeviceAttribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  if (std::cmp_greater(sizeof(float) * window.floats() * planes, most_bytes)) window.planes = 0;
+  Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes),
+        "asking for shared memory");
+  return Bind(kernel, {dim3(kWarp, kWindowWarps), sizeof(float) * window.floats() * window.planes},
+              workspace, UploadBatch(batch, kWindowTile, workspace), window, arguments...);
+}
+
+}  // namespace
+
+Launch PrepareDirectExtremum(const Extremum& extremum, const PassBatch& batch,
+                             Workspace& workspace) {
+  return BindWindow(ExtremumKernel, batch, extremum.window, 1, workspace, extremum.maximum);
+}
+
+Launch PrepareCountingMedian(const Median& median, const PassBatch& batch, Workspace& workspace) {
+  const SampleType type = batch.settings.input_type;
+  const Keys keys{8 * static_cast<int>(SampleBytes(type)),
+                  type == SampleType::kI16 ? -32768.0F : 0};
+  return BindWindow(MedianKernel, batch, median.window, 1, workspace, keys, median.skips_nan);
+}
+
+Launch PrepareBilateral(const Bilateral& bilateral, const PassBatch& batch, Workspace& workspace) {
+  const auto factor = static_cast<float>(std::sqrt(std::numbers::log2e / 2));
+  const Falloff falloff{factor / bilateral.sigma_space, factor / bilateral.sigma_color};
+  const int planes = Bilateral::IsJoint(0, batch.settings.channels, bilateral.skips_nan) ? 3 : 1;
+  return BindWindow(bilateral.skips_nan ? BilateralKernel<true> : BilateralKernel<false>, batch,
+                    bilateral.window, planes, workspace, falloff);
+}
+
+}  // namespace sluice::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kernels/cuda/runtime/allocator.h"
+
+namespace sluice::cuda {
+
+// The device memory of some work in one stream. It borrows the stream and the allocator, and gives
+// all back when it ends, without waiting for the work. For one thread.
+class Workspace {
+ public:
+  static constexpr std::size_t kAlignment = 512;  // What a texture needs.
+
+  Workspace(cudaStream_t stream, Allocator& allocator) : stream_(stream), allocator_(allocator) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+
+  // Both are aligned to kAlignment.
+  std::byte* Allocate(std::size_t bytes);
+  // Memory that one pass uses between its own launches. All passes share it.
+  std::byte* Temporary(std::size_t bytes);
+
+  // A copy on the device. `values` may go when this returns.
+  template <class T>
+  T* Upload(const std::vector<T>& values) {
+    return reinterpret_cast<T*>(UploadBytes(std::as_bytes(std::span(values))));
+  }
+
+  // For an object that has no stream-ordered way to end. With one, the workspace's own end does
+  // wait for the stream.
+  void AfterWork(std::function<void()> cleanup) { cleanups_.push_back(std::move(cleanup)); }
+
+ private:
+  std::byte* UploadBytes(std::span<const std::byte> bytes);
+
+  cudaStream_t stream_;
+  Allocator& allocator_;
+  std::vector<std::span<std::byte>> allocations_;
+  std::span<std::byte> temporary_;
+  std::vector<std::function<void()>> cleanups_;
+};
+
+}  // namespace sluice::cuda

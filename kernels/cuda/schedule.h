@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "kernels/buffer_layout.h"
+#include "kernels/cuda/choice.h"
+#include "kernels/work.h"
+
+namespace sluice::cuda {
+
+// How a plan runs on a batch: which passes share a launch, and where the images between them lie.
+// It borrows the batch, and makes no call to the GPU.
+class Schedule {
+ public:
+  // Passes that run as one.
+  struct Group {
+    Value first = 0;
+    Value last = 0;
+  };
+
+  explicit Schedule(std::span<const Work> batch);
+
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
+  [[nodiscard]] const PassBatch& pass(Value value) const { return passes_[value]; }
+  [[nodiscard]] std::size_t intermediate_bytes() const { return layout_.bytes; }
+
+  // Tells each pass where its pixels are. The batch's views are on the device, without padding.
+  // `non_finite` is null, or has a flag for each image.
+  void Connect(std::byte* intermediates, int* non_finite);
+
+  // For each group. A choice borrows the schedule.
+  [[nodiscard]] std::vector<Choice> Choose(const Target& target) const;
+
+ private:
+  std::span<const Work> batch_;
+  const Plan& plan_;
+  std::vector<PassBatch> passes_;
+  std::vector<Group> groups_;
+  BufferLayout layout_;  // Of the output of each group but the last, for all the images.
+};
+
+// The most that any of them asks of Workspace::Temporary.
+std::size_t TemporaryBytes(std::span<const Choice> choices);
+
+}  // namespace sluice::cuda

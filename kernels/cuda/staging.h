@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/cuda/runtime/workspace.h"
+#include "kernels/work.h"
+
+namespace sluice::cuda {
+
+// A batch as kernels take it: on the device, aligned, and without padding. A view that is so stays
+// where it is, and any other gets a copy in the workspace. It borrows both.
+class Staging {
+ public:
+  Staging(std::span<const Work> batch, Workspace& workspace);
+
+  // What the copies of one image take.
+  static std::size_t Bytes(const Work& work);
+
+  [[nodiscard]] std::span<const Work> staged() const { return staged_; }
+  [[nodiscard]] bool copies_inputs() const;
+  [[nodiscard]] bool copies_outputs() const;
+
+  // Both only queue the copies.
+  void CopyInputs(cudaStream_t stream) const;
+  void CopyOutputs(cudaStream_t stream) const;
+
+ private:
+  std::span<const Work> batch_;
+  std::vector<Work> staged_;
+};
+
+}  // namespace sluice::cuda

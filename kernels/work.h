@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+
+#include "common/plan/plan.h"
+#include "sluice/image.h"
+
+namespace sluice {
+
+// One image of a batch. No output or scratch area overlaps anything else in the batch.
+struct Work {
+  const Plan* plan = nullptr;
+  ConstImageView input;
+  ImageView output;
+  std::byte* scratch = nullptr;  // For the CPU: cpu::ScratchBytes of it, aligned to a float.
+  // Thread-safe, and asked often. Once it is true, the output may be left unfinished.
+  std::function<bool()> cancelled = [] { return false; };
+};
+
+// Throws kBadRequest, naming the image, unless the plans batch with each other and each view fits
+// its plan. An empty batch passes.
+void CheckBatch(std::span<const Work> batch);
+
+}  // namespace sluice
