@@ -10,6 +10,7 @@ add_library(sluice_client STATIC
   client.cpp
   connection.cpp
   job.cpp
+  member_names.cpp
   region.cpp
   room_sizer.cpp
   sharing.cpp

@@ -13,6 +13,7 @@
 #include <random>
 #include <set>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
 
@@ -75,7 +76,8 @@ Addresses::Addresses(std::string text) : text_(std::move(text)), offset_(std::ra
       entries_.emplace_back(entry);
     } else if (commas) {
       throw Error(Reason::kBadOption,
-                  std::format("{} in a list of servers is not HOST:PORT", Quoted(entry)));
+                  std::format("{} in a list of servers is not HOST:PORT", Quoted(entry)),
+                  fields::kAddress);
     }
   }
 }
@@ -96,7 +98,8 @@ Route Addresses::RouteFor(std::size_t place, const std::string& avoid) const {
   }
   if (singles.empty()) {
     throw Error(Reason::kUnavailable,
-                std::format("cannot reach a server at {}: no name resolves", Printable(text_)));
+                std::format("cannot reach a server at {}: no name resolves", Printable(text_)),
+                fields::kAddress);
   }
   std::ranges::rotate(singles, std::next(singles.begin(), (offset_ + place) % singles.size()));
   const std::string home = singles.front().home;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/backoff.h"
+#include "client/member_names.h"
 #include "common/base/polling.h"
 
 namespace sluice::client {
@@ -89,15 +90,15 @@ std::optional<Pending> Backlog::AwaitWork() {
   return std::nullopt;
 }
 
-void Backlog::OpenFailed(Pending image, Clock::time_point began, const std::string& cause,
-                         int failures) {
+void Backlog::OpenFailed(Pending image, Clock::time_point began, Status failure, int failures) {
   std::unique_lock lock(mutex_);
   Requeue(std::move(image));
   EndFlight();
   if (open_streams_ == 0) {
     if (!unreachable_since_) unreachable_since_ = began;
     if (Clock::now() - *unreachable_since_ >= options_.reconnect_timeout) {
-      connection_ = {Reason::kUnavailable, cause};
+      connection_ = std::move(failure);
+      connection_.reason = Reason::kUnavailable;
       for (std::deque<Pending>* queue : {&suspects_, &unsent_}) {
         for (const Pending& waiting : std::exchange(*queue, {})) Fail(waiting, connection_);
       }
@@ -166,9 +167,11 @@ bool Backlog::ResendOrGiveUp(Pending& image, Status& status) {
   if (options_.max_attempts == 1) return false;
   ++image.losses;
   if (!crowded_ && ++image.attempts == options_.max_attempts) {
-    status.message += std::format(
+    const std::string attempts = std::format(
         " (sent alone {} times{})", image.attempts,
         status.reason == Reason::kOutOfMemory ? "" : "; this image may be what kills the server");
+    (status.cause.empty() ? status.message : status.cause) += attempts;
+    status = WithMemberNames(std::move(status));
     return false;
   }
   resend_at_ = std::max(resend_at_, Clock::now() + Backoff(image.losses));

@@ -48,7 +48,7 @@ class Backlog {
   // The image for which to open a stream. Blocks, and returns nothing once cancelled.
   std::optional<Pending> AwaitWork();
   // Hands that image back, and pauses the caller after the last of so many `failures` in a row.
-  void OpenFailed(Pending image, Clock::time_point began, const std::string& cause, int failures);
+  void OpenFailed(Pending image, Clock::time_point began, Status failure, int failures);
   [[nodiscard]] std::chrono::milliseconds PauseBetweenOpens(int failures) const;
 
   // Returns the stream's generation. A loss begins a new one, so that images are resent on fresh

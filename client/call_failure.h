@@ -2,13 +2,12 @@
 
 #include <grpcpp/support/status.h>
 
-#include <string>
-
 #include "sluice/client.h"
 
 namespace sluice::client {
 
-// Why a call had no first answer: names the address, and the option to change where there is one.
-std::string ExplainFailure(const ClientOptions& options, const grpc::Status& status);
+// Why a call ended before its first answer. That is kBadRequest where the server refused the
+// recipe. Otherwise it is kUnavailable, and names the address and any option that would help.
+Status ExplainFailure(const ClientOptions& options, const grpc::Status& status);
 
 }  // namespace sluice::client

@@ -77,11 +77,15 @@ void Client::CheckHealth() const {
 }
 
 Job Client::Start(Recipe recipe, const JobOptions& options) const {
-  if (options.streams < 1 || options.max_images < 1 || options.max_bytes < 1 ||
-      options.max_attempts < 1) {
-    throw Error(Reason::kBadOption,
-                "streams, max_images, max_bytes and max_attempts must each be at least 1");
-  }
+  const auto require_positive = [](const char* option, auto value) {
+    if (value >= 1) return;
+    throw Error(Reason::kBadOption, std::format("JobOptions::{} must be at least 1", option),
+                option);
+  };
+  require_positive("streams", options.streams);
+  require_positive("max_images", options.max_images);
+  require_positive("max_bytes", options.max_bytes);
+  require_positive("max_attempts", options.max_attempts);
   return {*connector_, std::move(recipe), options};
 }
 

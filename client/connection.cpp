@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "client/call_failure.h"
-#include "common/base/text.h"
+#include "client/member_names.h"
+#include "common/base/fields.h"
 #include "proto/credentials.h"
 #include "proto/transport.h"
 
@@ -18,17 +19,30 @@ namespace {
 constexpr int kKeepaliveMs = 20'000;
 constexpr int kKeepaliveTimeoutMs = 20'000;
 
+// Returns read(path), or nothing for an empty path. An Error gets `option` as its field.
+std::string ReadFileOption(const char* option, const std::string& path,
+                           std::string (*read)(const std::string&)) {
+  try {
+    return path.empty() ? "" : read(path);
+  } catch (const Error& error) {
+    throw Error(error.reason(), error.what(), option);
+  }
+}
+
 std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& options) {
   if (!options.UsesTls()) return grpc::InsecureChannelCredentials();
   if (options.tls_client_cert.empty() != options.tls_client_key.empty()) {
-    throw Error(
-        Reason::kBadOption,
-        "a client certificate and its key go together (--tls-client-cert, --tls-client-key)");
+    const char* unset =
+        options.tls_client_key.empty() ? fields::kTlsClientKey : fields::kTlsClientCert;
+    throw Error(WithMemberNames(
+        {Reason::kBadOption, "a client certificate and its key go together", unset, {{unset}}}));
   }
-  const auto read = [](const std::string& path) { return path.empty() ? "" : wire::ReadPem(path); };
-  return grpc::SslCredentials({.pem_root_certs = read(options.tls_ca),
-                               .pem_private_key = read(options.tls_client_key),
-                               .pem_cert_chain = read(options.tls_client_cert)});
+  return grpc::SslCredentials(
+      {.pem_root_certs = ReadFileOption(fields::kTlsCa, options.tls_ca, wire::ReadPem),
+       .pem_private_key =
+           ReadFileOption(fields::kTlsClientKey, options.tls_client_key, wire::ReadPem),
+       .pem_cert_chain =
+           ReadFileOption(fields::kTlsClientCert, options.tls_client_cert, wire::ReadPem)});
 }
 
 }  // namespace
@@ -38,7 +52,8 @@ Connector::Connector(ClientOptions options)
       addresses_(options_.address),
       credentials_(CredentialsFor(options_)) {
   if (!options_.token_file.empty()) {
-    authorization_ = std::string(wire::kBearer) + wire::ReadToken(options_.token_file);
+    authorization_ = std::string(wire::kBearer) +
+                     ReadFileOption(fields::kTokenFile, options_.token_file, wire::ReadToken);
   }
 }
 
@@ -74,12 +89,9 @@ void Connector::Authorize(grpc::ClientContext& context) const {
 }
 
 void Connector::Throw(const grpc::Status& status) const {
-  if (status.error_code() == grpc::INVALID_ARGUMENT) {
-    throw Error(Reason::kBadRequest, Printable(status.error_message()));
-  }
-  const std::string message = Printable(ExplainFailure(options_, status));
-  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) throw Busy(message);
-  throw Error(Reason::kUnavailable, message);
+  Status failure = ExplainFailure(options_, status);
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) throw Busy(std::move(failure));
+  throw Error(std::move(failure));
 }
 
 }  // namespace sluice::client

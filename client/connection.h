@@ -17,7 +17,7 @@ namespace sluice::client {
 // A server that has all the streams that it allows.
 class Busy : public Error {
  public:
-  explicit Busy(const std::string& message) : Error(Reason::kUnavailable, message) {}
+  using Error::Error;
 };
 
 // A channel with a connection of its own.

@@ -115,8 +115,8 @@ class Job::Pool {
       try {
         // The fault may lie with the server that lost the image, so others are tried first.
         opened = Open(place, failures, failures < 2 ? first->server : "");
-      } catch (const std::exception& error) {
-        backlog_.OpenFailed(std::move(*first), began, error.what(), ++failures);
+      } catch (const std::exception&) {
+        backlog_.OpenFailed(std::move(*first), began, CurrentExceptionStatus(), ++failures);
         continue;
       }
       failures = 0;

@@ -6,6 +6,8 @@
 #include <format>
 #include <utility>
 
+#include "client/member_names.h"
+#include "common/base/fields.h"
 #include "common/base/text.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
@@ -42,16 +44,17 @@ Bytes FromCord(absl::Cord cord) {
 
 void CheckSendable(const RecipeOverride& parts) {
   if (!HasParts(parts)) return;
-  const auto check_text = [](const std::string& text) {
+  const auto check_text = [](const char* field, const std::string& text) {
     if (!utf8_range::IsStructurallyValid(text)) {
-      throw Error(Reason::kBadStep, Quoted(text) + " is not UTF-8");
+      throw Error(Reason::kBadStep, Quoted(text) + " is not UTF-8", field);
     }
   };
-  if (parts.options) check_text(parts.options->implementation);
+  if (parts.options) check_text(fields::kImplementation, parts.options->implementation);
   if (!parts.steps) return;
-  for (const Step& step : *parts.steps) check_text(step.text);
+  for (const Step& step : *parts.steps) check_text(fields::kSteps, step.text);
   if (wire::ToProto(parts).ByteSizeLong() > kMaxRecipeBytes) {
-    throw Error(Reason::kBadStep, "the steps and their taps are past a message's limit of 4 MiB");
+    throw Error(Reason::kBadStep, "the steps and their taps are past a message's limit of 4 MiB",
+                fields::kSteps);
   }
 }
 
@@ -230,6 +233,7 @@ void Stream::ReadResults() {
 
 void Stream::Answer(const v1::Result& answer, Bytes chunks) {
   Result result{.report = wire::FromProto(answer), .bytes = std::move(chunks), .server = server_};
+  result.report.status = WithMemberNames(std::move(result.report.status));
   auto [image, placement] = TakeUnanswered(answer);
   if (placement.loan) {
     Bytes in_room = placement.loan.Reclaim(answer.in_room() ? answer.length() : 0);

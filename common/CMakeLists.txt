@@ -1,4 +1,5 @@
 add_library(sluice_common STATIC
+  base/advice.cpp
   base/names.cpp
   base/small_file.cpp
   base/status.cpp

@@ -1,7 +1,8 @@
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 
-add_library(sluice_wire STATIC convert.cpp credentials.cpp transport.cpp sluice/v1/sluice.proto)
+add_library(sluice_wire STATIC
+  convert.cpp credentials.cpp failure.cpp transport.cpp sluice/v1/sluice.proto)
 protobuf_generate(TARGET sluice_wire IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR})
 protobuf_generate(TARGET sluice_wire IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}
   LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc

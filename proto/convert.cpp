@@ -4,6 +4,7 @@
 #include <climits>
 #include <format>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 
 namespace sluice::wire {
@@ -15,9 +16,10 @@ Wire ToWire(std::optional<Enum> value) {
 }
 
 template <class Enum>
-std::optional<Enum> FromWire(int value, bool (*is_valid)(int), std::string_view field) {
+std::optional<Enum> FromWire(int value, bool (*is_valid)(int), std::string_view kind,
+                             const char* field = "") {
   if (!is_valid(value)) {
-    throw Error(Reason::kBadOption, std::format("this server knows no {} {}", field, value));
+    throw Error(Reason::kBadOption, std::format("this server knows no {} {}", kind, value), field);
   }
   return value == 0 ? std::nullopt : std::optional(static_cast<Enum>(value));
 }
@@ -47,24 +49,27 @@ Step StepFromProto(const v1::Step& proto) {
 }
 
 Options OptionsFromProto(const v1::Options& proto) {
-  return {
-      .implementation = proto.implementation().empty() ? "auto" : proto.implementation(),
-      .border =
-          FromWire<Border>(proto.border(), v1::Border_IsValid, "border").value_or(Border::kMirror),
-      .border_value = proto.border_value(),
-      .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode"),
-      .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type"),
-      .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt};
+  return {.implementation = proto.implementation().empty() ? "auto" : proto.implementation(),
+          .border = FromWire<Border>(proto.border(), v1::Border_IsValid, "border", fields::kBorder)
+                        .value_or(Border::kMirror),
+          .border_value = proto.border_value(),
+          .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode",
+                                       fields::kAlpha),
+          .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type",
+                                              fields::kOutputType),
+          .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt};
 }
 
 Encoding EncodingFromProto(const v1::Encoding& proto) {
-  Encoding encoding{.format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format"),
-                    .strip = {proto.strip().exif(), proto.strip().xmp(), proto.strip().icc()},
-                    .subsampling = FromWire<Subsampling>(proto.subsampling(),
-                                                         v1::Subsampling_IsValid, "subsampling"),
-                    .progressive = proto.progressive(),
-                    .tiff_compression = FromWire<TiffCompression>(
-                        proto.tiff_compression(), v1::TiffCompression_IsValid, "TIFF compression")};
+  Encoding encoding{
+      .format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format", fields::kFormat),
+      .strip = {proto.strip().exif(), proto.strip().xmp(), proto.strip().icc()},
+      .subsampling = FromWire<Subsampling>(proto.subsampling(), v1::Subsampling_IsValid,
+                                           "subsampling", fields::kSubsampling),
+      .progressive = proto.progressive(),
+      .tiff_compression =
+          FromWire<TiffCompression>(proto.tiff_compression(), v1::TiffCompression_IsValid,
+                                    "TIFF compression", fields::kTiffCompression)};
   if (proto.has_png_level()) encoding.png_level = Saturate(proto.png_level());
   if (proto.quality() != 0) encoding.quality = Saturate(proto.quality());
   return encoding;
@@ -166,10 +171,7 @@ v1::Result ToProto(const Report& report, std::uint64_t length) {
     *proto.mutable_shape() = ToProto(report.shape);
     proto.set_pages(report.pages);
   } else {
-    proto.mutable_failure()->set_reason(static_cast<v1::Reason>(report.status.reason));
-    // A codec may quote the file, and a string that is not UTF-8 would end the whole stream.
-    proto.mutable_failure()->set_message(Printable(report.status.message));
-    proto.mutable_failure()->set_retryable(report.status.retryable());
+    *proto.mutable_failure() = ToProto(report.status);
   }
   for (const std::string& warning : report.warnings) proto.add_warnings(Printable(warning));
   for (const std::string& name : report.implementations) proto.add_implementations(name);
@@ -243,10 +245,7 @@ Report FromProto(const v1::Result& result) {
       .warnings = {result.warnings().begin(), result.warnings().end()},
       .implementations = {result.implementations().begin(), result.implementations().end()},
       .batch_size = Saturate(result.batch_size())};
-  if (result.has_failure()) {
-    report.status = {static_cast<Reason>(result.failure().reason()), result.failure().message()};
-    if (report.status.ok()) report.status.reason = Reason::kInternal;
-  }
+  if (result.has_failure()) report.status = FromProto(result.failure());
   for (const v1::Span& span : result.spans()) {
     report.spans.push_back(
         {.stage = static_cast<Stage>(span.stage()),
@@ -276,24 +275,6 @@ ServerInfo FromProto(const v1::GetInfoResponse& info) {
           .codec_threads = Saturate(info.codec_threads()),
           .limits = Read(info.limits()),
           .usage = Read(info.usage())};
-}
-
-grpc::Status ToGrpc(const Status& status) {
-  const std::string message = Printable(status.message);
-  switch (status.reason) {
-    case Reason::kOk:
-      return grpc::Status::OK;
-    case Reason::kTooLarge:
-    case Reason::kOutOfMemory:
-      return {grpc::StatusCode::RESOURCE_EXHAUSTED, message};
-    case Reason::kDeviceFault:
-    case Reason::kUnavailable:
-      return {grpc::StatusCode::UNAVAILABLE, message};
-    case Reason::kInternal:
-      return {grpc::StatusCode::INTERNAL, message};
-    default:
-      return {grpc::StatusCode::INVALID_ARGUMENT, message};
-  }
 }
 
 }  // namespace sluice::wire

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <grpcpp/support/status.h>
-
 #include <cstdint>
 
+#include "proto/failure.h"
 #include "sluice/info.h"
 #include "sluice/recipe.h"
 #include "sluice/report.h"
@@ -28,8 +27,5 @@ RecipeOverride OverrideFromRequest(const v1::Recipe& recipe);
 Report FromProto(const v1::Result& result);
 CatalogueInfo FromProto(const v1::ListFiltersResponse& catalogue);
 ServerInfo FromProto(const v1::GetInfoResponse& info);
-
-// The status that ends a call for this cause.
-grpc::Status ToGrpc(const Status& status);
 
 }  // namespace sluice::wire

@@ -16,6 +16,7 @@ add_library(sluice_cli STATIC
   filter/preview.cpp
   filter/small_job.cpp
   filter/target.cpp
+  flag_names.cpp
   interrupts.cpp
   load/chart.cpp
   load/comparison.cpp

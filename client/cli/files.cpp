@@ -31,7 +31,7 @@ constexpr const char* kOwnDescriptors = "/proc/self/fd";
 std::string LastError() { return std::generic_category().message(errno); }
 
 [[noreturn]] void FailToRead(const std::string& cause) {
-  throw Error(Reason::kBadRequest, "cannot read it: " + cause);
+  throw FileError(FileFault::kUnreadable, "cannot read it: " + cause);
 }
 
 Descriptor OpenForReading(const fs::path& path) {
@@ -58,9 +58,8 @@ Descriptor OpenUnnamed(const fs::path& path) {
 [[noreturn]] void FailToWrite(const fs::path& path) {
   const bool full = errno == ENOSPC || errno == EDQUOT;
   const std::string cause = LastError();
-  const std::string message = std::format("cannot write {}: {}", path.string(), cause);
-  if (full) throw DiskFull(Reason::kBadRequest, message);
-  throw Error(Reason::kBadRequest, message);
+  throw FileError(full ? FileFault::kDiskFull : FileFault::kUnwritable,
+                  std::format("cannot write {}: {}", path.string(), cause));
 }
 
 void WritePieces(int file, std::span<const Bytes::Piece> pieces, const fs::path& name) {
@@ -122,7 +121,7 @@ Bytes ReadStandardInput(std::uint64_t max_bytes) {
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
     if (poll(&input, 1, kInterruptPeriod.count()) <= 0) continue;
     const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
-    if (count < 0) throw Error(Reason::kBadRequest, "cannot read -: " + LastError());
+    if (count < 0) throw FileError(FileFault::kUnreadable, "cannot read -: " + LastError());
     if (count == 0) return Bytes(std::move(bytes));
     bytes.insert(bytes.end(), block.begin(), block.begin() + count);
     if (bytes.size() > max_bytes) {

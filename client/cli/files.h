@@ -5,18 +5,12 @@
 #include <functional>
 #include <span>
 
+#include "client/cli/file_error.h"
 #include "common/base/descriptor.h"
 #include "sluice/bytes.h"
-#include "sluice/status.h"
 
-// Reading and writing whole files. What the system refuses is thrown as kBadRequest.
+// Reading and writing whole files. What the system refuses is thrown as a FileError.
 namespace sluice::cli {
-
-// A write failed for want of room, as the next would.
-class DiskFull : public Error {
- public:
-  using Error::Error;
-};
 
 Buffer OnHeap(std::size_t size);
 

@@ -9,6 +9,7 @@
 #include "client/cli/describe_taps.h"
 #include "client/cli/exit_status.h"
 #include "client/cli/filter/filter_command.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
@@ -78,12 +79,14 @@ ExitStatus ExitStatusFor(Reason reason) {
 }
 
 ExitStatus Main(int argc, const char* const* argv) {
+  FlagNames flags = FlagNames::OfFilter();
   try {
-    return std::visit([](const auto& command) { return Run(command); },
-                      ParseCommandLine(argc, argv));
+    const Command command = ParseCommandLine(argc, argv);
+    if (std::holds_alternative<LoadCommand>(command)) flags = FlagNames::OfLoad();
+    return std::visit([](const auto& chosen) { return Run(chosen); }, command);
   } catch (const std::exception&) {
     const Status status = CurrentExceptionStatus();
-    std::cerr << "sluice: " << Printable(status.message) << '\n';
+    std::cerr << "sluice: " << Printable(flags.Message(status)) << '\n';
     return ExitStatusFor(status.reason);
   }
 }

@@ -1,18 +1,17 @@
 #include "client/cli/session.h"
 
-#include <format>
 #include <span>
 #include <utility>
 
 #include "client/cli/side_job.h"
+#include "common/base/advice.h"
 #include "common/filters/chain.h"
 
 namespace sluice::cli {
 namespace {
 
 [[noreturn]] void ThrowAt(const TypedStep& step, const Error& error) {
-  throw Error(error.reason(),
-              std::format("{}{}{}", step.place, step.place.empty() ? "" : ": ", error.what()));
+  throw Error(step.place.empty() ? error.status() : WithContext(step.place, error.status()));
 }
 
 }  // namespace

@@ -28,9 +28,7 @@ Result FilterAlone(Job& job, Input input, Clock::time_point deadline) {
   std::optional<Result> result = next.get();
   if (!result)
     throw Error(Reason::kUnavailable, Interrupted() ? "interrupted" : "no result in time");
-  if (const Status& status = result->report.status; !status.ok()) {
-    throw Error(status.reason, status.message);
-  }
+  if (!result->report.status.ok()) throw Error(std::move(result->report.status));
   return std::move(*result);
 }
 

@@ -20,7 +20,7 @@ class Descriptor {
   [[nodiscard]] bool valid() const { return number_ >= 0; }
   [[nodiscard]] int get() const { return number_; }
 
-  // A network file system may report a full disk only here.
+  // Returns false where close() fails. A network file system may report a full disk only then.
   bool Close() { return !valid() || close(std::exchange(number_, -1)) == 0; }
 
  private:

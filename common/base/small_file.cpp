@@ -10,7 +10,7 @@
 namespace sluice {
 namespace {
 
-// Room for the most taps that a kernel may have, at full precision.
+// Enough for the most taps that a kernel may have, at full precision.
 constexpr std::streamsize kMaxSmallFileBytes = 32 << 20;
 
 }  // namespace

@@ -9,12 +9,12 @@
 // as kBadStep with the cause alone, for the caller to name the file.
 namespace sluice {
 
-// Up to 32 MiB. Also reads a pipe.
+// Reads a whole file or pipe of up to 32 MiB.
 std::string ReadSmallFile(const std::filesystem::path& path);
 
 std::string_view WithoutByteOrderMark(std::string_view text);
 
-// Without a byte-order mark. A line may still end in a carriage return.
+// Splits text into lines, and drops a byte-order mark. A line may still end in a carriage return.
 std::vector<std::string_view> LinesOfFile(std::string_view text);
 
 }  // namespace sluice

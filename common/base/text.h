@@ -12,7 +12,7 @@ namespace sluice {
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
 
-// Keeps empty parts.
+// The parts between separators, empty ones included.
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string Join(std::span<const std::string> parts, std::string_view separator = ", ");
 
@@ -22,7 +22,7 @@ std::optional<double> ParseNumber(std::string_view text);
 // `text` as valid UTF-8 on one line: control characters and stray bytes become `\xNN`.
 std::string Printable(std::string_view text);
 
-// Printable, in quotes, and cut short where it is long.
+// `text` made printable, put in quotes, and cut short where it is long.
 std::string Quoted(std::string_view text);
 
 // "unknown filter 'gausian'; did you mean 'gaussian'?", or with the whole list where none is near.

@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "common/base/fields.h"
 #include "common/base/names.h"
 #include "sluice/status.h"
 
@@ -62,9 +63,10 @@ void StoreMissing(Plan& plan) {
   const float value = kind.OutputNodata().value_or(0);
   const bool can_occur = MarkedValue(kind) || (kind.nodata && kind.type == SampleType::kF32);
   if (can_occur && kind.names_nodata && !Holds(kind.output_type, value)) {
-    throw Error(Reason::kBadOption,
-                std::format("{} samples cannot hold the no-data value {}; choose another --type",
-                            Name(kind.output_type), value));
+    throw Error(
+        Reason::kBadOption,
+        std::format("{} samples cannot hold the no-data value {}", Name(kind.output_type), value),
+        fields::kOutputType, {{fields::kOutputType}});
   }
   if (!MarkedValue(kind)) return;
   const auto [least, most] = RangeOf(kind.output_type);

@@ -5,17 +5,21 @@
 #include <set>
 #include <utility>
 
+#include "common/base/fields.h"
+
 namespace sluice::server {
 namespace {
 
 void CheckEncoding(const Encoding& encoding, const Options& options) {
   if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
     throw Error(Reason::kBadOption,
-                std::format("the quality must be from 1 to 100, not {}", *encoding.quality));
+                std::format("the quality must be from 1 to 100, not {}", *encoding.quality),
+                fields::kQuality);
   }
   if (encoding.png_level && (*encoding.png_level < 0 || *encoding.png_level > 9)) {
     throw Error(Reason::kBadOption,
-                std::format("the PNG level must be from 0 to 9, not {}", *encoding.png_level));
+                std::format("the PNG level must be from 0 to 9, not {}", *encoding.png_level),
+                fields::kPngLevel);
   }
   if (encoding.format && options.output_type) {
     codecs::CheckFormatHolds(*encoding.format, *options.output_type);

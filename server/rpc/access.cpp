@@ -70,12 +70,12 @@ grpc::Status Access::Check(const grpc::CallbackServerContext& context) const {
   const std::string_view value =
       entry == metadata.end() ? "" : std::string_view(entry->second.data(), entry->second.size());
   if (!absl::StartsWithIgnoreCase(value, wire::kBearer)) {
-    return {grpc::UNAUTHENTICATED, "this server needs a bearer token (--token-file)"};
+    return {grpc::UNAUTHENTICATED, "this server needs a bearer token"};
   }
   const std::string_view token = Trim(value.substr(wire::kBearer.size()));
   if (token.size() != token_.size() ||
       CRYPTO_memcmp(token.data(), token_.data(), token.size()) != 0) {  // In constant time.
-    return {grpc::UNAUTHENTICATED, "the token is not this server's (--token-file)"};
+    return {grpc::UNAUTHENTICATED, "the token is not this server's"};
   }
   return grpc::Status::OK;
 }

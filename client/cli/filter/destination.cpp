@@ -24,7 +24,7 @@ fs::path RealEntry(const fs::path& path) {
 }
 
 [[noreturn]] void Refuse(const fs::path& result, std::string_view cause) {
-  throw Error(Reason::kBadRequest, std::format("its result {} {}", result.string(), cause));
+  throw FileError(FileFault::kNameTaken, std::format("its result {} {}", result.string(), cause));
 }
 
 void MakeWritableFolder(const fs::path& folder) {

@@ -20,11 +20,11 @@ class Destination {
   // Makes the output folder. Throws kBadOption where it cannot be written, or is one of the inputs.
   explicit Destination(const FilterCommand& command);
 
-  // The path for this input's result. Throws kBadRequest where an earlier input has claimed it, or
+  // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
   std::filesystem::path Claim(const Found& input);
 
-  // Throws kBadRequest where writing a claimed result would replace an input. Thread-safe.
+  // Throws kNameTaken where writing a claimed result would replace an input. Thread-safe.
   void CheckReplaceable(const std::filesystem::path& result);
 
   // Throws kBadOption where the preview would be an input, or replace one or a result.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 
 namespace sluice::cli {
@@ -122,7 +123,9 @@ std::optional<FilterRun::Task> FilterRun::NextTask() {
 // Nothing for what is skipped or refused.
 std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
   if (found.kind == Found::Kind::kUnreadableFolder) {
-    Fail(found.path, "unreadable", {Reason::kBadRequest, "cannot read the folder: " + found.error});
+    const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
+    Record(
+        {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
     return std::nullopt;
   }
   if (!IsImage(found)) {
@@ -135,8 +138,8 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
   }
   try {
     return Task{found.path, destination_.Claim(found)};
-  } catch (const Error& error) {
-    Fail(found.path, "name_taken", error.status());
+  } catch (const FileError&) {
+    RecordCurrentException(found.path);
     return std::nullopt;
   }
 }
@@ -146,8 +149,8 @@ bool FilterRun::IsWanted(const Task& task) {
   if (command_.target == Target::kPipe) return true;
   try {
     destination_.CheckReplaceable(task.output);
-  } catch (const Error& error) {
-    Fail(task.input, "name_taken", error.status());
+  } catch (const FileError&) {
+    RecordCurrentException(task.input);
     return false;
   }
   std::error_code ignored;
@@ -165,8 +168,7 @@ void FilterRun::Submit(Task task) {
                                      return job_.Allocate(size);
                                    });
   } catch (const std::exception&) {
-    const Status status = CurrentExceptionStatus();
-    Fail(task.input, status.reason == Reason::kBadRequest ? "unreadable" : "", status);
+    RecordCurrentException(task.input);
     return;
   }
   task.read = Clock::now() - start;
@@ -199,10 +201,9 @@ void FilterRun::WriteResults() {
       try {
         WriteResult(task.output, result->bytes, made);
         outcome.write = Clock::now() - start;
-      } catch (const std::exception& error) {
-        if (dynamic_cast<const DiskFull*>(&error) != nullptr) stop_reading_ = disk_full_ = true;
-        outcome.report.status = CurrentExceptionStatus();
-        outcome.client_failure = "unwritable";
+      } catch (const std::exception&) {
+        outcome.FailWithCurrentException();
+        if (outcome.file_fault == FileFault::kDiskFull) stop_reading_ = disk_full_ = true;
       }
     }
     Record(outcome);
@@ -224,10 +225,10 @@ void FilterRun::Skip(std::uint64_t Statistics::* count) {
   ++done_;
 }
 
-void FilterRun::Fail(const fs::path& input, std::string failure, Status status) {
-  Record({.input = input,
-          .report = {.status = std::move(status)},
-          .client_failure = std::move(failure)});
+void FilterRun::RecordCurrentException(const fs::path& input) {
+  Outcome outcome{.input = input};
+  outcome.FailWithCurrentException();
+  Record(outcome);
 }
 
 void FilterRun::Record(const Outcome& outcome) {
@@ -235,7 +236,8 @@ void FilterRun::Record(const Outcome& outcome) {
     console_.Say(std::format("{}: warning: {}", outcome.input.native(), warning));
   }
   if (!outcome.report.status.ok()) {
-    console_.Say(std::format("{}: {}", outcome.input.native(), outcome.report.status.message));
+    console_.Say(std::format("{}: {}", outcome.input.native(),
+                             FlagNames::OfFilter().Message(outcome.report.status)));
   }
   const std::scoped_lock lock(record_mutex_);
   statistics_.Add(outcome);

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <string>
 #include <unordered_map>
 
 #include "client/cli/console.h"
@@ -53,7 +52,7 @@ class FilterRun {
   void WriteResults();
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
-  void Fail(const std::filesystem::path& input, std::string failure, Status status);
+  void RecordCurrentException(const std::filesystem::path& input);
   void Record(const Outcome& outcome);
 
   const FilterCommand& command_;

@@ -11,6 +11,7 @@
 
 #include "client/cli/files.h"
 #include "client/cli/filter/contact_sheet.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/side_job.h"
 #include "client/cli/walk.h"
 
@@ -105,7 +106,8 @@ bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Jo
       pairs.push_back(BeforeAndAfter(input, command.recipe, job));
     } catch (const Error& error) {
       if (error.reason() == Reason::kUnavailable) throw;
-      console.Say(std::format("{}: not in the preview: {}", path.native(), error.what()));
+      console.Say(std::format("{}: not in the preview: {}", path.native(),
+                              FlagNames::OfFilter().Message(error.status())));
       complete = false;
     }
   }

@@ -7,6 +7,7 @@
 #include <random>
 #include <utility>
 
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/server_link.h"
 #include "common/base/names.h"
@@ -160,7 +161,10 @@ std::uint64_t Driver::Enter(Clock::time_point due) {
 void Driver::Record(Result& result, Clock::time_point due, Clock::time_point now) {
   const TestImage& image = images_[result.report.id % images_.size()];
   const Status& status = result.report.status;
-  if (!status.ok()) figures_.AddErrors(Name(status.reason), image.name + ": " + status.message);
+  if (!status.ok()) {
+    figures_.AddErrors(Name(status.reason),
+                       image.name + ": " + FlagNames::OfLoad().Message(status));
+  }
   // A quick refusal would flatter the latency.
   if (due >= start_ && (status.ok() || status.reason == Reason::kUnavailable)) {
     figures_.latency.Add(now - due);

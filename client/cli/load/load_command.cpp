@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "client/cli/console.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/driver.h"
 #include "client/cli/load/job_setup.h"
@@ -62,21 +63,13 @@ std::string Describe(const LoadCommand& command, const std::vector<TestImage>& i
                      TotalBytes(images) / 1e3 / images.size());
 }
 
-Job StartJob(Session& session, const JobOptions& options) {
-  try {
-    return session.Start(options);
-  } catch (const Error& error) {
-    throw Error(error.reason(), WithOwnFlags(error.what()));
-  }
-}
-
 Status Verify(Verifier& verifier, Figures& figures) {
   try {
     const Verdict& verdict = figures.verdict.emplace(verifier.Judge());
     if (verdict.wrong > 0) figures.AddErrors("wrong_result", verdict.first_fault, verdict.wrong);
     return {};
   } catch (const Error& error) {
-    return {error.reason(), std::format("cannot verify: {}", error.what())};
+    return {error.reason(), "cannot verify: " + FlagNames::OfLoad().Message(error.status())};
   }
 }
 
@@ -121,7 +114,7 @@ ExitStatus RunLoad(LoadCommand command) {
   std::vector<TestImage> images = MakeWorkload(command, server);
   JobOptions options = OptionsFor(command, images);
   options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
-  Job job = StartJob(session, options);
+  Job job = session.Start(options);
   if (options.shared_bytes > 0) MoveInto(job, images);
 
   LoadResults results{.server = server.info(),

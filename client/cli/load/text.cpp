@@ -1,7 +1,5 @@
 #include "client/cli/load/text.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <format>
 
 #include "client/cli/report/summary.h"
@@ -57,16 +55,11 @@ std::string LevelFacts(const Figures& figures) {
   return text + Work(figures);
 }
 
-std::string WithOwnFlags(std::string_view message) {
-  return absl::StrReplaceAll(message, {{"use --type ", "use --output-type "}});
-}
-
 std::vector<std::string> ErrorLines(const Figures& figures) {
   std::vector<std::string> lines;
   lines.reserve(figures.errors.size());
   for (const auto& [status, same] : figures.errors) {
-    lines.push_back(
-        std::format("{} {} ({})", same.count, status, WithOwnFlags(same.first_message)));
+    lines.push_back(std::format("{} {} ({})", same.count, status, same.first_message));
   }
   return lines;
 }

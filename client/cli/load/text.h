@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "client/cli/load/figures.h"
@@ -17,9 +16,6 @@ std::string LevelFacts(const Figures& figures);
 
 // One for each status.
 std::vector<std::string> ErrorLines(const Figures& figures);
-
-// A server's advice names the flags of `filter`.
-std::string WithOwnFlags(std::string_view message);
 
 // A line for each level.
 std::string SweepTable(const LoadResults& results);

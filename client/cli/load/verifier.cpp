@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "client/cli/flag_names.h"
 #include "client/cli/load/comparison.h"
 #include "common/base/names.h"
 #include "common/formats/signature.h"
@@ -104,7 +105,7 @@ Verdict Verifier::Judge() {
       } catch (const Error& error) {
         if (error.status().retryable()) throw;
         fault = std::format("{}: {}", reference ? "it cannot be decoded" : "--impl cpu refuses it",
-                            error.what());
+                            FlagNames::OfLoad().Message(error.status()));
       }
       (fault ? verdict.wrong : verdict.right) += variant.count;
       if (fault && verdict.first_fault.empty()) {

@@ -3,10 +3,37 @@
 #include "common/base/names.h"
 
 namespace sluice::cli {
+namespace {
+
+std::string FileFaultName(FileFault fault) {
+  switch (fault) {
+    case FileFault::kUnreadable:
+      return "unreadable";
+    case FileFault::kUnwritable:
+    case FileFault::kDiskFull:
+      return "unwritable";
+    case FileFault::kNameTaken:
+      return "name_taken";
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+void Outcome::FailWithCurrentException() {
+  try {
+    throw;
+  } catch (const FileError& error) {
+    report.status = error.status();
+    file_fault = error.fault();
+  } catch (const std::exception&) {
+    report.status = CurrentExceptionStatus();
+  }
+}
 
 std::string Outcome::StatusName() const {
   if (report.status.ok()) return "ok";
-  return client_failure.empty() ? Name(report.status.reason) : client_failure;
+  return file_fault ? FileFaultName(*file_fault) : Name(report.status.reason);
 }
 
 std::vector<std::optional<Duration>> Outcome::StageTimes() const {

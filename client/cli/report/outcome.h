@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/file_error.h"
 #include "sluice/report.h"
 
 namespace sluice::cli {
@@ -15,12 +16,15 @@ using Duration = std::chrono::nanoseconds;
 // What became of one input.
 struct Outcome {
   std::filesystem::path input;
-  Report report;               // Its status is also that of the client's own failures.
-  std::string client_failure;  // Their name, where no Reason fits.
+  Report report;                        // Its status also holds a failure in the client.
+  std::optional<FileFault> file_fault;  // Set where that failure was a FileError.
   std::optional<Duration> read;
   std::optional<Duration> write;
   bool shared = false;  // As Result::shared.
   std::string server;   // As Result::server.
+
+  // Takes the exception that is being handled as the image's failure.
+  void FailWithCurrentException();
 
   // "ok", or the stable name of the failure.
   [[nodiscard]] std::string StatusName() const;

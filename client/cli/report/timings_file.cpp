@@ -3,6 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "client/cli/flag_names.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 
@@ -16,10 +17,11 @@ Json Row(const Outcome& outcome) {
   const Report& report = outcome.report;
   const bool filtered = report.shape.pixels() > 0;
   const auto if_filtered = [&](const Json& value) { return filtered ? value : Json(); };
+  const FlagNames flags = FlagNames::OfFilter();
   Json row;
   row["name"] = Printable(outcome.input.native());
   row["status"] = outcome.StatusName();
-  row["message"] = Printable(report.status.message);
+  row["message"] = Printable(flags.Message(report.status));
   row["width"] = if_filtered(report.shape.width);
   row["height"] = if_filtered(report.shape.height);
   row["channels"] = if_filtered(report.shape.channels);
@@ -31,6 +33,9 @@ Json Row(const Outcome& outcome) {
     const std::optional<Duration>& time = times[i];
     row[StageNames()[i] + "_ms"] = time ? Json(time->count() / 1e6) : Json();
   }
+  // New keys go last, so that a CSV's columns keep their places.
+  const std::string& field = report.status.field;
+  row["field"] = field.empty() ? Json() : Json(Printable(flags.Setting(field)));
   return row;
 }
 

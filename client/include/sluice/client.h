@@ -14,7 +14,8 @@
 #include "sluice/report.h"
 #include "sluice/status.h"
 
-// The C++ client of a Sluice server. Options may gain fields, so set them by name.
+// The C++ client of a Sluice server. Options may gain fields, so set them by name. A Status or an
+// Error names the setting at fault in its `field`, and its message says what to change.
 namespace sluice {
 
 namespace client {

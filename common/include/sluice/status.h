@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -27,19 +29,27 @@ enum class Reason {
 
 // A change of one setting that would avoid a failure.
 struct Suggestion {
-  std::string field;
-  std::vector<std::string> values;  // Any one of them will do. Empty: none in particular.
+  std::string field;  // Named as Status::field is.
+  // Any one of them will do; none means no value in particular. An enum's are its short names, such
+  // as `u8` and `png`.
+  std::vector<std::string> values;
 
   bool operator==(const Suggestion&) const = default;
 };
 
-// The outcome of one image.
+// The outcome of one image or call. Members after `message` have initialisers, so that
+// `Status{reason, message}` draws no warning about missing ones.
 struct Status {
   Reason reason = Reason::kOk;
+  // For people. From the client library, it ends with the suggestions in words.
   std::string message;
-  // The setting at fault, such as `encoding.format`. Empty where none is.
-  std::string field;
-  std::vector<Suggestion> suggestions;  // Alternatives.
+  // The setting at fault, or empty where none is: a path in sluice.v1.Recipe, such as
+  // `encoding.format`, or a member of ClientOptions or JobOptions, such as `token_file`.
+  std::string field{};
+  std::vector<Suggestion> suggestions{};  // Alternatives: any one of them will do.
+  // Where `message` ends with the suggestions, the part before them, for a program that has its own
+  // names for the settings. Otherwise it is empty.
+  std::string cause{};
 
   [[nodiscard]] bool ok() const { return reason == Reason::kOk; }
 
@@ -47,6 +57,20 @@ struct Status {
   [[nodiscard]] bool retryable() const {
     return reason == Reason::kOutOfMemory || reason == Reason::kDeviceFault ||
            reason == Reason::kUnavailable;
+  }
+
+  // With std::tuple_size below, these keep `auto [reason, message] = status` valid.
+  template <std::size_t Index>
+  [[nodiscard]] auto& get() & {
+    return std::get<Index>(std::tie(reason, message));
+  }
+  template <std::size_t Index>
+  [[nodiscard]] const auto& get() const& {
+    return std::get<Index>(std::tie(reason, message));
+  }
+  template <std::size_t Index>
+  [[nodiscard]] auto&& get() && {
+    return std::move(get<Index>());
   }
 };
 
@@ -58,6 +82,9 @@ class Error : public std::runtime_error {
   Error(Reason reason, const std::string& message, std::string field = {},
         std::vector<Suggestion> suggestions = {})
       : Error(Status{reason, message, std::move(field), std::move(suggestions)}) {}
+  // Declaring these makes a move copy, so that an Error always has its status.
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
 
   [[nodiscard]] Reason reason() const { return status_->reason; }
   [[nodiscard]] Status status() const { return *status_; }
@@ -70,3 +97,10 @@ class Error : public std::runtime_error {
 Status CurrentExceptionStatus();
 
 }  // namespace sluice
+
+template <>
+struct std::tuple_size<sluice::Status> : std::integral_constant<std::size_t, 2> {};
+
+template <std::size_t Index>
+struct std::tuple_element<Index, sluice::Status>
+    : std::tuple_element<Index, std::tuple<sluice::Reason, std::string>> {};

@@ -2,7 +2,8 @@
 
 from ._catalogue import Filter, Info, Parameter
 from ._client import Client
+from ._error import Error
 from ._recipe import Chain, Options, Step
-from ._result import Error, Result
+from ._result import Result
 
 __all__ = ["Chain", "Client", "Error", "Filter", "Info", "Options", "Parameter", "Result", "Step"]

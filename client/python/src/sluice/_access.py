@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from ._result import Error
+from ._error import Error
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -23,11 +23,12 @@ def read_tls(
     roots: FilePath | None, certificate: FilePath | None, key: FilePath | None, name: str | None
 ) -> Tls:
     if (certificate is None) != (key is None):
-        raise Error("tls_client_cert and tls_client_key go together", "bad_option")
+        unset = "tls_client_key" if key is None else "tls_client_cert"
+        raise Error("tls_client_cert and tls_client_key go together", "bad_option", field=unset)
     return Tls(
-        _read_pem(roots, "CERTIFICATE"),
-        _read_pem(certificate, "CERTIFICATE"),
-        _read_pem(key, "PRIVATE KEY"),
+        _read_pem("tls_ca", roots, "CERTIFICATE"),
+        _read_pem("tls_client_cert", certificate, "CERTIFICATE"),
+        _read_pem("tls_client_key", key, "PRIVATE KEY"),
         name,
     )
 
@@ -35,16 +36,17 @@ def read_tls(
 def read_token(path: FilePath) -> str:
     token = _read(path).decode("latin-1")
     if not (token and token.isascii() and token.isprintable()):
-        raise Error(f"{path} must hold a token: one line of printable ASCII", "bad_option")
+        cause = f"{path} must hold a token: one line of printable ASCII"
+        raise Error(cause, "bad_option", field="token_file")
     return token
 
 
-def _read_pem(path: FilePath | None, label: str) -> bytes | None:
+def _read_pem(argument: str, path: FilePath | None, label: str) -> bytes | None:
     if path is None:
         return None
     pem = _read(path)
     if f"{label}-----".encode() not in pem:
-        raise Error(f"{path} holds no {label.lower()} in PEM form", "bad_option")
+        raise Error(f"{path} holds no {label.lower()} in PEM form", "bad_option", field=argument)
     return pem + b"\n"
 
 

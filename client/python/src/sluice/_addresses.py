@@ -3,13 +3,13 @@
 import socket
 from urllib.parse import urlsplit
 
-from ._result import Error
+from ._error import Error
 
 
 def split_addresses(text: str) -> list[str]:
     addresses = [address.strip() for address in text.split(",")]
     if not all(addresses):
-        raise Error(f"{text!r} has an empty address", "bad_option")
+        raise Error(f"{text!r} has an empty address", "bad_option", field="address")
     if len(addresses) > 1:
         for address in addresses:
             _host_and_port(address)
@@ -43,4 +43,5 @@ def _host_and_port(address: str) -> tuple[str, int]:
             return parts.hostname, parts.port
     except ValueError:
         pass
-    raise Error(f"each address of a list must be HOST:PORT, and {address!r} is not", "bad_option")
+    cause = f"each address of a list must be HOST:PORT, and {address!r} is not"
+    raise Error(cause, "bad_option", field="address")

@@ -14,9 +14,10 @@ from . import _fork
 from ._access import FilePath, read_tls, read_token
 from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import Connections
+from ._error import Error
 from ._job import Bounds, run_job
 from ._recipe import Chain, FileFormat, Format, Options, recipe_request
-from ._result import Error, Result
+from ._result import Result
 from ._upload import File, Image, Item, Upload, make_upload
 from ._wire import SERVICE, pb
 
@@ -179,4 +180,4 @@ def _ask(
 def _check_positive(**numbers: float) -> None:
     for name, number in numbers.items():
         if not number > 0:
-            raise Error(f"{name} is {number}, but must be positive", "bad_option")
+            raise Error(f"{name} is {number}, but must be positive", "bad_option", field=name)

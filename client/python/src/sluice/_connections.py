@@ -11,7 +11,7 @@ import grpc
 
 from ._access import Tls
 from ._addresses import split_addresses, target_of
-from ._result import Error
+from ._error import Error, error_of_refusal
 
 # A connection is replaced at this age, so that work moves to servers that have come up since.
 _LIFETIME_SECONDS = 60
@@ -94,19 +94,32 @@ class Connections:
                 )
             except grpc.RpcError as status:
                 connection.discard()
-                error = self.error(status.code(), status.details())
+                error = self.error(status)
         raise error
 
-    def error(self, code: Any, details: str | None) -> Error:
-        """What a call's status means to the caller."""
+    def error(self, status: Any) -> Error:
+        """What a failed call's grpc.RpcError means to the caller."""
+        code, details = status.code(), status.details()
         if code == grpc.StatusCode.INVALID_ARGUMENT:
-            return Error(details or "the server refused the request", "bad_request")
-        if code in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
+            return error_of_refusal(status)
+        if code == grpc.StatusCode.UNAUTHENTICATED:
+            return self._token_error()
+        if code == grpc.StatusCode.PERMISSION_DENIED:
             return Error(f"{self.address} refused access: {details}", "unauthenticated")
         return self.unavailable(details or code.name)
 
     def unavailable(self, cause: str) -> Error:
         return Error(f"no answer from {self.address}: {cause}", "unavailable", retryable=True)
+
+    def _token_error(self) -> Error:
+        """In the client's own words, as a server of release 0.1 names a flag in its refusal."""
+        cause = "the token is not the server's" if self._token else "it needs a token"
+        return Error(
+            f"{self.address} refused access: {cause}; set token_file",
+            "unauthenticated",
+            field="token_file",
+            suggestions={"token_file": ()},
+        )
 
     def _connect(self) -> Any:
         """gRPC takes the first address that answers, so each channel has another at the front."""

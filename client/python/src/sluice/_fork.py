@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection as Pipe
 from typing import Any, TypeVar
 
 from ._connections import Connection, Connections
-from ._result import Error
+from ._error import Error
 
 Output = TypeVar("Output")
 Work = Callable[[Connections, Iterator[Any]], Generator[Output, None, None]]

@@ -1,5 +1,6 @@
 """Gives each image of one `map` exactly one result, over streams that come and go."""
 
+import copy
 import heapq
 import random
 import time
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from ._connections import Connections
-from ._result import Error, Result
+from ._error import Error
+from ._result import Result
 from ._stream import Answered, Ended, Stream
 from ._upload import Upload
 
@@ -190,7 +192,8 @@ class _Job:
             self._next_resend = time.monotonic() + _pause(upload.attempts)
             heapq.heappush(self._waiting, (upload.index, upload))
         else:
-            error = Error(f"{cause} (attempts: {upload.attempts})", cause.reason, cause.retryable)
+            error = copy.copy(cause)  # One cause may end many images.
+            error.args = (f"{cause} (attempts: {upload.attempts})",)
             self._settle(upload, Result(error), 0)
 
     def _settle(self, upload: Upload, result: Result, size: int) -> None:

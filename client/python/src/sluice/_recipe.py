@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._result import Error
+from ._error import Error
 from ._wire import (
     ALPHA_MODES,
     BORDERS,
@@ -102,9 +102,10 @@ def chain_message(chain: Chain) -> Any:
     try:
         message = pb.Chain(steps=[_step_message(step) for step in steps])
     except (TypeError, ValueError) as error:
-        raise Error(f"bad step: {error}", "bad_step") from None
+        raise Error(f"bad step: {error}", "bad_step", field="chain") from None
     if message.ByteSize() > _MAX_CHAIN_BYTES:
-        raise Error("the steps and their taps are past a message's limit of 4 MiB", "bad_step")
+        cause = "the steps and their taps are past a message's limit of 4 MiB"
+        raise Error(cause, "bad_step", field="chain")
     return message
 
 
@@ -125,11 +126,13 @@ def _step_message(step: object) -> Any:
 
 def _within(option: str, number: int | None, least: int, most: int) -> int | None:
     if number is not None and not least <= number <= most:
-        raise Error(f"{option} is {number}, but must be {least} to {most}", "bad_option")
+        cause = f"{option} is {number}, but must be {least} to {most}"
+        raise Error(cause, "bad_option", field=option)
     return number
 
 
 def _choice(option: str, name: str | None, numbers: dict[str, int]) -> int | None:
     if name is not None and name not in numbers:
-        raise Error(f"{option} is {name!r}, but must be one of {', '.join(numbers)}", "bad_option")
+        cause = f"{option} is {name!r}, but must be one of {', '.join(numbers)}"
+        raise Error(cause, "bad_option", field=option)
     return None if name is None else numbers[name]

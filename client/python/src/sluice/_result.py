@@ -6,16 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._wire import DTYPES, FORMATS, REASONS, SAMPLE_TYPES, STAGES
-
-
-class Error(Exception):
-    """`reason` is for programs: a Reason of the proto such as `bad_step`, or `unauthenticated`."""
-
-    def __init__(self, message: str, reason: str = "unknown", retryable: bool = False) -> None:
-        super().__init__(message)
-        self.reason = reason
-        self.retryable = retryable
+from ._error import Error, error_of_failure
+from ._wire import DTYPES, FORMATS, SAMPLE_TYPES, STAGES
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +17,7 @@ class Result:
     error: Error | None = None
     format: str = ""
     warnings: tuple[str, ...] = ()
-    timings: dict[str, float] = field(
-        default_factory=dict
-    )  # Seconds in each of the server's stages.
+    timings: dict[str, float] = field(default_factory=dict)  # Seconds, by the server's stage.
     implementations: tuple[str, ...] = ()
     batch_size: int = 0
     pages: int = 1
@@ -55,8 +45,7 @@ class Result:
 def make_result(answer: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -> Result:
     """From the proto's Result and the bytes of its chunks."""
     if answer.HasField("failure"):
-        failure = answer.failure
-        return Result(Error(failure.message, REASONS.of(failure.reason), failure.retryable))
+        return Result(error_of_failure(answer.failure))
 
     timings: dict[str, float] = {}
     for span in answer.spans:

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._connections import Connection, Connections
-from ._result import Error, Result, make_result
+from ._error import Error
+from ._result import Result, make_result
 from ._upload import Upload
 from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, pb
 
@@ -85,7 +86,7 @@ class Stream(threading.Thread):
             self._read_results()
             cause = self._connections.unavailable("it ended the stream")
         except grpc.RpcError as status:
-            cause = self._connections.error(status.code(), status.details())
+            cause = self._connections.error(status)
             full = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
             status.__traceback__ = None  # It is the call itself, and this would be a cycle.
         except Exception as error:  # The job must hear of the end, whatever it is.

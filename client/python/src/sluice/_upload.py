@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._error import Error
 from ._recipe import Chain, chain_message
-from ._result import Error
 from ._wire import SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
 
 File: TypeAlias = bytes | bytearray | memoryview
@@ -39,7 +39,8 @@ def _upload(index: int, item: Item, needs_chain: bool) -> Upload:
         item, chain = item
         header.recipe.CopyFrom(pb.Recipe(chain=chain_message(chain)))
     elif needs_chain:
-        raise Error("there is no chain: pass one to map, or (image, chain) items", "bad_step")
+        cause = "there is no chain: pass one to map, or (image, chain) items"
+        raise Error(cause, "bad_step", field="chain")
 
     if isinstance(item, np.ndarray):
         header.raw.CopyFrom(_shape(item))
