@@ -5,4 +5,5 @@ lint:
     - COMMENTS
 breaking:
   use:
-    - WIRE_JSON
+    # The strictest category, as users compile against the generated names too.
+    - FILE

@@ -35,6 +35,6 @@ function(sluice_add_pytests)
   endforeach()
 endfunction()
 
-foreach(folder common kernels codecs fuzz server client e2e python bench deploy dev)
+foreach(folder common kernels codecs fuzz server client e2e python release bench deploy dev)
   add_subdirectory(${folder})
 endforeach()

@@ -28,12 +28,17 @@ buf_on_module() {
   buf lint proto && buf format --diff --exit-code proto
 }
 
+buf_against_release() {
+  buf breaking proto --against tests/release/proto
+}
+
 check '*.@(cpp|h|cu|cuh)' clang-format --dry-run --Werror
 check '*.py' ruff check
 check '*.py' ruff format --diff
 check '!(tests/*).py' mypy --strict
 check '@(dev|.ci/run|*.sh)' shellcheck --external-sources
 check 'proto/*.@(proto|yaml)' buf_on_module
+check '?(tests/release/)proto/*.@(proto|yaml)' buf_against_release
 check '*.@(cpp|cu)' python tools/tidy.py build
 
 if ((${#failed[@]} > 0)); then

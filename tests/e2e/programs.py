@@ -32,6 +32,11 @@ def run(*command: Argument, **options: Any) -> Finished:
     )
 
 
+def succeed(*command: Argument, **options: Any) -> None:
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 @contextmanager
 def started(*command: Argument, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     options.setdefault("env", environment())
