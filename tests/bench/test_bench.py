@@ -4,11 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from programs import has_gpu, run
+from programs import has_gpu, require_gpu, run
 from scipy import ndimage
 
 SMALL = ("--n=1", "--h=40", "--w", "56", "--iters=1")
-needs_gpu = pytest.mark.skipif(not has_gpu(), reason="no GPU")
 
 
 def bench(tmp_path, *flags):
@@ -90,8 +89,8 @@ def test_a_gpu_implementation_is_never_run_on_the_cpu_instead():
     assert "no usable GPU" in done.stderr
 
 
-@needs_gpu
 def test_variants(tmp_path):
+    require_gpu()
     rows = bench(tmp_path, "--impl=variant1,variant2,variant3,variant4,bonus", "--lanes=1,3")
     assert [(row["ran"], row["lanes"]) for row in rows] == [
         (["coalesced"], None),
@@ -104,14 +103,14 @@ def test_variants(tmp_path):
     assert all(row["floor_ms"] > 0 for row in rows)
 
 
-@needs_gpu
 def test_tiles(tmp_path):
+    require_gpu()
     rows = bench(tmp_path, "--impl=shared", "--tile=4,32")
     assert [row["ran"] for row in rows] == [["shared:tile=4"], ["shared:tile=32"]]
 
 
-@needs_gpu
 def test_device_query(tmp_path):
+    require_gpu()
     query = bench(tmp_path, "--device-query")
     assert 0 < query["copy_gb_per_s"] < query["theoretical_gb_per_s"]
     assert query["pcie_both_ways_gb_per_s"] > 0

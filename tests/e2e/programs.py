@@ -54,9 +54,13 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.005)
 
 
+def is_sanitized() -> bool:
+    return bool({"ASAN_OPTIONS", "TSAN_OPTIONS"} & set(os.environ))
+
+
 def skip_if_sanitized() -> None:
     """For tests of how much memory a program takes."""
-    if {"ASAN_OPTIONS", "TSAN_OPTIONS"} & set(os.environ):
+    if is_sanitized():
         pytest.skip("a sanitizer adds memory of its own")
 
 
@@ -66,6 +70,15 @@ def has_gpu() -> bool:
         return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
     except OSError:
         return False
+
+
+def require_gpu() -> None:
+    """Skips the test where there is no GPU, or fails it if SLUICE_REQUIRE_GPU is 1."""
+    if has_gpu():
+        return
+    if os.environ.get("SLUICE_REQUIRE_GPU") == "1":
+        pytest.fail("SLUICE_REQUIRE_GPU is 1, but the driver finds no GPU")
+    pytest.skip("no GPU")
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pictures import Pixels, files_in, load, noise, save
 from PIL import Image, ImageCms
-from programs import Argument, Server, has_gpu, serve
+from programs import Argument, Server, require_gpu, serve
 
 CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
 DECODER_TOLERANCE = 4
@@ -49,8 +49,8 @@ def coded_on_gpu(summary: str) -> tuple[int, int]:
 
 @pytest.fixture(scope="module", params=FLAGS)
 def coder(request: pytest.FixtureRequest) -> Iterator[Coder]:
-    if request.param != "cpu" and not has_gpu():
-        pytest.skip("no GPU")
+    if request.param != "cpu":
+        require_gpu()
     with serve(*FLAGS[request.param]) as server:
         yield Coder(request.param, server)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import save
-from programs import Server, has_gpu, serve, skip_if_sanitized
+from programs import Server, require_gpu, serve, skip_if_sanitized
 
 MIB = 1 << 20
 DEFAULT_DEVICE_MIB = 4096
@@ -64,8 +64,8 @@ def test_a_second_pass_peaks_no_higher(
 ) -> None:
     skip_if_sanitized()
     on_gpu = backend == "cuda"
-    if on_gpu and not has_gpu():
-        pytest.skip("no GPU")
+    if on_gpu:
+        require_gpu()
     fill(source, count, longest, huge_side)
     budgets = [f"--{name}-mib={limit_mib}" for name in ("pool", "large", "file")]
     before = device_bytes() if on_gpu else 0

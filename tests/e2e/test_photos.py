@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import Pixels, files_in, load
-from programs import Server, has_gpu, serve
+from programs import Server, require_gpu, serve
 from scipy import ndimage
 
 PHOTOS = Path(os.environ.get("SLUICE_CORPUS", "corpus")) / "photos"
@@ -19,8 +19,8 @@ pytestmark = pytest.mark.skipif(not PHOTOS.is_dir(), reason=f"no corpus at {PHOT
 
 @pytest.fixture(scope="module", params=["cpu", "cuda"])
 def backend(request: pytest.FixtureRequest) -> Iterator[tuple[str, Server]]:
-    if request.param == "cuda" and not has_gpu():
-        pytest.skip("no GPU")
+    if request.param == "cuda":
+        require_gpu()
     with serve("--backend", request.param) as server:
         yield request.param, server
 

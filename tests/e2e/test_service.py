@@ -1,5 +1,6 @@
 """Large work, and servers that are absent, mute or lost."""
 
+import json
 import os
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from programs import (
     PATIENCE,
     Server,
     environment,
+    require_gpu,
     run,
     serve,
     skip_if_sanitized,
@@ -125,6 +127,13 @@ def test_a_taken_port_is_an_error(server: Server) -> None:
     assert done.returncode != 0
     assert f"cannot listen on {server.address}" in done.stderr
     assert run("sluice", "info", "--server", server.address).returncode == 0
+
+
+def test_a_server_takes_the_gpu_unasked(server: Server) -> None:
+    """Or the tests that run on the GPU where there is one would pass on the CPU."""
+    require_gpu()
+    info = run("sluice", "info", "--json", "--server", server.address)
+    assert json.loads(info.stdout)["backend"] == "cuda"
 
 
 def test_cuda_without_a_gpu_is_an_error() -> None:

@@ -17,7 +17,7 @@ import grpc
 import numpy as np
 from pictures import Pixels, load
 from PIL import Image
-from programs import PATIENCE, serve, started
+from programs import PATIENCE, has_gpu, serve, started
 from scipy import ndimage
 from wire import MIB, Client, Message, encoded, image, pb, read_result, recipe, shape_of
 
@@ -25,6 +25,7 @@ OPEN = {"recipe": recipe("identity")}
 DENSE = np.random.default_rng(5).dirichlet(np.ones(35)).reshape(5, 7)
 BOX = np.full((3, 3), 1 / 9)
 CHAINS = [[BOX], [DENSE], [DENSE, BOX]]
+WARM_UP_ROUNDS = 16  # Counted, not timed, so that a busy machine gets as warm.
 
 
 @dataclass
@@ -173,18 +174,22 @@ def device_mib() -> int:
     return int(subprocess.check_output(query))
 
 
-def soak(seconds: float, clients: int, longest: int) -> dict[str, list[int]]:
+def soak(seconds: float, clients: int, longest: int, backend: str) -> dict[str, list[int]]:
     """Returns the peak MiB in each fifth of the time. The pool is small enough to fill."""
     samples = [make_sample(seed, longest) for seed in range(48)]
     with tempfile.TemporaryDirectory() as folder:
         socket = f"unix:{folder}/socket"
         flags = ["--listen", socket, "--shared-mib=2048", "--pool-mib=32", "--large-mib=128"]
-        with serve(*flags) as server, ThreadPoolExecutor(clients) as threads:
+        with (
+            serve(f"--backend={backend}", *flags) as server,
+            ThreadPoolExecutor(clients) as threads,
+        ):
             work = Soak(server.address, socket, Path(folder), samples)
             gauges = {"resident": lambda: server.memory() // MIB}
-            if work.client.info().backend == "cuda":
+            if backend == "cuda":
                 gauges["device"] = device_mib
             peaks = {name: [0] * 5 for name in gauges}
+            list(threads.map(lambda seed: work.work_until(0, 100 + seed), range(WARM_UP_ROUNDS)))
             start = time.monotonic()
             runs = [threads.submit(work.work_until, start + seconds, n) for n in range(clients)]
             while (fifth := int(5 * (time.monotonic() - start) / seconds)) < 5:
@@ -201,14 +206,19 @@ def soak(seconds: float, clients: int, longest: int) -> dict[str, list[int]]:
     return peaks
 
 
+def assert_no_growth(peaks: list[int]) -> None:
+    assert max(peaks[3:]) <= 1.1 * max(peaks[:2]), f"memory grew after the warm-up: {peaks} MiB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--clients", type=int, choices=range(1, 65), default=4, metavar="N")
     arguments = parser.parse_args()
-    for name, peaks in soak(arguments.seconds, arguments.clients, longest=1600).items():
+    backend = "cuda" if has_gpu() else "cpu"
+    for name, peaks in soak(arguments.seconds, arguments.clients, 1600, backend).items():
         print(f"{name} MiB, peak in each fifth: {peaks}")
-        assert max(peaks[3:]) <= 1.1 * max(peaks[:2]), "memory grew after the warm-up"
+        assert_no_growth(peaks)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pictures import Pixels
 from PIL import Image
-from programs import has_gpu
+from programs import require_gpu
 from scipy import ndimage
 from skimage import filters, morphology, restoration
 from wire import TYPES, Client, image, pb, recipe, served
@@ -27,8 +27,8 @@ def server() -> Iterator[Client]:
 
 @pytest.fixture(params=["cpu", "gpu"])
 def sluice(server: Client, request: pytest.FixtureRequest) -> Filter:
-    if request.param == "gpu" and not has_gpu():
-        pytest.skip("no GPU")
+    if request.param == "gpu":
+        require_gpu()
 
     def run(pixels: Pixels, *steps: str, to: str = "", **options: object) -> Pixels:
         to = to or pixels.dtype.name
