@@ -11,9 +11,9 @@ add_library(sluice_client STATIC
   connection.cpp
   job.cpp
   member_names.cpp
-  region.cpp
-  room_sizer.cpp
-  sharing.cpp
+  shared_memory/result_size_estimator.cpp
+  shared_memory/shared_memory.cpp
+  shared_memory/shared_region.cpp
   stream.cpp
   unix_socket.cpp)
 target_include_directories(sluice_client PUBLIC include)

@@ -88,7 +88,7 @@ std::size_t Addresses::Count() const {
   return count;
 }
 
-Route Addresses::RouteFor(std::size_t place, const std::string& avoid) const {
+Route Addresses::RouteFor(std::size_t slot, const std::string& avoid) const {
   if (!is_list()) return {.target = text_};
   std::vector<Route> singles;
   for (const std::string& entry : entries_) {
@@ -101,10 +101,10 @@ Route Addresses::RouteFor(std::size_t place, const std::string& avoid) const {
                 std::format("cannot reach a server at {}: no name resolves", Printable(text_)),
                 fields::kAddress);
   }
-  std::ranges::rotate(singles, std::next(singles.begin(), (offset_ + place) % singles.size()));
-  const std::string home = singles.front().home;
-  std::ranges::stable_partition(singles, [&](const Route& one) { return one.home != avoid; });
-  Route route{"ipv6:" + singles.front().target, singles.front().authority, home};
+  std::ranges::rotate(singles, std::next(singles.begin(), (offset_ + slot) % singles.size()));
+  const std::string preferred = singles.front().preferred;
+  std::ranges::stable_partition(singles, [&](const Route& one) { return one.preferred != avoid; });
+  Route route{"ipv6:" + singles.front().target, singles.front().authority, preferred};
   for (std::size_t i = 1; i < singles.size(); ++i) route.target += ',' + singles[i].target;
   return route;
 }

@@ -10,7 +10,7 @@ namespace sluice::client {
 struct Route {
   std::string target;
   std::string authority;  // Empty: gRPC's own choice.
-  std::string home;       // The place's own server, as PeerAddress spells it.
+  std::string preferred;  // The place's own server, as PeerAddress spells it.
 };
 
 // The servers that ClientOptions::address names. Each call looks their names up anew. Thread-safe.
@@ -26,7 +26,7 @@ class Addresses {
   // All the addresses, beginning with another for each `place`: a shuffle would be even only on
   // average, and round_robin knows only those that have connected. The one to `avoid` comes
   // last. Throws kUnavailable.
-  [[nodiscard]] Route RouteFor(std::size_t place, const std::string& avoid = {}) const;
+  [[nodiscard]] Route RouteFor(std::size_t slot, const std::string& avoid = {}) const;
 
  private:
   std::string text_;

@@ -13,17 +13,17 @@ namespace sluice::client {
 namespace {
 
 // One loss is what any restart brings, and is not worth sending images one at a time.
-constexpr int kLossesOfASuspect = 2;
+constexpr int kLossesBeforeIsolation = 2;
 // A lone image can be back within a millisecond, and waking from sleep would add a tenth of that.
-constexpr std::chrono::milliseconds kPolling{1};
+constexpr std::chrono::milliseconds kBusyWait{1};
 
 }  // namespace
 
-Backlog::Admission Backlog::Admit(Pending& image) {
+Backlog::Admission Backlog::Admit(PendingImage& image) {
   const std::size_t size = image.input.bytes.size();
-  const std::scoped_lock turn(turnstile_);
+  const std::scoped_lock turn(admission_mutex_);
   std::unique_lock lock(mutex_);
-  room_for_input_.wait(lock, cancellation(), [&] {
+  can_admit_.wait(lock, cancellation(), [&] {
     const bool fits = input_bytes_ == 0 || input_bytes_ + size <= options_.max_bytes;
     return closed_ || (fits && images_ < options_.max_images);
   });
@@ -38,7 +38,7 @@ Backlog::Admission Backlog::Admit(Pending& image) {
   return Admission::kInFlight;
 }
 
-void Backlog::Queue(Pending image) {
+void Backlog::Queue(PendingImage image) {
   std::unique_lock lock(mutex_);
   unsent_.push_back(std::move(image));
   EndFlight();
@@ -49,7 +49,7 @@ void Backlog::Queue(Pending image) {
 void Backlog::Close() {
   const std::scoped_lock lock(mutex_);
   closed_ = true;
-  room_for_input_.notify_all();
+  can_admit_.notify_all();
   has_work_.notify_all();
   has_result_.notify_all();
 }
@@ -58,7 +58,8 @@ std::optional<Result> Backlog::Next() {
   std::unique_lock lock(mutex_);
   const auto finished = [&] { return closed_ && images_ == 0; };
   if (images_ == 1 && results_.empty()) {
-    PollUnlocked(lock, kPolling, [&, before = outcomes_.load()] { return outcomes_ != before; });
+    PollUnlocked(lock, kBusyWait,
+                 [&, before = results_added_.load()] { return results_added_ != before; });
   }
   has_result_.wait(lock, cancellation(), [&] { return !results_.empty() || finished(); });
   if (results_.empty() || cancel_.stop_requested()) return std::nullopt;
@@ -66,8 +67,8 @@ std::optional<Result> Backlog::Next() {
   results_.pop_front();
   --images_;
   result_bytes_ -= result.bytes.size();
-  room_for_input_.notify_one();
-  room_for_result_.notify_all();
+  can_admit_.notify_one();
+  can_add_result_.notify_all();
   if (finished()) has_result_.notify_all();
   return result;
 }
@@ -79,7 +80,7 @@ Status Backlog::connection() const {
   return connection_;
 }
 
-std::optional<Pending> Backlog::AwaitWork() {
+std::optional<PendingImage> Backlog::AwaitWork() {
   std::unique_lock lock(mutex_);
   while (has_work_.wait(lock, cancellation(), [&] { return HasImageToSend(); }) &&
          !cancel_.stop_requested()) {
@@ -90,7 +91,8 @@ std::optional<Pending> Backlog::AwaitWork() {
   return std::nullopt;
 }
 
-void Backlog::OpenFailed(Pending image, Clock::time_point began, Status failure, int failures) {
+void Backlog::OpenFailed(PendingImage image, Clock::time_point began, Status failure,
+                         int failures) {
   std::unique_lock lock(mutex_);
   Requeue(std::move(image));
   EndFlight();
@@ -99,8 +101,8 @@ void Backlog::OpenFailed(Pending image, Clock::time_point began, Status failure,
     if (Clock::now() - *unreachable_since_ >= options_.reconnect_timeout) {
       connection_ = std::move(failure);
       connection_.reason = Reason::kUnavailable;
-      for (std::deque<Pending>* queue : {&suspects_, &unsent_}) {
-        for (const Pending& waiting : std::exchange(*queue, {})) Fail(waiting, connection_);
+      for (std::deque<PendingImage>* queue : {&suspects_, &unsent_}) {
+        for (const PendingImage& waiting : std::exchange(*queue, {})) Fail(waiting, connection_);
       }
     }
   }
@@ -121,8 +123,8 @@ std::uint64_t Backlog::StreamOpened() {
   return generation_;
 }
 
-std::optional<Pending> Backlog::Take(std::uint64_t generation, Clock::time_point deadline,
-                                     const std::stop_token& retire) {
+std::optional<PendingImage> Backlog::Take(std::uint64_t generation, Clock::time_point deadline,
+                                          const std::stop_token& retire) {
   std::unique_lock lock(mutex_);
   has_work_.wait_until(lock, retire, deadline, [&] {
     return HasImageToSend() || generation != generation_ ||
@@ -136,23 +138,23 @@ std::optional<Pending> Backlog::Take(std::uint64_t generation, Clock::time_point
   return TakeImage();
 }
 
-void Backlog::Answer(Pending image, Result result) {
+void Backlog::Answer(PendingImage image, Result result) {
   const std::size_t size = result.bytes.size();
   std::unique_lock lock(mutex_);
   if (result.report.status.retryable() && ResendOrGiveUp(image, result.report.status)) return;
-  room_for_result_.wait(lock, cancellation(), [&] {
+  can_add_result_.wait(lock, cancellation(), [&] {
     return result_bytes_ == 0 || result_bytes_ + size <= options_.max_bytes;
   });
-  Settle(image, std::move(result));
+  Complete(image, std::move(result));
   EndFlight();
   lock.unlock();
   has_result_.notify_one();
 }
 
-void Backlog::StreamEnded(std::vector<Pending> unanswered, const std::string& cause) {
+void Backlog::StreamEnded(std::vector<PendingImage> unanswered, const std::string& cause) {
   const std::scoped_lock lock(mutex_);
   --open_streams_;
-  for (Pending& image : std::views::reverse(unanswered)) {
+  for (PendingImage& image : std::views::reverse(unanswered)) {
     Status status{Reason::kUnavailable, cause};
     if (ResendOrGiveUp(image, status)) continue;
     Fail(image, std::move(status));
@@ -161,12 +163,12 @@ void Backlog::StreamEnded(std::vector<Pending> unanswered, const std::string& ca
 }
 
 // Takes the lost image and returns true, or else adds to `status` why it does not.
-bool Backlog::ResendOrGiveUp(Pending& image, Status& status) {
+bool Backlog::ResendOrGiveUp(PendingImage& image, Status& status) {
   ++generation_;
   has_work_.notify_all();
   if (options_.max_attempts == 1) return false;
   ++image.losses;
-  if (!crowded_ && ++image.attempts == options_.max_attempts) {
+  if (!others_in_flight_ && ++image.attempts == options_.max_attempts) {
     const std::string attempts = std::format(
         " (sent alone {} times{})", image.attempts,
         status.reason == Reason::kOutOfMemory ? "" : "; this image may be what kills the server");
@@ -188,38 +190,38 @@ bool Backlog::HasImageToSend() const {
   return suspects_.empty() ? !isolating_ && !unsent_.empty() : in_flight_ == 0;
 }
 
-Pending Backlog::TakeImage() {
+PendingImage Backlog::TakeImage() {
   isolating_ = !suspects_.empty();
-  std::deque<Pending>& queue = isolating_ ? suspects_ : unsent_;
-  Pending image = std::move(queue.front());
+  std::deque<PendingImage>& queue = isolating_ ? suspects_ : unsent_;
+  PendingImage image = std::move(queue.front());
   queue.pop_front();
   BeginFlight();
   return image;
 }
 
-void Backlog::BeginFlight() { crowded_ = ++in_flight_ > 1; }
+void Backlog::BeginFlight() { others_in_flight_ = ++in_flight_ > 1; }
 
 void Backlog::EndFlight() {
   if (--in_flight_ > 0) return;
   if (std::exchange(isolating_, false) || !suspects_.empty()) has_work_.notify_all();
 }
 
-void Backlog::Requeue(Pending image) {
-  (image.losses < kLossesOfASuspect ? unsent_ : suspects_).push_front(std::move(image));
+void Backlog::Requeue(PendingImage image) {
+  (image.losses < kLossesBeforeIsolation ? unsent_ : suspects_).push_front(std::move(image));
 }
 
-void Backlog::Settle(const Pending& image, Result result) {
+void Backlog::Complete(const PendingImage& image, Result result) {
   result.report.id = image.input.id;
   input_bytes_ -= image.input.bytes.size();
   result_bytes_ += result.bytes.size();
   results_.push_back(std::move(result));
-  ++outcomes_;
+  ++results_added_;
   // With the images at their bound, only Next makes room.
-  if (images_ < options_.max_images) room_for_input_.notify_one();
+  if (images_ < options_.max_images) can_admit_.notify_one();
 }
 
-void Backlog::Fail(const Pending& image, Status status) {
-  Settle(image, {.report = {.status = std::move(status)}});
+void Backlog::Fail(const PendingImage& image, Status status) {
+  Complete(image, {.report = {.status = std::move(status)}});
   has_result_.notify_one();
 }
 

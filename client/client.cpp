@@ -23,9 +23,9 @@ using HealthResponse = google::protobuf::Int32Value;
 constexpr int kServing = 1;
 
 template <class Response, class Request>
-Response Query(const client::Connector& connector, std::size_t place, const std::string& method,
+Response Query(const client::Connector& connector, std::size_t slot, const std::string& method,
                const Request& request) {
-  const client::Connection connection = connector.Connect(connector.addresses().RouteFor(place));
+  const client::Connection connection = connector.Connect(connector.addresses().RouteFor(slot));
   grpc::TemplatedGenericStub<Request, Response> stub(connection.channel);
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + connector.options().timeout);
@@ -43,7 +43,7 @@ template <class Response, class Request>
 auto Ask(const client::Connector& connector, std::string_view method) {
   const std::string path = std::format("/{}/{}", v1::FilterService::service_full_name(), method);
   return wire::FromProto(connector.OnAnyServer(
-      [&](std::size_t place) { return Query<Response>(connector, place, path, Request()); }));
+      [&](std::size_t slot) { return Query<Response>(connector, slot, path, Request()); }));
 }
 
 }  // namespace
@@ -67,9 +67,9 @@ CatalogueInfo Client::ListFilters() const {
 void Client::CheckHealth() const {
   HealthRequest service;
   service.set_value(v1::FilterService::service_full_name());
-  connector_->OnAnyServer([&](std::size_t place) {
-    if (Query<HealthResponse>(*connector_, place, "/grpc.health.v1.Health/Check", service)
-            .value() != kServing) {
+  connector_->OnAnyServer([&](std::size_t slot) {
+    if (Query<HealthResponse>(*connector_, slot, "/grpc.health.v1.Health/Check", service).value() !=
+        kServing) {
       throw Error(Reason::kUnavailable, std::format("the server at {} is not serving",
                                                     Printable(connector_->options().address)));
     }

@@ -90,7 +90,7 @@ void Connector::Authorize(grpc::ClientContext& context) const {
 
 void Connector::Throw(const grpc::Status& status) const {
   Status failure = ExplainFailure(options_, status);
-  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) throw Busy(std::move(failure));
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) throw ServerBusy(std::move(failure));
   throw Error(std::move(failure));
 }
 

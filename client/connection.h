@@ -15,7 +15,7 @@
 namespace sluice::client {
 
 // A server that has all the streams that it allows.
-class Busy : public Error {
+class ServerBusy : public Error {
  public:
   using Error::Error;
 };
@@ -39,8 +39,8 @@ class Connector {
   [[nodiscard]] Connection Connect(const Route& route) const;
   void Authorize(grpc::ClientContext& context) const;
 
-  // For a call that ended with `status` before it had its first answer. Throws kBadRequest, Busy,
-  // or else kUnavailable.
+  // For a call that ended with `status` before it had its first answer. Throws kBadRequest,
+  // ServerBusy, or else kUnavailable.
   [[noreturn]] void Throw(const grpc::Status& status) const;
 
   // Returns call(place) for the first place where that does not throw kUnavailable. gRPC passes
@@ -48,12 +48,12 @@ class Connector {
   template <class Call>
   [[nodiscard]] auto OnAnyServer(const Call& call) const {
     const Clock::time_point deadline = Clock::now() + options_.timeout;
-    for (std::size_t place = 0;; ++place) {
+    for (std::size_t slot = 0;; ++slot) {
       try {
-        return call(place);
+        return call(slot);
       } catch (const Error& error) {
         if (error.reason() != Reason::kUnavailable || Clock::now() >= deadline ||
-            place + 1 >= addresses_.Count()) {
+            slot + 1 >= addresses_.Count()) {
           throw;
         }
       }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/backlog.h"
-#include "client/sharing.h"
+#include "client/shared_memory/shared_memory.h"
 #include "client/stream.h"
 #include "sluice/client.h"
 
@@ -19,7 +19,7 @@ class Job::Pool {
         recipe_(std::move(recipe)),
         options_(options),
         streams_(RoundUp(options.streams, connector_.addresses().Count())),
-        sharing_(connector_.options(), recipe_, options.shared_bytes),
+        shared_memory_(connector_.options(), recipe_, options.shared_bytes),
         backlog_(options) {}
   ~Pool() { backlog_.Cancel(); }
 
@@ -30,27 +30,27 @@ class Job::Pool {
       SendOn(first, std::nullopt);
       SendOnNewStreams(0, std::move(first.stream));
     });
-    for (std::size_t place = 1; place < streams_; ++place) {
-      senders_.emplace_back([this, place] { SendOnNewStreams(place, nullptr); });
+    for (std::size_t slot = 1; slot < streams_; ++slot) {
+      senders_.emplace_back([this, slot] { SendOnNewStreams(slot, nullptr); });
     }
   }
 
   bool Submit(Input input) {
     using enum client::Backlog::Admission;
-    client::Pending image{.input = std::move(input)};
+    client::PendingImage image{.input = std::move(input)};
     const auto admission = backlog_.Admit(image);
-    if (admission == kInFlight && !SendAtOnce(image)) backlog_.Queue(std::move(image));
+    if (admission == kInFlight && !TrySendInline(image)) backlog_.Queue(std::move(image));
     return admission != kRefused;
   }
 
   [[nodiscard]] int streams() const { return static_cast<int>(streams_); }
   client::Backlog& backlog() { return backlog_; }
-  client::Sharing& sharing() { return sharing_; }
+  client::SharedMemory& shared_memory() { return shared_memory_; }
 
  private:
-  static constexpr std::size_t kMostSentAtOnce = 64;  // So many headers cannot block a write.
+  static constexpr std::size_t kMaxSentInline = 64;  // So many headers cannot block a write.
   // Of a stream that stands in for another server's, so that one that is back soon gets work again.
-  static constexpr std::chrono::milliseconds kStandInLifetime{2000};
+  static constexpr std::chrono::milliseconds kFailoverLifetime{2000};
 
   struct Opened {
     std::unique_ptr<client::Stream> stream;
@@ -63,42 +63,43 @@ class Job::Pool {
 
   // Spares an image the wait for a sender to wake. It also keeps the streams even, as headers alone
   // never fill a window. An image that is queued instead opens a stream that is still lacking.
-  bool SendAtOnce(client::Pending& image) {
+  bool TrySendInline(client::PendingImage& image) {
     const std::unique_lock lock(sending_mutex_, std::try_to_lock);
     if (!lock || sending_.empty()) return false;
     client::Stream* stream = std::ranges::min(sending_, {}, &client::Stream::unanswered);
-    const std::size_t most = sending_.size() == streams_ ? kMostSentAtOnce : 1;
+    const std::size_t most = sending_.size() == streams_ ? kMaxSentInline : 1;
     return stream->unanswered() < most && stream->TrySend(image);
   }
 
-  void SendOn(const Opened& opened, std::optional<client::Pending> first) {
+  void SendOn(const Opened& opened, std::optional<client::PendingImage> first) {
     // Or the images in flight would gather at the slowest server, while the others idle.
-    std::optional<std::size_t> share;
-    if (connector_.addresses().is_list()) share = (options_.max_images - 1) / streams_ + 1;
+    std::optional<std::size_t> max_unanswered;
+    if (connector_.addresses().is_list()) max_unanswered = (options_.max_images - 1) / streams_ + 1;
     std::unique_lock lock(sending_mutex_);
     sending_.push_back(opened.stream.get());
     lock.unlock();
-    opened.stream->SendUntilRetired(std::move(first), opened.lifetime, share);
+    opened.stream->SendUntilRetired(std::move(first), opened.lifetime, max_unanswered);
     lock.lock();
     std::erase(sending_, opened.stream.get());
   }
 
-  // To the server of `place`, or to the one that comes `detour` places after it.
-  Opened Open(std::size_t place, std::size_t detour, const std::string& avoid = {}) {
-    const client::Route route = connector_.addresses().RouteFor(place + detour, avoid);
-    auto stream = std::make_unique<client::Stream>(connector_, route, recipe_, backlog_, sharing_);
-    const bool stands_in =
-        connector_.addresses().is_list() && (detour > 0 || stream->server() != route.home);
+  // To the server of `place`, or to the one that comes `skipped` places after it.
+  Opened Open(std::size_t slot, std::size_t skipped, const std::string& avoid = {}) {
+    const client::Route route = connector_.addresses().RouteFor(slot + skipped, avoid);
+    auto stream =
+        std::make_unique<client::Stream>(connector_, route, recipe_, backlog_, shared_memory_);
+    const bool failed_over =
+        connector_.addresses().is_list() && (skipped > 0 || stream->server() != route.preferred);
     const std::chrono::milliseconds lifetime = options_.stream_lifetime;
-    return {std::move(stream), stands_in ? std::min(lifetime, kStandInLifetime) : lifetime};
+    return {std::move(stream), failed_over ? std::min(lifetime, kFailoverLifetime) : lifetime};
   }
 
   Opened OpenFirst() {
     const Clock::time_point began = Clock::now();
     for (int failures = 1;; ++failures) {
       try {
-        return connector_.OnAnyServer([&](std::size_t detour) { return Open(0, detour); });
-      } catch (const client::Busy&) {
+        return connector_.OnAnyServer([&](std::size_t skipped) { return Open(0, skipped); });
+      } catch (const client::ServerBusy&) {
         if (Clock::now() - began >= options_.reconnect_timeout) throw;
       }
       std::this_thread::sleep_for(backlog_.PauseBetweenOpens(failures));
@@ -106,15 +107,15 @@ class Job::Pool {
   }
 
   // `retired` goes on collecting its results while the next stream sends.
-  void SendOnNewStreams(std::size_t place, std::unique_ptr<client::Stream> retired) {
+  void SendOnNewStreams(std::size_t slot, std::unique_ptr<client::Stream> retired) {
     int failures = 0;
     // Each stream begins with an image, so that even one that ends at once brings a bound nearer.
-    while (std::optional<client::Pending> first = backlog_.AwaitWork()) {
+    while (std::optional<client::PendingImage> first = backlog_.AwaitWork()) {
       const Clock::time_point began = Clock::now();
       Opened opened{};
       try {
         // The fault may lie with the server that lost the image, so others are tried first.
-        opened = Open(place, failures, failures < 2 ? first->server : "");
+        opened = Open(slot, failures, failures < 2 ? first->server : "");
       } catch (const std::exception&) {
         backlog_.OpenFailed(std::move(*first), began, CurrentExceptionStatus(), ++failures);
         continue;
@@ -129,7 +130,7 @@ class Job::Pool {
   const Recipe recipe_;
   const JobOptions options_;
   const std::size_t streams_;
-  client::Sharing sharing_;
+  client::SharedMemory shared_memory_;
   client::Backlog backlog_;
   std::mutex sending_mutex_;
   std::vector<client::Stream*> sending_;
@@ -145,7 +146,7 @@ Job::Job(Job&& other) noexcept = default;
 Job& Job::operator=(Job&& other) noexcept = default;
 Job::~Job() = default;
 
-Buffer Job::Allocate(std::size_t size) { return pool_->sharing().Allocate(size); }
+Buffer Job::Allocate(std::size_t size) { return pool_->shared_memory().Allocate(size); }
 
 bool Job::Submit(Input input) {
   client::CheckSendable(input.recipe);

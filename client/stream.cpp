@@ -59,14 +59,14 @@ void CheckSendable(const RecipeOverride& parts) {
 }
 
 Stream::Stream(const Connector& connector, const Route& route, const Recipe& recipe,
-               Backlog& backlog, Sharing& sharing)
+               Backlog& backlog, SharedMemory& shared_memory)
     : backlog_(backlog),
-      sharing_(sharing),
+      shared_memory_(shared_memory),
       address_(connector.options().address),
       connection_(connector.Connect(route)),
       stub_(v1::FilterService::NewStub(connection_.channel)),
       cancel_with_job_(backlog.cancellation(), [this] { Cancel(); }) {
-  grant_ = sharing_.GrantOf(Open(connector, recipe));
+  registration_ = shared_memory_.RegisterWith(Open(connector, recipe));
   if (connector.addresses().is_list()) server_ = PeerAddress(context_.peer());
   generation_ = backlog_.StreamOpened();
   receiver_ = std::jthread([this] { Receive(); });
@@ -108,21 +108,21 @@ std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
   connector.Throw(timed_out ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : status);
 }
 
-void Stream::SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime,
-                              std::optional<std::size_t> share) {
+void Stream::SendUntilRetired(std::optional<PendingImage> first, std::chrono::milliseconds lifetime,
+                              std::optional<std::size_t> max_unanswered) {
   const Clock::time_point deadline = Clock::now() + lifetime;
   bool writable = !first || Send(std::move(*first));
-  while (writable && (!share || AwaitFewerThan(*share, deadline))) {
-    std::optional<Pending> image = backlog_.Take(generation_, deadline, retire_.get_token());
+  while (writable && (!max_unanswered || AwaitFewerThan(*max_unanswered, deadline))) {
+    std::optional<PendingImage> image = backlog_.Take(generation_, deadline, retire_.get_token());
     writable = image && Send(std::move(*image));
   }
   HalfClose();
 }
 
-bool Stream::AwaitFewerThan(std::size_t share, Clock::time_point deadline) {
+bool Stream::AwaitFewerThan(std::size_t max_unanswered, Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   return answered_.wait_until(lock, retire_.get_token(), deadline,
-                              [&] { return unanswered_.size() < share; });
+                              [&] { return unanswered_.size() < max_unanswered; });
 }
 
 std::size_t Stream::unanswered() {
@@ -130,41 +130,42 @@ std::size_t Stream::unanswered() {
   return unanswered_.size();
 }
 
-bool Stream::TrySend(Pending& image) {
-  if (grant_ == nullptr || image.input.recipe.steps) return false;
-  const std::unique_lock writing(writing_, std::try_to_lock);
+bool Stream::TrySend(PendingImage& image) {
+  if (registration_ == nullptr || image.input.recipe.steps) return false;
+  const std::unique_lock writing(write_mutex_, std::try_to_lock);
   if (!writing || !sending_ || retire_.stop_requested()) return false;
-  std::optional<Placement> placement = sharing_.PlaceAtOnce(image.input);
-  if (!placement) return false;
-  Write(std::move(image), std::move(*placement));  // If it fails, so does the receiver's Read.
+  std::optional<SharedPlaces> places = shared_memory_.TryPlace(image.input);
+  if (!places) return false;
+  Write(std::move(image), std::move(*places));  // If it fails, so does the receiver's Read.
   return true;
 }
 
-bool Stream::Send(Pending image) {
-  const std::scoped_lock writing(writing_);
-  Placement placement = grant_ ? sharing_.Place(image.input, retire_.get_token()) : Placement();
-  return Write(std::move(image), std::move(placement));
+bool Stream::Send(PendingImage image) {
+  const std::scoped_lock writing(write_mutex_);
+  SharedPlaces places =
+      registration_ ? shared_memory_.Place(image.input, retire_.get_token()) : SharedPlaces();
+  return Write(std::move(image), std::move(places));
 }
 
-bool Stream::Write(Pending image, Placement placement) {
-  const absl::Cord bytes = placement.input_offset ? absl::Cord() : ToCord(image.input.bytes);
+bool Stream::Write(PendingImage image, SharedPlaces places) {
+  const absl::Cord bytes = places.input_offset ? absl::Cord() : ToCord(image.input.bytes);
   v1::FilterRequest request;
   v1::ImageHeader& header = *request.mutable_header();
   header.set_length(image.input.bytes.size());
   if (image.input.raw) *header.mutable_raw() = wire::ToProto(*image.input.raw);
   if (HasParts(image.input.recipe)) *header.mutable_recipe() = wire::ToProto(image.input.recipe);
-  if (placement.input_offset || placement.loan) {
-    v1::SharedPlaces& places = *header.mutable_shared();
-    places.set_token(grant_->token);
-    if (placement.input_offset) places.set_input_offset(*placement.input_offset);
-    places.set_room_offset(placement.loan.offset());
-    places.set_room_length(placement.room_bytes);
+  if (places.input_offset || places.loan) {
+    v1::SharedPlaces& shared = *header.mutable_shared();
+    shared.set_token(registration_->token);
+    if (places.input_offset) shared.set_input_offset(*places.input_offset);
+    shared.set_room_offset(places.loan.offset());
+    shared.set_room_length(places.result_capacity);
   }
   image.server = server_;
   {
     const std::scoped_lock lock(mutex_);
     header.set_id(++next_id_);
-    unanswered_.emplace(header.id(), Sent{std::move(image), std::move(placement)});
+    unanswered_.emplace(header.id(), Sent{std::move(image), std::move(places)});
   }
   grpc::WriteOptions options;
   if (!bytes.empty()) options.set_buffer_hint();  // It leaves with the first chunk.
@@ -177,7 +178,7 @@ bool Stream::Write(Pending image, Placement placement) {
 }
 
 void Stream::HalfClose() {
-  const std::scoped_lock writing(writing_);
+  const std::scoped_lock writing(write_mutex_);
   if (!std::exchange(sending_, false)) return;
   call_->WritesDone();
   half_closed_.count_down();
@@ -196,7 +197,7 @@ void Stream::Receive() {
   const grpc::Status status = call_->Finish();
   if (cause.empty()) cause = status.ok() ? "it ended the stream" : status.error_message();
 
-  std::vector<Pending> unanswered;
+  std::vector<PendingImage> unanswered;
   {
     const std::scoped_lock lock(mutex_);
     unanswered.reserve(unanswered_.size());
@@ -234,13 +235,14 @@ void Stream::ReadResults() {
 void Stream::Answer(const v1::Result& answer, Bytes chunks) {
   Result result{.report = wire::FromProto(answer), .bytes = std::move(chunks), .server = server_};
   result.report.status = WithMemberNames(std::move(result.report.status));
-  auto [image, placement] = TakeUnanswered(answer);
-  if (placement.loan) {
-    Bytes in_room = placement.loan.Reclaim(answer.in_room() ? answer.length() : 0);
-    if (answer.in_room()) result.bytes = std::move(in_room);
+  auto [image, places] = TakeUnanswered(answer);
+  if (places.loan) {
+    Bytes in_region = places.loan.Reclaim(answer.in_room() ? answer.length() : 0);
+    if (answer.in_room()) result.bytes = std::move(in_region);
   }
-  result.shared = placement.input_offset && answer.in_room();
-  if (grant_ && result.report.status.ok()) sharing_.Learn(image.input, result.bytes.size());
+  result.shared = places.input_offset && answer.in_room();
+  if (registration_ && result.report.status.ok())
+    shared_memory_.Learn(image.input, result.bytes.size());
   backlog_.Answer(std::move(image), std::move(result));
 }
 
@@ -250,8 +252,8 @@ Stream::Sent Stream::TakeUnanswered(const v1::Result& answer) {
   if (entry == unanswered_.end()) {
     throw Error(Reason::kInternal, "it answered an image that it did not have");
   }
-  if (answer.in_room() && answer.length() > entry->second.placement.room_bytes) {
-    throw Error(Reason::kInternal, "it announced a result larger than its room");
+  if (answer.in_room() && answer.length() > entry->second.places.result_capacity) {
+    throw Error(Reason::kInternal, "it announced a result larger than its buffer");
   }
   answered_.notify_one();
   return std::move(unanswered_.extract(entry).mapped());

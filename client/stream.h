@@ -14,7 +14,7 @@
 
 #include "client/backlog.h"
 #include "client/connection.h"
-#include "client/sharing.h"
+#include "client/shared_memory/shared_memory.h"
 #include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice::client {
@@ -28,7 +28,7 @@ class Stream {
  public:
   // Returns once the server has accepted `recipe`. Throws as Connector::Throw does.
   Stream(const Connector& connector, const Route& route, const Recipe& recipe, Backlog& backlog,
-         Sharing& sharing);
+         SharedMemory& shared_memory);
   // Waits for the call to end.
   ~Stream();
 
@@ -37,26 +37,26 @@ class Stream {
 
   // Sends `first`, and then from the backlog until the stream is to be replaced. With a `share`,
   // it takes no image while that many are unanswered. Call it once.
-  void SendUntilRetired(std::optional<Pending> first, std::chrono::milliseconds lifetime,
-                        std::optional<std::size_t> share);
+  void SendUntilRetired(std::optional<PendingImage> first, std::chrono::milliseconds lifetime,
+                        std::optional<std::size_t> max_unanswered);
 
   // Any thread may call these.
   std::size_t unanswered();
   // Takes and sends the image if it needs only a short header, and no other is being sent.
-  bool TrySend(Pending& image);
+  bool TrySend(PendingImage& image);
 
  private:
   struct Sent {
-    Pending image;
-    Placement placement;
+    PendingImage image;
+    SharedPlaces places;
   };
 
   // Returns the server's sharing instance.
   std::string Open(const Connector& connector, const Recipe& recipe);
   void Cancel();
-  bool AwaitFewerThan(std::size_t share, Clock::time_point deadline);
-  bool Send(Pending image);
-  bool Write(Pending image, Placement placement);  // With writing_ held.
+  bool AwaitFewerThan(std::size_t max_unanswered, Clock::time_point deadline);
+  bool Send(PendingImage image);
+  bool Write(PendingImage image, SharedPlaces places);  // With write_mutex_ held.
   void HalfClose();
   void Receive();
   void ReadResults();
@@ -64,8 +64,8 @@ class Stream {
   Sent TakeUnanswered(const v1::Result& answer);
 
   Backlog& backlog_;
-  Sharing& sharing_;
-  std::shared_ptr<const Grant> grant_;  // Null: all goes as chunks.
+  SharedMemory& shared_memory_;
+  std::shared_ptr<const Registration> registration_;  // Null: all goes as chunks.
   const std::string address_;
   std::string server_;
   const Connection connection_;
@@ -77,7 +77,7 @@ class Stream {
   std::stop_callback<std::function<void()>> cancel_with_job_;
   std::latch half_closed_{1};
 
-  std::mutex writing_;
+  std::mutex write_mutex_;
   bool sending_ = true;
 
   std::mutex mutex_;

@@ -2,6 +2,7 @@ find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 add_library(sluice_cli STATIC
+  command_context.cpp
   command_line.cpp
   console.cpp
   describe.cpp
@@ -14,14 +15,15 @@ add_library(sluice_cli STATIC
   filter/filter_run.cpp
   filter/name_clashes.cpp
   filter/preview.cpp
-  filter/small_job.cpp
+  filter/small_run.cpp
   filter/target.cpp
   flag_names.cpp
+  helper_requests.cpp
   interrupts.cpp
   load/chart.cpp
   load/comparison.cpp
-  load/driver.cpp
   load/figures.cpp
+  load/generator.cpp
   load/job_setup.cpp
   load/json.cpp
   load/load_command.cpp
@@ -41,8 +43,6 @@ add_library(sluice_cli STATIC
   report/timings_file.cpp
   report/trace_file.cpp
   server_link.cpp
-  session.cpp
-  side_job.cpp
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_set

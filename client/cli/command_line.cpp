@@ -93,7 +93,7 @@ void AddToStrip(const std::string& list, Strip& strip) {
 }
 
 // Each is taken as it comes, so that the chain has the order of the command line.
-void AddStepOptions(CLI::App& app, std::vector<TypedStep>& steps) {
+void AddStepOptions(CLI::App& app, std::vector<StepSource>& steps) {
   app.add_option_function<std::string>(
          "-f,--filter", [&steps](const std::string& text) { steps.push_back({text}); },
          "A step, NAME[:KEY=VALUE,...]; repeat it for a chain. See `sluice filters`")

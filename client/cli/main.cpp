@@ -4,6 +4,7 @@
 #include <optional>
 #include <variant>
 
+#include "client/cli/command_context.h"
 #include "client/cli/command_line.h"
 #include "client/cli/describe.h"
 #include "client/cli/describe_taps.h"
@@ -14,7 +15,6 @@
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
 #include "client/cli/server_link.h"
-#include "client/cli/session.h"
 #include "common/base/heap.h"
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
@@ -40,8 +40,8 @@ ExitStatus Run(const FiltersCommand& command) {
       command.server.named() ? ClientOf(command.server).ListFilters() : DescribeCatalogue();
   std::string text = DescribeFilters(catalogue, SplitStep(command.step).name);
   try {
-    const Session session(command.server, {{command.step}}, {});
-    text += DescribeTaps(session.recipe().steps.front());
+    const CommandContext context(command.server, {{command.step}}, {});
+    text += DescribeTaps(context.recipe().steps.front());
   } catch (const Error&) {
     // A bare name may lack a parameter that has no default.
     if (command.step.find(':') != std::string::npos) throw;

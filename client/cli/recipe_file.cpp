@@ -39,20 +39,20 @@ std::string StepOfLine(std::string_view line) {
 
 }  // namespace
 
-std::vector<TypedStep> ReadRecipeFile(const std::filesystem::path& path) {
+std::vector<StepSource> ReadRecipeFile(const std::filesystem::path& path) {
   const std::string name = "recipe " + path.string();
-  std::string place = name;
-  std::vector<TypedStep> steps;
+  std::string location = name;
+  std::vector<StepSource> steps;
   try {
     const std::string file = ReadSmallFile(path);
     int number = 0;
     for (const std::string_view line : LinesOfFile(file)) {
-      place = std::format("{}, line {}", name, ++number);
+      location = std::format("{}, line {}", name, ++number);
       std::string step = StepOfLine(line);
-      if (!step.empty()) steps.push_back({std::move(step), place, path.parent_path()});
+      if (!step.empty()) steps.push_back({std::move(step), location, path.parent_path()});
     }
   } catch (const Error& error) {
-    throw Error(Reason::kBadStep, std::format("{}: {}", place, error.what()));
+    throw Error(Reason::kBadStep, std::format("{}: {}", location, error.what()));
   }
   if (steps.empty()) throw Error(Reason::kBadStep, name + ": it has no steps");
   return steps;

@@ -7,13 +7,13 @@
 namespace sluice::cli {
 
 // A step as the user wrote it, before its kernel file is read.
-struct TypedStep {
+struct StepSource {
   std::string text;
-  std::string place;             // "recipe web.txt, line 3"; empty on the command line.
+  std::string location;          // "recipe web.txt, line 3"; empty on the command line.
   std::filesystem::path folder;  // Where a relative `file=` starts.
 };
 
 // One step a line, as it would follow -f in a shell. Throws kBadStep.
-std::vector<TypedStep> ReadRecipeFile(const std::filesystem::path& path);
+std::vector<StepSource> ReadRecipeFile(const std::filesystem::path& path);
 
 }  // namespace sluice::cli

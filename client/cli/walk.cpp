@@ -12,12 +12,12 @@ namespace {
 namespace fs = std::filesystem;
 
 // Nothing for a folder. Only links cost a system call, as the listing gives each entry's type.
-std::optional<Found::Kind> KindOf(const fs::directory_entry& entry) {
+std::optional<WalkEntry::Kind> KindOf(const fs::directory_entry& entry) {
   std::error_code error;
   const bool link = entry.is_symlink(error);
   if (!link && entry.is_directory(error)) return std::nullopt;
-  if (!entry.is_regular_file(error) && entry.exists(error)) return Found::Kind::kOther;
-  return link ? Found::Kind::kLinkToFile : Found::Kind::kFile;
+  if (!entry.is_regular_file(error) && entry.exists(error)) return WalkEntry::Kind::kOther;
+  return link ? WalkEntry::Kind::kLinkToFile : WalkEntry::Kind::kFile;
 }
 
 // Such a file may borrow a picture's name, as macOS's `._a.jpg` does.
@@ -31,32 +31,33 @@ bool IsSideCar(const fs::path& path) {
 
 }  // namespace
 
-bool IsImage(const Found& found) {
-  if (found.kind == Found::Kind::kNamed) return true;
-  if (found.kind != Found::Kind::kFile && found.kind != Found::Kind::kLinkToFile) return false;
+bool IsImage(const WalkEntry& found) {
+  if (found.kind == WalkEntry::Kind::kNamed) return true;
+  if (found.kind != WalkEntry::Kind::kFile && found.kind != WalkEntry::Kind::kLinkToFile)
+    return false;
   if (!IsHidden(found.path) && FormatOfExtension(found.path)) return true;
   return !IsSideCar(found.path) && StartsAsImage(found.path);
 }
 
-std::optional<std::string> ForeignPictureOf(const Found& found) {
-  if (found.kind == Found::Kind::kOther || IsHidden(found.path)) return std::nullopt;
+std::optional<std::string> ForeignPictureOf(const WalkEntry& found) {
+  if (found.kind == WalkEntry::Kind::kOther || IsHidden(found.path)) return std::nullopt;
   return ForeignKindOf(found.path);
 }
 
 Walk::Walk(std::vector<fs::path> inputs, fs::path output)
     : inputs_(std::move(inputs)), output_(std::move(output)) {}
 
-std::optional<Found> Walk::Next() {
+std::optional<WalkEntry> Walk::Next() {
   while (!open_.empty() || next_input_ < inputs_.size()) {
     if (open_.empty()) {
       const fs::path& input = inputs_[next_input_++];
       std::error_code ignored;
       if (input == kPipeName || !fs::is_directory(input, ignored)) {
-        return Found{Found::Kind::kNamed, input, input.filename()};
+        return WalkEntry{WalkEntry::Kind::kNamed, input, input.filename()};
       }
       Enter(input, {});
     }
-    if (std::optional<Found> found = StepInFolder()) return found;
+    if (std::optional<WalkEntry> found = StepInFolder()) return found;
   }
   return std::nullopt;
 }
@@ -66,20 +67,21 @@ void Walk::Enter(const fs::path& path, const fs::path& relative) {
   folder.entries = fs::directory_iterator(path, folder.error);
 }
 
-std::optional<Found> Walk::StepInFolder() {
+std::optional<WalkEntry> Walk::StepInFolder() {
   Folder& folder = open_.back();
   if (folder.error || folder.entries == fs::directory_iterator()) {
     const Folder done = std::move(folder);
     open_.pop_back();
     if (!done.error) return std::nullopt;
-    return Found{Found::Kind::kUnreadableFolder, done.path, done.relative, done.error.message()};
+    return WalkEntry{WalkEntry::Kind::kUnreadableFolder, done.path, done.relative,
+                     done.error.message()};
   }
   const fs::directory_entry entry = *folder.entries;
   folder.entries.increment(folder.error);
   if (AtomicFile::IsPartial(entry.path())) return std::nullopt;
 
   const fs::path relative = folder.relative / entry.path().filename();
-  if (const auto kind = KindOf(entry)) return Found{*kind, entry.path(), relative};
+  if (const auto kind = KindOf(entry)) return WalkEntry{*kind, entry.path(), relative};
   if (std::error_code ignored; !fs::equivalent(entry.path(), output_, ignored)) {
     Enter(entry.path(), relative);
   }

@@ -8,7 +8,7 @@
 namespace sluice::cli {
 
 // Something among the inputs that is not a folder to go into.
-struct Found {
+struct WalkEntry {
   enum class Kind {
     kNamed,  // On the command line. It may not exist.
     kFile,
@@ -24,10 +24,10 @@ struct Found {
 };
 
 // By its extension or its first bytes. A named file is always taken for one, and a side-car never.
-bool IsImage(const Found& found);
+bool IsImage(const WalkEntry& found);
 
 // For what is no image: as ForeignKindOf, unless it is hidden or no file.
-std::optional<std::string> ForeignPictureOf(const Found& found);
+std::optional<std::string> ForeignPictureOf(const WalkEntry& found);
 
 // Goes through the inputs, and holds only the folders on the way to the current one. It stays out
 // of the output folder, if there is one.
@@ -35,7 +35,7 @@ class Walk {
  public:
   Walk(std::vector<std::filesystem::path> inputs, std::filesystem::path output);
 
-  std::optional<Found> Next();
+  std::optional<WalkEntry> Next();
 
  private:
   struct Folder {
@@ -46,7 +46,7 @@ class Walk {
   };
 
   void Enter(const std::filesystem::path& path, const std::filesystem::path& relative);
-  std::optional<Found> StepInFolder();
+  std::optional<WalkEntry> StepInFolder();
 
   const std::vector<std::filesystem::path> inputs_;
   const std::filesystem::path output_;

@@ -28,7 +28,7 @@ using testing::Property;
 using testing::Throws;
 
 // Long enough for a call that should block to return if it wrongly does not.
-constexpr auto kPatience = 100ms;
+constexpr auto kBlockedTime = 100ms;
 
 auto ThrowsError(Reason reason, const std::string& words) {
   return Throws<Error>(
@@ -441,7 +441,7 @@ TEST(JobTest, OutlastsARestartOfTheServer) {
   job.Submit(Image(0, NameOf(0)));
   while (server->arrivals().empty()) std::this_thread::sleep_for(1ms);
   server.reset();
-  std::this_thread::sleep_for(kPatience);
+  std::this_thread::sleep_for(kBlockedTime);
   server.emplace(Always(Reaction::kEcho), address);
   EXPECT_EQ(Text(NextOf(job).bytes), NameOf(0));
   EXPECT_TRUE(job.connection().ok());
@@ -457,7 +457,7 @@ TEST(JobTest, SubmitBlocksUntilAResultIsCollected) {
   job.Submit(Image(0, "one"));
   job.Submit(Image(0, "two"));
   std::future<bool> third = SubmitAside(job, "three");
-  EXPECT_EQ(third.wait_for(kPatience), std::future_status::timeout);
+  EXPECT_EQ(third.wait_for(kBlockedTime), std::future_status::timeout);
   NextOf(job);
   EXPECT_TRUE(third.get());
 }
@@ -472,7 +472,7 @@ TEST(JobTest, SubmitBlocksUntilBytesAreAnswered) {
   job.Submit(Image(0, "123456"));
   job.Submit(Image(0, "7890"));
   std::future<bool> third = SubmitAside(job, "x");
-  EXPECT_EQ(third.wait_for(kPatience), std::future_status::timeout);
+  EXPECT_EQ(third.wait_for(kBlockedTime), std::future_status::timeout);
   may_answer.count_down();
   EXPECT_TRUE(third.get());
 }
@@ -482,7 +482,7 @@ TEST(JobTest, StopsReceivingWhileLargeResultsAwaitCollection) {
   const FakeServer server(Always(Reaction::kEchoMebibyte));
   Job job = Start(server, {.streams = 1, .max_bytes = 1 << 20});
   for (std::size_t id = 0; id < kImages; ++id) job.Submit(Image(id, "small"));
-  std::this_thread::sleep_for(5 * kPatience);
+  std::this_thread::sleep_for(5 * kBlockedTime);
   EXPECT_LT(server.arrivals().size(), kImages / 2);
   for (std::size_t id = 0; id < kImages; ++id) EXPECT_EQ(NextOf(job).bytes.size(), 1 << 20);
 }
@@ -493,7 +493,7 @@ TEST(JobTest, CancelReleasesBlockedCallers) {
   job.Submit(Image(0, "never answered"));
   std::future<bool> submitted = SubmitAside(job, "no room");
   auto next = std::async(std::launch::async, [&] { return job.Next(); });
-  EXPECT_EQ(next.wait_for(kPatience), std::future_status::timeout);
+  EXPECT_EQ(next.wait_for(kBlockedTime), std::future_status::timeout);
   job.Cancel();
   EXPECT_FALSE(submitted.get());
   EXPECT_FALSE(next.get());

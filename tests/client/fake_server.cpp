@@ -68,7 +68,7 @@ bool React(Call& call, Reaction reaction, const v1::ImageHeader& header, const s
     case Reaction::kSendTooMuch:
       WriteResult(call, {.id = id}, bytes.size(), bytes + "more");
       break;
-    case Reaction::kOverfillRoom: {
+    case Reaction::kOverfillResultBuffer: {
       v1::FilterResponse response;
       *response.mutable_result() = wire::ToProto({.id = id}, header.shared().room_length() + 1);
       response.mutable_result()->set_in_room(true);

@@ -33,7 +33,7 @@ enum class Reaction {
   kBreakMidResult,
   kAnswerUnknownId,
   kSendTooMuch,
-  kOverfillRoom,
+  kOverfillResultBuffer,
 };
 
 // A server on a loopback port that treats each image as its script says. It refuses a recipe whose

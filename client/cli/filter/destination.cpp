@@ -64,7 +64,7 @@ Destination::Destination(const FilterCommand& command)
   }
 }
 
-fs::path Destination::Claim(const Found& input) {
+fs::path Destination::Claim(const WalkEntry& input) {
   if (command_.target != Target::kFolder) return command_.output;
   const fs::path name = NameOf(input);
   fs::path result = folder_ / name;
@@ -100,15 +100,15 @@ void Destination::CheckPreview() const {
   }
   const fs::path as_result = real.lexically_relative(real_folder_);
   Walk walk(command_.inputs, folder_);
-  while (const std::optional<Found> found = walk.Next()) {
-    if (found->kind != Found::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    if (found->kind != WalkEntry::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
       refuse("would overwrite an input");
     }
     if (!folder_.empty() && NameOf(*found) == as_result) refuse("is also the name of a result");
   }
 }
 
-fs::path Destination::NameOf(const Found& input) const {
+fs::path Destination::NameOf(const WalkEntry& input) const {
   if (command_.target == Target::kFile) return command_.output.filename();
   return ResultName(input.relative, command_.recipe.encoding.format,
                     command_.recipe.options.output_type);
@@ -134,10 +134,10 @@ std::set<fs::path> Destination::FindInputsBeyondFolders() const {
   const std::string below_output = real_folder_ / "";
   std::set<fs::path> files;
   Walk walk(command_.inputs, folder_);
-  while (const std::optional<Found> found = walk.Next()) {
-    if (found->kind == Found::Kind::kNamed) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    if (found->kind == WalkEntry::Kind::kNamed) {
       files.insert({RealEntry(found->path), Real(found->path)});
-    } else if (found->kind == Found::Kind::kLinkToFile) {
+    } else if (found->kind == WalkEntry::Kind::kLinkToFile) {
       fs::path target = Real(found->path);
       if (target.native().starts_with(below_output)) files.insert(std::move(target));
     }

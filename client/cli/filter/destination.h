@@ -22,7 +22,7 @@ class Destination {
 
   // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
-  std::filesystem::path Claim(const Found& input);
+  std::filesystem::path Claim(const WalkEntry& input);
 
   // Throws kNameTaken where writing a claimed result would replace an input. Thread-safe.
   void CheckReplaceable(const std::filesystem::path& result);
@@ -34,7 +34,7 @@ class Destination {
   bool HoldsInput(const std::filesystem::path& path);
 
  private:
-  [[nodiscard]] std::filesystem::path NameOf(const Found& input) const;
+  [[nodiscard]] std::filesystem::path NameOf(const WalkEntry& input) const;
   [[nodiscard]] bool IsWalked(const std::filesystem::path& real_folder) const;
   std::set<std::filesystem::path> FindInputsBeyondFolders() const;
 

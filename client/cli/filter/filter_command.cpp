@@ -6,15 +6,15 @@
 #include <iostream>
 #include <ranges>
 
+#include "client/cli/command_context.h"
 #include "client/cli/console.h"
 #include "client/cli/files.h"
 #include "client/cli/filter/filter_run.h"
 #include "client/cli/filter/name_clashes.h"
 #include "client/cli/filter/preview.h"
-#include "client/cli/filter/small_job.h"
+#include "client/cli/filter/small_run.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/report/summary.h"
-#include "client/cli/session.h"
 #include "common/base/cores.h"
 #include "common/base/text.h"
 #include "sluice/client.h"
@@ -85,7 +85,7 @@ void RefuseNameClashes(const FilterCommand& command, Console& console) {
 
 // A private server inherits these, unless the user has set others. None is a limit, as a short file
 // may hold a vast image. The pages of a pool that is not pinned cost nothing until they are used.
-void SpareWhatOnlyPaysInBulk() {
+void SkipBulkSetup() {
   setenv("SLUICE_CODEC", "cpu", /*overwrite=*/0);
   setenv("SLUICE_PIN_POOL", "false", /*overwrite=*/0);
 }
@@ -103,16 +103,16 @@ ExitStatus RunFilter(FilterCommand command) {
   if (!command.timings.empty()) TimingsFile::SyntaxOf(command.timings);
   Console console(command.quiet);
   WarnOfStrayParameters(command, console);
-  if (!command.server.named() && IsSmallJob(command)) SpareWhatOnlyPaysInBulk();
-  Session session(command.server, command.steps, command.recipe);
+  if (!command.server.named() && IsSmallRun(command)) SkipBulkSetup();
+  CommandContext context(command.server, command.steps, command.recipe);
   RefuseNameClashes(command, console);
-  const ServerLink& server = session.Server();
+  const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
   // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
-  Job job = session.Start(options);
+  Job job = context.Start(options);
   const Capacity capacity{.readers = threads,
                           .writers = threads,
                           .streams = job.streams(),

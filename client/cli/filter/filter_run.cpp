@@ -65,7 +65,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   std::vector<std::future<void>> writers(capacity.writers);
   const auto cancel = [&] {
     job_.Cancel();
-    throttle_.Open();
+    throttle_.Disable();
   };
   const auto await = [&](std::vector<std::future<void>>& threads) {
     for (std::future<void>& thread : threads) {
@@ -105,24 +105,24 @@ void FilterRun::CountInputs(const std::stop_token& stop) {
 }
 
 void FilterRun::ReadInputs() {
-  while (std::optional<Task> task = NextTask()) {
-    if (IsWanted(*task)) Submit(std::move(*task));
+  while (std::optional<WorkItem> item = NextItem()) {
+    if (IsWanted(*item)) Submit(std::move(*item));
   }
 }
 
-std::optional<FilterRun::Task> FilterRun::NextTask() {
+std::optional<FilterRun::WorkItem> FilterRun::NextItem() {
   const std::scoped_lock lock(walk_mutex_);
   while (!stop_reading_ && !Interrupted()) {
-    const std::optional<Found> found = walk_.Next();
+    const std::optional<WalkEntry> found = walk_.Next();
     if (!found) break;
-    if (std::optional<Task> task = TaskFor(*found)) return task;
+    if (std::optional<WorkItem> item = ItemFor(*found)) return item;
   }
   return std::nullopt;
 }
 
 // Nothing for what is skipped or refused.
-std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
-  if (found.kind == Found::Kind::kUnreadableFolder) {
+std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
+  if (found.kind == WalkEntry::Kind::kUnreadableFolder) {
     const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
     Record(
         {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
@@ -137,7 +137,7 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
     return std::nullopt;
   }
   try {
-    return Task{found.path, destination_.Claim(found)};
+    return WorkItem{found.path, destination_.Claim(found)};
   } catch (const FileError&) {
     RecordCurrentException(found.path);
     return std::nullopt;
@@ -145,39 +145,39 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
 }
 
 // Outside the walk's lock, as a look into the output folder waits for the threads that write there.
-bool FilterRun::IsWanted(const Task& task) {
+bool FilterRun::IsWanted(const WorkItem& item) {
   if (command_.target == Target::kPipe) return true;
   try {
-    destination_.CheckReplaceable(task.output);
+    destination_.CheckReplaceable(item.output);
   } catch (const FileError&) {
-    RecordCurrentException(task.input);
+    RecordCurrentException(item.input);
     return false;
   }
   std::error_code ignored;
-  if (!command_.skip_existing || !fs::is_regular_file(task.output, ignored)) return true;
+  if (!command_.skip_existing || !fs::is_regular_file(item.output, ignored)) return true;
   Skip(&Statistics::existing);
   return false;
 }
 
-void FilterRun::Submit(Task task) {
+void FilterRun::Submit(WorkItem item) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
     input.bytes = command_.piped ? *command_.piped
-                                 : ReadFile(task.input, max_file_bytes_, [this](std::size_t size) {
+                                 : ReadFile(item.input, max_file_bytes_, [this](std::size_t size) {
                                      return job_.Allocate(size);
                                    });
   } catch (const std::exception&) {
-    RecordCurrentException(task.input);
+    RecordCurrentException(item.input);
     return;
   }
-  task.read = Clock::now() - start;
-  task.bytes = input.bytes.size();
-  throttle_.Enter(task.bytes);
+  item.read = Clock::now() - start;
+  item.bytes = input.bytes.size();
+  throttle_.Acquire(item.bytes);
   {
-    const std::scoped_lock lock(tasks_mutex_);
+    const std::scoped_lock lock(submitted_mutex_);
     input.id = next_id_++;
-    submitted_.emplace(input.id, std::move(task));
+    submitted_.emplace(input.id, std::move(item));
   }
   if (!job_.Submit(std::move(input))) stop_reading_ = true;
 }
@@ -185,21 +185,21 @@ void FilterRun::Submit(Task task) {
 void FilterRun::WriteResults() {
   fs::path made;
   while (std::optional<Result> result = job_.Next()) {
-    std::unique_lock lock(tasks_mutex_);
-    const Task task = std::move(submitted_.extract(result->report.id).mapped());
+    std::unique_lock lock(submitted_mutex_);
+    const WorkItem item = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
-    throttle_.Leave(task.bytes);
+    throttle_.Release(item.bytes);
 
-    Outcome outcome{.input = task.input,
+    Outcome outcome{.input = item.input,
                     .report = std::move(result->report),
-                    .read = task.read,
+                    .read = item.read,
                     .shared = result->shared,
                     .server = std::move(result->server)};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();
       try {
-        WriteResult(task.output, result->bytes, made);
+        WriteResult(item.output, result->bytes, made);
         outcome.write = Clock::now() - start;
       } catch (const std::exception&) {
         outcome.FailWithCurrentException();

@@ -36,7 +36,7 @@ class FilterRun {
   [[nodiscard]] const Status& server_status() const { return server_status_; }
 
  private:
-  struct Task {
+  struct WorkItem {
     std::filesystem::path input;
     std::filesystem::path output;
     Duration read{};
@@ -45,10 +45,10 @@ class FilterRun {
 
   void CountInputs(const std::stop_token& stop);
   void ReadInputs();
-  std::optional<Task> NextTask();
-  std::optional<Task> TaskFor(const Found& found);
-  bool IsWanted(const Task& task);
-  void Submit(Task task);
+  std::optional<WorkItem> NextItem();
+  std::optional<WorkItem> ItemFor(const WalkEntry& found);
+  bool IsWanted(const WorkItem& item);
+  void Submit(WorkItem item);
   void WriteResults();
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
@@ -70,9 +70,9 @@ class FilterRun {
   std::mutex walk_mutex_;  // Also for claims on the destination, so that the first found wins.
   Walk walk_;
 
-  std::mutex tasks_mutex_;
+  std::mutex submitted_mutex_;
   std::uint64_t next_id_ = 0;
-  std::unordered_map<std::uint64_t, Task> submitted_;
+  std::unordered_map<std::uint64_t, WorkItem> submitted_;
 
   std::mutex record_mutex_;
   Statistics statistics_;

@@ -18,7 +18,7 @@ std::vector<std::string> FindNameClashes(const FilterCommand& command) {
   if (!recipe.encoding.format && command.inputs.size() == 1) return {};
   const auto for_each_input = [&](const auto& visit) {
     Walk walk(command.inputs, command.output);
-    while (const std::optional<Found> found = walk.Next()) {
+    while (const std::optional<WalkEntry> found = walk.Next()) {
       const std::string name =
           ResultName(found->relative, recipe.encoding.format, recipe.options.output_type);
       visit(*found, name, std::hash<std::string>()(name));
@@ -27,14 +27,14 @@ std::vector<std::string> FindNameClashes(const FilterCommand& command) {
 
   absl::flat_hash_set<std::size_t> seen;
   absl::flat_hash_set<std::size_t> suspects;
-  for_each_input([&](const Found& /*found*/, const std::string& /*name*/, std::size_t hash) {
+  for_each_input([&](const WalkEntry& /*found*/, const std::string& /*name*/, std::size_t hash) {
     if (!seen.insert(hash).second) suspects.insert(hash);
   });
   if (suspects.empty()) return {};
 
   // Only now are files opened, to see whether they are images.
   std::map<std::string, std::vector<std::string>> inputs_of;
-  for_each_input([&](const Found& found, const std::string& name, std::size_t hash) {
+  for_each_input([&](const WalkEntry& found, const std::string& name, std::size_t hash) {
     if (suspects.contains(hash) && IsImage(found)) inputs_of[name].push_back(found.path);
   });
   std::vector<std::string> clashes;

@@ -12,7 +12,7 @@
 #include "client/cli/files.h"
 #include "client/cli/filter/contact_sheet.h"
 #include "client/cli/flag_names.h"
-#include "client/cli/side_job.h"
+#include "client/cli/helper_requests.h"
 #include "client/cli/walk.h"
 
 namespace sluice::cli {
@@ -28,7 +28,7 @@ constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
 std::set<fs::path> FirstImages(const FilterCommand& command) {
   std::set<fs::path> first;
   Walk walk(command.inputs, command.output);
-  while (const std::optional<Found> found = walk.Next()) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
     if (first.size() == kPreviewCandidates && found->path > *first.rbegin()) continue;
     if (IsImage(*found)) first.insert(found->path);
     if (first.size() > kPreviewCandidates) first.erase(*first.rbegin());
@@ -73,9 +73,9 @@ void KeepFirstPage(std::span<std::byte> tiff) {
 }
 
 FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
-  Result small = FilterAlone(job, {.bytes = file,
-                                   .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
-                                              Options{.nodata = nodata}, kUprightTiff}});
+  Result small = FilterOne(job, {.bytes = file,
+                                 .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
+                                            Options{.nodata = nodata}, kUprightTiff}});
   std::vector<std::byte> tiff = TakeBytes(small);
   if (small.report.pages > 1) KeepFirstPage(tiff);
   FloatImage image = DecodeAsFloats(job, std::move(tiff));
@@ -86,7 +86,7 @@ FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
 Thumbnails BeforeAndAfter(const Bytes& file, const Recipe& recipe, Job& job) {
   Input input{.bytes = file};
   if (recipe.encoding.format == Format::kRaw) input.recipe.encoding = kUprightTiff;
-  Result result = FilterAlone(job, std::move(input));
+  Result result = FilterOne(job, std::move(input));
   const Bytes after(TakeBytes(result));
   return {Thumbnail(file, recipe.options.nodata, job),
           Thumbnail(after, recipe.options.nodata, job)};
@@ -118,7 +118,7 @@ bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Jo
   Input sheet = DrawContactSheet(pairs);
   sheet.recipe = {std::vector<Step>{{.text = "identity"}}, Options{},
                   Encoding{.format = Format::kPng}};
-  file.Write(FilterAlone(job, std::move(sheet)).bytes.pieces());
+  file.Write(FilterOne(job, std::move(sheet)).bytes.pieces());
   file.Commit();
   return complete;
 }

@@ -25,8 +25,8 @@ struct FilterCommand {
   std::filesystem::path output;
   Target target = Target::kFolder;
   std::filesystem::path preview;
-  std::vector<TypedStep> steps;
-  Recipe recipe;  // Without the steps, which a Session loads.
+  std::vector<StepSource> steps;
+  Recipe recipe;  // Without the steps, which a CommandContext loads.
   std::optional<int> connections;
   bool skip_existing = false;
   std::filesystem::path timings;

@@ -14,7 +14,7 @@ constexpr std::size_t kOpenLoopImages = 256;
 
 constexpr std::size_t kPadding = 64 << 10;
 constexpr std::size_t kFileGrowth = 8;
-constexpr std::size_t kLeastFileRoom = std::size_t{512} << 20;
+constexpr std::size_t kMinFileResultBytes = std::size_t{512} << 20;
 
 std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& images) {
   const int closed = std::ranges::max(command.levels, {}, &Level::concurrency).concurrency;
@@ -24,7 +24,7 @@ std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& i
   return std::clamp<std::size_t>(kOpenLoopBytes / mean, 4, kOpenLoopImages);
 }
 
-std::size_t RoomForRaw(const Recipe& recipe, const Shape& raw) {
+std::size_t RawResultBytes(const Recipe& recipe, const Shape& raw) {
   const SampleType type = recipe.options.output_type.value_or(raw.type);
   const std::size_t unresized = raw.WithType(type).bytes();
   try {
@@ -37,12 +37,12 @@ std::size_t RoomForRaw(const Recipe& recipe, const Shape& raw) {
 }
 
 // The server pins a region of raw pixels, which takes time. For files only touched pages count.
-std::size_t RoomBytes(const LoadCommand& command, const std::vector<TestImage>& images,
-                      std::size_t results) {
+std::size_t ResultBufferBytes(const LoadCommand& command, const std::vector<TestImage>& images,
+                              std::size_t results) {
   if (const std::optional<Shape>& raw = images.front().input.raw) {
-    return results * (std::max(raw->bytes(), RoomForRaw(command.recipe, *raw)) + kPadding);
+    return results * (std::max(raw->bytes(), RawResultBytes(command.recipe, *raw)) + kPadding);
   }
-  return kLeastFileRoom + results * kFileGrowth * (TotalBytes(images) / images.size());
+  return kMinFileResultBytes + results * kFileGrowth * (TotalBytes(images) / images.size());
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& 
   const std::size_t results = in_flight + (command.verify ? UsefulThreads() : 2);
   // A job lends no more than half its region for inputs.
   const std::size_t inputs = TotalBytes(images) + images.size() * kPadding;
-  const std::size_t region = inputs + std::max(inputs, RoomBytes(command, images, results));
+  const std::size_t region = inputs + std::max(inputs, ResultBufferBytes(command, images, results));
   return {.streams = command.connections.value_or(std::min<int>(in_flight, UsefulThreads())),
           .max_images = in_flight,
           // Images share their bytes, so their number is the only bound.

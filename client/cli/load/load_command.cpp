@@ -5,17 +5,17 @@
 #include <iostream>
 #include <optional>
 
+#include "client/cli/command_context.h"
 #include "client/cli/console.h"
 #include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
-#include "client/cli/load/driver.h"
+#include "client/cli/load/generator.h"
 #include "client/cli/load/job_setup.h"
 #include "client/cli/load/json.h"
 #include "client/cli/load/page.h"
 #include "client/cli/load/text.h"
 #include "client/cli/report/report_file.h"
 #include "client/cli/server_link.h"
-#include "client/cli/session.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 
@@ -108,13 +108,13 @@ ExitStatus Conclude(const LoadCommand& command, const LoadResults& results, File
 ExitStatus RunLoad(LoadCommand command) {
   DeferInterrupts();
   Files files(command);
-  Session session(command.server, command.steps, command.recipe);
-  command.recipe = session.recipe();
-  const ServerLink& server = session.Server();
+  CommandContext context(command.server, command.steps, command.recipe);
+  command.recipe = context.recipe();
+  const ServerLink& server = context.Server();
   std::vector<TestImage> images = MakeWorkload(command, server);
   JobOptions options = OptionsFor(command, images);
   options.shared_bytes = std::min(options.shared_bytes, server.free_shared_bytes());
-  Job job = session.Start(options);
+  Job job = context.Start(options);
   if (options.shared_bytes > 0) MoveInto(job, images);
 
   LoadResults results{.server = server.info(),
@@ -123,11 +123,11 @@ ExitStatus RunLoad(LoadCommand command) {
                       .connections = job.streams()};
   std::cout << LoadHeading(results) << std::flush;
   Verifier verifier(command, images, server);
-  Driver driver(job, images, command.schedule, command.verify ? &verifier : nullptr,
-                files.trace ? &*files.trace : nullptr);
+  LoadGenerator generator(job, images, command.schedule, command.verify ? &verifier : nullptr,
+                          files.trace ? &*files.trace : nullptr);
   for (const Level& level : command.levels) {
-    Figures& figures = results.levels.emplace_back(driver.Run(level));
-    results.ending = driver.ending();
+    Figures& figures = results.levels.emplace_back(generator.Run(level));
+    results.ending = generator.ending();
     if (command.verify && results.ending.ok()) results.ending = Verify(verifier, figures);
     std::cout << LevelSummary(figures) << std::flush;
     if (!results.ending.ok()) break;

@@ -29,8 +29,8 @@ struct Schedule {
 // docs/load.md explains each field.
 struct LoadCommand {
   ServerChoice server;
-  std::vector<TypedStep> steps;
-  Recipe recipe;  // It gets its steps from a Session.
+  std::vector<StepSource> steps;
+  Recipe recipe;  // It gets its steps from a CommandContext.
   std::vector<Level> levels;
   Schedule schedule;
   std::optional<int> connections;

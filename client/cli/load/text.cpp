@@ -24,7 +24,7 @@ std::string Work(const Figures& figures) {
   return std::format("Batch size: mean {:.1f}, largest {}; implementations: {}\n",
                      results.MeanBatchSize(), results.batch_sizes.rbegin()->first,
                      Implementations(results)) +
-         Routes(results) + BusyLine(results.DeviceUse(figures.elapsed));
+         PathCounts(results) + BusyLine(results.DeviceUse(figures.elapsed));
 }
 
 }  // namespace

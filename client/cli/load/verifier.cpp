@@ -41,10 +41,10 @@ struct Pixels {
   std::vector<std::byte> bytes;
 };
 
-Pixels Decode(const Result& result, SideJob& side) {
+Pixels Decode(const Result& result, HelperRequests& helper) {
   return Pixels(result.report.format == Format::kRaw
                     ? result
-                    : side.Convert({.bytes = result.bytes}, {.format = Format::kRaw}));
+                    : helper.Convert({.bytes = result.bytes}, {.format = Format::kRaw}));
 }
 
 std::string Describe(Format format, const Shape& shape) {
@@ -94,14 +94,14 @@ bool Verifier::CountIfKnown(Variants& variants, const Result& result) {
 
 Verdict Verifier::Judge() {
   Verdict verdict{.unchecked = unchecked_.exchange(0)};
-  SideJob side(server_);
+  HelperRequests helper(server_);
   for (std::size_t i = 0; i < images_.size(); ++i) {
     std::optional<Reference> reference;
     for (const Variant& variant : std::exchange(variants_[i].all, {})) {
       std::optional<std::string> fault;
       try {
-        if (!reference) reference = MakeReference(images_[i].input, side);
-        fault = FaultOf(variant, *reference, side);
+        if (!reference) reference = MakeReference(images_[i].input, helper);
+        fault = FaultOf(variant, *reference, helper);
       } catch (const Error& error) {
         if (error.status().retryable()) throw;
         fault = std::format("{}: {}", reference ? "it cannot be decoded" : "--impl cpu refuses it",
@@ -117,17 +117,17 @@ Verdict Verifier::Judge() {
   return verdict;
 }
 
-Verifier::Reference Verifier::MakeReference(const Input& input, SideJob& side) const {
-  const Result result = side.Filter(input, command_.recipe);
+Verifier::Reference Verifier::MakeReference(const Input& input, HelperRequests& helper) const {
+  const Result result = helper.Filter(input, command_.recipe);
   Reference reference{.format = result.report.format,
                       .shape = result.report.shape,
-                      .decoded = Decode(result, side),
+                      .decoded = Decode(result, helper),
                       .from_jpeg = IsJpeg(input)};
   if (reference.format == Format::kJpeg || reference.format == Format::kWebp) {
     Recipe unencoded = command_.recipe;
     unencoded.encoding = {.format = Format::kRaw};
     unencoded.options.output_type = reference.decoded.shape.type;
-    Pixels pixels(side.Filter(input, std::move(unencoded)));
+    Pixels pixels(helper.Filter(input, std::move(unencoded)));
     // A format may drop alpha or turn the picture.
     reference.before_encoding =
         pixels.shape == reference.decoded.shape ? std::move(pixels) : reference.decoded;
@@ -136,13 +136,14 @@ Verifier::Reference Verifier::MakeReference(const Input& input, SideJob& side) c
 }
 
 std::optional<std::string> Verifier::FaultOf(const Variant& variant, const Reference& reference,
-                                             SideJob& side) const {
+                                             HelperRequests& helper) const {
   if (variant.format != reference.format || variant.shape != reference.shape) {
     return std::format("it is {}, not {}", Describe(variant.format, variant.shape),
                        Describe(reference.format, reference.shape));
   }
-  const Pixels got = Decode(
-      {.report = {.format = variant.format, .shape = variant.shape}, .bytes = variant.bytes}, side);
+  const Pixels got =
+      Decode({.report = {.format = variant.format, .shape = variant.shape}, .bytes = variant.bytes},
+             helper);
   const Pixels& want = reference.before_encoding ? *reference.before_encoding : reference.decoded;
   if (got.shape != want.shape || got.bytes.size() != want.shape.bytes() ||
       want.bytes.size() != want.shape.bytes()) {

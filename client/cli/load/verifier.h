@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/helper_requests.h"
 #include "client/cli/load/workload.h"
-#include "client/cli/side_job.h"
 
 namespace sluice::cli {
 
@@ -52,9 +52,9 @@ class Verifier {
   struct Reference;
 
   static bool CountIfKnown(Variants& variants, const Result& result);
-  Reference MakeReference(const Input& input, SideJob& side) const;
+  Reference MakeReference(const Input& input, HelperRequests& helper) const;
   std::optional<std::string> FaultOf(const Variant& variant, const Reference& reference,
-                                     SideJob& side) const;
+                                     HelperRequests& helper) const;
 
   const LoadCommand& command_;
   const std::span<const TestImage> images_;

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "client/cli/files.h"
+#include "client/cli/helper_requests.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/synthetic.h"
-#include "client/cli/side_job.h"
 #include "client/cli/walk.h"
 #include "common/base/names.h"
 
@@ -22,11 +22,11 @@ bool IsEnough(const std::vector<TestImage>& images, int wanted) {
   return std::ssize(images) >= wanted || (images.size() >= 2 && TotalBytes(images) >= kEnoughBytes);
 }
 
-Input Encoded(Input pixels, const LoadCommand& command, SideJob& side) {
+Input Encoded(Input pixels, const LoadCommand& command, HelperRequests& helper) {
   Encoding encoding = command.recipe.encoding;
   encoding.format = command.encode;
   try {
-    Result file = side.Convert(std::move(pixels), encoding);
+    Result file = helper.Convert(std::move(pixels), encoding);
     if (file.report.shape == command.shape) return {.bytes = std::move(file.bytes)};
     throw Error(Reason::kFormatCannotHold, "");
   } catch (const Error& error) {
@@ -39,14 +39,14 @@ Input Encoded(Input pixels, const LoadCommand& command, SideJob& side) {
 }
 
 std::vector<TestImage> Paint(const LoadCommand& command, const ServerLink& server) {
-  std::optional<SideJob> side;
-  if (command.encode != Format::kRaw) side.emplace(server);
+  std::optional<HelperRequests> helper;
+  if (command.encode != Format::kRaw) helper.emplace(server);
   std::vector<TestImage> images;
   do {
     std::vector<std::byte> pixels(command.shape.bytes());
     PaintPhoto(command.schedule.seed * 10'000 + images.size(), {pixels.data(), command.shape});
     Input input{.bytes = Bytes(std::move(pixels)), .raw = command.shape};
-    if (side) input = Encoded(std::move(input), command, *side);
+    if (helper) input = Encoded(std::move(input), command, *helper);
     images.push_back({std::format("synthetic image {}", images.size() + 1), std::move(input)});
   } while (!IsEnough(images, command.images.value_or(kSyntheticImages)) && !Interrupted());
   return images;
@@ -55,9 +55,9 @@ std::vector<TestImage> Paint(const LoadCommand& command, const ServerLink& serve
 std::vector<TestImage> Read(const LoadCommand& command, std::uint64_t max_file_bytes) {
   std::vector<TestImage> images;
   Walk walk({command.input}, {});
-  while (const std::optional<Found> found = walk.Next()) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
     try {
-      if (found->kind == Found::Kind::kUnreadableFolder) {
+      if (found->kind == WalkEntry::Kind::kUnreadableFolder) {
         throw Error(Reason::kBadOption, "cannot read the folder: " + found->error);
       }
       if (!IsImage(*found)) continue;

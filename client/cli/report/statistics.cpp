@@ -66,8 +66,8 @@ std::vector<ResourceUse> Statistics::DeviceUse(Duration elapsed) const {
 std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duration elapsed) const {
   const auto sum = [&](Stage stage) { return stages[static_cast<std::size_t>(stage)].sum(); };
   std::vector<ResourceUse> uses;
-  const auto add = [&](std::string name, Histogram::Seconds time, int places) {
-    uses.push_back({std::move(name), std::min(1.0, time / elapsed / std::max(places, 1))});
+  const auto add = [&](std::string name, Histogram::Seconds time, int workers) {
+    uses.push_back({std::move(name), std::min(1.0, time / elapsed / std::max(workers, 1))});
   };
   add("read", stages.front().sum(), capacity.readers);
   add("receive", sum(Stage::kReceive), capacity.streams);

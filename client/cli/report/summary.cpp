@@ -46,7 +46,7 @@ std::string Implementations(const Statistics& statistics) {
       Join(std::vector(statistics.implementations.begin(), statistics.implementations.end())));
 }
 
-std::string Routes(const Statistics& statistics) {
+std::string PathCounts(const Statistics& statistics) {
   std::vector<std::string> shares;
   shares.reserve(statistics.written_by_server.size());
   for (const auto& [server, images] : statistics.written_by_server) {
@@ -84,7 +84,7 @@ std::string Summary(const Statistics& statistics, const ServerInfo& server,
                     const Capacity& capacity, Duration elapsed) {
   if (statistics.written == 0) return Counts(statistics);
   return Counts(statistics) + Backend(statistics, server) + Throughput(statistics, elapsed) +
-         Routes(statistics) + '\n' + StageTable(statistics) + '\n' +
+         PathCounts(statistics) + '\n' + StageTable(statistics) + '\n' +
          BottleneckLines(statistics.Resources(capacity, elapsed));
 }
 

@@ -13,7 +13,7 @@ std::string Summary(const Statistics& statistics, const ServerInfo& server,
 
 // Its parts, which `sluice load` prints too.
 std::string Implementations(const Statistics& statistics);
-std::string Routes(const Statistics& statistics);
+std::string PathCounts(const Statistics& statistics);
 std::string StageTable(const Statistics& statistics);
 std::string BusyLine(const std::vector<ResourceUse>& resources);
 

@@ -45,7 +45,7 @@ bool TraceFile::Row::Holds(Interval time) const {
   return found != ends_by_start.end() && found->second == time.end;
 }
 
-bool TraceFile::Row::HasRoomFor(Interval time) const {
+bool TraceFile::Row::IsFreeDuring(Interval time) const {
   if (time.start < forgotten_until) return false;
   const auto later = ends_by_start.lower_bound(time.end);
   return later == ends_by_start.begin() || std::prev(later)->second <= time.start;
@@ -81,7 +81,7 @@ void TraceFile::AddBatchSpan(const Span& span, int batch_size) {
                     .order = (lane + 1) * 10 + static_cast<int>(span.stage),
                     .name = lane < 0 ? stage : std::format("lane {} {}", lane, stage)};
   if (std::ranges::any_of(rows_[track], [&](const Row& row) { return row.Holds(time); })) return;
-  WriteSlice(track.process, Place(track, time, kRememberedBatches), stage, time,
+  WriteSlice(track.process, AssignRow(track, time, kRememberedBatches), stage, time,
              lane < 0 ? "" : std::format(R"("batch_size":{})", batch_size));
 }
 
@@ -106,7 +106,7 @@ void TraceFile::AddImage(std::string_view image, const Report& report) {
   if (in_lane) stages.emplace_back("lane", *in_lane);
   std::ranges::stable_sort(stages, {}, [](const auto& stage) { return stage.second.start; });
 
-  const int thread = Place({kImagesProcess, 0, "images"}, whole, kRememberedImages);
+  const int thread = AssignRow({kImagesProcess, 0, "images"}, whole, kRememberedImages);
   WriteSlice(kImagesProcess, thread, "image", whole,
              std::format(R"("name":{},"status":"{}")", JsonString(image),
                          report.status.ok() ? "ok" : Name(report.status.reason)));
@@ -119,9 +119,9 @@ void TraceFile::AddImage(std::string_view image, const Report& report) {
   }
 }
 
-int TraceFile::Place(const Track& track, Interval time, std::size_t remembered) {
+int TraceFile::AssignRow(const Track& track, Interval time, std::size_t remembered) {
   std::vector<Row>& rows = rows_[track];
-  auto row = std::ranges::find_if(rows, [&](const Row& one) { return one.HasRoomFor(time); });
+  auto row = std::ranges::find_if(rows, [&](const Row& one) { return one.IsFreeDuring(time); });
   if (row == rows.end()) {
     row = rows.insert(row, {.thread = kFirstThread + threads_++});
     NameRow(track, row->thread, rows.size() - 1);

@@ -37,7 +37,7 @@ class TraceFile {
     std::int64_t forgotten_until = 0;
 
     [[nodiscard]] bool Holds(Interval time) const;
-    [[nodiscard]] bool HasRoomFor(Interval time) const;
+    [[nodiscard]] bool IsFreeDuring(Interval time) const;
   };
 
   struct Track {
@@ -51,7 +51,7 @@ class TraceFile {
   static Interval IntervalOf(const Span& span);
   void AddBatchSpan(const Span& span, int batch_size);
   void AddImage(std::string_view image, const Report& report);
-  int Place(const Track& track, Interval time, std::size_t remembered);
+  int AssignRow(const Track& track, Interval time, std::size_t remembered);
   void NameRow(const Track& track, int thread, std::size_t index);
   void WriteSlice(int process, int thread, std::string_view name, Interval time,
                   std::string_view arguments = "");

@@ -1,4 +1,4 @@
-"""Runs a client's work where gRPC can: here, or after a fork in a deputy process.
+"""Runs a client's work where gRPC can: here, or after a fork in a helper process.
 
 gRPC hangs in a child that was forked after its threads began, as a data loader's workers often are.
 Such a child hands its inputs to a fresh interpreter, one at a time as they are asked for.
@@ -24,7 +24,7 @@ Work = Callable[[Connections, Iterator[Any]], Generator[Output, None, None]]
 _used_grpc = False
 _inherited_grpc = False
 _inherited_connections: list[Connection] = []  # Never dropped: closing them would hang too.
-_idle_deputies: list["_Deputy"] = []
+_idle_helpers: list["_HelperProcess"] = []
 
 
 def run(
@@ -37,13 +37,13 @@ def run(
         yield from work(connections, inputs)
         return
     try:
-        deputy = _idle_deputies.pop()
+        helper = _idle_helpers.pop()
     except IndexError:
-        deputy = _Deputy()
-    yield from deputy.run(work, connections, inputs)
+        helper = _HelperProcess()
+    yield from helper.run(work, connections, inputs)
 
 
-class _Deputy:
+class _HelperProcess:
     def __init__(self) -> None:
         self._pipe, theirs = multiprocessing.Pipe()
         # A data loader's workers are daemons, which multiprocessing allows no children.
@@ -69,7 +69,7 @@ class _Deputy:
             self._process.kill()
             self._process.wait()
             raise
-        _idle_deputies.append(self)
+        _idle_helpers.append(self)
         if message[1]:
             raise message[1]
 
@@ -97,7 +97,7 @@ def _after_fork() -> None:
     global _inherited_grpc
     _inherited_grpc = _used_grpc
     _inherited_connections.extend(Connection.all)
-    _idle_deputies.clear()
+    _idle_helpers.clear()
 
 
 if sys.platform != "win32":

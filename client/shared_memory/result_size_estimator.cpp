@@ -1,4 +1,4 @@
-#include "client/room_sizer.h"
+#include "client/shared_memory/result_size_estimator.h"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ constexpr double kPastAnyRegion = 0x1p50;
 
 }  // namespace
 
-std::size_t RoomSizer::RoomFor(const Input& input) const {
+std::size_t ResultSizeEstimator::Estimate(const Input& input) const {
   if (const auto exact = ExactSize(input); exact && !enlarges_) return *exact;
   const auto size = static_cast<double>(input.bytes.size());
   const std::scoped_lock lock(mutex_);
@@ -31,7 +31,7 @@ std::size_t RoomSizer::RoomFor(const Input& input) const {
   return static_cast<std::size_t>(std::min(kMargin * guess, kPastAnyRegion)) + kHeaderBytes;
 }
 
-void RoomSizer::Learn(const Input& input, std::size_t result_bytes) {
+void ResultSizeEstimator::Learn(const Input& input, std::size_t result_bytes) {
   const std::optional<std::size_t> exact = ExactSize(input);
   if (exact && result_bytes > *exact) enlarges_ = true;
   if (input.bytes.size() == 0 || (exact && !enlarges_)) return;
@@ -40,7 +40,7 @@ void RoomSizer::Learn(const Input& input, std::size_t result_bytes) {
   if (recent_.size() > kRemembered) recent_.pop_front();
 }
 
-std::optional<std::size_t> RoomSizer::ExactSize(const Input& input) const {
+std::optional<std::size_t> ResultSizeEstimator::ExactSize(const Input& input) const {
   const Format format = input.recipe.encoding.value_or(encoding_).format.value_or(Format::kRaw);
   if (!input.raw || format != Format::kRaw) return std::nullopt;
   const Options& options = input.recipe.options ? *input.recipe.options : options_;

@@ -1,4 +1,4 @@
-#include "client/cli/side_job.h"
+#include "client/cli/helper_requests.h"
 
 #include <cstring>
 #include <future>
@@ -9,7 +9,7 @@
 namespace sluice::cli {
 namespace {
 
-constexpr std::chrono::seconds kPatience{120};
+constexpr std::chrono::seconds kRequestTimeout{120};
 
 Recipe Identity(const Encoding& encoding) {
   return {.steps = {{.text = "identity"}},
@@ -19,7 +19,7 @@ Recipe Identity(const Encoding& encoding) {
 
 }  // namespace
 
-Result FilterAlone(Job& job, Input input, Clock::time_point deadline) {
+Result FilterOne(Job& job, Input input, Clock::time_point deadline) {
   job.Submit(std::move(input));
   auto next = std::async(std::launch::async, [&] { return job.Next(); });
   while (next.wait_for(kInterruptPeriod) != std::future_status::ready) {
@@ -35,9 +35,8 @@ Result FilterAlone(Job& job, Input input, Clock::time_point deadline) {
 FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file) {
   Recipe recipe = Identity({.format = Format::kRaw});
   recipe.options.output_type = SampleType::kF32;
-  const Result result = FilterAlone(
-      job,
-      {.bytes = Bytes(std::move(file)), .recipe = {recipe.steps, recipe.options, recipe.encoding}});
+  const Result result = FilterOne(job, {.bytes = Bytes(std::move(file)),
+                                        .recipe = {recipe.steps, recipe.options, recipe.encoding}});
   const Shape& shape = result.report.shape;
   const std::vector<std::byte> bytes = result.bytes.ToVector();
   if (shape.type != SampleType::kF32 || bytes.size() != shape.bytes()) {
@@ -48,16 +47,16 @@ FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file) {
   return image;
 }
 
-SideJob::SideJob(const ServerLink& server)
+HelperRequests::HelperRequests(const ServerLink& server)
     : job_(server.Start(Identity({}), {.streams = 1, .shared_bytes = 0})) {}
 
-Result SideJob::Filter(Input input, Recipe recipe) {
+Result HelperRequests::Filter(Input input, Recipe recipe) {
   recipe.options.implementation = "cpu";
   input.recipe = {std::move(recipe.steps), recipe.options, recipe.encoding};
-  return FilterAlone(job_, std::move(input), Clock::now() + kPatience);
+  return FilterOne(job_, std::move(input), Clock::now() + kRequestTimeout);
 }
 
-Result SideJob::Convert(Input input, const Encoding& encoding) {
+Result HelperRequests::Convert(Input input, const Encoding& encoding) {
   return Filter(std::move(input), Identity(encoding));
 }
 

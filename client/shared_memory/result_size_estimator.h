@@ -12,11 +12,12 @@ namespace sluice::client {
 // Says how much room to offer for an image's result: exactly enough for raw pixels that stay raw,
 // until one has been enlarged, and otherwise a little more than recent results suggest.
 // Thread-safe.
-class RoomSizer {
+class ResultSizeEstimator {
  public:
-  explicit RoomSizer(const Recipe& recipe) : options_(recipe.options), encoding_(recipe.encoding) {}
+  explicit ResultSizeEstimator(const Recipe& recipe)
+      : options_(recipe.options), encoding_(recipe.encoding) {}
 
-  [[nodiscard]] std::size_t RoomFor(const Input& input) const;
+  [[nodiscard]] std::size_t Estimate(const Input& input) const;
   void Learn(const Input& input, std::size_t result_bytes);
 
  private:

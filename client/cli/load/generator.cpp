@@ -1,4 +1,4 @@
-#include "client/cli/load/driver.h"
+#include "client/cli/load/generator.h"
 
 #include <sys/prctl.h>
 
@@ -21,8 +21,8 @@ Duration FromSeconds(double seconds) {
 
 }  // namespace
 
-Driver::Driver(Job& job, std::span<const TestImage> images, const Schedule& schedule,
-               Verifier* verifier, TraceFile* trace)
+LoadGenerator::LoadGenerator(Job& job, std::span<const TestImage> images, const Schedule& schedule,
+                             Verifier* verifier, TraceFile* trace)
     : job_(job),
       images_(images),
       schedule_(schedule),
@@ -30,13 +30,13 @@ Driver::Driver(Job& job, std::span<const TestImage> images, const Schedule& sche
       verifier_(verifier),
       trace_(trace) {
   // A result's time is read as it is taken, so one thread must be free while others do the rest.
-  const int takers = verifier != nullptr ? UsefulThreads() : 2;
-  while (std::ssize(takers_) < takers) takers_.emplace_back([this] { TakeResults(); });
+  const int receivers = verifier != nullptr ? UsefulThreads() : 2;
+  while (std::ssize(receivers_) < receivers) receivers_.emplace_back([this] { ReceiveResults(); });
 }
 
-Driver::~Driver() { job_.Cancel(); }
+LoadGenerator::~LoadGenerator() { job_.Cancel(); }
 
-Figures Driver::Run(const Level& level) {
+Figures LoadGenerator::Run(const Level& level) {
   std::unique_lock lock(mutex_);
   const Clock::time_point begin = Clock::now();
   figures_ = {.level = level};
@@ -52,7 +52,7 @@ Figures Driver::Run(const Level& level) {
   if (level.rate > 0) sender = std::jthread([&] { SendAtRate(level.rate, begin); });
   AwaitLastResult();
   if (sender.joinable()) sender.join();
-  if (!ending().ok()) takers_.clear();
+  if (!ending().ok()) receivers_.clear();
 
   lock.lock();
   for (const auto& [id, due] : std::exchange(due_by_id_, {})) GiveUp("unanswered", due);
@@ -60,13 +60,13 @@ Figures Driver::Run(const Level& level) {
   return std::move(figures_);
 }
 
-Status Driver::ending() {
+Status LoadGenerator::ending() {
   const std::scoped_lock lock(mutex_);
   return ending_;
 }
 
 // The times never depend on the server. While the job is full, images fall behind them.
-void Driver::SendAtRate(double rate, Clock::time_point begin) {
+void LoadGenerator::SendAtRate(double rate, Clock::time_point begin) {
   prctl(PR_SET_TIMERSLACK, 1);  // Or each would be sent 50 us late.
   std::mt19937_64 random(schedule_.seed);
   std::exponential_distribution<double> gap(rate);
@@ -96,7 +96,7 @@ void Driver::SendAtRate(double rate, Clock::time_point begin) {
   changed_.notify_all();
 }
 
-void Driver::AwaitLastResult() {
+void LoadGenerator::AwaitLastResult() {
   std::unique_lock lock(mutex_);
   const auto over = [&] { return !ending_.ok() || (!sending_ && unrecorded_ == 0); };
   while (!changed_.wait_for(lock, kInterruptPeriod, over)) {
@@ -109,7 +109,7 @@ void Driver::AwaitLastResult() {
   }
 }
 
-void Driver::TakeResults() {
+void LoadGenerator::ReceiveResults() {
   while (std::optional<Result> result = job_.Next()) {
     const Clock::time_point now = Clock::now();
     const Report& report = result->report;
@@ -134,14 +134,14 @@ void Driver::TakeResults() {
   }
 }
 
-bool Driver::Send(std::uint64_t id) {
+bool LoadGenerator::Send(std::uint64_t id) {
   Input input = images_[id % images_.size()].input;  // Shares the bytes.
   input.id = id;
   return job_.Submit(std::move(input));
 }
 
 // Whether the level has an image that is due then.
-bool Driver::Admit(Clock::time_point due) {
+bool LoadGenerator::Admit(Clock::time_point due) {
   if (due < start_) return true;
   if ((schedule_.count && admitted_ >= *schedule_.count) ||
       (schedule_.duration && due - start_ >= FromSeconds(*schedule_.duration))) {
@@ -152,13 +152,13 @@ bool Driver::Admit(Clock::time_point due) {
   return true;
 }
 
-std::uint64_t Driver::Enter(Clock::time_point due) {
+std::uint64_t LoadGenerator::Enter(Clock::time_point due) {
   if (unrecorded_++ == 0) silent_since_ = Clock::now();
   due_by_id_.emplace(next_id_, due);
   return next_id_++;
 }
 
-void Driver::Record(Result& result, Clock::time_point due, Clock::time_point now) {
+void LoadGenerator::Record(Result& result, Clock::time_point due, Clock::time_point now) {
   const TestImage& image = images_[result.report.id % images_.size()];
   const Status& status = result.report.status;
   if (!status.ok()) {
@@ -180,12 +180,12 @@ void Driver::Record(Result& result, Clock::time_point due, Clock::time_point now
       {.report = std::move(result.report), .shared = result.shared, .server = result.server});
 }
 
-void Driver::GiveUp(const char* status, Clock::time_point due) {
+void LoadGenerator::GiveUp(const char* status, Clock::time_point due) {
   figures_.AddErrors(status, ending_.ok() ? "the backlog grew past --timeout" : "the run stopped");
   if (due >= start_) figures_.latency.Add((ending_.ok() ? Clock::now() : ended_at_) - due);
 }
 
-void Driver::End(Status cause) {
+void LoadGenerator::End(Status cause) {
   if (!ending_.ok()) return;
   ending_ = std::move(cause);
   ended_at_ = Clock::now();

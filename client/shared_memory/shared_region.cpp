@@ -1,4 +1,4 @@
-#include "client/region.h"
+#include "client/shared_memory/shared_region.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -14,30 +14,32 @@ namespace sluice::client {
 namespace {
 
 // After this the user is taken to be keeping the results.
-constexpr std::chrono::milliseconds kPatience{250};
+constexpr std::chrono::milliseconds kLoanTimeout{250};
 
 }  // namespace
 
-Region::Loan& Region::Loan::operator=(Loan&& other) noexcept {
+SharedRegion::Loan& SharedRegion::Loan::operator=(Loan&& other) noexcept {
   std::swap(region_, other.region_);
   std::swap(offset_, other.offset_);
   std::swap(size_, other.size_);
   return *this;
 }
 
-Region::Loan::~Loan() {
+SharedRegion::Loan::~Loan() {
   if (region_ == nullptr) return;
   const std::scoped_lock lock(region_->mutex_);
   region_->image_bytes_ -= size_;
   region_->lost_bytes_ += size_;
 }
 
-std::span<std::byte> Region::Loan::data() const { return region_->memory_.subspan(offset_, size_); }
+std::span<std::byte> SharedRegion::Loan::data() const {
+  return region_->memory_.subspan(offset_, size_);
+}
 
-Bytes Region::Loan::Reclaim(std::size_t length) {
+Bytes SharedRegion::Loan::Reclaim(std::size_t length) {
   const Bytes::Piece kept = data().first(length);
   const std::size_t kept_size = Rounded(length);
-  const std::shared_ptr<Region> region = std::move(region_);
+  const std::shared_ptr<SharedRegion> region = std::move(region_);
   {
     const std::scoped_lock lock(region->mutex_);
     region->image_bytes_ -= size_ - kept_size;
@@ -48,7 +50,7 @@ Bytes Region::Loan::Reclaim(std::size_t length) {
   return {{kept}, region->Owner(offset_, kept_size, region->image_bytes_)};
 }
 
-std::shared_ptr<Region> Region::Create(std::size_t size) {
+std::shared_ptr<SharedRegion> SharedRegion::Create(std::size_t size) {
   // Past this limit ftruncate would raise a signal.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || size > limit.rlim_cur) return nullptr;
   Descriptor file(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -58,16 +60,16 @@ std::shared_ptr<Region> Region::Create(std::size_t size) {
   }
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (start == MAP_FAILED) return nullptr;
-  return std::shared_ptr<Region>(
-      new Region(std::move(file), {static_cast<std::byte*>(start), size}));
+  return std::shared_ptr<SharedRegion>(
+      new SharedRegion(std::move(file), {static_cast<std::byte*>(start), size}));
 }
 
-Region::Region(Descriptor file, std::span<std::byte> memory)
+SharedRegion::SharedRegion(Descriptor file, std::span<std::byte> memory)
     : file_(std::move(file)), memory_(memory), allocator_(memory.size()) {}
 
-Region::~Region() { munmap(memory_.data(), memory_.size()); }
+SharedRegion::~SharedRegion() { munmap(memory_.data(), memory_.size()); }
 
-std::optional<std::size_t> Region::OffsetOf(const Bytes& bytes) const {
+std::optional<std::size_t> SharedRegion::OffsetOf(const Bytes& bytes) const {
   if (bytes.pieces().size() != 1) return std::nullopt;
   const std::size_t offset = reinterpret_cast<std::uintptr_t>(bytes.pieces().front().data()) -
                              reinterpret_cast<std::uintptr_t>(memory_.data());
@@ -75,7 +77,7 @@ std::optional<std::size_t> Region::OffsetOf(const Bytes& bytes) const {
   return offset;
 }
 
-std::optional<Buffer> Region::Allocate(std::size_t size) {
+std::optional<Buffer> SharedRegion::Allocate(std::size_t size) {
   if (size == 0 || size > memory_.size()) return std::nullopt;
   const std::size_t taken = Rounded(size);
   std::unique_lock lock(mutex_);
@@ -87,7 +89,7 @@ std::optional<Buffer> Region::Allocate(std::size_t size) {
   return Buffer(memory_.subspan(*offset, size), Owner(*offset, taken, buffer_bytes_));
 }
 
-Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
+SharedRegion::Loan SharedRegion::Lend(std::size_t size, const std::stop_token& stop) {
   Loan loan;
   if (size == 0 || size > memory_.size()) return loan;
   size = Rounded(size);
@@ -96,10 +98,10 @@ Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
   const auto settled = [&] {
     offset = allocator_.Allocate(size);
     const bool hopeless = image_bytes_ == 0 || size > memory_.size() - buffer_bytes_ - lost_bytes_;
-    return offset || hopeless || waited_in_vain_ || !stop.stop_possible();
+    return offset || hopeless || wait_timed_out_ || !stop.stop_possible();
   };
-  if (!freed_.wait_for(lock, stop, kPatience, settled) && !stop.stop_requested()) {
-    waited_in_vain_ = true;
+  if (!freed_.wait_for(lock, stop, kLoanTimeout, settled) && !stop.stop_requested()) {
+    wait_timed_out_ = true;
   }
   if (!offset) return loan;
   image_bytes_ += size;
@@ -109,12 +111,12 @@ Region::Loan Region::Lend(std::size_t size, const std::stop_token& stop) {
   return loan;
 }
 
-std::shared_ptr<const void> Region::Owner(std::size_t offset, std::size_t size,
-                                          std::size_t& account) {
+std::shared_ptr<const void> SharedRegion::Owner(std::size_t offset, std::size_t size,
+                                                std::size_t& account) {
   return {&memory_[offset], [self = shared_from_this(), offset, size, &account](const void*) {
             const std::scoped_lock lock(self->mutex_);
             account -= size;
-            if (&account == &self->image_bytes_) self->waited_in_vain_ = false;
+            if (&account == &self->image_bytes_) self->wait_timed_out_ = false;
             self->allocator_.Free(offset);
             self->freed_.notify_all();
           }};

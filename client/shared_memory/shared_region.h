@@ -16,7 +16,7 @@ namespace sluice::client {
 
 // A sealed memfd, handed out in parts. The lowest gap that fits is taken, so that few pages are
 // ever touched. It stays mapped while any part lives. Thread-safe.
-class Region : public std::enable_shared_from_this<Region> {
+class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
  public:
   // A part that a server may write to. Unless Reclaim is called it is never used again, as a
   // server whose stream was lost may still be at work on it.
@@ -35,9 +35,9 @@ class Region : public std::enable_shared_from_this<Region> {
     Bytes Reclaim(std::size_t length);
 
    private:
-    friend class Region;
+    friend class SharedRegion;
 
-    std::shared_ptr<Region> region_;
+    std::shared_ptr<SharedRegion> region_;
     std::size_t offset_ = 0;
     std::size_t size_ = 0;
   };
@@ -46,8 +46,8 @@ class Region : public std::enable_shared_from_this<Region> {
   static constexpr std::size_t Rounded(std::size_t size) { return (size + 255) / 256 * 256; }
 
   // Null where the system refuses.
-  static std::shared_ptr<Region> Create(std::size_t size);
-  ~Region();
+  static std::shared_ptr<SharedRegion> Create(std::size_t size);
+  ~SharedRegion();
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
   // Where `bytes` begin, if they are one aligned piece of this region.
@@ -61,7 +61,7 @@ class Region : public std::enable_shared_from_this<Region> {
   Loan Lend(std::size_t size, const std::stop_token& stop = {});
 
  private:
-  Region(Descriptor file, std::span<std::byte> memory);
+  SharedRegion(Descriptor file, std::span<std::byte> memory);
 
   // Frees the part, and takes it off `account`, when the result ends.
   std::shared_ptr<const void> Owner(std::size_t offset, std::size_t size, std::size_t& account);
@@ -75,7 +75,7 @@ class Region : public std::enable_shared_from_this<Region> {
   std::size_t buffer_bytes_ = 0;
   std::size_t image_bytes_ = 0;  // In loans, and in the results that they became.
   std::size_t lost_bytes_ = 0;
-  bool waited_in_vain_ = false;  // And nothing has been dropped since.
+  bool wait_timed_out_ = false;  // And nothing has been dropped since.
 };
 
 }  // namespace sluice::client

@@ -11,11 +11,11 @@ namespace sluice::cli {
 
 // A command's recipe, with its kernel files read, and the server for it. That is reached as late as
 // can be, so that a typing error need not wait for a GPU to start. Use it on the main thread.
-class Session {
+class CommandContext {
  public:
   // `recipe` has no steps yet. Throws kBadStep or kBadOption, or kUnavailable where a kernel file
   // is an image, which takes the server.
-  Session(ServerChoice choice, std::vector<TypedStep> steps, Recipe recipe);
+  CommandContext(ServerChoice choice, std::vector<StepSource> steps, Recipe recipe);
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   const ServerLink& Server();
@@ -24,10 +24,10 @@ class Session {
  private:
   FloatImage Decode(std::string_view file);
   // Throws for the first line of a recipe file that is wrong, if any is.
-  void BlameLine() const;
+  void ThrowForWrongRecipeLine() const;
 
   const ServerChoice choice_;
-  const std::vector<TypedStep> typed_;
+  const std::vector<StepSource> sources_;
   Recipe recipe_;
   std::optional<ServerLink> server_;
 };

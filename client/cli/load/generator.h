@@ -19,12 +19,12 @@ namespace sluice::cli {
 
 // Sends images through a job, a level at a time, and times them. The job must have room for the
 // largest concurrency, and is cancelled in the end.
-class Driver {
+class LoadGenerator {
  public:
   // `verifier` and `trace` may be null.
-  Driver(Job& job, std::span<const TestImage> images, const Schedule& schedule, Verifier* verifier,
-         TraceFile* trace);
-  ~Driver();
+  LoadGenerator(Job& job, std::span<const TestImage> images, const Schedule& schedule,
+                Verifier* verifier, TraceFile* trace);
+  ~LoadGenerator();
 
   Figures Run(const Level& level);
 
@@ -34,7 +34,7 @@ class Driver {
  private:
   void SendAtRate(double rate, Clock::time_point begin);
   void AwaitLastResult();
-  void TakeResults();
+  void ReceiveResults();
   bool Send(std::uint64_t id);
 
   // These need the lock.
@@ -64,7 +64,7 @@ class Driver {
   Status ending_;
   Clock::time_point ended_at_;
 
-  std::vector<std::jthread> takers_;
+  std::vector<std::jthread> receivers_;
 };
 
 }  // namespace sluice::cli

@@ -1,24 +1,24 @@
-#include "client/cli/session.h"
+#include "client/cli/command_context.h"
 
 #include <span>
 #include <utility>
 
-#include "client/cli/side_job.h"
+#include "client/cli/helper_requests.h"
 #include "common/base/advice.h"
 #include "common/filters/chain.h"
 
 namespace sluice::cli {
 namespace {
 
-[[noreturn]] void ThrowAt(const TypedStep& step, const Error& error) {
-  throw Error(step.place.empty() ? error.status() : WithContext(step.place, error.status()));
+[[noreturn]] void ThrowAt(const StepSource& step, const Error& error) {
+  throw Error(step.location.empty() ? error.status() : WithContext(step.location, error.status()));
 }
 
 }  // namespace
 
-Session::Session(ServerChoice choice, std::vector<TypedStep> steps, Recipe recipe)
-    : choice_(std::move(choice)), typed_(std::move(steps)), recipe_(std::move(recipe)) {
-  for (const TypedStep& step : typed_) {
+CommandContext::CommandContext(ServerChoice choice, std::vector<StepSource> steps, Recipe recipe)
+    : choice_(std::move(choice)), sources_(std::move(steps)), recipe_(std::move(recipe)) {
+  for (const StepSource& step : sources_) {
     try {
       recipe_.steps.push_back(
           LoadStep(step.text, step.folder, [this](std::string_view file) { return Decode(file); }));
@@ -30,40 +30,40 @@ Session::Session(ServerChoice choice, std::vector<TypedStep> steps, Recipe recip
   try {
     const Chain checked(recipe_.steps, recipe_.options);
   } catch (const Error&) {
-    BlameLine();
+    ThrowForWrongRecipeLine();
     throw;
   }
 }
 
-const ServerLink& Session::Server() {
+const ServerLink& CommandContext::Server() {
   return server_ ? *server_ : server_.emplace(choice_, recipe_.options);
 }
 
-Job Session::Start(const JobOptions& options) {
+Job CommandContext::Start(const JobOptions& options) {
   try {
     return Server().Start(recipe_, options);
   } catch (const Error& error) {
-    if (error.reason() != Reason::kUnavailable) BlameLine();
+    if (error.reason() != Reason::kUnavailable) ThrowForWrongRecipeLine();
     throw;
   }
 }
 
-FloatImage Session::Decode(std::string_view file) {
+FloatImage CommandContext::Decode(std::string_view file) {
   const std::span bytes = std::as_bytes(std::span(file));
   try {
-    return SideJob(Server()).Decode({bytes.begin(), bytes.end()});
+    return HelperRequests(Server()).Decode({bytes.begin(), bytes.end()});
   } catch (const Error& error) {
     if (error.reason() != Reason::kFormatCannotHold) throw;
     throw Error(Reason::kBadStep, "it is a stack; a kernel must be one picture");
   }
 }
 
-void Session::BlameLine() const {
-  for (std::size_t i = 0; i < typed_.size(); ++i) {
+void CommandContext::ThrowForWrongRecipeLine() const {
+  for (std::size_t i = 0; i < sources_.size(); ++i) {
     try {
-      if (!typed_[i].place.empty()) const Chain checked({recipe_.steps[i]}, {});
+      if (!sources_[i].location.empty()) const Chain checked({recipe_.steps[i]}, {});
     } catch (const Error& error) {
-      ThrowAt(typed_[i], error);
+      ThrowAt(sources_[i], error);
     }
   }
 }

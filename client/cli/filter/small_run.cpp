@@ -1,4 +1,4 @@
-#include "client/cli/filter/small_job.h"
+#include "client/cli/filter/small_run.h"
 
 #include <cstdint>
 #include <filesystem>
@@ -7,14 +7,14 @@
 
 namespace sluice::cli {
 
-bool IsSmallJob(const FilterCommand& command) {
+bool IsSmallRun(const FilterCommand& command) {
   // One core decodes and encodes this much JPEG in about a second.
   constexpr std::uintmax_t kMostBytes = 32 << 20;
   constexpr int kMostFiles = 256;
   Walk walk(command.inputs, command.output);
   std::uintmax_t bytes = 0;
   for (int files = 0; files <= kMostFiles && bytes <= kMostBytes; ++files) {
-    const std::optional<Found> found = walk.Next();
+    const std::optional<WalkEntry> found = walk.Next();
     if (!found) return true;
     std::error_code unknown;  // As for a pipe, which is one image.
     const std::uintmax_t size = std::filesystem::file_size(found->path, unknown);

@@ -8,8 +8,8 @@
 #include <set>
 #include <thread>
 
-#include "client/region.h"
-#include "client/room_sizer.h"
+#include "client/shared_memory/result_size_estimator.h"
+#include "client/shared_memory/shared_region.h"
 #include "server/rpc/rpc_server.h"
 #include "sluice/client.h"
 #include "tests/client/fake_server.h"
@@ -70,7 +70,7 @@ Result Filter(Job& job, Input input) {
 
 RecipeOverride As(Format format) { return {.encoding = Encoding{.format = format}}; }
 
-TEST(SharingTest, OneBufferServesManyImagesAndResultsOutliveTheJob) {
+TEST(SharedMemoryTest, OneBufferServesManyImagesAndResultsOutliveTheJob) {
   const RealServer server;
   std::vector<Result> results;
   {
@@ -85,7 +85,7 @@ TEST(SharingTest, OneBufferServesManyImagesAndResultsOutliveTheJob) {
   }
 }
 
-TEST(SharingTest, ASmallRegionIsReusedWithoutMixingImages) {
+TEST(SharedMemoryTest, ASmallRegionIsReusedWithoutMixingImages) {
   const RealServer server;
   Job job = Start({.shared_bytes = 8 * kShape.bytes()});
   const std::jthread submitter([&] {
@@ -104,7 +104,7 @@ TEST(SharingTest, ASmallRegionIsReusedWithoutMixingImages) {
   EXPECT_GT(shared, 8);  // More than it holds at once.
 }
 
-TEST(SharingTest, ResultsThatAreKeptSendLaterOnesOverTheSocket) {
+TEST(SharedMemoryTest, ResultsThatAreKeptSendLaterOnesOverTheSocket) {
   const RealServer server;
   Job job = Start({.shared_bytes = 4 * kShape.bytes()});
   std::vector<Result> kept(8);
@@ -117,7 +117,7 @@ TEST(SharingTest, ResultsThatAreKeptSendLaterOnesOverTheSocket) {
   EXPECT_TRUE(Filter(job, RawImage(0)).shared);
 }
 
-TEST(SharingTest, TheRoomGrowsAfterAResultThatDidNotFit) {
+TEST(SharedMemoryTest, TheResultBufferGrowsAfterAResultThatDidNotFit) {
   const RealServer server;
   Job job = Start();
   const std::vector<std::byte> flat(256 * 256, std::byte{7});
@@ -131,7 +131,7 @@ TEST(SharingTest, TheRoomGrowsAfterAResultThatDidNotFit) {
   }
 }
 
-TEST(SharingTest, BadImagesFailAloneAndGiveTheirRoomBack) {
+TEST(SharedMemoryTest, BadImagesFailAloneAndFreeTheirResultBuffers) {
   const RealServer server;
   Job job = Start({.shared_bytes = 8 * kShape.bytes()});
   for (int id = 0; id < 10; ++id) {
@@ -141,7 +141,7 @@ TEST(SharingTest, BadImagesFailAloneAndGiveTheirRoomBack) {
   EXPECT_TRUE(Filter(job, RawImage(1)).shared);
 }
 
-TEST(SharingTest, FallsBackToChunks) {
+TEST(SharedMemoryTest, FallsBackToChunks) {
   const auto expect_chunks = [](Job job) {
     const Result result = Filter(job, {.bytes = Allocated(job, Noise(1)), .raw = kShape});
     EXPECT_FALSE(result.shared);
@@ -159,7 +159,7 @@ TEST(SharingTest, FallsBackToChunks) {
   expect_chunks(Start());
 }
 
-TEST(SharingTest, ARestartedServerGetsTheRegionAnew) {
+TEST(SharedMemoryTest, ARestartedServerGetsTheRegionAnew) {
   std::optional<RealServer> server(std::in_place);
   Job job = Start({.reconnect_timeout = std::chrono::minutes(1), .shared_bytes = kMiB});
   const Bytes pixels = Allocated(job, Noise(1));
@@ -171,9 +171,9 @@ TEST(SharingTest, ARestartedServerGetsTheRegionAnew) {
   }
 }
 
-class LostRoomTest : public testing::TestWithParam<Reaction> {};
+class LostResultBufferTest : public testing::TestWithParam<Reaction> {};
 
-TEST_P(LostRoomTest, IsNeverOfferedAgain) {
+TEST_P(LostResultBufferTest, IsNeverOfferedAgain) {
   const FakeServer server([](const Arrival&) { return GetParam(); }, SocketAddress());
   Job job = Start();
   for (int id = 0; id < 2; ++id) {
@@ -184,17 +184,17 @@ TEST_P(LostRoomTest, IsNeverOfferedAgain) {
   EXPECT_EQ(rooms.size(), 2 * JobOptions().max_attempts);
 }
 
-INSTANTIATE_TEST_SUITE_P(Faults, LostRoomTest,
-                         testing::Values(Reaction::kBreakStream, Reaction::kOverfillRoom));
+INSTANTIATE_TEST_SUITE_P(Faults, LostResultBufferTest,
+                         testing::Values(Reaction::kBreakStream, Reaction::kOverfillResultBuffer));
 
-TEST(SharingTest, AResultInARoomThatWasNotOfferedEndsTheStream) {
-  const FakeServer server([](const Arrival&) { return Reaction::kOverfillRoom; });
+TEST(SharedMemoryTest, AResultLargerThanItsBufferEndsTheStream) {
+  const FakeServer server([](const Arrival&) { return Reaction::kOverfillResultBuffer; });
   Job job = Start({}, server.address());
-  EXPECT_THAT(Filter(job, RawImage(1)).report.status.message, HasSubstr("larger than its room"));
+  EXPECT_THAT(Filter(job, RawImage(1)).report.status.message, HasSubstr("larger than its buffer"));
 }
 
 TEST(ClientRegionTest, TakesTheLowestGapAndJoinsFreedNeighbours) {
-  const auto region = client::Region::Create(4096);
+  const auto region = client::SharedRegion::Create(4096);
   std::vector<Bytes> parts(4);
   for (Bytes& part : parts) part = region->Lend(768).Reclaim(500);
   EXPECT_EQ(region->OffsetOf(parts[3]), 1536);
@@ -207,24 +207,24 @@ TEST(ClientRegionTest, TakesTheLowestGapAndJoinsFreedNeighbours) {
 }
 
 TEST(ClientRegionTest, BuffersLeaveHalfForResults) {
-  const auto region = client::Region::Create(4096);
+  const auto region = client::SharedRegion::Create(4096);
   const std::optional<Buffer> half = region->Allocate(2048);
   EXPECT_TRUE(half);
   EXPECT_FALSE(region->Allocate(1));
   EXPECT_TRUE(region->Lend(2048));
 }
 
-TEST(RoomSizerTest, IsExactForRawPixelsOfAnotherType) {
-  const client::RoomSizer sizer({.options = {.output_type = SampleType::kF32}});
-  EXPECT_EQ(sizer.RoomFor(RawImage(1)), 4 * kShape.bytes());
+TEST(ResultSizeEstimatorTest, IsExactForRawPixelsOfAnotherType) {
+  const client::ResultSizeEstimator estimator({.options = {.output_type = SampleType::kF32}});
+  EXPECT_EQ(estimator.Estimate(RawImage(1)), 4 * kShape.bytes());
 }
 
-TEST(RoomSizerTest, ATinyFileThatGrewDoesNotInflateLargeOnes) {
-  client::RoomSizer sizer({});
+TEST(ResultSizeEstimatorTest, ATinyFileThatGrewDoesNotInflateLargeOnes) {
+  client::ResultSizeEstimator estimator({});
   const Input large{.bytes = Bytes(Noise(1, 100'000))};
-  sizer.Learn({.bytes = Bytes(Noise(1, 50))}, 1000);
-  sizer.Learn(large, 80'000);
-  EXPECT_THAT(sizer.RoomFor(large), testing::AllOf(testing::Gt(90'000), testing::Lt(120'000)));
+  estimator.Learn({.bytes = Bytes(Noise(1, 50))}, 1000);
+  estimator.Learn(large, 80'000);
+  EXPECT_THAT(estimator.Estimate(large), testing::AllOf(testing::Gt(90'000), testing::Lt(120'000)));
 }
 
 }  // namespace

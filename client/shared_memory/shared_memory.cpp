@@ -1,4 +1,4 @@
-#include "client/sharing.h"
+#include "client/shared_memory/shared_memory.h"
 
 #include <sys/socket.h>
 
@@ -48,26 +48,27 @@ std::string SendOffer(int connection, int file) {
 
 }  // namespace
 
-Sharing::Sharing(const ClientOptions& client, const Recipe& recipe, std::size_t region_bytes)
+SharedMemory::SharedMemory(const ClientOptions& client, const Recipe& recipe,
+                           std::size_t region_bytes)
     : socket_path_(wire::UnixPath(client.address)),
       timeout_(client.timeout),
       region_bytes_(region_bytes),
-      sizer_(recipe) {}
+      estimator_(recipe) {}
 
-std::shared_ptr<const Grant> Sharing::GrantOf(const std::string& instance) {
+std::shared_ptr<const Registration> SharedMemory::RegisterWith(const std::string& instance) {
   if (region_bytes_ == 0) return nullptr;
-  const std::scoped_lock lock(offering_);
-  if (grant_ == nullptr || grant_->instance != instance) {
-    grant_ = Offer(instance);
-    granted_ = grant_ != nullptr;
+  const std::scoped_lock lock(registration_mutex_);
+  if (registration_ == nullptr || registration_->instance != instance) {
+    registration_ = Offer(instance);
+    registered_ = registration_ != nullptr;
   }
-  return grant_;
+  return registration_;
 }
 
-std::shared_ptr<const Grant> Sharing::Offer(const std::string& instance) {
+std::shared_ptr<const Registration> SharedMemory::Offer(const std::string& instance) {
   if (instance.empty() || !socket_path_) return nullptr;
   if (region_ == nullptr) {
-    auto region = Region::Create(region_bytes_);
+    auto region = SharedRegion::Create(region_bytes_);
     if (region == nullptr) return nullptr;
     region_ = std::move(region);
   }
@@ -78,39 +79,40 @@ std::shared_ptr<const Grant> Sharing::Offer(const std::string& instance) {
   // Another instance answers where the server has just been replaced, or is behind a proxy.
   const std::string taken = std::format("{} {} ", wire::kOfferTaken, instance);
   if (!answer.starts_with(taken)) return nullptr;
-  return std::make_shared<Grant>(std::move(connection), instance, answer.substr(taken.size()));
+  return std::make_shared<Registration>(std::move(connection), instance,
+                                        answer.substr(taken.size()));
 }
 
-Buffer Sharing::Allocate(std::size_t size) {
-  if (granted_) {
+Buffer SharedMemory::Allocate(std::size_t size) {
+  if (registered_) {
     if (std::optional<Buffer> buffer = region_->Allocate(size)) return std::move(*buffer);
   }
   const auto memory = std::make_shared_for_overwrite<std::byte[]>(size);
   return {{memory.get(), size}, memory};
 }
 
-Placement Sharing::Place(const Input& input, const std::stop_token& stop) {
-  Placement placed{.input_offset = region_->OffsetOf(input.bytes)};
-  const std::size_t room = Region::Rounded(sizer_.RoomFor(input));
+SharedPlaces SharedMemory::Place(const Input& input, const std::stop_token& stop) {
+  SharedPlaces placed{.input_offset = region_->OffsetOf(input.bytes)};
+  const std::size_t capacity = SharedRegion::Rounded(estimator_.Estimate(input));
   const std::size_t copy = placed.input_offset ? 0 : input.bytes.size();
-  placed.loan = region_->Lend(room + copy, stop);
+  placed.loan = region_->Lend(capacity + copy, stop);
   if (placed.loan && copy > 0) {
-    placed.input_offset = placed.loan.offset() + room;
-    std::byte* next = &placed.loan.data()[room];
+    placed.input_offset = placed.loan.offset() + capacity;
+    std::byte* next = &placed.loan.data()[capacity];
     for (const Bytes::Piece piece : input.bytes.pieces()) next = std::ranges::copy(piece, next).out;
   }
-  if (!placed.loan) placed.loan = region_->Lend(room);
-  if (placed.loan) placed.room_bytes = room;
+  if (!placed.loan) placed.loan = region_->Lend(capacity);
+  if (placed.loan) placed.result_capacity = capacity;
   return placed;
 }
 
-std::optional<Placement> Sharing::PlaceAtOnce(const Input& input) {
+std::optional<SharedPlaces> SharedMemory::TryPlace(const Input& input) {
   const std::optional<std::size_t> offset = region_->OffsetOf(input.bytes);
   if (!offset) return std::nullopt;
-  Region::Loan loan = region_->Lend(sizer_.RoomFor(input));
+  SharedRegion::Loan loan = region_->Lend(estimator_.Estimate(input));
   if (!loan) return std::nullopt;
-  const std::size_t room = loan.data().size();
-  return Placement{offset, std::move(loan), room};
+  const std::size_t capacity = loan.data().size();
+  return SharedPlaces{offset, std::move(loan), capacity};
 }
 
 }  // namespace sluice::client
