@@ -40,7 +40,8 @@ std::optional<HostAndPort> SplitEntry(std::string_view entry) {
   return HostAndPort{std::string(host), port};
 }
 
-// Sorted, as a name server may give them in another order each time.
+// The IP:PORT addresses of a HOST:PORT. They are sorted, as DNS may give them in another order each
+// time.
 std::set<std::string> Resolve(const std::string& entry) {
   const auto [host, port] = SplitEntry(entry).value_or(HostAndPort());
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
@@ -58,7 +59,7 @@ std::set<std::string> Resolve(const std::string& entry) {
   return addresses;
 }
 
-// gRPC takes a list of one family, and IPv6 can spell both.
+// Spells an address as IPv6, as a list for gRPC must be of one family and IPv6 can express both.
 std::string AsIpv6(const std::string& address) {
   return address.starts_with('[') ? absl::StrReplaceAll(address, {{"%", "%25"}})
                                   : "[::ffff:" + absl::StrReplaceAll(address, {{":", "]:"}});

@@ -6,11 +6,12 @@
 
 namespace sluice::client {
 
-// What to give gRPC for one connection. Its pick_first takes the first address that answers.
+// What gRPC needs to make one connection. Its pick_first policy takes the first address in `target`
+// that answers.
 struct Route {
   std::string target;
-  std::string authority;  // Empty: gRPC's own choice.
-  std::string preferred;  // The place's own server, as PeerAddress spells it.
+  std::string authority;  // The host name that TLS checks. Empty: gRPC chooses it.
+  std::string preferred;  // The server that this slot should use, as PeerAddress spells it.
 };
 
 // The servers that ClientOptions::address names. Each call looks their names up anew. Thread-safe.
@@ -20,12 +21,13 @@ class Addresses {
   explicit Addresses(std::string text);
 
   [[nodiscard]] bool is_list() const { return !entries_.empty(); }
-  // A name that does not resolve counts as one server, which may yet come.
+  // The number of servers. A name that does not resolve counts as one, as it may resolve later.
   [[nodiscard]] std::size_t Count() const;
 
-  // All the addresses, beginning with another for each `place`: a shuffle would be even only on
-  // average, and round_robin knows only those that have connected. The one to `avoid` comes
-  // last. Throws kUnavailable.
+  // A route over all the servers, in which each `slot` of a job's streams has a different one
+  // first. That spreads the streams evenly, which a shuffle does only on average, and round_robin
+  // only over the servers that have connected. The server to `avoid` comes last. Throws
+  // kUnavailable.
   [[nodiscard]] Route RouteFor(std::size_t slot, const std::string& avoid = {}) const;
 
  private:
@@ -34,7 +36,7 @@ class Addresses {
   std::size_t offset_;  // Random, so that many clients do not all begin with one server.
 };
 
-// 127.0.0.1:50051 or [::1]:50051, from gRPC's name for a peer.
+// Turns gRPC's name for a peer into IP:PORT, such as 127.0.0.1:50051 or [::1]:50051.
 std::string PeerAddress(const std::string& peer);
 
 }  // namespace sluice::client

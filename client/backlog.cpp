@@ -12,9 +12,10 @@
 namespace sluice::client {
 namespace {
 
-// One loss is what any restart brings, and is not worth sending images one at a time.
+// Any restart of a server loses an image once, which is not worth sending images one at a time.
 constexpr int kLossesBeforeIsolation = 2;
-// A lone image can be back within a millisecond, and waking from sleep would add a tenth of that.
+// How long Next polls for a lone image before it sleeps. The result can be back within a
+// millisecond, and waking a thread would add a tenth of that.
 constexpr std::chrono::milliseconds kBusyWait{1};
 
 }  // namespace
@@ -42,7 +43,7 @@ void Backlog::Queue(PendingImage image) {
   std::unique_lock lock(mutex_);
   unsent_.push_back(std::move(image));
   EndFlight();
-  lock.unlock();  // Or the thread that wakes would at once sleep again, on the mutex.
+  lock.unlock();  // First, or the woken thread would block on the mutex at once.
   has_work_.notify_one();
 }
 
@@ -85,7 +86,7 @@ std::optional<PendingImage> Backlog::AwaitWork() {
   while (has_work_.wait(lock, cancellation(), [&] { return HasImageToSend(); }) &&
          !cancel_.stop_requested()) {
     if (Clock::now() >= resend_at_) return TakeImage();
-    has_work_.notify_one();  // An open stream need not wait.
+    has_work_.notify_one();  // The backoff is for new streams; an open one may take the image.
     SleepUntil(lock, resend_at_);
   }
   return std::nullopt;
@@ -162,7 +163,7 @@ void Backlog::StreamEnded(std::vector<PendingImage> unanswered, const std::strin
   }
 }
 
-// Takes the lost image and returns true, or else adds to `status` why it does not.
+// Queues a lost image again and returns true, or else adds to `status` why it gives up.
 bool Backlog::ResendOrGiveUp(PendingImage& image, Status& status) {
   ++generation_;
   has_work_.notify_all();
@@ -216,7 +217,7 @@ void Backlog::Complete(const PendingImage& image, Result result) {
   result_bytes_ += result.bytes.size();
   results_.push_back(std::move(result));
   ++results_added_;
-  // With the images at their bound, only Next makes room.
+  // While the number of images is at its bound, only Next can let a submitter in.
   if (images_ < options_.max_images) can_admit_.notify_one();
 }
 

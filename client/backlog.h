@@ -14,30 +14,34 @@
 
 namespace sluice::client {
 
-// An image without an outcome. Whoever takes one from the backlog must hand it back.
+// An image that has no result yet. Whoever takes one from the backlog must hand it back.
 struct PendingImage {
   Input input;
-  std::string server;  // Of a list, the last that it was sent to.
+  std::string server;  // With a list of servers, the last one that it was sent to.
+  // How often its stream ended without a result, or its failure was retryable.
   int losses = 0;
-  int attempts = 0;  // The losses that count against it.
+  // The losses in which it was alone in flight. Only these count for max_attempts.
+  int attempts = 0;
 };
 
-// What lies between a job's user and its streams: images to send, outcomes to collect, the bounds
-// on both, and the decision to resend or give up. Thread-safe.
+// The queues between a job's user and its streams: images to send and results to collect. It keeps
+// both within their bounds, and decides whether to resend a lost image. Thread-safe.
 //
 // An image is in flight from when it is taken until it is handed back. One that keeps being lost is
-// a suspect: it goes ahead of the others, and is in flight alone.
+// a suspect, as it may be what kills the server. A suspect goes ahead of the others, and is in
+// flight alone.
 class Backlog {
  public:
   explicit Backlog(const JobOptions& options) : options_(options) {}
 
   enum class Admission { kRefused, kQueued, kInFlight };
 
-  // For the user, as Job describes them.
-  // Counts an image against the bounds, and takes it if it must wait for suspects. Otherwise the
-  // caller gives it to a stream, or hands it back with Queue.
+  // Blocks until the bounds allow another image, and counts it. While suspects are being resent,
+  // the backlog keeps the image (kQueued). Otherwise it is in flight, and the caller gives it to a
+  // stream or hands it back with Queue. kRefused means that the job is closed or cancelled.
   Admission Admit(PendingImage& image);
   void Queue(PendingImage image);
+  // These four are those of Job, which describes them.
   void Close();
   std::optional<Result> Next();
   void Cancel();
@@ -45,24 +49,27 @@ class Backlog {
 
   [[nodiscard]] std::stop_token cancellation() const { return cancel_.get_token(); }
 
-  // The image for which to open a stream. Blocks, and returns nothing once cancelled.
+  // Blocks until there is an image for which to open a stream. Returns nothing once cancelled.
   std::optional<PendingImage> AwaitWork();
-  // Hands that image back, and pauses the caller after the last of so many `failures` in a row.
+  // Hands that image back because the stream did not open, and makes the caller back off for as
+  // long as suits its number of `failures` in a row.
   void OpenFailed(PendingImage image, Clock::time_point began, Status failure, int failures);
   [[nodiscard]] std::chrono::milliseconds PauseBetweenOpens(int failures) const;
 
-  // Returns the stream's generation. A loss begins a new one, so that images are resent on fresh
-  // streams, not on those that have yet to notice the same loss.
+  // Counts a new stream, and returns its generation. Each loss begins a new generation, so that
+  // images are resent on fresh streams, and not on those that have yet to notice the same fault.
   std::uint64_t StreamOpened();
   // Blocks for a stream's next image. Returns nothing when it is time to half-close.
   std::optional<PendingImage> Take(std::uint64_t generation, Clock::time_point deadline,
                                    const std::stop_token& retire);
-  // Blocks while the outcomes that await Next fill their bound. Resends a retryable failure.
+  // Hands an image back with its result, or queues it again if its failure is retryable. Blocks
+  // while the results that await Next fill their bound.
   void Answer(PendingImage image, Result result);
+  // Hands back the images that a stream lost, to be resent or to fail with `cause`.
   void StreamEnded(std::vector<PendingImage> unanswered, const std::string& cause);
 
  private:
-  // These need the lock.
+  // Call these with mutex_ held.
   void SleepUntil(std::unique_lock<std::mutex>& lock, Clock::time_point end);
   [[nodiscard]] bool HasImageToSend() const;
   PendingImage TakeImage();
@@ -75,8 +82,8 @@ class Backlog {
 
   const JobOptions options_;
   std::stop_source cancel_;
-  std::mutex
-      admission_mutex_;  // One submitter waits at a time, so small images cannot starve a large.
+  // One submitter waits at a time, so that small images cannot starve a large one.
+  std::mutex admission_mutex_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any can_admit_;
@@ -86,14 +93,14 @@ class Backlog {
   std::deque<PendingImage> unsent_;
   std::deque<PendingImage> suspects_;
   std::deque<Result> results_;
-  std::atomic<std::uint64_t> results_added_ = 0;  // Ever added to them.
+  std::atomic<std::uint64_t> results_added_ = 0;  // Next polls this count without the lock.
   std::size_t images_ = 0;
   std::size_t input_bytes_ = 0;
   std::size_t result_bytes_ = 0;
   bool closed_ = false;
 
   std::size_t in_flight_ = 0;
-  bool others_in_flight_ = false;  // The last image to leave found others in flight.
+  bool others_in_flight_ = false;  // Whether the image that was sent last had company.
   bool isolating_ = false;         // A suspect is in flight.
   Clock::time_point resend_at_;
 

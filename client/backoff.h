@@ -8,8 +8,9 @@ namespace sluice::client {
 
 constexpr std::chrono::milliseconds kLongestPause{2000};
 
-// The pause after so many failures in a row: it doubles from 100 ms up to `longest`, less up to a
-// half by chance, so that the clients of a restarted server do not all return at once.
+// Exponential backoff: the pause after this many failures in a row. It doubles from 100 ms up to
+// `longest`. Jitter takes up to half off, so that the clients of a restarted server do not all
+// return at once.
 inline std::chrono::milliseconds Backoff(int failures,
                                          std::chrono::milliseconds longest = kLongestPause) {
   thread_local std::minstd_rand random(std::random_device{}());

@@ -16,8 +16,8 @@
 namespace sluice {
 namespace {
 
-// On the wire these are grpc.health.v1's two messages. Generating those would clash with a program
-// that has them too.
+// These wrappers have the wire format of grpc.health.v1's two messages. Generating those messages
+// here would clash with a program that links them too.
 using HealthRequest = google::protobuf::StringValue;
 using HealthResponse = google::protobuf::Int32Value;
 constexpr int kServing = 1;

@@ -14,7 +14,7 @@
 
 namespace sluice::client {
 
-// A server that has all the streams that it allows.
+// Thrown where a server already has as many streams as it allows.
 class ServerBusy : public Error {
  public:
   using Error::Error;
@@ -26,7 +26,7 @@ struct Connection {
   std::shared_ptr<grpc::Channel> channel;
 };
 
-// Where a client's calls go, and what they show to be let in. Thread-safe.
+// Makes a client's connections, and holds the addresses and credentials for them. Thread-safe.
 class Connector {
  public:
   // Reads the files that `options` name. Throws kBadOption.
@@ -35,16 +35,18 @@ class Connector {
   [[nodiscard]] const ClientOptions& options() const { return options_; }
   [[nodiscard]] const Addresses& addresses() const { return addresses_; }
 
-  // Where it cannot connect, the first call fails with the cause.
+  // Makes a connection. If the server cannot be reached, the first call on it fails with the cause.
   [[nodiscard]] Connection Connect(const Route& route) const;
+  // Adds the bearer token, if there is one, to a call.
   void Authorize(grpc::ClientContext& context) const;
 
-  // For a call that ended with `status` before it had its first answer. Throws kBadRequest,
+  // Throws the error for a call that ended with `status` before its first answer: kBadRequest,
   // ServerBusy, or else kUnavailable.
   [[noreturn]] void Throw(const grpc::Status& status) const;
 
-  // Returns call(place) for the first place where that does not throw kUnavailable. gRPC passes
-  // over a server that it cannot connect to, but not one that connects and then refuses.
+  // Tries call(0), call(1) and so on, a slot for each server, until one does not throw
+  // kUnavailable. gRPC itself skips a server that it cannot connect to, but not one that connects
+  // and then refuses.
   template <class Call>
   [[nodiscard]] auto OnAnyServer(const Call& call) const {
     const Clock::time_point deadline = Clock::now() + options_.timeout;
@@ -63,8 +65,8 @@ class Connector {
  private:
   ClientOptions options_;
   Addresses addresses_;
-  // They also keep gRPC running between connections. Were it kept for good, TLS would hold up the
-  // program's exit for two seconds.
+  // Holding the credentials keeps gRPC initialised between connections. They are not static, as TLS
+  // would then hold up the program's exit for two seconds.
   std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::string authorization_;
 };

@@ -11,7 +11,8 @@
 
 namespace sluice {
 
-// A thread for each place in the pool, which sends on one stream after another.
+// A job's streams. Each slot has a thread, which opens a stream, sends on it until it is retired,
+// and then opens the next.
 class Job::Pool {
  public:
   Pool(client::Connector connector, Recipe recipe, const JobOptions& options)
@@ -48,8 +49,11 @@ class Job::Pool {
   client::SharedMemory& shared_memory() { return shared_memory_; }
 
  private:
-  static constexpr std::size_t kMaxSentInline = 64;  // So many headers cannot block a write.
-  // Of a stream that stands in for another server's, so that one that is back soon gets work again.
+  // Submit's thread leaves no more than this many images unanswered on a stream, as so few headers
+  // cannot block its write.
+  static constexpr std::size_t kMaxSentInline = 64;
+  // The lifetime of a stream that is not on its slot's preferred server. It is short, so that a
+  // server that comes back soon gets work again.
   static constexpr std::chrono::milliseconds kFailoverLifetime{2000};
 
   struct Opened {
@@ -61,8 +65,10 @@ class Job::Pool {
     return (number + unit - 1) / unit * unit;
   }
 
-  // Spares an image the wait for a sender to wake. It also keeps the streams even, as headers alone
-  // never fill a window. An image that is queued instead opens a stream that is still lacking.
+  // Sends an image that lies in shared memory from Submit's own thread, which saves waking a
+  // sender. It takes the stream with the fewest images, since flow control cannot balance streams
+  // that carry only headers. While some slots have no stream, it takes only an idle one, so that
+  // queued images make those slots open theirs.
   bool TrySendInline(client::PendingImage& image) {
     const std::unique_lock lock(sending_mutex_, std::try_to_lock);
     if (!lock || sending_.empty()) return false;
@@ -72,7 +78,8 @@ class Job::Pool {
   }
 
   void SendOn(const Opened& opened, std::optional<client::PendingImage> first) {
-    // Or the images in flight would gather at the slowest server, while the others idle.
+    // Each stream of a list gets an equal share of max_images. Otherwise the images in flight would
+    // gather at the slowest server, while the others idle.
     std::optional<std::size_t> max_unanswered;
     if (connector_.addresses().is_list()) max_unanswered = (options_.max_images - 1) / streams_ + 1;
     std::unique_lock lock(sending_mutex_);
@@ -83,7 +90,7 @@ class Job::Pool {
     std::erase(sending_, opened.stream.get());
   }
 
-  // To the server of `place`, or to the one that comes `skipped` places after it.
+  // Opens a stream to the preferred server of `slot`, or to the one that comes `skipped` after it.
   Opened Open(std::size_t slot, std::size_t skipped, const std::string& avoid = {}) {
     const client::Route route = connector_.addresses().RouteFor(slot + skipped, avoid);
     auto stream =
@@ -106,10 +113,12 @@ class Job::Pool {
     }
   }
 
-  // `retired` goes on collecting its results while the next stream sends.
+  // The loop of a slot's thread. `retired` is the slot's previous stream, which goes on collecting
+  // its results while the next one sends.
   void SendOnNewStreams(std::size_t slot, std::unique_ptr<client::Stream> retired) {
     int failures = 0;
-    // Each stream begins with an image, so that even one that ends at once brings a bound nearer.
+    // A stream opens only for an image. So even if every stream ends at once, that image uses up
+    // its attempts or its timeout, and the loop ends.
     while (std::optional<client::PendingImage> first = backlog_.AwaitWork()) {
       const Clock::time_point began = Clock::now();
       Opened opened{};

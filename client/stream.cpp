@@ -15,7 +15,7 @@
 namespace sluice::client {
 namespace {
 
-// gRPC's default limit, less room for the rest of a header.
+// gRPC's default limit on a message, less a margin for the rest of a header.
 constexpr std::size_t kMaxRecipeBytes = GRPC_DEFAULT_MAX_RECV_MESSAGE_LENGTH - 128;
 
 bool HasParts(const RecipeOverride& parts) {
@@ -81,7 +81,7 @@ void Stream::Cancel() {
 }
 
 std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
-  // A deadline would bound the whole call, not just its first answer.
+  // A watchdog thread times the first answer, since a gRPC deadline would bound the whole call.
   bool timed_out = false;
   std::jthread watchdog([&](const std::stop_token& answered) {
     std::mutex mutex;
@@ -168,7 +168,8 @@ bool Stream::Write(PendingImage image, SharedPlaces places) {
     unanswered_.emplace(header.id(), Sent{std::move(image), std::move(places)});
   }
   grpc::WriteOptions options;
-  if (!bytes.empty()) options.set_buffer_hint();  // It leaves with the first chunk.
+  // The header then shares a write with the first chunk.
+  if (!bytes.empty()) options.set_buffer_hint();
   if (!call_->Write(request, options)) return false;
   for (std::size_t sent = 0; sent < bytes.size(); sent += wire::kChunkBytes) {
     request.set_chunk(bytes.Subcord(sent, wire::kChunkBytes));
@@ -193,7 +194,8 @@ void Stream::Receive() {
     Cancel();
   }
   retire_.request_stop();
-  half_closed_.wait();  // Finish must not meet a write, and the table must be complete.
+  // gRPC allows no write beside Finish, and no image may join unanswered_ after this.
+  half_closed_.wait();
   const grpc::Status status = call_->Finish();
   if (cause.empty()) cause = status.ok() ? "it ended the stream" : status.error_message();
 

@@ -19,11 +19,12 @@
 
 namespace sluice::client {
 
-// Throws kBadStep where a message with these parts would end the stream that carried it.
+// Throws kBadStep where the server could not parse a message with these parts, as that would end
+// the whole stream.
 void CheckSendable(const RecipeOverride& parts);
 
-// One Filter call on a connection of its own, and the table of its unanswered images. Its own
-// thread hands the results to the backlog, and at the end the images that got none.
+// One Filter call on a connection of its own, and the table of its unanswered images. A thread of
+// its own hands each result to the backlog, and when the call ends, the images that got none.
 class Stream {
  public:
   // Returns once the server has accepted `recipe`. Throws as Connector::Throw does.
@@ -32,17 +33,18 @@ class Stream {
   // Waits for the call to end.
   ~Stream();
 
-  // As Result::server.
+  // The IP:PORT that it reached, where there is a list of servers.
   [[nodiscard]] const std::string& server() const { return server_; }
 
-  // Sends `first`, and then from the backlog until the stream is to be replaced. With a `share`,
-  // it takes no image while that many are unanswered. Call it once.
+  // Sends `first`, and then images from the backlog, until the stream is to be replaced. It takes
+  // no image while `max_unanswered` are awaiting results. Call it once.
   void SendUntilRetired(std::optional<PendingImage> first, std::chrono::milliseconds lifetime,
                         std::optional<std::size_t> max_unanswered);
 
-  // Any thread may call these.
+  // Any thread may call this method and the next.
   std::size_t unanswered();
-  // Takes and sends the image if it needs only a short header, and no other is being sent.
+  // Takes and sends the image if that cannot block: it needs only a short header, and no other
+  // image is being sent.
   bool TrySend(PendingImage& image);
 
  private:
@@ -51,7 +53,7 @@ class Stream {
     SharedPlaces places;
   };
 
-  // Returns the server's sharing instance.
+  // Starts the call and waits for `accepted`. Returns the server's sharing_instance.
   std::string Open(const Connector& connector, const Recipe& recipe);
   void Cancel();
   bool AwaitFewerThan(std::size_t max_unanswered, Clock::time_point deadline);
@@ -65,7 +67,7 @@ class Stream {
 
   Backlog& backlog_;
   SharedMemory& shared_memory_;
-  std::shared_ptr<const Registration> registration_;  // Null: all goes as chunks.
+  std::shared_ptr<const Registration> registration_;  // Null: every image goes as chunks.
   const std::string address_;
   std::string server_;
   const Connection connection_;

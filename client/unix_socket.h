@@ -7,12 +7,13 @@
 
 namespace sluice::client {
 
-// A connected Unix socket that is cut when the server stops reading it. gRPC cannot abandon a
-// blocked write, even to cancel a call or to time a ping out. For TCP the kernel ends it, by
-// TCP_USER_TIMEOUT; this does the same. Thread-safe.
+// A connected Unix socket that is shut down when the server stops reading it. gRPC cannot abandon a
+// blocked write, even to cancel a call or to time a ping out. On TCP the kernel ends such a write,
+// by TCP_USER_TIMEOUT, and this class does the same for a Unix socket. Thread-safe.
 class UnixSocket {
  public:
-  // A server that runs always reads: HTTP/2 holds a client back, not a full socket.
+  // Cuts the socket once its buffer has been full for `longest_full`. A live server never lets that
+  // happen, as it holds a client back by HTTP/2 flow control and keeps reading.
   UnixSocket(Descriptor socket, std::chrono::milliseconds longest_full);
   ~UnixSocket() { Cut(); }
 

@@ -24,7 +24,7 @@ std::optional<Enum> FromWire(int value, bool (*is_valid)(int), std::string_view 
   return value == 0 ? std::nullopt : std::optional(static_cast<Enum>(value));
 }
 
-// What is past an int is past every limit, and is refused as such.
+// Clamps to INT_MAX, which is past every limit, so a larger value is still refused as too large.
 int Saturate(std::uint32_t value) {
   return static_cast<int>(std::min<std::uint32_t>(value, INT_MAX));
 }

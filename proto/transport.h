@@ -14,13 +14,14 @@
 // What both ends agree on below the messages. docs/transport.md has the measurements.
 namespace sluice::wire {
 
-// What both ends cut an image into.
+// The size of the chunks into which client and server cut an image.
 extern const std::size_t kChunkBytes;
 
 // gRPC's channel arguments for windows, frames and reads.
 std::vector<std::pair<const char*, int>> TransportArguments();
 
-// The memory socket, as SharedPlaces in sluice.proto describes it.
+// The protocol of the socket on which a client offers shared memory. SharedPlaces in sluice.proto
+// describes it.
 constexpr std::string_view kMemorySocketSuffix = ".memory";
 constexpr std::string_view kOffer = "sluice.v1";
 constexpr std::string_view kOfferTaken = "ok";
@@ -34,10 +35,10 @@ bool IsLocal(std::string_view address);
 // The PATH of unix:PATH, and nothing for other addresses.
 std::optional<std::string> UnixPath(std::string_view address);
 
-// Nothing where the path is too long for a socket.
+// The address of a Unix socket, or nothing where the path is too long for one.
 std::optional<sockaddr_un> SocketAddress(std::string_view path);
 
-// A stream socket that never blocks. Invalid where nothing listens.
+// Connects a non-blocking stream socket. The descriptor is invalid where nothing listens.
 Descriptor ConnectToUnixSocket(std::string_view path);
 
 }  // namespace sluice::wire

@@ -26,7 +26,8 @@ CommandContext::CommandContext(ServerChoice choice, std::vector<StepSource> step
       ThrowAt(step, error);
     }
   }
-  if (choice_.named()) return;  // It may know more filters.
+  // A named server checks the steps itself, as it may know more filters.
+  if (choice_.named()) return;
   try {
     const Chain checked(recipe_.steps, recipe_.options);
   } catch (const Error&) {

@@ -9,12 +9,13 @@
 
 namespace sluice::cli {
 
-// A command's recipe, with its kernel files read, and the server for it. That is reached as late as
-// can be, so that a typing error need not wait for a GPU to start. Use it on the main thread.
+// What a command works with: its recipe, with the kernel files read, and its server. The server is
+// started or reached only on first use, so that a typing error need not wait for a GPU to start.
+// Use it on the main thread.
 class CommandContext {
  public:
-  // `recipe` has no steps yet. Throws kBadStep or kBadOption, or kUnavailable where a kernel file
-  // is an image, which takes the server.
+  // Adds `steps` to `recipe`, which has none yet. Throws kBadStep or kBadOption. It can also throw
+  // kUnavailable, as the server decodes a kernel file that is an image.
   CommandContext(ServerChoice choice, std::vector<StepSource> steps, Recipe recipe);
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
@@ -23,7 +24,7 @@ class CommandContext {
 
  private:
   FloatImage Decode(std::string_view file);
-  // Throws for the first line of a recipe file that is wrong, if any is.
+  // Throws for the first wrong line of a recipe file, if there is one, so that the error names it.
   void ThrowForWrongRecipeLine() const;
 
   const ServerChoice choice_;

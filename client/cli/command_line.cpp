@@ -23,7 +23,7 @@ constexpr int kMaxInFlight = 4096;
 constexpr double kMaxSeconds = 604'800;  // A week.
 constexpr std::size_t kMaxSyntheticBytes = std::size_t{2} << 30;
 
-// CLI::Range lets a NaN pass.
+// Checks that a number is in a range. CLI::Range would let a NaN pass.
 CLI::Validator Between(double least, double most) {
   return {[=](const std::string& text) {
             const std::optional<double> number = ParseNumber(text);
@@ -79,7 +79,7 @@ float ParseNodata(const std::string& text) {
               std::format("--nodata {} is neither nan nor a number that f32 holds", Quoted(text)));
 }
 
-// CLI11 gives a bare flag the value "true".
+// Adds one --strip flag's list. CLI11 gives a flag without a list the value "true".
 void AddToStrip(const std::string& list, Strip& strip) {
   const std::string names = list == "true" ? "exif,xmp" : Lower(list);
   for (const std::string_view part : Split(names, ',')) {
@@ -92,7 +92,8 @@ void AddToStrip(const std::string& list, Strip& strip) {
   }
 }
 
-// Each is taken as it comes, so that the chain has the order of the command line.
+// Adds -f and --recipe. Each use is handled as it is parsed, so that the chain has the order of the
+// command line.
 void AddStepOptions(CLI::App& app, std::vector<StepSource>& steps) {
   app.add_option_function<std::string>(
          "-f,--filter", [&steps](const std::string& text) { steps.push_back({text}); },
@@ -275,7 +276,8 @@ LoadCommand Completed(LoadCommand command) {
   return command;
 }
 
-// CLI11 takes a mistyped command for one more argument, and lists them all as unexpected.
+// The message for a parse error. CLI11 would list a mistyped command among the unexpected
+// arguments, so this suggests the nearest command instead.
 std::string Complaint(const CLI::App& app, const CLI::ParseError& error) {
   const std::vector<std::string> words = app.remaining();
   if (!app.get_subcommands().empty() || words.empty() || words.front().starts_with('-')) {

@@ -24,7 +24,7 @@ struct HealthCommand {
   double timeout = 2;
 };
 
-// --help or --version.
+// The answer to --help or --version.
 struct PrintCommand {
   std::string text;
 };
@@ -32,7 +32,7 @@ struct PrintCommand {
 using Command = std::variant<FilterCommand, LoadCommand, FiltersCommand, InfoCommand, HealthCommand,
                              PrintCommand>;
 
-// Reads recipe files. Throws kBadOption or kBadStep.
+// Parses the arguments, and reads any recipe files that they name. Throws kBadOption or kBadStep.
 Command ParseCommandLine(int argc, const char* const* argv);
 
 }  // namespace sluice::cli

@@ -20,7 +20,7 @@ class Console {
 
   [[nodiscard]] bool shows_progress() const { return bar_ != nullptr; }
 
-  // One line of plain text, whatever bytes `message` has.
+  // Prints `message` as one line of plain text, whatever bytes it has.
   void Say(std::string_view message);
 
   void ShowProgress(std::uint64_t done, std::uint64_t total);

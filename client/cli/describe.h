@@ -7,7 +7,8 @@
 // The text of `sluice filters` and `sluice info`.
 namespace sluice::cli {
 
-// Every filter where `name` is empty. Throws kBadStep for one that is not in the catalogue.
+// Describes the filter `name`, or every filter if that is empty. Throws kBadStep for an unknown
+// one.
 std::string DescribeFilters(const CatalogueInfo& catalogue, const std::string& name);
 
 std::string DescribeServer(const ServerInfo& info);

@@ -38,7 +38,8 @@ Descriptor OpenForReading(const fs::path& path) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
-// Random, since clients on several hosts may share an output folder.
+// A hidden name for a file in progress. It is random, since clients on several hosts may share an
+// output folder.
 std::string PartialName() {
   thread_local std::mt19937_64 random = [] {
     std::random_device device;
@@ -48,7 +49,8 @@ std::string PartialName() {
   return std::format("{}{:016x}{}", kPartialPrefix, random(), kPartialSuffix);
 }
 
-// Invalid where the file could not be given a name later.
+// Opens a file without a name in the folder of `path`. The descriptor is invalid where the system
+// could not give it a name later.
 Descriptor OpenUnnamed(const fs::path& path) {
   static const bool linkable = access(kOwnDescriptors, X_OK) == 0;
   const fs::path folder = path.parent_path() / ".";

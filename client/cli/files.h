@@ -14,11 +14,12 @@ namespace sluice::cli {
 
 Buffer OnHeap(std::size_t size);
 
-// Never waits for a pipe or a device. Throws kTooLarge, before reading, past `max_bytes`.
+// Reads a regular file, and refuses a pipe or a device without blocking on it. Throws kTooLarge,
+// before reading, for a file of more than `max_bytes`.
 Bytes ReadFile(const std::filesystem::path& path, std::uint64_t max_bytes,
                const std::function<Buffer(std::size_t)>& allocate = OnHeap);
 
-// Up to its end, or an interrupt. Throws kTooLarge past `max_bytes`.
+// Reads stdin to its end. Throws kTooLarge past `max_bytes`, and kUnavailable on an interrupt.
 Bytes ReadStandardInput(std::uint64_t max_bytes);
 void WriteStandardOutput(const Bytes& bytes);
 
@@ -26,7 +27,8 @@ void WriteStandardOutput(const Bytes& bytes);
 bool StartsAsImage(const std::filesystem::path& path);
 
 // A file that appears at its path whole or not at all. Until Commit it has no name, so that even a
-// killed program leaves nothing; or a hidden one, on a file system such as NFS that cannot do that.
+// killed program leaves nothing behind. On a file system that cannot do that, such as NFS, it has a
+// hidden name instead.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);

@@ -7,15 +7,17 @@
 
 namespace sluice::cli {
 
-// The result of an image, through a job that has no other. Throws the image's failure, or
-// kUnavailable, also where `deadline` or an interrupt has cancelled the job.
+// Sends one image through a job that has no other, and waits for its result. Throws the image's
+// failure, or kUnavailable, also where `deadline` or an interrupt has cancelled the job.
 Result FilterOne(Job& job, Input input, Clock::time_point deadline = Clock::time_point::max());
 
-// The numbers of an image file, as stored. Throws as FilterOne, kFormatCannotHold for a stack.
+// Has the server decode a file, and returns its samples unscaled. Throws as FilterOne does, and
+// kFormatCannotHold for a stack.
 FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file);
 
-// Work that is not timed, an image at a time and with `--impl cpu`. The client has no codecs and no
-// filters, so it borrows the server's. Each method throws the image's failure, or kUnavailable.
+// Asks the server for what a command needs beside its main work, such as a decoded kernel file or a
+// reference result, since the client has no codecs or filters. Requests run one at a time and on
+// the CPU. Each method throws the image's failure, or kUnavailable.
 class HelperRequests {
  public:
   explicit HelperRequests(const ServerLink& server);

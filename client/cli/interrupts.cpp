@@ -12,7 +12,8 @@ std::atomic<int> received_signal = 0;
 }  // namespace
 
 void DeferInterrupts() {
-  if (Interrupted()) return;  // DieIfInterrupted needs the default action that is back in place.
+  // A signal has restored its default action, which DieIfInterrupted needs.
+  if (Interrupted()) return;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);

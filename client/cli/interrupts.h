@@ -8,7 +8,7 @@ namespace sluice::cli {
 // How often a thread that waits should ask Interrupted().
 constexpr std::chrono::milliseconds kInterruptPeriod{50};
 
-// From now on they only set Interrupted(), though a second one still ends the program at once. A
+// Makes those signals only set Interrupted(), though a second one still ends the program at once. A
 // closed pipe or a limit on file size becomes a failed write instead of a signal.
 void DeferInterrupts();
 

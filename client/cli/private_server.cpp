@@ -26,7 +26,8 @@ constexpr std::chrono::milliseconds kPollPeriod{1};
 constexpr std::chrono::seconds kStartTimeout{60};
 constexpr int kCannotExecute = 127;
 
-// Meant for a service. They would lock this program out of its own server, or take a port.
+// Variables that a private server must not inherit. They are meant for a service, and would lock
+// this program out of its own server, or take a port.
 constexpr std::array kServiceVariables{"SLUICE_TLS_CERT",       "SLUICE_TLS_KEY",
                                        "SLUICE_TLS_CLIENT_CA",  "SLUICE_TOKEN_FILE",
                                        "SLUICE_METRICS_LISTEN", "SLUICE_MAX_STREAMS"};
@@ -48,7 +49,8 @@ fs::path FindProgram() {
   FailToStart("it is neither beside sluice nor on PATH; install it, or give --server");
 }
 
-// In TMPDIR, unless a socket's path or gRPC's address syntax could not hold that.
+// Makes a folder for the socket, and returns the socket's path. It is in TMPDIR, unless that is too
+// long for a socket or has characters that gRPC's address syntax reserves.
 fs::path MakeSocketPath() {
   std::error_code error;
   fs::path base = fs::temp_directory_path(error);
@@ -84,7 +86,8 @@ pid_t Spawn(std::vector<std::string> arguments) {
 PrivateServer::PrivateServer(const std::vector<std::string>& flags) {
   const fs::path program = FindProgram();
   DeferInterrupts();
-  std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, waitpid could tell nothing.
+  // If SIGCHLD were inherited as ignored, waitpid would give no exit status.
+  std::signal(SIGCHLD, SIG_DFL);
   for (const char* name : kServiceVariables) unsetenv(name);
   socket_ = MakeSocketPath();
   try {
@@ -102,7 +105,8 @@ PrivateServer::~PrivateServer() { Stop(); }
 
 void PrivateServer::AwaitListening() {
   const Clock::time_point deadline = Clock::now() + kStartTimeout;
-  // gRPC would back off for far longer than the server takes to start.
+  // This polls the socket itself, as gRPC would back off for far longer than the server takes to
+  // start.
   while (!wire::ConnectToUnixSocket(socket_.native()).valid()) {
     if (int status = 0; waitpid(process_, &status, WNOHANG) == process_) {
       process_ = -1;
@@ -118,7 +122,7 @@ void PrivateServer::AwaitListening() {
 
 void PrivateServer::Stop() {
   if (process_ > 0) {
-    // It holds nothing that anybody wants, and Linux frees that sooner than the server would.
+    // The server has no state to save, and Linux frees its memory sooner than a clean exit would.
     kill(process_, SIGKILL);
     while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
     }

@@ -9,8 +9,9 @@
 namespace sluice::cli {
 namespace {
 
-// Without its comment and what a shell's command has around it: -f, quotes and a last backslash.
-// A quote opens only before a step or a value, so a file's name may have an apostrophe.
+// The step on a line, without its comment and what a shell's command has around it: -f, quotes and
+// a last backslash. A quote opens only before a step or a value, so a file's name may have an
+// apostrophe.
 std::string StepOfLine(std::string_view line) {
   line = Trim(line);
   for (const std::string_view flag : {"-f ", "--filter ", "--filter="}) {

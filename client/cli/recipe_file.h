@@ -13,7 +13,8 @@ struct StepSource {
   std::filesystem::path folder;  // Where a relative `file=` starts.
 };
 
-// One step a line, as it would follow -f in a shell. Throws kBadStep.
+// Reads a file with one step on each line, written as it would follow -f in a shell. Throws
+// kBadStep.
 std::vector<StepSource> ReadRecipeFile(const std::filesystem::path& path);
 
 }  // namespace sluice::cli

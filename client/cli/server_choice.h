@@ -4,7 +4,8 @@
 
 namespace sluice::cli {
 
-// Which server a command uses, and how. None of it applies to a private server.
+// Which server a command uses, and how. Without an address it starts a private server, to which
+// none of these settings apply.
 struct ServerChoice {
   ClientOptions client{.address = ""};
   double retry_seconds = 30;

@@ -23,7 +23,8 @@ std::optional<std::uint64_t> Find(const std::vector<Quantity>& quantities, std::
 std::string StartPrivateServer(std::optional<PrivateServer>& server, const Options& options) {
   std::vector<std::string> flags;
   if (options.implementation == "cpu") flags = {"--backend", "cpu"};
-  // A limit, not an allocation. The server inherits it, unless the user has set another.
+  // This is a limit, and allocates nothing. The server inherits it, unless the user has set
+  // another.
   setenv("SLUICE_SHARED_MIB", std::to_string(kMaxSharedBytes >> 20).c_str(), /*overwrite=*/0);
   return server.emplace(flags).address();
 }
@@ -69,7 +70,8 @@ std::chrono::milliseconds ToMilliseconds(double seconds) {
   return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
-// Eight connections fill a loopback socket, and fewer threads a memory-backed folder.
+// More than eight do not help: eight connections fill a loopback socket, and fewer threads than
+// that keep up with a folder in memory.
 int UsefulThreads() { return std::clamp(AvailableCores() / 2, 2, 8); }
 
 }  // namespace sluice::cli

@@ -14,7 +14,7 @@ namespace sluice::cli {
 // Make it on the main thread.
 class ServerLink {
  public:
-  // Throws kUnavailable.
+  // Reaches or starts the server, and asks for its limits. Throws kUnavailable.
   ServerLink(const ServerChoice& choice, const Options& options);
 
   // As Client::Start, with the choice's reconnect_timeout.
@@ -22,9 +22,9 @@ class ServerLink {
 
   [[nodiscard]] const ServerInfo& info() const { return info_; }
   [[nodiscard]] std::uint64_t max_file_bytes() const;
-  // That filter or code on its CPU. Zero where it does not say.
+  // The threads that the server's filters and codecs share on the CPU. Zero where it does not say.
   [[nodiscard]] int threads() const;
-  // The largest region that the server would still take. It refuses a larger one whole.
+  // The largest shared region that the server would still take. It refuses a larger one outright.
   [[nodiscard]] std::size_t free_shared_bytes() const;
 
  private:
@@ -34,12 +34,13 @@ class ServerLink {
   std::chrono::milliseconds reconnect_timeout_;
 };
 
-// Of a named server. Warns on stderr where the token would cross a network in the clear.
+// A client of the server that --server names. Warns on stderr where the token would cross a network
+// in the clear.
 Client ClientOf(const ServerChoice& choice);
 
 std::chrono::milliseconds ToMilliseconds(double seconds);
 
-// For connections, and for threads that move images' bytes.
+// The default number of connections, and of threads that read or write images.
 int UsefulThreads();
 
 }  // namespace sluice::cli

@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Nothing for a folder. Only links cost a system call, as the listing gives each entry's type.
+// The kind of a folder's entry, or nothing for a subfolder. Only links cost a system call, as the
+// listing gives each entry's type.
 std::optional<WalkEntry::Kind> KindOf(const fs::directory_entry& entry) {
   std::error_code error;
   const bool link = entry.is_symlink(error);
@@ -20,7 +21,7 @@ std::optional<WalkEntry::Kind> KindOf(const fs::directory_entry& entry) {
   return link ? WalkEntry::Kind::kLinkToFile : WalkEntry::Kind::kFile;
 }
 
-// Such a file may borrow a picture's name, as macOS's `._a.jpg` does.
+// A hidden file's extension proves nothing: macOS's `._a.jpg` is no picture.
 bool IsHidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
 
 // Pictures that only serve the one beside them: GDAL's overviews and masks, a camera's thumbnails.

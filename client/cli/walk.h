@@ -7,12 +7,12 @@
 
 namespace sluice::cli {
 
-// Something among the inputs that is not a folder to go into.
+// One thing that a walk finds among the inputs: anything but a folder that it goes into.
 struct WalkEntry {
   enum class Kind {
     kNamed,  // On the command line. It may not exist.
     kFile,
-    kLinkToFile,  // Or to nothing.
+    kLinkToFile,  // Also a dangling link.
     kOther,       // A pipe, a device, a link to a folder.
     kUnreadableFolder,
   };
@@ -20,17 +20,19 @@ struct WalkEntry {
   Kind kind = Kind::kNamed;
   std::filesystem::path path;
   std::filesystem::path relative;  // Below its input folder; for a named file, its name.
-  std::string error;               // Of an unreadable folder.
+  std::string error;               // Why a folder is unreadable.
 };
 
-// By its extension or its first bytes. A named file is always taken for one, and a side-car never.
+// Whether an entry is an image, by its extension or its first bytes. A named file always counts as
+// one, and a side-car file never.
 bool IsImage(const WalkEntry& found);
 
-// For what is no image: as ForeignKindOf, unless it is hidden or no file.
+// For an entry that is not an image, the unsupported format that its name suggests, as
+// ForeignKindOf gives it. Hidden files and special files have none.
 std::optional<std::string> ForeignPictureOf(const WalkEntry& found);
 
-// Goes through the inputs, and holds only the folders on the way to the current one. It stays out
-// of the output folder, if there is one.
+// Walks the inputs depth first, and holds only the folders on the way to the current one. It stays
+// out of the output folder, if there is one.
 class Walk {
  public:
   Walk(std::vector<std::filesystem::path> inputs, std::filesystem::path output);

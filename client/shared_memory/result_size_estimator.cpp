@@ -44,7 +44,7 @@ std::optional<std::size_t> ResultSizeEstimator::ExactSize(const Input& input) co
   const Format format = input.recipe.encoding.value_or(encoding_).format.value_or(Format::kRaw);
   if (!input.raw || format != Format::kRaw) return std::nullopt;
   const Options& options = input.recipe.options ? *input.recipe.options : options_;
-  // From the length, not the shape, which only the server checks.
+  // The size comes from the input's length, since nothing has checked its shape yet.
   return input.bytes.size() / SampleBytes(input.raw->type) *
          SampleBytes(options.output_type.value_or(input.raw->type));
 }

@@ -9,9 +9,9 @@
 
 namespace sluice::client {
 
-// Says how much room to offer for an image's result: exactly enough for raw pixels that stay raw,
-// until one has been enlarged, and otherwise a little more than recent results suggest.
-// Thread-safe.
+// Estimates the size of the buffer to offer for an image's result. For raw pixels that stay raw the
+// size is exact, until a chain has been seen to enlarge an image. Otherwise it is a little more
+// than recent results suggest. Thread-safe.
 class ResultSizeEstimator {
  public:
   explicit ResultSizeEstimator(const Recipe& recipe)

@@ -13,7 +13,8 @@
 namespace sluice::client {
 namespace {
 
-// Invalid where nothing listens. Every call on it gives up after `timeout`.
+// Connects to a server's memory socket. The descriptor is invalid where nothing listens, and every
+// call on it gives up after `timeout`.
 Descriptor ConnectTo(const std::string& path, std::chrono::milliseconds timeout) {
   Descriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
@@ -28,7 +29,7 @@ Descriptor ConnectTo(const std::string& path, std::chrono::milliseconds timeout)
   return connection;
 }
 
-// Returns the server's answer, which is empty where there is none.
+// Passes the memfd `file` to the server. Returns its answer, which is empty where there is none.
 std::string SendOffer(int connection, int file) {
   std::string offer(wire::kOffer);
   iovec part{offer.data(), offer.size()};

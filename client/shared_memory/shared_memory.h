@@ -15,35 +15,37 @@
 
 namespace sluice::client {
 
-// One server's hold on the region, which it gives up when this ends.
+// The region as one server knows it. The server unmaps the region when `connection` closes.
 struct Registration {
   Descriptor connection;
   std::string instance;
   std::string token;
 };
 
-// Where one sending of an image lies in the region.
+// Where one attempt at an image lies in the region: sluice.v1.SharedPlaces, which calls the result
+// buffer the "room".
 struct SharedPlaces {
-  std::optional<std::size_t> input_offset;  // Unset: it goes as chunks.
-  SharedRegion::Loan loan;                  // The room, and after it any copy of the input.
+  std::optional<std::size_t> input_offset;  // Unset: the input goes as chunks.
+  SharedRegion::Loan loan;  // The result buffer, and after it any copy of the input.
   std::size_t result_capacity = 0;
 };
 
-// A job's shared region: offers it to servers, and places images in it. Thread-safe.
+// A job's shared memory: registers its region with servers, and places images in it. Thread-safe.
 class SharedMemory {
  public:
   SharedMemory(const ClientOptions& client, const Recipe& recipe, std::size_t region_bytes);
 
-  // Offers the region to the server that named itself `instance`, unless it has it. Null where
-  // nothing is shared with that server, for whatever cause.
+  // Offers the region to the server that named itself `instance`, unless that has it already.
+  // Returns null where nothing can be shared with that server, whatever the cause.
   std::shared_ptr<const Registration> RegisterWith(const std::string& instance);
 
-  // As Job describes it.
+  // This is Job::Allocate, which describes it.
   Buffer Allocate(std::size_t size);
 
-  // Only for a stream with a grant. Copies the input where it must, and may wait until `stop`.
+  // Finds places for an image, on a stream that has a registration. It copies an input that lies
+  // outside the region, and may wait for free memory until `stop`.
   SharedPlaces Place(const Input& input, const std::stop_token& stop);
-  // The same, where that takes no time and puts both input and room in the region.
+  // As Place, but only where it needs neither a copy nor a wait.
   std::optional<SharedPlaces> TryPlace(const Input& input);
 
   void Learn(const Input& input, std::size_t result_bytes) {
@@ -59,9 +61,10 @@ class SharedMemory {
   ResultSizeEstimator estimator_;
 
   std::mutex registration_mutex_;
-  std::shared_ptr<SharedRegion> region_;  // Set once, before the first grant.
+  std::shared_ptr<SharedRegion> region_;  // Set once, before the first registration.
   std::shared_ptr<const Registration> registration_;
-  std::atomic<bool> registered_ = false;  // For Allocate, which must not wait for an offer.
+  // Allocate reads this, as it must not wait for the mutex.
+  std::atomic<bool> registered_ = false;
 };
 
 }  // namespace sluice::client

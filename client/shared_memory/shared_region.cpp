@@ -13,7 +13,7 @@
 namespace sluice::client {
 namespace {
 
-// After this the user is taken to be keeping the results.
+// How long Lend waits for a result to be dropped, before it assumes that the user is keeping them.
 constexpr std::chrono::milliseconds kLoanTimeout{250};
 
 }  // namespace
@@ -51,7 +51,7 @@ Bytes SharedRegion::Loan::Reclaim(std::size_t length) {
 }
 
 std::shared_ptr<SharedRegion> SharedRegion::Create(std::size_t size) {
-  // Past this limit ftruncate would raise a signal.
+  // ftruncate would raise SIGXFSZ for a size past the limit on files.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || size > limit.rlim_cur) return nullptr;
   Descriptor file(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file.valid() || ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||

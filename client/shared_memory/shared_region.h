@@ -14,12 +14,13 @@
 
 namespace sluice::client {
 
-// A sealed memfd, handed out in parts. The lowest gap that fits is taken, so that few pages are
-// ever touched. It stays mapped while any part lives. Thread-safe.
+// The memory that a job shares with a server: a sealed memfd, handed out in blocks. Allocation is
+// first-fit, so that few pages are ever touched. It stays mapped while any block lives.
+// Thread-safe.
 class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
  public:
-  // A part that a server may write to. Unless Reclaim is called it is never used again, as a
-  // server whose stream was lost may still be at work on it.
+  // A block that is lent to a server, which may write to it. Unless Reclaim is called it is never
+  // used again, as a server whose stream was lost may still be writing.
   class Loan {
    public:
     Loan() = default;
@@ -42,10 +43,10 @@ class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
     std::size_t size_ = 0;
   };
 
-  // Every part is a multiple of this: a whole number of cache lines, and aligned for the server.
+  // The size of the block for `size` bytes: whole cache lines, and aligned as the server requires.
   static constexpr std::size_t Rounded(std::size_t size) { return (size + 255) / 256 * 256; }
 
-  // Null where the system refuses.
+  // Returns null where the system refuses the memory.
   static std::shared_ptr<SharedRegion> Create(std::size_t size);
   ~SharedRegion();
 
@@ -53,17 +54,20 @@ class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
   // Where `bytes` begin, if they are one aligned piece of this region.
   [[nodiscard]] std::optional<std::size_t> OffsetOf(const Bytes& bytes) const;
 
-  // Never blocks. Buffers get half of the region at most, so that their results find room.
+  // Allocates a buffer for an input, without blocking. Such buffers get half of the region at most,
+  // so that their results fit too.
   std::optional<Buffer> Allocate(std::size_t size);
 
-  // Empty where there is no gap. Given a `stop`, it first waits a while for results to be
-  // dropped: a full region holds enough work, and chunks would cost more than the wait.
+  // Returns an empty loan where no free block is large enough. Given a `stop`, it first waits a
+  // while for the user to drop results: a full region holds enough work to keep the server busy,
+  // and chunks would cost more than the wait.
   Loan Lend(std::size_t size, const std::stop_token& stop = {});
 
  private:
   SharedRegion(Descriptor file, std::span<std::byte> memory);
 
-  // Frees the part, and takes it off `account`, when the result ends.
+  // An owner for a block. When its last reference goes, it frees the block and subtracts it from
+  // `account`.
   std::shared_ptr<const void> Owner(std::size_t offset, std::size_t size, std::size_t& account);
 
   const Descriptor file_;
@@ -74,8 +78,10 @@ class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
   FirstFitAllocator allocator_;
   std::size_t buffer_bytes_ = 0;
   std::size_t image_bytes_ = 0;  // In loans, and in the results that they became.
+  // The bytes of loans that were never reclaimed.
   std::size_t lost_bytes_ = 0;
-  bool wait_timed_out_ = false;  // And nothing has been dropped since.
+  // Set when Lend has waited in vain, so that it does not wait again until a result is dropped.
+  bool wait_timed_out_ = false;
 };
 
 }  // namespace sluice::client

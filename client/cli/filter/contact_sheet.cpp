@@ -14,7 +14,8 @@ namespace {
 constexpr int kSheetGap = 8;
 constexpr int kChequerSide = 8;
 constexpr std::byte kSheetGrey{48};
-constexpr double kClippedShare = 0.002;  // At each end, so that a hot pixel does not dim the rest.
+// The share of samples to clip at each end of the range, so that a hot pixel does not dim the rest.
+constexpr double kClippedShare = 0.002;
 
 // The values that are shown as black and as white.
 struct Levels {
@@ -24,7 +25,8 @@ struct Levels {
 
 int ShownChannels(const Shape& shape) { return shape.channels < 3 ? 1 : 3; }
 
-// The very least and greatest values are left out, as one of them may mean "no data".
+// The levels that suit one image. Its very least and greatest values are left out, as one of them
+// may mean "no data".
 Levels LevelsOf(const FloatImage& image) {
   std::vector<float> values;
   for (std::size_t i = 0; i < image.samples.size(); ++i) {
@@ -45,7 +47,7 @@ double GainOf(const Thumbnails& pair) {
       .RangeGain();
 }
 
-// In the numbers of `before`.
+// The levels that suit both images, in the units of `before`.
 Levels SharedLevels(const Thumbnails& pair) {
   const double gain = GainOf(pair);
   if (pair.before.shape.type == SampleType::kU8 &&
@@ -59,16 +61,17 @@ Levels SharedLevels(const Thumbnails& pair) {
   return both.black == both.white ? Levels{both.black - 1, both.white + 1} : both;
 }
 
-// NaN is black.
+// A value's brightness from 0 to 1. NaN is black.
 double Brightness(double value, const Levels& levels) {
   const double share = (value - levels.black) / (levels.white - levels.black);
   return share > 0 ? std::min(share, 1.0) : 0;
 }
 
-// `corner` is the top left of its place on a sheet of that width.
+// Draws an image on a sheet of that `width`, with its top left pixel at `corner`.
 void DrawThumbnail(const FloatImage& image, const Levels& levels, std::byte* corner, int width) {
   const Shape& shape = image.shape;
-  // In deeper data, a second or fourth channel is as likely a band, and would hide the picture.
+  // In other types than u8, a second or fourth channel is as likely data as alpha, and taking it
+  // for alpha would hide the picture.
   const bool alpha = (shape.channels == 2 || shape.channels == 4) && shape.type == SampleType::kU8;
   const float* pixel = image.samples.data();
   for (int y = 0; y < shape.height; ++y) {

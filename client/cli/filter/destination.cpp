@@ -12,13 +12,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty where `path` cannot be resolved.
+// The canonical form of `path`, or empty where it cannot be resolved.
 fs::path Real(const fs::path& path) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
-// A rename replaces a link, not the file behind it.
+// As Real, but a link at the end is not followed: a rename replaces the link, not its target.
 fs::path RealEntry(const fs::path& path) {
   return Real(path.has_parent_path() ? path.parent_path() : ".") / path.filename();
 }
@@ -128,8 +128,9 @@ bool Destination::IsWalked(const fs::path& real_folder) const {
   return false;
 }
 
-// Named files, and what links lead to in the output folder. It takes a walk of its own, so it is
-// put off until some result's path turns out to exist.
+// Finds the inputs that a result could replace: files named on the command line, and the targets of
+// links into the output folder. That takes a walk of its own, so it is put off until some result's
+// path turns out to exist.
 std::set<fs::path> Destination::FindInputsBeyondFolders() const {
   const std::string below_output = real_folder_ / "";
   std::set<fs::path> files;

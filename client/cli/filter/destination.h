@@ -14,7 +14,7 @@
 
 namespace sluice::cli {
 
-// Where each result goes, and where none may.
+// Gives each result its path, and refuses a path that would harm an input or another result.
 class Destination {
  public:
   // Makes the output folder. Throws kBadOption where it cannot be written, or is one of the inputs.
@@ -40,12 +40,13 @@ class Destination {
 
   const FilterCommand& command_;
   const std::filesystem::path folder_;  // Empty where no file is written.
-  // A real path is absolute and has no links.
+  // A "real" path here is canonical: absolute, and without links.
   std::filesystem::path real_folder_;
   std::set<std::filesystem::path> real_input_folders_;
   std::once_flag input_files_found_;
   std::set<std::filesystem::path> real_input_files_;
-  std::filesystem::path safe_subfolder_;  // The last that proved to be in no input folder.
+  // The last subfolder that was found to lie in no input folder.
+  std::filesystem::path safe_subfolder_;
   // Hashes of the results' names, kept only where two inputs could share one. The inputs were
   // checked before the run, but a folder may gain files during it.
   absl::flat_hash_set<std::size_t> claimed_;

@@ -22,7 +22,8 @@
 namespace sluice::cli {
 namespace {
 
-// Said first, since the run would otherwise filter everything with the default value.
+// Warns of an input such as `sigma=2`, which was meant for a step. This comes first, since the run
+// goes on to filter everything with the default value.
 void WarnOfStrayParameters(const FilterCommand& command, Console& console) {
   for (const std::filesystem::path& input : command.inputs) {
     if (std::error_code unreadable; input.native().find('=') != std::string::npos &&
@@ -53,15 +54,15 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
   const Status reports = run.FinishReports();
   if (!reports.ok()) console.Say(reports.message);
   if (Interrupted()) {
-    console.Say("interrupted; --skip-existing finishes the job");
+    console.Say("interrupted; --skip-existing finishes the run");
     return ExitStatus::kImagesFailed;
   }
   if (!run.server_status().ok()) {
-    console.Say("stopped, as the server is gone; --skip-existing finishes the job");
+    console.Say("stopped, as the server is gone; --skip-existing finishes the run");
     return ExitStatus::kNoServer;
   }
   if (run.disk_full()) {
-    console.Say("stopped, as the disk is full; --skip-existing finishes the job");
+    console.Say("stopped, as the disk is full; --skip-existing finishes the run");
     return ExitStatus::kImagesFailed;
   }
   if (statistics.written + statistics.failed + statistics.existing == 0) {
@@ -83,15 +84,16 @@ void RefuseNameClashes(const FilterCommand& command, Console& console) {
                   clashes.size()));
 }
 
-// A private server inherits these, unless the user has set others. None is a limit, as a short file
-// may hold a vast image. The pages of a pool that is not pinned cost nothing until they are used.
+// Has a private server start neither nvJPEG nor pinning, which pay only for many images. The user's
+// own variables win. It lowers no limit, as a short file may hold a vast image, and the pages of a
+// pool that is not pinned cost nothing until they are used.
 void SkipBulkSetup() {
   setenv("SLUICE_CODEC", "cpu", /*overwrite=*/0);
   setenv("SLUICE_PIN_POOL", "false", /*overwrite=*/0);
 }
 
-// Each image that waits in a server holds pages of the pool, and a private one must first get each
-// page from the system. On the CPU, one in progress and one in reserve keep a core busy.
+// How many images to keep in flight. A private server on the CPU gets only two for each core, which
+// keep it busy: each further one would wait in pool pages that must first be faulted in.
 std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
   if (choice.named() || info.backend != "cpu") return JobOptions().max_images;
   return 2 * std::max(info.codec_threads, AvailableCores());
@@ -110,7 +112,8 @@ ExitStatus RunFilter(FilterCommand command) {
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
-  // Inputs, room for their results, and results that await writing. Untouched pages cost nothing.
+  // The region holds inputs, their result buffers, and results that await writing. Untouched pages
+  // cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
   Job job = context.Start(options);
   const Capacity capacity{.readers = threads,

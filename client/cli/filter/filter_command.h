@@ -5,7 +5,7 @@
 
 namespace sluice::cli {
 
-// Throws for what goes wrong before the first image is sent.
+// Runs `sluice filter`. Throws for what goes wrong before the first image is sent.
 ExitStatus RunFilter(FilterCommand command);
 
 }  // namespace sluice::cli

@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kProgressPeriod{100};
 
-// `made` is the folder of this thread's last result, which most results share.
+// Writes one result. `made` is the last folder that this thread created, which saves a system call
+// for most results.
 void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
   if (path == kPipeName) return WriteStandardOutput(bytes);
   if (fs::path folder = path.parent_path(); folder != made) {
@@ -85,7 +86,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     job_.Close();
     await(writers);
   } catch (...) {
-    cancel();  // Or the threads would never end.
+    cancel();  // Otherwise the threads would never end.
     throw;
   }
   console_.HideProgress();
@@ -98,7 +99,8 @@ Status FilterRun::FinishReports() {
   return timings.ok() ? trace : timings;
 }
 
-// A walk of its own, as the readers' is only as far ahead as the job's bounds allow.
+// Counts the inputs for the progress bar. It has a walk of its own, as the readers' walk is only as
+// far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
   Walk walk(command_.inputs, command_.output);
   while (!stop.stop_requested() && walk.Next()) ++total_;
@@ -120,7 +122,7 @@ std::optional<FilterRun::WorkItem> FilterRun::NextItem() {
   return std::nullopt;
 }
 
-// Nothing for what is skipped or refused.
+// Returns nothing for an entry that is skipped or refused, and records it as such.
 std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
   if (found.kind == WalkEntry::Kind::kUnreadableFolder) {
     const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
@@ -144,7 +146,8 @@ std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
   }
 }
 
-// Outside the walk's lock, as a look into the output folder waits for the threads that write there.
+// Whether the item's result may and should be written. This runs outside the walk's lock, as a look
+// into the output folder waits for the threads that write there.
 bool FilterRun::IsWanted(const WorkItem& item) {
   if (command_.target == Target::kPipe) return true;
   try {
@@ -210,7 +213,7 @@ void FilterRun::WriteResults() {
   }
 }
 
-// The rest of a large folder would only fail one by one.
+// Stops reading inputs once the server is lost, as the rest would only fail one by one.
 void FilterRun::NoteIfServerIsLost() {
   Status connection = job_.connection();
   if (connection.ok()) return;

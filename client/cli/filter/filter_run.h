@@ -67,7 +67,8 @@ class FilterRun {
   Throttle throttle_;
   Destination destination_;
 
-  std::mutex walk_mutex_;  // Also for claims on the destination, so that the first found wins.
+  // This also guards claims on the destination, so that the first input found gets a name.
+  std::mutex walk_mutex_;
   Walk walk_;
 
   std::mutex submitted_mutex_;

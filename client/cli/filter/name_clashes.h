@@ -7,8 +7,8 @@
 
 namespace sluice::cli {
 
-// A line for each result that several inputs would get. It goes through the inputs only where there
-// can be one, and holds a hash of each name.
+// Returns a line for each result name that several inputs would get. It walks the inputs only where
+// a clash is possible, and then holds only a hash of each name.
 std::vector<std::string> FindNameClashes(const FilterCommand& command);
 
 }  // namespace sluice::cli

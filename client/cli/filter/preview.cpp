@@ -21,10 +21,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kPreviewedImages = 4;
-constexpr std::size_t kPreviewCandidates = 16;  // Some may fail.
+constexpr std::size_t kPreviewCandidates = 16;  // More than are shown, as some may fail.
 constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
 
-// By name, as a folder lists its files in no order.
+// The first images by name, since a folder lists its files in no fixed order.
 std::set<fs::path> FirstImages(const FilterCommand& command) {
   std::set<fs::path> first;
   Walk walk(command.inputs, command.output);
@@ -36,7 +36,7 @@ std::set<fs::path> FirstImages(const FilterCommand& command) {
   return first;
 }
 
-// Frees the shared memory that the next result may wait for.
+// Copies a result's bytes out, to free the shared memory that the next result may wait for.
 std::vector<std::byte> TakeBytes(Result& result) {
   return std::exchange(result.bytes, {}).ToVector();
 }
@@ -66,7 +66,8 @@ void KeepFirstPage(std::span<std::byte> tiff) {
   const std::size_t end = page + 2 + number(page, 2) * kTagBytes;
   for (std::size_t tag = page + 2; tag < end; tag += kTagBytes) {
     if (number(tag, 2) != kDescription) continue;
-    constexpr std::array<std::uint32_t, 2> kEmptyText{1, 0};  // Its length, and the text.
+    // The tag's count and value: one NUL.
+    constexpr std::array<std::uint32_t, 2> kEmptyText{1, 0};
     std::memcpy(field(tag + 4, sizeof kEmptyText).data(), kEmptyText.data(), sizeof kEmptyText);
   }
   std::ranges::fill(field(end, 4), std::byte{0});

@@ -6,10 +6,11 @@
 
 namespace sluice::cli {
 
-// Holds inputs back while there are enough on their way. Thread-safe.
+// Limits the number of images in flight, as a counting semaphore does. Thread-safe.
 class Throttle {
  public:
-  // Enough is `images`, or more where they are so short that waking threads would set the pace.
+  // The limit is `images`. It does not hold for files so short that waking threads would set the
+  // pace; those pass until they add up to 128 KiB for each of `images`.
   explicit Throttle(std::size_t images) : enough_(images) {}
 
   void Acquire(std::size_t bytes) {
@@ -28,7 +29,7 @@ class Throttle {
     released_.notify_all();
   }
 
-  // For good.
+  // Lets every present and later Acquire through, so that a cancelled run can end.
   void Disable() {
     const std::scoped_lock lock(mutex_);
     disabled_ = true;

@@ -6,16 +6,16 @@
 
 namespace sluice::cli {
 
-// `text` as HTML or SVG that shows just that, whatever bytes it has.
+// Escapes `text` for HTML or SVG, so that it shows as plain text whatever bytes it has.
 std::string Escaped(std::string_view text);
 
 struct Axis {
-  // From zero to a round number past `most`.
+  // An axis from zero to a round number past `most`.
   static Axis Linear(std::string title, double most);
-  // Between round numbers around the two, which must be positive.
+  // An axis between round numbers around `least` and `most`, which must be positive.
   static Axis Logarithmic(std::string title, double least, double most);
 
-  // From 0 at the first tick to 1 at the last.
+  // A value's position, from 0 at the first tick to 1 at the last.
   [[nodiscard]] double Place(double value) const;
 
   std::string title;
@@ -26,10 +26,10 @@ struct Axis {
 struct Point {
   double x = 0;
   double y = 0;
-  std::string note;  // Shown under the pointer.
+  std::string note;  // The tooltip.
 };
 
-// An SVG plot, whose colours come from the page's classes. It escapes all text but those.
+// An SVG plot, whose colours come from the page's CSS classes. It escapes all text but class names.
 class Chart {
  public:
   Chart(Axis x, Axis y);
@@ -37,7 +37,7 @@ class Chart {
   void AddLine(const std::vector<Point>& points, std::string_view css_class);
   void AddBar(double left, double right, double height, std::string_view note);
   void AddLabel(double x, double y, std::string_view text);
-  // A vertical line. Labels on different rows do not collide.
+  // Draws a vertical line with a label. Labels on different rows do not collide.
   void AddMark(double x, std::string_view text, int row);
 
   [[nodiscard]] std::string Svg() const;

@@ -13,9 +13,9 @@ namespace sluice::cli {
 std::optional<std::string> CompareSamples(ConstImageView got, ConstImageView want,
                                           double tolerance);
 
-// For pixels that went through a lossy codec, as `coded` is `want` after such a trip. In every
-// block, the RMS error of `got` must be within the tolerance of 1.5 times that of `coded`. A level
-// is one of the 8-bit file's.
+// Compares pixels that went through a lossy codec. `coded` is `want` after the same round trip. In
+// every block, the RMS error of `got` may be at most the tolerance plus 1.5 times that of `coded`.
+// A level is one of the 8-bit file's.
 std::optional<std::string> CompareBlocks(ConstImageView got, ConstImageView want,
                                          ConstImageView coded, double tolerance);
 

@@ -32,25 +32,26 @@ struct Errors {
 struct Figures {
   Level level;
 
-  // Of the images that were due after the warm-up. One that got no answer has the latency at which
-  // it was given up.
+  // These two cover the images that were due after the warm-up. One that got no answer counts with
+  // the latency at which it was given up.
   std::uint64_t images = 0;  // Those that were filtered.
   Histogram latency;
 
-  // Of the results that came in `elapsed`, which runs from the warm-up to the last of them.
+  // These cover the results that came during `elapsed`, which runs from the end of the warm-up to
+  // the last result.
   Duration elapsed{};
   Statistics results;
   std::uint64_t input_bytes = 0;
   std::uint64_t output_bytes = 0;
 
-  // With the warm-up.
+  // These two include the warm-up.
   std::map<std::string, Errors> errors;
   std::optional<Verdict> verdict;
 
   void AddErrors(const std::string& status, std::string_view message, std::uint64_t count = 1);
   [[nodiscard]] std::uint64_t ErrorCount() const;
   [[nodiscard]] double PerSecond(std::uint64_t amount) const;
-  // Such as "concurrency 4" or "rate 500/s".
+  // The level's name, such as "concurrency 4" or "rate 500/s".
   [[nodiscard]] std::string Label() const;
 };
 

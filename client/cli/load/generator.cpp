@@ -29,7 +29,7 @@ LoadGenerator::LoadGenerator(Job& job, std::span<const TestImage> images, const 
       timeout_(FromSeconds(schedule.timeout)),
       verifier_(verifier),
       trace_(trace) {
-  // A result's time is read as it is taken, so one thread must be free while others do the rest.
+  // A result is timed when a thread takes it, so one must be free while others record or verify.
   const int receivers = verifier != nullptr ? UsefulThreads() : 2;
   while (std::ssize(receivers_) < receivers) receivers_.emplace_back([this] { ReceiveResults(); });
 }
@@ -65,9 +65,10 @@ Status LoadGenerator::ending() {
   return ending_;
 }
 
-// The times never depend on the server. While the job is full, images fall behind them.
+// The open loop. Images are due at Poisson times that never depend on the server, which avoids
+// coordinated omission: while the job is full, the delay counts as latency.
 void LoadGenerator::SendAtRate(double rate, Clock::time_point begin) {
-  prctl(PR_SET_TIMERSLACK, 1);  // Or each would be sent 50 us late.
+  prctl(PR_SET_TIMERSLACK, 1);  // The default timer slack would send each image 50 us late.
   std::mt19937_64 random(schedule_.seed);
   std::exponential_distribution<double> gap(rate);
   for (Clock::time_point due = begin;;) {
@@ -140,7 +141,7 @@ bool LoadGenerator::Send(std::uint64_t id) {
   return job_.Submit(std::move(input));
 }
 
-// Whether the level has an image that is due then.
+// Whether the level still sends an image that is due at this time. If so, it counts the image.
 bool LoadGenerator::Admit(Clock::time_point due) {
   if (due < start_) return true;
   if ((schedule_.count && admitted_ >= *schedule_.count) ||
@@ -165,7 +166,7 @@ void LoadGenerator::Record(Result& result, Clock::time_point due, Clock::time_po
     figures_.AddErrors(Name(status.reason),
                        image.name + ": " + FlagNames::OfLoad().Message(status));
   }
-  // A quick refusal would flatter the latency.
+  // A refused image has no latency, as a quick refusal would flatter the figures.
   if (due >= start_ && (status.ok() || status.reason == Reason::kUnavailable)) {
     figures_.latency.Add(now - due);
     if (status.ok()) ++figures_.images;

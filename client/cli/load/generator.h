@@ -17,8 +17,8 @@
 
 namespace sluice::cli {
 
-// Sends images through a job, a level at a time, and times them. The job must have room for the
-// largest concurrency, and is cancelled in the end.
+// Sends images through a job, one level of load at a time, and times them. The job's bounds must
+// allow the largest concurrency. The destructor cancels the job.
 class LoadGenerator {
  public:
   // `verifier` and `trace` may be null.
@@ -28,7 +28,8 @@ class LoadGenerator {
 
   Figures Run(const Level& level);
 
-  // Not ok once the server is lost or silent, or the user interrupts. No level can follow that.
+  // Why the run must stop: not ok once the server is lost or silent, or the user interrupts. No
+  // level can follow that.
   [[nodiscard]] Status ending();
 
  private:
@@ -37,7 +38,7 @@ class LoadGenerator {
   void ReceiveResults();
   bool Send(std::uint64_t id);
 
-  // These need the lock.
+  // Call these with mutex_ held.
   bool Admit(Clock::time_point due);
   std::uint64_t Enter(Clock::time_point due);
   void Record(Result& result, Clock::time_point due, Clock::time_point now);

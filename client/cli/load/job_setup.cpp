@@ -8,7 +8,8 @@
 namespace sluice::cli {
 namespace {
 
-// Enough to keep any server busy. What is due beyond it waits here, and that wait is counted.
+// An open loop's default bounds, which keep any server busy. An image that is due beyond them waits
+// in the client, and that wait counts as latency.
 constexpr std::size_t kOpenLoopBytes = std::size_t{256} << 20;
 constexpr std::size_t kOpenLoopImages = 256;
 
@@ -30,13 +31,15 @@ std::size_t RawResultBytes(const Recipe& recipe, const Shape& raw) {
   try {
     const Chain chain(recipe.steps, recipe.options);
     const std::size_t bytes = chain.WidestPlan()->OutputShape(raw).WithType(type).bytes();
-    return bytes > unresized ? bytes + bytes / 4 : unresized;  // A job's margin for a guess.
+    // A job adds a quarter to the result size that it estimates for an enlarged image.
+    return bytes > unresized ? bytes + bytes / 4 : unresized;
   } catch (const Error&) {
     return unresized;  // The server may know more filters.
   }
 }
 
-// The server pins a region of raw pixels, which takes time. For files only touched pages count.
+// The bytes for this many result buffers. They are sized tightly for raw pixels, as the server
+// takes time to pin those, and generously for files, where only touched pages cost anything.
 std::size_t ResultBufferBytes(const LoadCommand& command, const std::vector<TestImage>& images,
                               std::size_t results) {
   if (const std::optional<Shape>& raw = images.front().input.raw) {

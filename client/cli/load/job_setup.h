@@ -7,7 +7,8 @@
 
 namespace sluice::cli {
 
-// Bounds that never hold back a closed loop, and a shared region of the size that it needs.
+// The job's options: bounds that never hold back a closed loop, and a shared region of the size
+// that the load needs.
 JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& images);
 
 // Puts the images' bytes where the job sends them without a copy.

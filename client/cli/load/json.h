@@ -6,7 +6,7 @@
 
 namespace sluice::cli {
 
-// The text of `--json`. There must be a level.
+// The text of `--json`. `results` must have at least one level.
 std::string LoadJson(const LoadResults& results);
 
 }  // namespace sluice::cli

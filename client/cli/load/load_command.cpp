@@ -22,7 +22,7 @@
 namespace sluice::cli {
 namespace {
 
-// Opened first, so that a wrong path does not cost a whole run.
+// The run's report files. They are opened first, so that a wrong path does not cost a whole run.
 struct Files {
   explicit Files(const LoadCommand& command) {
     CheckReportsDiffer({command.json, command.report, command.trace});

@@ -5,7 +5,7 @@
 
 namespace sluice::cli {
 
-// Throws for what goes wrong before the first level.
+// Runs `sluice load`. Throws for what goes wrong before the first level.
 ExitStatus RunLoad(LoadCommand command);
 
 }  // namespace sluice::cli

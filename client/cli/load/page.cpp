@@ -12,9 +12,9 @@
 namespace sluice::cli {
 namespace {
 
-constexpr std::size_t kCurves = 3;  // The first of kPercentiles.
+constexpr std::size_t kCurves = 3;  // How many of kPercentiles get a curve.
 constexpr int kMostBins = 80;
-// Three of a Histogram's buckets; narrower bins would look like a comb.
+// A bin spans at least three of a Histogram's buckets, as narrower bins would look like a comb.
 constexpr double kLeastBinRatio = 1.03;
 
 constexpr std::string_view kHead = R"(<!DOCTYPE html>

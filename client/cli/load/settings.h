@@ -17,7 +17,7 @@ struct Level {
   double rate = 0;      // The images due each second in an open loop, or else 0.
 };
 
-// What holds for every level. Times are in seconds.
+// The timing that every level shares. Times are in seconds.
 struct Schedule {
   double warmup = 1;
   std::optional<double> duration;  // This, `count` or both are set.

@@ -9,7 +9,7 @@
 namespace sluice::cli {
 namespace {
 
-// In levels of 255. The grain sets the size of a JPEG.
+// The amplitudes of a picture's parts, in 8-bit levels. The grain sets the size of a JPEG.
 constexpr float kColour = 35;
 constexpr float kEdge = 14;
 constexpr float kGrain = 4.5F;

@@ -10,14 +10,15 @@ namespace sluice::cli {
 
 std::string LoadHeading(const LoadResults& results);
 
-// The facts, under the level's name and above its stages.
+// LevelFacts gives a level's counts, rates and latency. LevelSummary adds its name above those, and
+// its table of stages below.
 std::string LevelSummary(const Figures& figures);
 std::string LevelFacts(const Figures& figures);
 
-// One for each status.
+// A line for each status with which images failed.
 std::vector<std::string> ErrorLines(const Figures& figures);
 
-// A line for each level.
+// A table with a line for each level.
 std::string SweepTable(const LoadResults& results);
 
 }  // namespace sluice::cli

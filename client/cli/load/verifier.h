@@ -17,18 +17,19 @@ namespace sluice::cli {
 struct Verdict {
   std::uint64_t right = 0;
   std::uint64_t wrong = 0;
-  std::uint64_t unchecked = 0;  // They came when there was no room for another variant.
+  // Results that came after the limit on stored variants was reached.
+  std::uint64_t unchecked = 0;
   std::string first_fault;
 };
 
 // Checks results against those of `--impl cpu`. Right results need not be equal, as kernels and
-// codecs round differently, but an image has only a few variants. So the timed part only sorts
-// results by their bytes, and one of each variant is judged afterwards.
+// codecs round differently, but an image has only a few distinct results, or variants. So the timed
+// part only sorts results by their bytes, and one of each variant is judged afterwards.
 class Verifier {
  public:
   Verifier(const LoadCommand& command, std::span<const TestImage> images, const ServerLink& server);
 
-  // Thread-safe.
+  // Records a result of the image with this index. Thread-safe.
   void Note(std::size_t image, const Result& result);
 
   // Judges and forgets all that was noted. No other call may be in progress. Throws kUnavailable.
@@ -59,7 +60,7 @@ class Verifier {
   const LoadCommand& command_;
   const std::span<const TestImage> images_;
   const ServerLink& server_;
-  std::vector<Variants> variants_;  // Of each image.
+  std::vector<Variants> variants_;  // One entry for each image.
   std::atomic<std::size_t> kept_bytes_ = 0;
   std::atomic<std::uint64_t> unchecked_ = 0;
 };

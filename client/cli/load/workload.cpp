@@ -17,7 +17,8 @@ constexpr int kSyntheticImages = 8;
 constexpr int kFolderImages = 64;
 constexpr std::size_t kEnoughBytes = std::size_t{256} << 20;
 
-// Two at least, or swapped results would look right.
+// Whether to stop adding images. The limit on bytes applies only from two images on, as with one a
+// swapped result would look right.
 bool IsEnough(const std::vector<TestImage>& images, int wanted) {
   return std::ssize(images) >= wanted || (images.size() >= 2 && TotalBytes(images) >= kEnoughBytes);
 }

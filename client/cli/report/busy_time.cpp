@@ -6,7 +6,8 @@
 namespace sluice::cli {
 namespace {
 
-// Far more than the images in flight, which is how far out of order spans come.
+// Spans arrive out of order by at most the number of images in flight, which is far fewer than
+// this.
 constexpr std::size_t kRememberedSpans = 4096;
 
 }  // namespace

@@ -7,8 +7,9 @@
 
 namespace sluice::cli {
 
-// The time that at least one of some spans covers, so that the span which a batch's images share,
-// and those of lanes that overlap, count once. Memory is bounded: it forgets where the oldest lay.
+// The length of the union of some spans. So a span that a batch's images share counts once, and so
+// does time in which lanes overlap. To bound its memory, it forgets the oldest intervals, but not
+// their total.
 class BusyTime {
  public:
   void Add(const Span& span);

@@ -8,8 +8,8 @@
 
 namespace sluice::cli {
 
-// Any number of durations in bounded memory. The mean and the largest are exact, and other
-// quantiles are within 1%.
+// A logarithmic histogram, which holds any number of durations in bounded memory. The mean and the
+// largest are exact, and other quantiles are within 1%.
 class Histogram {
  public:
   using Seconds = std::chrono::duration<double>;
@@ -27,7 +27,7 @@ class Histogram {
   [[nodiscard]] std::vector<std::pair<Seconds, std::uint64_t>> Buckets() const;
 
  private:
-  std::map<long, std::uint64_t> buckets_;  // By logarithm.
+  std::map<long, std::uint64_t> buckets_;  // Counts, by the duration's rounded logarithm.
   std::uint64_t count_ = 0;
   Seconds sum_{};
   Seconds largest_{};

@@ -42,7 +42,7 @@ std::vector<std::optional<Duration>> Outcome::StageTimes() const {
   times.back() = write;
   for (const Span& span : report.spans) {
     const auto index = static_cast<std::size_t>(span.stage);
-    if (index == 0 || index >= times.size() - 1) continue;  // A later release's.
+    if (index == 0 || index >= times.size() - 1) continue;  // A stage that a later release added.
     times[index] = times[index].value_or(Duration{}) + span.duration;
   }
   return times;

@@ -33,12 +33,13 @@ struct Outcome {
   [[nodiscard]] std::vector<std::optional<Duration>> StageTimes() const;
 };
 
-// Upload, kernel and download, which a batch's images share. A large image has one span a band.
+// Whether a stage is upload, kernel or download, which a batch's images share. A large image has
+// one span of each for every strip of rows.
 constexpr bool IsLaneStage(Stage stage) {
   return stage >= Stage::kUpload && stage <= Stage::kDownload;
 }
 
-// "read", the server's stages, "write".
+// The names of all stages in order: "read", then the server's, then "write".
 const std::vector<std::string>& StageNames();
 
 }  // namespace sluice::cli

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::size_t kFlushBytes = std::size_t{1} << 16;
 
-// The file is replaced, which must not befall a link, a device or a picture.
+// Returns the path to write, with any link followed. A report replaces its file, so this refuses a
+// folder, a device and an image.
 std::filesystem::path Replaceable(std::string_view flag, const std::filesystem::path& path) {
   const auto refuse = [&](std::string_view why) {
     throw Error(Reason::kBadOption, std::format("{} {} {}", flag, path.string(), why));

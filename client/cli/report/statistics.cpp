@@ -8,7 +8,8 @@
 namespace sluice::cli {
 namespace {
 
-// The last try counts: the CPU takes over what the GPU's codec turns down.
+// Whether a stage ran on a GPU. Its last span counts, as the CPU takes over an image that the GPU's
+// codec turns down.
 bool RanOnGpu(const Report& report, Stage stage) {
   const auto last =
       std::ranges::find(report.spans.rbegin(), report.spans.rend(), stage, &Span::stage);

@@ -20,7 +20,8 @@ struct Capacity {
   int writers = 1;
   int streams = 1;
   int codec_threads = 1;  // Of one server.
-  int threads = 0;        // That its codecs share with its CPU's lanes. Zero: not known.
+  // The threads that a server's codecs share with its lanes on the CPU. Zero: not known.
+  int threads = 0;
 };
 
 struct ResourceUse {
@@ -33,14 +34,15 @@ struct Statistics {
   std::uint64_t written = 0;
   std::uint64_t failed = 0;
   std::uint64_t not_images = 0;
-  std::map<std::string, std::uint64_t> foreign_pictures;  // Those of them, by ForeignKindOf.
+  // Of `not_images`, the pictures in an unsupported format, by ForeignKindOf.
+  std::map<std::string, std::uint64_t> foreign_pictures;
   std::uint64_t existing = 0;
   std::uint64_t pixels = 0;
   std::uint64_t shared = 0;
   std::uint64_t gpu_decoded = 0;
   std::uint64_t gpu_encoded = 0;
   bool filtered_on_gpu = false;
-  std::map<int, std::uint64_t> batch_sizes;  // The images that rode in a batch of each size.
+  std::map<int, std::uint64_t> batch_sizes;  // The number of images, by the size of their batch.
   std::set<std::string> implementations;
   std::vector<Histogram> stages{StageNames().size()};
   Duration cpu_codec_time{};
@@ -51,15 +53,15 @@ struct Statistics {
 
   void Add(const Outcome& outcome);
 
-  // As an image sees it. Needs a written one.
+  // The mean over images of the size of their batch. It needs a written image.
   [[nodiscard]] double MeanBatchSize() const;
 
-  // The lanes' stages and the GPU's codecs, in the order of stages: the share of the time in which
-  // any batch was in each, as a mean over the GPUs or servers.
+  // How busy upload, kernel, download and the GPU's codecs were, in the order of stages. Each is
+  // the share of the time in which any batch was in that stage, as a mean over the GPUs or servers.
   [[nodiscard]] std::vector<ResourceUse> DeviceUse(Duration elapsed) const;
 
-  // The busiest first. Stages in which an image only waits are no resource: they show that a
-  // later one is slow.
+  // How busy each resource was, busiest first. A stage in which an image only waits is no resource,
+  // as it only shows that a later one is slow.
   [[nodiscard]] std::vector<ResourceUse> Resources(const Capacity& capacity,
                                                    Duration elapsed) const;
 };

@@ -11,7 +11,7 @@ namespace sluice::cli {
 std::string Summary(const Statistics& statistics, const ServerInfo& server,
                     const Capacity& capacity, Duration elapsed);
 
-// Its parts, which `sluice load` prints too.
+// The parts of that summary, which `sluice load` prints too.
 std::string Implementations(const Statistics& statistics);
 std::string PathCounts(const Statistics& statistics);
 std::string StageTable(const Statistics& statistics);

@@ -23,7 +23,8 @@ constexpr int kFirstGpuProcess = 2;
 constexpr int kImagesProcess = 1000;
 constexpr int kFirstThread = 2000;
 
-// A batch's spans come once with each of its images, which may be far apart.
+// How many slices a row remembers. A batch's spans come again with each of its images, which may be
+// far apart, and must be recognised so that they are written once.
 constexpr std::size_t kRememberedBatches = 4096;
 constexpr std::size_t kRememberedImages = 4;
 
@@ -85,7 +86,8 @@ void TraceFile::AddBatchSpan(const Span& span, int batch_size) {
              lane < 0 ? "" : std::format(R"("batch_size":{})", batch_size));
 }
 
-// A large image's bands overlap, so all its time in a lane is one slice here.
+// Writes an image's stages. Its whole time in a lane is one slice, since the upload, kernel and
+// download of a large image's strips overlap.
 void TraceFile::AddImage(std::string_view image, const Report& report) {
   std::vector<std::pair<std::string, Interval>> stages;
   std::optional<Interval> in_lane;

@@ -24,16 +24,18 @@ class TraceFile {
   [[nodiscard]] Status Finish();
 
  private:
-  // In eighths of a microsecond, which a viewer's floating point holds exactly.
+  // A span of time in eighths of a microsecond, which a viewer's floating point holds exactly.
   struct Interval {
     std::int64_t start = 0;
     std::int64_t end = 0;
   };
 
-  // Viewers drop slices that overlap on one thread, so what overlaps goes on another row.
+  // One row of a track, shown as a thread. Viewers drop slices that overlap on one thread, so what
+  // overlaps goes on another row.
   struct Row {
     int thread = 0;
-    std::map<std::int64_t, std::int64_t> ends_by_start;  // Only the latest.
+    // Only the latest slices, to bound memory.
+    std::map<std::int64_t, std::int64_t> ends_by_start;
     std::int64_t forgotten_until = 0;
 
     [[nodiscard]] bool Holds(Interval time) const;

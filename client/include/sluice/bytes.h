@@ -39,9 +39,9 @@ class Buffer {
   // Refers to `data`, which must stay valid while `owner` lives.
   Buffer(std::span<std::byte> data, std::shared_ptr<const void> owner);
 
-  // Not cleared. Leave it unchanged from Submit until that image's outcome.
+  // The memory, which is not cleared. Leave it unchanged from Submit until that image's result.
   [[nodiscard]] std::span<std::byte> data() const { return data_; }
-  // The same memory, not a copy.
+  // The same memory as Bytes, without a copy.
   [[nodiscard]] Bytes bytes() const { return {{data_}, owner_}; }
 
  private:

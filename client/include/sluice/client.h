@@ -50,10 +50,10 @@ struct JobOptions {
   int streams = 4;
   // A stream is replaced at this age, so that a balancer can move the work.
   std::chrono::milliseconds stream_lifetime{60'000};
-  // Images between Submit and Next.
+  // The most images that may be between Submit and Next.
   std::size_t max_images = 256;
-  // Bounds the bytes of unanswered inputs, and apart from them those of results that await Next.
-  // An image that is larger passes alone.
+  // The most bytes in inputs that have no result yet, and separately in results that await Next. An
+  // image that is larger passes alone.
   std::size_t max_bytes = std::size_t{256} << 20;
   // How often an image is sent, where it keeps being lost: its stream ends without its result, or
   // its failure is retryable. A loss counts only if no other image of the job was in flight, as
@@ -61,15 +61,15 @@ struct JobOptions {
   int max_attempts = 3;
   // How long images wait for a server that has gone away, or that has no stream to spare.
   std::chrono::milliseconds reconnect_timeout{30'000};
-  // The size of a region of memory to share with a server at a unix: address that allows it. Images
-  // that find no room in it cross the socket. Zero: share nothing.
+  // The size of the region of memory to share with a server at a unix: address that allows it.
+  // Images that do not fit in it cross the socket. Zero: share nothing.
   std::size_t shared_bytes = std::size_t{256} << 20;
 };
 
 struct Input {
   // Comes back as Report::id. It need not be unique.
   std::uint64_t id = 0;
-  // An image file, or pixels of the shape `raw`. Sent by reference, and held until the outcome.
+  // An image file, or pixels of the shape `raw`. They are not copied, but held until the result.
   Bytes bytes;
   std::optional<Shape> raw;
   // What differs from the job's recipe. Where the server refuses it, this image fails alone.
@@ -102,31 +102,31 @@ class Job {
   // Cancels. No other call may be in progress.
   ~Job();
 
-  // Memory for an input: in the shared region where that has room, so that Submit need not copy it,
-  // and else on the heap. Buffers get half of the region at most. Never blocks. The same bytes may
-  // be submitted many times at once.
+  // Memory for an input: in the shared region where it fits, so that Submit need not copy it, and
+  // else on the heap. Buffers get half of the region at most. Never blocks. The same bytes may be
+  // submitted many times at once.
   [[nodiscard]] Buffer Allocate(std::size_t size);
 
-  // Queues an image, and blocks until the bounds leave room for it. Returns false, without taking
-  // it, once the job is closed or cancelled. Throws, without taking it, where its recipe cannot be
-  // put in a message: kBadStep for text that is not UTF-8 and for 4 MiB of taps.
+  // Queues an image, and blocks until the bounds allow it. Returns false, without taking it, once
+  // the job is closed or cancelled. Throws, without taking it, where its recipe cannot be put in a
+  // message: kBadStep for text that is not UTF-8 and for 4 MiB of taps.
   bool Submit(Input input);
 
   // Says that no more images will come. Those submitted go on.
   void Close();
 
-  // Blocks for the next outcome, in the order in which they finish. Returns nothing once the job is
-  // cancelled, or is closed and has given every outcome.
+  // Blocks for the next result, in the order in which images finish. Returns nothing once the job
+  // is cancelled, or is closed and has given every result.
   [[nodiscard]] std::optional<Result> Next();
 
-  // Abandons all images and outcomes, and releases every caller that is blocked.
+  // Abandons all images and results, and releases every caller that is blocked.
   void Cancel();
 
-  // Not ok from the time that reconnect_timeout is spent until a stream opens again. The job tries
-  // to open one for every further image.
+  // The state of the job's connections. It is not ok from the time that reconnect_timeout is spent
+  // until a stream opens again. The job tries to open one for every further image.
   [[nodiscard]] Status connection() const;
 
-  // JobOptions::streams, as rounded up.
+  // The number of streams: JobOptions::streams, after any rounding up.
   [[nodiscard]] int streams() const;
 
  private:
@@ -138,9 +138,9 @@ class Job {
   std::unique_ptr<Pool> pool_;
 };
 
-// Thread-safe. Each method connects anew, and throws kUnavailable, naming the address and the
-// cause, where the server cannot be reached, refuses access or does not answer within the timeout.
-// Of a list of servers, any one will do.
+// The way to one server, or to a list of them. Thread-safe. Each method connects anew, and throws
+// kUnavailable, naming the address and the cause, where the server cannot be reached, refuses
+// access or does not answer within the timeout. Of a list of servers, any one will do.
 class Client {
  public:
   // Reads the files that `options` name. Throws kBadOption for those, and for a malformed list.

@@ -1,4 +1,4 @@
-"""Addresses as a gRPC target."""
+"""Turns a list of servers into a gRPC target."""
 
 import socket
 from urllib.parse import urlsplit
@@ -17,7 +17,7 @@ def split_addresses(text: str) -> list[str]:
 
 
 def target_of(addresses: list[str]) -> str:
-    """gRPC takes one name, or a list of numeric addresses of one family."""
+    """Resolves the names here, as a list for gRPC must be of numeric addresses of one family."""
     found = [place for address in addresses for place in _resolve(address)]
     if not found:
         return addresses[0]  # gRPC then reports the cause.

@@ -157,7 +157,7 @@ class Client:
             try:
                 for index, item in enumerate(items):
                     yield make_upload(index, item, needs_chain)
-            except Exception as error:  # It waits for the results of the items before it.
+            except Exception as error:  # Raised later, after the results of the items before it.
                 source_errors.append(error)
 
         yield from _fork.run(job, self._connections, uploads())

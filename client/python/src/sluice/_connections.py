@@ -24,7 +24,7 @@ _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.keepalive_timeout_ms", 20_000),
     ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),  # One image may take minutes.
-    # As in proto/transport.cpp.
+    # The same HTTP/2 settings as in proto/transport.cpp, which says why.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 4 << 20),
     ("grpc.http2.max_frame_size", 2 << 20),
@@ -33,7 +33,7 @@ _ANY_ADDRESS = json.dumps({"loadBalancingConfig": [{"pick_first": {"shuffleAddre
 
 
 class Connection:
-    """Closes with its last reference."""
+    """A channel with a connection of its own, which closes with its last reference."""
 
     all: ClassVar[WeakSet["Connection"]] = WeakSet()
 
@@ -46,7 +46,7 @@ class Connection:
         return time.monotonic() < self._expiry
 
     def discard(self) -> None:
-        """A new channel connects at once, where this one would wait out gRPC's own backoff."""
+        """Marks it for replacement: a new channel connects at once, without gRPC's backoff."""
         self._expiry = 0
 
 
@@ -68,7 +68,7 @@ class Connections:
         return Connections, (self.address, self.count, self._tls, self._token)
 
     def take(self, busy: Container[Connection] = ()) -> Connection:
-        """One that is not `busy`, if there is one."""
+        """The next connection in turn that is not `busy`, or any if all are."""
         with self._lock:
             for _ in self._slots:
                 slot = self._next_slot
@@ -85,7 +85,7 @@ class Connections:
         self._slots = [None] * self.count
 
     def ask(self, method: str, request: bytes, timeout: float) -> bytes:
-        """A unary call. Like an image, it tries each address at the front before it gives up."""
+        """Makes a unary call, and tries each server before it gives up."""
         for _ in self.addresses:
             connection = self.take()
             try:
@@ -122,7 +122,7 @@ class Connections:
         )
 
     def _connect(self) -> Any:
-        """gRPC takes the first address that answers, so each channel has another at the front."""
+        """Makes a channel. gRPC takes the first address that answers, so their order rotates."""
         first = self._made % len(self.addresses)
         self._made += 1
         target = self.addresses[first]

@@ -57,7 +57,7 @@ class Error(Exception):
 
 
 def error_of_failure(failure: Any) -> Error:
-    """From the proto's Failure. A server of release 0.1 has advice only in its message."""
+    """The Error for the proto's Failure. One without suggestions keeps the server's words."""
     suggestions = {
         _keyword(one.field): tuple(_argument(one.field, value) for value in one.values)
         for one in failure.suggestions
@@ -72,7 +72,7 @@ def error_of_failure(failure: Any) -> Error:
 
 
 def error_of_refusal(status: Any) -> Error:
-    """From a call that ended with INVALID_ARGUMENT. Its reason is always `bad_request`."""
+    """The Error for a call that ended with INVALID_ARGUMENT. Its reason is always `bad_request`."""
     details = dict(status.trailing_metadata() or ()).get(_DETAILS_KEY, b"")
     with suppress(DecodeError):  # A proxy may have written them, and the message still serves.
         for detail in pb.CallStatus.FromString(details).details:

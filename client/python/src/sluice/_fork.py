@@ -30,7 +30,7 @@ _idle_helpers: list["_HelperProcess"] = []
 def run(
     work: Work[Output], connections: Connections, inputs: Iterator[Any]
 ) -> Generator[Output, None, None]:
-    """The work, its inputs and its outputs can be pickled, and no input is None."""
+    """Yields the outputs of `work`. It, its inputs and outputs must pickle; no input is None."""
     global _used_grpc
     _used_grpc = True
     if not _inherited_grpc:

@@ -35,7 +35,7 @@ def run_job(
 
 
 class _Job:
-    """All its decisions are made on the caller's thread, between one result and the next."""
+    """Sends, resends and orders the images. It runs on the caller's thread, so has no locks."""
 
     def __init__(self, connections: Connections, bounds: Bounds, recipe: bytes) -> None:
         self._connections = connections
@@ -170,7 +170,7 @@ class _Job:
             self._on_failed_open(event)
 
     def _on_failed_open(self, event: Ended) -> None:
-        """The stream took none of the images that it still had."""
+        """Handles a stream that ended before it sent its images: backs off, or gives up."""
         if not event.cause.retryable:
             self._fatal = event.cause
             return

@@ -43,7 +43,7 @@ class Result:
 
 
 def make_result(answer: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -> Result:
-    """From the proto's Result and the bytes of its chunks."""
+    """Builds a Result from the proto's and the bytes of its chunks."""
     if answer.HasField("failure"):
         return Result(error_of_failure(answer.failure))
 

@@ -75,7 +75,7 @@ class Stream(threading.Thread):
         self._cause = self._cause or cause
         self._cancelled = True
         self.retire()
-        # Not after a fork or at exit, when gRPC's locks may never be free.
+        # The thread is not alive after a fork or at exit, when gRPC's locks may never be free.
         if (call := self._call) is not None and self.is_alive():
             call.cancel()
 
@@ -88,18 +88,20 @@ class Stream(threading.Thread):
         except grpc.RpcError as status:
             cause = self._connections.error(status)
             full = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-            status.__traceback__ = None  # It is the call itself, and this would be a cycle.
+            # `status` is the call, so its traceback would be a cycle.
+            status.__traceback__ = None
         except Exception as error:  # The job must hear of the end, whatever it is.
             cause = self._connections.unavailable(f"its answer could not be read: {error}")
         self.cancel()
-        self._call = None  # Collected at exit, it would wait for a lock of a stopped thread.
+        # If it were collected at exit, it would wait for a lock that a stopped thread holds.
+        self._call = None
         self._opened.set()
         self._events.put(Ended(self, self._cause or cause, full))
         if self._sender:
             self._sender.join()
 
     def _begin_call(self) -> None:
-        """On this thread, as Ctrl-C in the middle of it would leave a call that never ends."""
+        """Runs on this thread, as a Ctrl-C here on the caller's would leave a call open."""
         begin = self.connection.channel.stream_stream(f"/{SERVICE}/Filter")
         self._call = begin(self._requests(), metadata=self._connections.metadata)
         if self._cancelled:
@@ -157,7 +159,7 @@ class Stream(threading.Thread):
 
 @atexit.register
 def _end_streams() -> None:
-    """Python then stops daemon threads where they are, even with a lock that its exit needs."""
+    """Ends the streams first, as Python stops daemon threads even with a lock that it needs."""
     for thread in threading.enumerate():
         if isinstance(thread, Stream) and thread.is_alive():
             thread.cancel()

@@ -23,7 +23,7 @@ class Upload:
     messages: list[bytes]
     size: int
     has_channel_axis: bool
-    attempts: int = 0  # Those that failed.
+    attempts: int = 0  # How often it was sent in vain.
 
 
 def make_upload(index: int, item: Item, needs_chain: bool) -> Upload | Error:

@@ -51,7 +51,7 @@ SAMPLE_TYPE_OF_DTYPE = {dtype: SAMPLE_TYPES.numbers[name] for name, dtype in DTY
 
 
 def _chunk_prefix(message: Any, size: int) -> bytes:
-    """Protobuf's tag and length. Passing a chunk through the library would copy it twice more."""
+    """A chunk's protobuf tag and length, made by hand as the library would copy it twice."""
     prefix = bytearray([message.DESCRIPTOR.fields_by_name["chunk"].number << 3 | 2])
     while size >= 0x80:
         prefix.append(size & 0x7F | 0x80)
