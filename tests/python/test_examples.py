@@ -1,4 +1,4 @@
-"""Runs the blocks of docs/recipes.md, each in a folder with the files that it names."""
+"""Runs the blocks of docs/examples.md, each in a folder with the files that it names."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def follow(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def block_with(word):
-        (block,) = [b for b in examples("recipes.md", "sh", server.address) if word in b]
+        (block,) = [b for b in examples("examples.md", "sh", server.address) if word in b]
         done = run("sh", "-c", block, env=environment(SLUICE_SERVER=server.address))
         assert done.returncode == 0, done.stderr
 
@@ -92,7 +92,7 @@ def test_training_set(server):
     pictures = [np.kron(noise(4, 6, seed=seed), np.ones((16, 16), np.uint8)) for seed in range(3)]
     for number, pixels in enumerate(pictures):
         save(Path(f"sharp/{number}.png"), pixels)
-    (code,) = examples("recipes.md", "python", server.address)
+    (code,) = examples("examples.md", "python", server.address)
     exec(code, {})
     for number, pixels in enumerate(pictures):
         blurred = ndimage.correlate(pixels * 1.0, np.load(f"degraded/{number}.npy"), mode="mirror")
