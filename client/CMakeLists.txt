@@ -10,9 +10,10 @@ add_library(sluice_client STATIC
   client.cpp
   connection.cpp
   job.cpp
-  region.cpp
-  room_sizer.cpp
-  sharing.cpp
+  member_names.cpp
+  shared_memory/result_size_estimator.cpp
+  shared_memory/shared_memory.cpp
+  shared_memory/shared_region.cpp
   stream.cpp
   unix_socket.cpp)
 target_include_directories(sluice_client PUBLIC include)

@@ -13,6 +13,7 @@
 #include <random>
 #include <set>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
 
@@ -39,7 +40,8 @@ std::optional<HostAndPort> SplitEntry(std::string_view entry) {
   return HostAndPort{std::string(host), port};
 }
 
-// Sorted, as a name server may give them in another order each time.
+// The IP:PORT addresses of a HOST:PORT. They are sorted, as DNS may give them in another order each
+// time.
 std::set<std::string> Resolve(const std::string& entry) {
   const auto [host, port] = SplitEntry(entry).value_or(HostAndPort());
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
@@ -57,7 +59,7 @@ std::set<std::string> Resolve(const std::string& entry) {
   return addresses;
 }
 
-// gRPC takes a list of one family, and IPv6 can spell both.
+// Spells an address as IPv6, as a list for gRPC must be of one family and IPv6 can express both.
 std::string AsIpv6(const std::string& address) {
   return address.starts_with('[') ? absl::StrReplaceAll(address, {{"%", "%25"}})
                                   : "[::ffff:" + absl::StrReplaceAll(address, {{":", "]:"}});
@@ -75,7 +77,8 @@ Addresses::Addresses(std::string text) : text_(std::move(text)), offset_(std::ra
       entries_.emplace_back(entry);
     } else if (commas) {
       throw Error(Reason::kBadOption,
-                  std::format("{} in a list of servers is not HOST:PORT", Quoted(entry)));
+                  std::format("{} in a list of servers is not HOST:PORT", Quoted(entry)),
+                  fields::kAddress);
     }
   }
 }
@@ -86,7 +89,7 @@ std::size_t Addresses::Count() const {
   return count;
 }
 
-Route Addresses::RouteFor(std::size_t place, const std::string& avoid) const {
+Route Addresses::RouteFor(std::size_t slot, const std::string& avoid) const {
   if (!is_list()) return {.target = text_};
   std::vector<Route> singles;
   for (const std::string& entry : entries_) {
@@ -96,12 +99,13 @@ Route Addresses::RouteFor(std::size_t place, const std::string& avoid) const {
   }
   if (singles.empty()) {
     throw Error(Reason::kUnavailable,
-                std::format("cannot reach a server at {}: no name resolves", Printable(text_)));
+                std::format("cannot reach a server at {}: no name resolves", Printable(text_)),
+                fields::kAddress);
   }
-  std::ranges::rotate(singles, std::next(singles.begin(), (offset_ + place) % singles.size()));
-  const std::string home = singles.front().home;
-  std::ranges::stable_partition(singles, [&](const Route& one) { return one.home != avoid; });
-  Route route{"ipv6:" + singles.front().target, singles.front().authority, home};
+  std::ranges::rotate(singles, std::next(singles.begin(), (offset_ + slot) % singles.size()));
+  const std::string preferred = singles.front().preferred;
+  std::ranges::stable_partition(singles, [&](const Route& one) { return one.preferred != avoid; });
+  Route route{"ipv6:" + singles.front().target, singles.front().authority, preferred};
   for (std::size_t i = 1; i < singles.size(); ++i) route.target += ',' + singles[i].target;
   return route;
 }

@@ -16,16 +16,16 @@
 namespace sluice {
 namespace {
 
-// On the wire these are grpc.health.v1's two messages. Generating those would clash with a program
-// that has them too.
+// These wrappers have the wire format of grpc.health.v1's two messages. Generating those messages
+// here would clash with a program that links them too.
 using HealthRequest = google::protobuf::StringValue;
 using HealthResponse = google::protobuf::Int32Value;
 constexpr int kServing = 1;
 
 template <class Response, class Request>
-Response Query(const client::Connector& connector, std::size_t place, const std::string& method,
+Response Query(const client::Connector& connector, std::size_t slot, const std::string& method,
                const Request& request) {
-  const client::Connection connection = connector.Connect(connector.addresses().RouteFor(place));
+  const client::Connection connection = connector.Connect(connector.addresses().RouteFor(slot));
   grpc::TemplatedGenericStub<Request, Response> stub(connection.channel);
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + connector.options().timeout);
@@ -43,7 +43,7 @@ template <class Response, class Request>
 auto Ask(const client::Connector& connector, std::string_view method) {
   const std::string path = std::format("/{}/{}", v1::FilterService::service_full_name(), method);
   return wire::FromProto(connector.OnAnyServer(
-      [&](std::size_t place) { return Query<Response>(connector, place, path, Request()); }));
+      [&](std::size_t slot) { return Query<Response>(connector, slot, path, Request()); }));
 }
 
 }  // namespace
@@ -67,9 +67,9 @@ CatalogueInfo Client::ListFilters() const {
 void Client::CheckHealth() const {
   HealthRequest service;
   service.set_value(v1::FilterService::service_full_name());
-  connector_->OnAnyServer([&](std::size_t place) {
-    if (Query<HealthResponse>(*connector_, place, "/grpc.health.v1.Health/Check", service)
-            .value() != kServing) {
+  connector_->OnAnyServer([&](std::size_t slot) {
+    if (Query<HealthResponse>(*connector_, slot, "/grpc.health.v1.Health/Check", service).value() !=
+        kServing) {
       throw Error(Reason::kUnavailable, std::format("the server at {} is not serving",
                                                     Printable(connector_->options().address)));
     }
@@ -77,11 +77,15 @@ void Client::CheckHealth() const {
 }
 
 Job Client::Start(Recipe recipe, const JobOptions& options) const {
-  if (options.streams < 1 || options.max_images < 1 || options.max_bytes < 1 ||
-      options.max_attempts < 1) {
-    throw Error(Reason::kBadOption,
-                "streams, max_images, max_bytes and max_attempts must each be at least 1");
-  }
+  const auto require_positive = [](const char* option, auto value) {
+    if (value >= 1) return;
+    throw Error(Reason::kBadOption, std::format("JobOptions::{} must be at least 1", option),
+                option);
+  };
+  require_positive("streams", options.streams);
+  require_positive("max_images", options.max_images);
+  require_positive("max_bytes", options.max_bytes);
+  require_positive("max_attempts", options.max_attempts);
   return {*connector_, std::move(recipe), options};
 }
 

@@ -4,16 +4,17 @@
 #include <optional>
 #include <variant>
 
+#include "client/cli/command_context.h"
 #include "client/cli/command_line.h"
 #include "client/cli/describe.h"
 #include "client/cli/describe_taps.h"
 #include "client/cli/exit_status.h"
 #include "client/cli/filter/filter_command.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/load_command.h"
 #include "client/cli/private_server.h"
 #include "client/cli/server_link.h"
-#include "client/cli/session.h"
 #include "common/base/heap.h"
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
@@ -39,8 +40,8 @@ ExitStatus Run(const FiltersCommand& command) {
       command.server.named() ? ClientOf(command.server).ListFilters() : DescribeCatalogue();
   std::string text = DescribeFilters(catalogue, SplitStep(command.step).name);
   try {
-    const Session session(command.server, {{command.step}}, {});
-    text += DescribeTaps(session.recipe().steps.front());
+    const CommandContext context(command.server, {{command.step}}, {});
+    text += DescribeTaps(context.recipe().steps.front());
   } catch (const Error&) {
     // A bare name may lack a parameter that has no default.
     if (command.step.find(':') != std::string::npos) throw;
@@ -78,12 +79,14 @@ ExitStatus ExitStatusFor(Reason reason) {
 }
 
 ExitStatus Main(int argc, const char* const* argv) {
+  FlagNames flags = FlagNames::OfFilter();
   try {
-    return std::visit([](const auto& command) { return Run(command); },
-                      ParseCommandLine(argc, argv));
+    const Command command = ParseCommandLine(argc, argv);
+    if (std::holds_alternative<LoadCommand>(command)) flags = FlagNames::OfLoad();
+    return std::visit([](const auto& chosen) { return Run(chosen); }, command);
   } catch (const std::exception&) {
     const Status status = CurrentExceptionStatus();
-    std::cerr << "sluice: " << Printable(status.message) << '\n';
+    std::cerr << "sluice: " << Printable(flags.Message(status)) << '\n';
     return ExitStatusFor(status.reason);
   }
 }

@@ -12,19 +12,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty where `path` cannot be resolved.
+// The canonical form of `path`, or empty where it cannot be resolved.
 fs::path Real(const fs::path& path) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
-// A rename replaces a link, not the file behind it.
+// As Real, but a link at the end is not followed: a rename replaces the link, not its target.
 fs::path RealEntry(const fs::path& path) {
   return Real(path.has_parent_path() ? path.parent_path() : ".") / path.filename();
 }
 
 [[noreturn]] void Refuse(const fs::path& result, std::string_view cause) {
-  throw Error(Reason::kBadRequest, std::format("its result {} {}", result.string(), cause));
+  throw FileError(FileFault::kNameTaken, std::format("its result {} {}", result.string(), cause));
 }
 
 void MakeWritableFolder(const fs::path& folder) {
@@ -64,7 +64,7 @@ Destination::Destination(const FilterCommand& command)
   }
 }
 
-fs::path Destination::Claim(const Found& input) {
+fs::path Destination::Claim(const WalkEntry& input) {
   if (command_.target != Target::kFolder) return command_.output;
   const fs::path name = NameOf(input);
   fs::path result = folder_ / name;
@@ -100,15 +100,15 @@ void Destination::CheckPreview() const {
   }
   const fs::path as_result = real.lexically_relative(real_folder_);
   Walk walk(command_.inputs, folder_);
-  while (const std::optional<Found> found = walk.Next()) {
-    if (found->kind != Found::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    if (found->kind != WalkEntry::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
       refuse("would overwrite an input");
     }
     if (!folder_.empty() && NameOf(*found) == as_result) refuse("is also the name of a result");
   }
 }
 
-fs::path Destination::NameOf(const Found& input) const {
+fs::path Destination::NameOf(const WalkEntry& input) const {
   if (command_.target == Target::kFile) return command_.output.filename();
   return ResultName(input.relative, command_.recipe.encoding.format,
                     command_.recipe.options.output_type);
@@ -128,16 +128,17 @@ bool Destination::IsWalked(const fs::path& real_folder) const {
   return false;
 }
 
-// Named files, and what links lead to in the output folder. It takes a walk of its own, so it is
-// put off until some result's path turns out to exist.
+// Finds the inputs that a result could replace: files named on the command line, and the targets of
+// links into the output folder. That takes a walk of its own, so it is put off until some result's
+// path turns out to exist.
 std::set<fs::path> Destination::FindInputsBeyondFolders() const {
   const std::string below_output = real_folder_ / "";
   std::set<fs::path> files;
   Walk walk(command_.inputs, folder_);
-  while (const std::optional<Found> found = walk.Next()) {
-    if (found->kind == Found::Kind::kNamed) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    if (found->kind == WalkEntry::Kind::kNamed) {
       files.insert({RealEntry(found->path), Real(found->path)});
-    } else if (found->kind == Found::Kind::kLinkToFile) {
+    } else if (found->kind == WalkEntry::Kind::kLinkToFile) {
       fs::path target = Real(found->path);
       if (target.native().starts_with(below_output)) files.insert(std::move(target));
     }

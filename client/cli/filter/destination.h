@@ -14,17 +14,17 @@
 
 namespace sluice::cli {
 
-// Where each result goes, and where none may.
+// Gives each result its path, and refuses a path that would harm an input or another result.
 class Destination {
  public:
   // Makes the output folder. Throws kBadOption where it cannot be written, or is one of the inputs.
   explicit Destination(const FilterCommand& command);
 
-  // The path for this input's result. Throws kBadRequest where an earlier input has claimed it, or
+  // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
-  std::filesystem::path Claim(const Found& input);
+  std::filesystem::path Claim(const WalkEntry& input);
 
-  // Throws kBadRequest where writing a claimed result would replace an input. Thread-safe.
+  // Throws kNameTaken where writing a claimed result would replace an input. Thread-safe.
   void CheckReplaceable(const std::filesystem::path& result);
 
   // Throws kBadOption where the preview would be an input, or replace one or a result.
@@ -34,18 +34,19 @@ class Destination {
   bool HoldsInput(const std::filesystem::path& path);
 
  private:
-  [[nodiscard]] std::filesystem::path NameOf(const Found& input) const;
+  [[nodiscard]] std::filesystem::path NameOf(const WalkEntry& input) const;
   [[nodiscard]] bool IsWalked(const std::filesystem::path& real_folder) const;
   std::set<std::filesystem::path> FindInputsBeyondFolders() const;
 
   const FilterCommand& command_;
   const std::filesystem::path folder_;  // Empty where no file is written.
-  // A real path is absolute and has no links.
+  // A "real" path here is canonical: absolute, and without links.
   std::filesystem::path real_folder_;
   std::set<std::filesystem::path> real_input_folders_;
   std::once_flag input_files_found_;
   std::set<std::filesystem::path> real_input_files_;
-  std::filesystem::path safe_subfolder_;  // The last that proved to be in no input folder.
+  // The last subfolder that was found to lie in no input folder.
+  std::filesystem::path safe_subfolder_;
   // Hashes of the results' names, kept only where two inputs could share one. The inputs were
   // checked before the run, but a folder may gain files during it.
   absl::flat_hash_set<std::size_t> claimed_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 
 namespace sluice::cli {
@@ -17,7 +18,8 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kProgressPeriod{100};
 
-// `made` is the folder of this thread's last result, which most results share.
+// Writes one result. `made` is the last folder that this thread created, which saves a system call
+// for most results.
 void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
   if (path == kPipeName) return WriteStandardOutput(bytes);
   if (fs::path folder = path.parent_path(); folder != made) {
@@ -64,7 +66,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   std::vector<std::future<void>> writers(capacity.writers);
   const auto cancel = [&] {
     job_.Cancel();
-    throttle_.Open();
+    throttle_.Disable();
   };
   const auto await = [&](std::vector<std::future<void>>& threads) {
     for (std::future<void>& thread : threads) {
@@ -84,7 +86,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     job_.Close();
     await(writers);
   } catch (...) {
-    cancel();  // Or the threads would never end.
+    cancel();  // Otherwise the threads would never end.
     throw;
   }
   console_.HideProgress();
@@ -97,32 +99,35 @@ Status FilterRun::FinishReports() {
   return timings.ok() ? trace : timings;
 }
 
-// A walk of its own, as the readers' is only as far ahead as the job's bounds allow.
+// Counts the inputs for the progress bar. It has a walk of its own, as the readers' walk is only as
+// far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
   Walk walk(command_.inputs, command_.output);
   while (!stop.stop_requested() && walk.Next()) ++total_;
 }
 
 void FilterRun::ReadInputs() {
-  while (std::optional<Task> task = NextTask()) {
-    if (IsWanted(*task)) Submit(std::move(*task));
+  while (std::optional<WorkItem> item = NextItem()) {
+    if (IsWanted(*item)) Submit(std::move(*item));
   }
 }
 
-std::optional<FilterRun::Task> FilterRun::NextTask() {
+std::optional<FilterRun::WorkItem> FilterRun::NextItem() {
   const std::scoped_lock lock(walk_mutex_);
   while (!stop_reading_ && !Interrupted()) {
-    const std::optional<Found> found = walk_.Next();
+    const std::optional<WalkEntry> found = walk_.Next();
     if (!found) break;
-    if (std::optional<Task> task = TaskFor(*found)) return task;
+    if (std::optional<WorkItem> item = ItemFor(*found)) return item;
   }
   return std::nullopt;
 }
 
-// Nothing for what is skipped or refused.
-std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
-  if (found.kind == Found::Kind::kUnreadableFolder) {
-    Fail(found.path, "unreadable", {Reason::kBadRequest, "cannot read the folder: " + found.error});
+// Returns nothing for an entry that is skipped or refused, and records it as such.
+std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
+  if (found.kind == WalkEntry::Kind::kUnreadableFolder) {
+    const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
+    Record(
+        {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
     return std::nullopt;
   }
   if (!IsImage(found)) {
@@ -134,48 +139,48 @@ std::optional<FilterRun::Task> FilterRun::TaskFor(const Found& found) {
     return std::nullopt;
   }
   try {
-    return Task{found.path, destination_.Claim(found)};
-  } catch (const Error& error) {
-    Fail(found.path, "name_taken", error.status());
+    return WorkItem{found.path, destination_.Claim(found)};
+  } catch (const FileError&) {
+    RecordCurrentException(found.path);
     return std::nullopt;
   }
 }
 
-// Outside the walk's lock, as a look into the output folder waits for the threads that write there.
-bool FilterRun::IsWanted(const Task& task) {
+// Whether the item's result may and should be written. This runs outside the walk's lock, as a look
+// into the output folder waits for the threads that write there.
+bool FilterRun::IsWanted(const WorkItem& item) {
   if (command_.target == Target::kPipe) return true;
   try {
-    destination_.CheckReplaceable(task.output);
-  } catch (const Error& error) {
-    Fail(task.input, "name_taken", error.status());
+    destination_.CheckReplaceable(item.output);
+  } catch (const FileError&) {
+    RecordCurrentException(item.input);
     return false;
   }
   std::error_code ignored;
-  if (!command_.skip_existing || !fs::is_regular_file(task.output, ignored)) return true;
+  if (!command_.skip_existing || !fs::is_regular_file(item.output, ignored)) return true;
   Skip(&Statistics::existing);
   return false;
 }
 
-void FilterRun::Submit(Task task) {
+void FilterRun::Submit(WorkItem item) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
     input.bytes = command_.piped ? *command_.piped
-                                 : ReadFile(task.input, max_file_bytes_, [this](std::size_t size) {
+                                 : ReadFile(item.input, max_file_bytes_, [this](std::size_t size) {
                                      return job_.Allocate(size);
                                    });
   } catch (const std::exception&) {
-    const Status status = CurrentExceptionStatus();
-    Fail(task.input, status.reason == Reason::kBadRequest ? "unreadable" : "", status);
+    RecordCurrentException(item.input);
     return;
   }
-  task.read = Clock::now() - start;
-  task.bytes = input.bytes.size();
-  throttle_.Enter(task.bytes);
+  item.read = Clock::now() - start;
+  item.bytes = input.bytes.size();
+  throttle_.Acquire(item.bytes);
   {
-    const std::scoped_lock lock(tasks_mutex_);
+    const std::scoped_lock lock(submitted_mutex_);
     input.id = next_id_++;
-    submitted_.emplace(input.id, std::move(task));
+    submitted_.emplace(input.id, std::move(item));
   }
   if (!job_.Submit(std::move(input))) stop_reading_ = true;
 }
@@ -183,33 +188,32 @@ void FilterRun::Submit(Task task) {
 void FilterRun::WriteResults() {
   fs::path made;
   while (std::optional<Result> result = job_.Next()) {
-    std::unique_lock lock(tasks_mutex_);
-    const Task task = std::move(submitted_.extract(result->report.id).mapped());
+    std::unique_lock lock(submitted_mutex_);
+    const WorkItem item = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
-    throttle_.Leave(task.bytes);
+    throttle_.Release(item.bytes);
 
-    Outcome outcome{.input = task.input,
+    Outcome outcome{.input = item.input,
                     .report = std::move(result->report),
-                    .read = task.read,
+                    .read = item.read,
                     .shared = result->shared,
                     .server = std::move(result->server)};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();
       try {
-        WriteResult(task.output, result->bytes, made);
+        WriteResult(item.output, result->bytes, made);
         outcome.write = Clock::now() - start;
-      } catch (const std::exception& error) {
-        if (dynamic_cast<const DiskFull*>(&error) != nullptr) stop_reading_ = disk_full_ = true;
-        outcome.report.status = CurrentExceptionStatus();
-        outcome.client_failure = "unwritable";
+      } catch (const std::exception&) {
+        outcome.FailWithCurrentException();
+        if (outcome.file_fault == FileFault::kDiskFull) stop_reading_ = disk_full_ = true;
       }
     }
     Record(outcome);
   }
 }
 
-// The rest of a large folder would only fail one by one.
+// Stops reading inputs once the server is lost, as the rest would only fail one by one.
 void FilterRun::NoteIfServerIsLost() {
   Status connection = job_.connection();
   if (connection.ok()) return;
@@ -224,10 +228,10 @@ void FilterRun::Skip(std::uint64_t Statistics::* count) {
   ++done_;
 }
 
-void FilterRun::Fail(const fs::path& input, std::string failure, Status status) {
-  Record({.input = input,
-          .report = {.status = std::move(status)},
-          .client_failure = std::move(failure)});
+void FilterRun::RecordCurrentException(const fs::path& input) {
+  Outcome outcome{.input = input};
+  outcome.FailWithCurrentException();
+  Record(outcome);
 }
 
 void FilterRun::Record(const Outcome& outcome) {
@@ -235,7 +239,8 @@ void FilterRun::Record(const Outcome& outcome) {
     console_.Say(std::format("{}: warning: {}", outcome.input.native(), warning));
   }
   if (!outcome.report.status.ok()) {
-    console_.Say(std::format("{}: {}", outcome.input.native(), outcome.report.status.message));
+    console_.Say(std::format("{}: {}", outcome.input.native(),
+                             FlagNames::OfFilter().Message(outcome.report.status)));
   }
   const std::scoped_lock lock(record_mutex_);
   statistics_.Add(outcome);

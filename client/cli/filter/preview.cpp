@@ -11,7 +11,8 @@
 
 #include "client/cli/files.h"
 #include "client/cli/filter/contact_sheet.h"
-#include "client/cli/side_job.h"
+#include "client/cli/flag_names.h"
+#include "client/cli/helper_requests.h"
 #include "client/cli/walk.h"
 
 namespace sluice::cli {
@@ -20,14 +21,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kPreviewedImages = 4;
-constexpr std::size_t kPreviewCandidates = 16;  // Some may fail.
+constexpr std::size_t kPreviewCandidates = 16;  // More than are shown, as some may fail.
 constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
 
-// By name, as a folder lists its files in no order.
+// The first images by name, since a folder lists its files in no fixed order.
 std::set<fs::path> FirstImages(const FilterCommand& command) {
   std::set<fs::path> first;
   Walk walk(command.inputs, command.output);
-  while (const std::optional<Found> found = walk.Next()) {
+  while (const std::optional<WalkEntry> found = walk.Next()) {
     if (first.size() == kPreviewCandidates && found->path > *first.rbegin()) continue;
     if (IsImage(*found)) first.insert(found->path);
     if (first.size() > kPreviewCandidates) first.erase(*first.rbegin());
@@ -35,7 +36,7 @@ std::set<fs::path> FirstImages(const FilterCommand& command) {
   return first;
 }
 
-// Frees the shared memory that the next result may wait for.
+// Copies a result's bytes out, to free the shared memory that the next result may wait for.
 std::vector<std::byte> TakeBytes(Result& result) {
   return std::exchange(result.bytes, {}).ToVector();
 }
@@ -65,16 +66,17 @@ void KeepFirstPage(std::span<std::byte> tiff) {
   const std::size_t end = page + 2 + number(page, 2) * kTagBytes;
   for (std::size_t tag = page + 2; tag < end; tag += kTagBytes) {
     if (number(tag, 2) != kDescription) continue;
-    constexpr std::array<std::uint32_t, 2> kEmptyText{1, 0};  // Its length, and the text.
+    // The tag's count and value: one NUL.
+    constexpr std::array<std::uint32_t, 2> kEmptyText{1, 0};
     std::memcpy(field(tag + 4, sizeof kEmptyText).data(), kEmptyText.data(), sizeof kEmptyText);
   }
   std::ranges::fill(field(end, 4), std::byte{0});
 }
 
 FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
-  Result small = FilterAlone(job, {.bytes = file,
-                                   .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
-                                              Options{.nodata = nodata}, kUprightTiff}});
+  Result small = FilterOne(job, {.bytes = file,
+                                 .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
+                                            Options{.nodata = nodata}, kUprightTiff}});
   std::vector<std::byte> tiff = TakeBytes(small);
   if (small.report.pages > 1) KeepFirstPage(tiff);
   FloatImage image = DecodeAsFloats(job, std::move(tiff));
@@ -85,7 +87,7 @@ FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
 Thumbnails BeforeAndAfter(const Bytes& file, const Recipe& recipe, Job& job) {
   Input input{.bytes = file};
   if (recipe.encoding.format == Format::kRaw) input.recipe.encoding = kUprightTiff;
-  Result result = FilterAlone(job, std::move(input));
+  Result result = FilterOne(job, std::move(input));
   const Bytes after(TakeBytes(result));
   return {Thumbnail(file, recipe.options.nodata, job),
           Thumbnail(after, recipe.options.nodata, job)};
@@ -105,7 +107,8 @@ bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Jo
       pairs.push_back(BeforeAndAfter(input, command.recipe, job));
     } catch (const Error& error) {
       if (error.reason() == Reason::kUnavailable) throw;
-      console.Say(std::format("{}: not in the preview: {}", path.native(), error.what()));
+      console.Say(std::format("{}: not in the preview: {}", path.native(),
+                              FlagNames::OfFilter().Message(error.status())));
       complete = false;
     }
   }
@@ -116,7 +119,7 @@ bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Jo
   Input sheet = DrawContactSheet(pairs);
   sheet.recipe = {std::vector<Step>{{.text = "identity"}}, Options{},
                   Encoding{.format = Format::kPng}};
-  file.Write(FilterAlone(job, std::move(sheet)).bytes.pieces());
+  file.Write(FilterOne(job, std::move(sheet)).bytes.pieces());
   file.Commit();
   return complete;
 }

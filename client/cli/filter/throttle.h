@@ -6,41 +6,43 @@
 
 namespace sluice::cli {
 
-// Holds inputs back while there are enough on their way. Thread-safe.
+// Limits the number of images in flight, as a counting semaphore does. Thread-safe.
 class Throttle {
  public:
-  // Enough is `images`, or more where they are so short that waking threads would set the pace.
+  // The limit is `images`. It does not hold for files so short that waking threads would set the
+  // pace; those pass until they add up to 128 KiB for each of `images`.
   explicit Throttle(std::size_t images) : enough_(images) {}
 
-  void Enter(std::size_t bytes) {
+  void Acquire(std::size_t bytes) {
     constexpr std::size_t kShortBytes = 128 << 10;
     std::unique_lock lock(mutex_);
-    left_.wait(lock, [&] { return open_ || images_ < enough_ || bytes_ / kShortBytes < enough_; });
+    released_.wait(
+        lock, [&] { return disabled_ || images_ < enough_ || bytes_ / kShortBytes < enough_; });
     ++images_;
     bytes_ += bytes;
   }
 
-  void Leave(std::size_t bytes) {
+  void Release(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     --images_;
     bytes_ -= bytes;
-    left_.notify_all();
+    released_.notify_all();
   }
 
-  // For good.
-  void Open() {
+  // Lets every present and later Acquire through, so that a cancelled run can end.
+  void Disable() {
     const std::scoped_lock lock(mutex_);
-    open_ = true;
-    left_.notify_all();
+    disabled_ = true;
+    released_.notify_all();
   }
 
  private:
   const std::size_t enough_;
   std::mutex mutex_;
-  std::condition_variable left_;
+  std::condition_variable released_;
   std::size_t images_ = 0;
   std::size_t bytes_ = 0;
-  bool open_ = false;
+  bool disabled_ = false;
 };
 
 }  // namespace sluice::cli

@@ -8,13 +8,14 @@
 namespace sluice::cli {
 namespace {
 
-// Enough to keep any server busy. What is due beyond it waits here, and that wait is counted.
+// An open loop's default bounds, which keep any server busy. An image that is due beyond them waits
+// in the client, and that wait counts as latency.
 constexpr std::size_t kOpenLoopBytes = std::size_t{256} << 20;
 constexpr std::size_t kOpenLoopImages = 256;
 
 constexpr std::size_t kPadding = 64 << 10;
 constexpr std::size_t kFileGrowth = 8;
-constexpr std::size_t kLeastFileRoom = std::size_t{512} << 20;
+constexpr std::size_t kMinFileResultBytes = std::size_t{512} << 20;
 
 std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& images) {
   const int closed = std::ranges::max(command.levels, {}, &Level::concurrency).concurrency;
@@ -24,26 +25,28 @@ std::size_t InFlight(const LoadCommand& command, const std::vector<TestImage>& i
   return std::clamp<std::size_t>(kOpenLoopBytes / mean, 4, kOpenLoopImages);
 }
 
-std::size_t RoomForRaw(const Recipe& recipe, const Shape& raw) {
+std::size_t RawResultBytes(const Recipe& recipe, const Shape& raw) {
   const SampleType type = recipe.options.output_type.value_or(raw.type);
   const std::size_t unresized = raw.WithType(type).bytes();
   try {
     const Chain chain(recipe.steps, recipe.options);
     const std::size_t bytes =
         chain.PlanFor({raw.type, raw.channels, false, type})->OutputShape(raw).bytes();
-    return bytes > unresized ? bytes + bytes / 4 : unresized;  // A job's margin for a guess.
+    // A job adds a quarter to the result size that it estimates for an enlarged image.
+    return bytes > unresized ? bytes + bytes / 4 : unresized;
   } catch (const Error&) {
     return unresized;  // The server may know more filters.
   }
 }
 
-// The server pins a region of raw pixels, which takes time. For files only touched pages count.
-std::size_t RoomBytes(const LoadCommand& command, const std::vector<TestImage>& images,
-                      std::size_t results) {
+// The bytes for this many result buffers. They are sized tightly for raw pixels, as the server
+// takes time to pin those, and generously for files, where only touched pages cost anything.
+std::size_t ResultBufferBytes(const LoadCommand& command, const std::vector<TestImage>& images,
+                              std::size_t results) {
   if (const std::optional<Shape>& raw = images.front().input.raw) {
-    return results * (std::max(raw->bytes(), RoomForRaw(command.recipe, *raw)) + kPadding);
+    return results * (std::max(raw->bytes(), RawResultBytes(command.recipe, *raw)) + kPadding);
   }
-  return kLeastFileRoom + results * kFileGrowth * (TotalBytes(images) / images.size());
+  return kMinFileResultBytes + results * kFileGrowth * (TotalBytes(images) / images.size());
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ JobOptions OptionsFor(const LoadCommand& command, const std::vector<TestImage>& 
   const std::size_t results = in_flight + (command.verify ? UsefulThreads() : 2);
   // A job lends no more than half its region for inputs.
   const std::size_t inputs = TotalBytes(images) + images.size() * kPadding;
-  const std::size_t region = inputs + std::max(inputs, RoomBytes(command, images, results));
+  const std::size_t region = inputs + std::max(inputs, ResultBufferBytes(command, images, results));
   return {.streams = command.connections.value_or(std::min<int>(in_flight, UsefulThreads())),
           .max_images = in_flight,
           // Images share their bytes, so their number is the only bound.

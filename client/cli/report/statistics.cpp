@@ -8,7 +8,8 @@
 namespace sluice::cli {
 namespace {
 
-// The last try counts: the CPU takes over what the GPU's codec turns down.
+// Whether a stage ran on a GPU. Its last span counts, as the CPU takes over an image that the GPU's
+// codec turns down.
 bool RanOnGpu(const Report& report, Stage stage) {
   const auto last =
       std::ranges::find(report.spans.rbegin(), report.spans.rend(), stage, &Span::stage);
@@ -66,8 +67,8 @@ std::vector<ResourceUse> Statistics::DeviceUse(Duration elapsed) const {
 std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duration elapsed) const {
   const auto sum = [&](Stage stage) { return stages[static_cast<std::size_t>(stage)].sum(); };
   std::vector<ResourceUse> uses;
-  const auto add = [&](std::string name, Histogram::Seconds time, int places) {
-    uses.push_back({std::move(name), std::min(1.0, time / elapsed / std::max(places, 1))});
+  const auto add = [&](std::string name, Histogram::Seconds time, int workers) {
+    uses.push_back({std::move(name), std::min(1.0, time / elapsed / std::max(workers, 1))});
   };
   add("read", stages.front().sum(), capacity.readers);
   add("receive", sum(Stage::kReceive), capacity.streams);

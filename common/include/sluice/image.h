@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
 
 namespace sluice {
 
@@ -76,4 +79,27 @@ struct ImageView {
   [[nodiscard]] constexpr std::size_t stride() const { return ConstImageView(*this).stride(); }
 };
 
+// With std::tuple_size below, this keeps `auto [data, shape] = view` valid.
+template <std::size_t Index, class View>
+  requires std::is_convertible_v<View, ConstImageView>
+constexpr auto&& get(View&& view) {  // NOLINT(readability-identifier-naming): the language's name
+  if constexpr (Index == 0) {
+    return std::forward<View>(view).data;
+  } else {
+    return std::forward<View>(view).shape;
+  }
+}
+
 }  // namespace sluice
+
+template <>
+struct std::tuple_size<sluice::ConstImageView> : std::integral_constant<std::size_t, 2> {};
+template <>
+struct std::tuple_size<sluice::ImageView> : std::integral_constant<std::size_t, 2> {};
+
+template <std::size_t Index>
+struct std::tuple_element<Index, sluice::ConstImageView>
+    : std::tuple_element<Index, std::tuple<const std::byte*, sluice::Shape>> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, sluice::ImageView>
+    : std::tuple_element<Index, std::tuple<std::byte*, sluice::Shape>> {};

@@ -1,15 +1,15 @@
-"""Addresses as a gRPC target."""
+"""Turns a list of servers into a gRPC target."""
 
 import socket
 from urllib.parse import urlsplit
 
-from ._result import Error
+from ._error import Error
 
 
 def split_addresses(text: str) -> list[str]:
     addresses = [address.strip() for address in text.split(",")]
     if not all(addresses):
-        raise Error(f"{text!r} has an empty address", "bad_option")
+        raise Error(f"{text!r} has an empty address", "bad_option", field="address")
     if len(addresses) > 1:
         for address in addresses:
             _host_and_port(address)
@@ -17,7 +17,7 @@ def split_addresses(text: str) -> list[str]:
 
 
 def target_of(addresses: list[str]) -> str:
-    """gRPC takes one name, or a list of numeric addresses of one family."""
+    """Resolves the names here, as a list for gRPC must be of numeric addresses of one family."""
     found = [place for address in addresses for place in _resolve(address)]
     if not found:
         return addresses[0]  # gRPC then reports the cause.
@@ -43,4 +43,5 @@ def _host_and_port(address: str) -> tuple[str, int]:
             return parts.hostname, parts.port
     except ValueError:
         pass
-    raise Error(f"each address of a list must be HOST:PORT, and {address!r} is not", "bad_option")
+    cause = f"each address of a list must be HOST:PORT, and {address!r} is not"
+    raise Error(cause, "bad_option", field="address")

@@ -1,4 +1,4 @@
-"""Runs a client's work where gRPC can: here, or after a fork in a deputy process.
+"""Runs a client's work where gRPC can: here, or after a fork in a helper process.
 
 gRPC hangs in a child that was forked after its threads began, as a data loader's workers often are.
 Such a child hands its inputs to a fresh interpreter, one at a time as they are asked for.
@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection as Pipe
 from typing import Any, TypeVar
 
 from ._connections import Connection, Connections
-from ._result import Error
+from ._error import Error
 
 Output = TypeVar("Output")
 Work = Callable[[Connections, Iterator[Any]], Generator[Output, None, None]]
@@ -24,26 +24,26 @@ Work = Callable[[Connections, Iterator[Any]], Generator[Output, None, None]]
 _used_grpc = False
 _inherited_grpc = False
 _inherited_connections: list[Connection] = []  # Never dropped: closing them would hang too.
-_idle_deputies: list["_Deputy"] = []
+_idle_helpers: list["_HelperProcess"] = []
 
 
 def run(
     work: Work[Output], connections: Connections, inputs: Iterator[Any]
 ) -> Generator[Output, None, None]:
-    """The work, its inputs and its outputs can be pickled, and no input is None."""
+    """Yields the outputs of `work`. It, its inputs and outputs must pickle; no input is None."""
     global _used_grpc
     _used_grpc = True
     if not _inherited_grpc:
         yield from work(connections, inputs)
         return
     try:
-        deputy = _idle_deputies.pop()
+        helper = _idle_helpers.pop()
     except IndexError:
-        deputy = _Deputy()
-    yield from deputy.run(work, connections, inputs)
+        helper = _HelperProcess()
+    yield from helper.run(work, connections, inputs)
 
 
-class _Deputy:
+class _HelperProcess:
     def __init__(self) -> None:
         self._pipe, theirs = multiprocessing.Pipe()
         # A data loader's workers are daemons, which multiprocessing allows no children.
@@ -69,7 +69,7 @@ class _Deputy:
             self._process.kill()
             self._process.wait()
             raise
-        _idle_deputies.append(self)
+        _idle_helpers.append(self)
         if message[1]:
             raise message[1]
 
@@ -97,7 +97,7 @@ def _after_fork() -> None:
     global _inherited_grpc
     _inherited_grpc = _used_grpc
     _inherited_connections.extend(Connection.all)
-    _idle_deputies.clear()
+    _idle_helpers.clear()
 
 
 if sys.platform != "win32":

@@ -1,5 +1,6 @@
 """Gives each image of one `map` exactly one result, over streams that come and go."""
 
+import copy
 import heapq
 import random
 import time
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from ._connections import Connections
-from ._result import Error, Result
+from ._error import Error
+from ._result import Result
 from ._stream import Answered, Ended, Stream
 from ._upload import Upload
 
@@ -33,7 +35,7 @@ def run_job(
 
 
 class _Job:
-    """All its decisions are made on the caller's thread, between one result and the next."""
+    """Sends, resends and orders the images. It runs on the caller's thread, so has no locks."""
 
     def __init__(self, connections: Connections, bounds: Bounds, recipe: bytes) -> None:
         self._connections = connections
@@ -168,7 +170,7 @@ class _Job:
             self._on_failed_open(event)
 
     def _on_failed_open(self, event: Ended) -> None:
-        """The stream took none of the images that it still had."""
+        """Handles a stream that ended before it sent its images: backs off, or gives up."""
         if not event.cause.retryable:
             self._fatal = event.cause
             return
@@ -190,7 +192,8 @@ class _Job:
             self._next_resend = time.monotonic() + _pause(upload.attempts)
             heapq.heappush(self._waiting, (upload.index, upload))
         else:
-            error = Error(f"{cause} (attempts: {upload.attempts})", cause.reason, cause.retryable)
+            error = copy.copy(cause)  # One cause may end many images.
+            error.args = (f"{cause} (attempts: {upload.attempts})",)
             self._settle(upload, Result(error), 0)
 
     def _settle(self, upload: Upload, result: Result, size: int) -> None:

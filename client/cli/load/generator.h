@@ -17,27 +17,28 @@
 
 namespace sluice::cli {
 
-// Sends images through a job, a level at a time, and times them. The job must have room for the
-// largest concurrency, and is cancelled in the end.
-class Driver {
+// Sends images through a job, one level of load at a time, and times them. The job's bounds must
+// allow the largest concurrency. The destructor cancels the job.
+class LoadGenerator {
  public:
   // `verifier` and `trace` may be null.
-  Driver(Job& job, std::span<const TestImage> images, const Schedule& schedule, Verifier* verifier,
-         TraceFile* trace);
-  ~Driver();
+  LoadGenerator(Job& job, std::span<const TestImage> images, const Schedule& schedule,
+                Verifier* verifier, TraceFile* trace);
+  ~LoadGenerator();
 
   Figures Run(const Level& level);
 
-  // Not ok once the server is lost or silent, or the user interrupts. No level can follow that.
+  // Why the run must stop: not ok once the server is lost or silent, or the user interrupts. No
+  // level can follow that.
   [[nodiscard]] Status ending();
 
  private:
   void SendAtRate(double rate, Clock::time_point begin);
   void AwaitLastResult();
-  void TakeResults();
+  void ReceiveResults();
   bool Send(std::uint64_t id);
 
-  // These need the lock.
+  // Call these with mutex_ held.
   bool Admit(Clock::time_point due);
   std::uint64_t Enter(Clock::time_point due);
   void Record(Result& result, Clock::time_point due, Clock::time_point now);
@@ -64,7 +65,7 @@ class Driver {
   Status ending_;
   Clock::time_point ended_at_;
 
-  std::vector<std::jthread> takers_;
+  std::vector<std::jthread> receivers_;
 };
 
 }  // namespace sluice::cli
