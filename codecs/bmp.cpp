@@ -148,15 +148,14 @@ FileInfo ProbeBmp(std::span<const std::byte> file) {
   return PlainInfo(shape);
 }
 
-Decoded DecodeBmp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeBmp(std::span<const std::byte> file, ImageView pixels) {
   CheckBuffer(pixels, ProbeBmp(file).shape);
   const FileView view(file, Format::kBmp);
   const Header header = ReadHeader(view);
   if (header.bits == 16) {
     Decode16Bits(view, header, pixels);
-    if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   } else {
-    DecodeWithOpenCv(file, Format::kBmp, order, pixels);
+    DecodeWithOpenCv(file, Format::kBmp, pixels);
   }
   Metadata metadata{.icc = AsBytes(Profile(view)), .lossless = true};
   if (header.size != kOs2HeaderBytes) {

@@ -15,10 +15,6 @@
 // thread alone, and throws Error.
 namespace sluice::codecs {
 
-// Filters treat all colours alike, so between two files the pixels stay in the codecs' own order.
-// kBgr is only for grey or RGB, with or without alpha.
-enum class ChannelOrder { kRgb, kBgr };
-
 // A picture, as Decode gives it.
 struct PageInfo {
   Shape shape;
@@ -48,7 +44,6 @@ constexpr int kDefaultQuality = 90;
 struct EncodeOptions {
   Format format = Format::kPng;
   std::optional<int> quality;
-  ChannelOrder order = ChannelOrder::kRgb;
   Strip strip;
   Subsampling subsampling = Subsampling::k420;
   bool progressive = false;
@@ -71,10 +66,9 @@ FileInfo Probe(std::span<const std::byte> file, bool keep_cmyk = false);
 
 // Fills `pixels`, which has the probed shape of the first page. Throws kCorruptFile rather than
 // give part of a picture.
-Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
-               ImageView pixels);
+Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ImageView pixels);
 
-// The same for every page of a TIFF, in RGB order.
+// The same for every page of a TIFF.
 Warnings DecodeStack(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages);
 
 bool HoldsCmyk(Format format);

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxWarnings = 50;
 
 struct Reader {
   FileInfo (*probe)(std::span<const std::byte> file);
-  Decoded (*decode)(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+  Decoded (*decode)(std::span<const std::byte> file, ImageView pixels);
 };
 
 Reader ReaderOf(Format format) {
@@ -111,9 +111,8 @@ FileInfo Probe(std::span<const std::byte> file, bool keep_cmyk) {
   return info;
 }
 
-Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ChannelOrder order,
-               ImageView pixels) {
-  Decoded decoded = ReaderOf(info.format).decode(file, order, pixels);
+Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ImageView pixels) {
+  Decoded decoded = ReaderOf(info.format).decode(file, pixels);
   Complete(decoded.metadata, info);
   return decoded;
 }

@@ -34,7 +34,7 @@ class DeviceDecoder {
 
   // The images have the same number of channels. Returns when all are written; a throw does not
   // say which is at fault.
-  virtual void Decode(std::span<const DeviceDecoding> batch, ChannelOrder order) = 0;
+  virtual void Decode(std::span<const DeviceDecoding> batch) = 0;
 };
 
 // For one thread.
@@ -43,8 +43,7 @@ class DeviceEncoder {
   virtual ~DeviceEncoder() = default;
 
   // A JFIF file without metadata, from u8 pixels on the device: grey, or colour as 4:2:0.
-  virtual std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
-                                           ChannelOrder order) = 0;
+  virtual std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) = 0;
 };
 
 // How a GPU's decoders are best fed.

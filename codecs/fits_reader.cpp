@@ -193,11 +193,10 @@ class FitsReader {
 
 FileInfo ProbeFits(std::span<const std::byte> file) { return FitsReader(file).Describe(); }
 
-Decoded DecodeFits(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeFits(std::span<const std::byte> file, ImageView pixels) {
   FitsReader reader(file);
   CheckBuffer(pixels, reader.Describe().shape);
   reader.ReadPixels(pixels);
-  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   return reader.ReadMetadata();
 }
 

@@ -61,8 +61,7 @@ FitsHeader::Cards LayoutCards(const Shape& shape, const Metadata& metadata) {
 }  // namespace
 
 std::vector<std::uint8_t> WriteFits(ImageView pixels, const Metadata& metadata,
-                                    const EncodeOptions& options) {
-  if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
+                                    const EncodeOptions& /*options*/) {
   const Shape& shape = pixels.shape;
   if (shape.type == SampleType::kF32 && metadata.nodata) {
     std::ranges::replace(std::span(reinterpret_cast<float*>(pixels.data), shape.samples()),

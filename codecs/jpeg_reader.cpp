@@ -167,10 +167,7 @@ class JpegReader {
     return scan ? std::optional(rest.size() - *scan) : std::nullopt;
   }
 
-  void ReadPixels(ChannelOrder order, ImageView pixels) {
-    if (jpeg_.out_color_space == JCS_RGB && order == ChannelOrder::kBgr) {
-      jpeg_.out_color_space = JCS_EXT_BGR;
-    }
+  void ReadPixels(ImageView pixels) {
     jpeg_start_decompress(&jpeg_);
     if (LacksScans()) throw Corrupt(Format::kJpeg, "it is cut short of its last scans");
     const Shape line{pixels.shape.width, 1, jpeg_.num_components};
@@ -185,7 +182,6 @@ class JpegReader {
         std::transform(target, target + line.bytes(), target, std::bit_not());
       if (!inks.empty()) CmykToRgb({target, line}, row);
     }
-    if (!inks.empty() && order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
     jpeg_finish_decompress(&jpeg_);
   }
 
@@ -276,12 +272,12 @@ std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const Stretch
   return vetted;
 }
 
-Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels) {
   JpegReader reader(file);
   reader.KeepMetadata();
   const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, reader.ReadHeader());
   Decoded decoded = reader.ReadMetadata(cmyk_to_rgb);
-  reader.ReadPixels(order, pixels);
+  reader.ReadPixels(pixels);
   return decoded;
 }
 

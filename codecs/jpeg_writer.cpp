@@ -41,8 +41,8 @@ struct JpegSink : jpeg_destination_mgr {
   }
 };
 
-J_COLOR_SPACE ColourSpace(int channels, ChannelOrder order) {
-  if (channels == 3) return order == ChannelOrder::kBgr ? JCS_EXT_BGR : JCS_RGB;
+J_COLOR_SPACE ColourSpace(int channels) {
+  if (channels == 3) return JCS_RGB;
   return channels == 1 ? JCS_GRAYSCALE : JCS_CMYK;
 }
 
@@ -65,7 +65,7 @@ std::vector<std::uint8_t> WriteJpeg(ImageView pixels, const Metadata& metadata,
   jpeg.image_width = shape.width;
   jpeg.image_height = shape.height;
   jpeg.input_components = shape.channels;
-  jpeg.in_color_space = ColourSpace(shape.channels, options.order);
+  jpeg.in_color_space = ColourSpace(shape.channels);
   jpeg_set_defaults(&jpeg);
   jpeg_set_quality(&jpeg, options.quality.value_or(kDefaultQuality), TRUE);
   if (shape.channels == 3) {

@@ -52,7 +52,7 @@ NpyArray ReadArray(std::span<const std::byte> file) {
 
 FileInfo ProbeNpy(std::span<const std::byte> file) { return PlainInfo(ReadArray(file).shape); }
 
-Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels) {
   const NpyArray array = ReadArray(file);
   const Shape& shape = array.shape;
   CheckBuffer(pixels, shape);
@@ -75,7 +75,6 @@ Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView
       if (sample != std::byte{0}) sample = std::byte{255};
     }
   }
-  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   Decoded decoded{.metadata = {.lossless = true}};
   if (array.channel_axis) decoded.metadata.band_axes = {shape.channels};
   if (shape.height <= 4 && shape.channels > 4) {
@@ -87,8 +86,7 @@ Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView
 }
 
 std::vector<std::uint8_t> WriteNpy(ImageView pixels, const Metadata& metadata,
-                                   const EncodeOptions& options) {
-  if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
+                                   const EncodeOptions& /*options*/) {
   constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4"};
   constexpr std::string_view kStart{"\x93NUMPY\1\0\x76\0", 10};  // Version 1, and 118 bytes more.
   const Shape& shape = pixels.shape;

@@ -156,7 +156,7 @@ class Decoder final : public DeviceDecoder {
           return Api().nvjpegJpegStateCreate(library, state);
         })) {}
 
-  void Decode(std::span<const DeviceDecoding> batch, ChannelOrder order) override {
+  void Decode(std::span<const DeviceDecoding> batch) override {
     std::vector<const unsigned char*> files;
     std::vector<std::size_t> sizes;
     std::vector<nvjpegImage_t> images;
@@ -166,8 +166,8 @@ class Decoder final : public DeviceDecoder {
       CheckShape(files.back(), file.size(), pixels.shape);
       images.push_back(Interleaved(pixels));
     }
-    const auto colour = order == ChannelOrder::kBgr ? NVJPEG_OUTPUT_BGRI : NVJPEG_OUTPUT_RGBI;
-    const auto format = batch.front().pixels.shape.channels == 1 ? NVJPEG_OUTPUT_Y : colour;
+    const auto format =
+        batch.front().pixels.shape.channels == 1 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_RGBI;
     Check(Api().nvjpegDecodeBatchedInitialize(library_, state_.get(),
                                               static_cast<int>(batch.size()), 1, format),
           "preparing to decode");
@@ -208,8 +208,7 @@ class Encoder final : public DeviceEncoder {
           return Api().nvjpegEncoderParamsCreate(library, settings, queue_.get());
         })) {}
 
-  std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
-                                   ChannelOrder order) override {
+  std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
     const auto [width, height, channels, type] = pixels.shape;
     const nvjpegChromaSubsampling_t sampling = channels == 1 ? NVJPEG_CSS_GRAY : NVJPEG_CSS_420;
     if (const std::pair wanted(quality, sampling); configured_ != wanted) {
@@ -221,12 +220,11 @@ class Encoder final : public DeviceEncoder {
       configured_ = wanted;
     }
     const nvjpegImage_t image = Interleaved(pixels);
-    const auto colour = order == ChannelOrder::kBgr ? NVJPEG_INPUT_BGRI : NVJPEG_INPUT_RGBI;
     queue_.Finish(channels == 1
                       ? Api().nvjpegEncodeYUV(library_, state_.get(), settings_.get(), &image,
                                               sampling, width, height, queue_.get())
                       : Api().nvjpegEncodeImage(library_, state_.get(), settings_.get(), &image,
-                                                colour, width, height, queue_.get()),
+                                                NVJPEG_INPUT_RGBI, width, height, queue_.get()),
                   "encoding");
 
     std::size_t size = 0;

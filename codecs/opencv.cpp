@@ -77,8 +77,7 @@ void CheckOpenCvLimits(Format format, const Shape& shape, std::size_t file_bytes
   }
 }
 
-void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrder order,
-                      ImageView pixels) {
+void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ImageView pixels) {
   SetUpOpenCv();
   const cv::_InputArray bytes(reinterpret_cast<const std::uint8_t*>(file.data()),
                               static_cast<int>(file.size()));
@@ -92,7 +91,7 @@ void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrd
     if (error.code == cv::Error::StsNoMem) throw std::bad_alloc();
     throw Corrupt(format, error.err);
   }
-  if (order == ChannelOrder::kRgb) SwapRedAndBlue(pixels);
+  SwapRedAndBlue(pixels);
 }
 
 std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& metadata,
@@ -101,7 +100,7 @@ std::vector<std::uint8_t> WriteWithOpenCv(ImageView pixels, const Metadata& meta
   std::vector<std::byte> widened;
   if (pixels.shape.channels == 2) {
     pixels = GreyAlphaToRgba(pixels, widened);
-  } else if (options.order == ChannelOrder::kRgb) {
+  } else {
     SwapRedAndBlue(pixels);
   }
   return EncodeMat(AsMat(pixels), options.format, metadata, WriteParameters(metadata, options));

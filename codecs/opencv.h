@@ -12,7 +12,6 @@ namespace sluice::codecs {
 void CheckOpenCvLimits(Format format, const Shape& shape, std::size_t file_bytes);
 
 // Fills `pixels` directly. For WebP, BMP and PNM, with 1, 3 or 4 channels.
-void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ChannelOrder order,
-                      ImageView pixels);
+void DecodeWithOpenCv(std::span<const std::byte> file, Format format, ImageView pixels);
 
 }  // namespace sluice::codecs

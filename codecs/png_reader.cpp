@@ -55,9 +55,8 @@ class PngReader {
                         png_get_bit_depth(png_, info_) == 16 ? SampleType::kU16 : SampleType::kU8);
   }
 
-  void ReadPixels(ChannelOrder order, ImageView pixels) {
+  void ReadPixels(ImageView pixels) {
     png_set_expand(png_);
-    if (order == ChannelOrder::kBgr) png_set_bgr(png_);
     if (std::endian::native == std::endian::little) png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
@@ -172,10 +171,10 @@ FileInfo ProbePng(std::span<const std::byte> file) {
   return PlainInfo(reader.ReadHeader(), PngOrientation(file));
 }
 
-Decoded DecodePng(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodePng(std::span<const std::byte> file, ImageView pixels) {
   PngReader reader(file);
   CheckBuffer(pixels, reader.ReadHeader());
-  reader.ReadPixels(order, pixels);
+  reader.ReadPixels(pixels);
   Decoded decoded = reader.ReadMetadata();
   KeepPngChunks(file, decoded);
   return decoded;

@@ -61,8 +61,7 @@ void SetMetadata(png_structp png, png_infop info, Metadata metadata) {
 }
 
 // Each row as PNG's Sub filter stores it. Overwrites `pixels`.
-std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels, ChannelOrder order) {
-  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
+std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels) {
   const Shape& shape = pixels.shape;
   auto* in = reinterpret_cast<std::uint8_t*>(pixels.data);
   if (shape.type == SampleType::kU16) {
@@ -88,8 +87,8 @@ void WritePixels(png_structp png, ImageView pixels, const EncodeOptions& options
   const std::size_t filtered = pixels.shape.bytes() + pixels.shape.height;
   const std::size_t bound = libdeflate_zlib_compress_bound(compressor.get(), filtered);
   const auto deflated = std::make_unique_for_overwrite<std::uint8_t[]>(bound);
-  const std::size_t size = libdeflate_zlib_compress(
-      compressor.get(), FilterRows(pixels, options.order).get(), filtered, deflated.get(), bound);
+  const std::size_t size = libdeflate_zlib_compress(compressor.get(), FilterRows(pixels).get(),
+                                                    filtered, deflated.get(), bound);
 
   file.reserve(file.size() + size + (size / kChunkBytes + 2) * kChunkOverheadBytes);
   for (std::size_t done = 0; done < size; done += kChunkBytes) {

@@ -62,7 +62,7 @@ Pfm ReadPfm(std::span<const std::byte> file) {
   return {pfm.shape, pfm.scale, file.last(rest.size()).data()};
 }
 
-Decoded DecodePfm(const Pfm& pfm, ChannelOrder order, ImageView pixels) {
+Decoded DecodePfm(const Pfm& pfm, ImageView pixels) {
   const StoredSample sample{StoredSample::Kind::kFloat, sizeof(float),
                             pfm.scale < 0 ? std::endian::little : std::endian::big};
   const std::size_t row_bytes = RowBytes(pfm.shape);
@@ -70,7 +70,6 @@ Decoded DecodePfm(const Pfm& pfm, ChannelOrder order, ImageView pixels) {
     sample.Convert(pfm.rows + (pfm.shape.height - 1 - y) * row_bytes, row_bytes / sizeof(float),
                    pixels.data + y * row_bytes, sizeof(float));
   }
-  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   Decoded decoded{.metadata = {.lossless = true}};
   if (std::abs(pfm.scale) != 1)
     decoded.warnings.emplace_back("the PFM's scale was dropped, and not applied");
@@ -111,10 +110,10 @@ FileInfo ProbePnm(std::span<const std::byte> file) {
   return PlainInfo(shape);
 }
 
-Decoded DecodePnm(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodePnm(std::span<const std::byte> file, ImageView pixels) {
   CheckBuffer(pixels, ProbePnm(file).shape);
-  if (IsPfm(file)) return DecodePfm(ReadPfm(file), order, pixels);
-  DecodeWithOpenCv(file, Format::kPnm, order, pixels);
+  if (IsPfm(file)) return DecodePfm(ReadPfm(file), pixels);
+  DecodeWithOpenCv(file, Format::kPnm, pixels);
   Decoded decoded{.metadata = {.lossless = true}};
   std::string_view rest = AsText(file).substr(2);
   TakeNumber(rest);
@@ -129,7 +128,6 @@ std::vector<std::uint8_t> WritePnm(ImageView pixels, const Metadata& metadata,
                                    const EncodeOptions& options) {
   const Shape& shape = pixels.shape;
   if (shape.type != SampleType::kF32) return WriteWithOpenCv(pixels, metadata, options);
-  if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   std::vector<std::uint8_t> file = AsBytes(
       std::format("P{}\n{} {}\n-1.0\n", IsGrey(shape) ? 'f' : 'F', shape.width, shape.height));
   file.reserve(file.size() + shape.bytes());

@@ -10,29 +10,29 @@
 namespace sluice::codecs {
 
 FileInfo ProbeJpeg(std::span<const std::byte> file);
-Decoded DecodeJpeg(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbePng(std::span<const std::byte> file);
-Decoded DecodePng(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodePng(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbeTiff(std::span<const std::byte> file);
-Decoded DecodeTiff(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeTiff(std::span<const std::byte> file, ImageView pixels);
 Warnings DecodeTiffPages(std::span<const std::byte> file, std::span<Page> pages);
 
 FileInfo ProbeWebp(std::span<const std::byte> file);
-Decoded DecodeWebp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbeBmp(std::span<const std::byte> file);
-Decoded DecodeBmp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeBmp(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbePnm(std::span<const std::byte> file);
-Decoded DecodePnm(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodePnm(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbeFits(std::span<const std::byte> file);
-Decoded DecodeFits(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeFits(std::span<const std::byte> file, ImageView pixels);
 
 FileInfo ProbeNpy(std::span<const std::byte> file);
-Decoded DecodeNpy(std::span<const std::byte> file, ChannelOrder order, ImageView pixels);
+Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels);
 
 // Of one picture with the usual bands.
 inline FileInfo PlainInfo(const Shape& shape, int orientation = 1) {

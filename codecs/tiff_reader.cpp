@@ -235,10 +235,9 @@ Warnings DecodeTiffPages(std::span<const std::byte> file, std::span<Page> pages)
   return warnings;
 }
 
-Decoded DecodeTiff(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeTiff(std::span<const std::byte> file, ImageView pixels) {
   Page page{pixels};
   Warnings warnings = DecodeTiffPages(file, {&page, 1});
-  if (order == ChannelOrder::kBgr) SwapRedAndBlue(pixels);
   return {std::move(page.metadata), std::move(warnings)};
 }
 

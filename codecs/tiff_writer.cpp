@@ -144,7 +144,6 @@ std::vector<std::uint8_t> WriteTiffPages(std::span<const Page> pages,
   file.reserve(bytes + bytes / 32 + kStripBytes);
   std::vector<PageWriter> writers;
   for (const Page& page : pages) {
-    if (options.order == ChannelOrder::kBgr) SwapRedAndBlue(page.pixels);
     if (page.metadata.tiff.premultiplied)
       MultiplyByAlpha(page.pixels, page.metadata.BandsOf(page.pixels.shape).colours);
     writers.emplace_back(page, options).AppendStrips(file);

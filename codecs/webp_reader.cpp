@@ -97,10 +97,10 @@ FileInfo ProbeWebp(std::span<const std::byte> file) {
   return PlainInfo(contents.shape, ExifOrientation(AsBytes(contents.exif)));
 }
 
-Decoded DecodeWebp(std::span<const std::byte> file, ChannelOrder order, ImageView pixels) {
+Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels) {
   const Contents contents = ReadChunks(file);
   CheckBuffer(pixels, contents.shape);
-  DecodeWithOpenCv(file, Format::kWebp, order, pixels);
+  DecodeWithOpenCv(file, Format::kWebp, pixels);
   Decoded decoded{.metadata = {.exif = AsBytes(contents.exif),
                                .icc = AsBytes(contents.icc),
                                .xmp = AsBytes(contents.xmp),

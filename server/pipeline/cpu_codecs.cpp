@@ -36,7 +36,7 @@ void Decode(Job& job) {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = job.file_info.value();
   if (job.stack.empty()) {
-    job.decoded = codecs::Decode(job.file_bytes, info, job.encoding.order, job.input.view());
+    job.decoded = codecs::Decode(job.file_bytes, info, job.input.view());
   } else {
     DecodeStack(job, info);
   }

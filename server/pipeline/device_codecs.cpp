@@ -25,8 +25,7 @@ constexpr std::size_t kLargePixels = std::size_t{32} << 20;
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
 bool DecodedAlike(const Job& first, const Job& other) {
-  return first.input.shape.channels == other.input.shape.channels &&
-         first.encoding.order == other.encoding.order;
+  return first.input.shape.channels == other.input.shape.channels;
 }
 
 std::shared_ptr<Budget> PoolOf(codecs::DeviceJpeg::Arena arena) {
@@ -143,7 +142,7 @@ void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr
   }
   if (decoder == nullptr) return;
   try {
-    decoder->Decode(images, batch.front()->encoding.order);
+    decoder->Decode(images);
   } catch (const std::exception& error) {
     spdlog::debug("a batch of {} was not decoded on the GPU: {}", batch.size(), error.what());
     if (batch.size() == 1) return;
@@ -195,8 +194,7 @@ void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder,
   const nvtx3::scoped_range range("encode on the GPU");
   const ConstImageView pixels = job.output.view();
   const auto compress = [&] {
-    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality),
-                           job.encoding.order);
+    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality));
   };
   std::optional<codecs::Encoded> encoded;
   try {

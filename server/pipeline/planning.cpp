@@ -42,23 +42,10 @@ void ChoosePlaces(Job& job) {
   }
 }
 
-// OpenCV's order saves two swaps, where both files are of formats that have only pictures.
-codecs::ChannelOrder OrderFor(const Job& job, Format format) {
-  const auto of_pictures = [](Format one) {
-    return one != Format::kRaw && one != Format::kTiff && one != Format::kFits &&
-           one != Format::kNpy;
-  };
-  const auto& file = job.file_info;
-  const bool any_order =
-      file && of_pictures(file->format) && of_pictures(format) && !file->bands.cmyk();
-  return any_order ? codecs::ChannelOrder::kBgr : codecs::ChannelOrder::kRgb;
-}
-
 codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
   const Format format = asked.format.value_or(job.file_info ? job.file_info->format : Format::kRaw);
   codecs::EncodeOptions options{.format = format,
                                 .quality = asked.quality,
-                                .order = OrderFor(job, format),
                                 .strip = asked.strip,
                                 .progressive = asked.progressive,
                                 .tiff_compression = asked.tiff_compression};

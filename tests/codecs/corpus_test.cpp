@@ -54,8 +54,7 @@ TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
     const auto bytes = std::as_bytes(std::span(file));
     const FileInfo info = Probe(bytes);
     std::string pixels(info.shape.bytes() + 8, '#');
-    Decode(bytes, info, ChannelOrder::kRgb,
-           {reinterpret_cast<std::byte*>(pixels.data()), info.shape});
+    Decode(bytes, info, {reinterpret_cast<std::byte*>(pixels.data()), info.shape});
     EXPECT_TRUE(pixels == Read(file).pixels + "########");
     ++decoded;
   }

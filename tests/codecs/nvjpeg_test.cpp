@@ -18,14 +18,14 @@ class Nvjpeg : public testing::TestWithParam<bool> {
     arena_ = jpeg->Allocate(64 * kSlotBytes);
   }
 
-  std::vector<DeviceDecoding> Decode(const std::vector<std::string>& files, ChannelOrder order) {
+  std::vector<DeviceDecoding> Decode(const std::vector<std::string>& files) {
     std::vector<DeviceDecoding> batch;
     for (const std::string& file : files) {
       const auto bytes = std::as_bytes(std::span(file));
       batch.push_back({bytes, {&arena_.memory[batch.size() * kSlotBytes], Probe(bytes).shape}});
     }
     if (decoder_ == nullptr) decoder_ = jpeg->MakeDecoder();
-    decoder_->Decode(batch, order);
+    decoder_->Decode(batch);
     return batch;
   }
 
@@ -54,14 +54,11 @@ std::vector<std::string> FilesOfMixedSizes(int count, int channels) {
 TEST_P(Nvjpeg, DecodesBatchesAsLibjpegDoes) {
   // Past 50 the hybrid decoder changes its method.
   for (const int count : {1, 60, 9}) {
-    for (const auto& [channels, order] :
-         {std::pair(3, ChannelOrder::kRgb), std::pair(1, ChannelOrder::kRgb),
-          std::pair(3, ChannelOrder::kBgr)}) {
+    for (const int channels : {3, 1}) {
       const std::vector<std::string> files = FilesOfMixedSizes(count, channels);
-      const std::vector<DeviceDecoding> batch = Decode(files, order);
+      const std::vector<DeviceDecoding> batch = Decode(files);
       for (int i = 0; i < count; ++i) {
-        ASSERT_LE(Distance(Download(batch[i].pixels), Read(files[i], order).pixels),
-                  kDecoderTolerance)
+        ASSERT_LE(Distance(Download(batch[i].pixels), Read(files[i]).pixels), kDecoderTolerance)
             << "image " << i << " of " << count << ", channels " << channels;
       }
     }
@@ -92,15 +89,14 @@ TEST_P(Nvjpeg, ADecoderWorksAgainAfterABatchFails) {
   std::vector<std::string> files = FilesOfMixedSizes(3, 3);
   const std::string whole = files[1];
   files[1].replace(files[1].find("\xFF\xC0"), 2, "\xFF\xC9");  // Arithmetic coding.
-  EXPECT_FALSE(Outcome([&] { Decode(files, ChannelOrder::kRgb); }).ok());
+  EXPECT_FALSE(Outcome([&] { Decode(files); }).ok());
   files[1] = whole;
-  EXPECT_LE(Distance(Download(Decode(files, ChannelOrder::kRgb)[1].pixels), Read(whole).pixels),
-            kDecoderTolerance);
+  EXPECT_LE(Distance(Download(Decode(files)[1].pixels), Read(whole).pixels), kDecoderTolerance);
 }
 
 TEST_P(Nvjpeg, EncodesAsFaithfullyAsLibjpeg) {
-  const auto error = [](const std::string& file, const std::string& pixels, ChannelOrder order) {
-    const std::string read = Read(file, order).pixels;
+  const auto error = [](const std::string& file, const std::string& pixels) {
+    const std::string read = Read(file).pixels;
     double sum = 0;
     for (std::size_t i = 0; i < pixels.size(); ++i) {
       sum += std::abs(static_cast<std::uint8_t>(read.at(i)) - static_cast<std::uint8_t>(pixels[i]));
@@ -109,16 +105,13 @@ TEST_P(Nvjpeg, EncodesAsFaithfullyAsLibjpeg) {
   };
   const auto encoder = jpeg->MakeEncoder();
   for (const int channels : {3, 1}) {
-    for (const auto order : {ChannelOrder::kRgb, ChannelOrder::kBgr}) {
-      for (const int quality : {100, 90, 30, 1}) {
-        const ImageView image = Decode(FilesOfMixedSizes(1, channels), order).front().pixels;
-        const std::string pixels = Download(image);
-        const std::string ours = Samples(encoder->Encode(image, quality, order));
-        const std::string theirs =
-            Write({image.shape, pixels}, {Format::kJpeg, quality, order}).file;
-        EXPECT_LE(error(ours, pixels, order), 1.05 * error(theirs, pixels, order) + 0.1)
-            << channels << " channels, quality " << quality;
-      }
+    for (const int quality : {100, 90, 30, 1}) {
+      const ImageView image = Decode(FilesOfMixedSizes(1, channels)).front().pixels;
+      const std::string pixels = Download(image);
+      const std::string ours = Samples(encoder->Encode(image, quality));
+      const std::string theirs = Write({image.shape, pixels}, {Format::kJpeg, quality}).file;
+      EXPECT_LE(error(ours, pixels), 1.05 * error(theirs, pixels) + 0.1)
+          << channels << " channels, quality " << quality;
     }
   }
 }

@@ -38,12 +38,9 @@ TEST(Reading, RefusesABufferOfAnotherShape) {
     const std::string file = Write(Noise({8, 8, 3}), {format}).file;
     std::array<std::byte, 3> pixel{};
     const FileInfo wrong{{{1, 1, 3}}, format};
-    EXPECT_TRUE(Fails(
-        [&] {
-          Decode(std::as_bytes(std::span(file)), wrong, ChannelOrder::kRgb,
-                 {pixel.data(), wrong.shape});
-        },
-        Reason::kInternal, "shape"));
+    EXPECT_TRUE(
+        Fails([&] { Decode(std::as_bytes(std::span(file)), wrong, {pixel.data(), wrong.shape}); },
+              Reason::kInternal, "shape"));
   }
 }
 
@@ -55,8 +52,6 @@ TEST(ReadingJpeg, CmykAndYcckBecomeRgbWithoutTheirProfile) {
     file.insert(2, "\xFF\xE2\0"s + LittleEndian(profile.size() + 2, 1) + profile);
     const Picture picture = Read(file);
     EXPECT_LE(Distance(picture.pixels, Repeat(Samples({255, 0, 0}), 256)), 3);
-    EXPECT_LE(Distance(Read(file, ChannelOrder::kBgr).pixels, Repeat(Samples({0, 0, 255}), 256)),
-              3);
     EXPECT_THAT(picture.warnings, ElementsAre(HasSubstr("CMYK")));
     EXPECT_THAT(picture.metadata.icc, IsEmpty());
   }

@@ -53,13 +53,13 @@ int Distance(const std::string& a, const std::string& b) {
   return distance;
 }
 
-Picture Read(const std::string& file, ChannelOrder order) {
+Picture Read(const std::string& file) {
   const auto bytes = std::as_bytes(std::span(file));
   const FileInfo info = Probe(bytes);
   // As a server's budget would.
   if (info.shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
   Picture picture{info.shape, std::string(info.shape.bytes(), 0)};
-  Decoded decoded = Decode(bytes, info, order, View(picture));
+  Decoded decoded = Decode(bytes, info, View(picture));
   picture.metadata = std::move(decoded.metadata);
   picture.warnings = std::move(decoded.warnings);
   return picture;

@@ -49,7 +49,7 @@ Picture Noise(const Shape& shape);
 // The largest difference between two runs of u8 samples.
 int Distance(const std::string& a, const std::string& b);
 
-Picture Read(const std::string& file, ChannelOrder order = ChannelOrder::kRgb);
+Picture Read(const std::string& file);
 Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);
 

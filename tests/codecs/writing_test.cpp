@@ -29,12 +29,10 @@ TEST(Writing, LosslessFormatsGiveBackEveryBit) {
     SCOPED_TRACE(Name(format) + " " + testing::PrintToString(shape));
     Picture picture = Noise(shape);
     picture.metadata.lossless = true;
-    for (const ChannelOrder order : {ChannelOrder::kRgb, ChannelOrder::kBgr}) {
-      const Written written = Write(picture, {.format = format, .order = order});
-      EXPECT_EQ(written.shape, shape);
-      EXPECT_THAT(written.warnings, IsEmpty());
-      EXPECT_TRUE(Read(written.file, order).pixels == picture.pixels);
-    }
+    const Written written = Write(picture, {format});
+    EXPECT_EQ(written.shape, shape);
+    EXPECT_THAT(written.warnings, IsEmpty());
+    EXPECT_TRUE(Read(written.file).pixels == picture.pixels);
   };
   for (const auto& [format, types, channel_counts] : cases) {
     for (const SampleType type : types) {
@@ -43,17 +41,6 @@ TEST(Writing, LosslessFormatsGiveBackEveryBit) {
         check(format, {301, 233, channels, type});
       }
     }
-  }
-}
-
-TEST(Writing, BgrIsRgbReversed) {
-  const Picture orange{{16, 16, 3}, Repeat(Samples({250, 120, 10}), 256)};
-  const std::string reversed = Repeat(Samples({10, 120, 250}), 256);
-  for (const Format format : kFormats) {
-    SCOPED_TRACE(Name(format));
-    EXPECT_LE(Distance(Read(Write(orange, {format}).file, ChannelOrder::kBgr).pixels, reversed), 3);
-    const Written from_bgr = Write(orange, {.format = format, .order = ChannelOrder::kBgr});
-    EXPECT_LE(Distance(Read(from_bgr.file).pixels, reversed), 3);
   }
 }
 

@@ -9,7 +9,6 @@
 namespace sluice::fuzz {
 namespace {
 
-using codecs::ChannelOrder;
 using File = std::span<const std::byte>;
 
 // Larger pictures are only probed, as by a server that has no room for them.
@@ -41,8 +40,7 @@ struct Picture {
 
 Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info) {
   Picture picture{std::vector(info.shape.bytes(), background)};
-  picture.decoded =
-      codecs::Decode(file, info, ChannelOrder::kBgr, {picture.pixels.data(), info.shape});
+  picture.decoded = codecs::Decode(file, info, {picture.pixels.data(), info.shape});
   return picture;
 }
 

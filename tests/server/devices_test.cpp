@@ -26,7 +26,7 @@ int LevelOf(const Job& job) {
   EXPECT_EQ(job.report.status.message, "");
   const codecs::FileInfo info = codecs::Probe(job.result);
   std::vector<std::byte> pixels(info.shape.bytes());
-  codecs::Decode(job.result, info, codecs::ChannelOrder::kRgb, {pixels.data(), info.shape});
+  codecs::Decode(job.result, info, {pixels.data(), info.shape});
   EXPECT_EQ(std::ranges::min(pixels), std::ranges::max(pixels));
   return std::to_integer<int>(pixels.front());
 }

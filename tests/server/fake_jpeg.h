@@ -52,14 +52,13 @@ class FakeJpeg final : public codecs::DeviceJpeg {
    public:
     explicit Decoder(FakeJpeg& jpeg) : jpeg_(jpeg) {}
 
-    void Decode(std::span<const codecs::DeviceDecoding> batch,
-                codecs::ChannelOrder order) override {
+    void Decode(std::span<const codecs::DeviceDecoding> batch) override {
       jpeg_.started.release();
       jpeg_.allowed.acquire();
       jpeg_.largest_batch = std::max<int>(jpeg_.largest_batch, std::ssize(batch));
       for (const auto& [file, pixels] : batch) {
         FailIf(pixels.shape.width == kUndecodableWidth);
-        codecs::Decode(file, codecs::Probe(file), order, pixels);
+        codecs::Decode(file, codecs::Probe(file), pixels);
       }
     }
 
@@ -68,11 +67,10 @@ class FakeJpeg final : public codecs::DeviceJpeg {
   };
 
   class Encoder final : public codecs::DeviceEncoder {
-    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
-                                     codecs::ChannelOrder order) override {
+    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
       FailIf(pixels.shape.width == kUnencodableWidth);
       std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
-      return codecs::Encode({copy.data(), pixels.shape}, {}, {Format::kJpeg, quality, order}).bytes;
+      return codecs::Encode({copy.data(), pixels.shape}, {}, {Format::kJpeg, quality}).bytes;
     }
   };
 
