@@ -20,6 +20,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>")
 option(SLUICE_BUILD_TESTS "Build the tests" ON)
 
 include(cmake/cli11.cmake)
+include(cmake/formats.cmake)
 add_subdirectory(common)
 add_subdirectory(proto)
 add_subdirectory(kernels)

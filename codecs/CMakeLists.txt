@@ -1,46 +1,21 @@
 find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core imgcodecs)
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(TIFF 4.5 REQUIRED)
-find_package(libdeflate CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(cfitsio REQUIRED IMPORTED_TARGET cfitsio)
+find_package(TIFF 4.5 REQUIRED)  # EXIF shares its numbers for tags.
 
-add_library(sluice_codecs STATIC
-  bmp.cpp
-  carry.cpp
-  decode.cpp
-  encode.cpp
-  exif.cpp
-  fits_header.cpp
-  fits_reader.cpp
-  fits_writer.cpp
-  jpeg_reader.cpp
-  jpeg_scan.cpp
-  jpeg_segments.cpp
-  jpeg_writer.cpp
-  markup.cpp
-  npy.cpp
-  opencv.cpp
-  pixels.cpp
-  png_chunks.cpp
-  png_reader.cpp
-  png_writer.cpp
-  pnm.cpp
-  refusals.cpp
-  samples.cpp
-  tags.cpp
-  tiff_description.cpp
-  tiff_file.cpp
-  tiff_layout.cpp
-  tiff_reader.cpp
-  tiff_tags.cpp
-  tiff_writer.cpp
-  webp_reader.cpp)
+add_library(sluice_codecs STATIC)
+target_include_directories(sluice_codecs PRIVATE ${SLUICE_GENERATED_HEADERS})
 target_link_libraries(sluice_codecs
   PUBLIC sluice_common
-  PRIVATE opencv_core opencv_imgcodecs JPEG::JPEG PNG::PNG TIFF::TIFF libdeflate::libdeflate_shared
-    PkgConfig::cfitsio)
+  PRIVATE opencv_core opencv_imgcodecs TIFF::TIFF)
 
-add_library(sluice_nvjpeg STATIC nvjpeg.cpp stretch_walk.cu)
-target_link_libraries(sluice_nvjpeg PUBLIC sluice_codecs PRIVATE sluice_kernels)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp metadata/*.cpp support/*.cpp)
+target_sources(sluice_codecs PRIVATE ${sources})
+
+# A format's folder needs a CMakeLists.txt only to link a library of its own.
+foreach(format IN LISTS SLUICE_CODECS)
+  file(GLOB sources CONFIGURE_DEPENDS ${format}/*.cpp)
+  target_sources(sluice_codecs PRIVATE ${sources})
+  file(GLOB script CONFIGURE_DEPENDS ${format}/CMakeLists.txt)
+  if(script)
+    add_subdirectory(${format})
+  endif()
+endforeach()

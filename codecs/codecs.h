@@ -5,42 +5,60 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "codecs/metadata.h"
+#include "codecs/metadata/metadata.h"
+#include "common/formats/capabilities.h"
+#include "common/formats/format_info.h"
 #include "sluice/recipe.h"
 
-// File bytes to pixels and metadata, and back. Every function is thread-safe, uses the calling
-// thread alone, and throws Error.
+// File bytes to pixels and metadata, and back. A file has one or more pages, and colour is in RGB
+// or CMYK order. Every function is thread-safe, uses the calling thread alone, and throws Error.
 namespace sluice::codecs {
 
-// A picture, as Decode gives it.
+// Says whether the result is no longer wanted. It is asked between pages, and by some codecs for
+// every row or strip, so it must be cheap. Once it says so, the work ends with kUnavailable. An
+// empty one never cancels.
+using Cancelled = std::function<bool()>;
+
+// One page, as Decode gives it.
 struct PageInfo {
-  Shape shape;
-  ChannelLayout bands;
-  int orientation = 1;  // As EXIF numbers it.
+  Shape shape;  // As stored, whatever the orientation.
+  ChannelLayout layout;
+  int orientation = 1;  // How it is displayed: 1 to 8, as EXIF numbers it.
   std::optional<float> nodata;
 };
 
-struct FileInfo : PageInfo {
-  Format format = Format::kJpeg;
-  bool plain_jpeg = false;              // By its header, one that a GPU reads as libjpeg does.
-  std::vector<PageInfo> further_pages;  // Of a TIFF stack.
+struct FileInfo {
+  const FormatInfo* format = nullptr;  // Never null after Probe.
+  std::vector<PageInfo> pages;         // At least one.
+  // By its headers, a GPU's decoder for this format would read it as the CPU's does.
+  bool device_decodable = false;
 };
+
+struct ProbeOptions {
+  bool keep_cmyk = false;  // Otherwise CMYK is described, and later decoded, as RGB.
+  // Throws where that many pages are too many. It is called before the pages' headers are read,
+  // with a count that includes overviews and masks.
+  std::function<void(std::size_t)> check_page_count;
+};
+
+// Reads headers only. Throws kNotAnImage, kCorruptFile, kUnsupportedFile or kTooLarge.
+FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options = {});
 
 struct Page {
   ImageView pixels;
   Metadata metadata;
 };
 
-struct Decoded {
-  Metadata metadata;
-  std::vector<std::string> warnings;
-};
+// Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed
+// shape, and sets its metadata. Throws kCorruptFile rather than give part of a picture.
+Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages,
+                const Cancelled& cancelled = {});
 
 constexpr int kDefaultQuality = 90;
 
+// sluice::Encoding, with its defaults filled in where they do not depend on the image.
 struct EncodeOptions {
   Format format = Format::kPng;
   std::optional<int> quality;
@@ -53,48 +71,20 @@ struct EncodeOptions {
 
 struct Encoded {
   std::vector<std::uint8_t> bytes;
-  Shape shape;  // As stored: it differs where the picture was turned upright or lost its alpha.
-  std::vector<std::string> warnings;
+  // Of the first page, as stored. It differs from the pixels' where the picture was turned upright,
+  // or the format forced other channels.
+  Shape shape;
+  Warnings warnings;
 };
 
-// The pictures in a TIFF, its smaller copies among them. Any other file has one.
-std::size_t CountPages(std::span<const std::byte> file);
+// Writes one or more pages as a file, with as much of their metadata as is still true and fits. May
+// overwrite the pixels. Throws as CheckFormatHolds and CheckFormatHoldsPages.
+Encoded Encode(std::span<const Page> pages, const EncodeOptions& options,
+               const Cancelled& cancelled = {});
 
-// Reads headers only. Throws kNotAnImage, kCorruptFile or kUnsupportedFile. Unless it is kept, CMYK
-// is described and decoded as RGB.
-FileInfo Probe(std::span<const std::byte> file, bool keep_cmyk = false);
-
-// Fills `pixels`, which has the probed shape of the first page. Throws kCorruptFile rather than
-// give part of a picture.
-Decoded Decode(std::span<const std::byte> file, const FileInfo& info, ImageView pixels);
-
-// The same for every page of a TIFF.
-Warnings DecodeStack(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages);
-
-bool HoldsCmyk(Format format);
-// Throws kFormatCannotHold.
-void CheckFormatHoldsPages(Format format, std::size_t pages);
-// Throws kFormatCannotHold where no image at all can be stored as `type` in `format`.
-void CheckFormatHolds(Format format, SampleType type);
-
-// The samples in which `format` stores an image of this shape: `asked` if given, else the shape's
-// own, or u8 for u16 where the format has no more. Throws kFormatCannotHold. kRaw holds everything.
-SampleType StoredType(Format format, const Shape& shape, std::optional<SampleType> asked,
-                      std::optional<ChannelLayout> bands = {});
-
-// About the most that Decode or Encode allocates for pixels of this shape, the result included.
-std::size_t CodingBytes(Format format, const Shape& shape);
-
-// `pixels` has the StoredType. May overwrite `pixels`.
-Encoded Encode(ImageView pixels, const Metadata& metadata, const EncodeOptions& options);
-
-// The same, as the pages of one TIFF.
-Encoded EncodeStack(std::vector<Page> pages, const EncodeOptions& options);
-
-// As Encode, with another encoder: `compress` gives a JFIF file of the pixels as they lie, which
-// are u8 without alpha. Nothing where the picture would have to be turned.
-std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
-                                      const Strip& strip,
-                                      const std::function<std::vector<std::uint8_t>()>& compress);
+// About the most that Decode or Encode allocates for a page of this shape, the file included.
+inline std::size_t CodingBytes(const FormatInfo& format, const Shape& shape) {
+  return format.coding_copies * shape.bytes();
+}
 
 }  // namespace sluice::codecs

@@ -13,14 +13,17 @@ add_library(sluice_common STATIC
   filters/step_builder.cpp
   filters/step_text.cpp
   filters/taps_text.cpp
+  formats/capabilities.cpp
+  formats/format_info.cpp
   formats/npy_array.cpp
-  formats/npy_header.cpp
-  formats/signature.cpp
+  formats/npy_file.cpp
+  formats/stored_sample.cpp
   plan/kernel.cpp
   plan/plan.cpp
   plan/resampling.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.
 target_include_directories(sluice_common PUBLIC include ${PROJECT_SOURCE_DIR})
+target_include_directories(sluice_common PRIVATE ${SLUICE_GENERATED_HEADERS})
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 

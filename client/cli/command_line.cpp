@@ -147,7 +147,7 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
   app.add_option_function<std::string>(
          "--format", [&recipe](const std::string& name) { SetFormat(name, recipe); },
          "The results' format (each input's own)")
-      ->type_name(Join(Names<Format>(), "|") + "|pfm");
+      ->type_name(Join(FormatChoices(), "|"));
   AddEncodingOptions(app, recipe.encoding);
 }
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "client/cli/interrupts.h"
-#include "common/formats/signature.h"
+#include "common/formats/format_info.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
@@ -140,7 +140,7 @@ void WriteStandardOutput(const Bytes& bytes) {
 bool StartsAsImage(const fs::path& path) {
   std::array<std::byte, kSignatureBytes> start{};
   const ssize_t count = read(OpenForReading(path).get(), start.data(), start.size());
-  return count > 0 && FormatOfContent(std::span(start).first(count));
+  return count > 0 && FormatOfContent(std::span(start).first(count)) != nullptr;
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {

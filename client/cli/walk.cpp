@@ -34,7 +34,7 @@ bool IsSideCar(const fs::path& path) {
 bool IsImage(const Found& found) {
   if (found.kind == Found::Kind::kNamed) return true;
   if (found.kind != Found::Kind::kFile && found.kind != Found::Kind::kLinkToFile) return false;
-  if (!IsHidden(found.path) && FormatOfExtension(found.path)) return true;
+  if (!IsHidden(found.path) && FormatOfName(found.path) != nullptr) return true;
   return !IsSideCar(found.path) && StartsAsImage(found.path);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/formats/format_info.h"
 
 namespace sluice {
 namespace {
@@ -20,9 +21,16 @@ Vocabulary<SampleType> Describe(SampleType /*tag*/) {
 }
 
 Vocabulary<Format> Describe(Format /*tag*/) {
-  return {"format",
-          {"raw", "jpg", "png", "tif", "webp", "bmp", "pnm", "fits", "npy"},
-          {{"jpeg", Format::kJpeg}, {"tiff", Format::kTiff}, {"fit", Format::kFits}}};
+  Vocabulary<Format> vocabulary{"format"};
+  for (const FormatInfo* row : AllFormats()) {
+    if (row->output == nullptr) continue;
+    const Format format = row->output->format;
+    const auto number = static_cast<std::size_t>(format);
+    vocabulary.names.resize(std::max(vocabulary.names.size(), number));
+    vocabulary.names[number - 1] = row->name;
+    for (const auto name : row->other_names) vocabulary.other_spellings.emplace_back(name, format);
+  }
+  return vocabulary;
 }
 
 Vocabulary<Subsampling> Describe(Subsampling /*tag*/) {

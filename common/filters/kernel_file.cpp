@@ -10,8 +10,8 @@
 #include "common/base/text.h"
 #include "common/filters/step_text.h"
 #include "common/filters/taps_text.h"
+#include "common/formats/format_info.h"
 #include "common/formats/npy_array.h"
-#include "common/formats/signature.h"
 #include "common/plan/kernel.h"
 #include "sluice/status.h"
 
@@ -53,9 +53,9 @@ Taps TapsOfFile(std::string_view file, const ImageDecoder& decode) {
   if (file.starts_with("PK\3\4")) {
     throw Error(Reason::kBadStep, "it is an archive, such as .npz or .xlsx; save .npy or text");
   }
-  const std::optional<Format> format = FormatOfContent(std::as_bytes(std::span(file)));
-  if (!format) return ParseTapsFile(file);
-  Taps taps = format == Format::kNpy ? TapsOfArray(ParseNpy(file)) : TapsOfImage(decode(file));
+  const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(file)));
+  if (format == nullptr) return ParseTapsFile(file);
+  Taps taps = IsNpy(file) ? TapsOfArray(ParseNpy(file)) : TapsOfImage(decode(file));
   CheckTaps(taps);
   return taps;
 }

@@ -10,23 +10,8 @@ namespace {
 // About what a small image takes to code.
 constexpr std::chrono::milliseconds kSmallImagePatience{2};
 
-void DecodeStack(Job& job, const codecs::FileInfo& info) {
-  std::vector<codecs::Page> pages;
-  pages.reserve(job.stack.size());
-  for (const StackPage& page : job.stack) pages.push_back({page.input});
-  job.decoded.warnings = codecs::DecodeStack(job.file_bytes, info, pages);
-  for (std::size_t i = 0; i < pages.size(); ++i)
-    job.stack[i].metadata = std::move(pages[i].metadata);
-}
-
-codecs::Encoded EncodeStack(Job& job) {
-  std::vector<codecs::Page> pages;
-  pages.reserve(job.stack.size());
-  for (StackPage& page : job.stack) {
-    page.metadata.nodata = page.plan->kind.OutputNodata();
-    pages.push_back({page.output, std::move(page.metadata)});
-  }
-  return codecs::EncodeStack(std::move(pages), job.encoding);
+codecs::Cancelled WhenAbandoned(const Job& job) {
+  return [&job] { return job.recipient.expired(); };
 }
 
 void Decode(Job& job) {
@@ -35,20 +20,27 @@ void Decode(Job& job) {
   if (job.input.place == Place::kDevice) job.input.SpillToHost();
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = job.file_info.value();
-  if (job.stack.empty()) {
-    job.decoded = codecs::Decode(job.file_bytes, info, job.input.view());
-  } else {
-    DecodeStack(job, info);
+  std::vector<codecs::Page> pages;
+  if (job.stack.empty()) pages.push_back({job.input.view()});
+  for (const StackPage& page : job.stack) pages.push_back({page.input});
+  job.decoded.warnings = codecs::Decode(job.file_bytes, info, pages, WhenAbandoned(job));
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    (job.stack.empty() ? job.decoded.metadata : job.stack[i].metadata) =
+        std::move(pages[i].metadata);
   }
   job.next = Station::kFilter;
 }
 
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
-  job.decoded.metadata.nodata = job.plan->kind.OutputNodata();
-  job.encoded = job.stack.empty()
-                    ? codecs::Encode(job.output.view(), job.decoded.metadata, job.encoding)
-                    : EncodeStack(job);
+  std::vector<codecs::Page> pages;
+  const auto add = [&](const Plan& plan, ImageView output, codecs::Metadata& metadata) {
+    metadata.nodata = plan.kind.OutputNodata();
+    pages.push_back({output, std::move(metadata)});
+  };
+  if (job.stack.empty()) add(*job.plan, job.output.view(), job.decoded.metadata);
+  for (StackPage& page : job.stack) add(*page.plan, page.output, page.metadata);
+  job.encoded = codecs::Encode(pages, job.encoding, WhenAbandoned(job));
   job.next = Station::kDeliver;
 }
 

@@ -67,7 +67,7 @@ bool DeviceCodecs::Suits(const Job& job, const Shape& shape) const {
 }
 
 bool DeviceCodecs::Decodes(const Job& job) const {
-  return job.file_info && job.file_info->plain_jpeg && Suits(job, job.input.shape);
+  return job.file_info && job.file_info->device_decodable && Suits(job, job.input.shape);
 }
 
 bool DeviceCodecs::Encodes(const Job& job) const {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "codecs/device_jpeg.h"
+#include "codecs/jpeg/device_jpeg.h"
 #include "server/pipeline/batcher.h"
 #include "server/pipeline/budget.h"
 

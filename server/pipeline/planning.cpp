@@ -18,7 +18,7 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
                 std::format("the PNG level must be from 0 to 9, not {}", *encoding.png_level));
   }
   if (encoding.format && options.output_type) {
-    codecs::CheckFormatHolds(*encoding.format, *options.output_type);
+    CheckFormatHoldsType(*encoding.format, *options.output_type);
   }
 }
 
@@ -42,8 +42,12 @@ void ChoosePlaces(Job& job) {
   }
 }
 
+const FormatInfo& InputFormat(const Job& job) {
+  return job.file_info ? *job.file_info->format : InfoOf(Format::kRaw);
+}
+
 codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
-  const Format format = asked.format.value_or(job.file_info ? job.file_info->format : Format::kRaw);
+  const Format format = asked.format.value_or(InputFormat(job).default_output);
   codecs::EncodeOptions options{.format = format,
                                 .quality = asked.quality,
                                 .strip = asked.strip,
@@ -55,20 +59,18 @@ codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
 }
 
 ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& options) {
-  const bool array = !job.file_info || job.file_info->format == Format::kNpy;
+  const bool array = InputFormat(job).plain_alpha;
   const AlphaMode alpha = options.alpha.value_or(array ? AlphaMode::kPlain : AlphaMode::kAuto);
   const Format format = job.encoding.format;
+  const SampleType output_type = StoredType(format, page.shape.type, options.output_type);
+  CheckFormatHoldsType(format, output_type);
   return {.type = page.shape.type,
           .channels = page.shape.channels,
-          .alpha = page.bands.alpha && alpha == AlphaMode::kAuto,
-          // Without the sides, which may change.
-          .output_type =
-              codecs::StoredType(job.encoding.format, {1, 1, page.shape.channels, page.shape.type},
-                                 options.output_type, page.bands),
+          .alpha = page.layout.alpha && alpha == AlphaMode::kAuto,
+          .output_type = output_type,
           .turned = page.orientation >= 5,
           .nodata = options.nodata ? options.nodata : page.nodata,
-          .names_nodata = format == Format::kTiff || format == Format::kFits ||
-                          format == Format::kNpy || format == Format::kRaw};
+          .names_nodata = OutputOf(format).keeps_missing};
 }
 
 StackPage PlanPage(const Limits& limits, const Chain& chain, const codecs::PageInfo& page,
@@ -77,8 +79,7 @@ StackPage PlanPage(const Limits& limits, const Chain& chain, const codecs::PageI
   std::shared_ptr<const Plan> plan = chain.PlanFor(KindOf(page, job, chain.options()));
   limits.CheckWork(*plan, page.shape, work);
   const Shape output = plan->OutputShape(page.shape);
-  codecs::StoredType(job.encoding.format, output, output.type,
-                     page.bands);  // Throws what cannot be stored.
+  CheckFormatHolds(job.encoding.format, output, page.layout);
   return {std::move(plan), {.shape = page.shape}, {.shape = output}};
 }
 
@@ -88,8 +89,8 @@ void PlanStack(const Limits& limits, const Chain& chain, const codecs::FileInfo&
   constexpr std::size_t kMaxPlans = 16;
   std::set<const Plan*> plans{job.plan.get()};
   job.stack.push_back({job.plan, job.input.view(), job.output.view()});
-  std::size_t bytes = file.shape.bytes();
-  for (const codecs::PageInfo& page : file.further_pages) {
+  std::size_t bytes = file.pages.front().shape.bytes();
+  for (const codecs::PageInfo& page : std::span(file.pages).subspan(1)) {
     const StackPage& added = job.stack.emplace_back(PlanPage(limits, chain, page, job, work));
     limits.CheckStackBytes(bytes += page.shape.bytes());
     job.further_pixel_bytes += page.shape.bytes() + added.output.shape.bytes();
@@ -143,7 +144,7 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs
   job.encoding = EncodingFor(job, recipe.encoding);
   job.report.format = job.encoding.format;
   const auto& file = job.file_info;
-  if (file) codecs::CheckFormatHoldsPages(job.encoding.format, 1 + file->further_pages.size());
+  if (file) CheckFormatHoldsPages(job.encoding.format, file->pages.size());
   double work = 0;
   const StackPage first = PlanPage(pipeline.limits(), *recipe.chain, image, job, work);
   job.plan = first.plan;
@@ -154,8 +155,7 @@ void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs
   }
   job.input.shape = first.input.shape;
   job.output.shape = first.output.shape;
-  if (file && !file->further_pages.empty())
-    PlanStack(pipeline.limits(), *recipe.chain, *file, job, work);
+  if (file && file->pages.size() > 1) PlanStack(pipeline.limits(), *recipe.chain, *file, job, work);
   job.engine = &pipeline.LeastLoaded(*recipe.engine);
   job.engine_load = job.engine->load().TryLend(job.pixel_bytes()).value_or(nullptr);
   ChoosePlaces(job);
@@ -174,12 +174,11 @@ std::size_t BytesIn(Place place, const Job& job) {
 }
 
 std::size_t CodecBytes(const Job& job) {
-  const Format input = job.file_info ? job.file_info->format : Format::kRaw;
+  const FormatInfo& output = InfoOf(job.encoding.format);
   std::size_t stack = 0;
-  for (const StackPage& page : job.stack)
-    stack += codecs::CodingBytes(Format::kTiff, page.output.shape);
-  return std::max({codecs::CodingBytes(input, job.input.shape),
-                   codecs::CodingBytes(job.encoding.format, job.output.shape), stack});
+  for (const StackPage& page : job.stack) stack += codecs::CodingBytes(output, page.output.shape);
+  return std::max({codecs::CodingBytes(InputFormat(job), job.input.shape),
+                   codecs::CodingBytes(output, job.output.shape), stack});
 }
 
 void AssignMemory(Place place, Job& job, Lease memory) {

@@ -151,11 +151,12 @@ void Session::EndChunk() {
 }
 
 void Session::Probe() {
-  pipeline_.limits().CheckPages(codecs::CountPages(job_->file_bytes));
   const std::optional<Format> format = recipe_.encoding.format;
-  const bool keep_cmyk = !format || codecs::HoldsCmyk(*format);
-  PlanJob(pipeline_, recipe_, job_->file_info.emplace(codecs::Probe(job_->file_bytes, keep_cmyk)),
-          *job_);
+  const codecs::ProbeOptions options{
+      .keep_cmyk = !format || OutputOf(*format).cmyk,
+      .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); }};
+  const codecs::FileInfo& file = job_->file_info.emplace(codecs::Probe(job_->file_bytes, options));
+  PlanJob(pipeline_, recipe_, file.pages.front(), *job_);
   Admit();
 }
 

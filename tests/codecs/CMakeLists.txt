@@ -9,8 +9,10 @@ sluice_add_gtest(codecs_test
     foreign_files.cpp
     hostile_test.cpp
     nvjpeg_test.cpp
+    pages_test.cpp
     reading_test.cpp
     support.cpp
+    table_test.cpp
     vetting_test.cpp
     writing_test.cpp
   LIBRARIES sluice_kernels sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

@@ -32,7 +32,7 @@ TEST_F(Corpus, EveryPlainJpegPassesVetting) {
   for (const auto& entry : fs::recursive_directory_iterator(root())) {
     if (entry.path().extension() != ".jpg" || entry.path().filename() == "monkey12.jpg") continue;
     const std::string file = FileContents(entry.path());
-    if (!Probe(std::as_bytes(std::span(file))).plain_jpeg) continue;
+    if (!Probe(std::as_bytes(std::span(file))).device_decodable) continue;
     ++plain;
     EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)), WalkOnCpu)) << entry.path();
   }
@@ -53,8 +53,10 @@ TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
     // A byte that Decode skipped would differ from Read's zero; one past the end would change.
     const auto bytes = std::as_bytes(std::span(file));
     const FileInfo info = Probe(bytes);
-    std::string pixels(info.shape.bytes() + 8, '#');
-    Decode(bytes, info, {reinterpret_cast<std::byte*>(pixels.data()), info.shape});
+    const Shape& shape = info.pages.front().shape;
+    std::string pixels(shape.bytes() + 8, '#');
+    Page page{{reinterpret_cast<std::byte*>(pixels.data()), shape}};
+    Decode(bytes, info, {&page, 1});
     EXPECT_TRUE(pixels == Read(file).pixels + "########");
     ++decoded;
   }

@@ -1,6 +1,6 @@
 // Both of nvJPEG's decoders, and its encoder, against libjpeg.
 
-#include "codecs/device_jpeg.h"
+#include "codecs/jpeg/device_jpeg.h"
 #include "kernels/backend.h"
 #include "tests/codecs/foreign_files.h"
 
@@ -22,7 +22,7 @@ class Nvjpeg : public testing::TestWithParam<bool> {
     std::vector<DeviceDecoding> batch;
     for (const std::string& file : files) {
       const auto bytes = std::as_bytes(std::span(file));
-      batch.push_back({bytes, {&arena_.memory[batch.size() * kSlotBytes], Probe(bytes).shape}});
+      batch.push_back({bytes, {&arena_.memory[batch.size() * kSlotBytes], ProbePage(file).shape}});
     }
     if (decoder_ == nullptr) decoder_ = jpeg->MakeDecoder();
     decoder_->Decode(batch);

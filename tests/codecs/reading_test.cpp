@@ -37,10 +37,10 @@ TEST(Reading, RefusesABufferOfAnotherShape) {
   for (const Format format : kFormats) {
     const std::string file = Write(Noise({8, 8, 3}), {format}).file;
     std::array<std::byte, 3> pixel{};
-    const FileInfo wrong{{{1, 1, 3}}, format};
-    EXPECT_TRUE(
-        Fails([&] { Decode(std::as_bytes(std::span(file)), wrong, {pixel.data(), wrong.shape}); },
-              Reason::kInternal, "shape"));
+    const FileInfo wrong{&InfoOf(format), {{{1, 1, 3}}}};
+    Page page{{pixel.data(), {1, 1, 3}}};
+    EXPECT_TRUE(Fails([&] { Decode(std::as_bytes(std::span(file)), wrong, {&page, 1}); },
+                      Reason::kInternal, "shape"));
   }
 }
 
@@ -77,7 +77,7 @@ TEST(ReadingPng, WidensPalettesFewBitsAndTransparency) {
 TEST(ReadingPng, GreyWithAlphaIsTwoChannels) {
   const std::string file = MakePng(1, 16, 4, "\x01\x02\x03\x04");
   ExpectReads(file, {1, 1, 2, SampleType::kU16}, Samples<std::uint16_t>({0x0102, 0x0304}));
-  EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).bands.alpha);
+  EXPECT_TRUE(ProbePage(file).layout.alpha);
 }
 
 TEST(ReadingPng, AGammaOtherThanSrgbIsKeptOrAWarning) {

@@ -22,7 +22,17 @@ ImageView View(Picture& picture) {
   return {reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape};
 }
 
+std::vector<Format> WrittenFormats() {
+  std::vector<Format> formats;
+  for (const FormatInfo* row : AllFormats()) {
+    if (row->output != nullptr && !row->signature.empty()) formats.push_back(row->output->format);
+  }
+  return formats;
+}
+
 }  // namespace
+
+const std::vector<Format> kFormats = WrittenFormats();
 
 std::string Repeat(const std::string& bytes, std::size_t times) {
   std::string repeated;
@@ -53,20 +63,26 @@ int Distance(const std::string& a, const std::string& b) {
   return distance;
 }
 
+PageInfo ProbePage(const std::string& file) {
+  return Probe(std::as_bytes(std::span(file))).pages.front();
+}
+
 Picture Read(const std::string& file) {
   const auto bytes = std::as_bytes(std::span(file));
   const FileInfo info = Probe(bytes);
+  const Shape& shape = info.pages.front().shape;
   // As a server's budget would.
-  if (info.shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
-  Picture picture{info.shape, std::string(info.shape.bytes(), 0)};
-  Decoded decoded = Decode(bytes, info, View(picture));
-  picture.metadata = std::move(decoded.metadata);
-  picture.warnings = std::move(decoded.warnings);
+  if (shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
+  Picture picture{shape, std::string(shape.bytes(), 0)};
+  Page page{View(picture)};
+  picture.warnings = Decode(bytes, info, {&page, 1});
+  picture.metadata = std::move(page.metadata);
   return picture;
 }
 
 Written Write(Picture picture, const EncodeOptions& options) {
-  const Encoded encoded = Encode(View(picture), picture.metadata, options);
+  const Page page{View(picture), picture.metadata};
+  const Encoded encoded = Encode({&page, 1}, options);
   return {Samples(encoded.bytes), encoded.shape, encoded.warnings};
 }
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "codecs/device_jpeg.h"
+#include "codecs/jpeg/device_jpeg.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -19,8 +19,8 @@ void PrintTo(const Shape& shape, std::ostream* out);
 // Files and pixels are strings here, which are easy to cut, patch and search.
 namespace sluice::codecs {
 
-constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp,
-                              Format::kBmp,  Format::kPnm, Format::kFits, Format::kNpy};
+// Every file format that is written, from the table.
+extern const std::vector<Format> kFormats;
 
 struct Picture {
   Shape shape;
@@ -49,6 +49,8 @@ Picture Noise(const Shape& shape);
 // The largest difference between two runs of u8 samples.
 int Distance(const std::string& a, const std::string& b);
 
+// The first page.
+PageInfo ProbePage(const std::string& file);
 Picture Read(const std::string& file);
 Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);

@@ -34,7 +34,7 @@ std::vector<std::string> PlainFiles() {
 
 TEST(Vetting, PassesWholeFilesUpToTheirEnd) {
   for (const std::string& file : PlainFiles()) {
-    EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).plain_jpeg);
+    EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).device_decodable);
     EXPECT_EQ(Vet(file), file.size());
     EXPECT_EQ(Vet(file + "a video"), file.size());
   }
@@ -57,7 +57,7 @@ TEST(Vetting, LeavesOtherKindsToTheCpu) {
                                   MakeJpeg(Noise({40, 40, 3}), JpegKind::kScanPerComponent),
                                   MakeJpeg(Noise({40, 40, 4}), JpegKind::kBaseline),
                                   MakeJpeg(Noise({40, 40, 4}), JpegKind::kYcck)}) {
-    EXPECT_FALSE(Probe(std::as_bytes(std::span(file))).plain_jpeg);
+    EXPECT_FALSE(Probe(std::as_bytes(std::span(file))).device_decodable);
     EXPECT_EQ(Vet(file), std::nullopt);
   }
 }

@@ -93,18 +93,19 @@ TEST(Writing, AlphaIsLaidOverWhiteWhereTheFormatHasNone) {
 }
 
 TEST(StoredType, IsTheShapesOwnWhereTheFormatHoldsIt) {
-  EXPECT_EQ(StoredType(kPng, {1, 1, 1, kU16}, {}), kU16);
-  EXPECT_EQ(StoredType(kJpeg, {1, 1, 1, kU16}, {}), kU8);
-  EXPECT_EQ(StoredType(kJpeg, {1, 1, 1, kF32}, kU8), kU8);
-  EXPECT_EQ(StoredType(kRaw, {1, 1, 9, kI16}, {}), kI16);
+  EXPECT_EQ(StoredType(kPng, kU16, {}), kU16);
+  EXPECT_EQ(StoredType(kJpeg, kU16, {}), kU8);
+  EXPECT_EQ(StoredType(kJpeg, kF32, kU8), kU8);
+  EXPECT_EQ(StoredType(kRaw, kI16, {}), kI16);
 }
 
-TEST(StoredType, NamesWhatTheFormatCannotHold) {
+TEST(CheckFormatHolds, NamesWhatTheFormatCannotHold) {
   const auto refuses = [](Format format, const Shape& shape, const std::string& cause) {
-    return Fails([&] { StoredType(format, shape, {}); }, Reason::kFormatCannotHold, cause);
+    return Fails([&] { CheckFormatHolds(format, shape, ChannelLayout::Usual(shape.channels)); },
+                 Reason::kFormatCannotHold, cause);
   };
-  EXPECT_TRUE(refuses(kPng, {1, 1, 1, kF32}, "--type"));
-  EXPECT_TRUE(refuses(kJpeg, {1, 1, 1, kI16}, "--type"));
+  EXPECT_TRUE(refuses(kPng, {1, 1, 1, kF32}, "f32 samples"));
+  EXPECT_TRUE(refuses(kJpeg, {1, 1, 1, kI16}, "i16 samples"));
   EXPECT_TRUE(refuses(kPng, {1, 1, 5}, "5 channels"));
   EXPECT_TRUE(refuses(kJpeg, {65501, 1}, "65500"));
   EXPECT_TRUE(refuses(kWebp, {1, 16384}, "16383"));

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/base/names.h"
-#include "common/formats/signature.h"
+#include "common/formats/format_info.h"
 #include "tests/common/refusal.h"
 
 namespace sluice {
@@ -58,7 +58,8 @@ TEST(Names, ReachTheLastValueAndNoFurther) {
 }
 
 std::optional<Format> FormatOf(std::string_view start) {
-  return FormatOfContent(std::as_bytes(std::span(start)));
+  const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(start)));
+  return format != nullptr ? std::optional(format->output->format) : std::nullopt;
 }
 
 TEST(Signature, KnowsEachFormat) {

@@ -225,6 +225,14 @@ def test_samples_are_widened_and_lost_digits_said(
         assert ("became f32" in said) == (dtype in (">i4", "u4", "i8", "f8"))
 
 
+def test_an_array_of_half_floats_is_widened(through: Filter, source: Path) -> None:
+    pixels = np.float16([[0, -1.5, 65504], [6e-8, 0.1, np.inf]])
+    np.save(source / "a.npy", pixels)
+    result, said = through(source / "a.npy")
+    assert np.load(result).tobytes() == pixels.astype("f4").tobytes()
+    assert said == ""
+
+
 @pytest.mark.parametrize(
     ("array", "cause"),
     [

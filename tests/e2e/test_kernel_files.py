@@ -71,6 +71,7 @@ def test_npy_shapes(tmp_path: Path, shape: tuple[int, ...], want: tuple[int, int
         (npy(np.ones((2, 2, 2))), "3 axes"),
         (npy(np.ones((0, 2))), "empty"),
         (npy(np.array([1, np.inf], "f2")), "finite"),
+        (npy(np.array([1, 1e300])), "finite"),
         (b"PK\3\4", ".npz"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

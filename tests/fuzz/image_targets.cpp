@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "codecs/device_jpeg.h"
-#include "codecs/file_view.h"
+#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/support/file_view.h"
 #include "tests/fuzz/targets.h"
 
 namespace sluice::fuzz {
@@ -33,43 +33,44 @@ void MendPngChecksums(std::span<char> file) {
   }
 }
 
+// Every page of a file.
 struct Picture {
-  std::vector<std::byte> pixels;
-  codecs::Decoded decoded;
+  std::vector<std::vector<std::byte>> pixels;
+  std::vector<codecs::Page> pages;  // Their views are of `pixels`.
+  codecs::Warnings warnings;
 };
 
 Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info) {
-  Picture picture{std::vector(info.shape.bytes(), background)};
-  picture.decoded = codecs::Decode(file, info, {picture.pixels.data(), info.shape});
+  Picture picture;
+  for (const codecs::PageInfo& page : info.pages) {
+    picture.pages.push_back(
+        {{picture.pixels.emplace_back(page.shape.bytes(), background).data(), page.shape}});
+  }
+  picture.warnings = codecs::Decode(file, info, picture.pages);
   return picture;
 }
 
-// Whatever became of its metadata, a picture can be written, and the result read.
-void CheckWritable(Picture picture, const Shape& shape, Format format) {
+// Whatever became of their metadata, pages can be written, and the result read.
+void CheckWritable(std::span<const codecs::Page> pages, Format format) {
   if (!Accepts({Reason::kFormatCannotHold}, [&] {
-        codecs::StoredType(format, shape, shape.type, picture.decoded.metadata.bands);
+        for (const auto& [pixels, metadata] : pages) {
+          CheckFormatHolds(format, pixels.shape, metadata.LayoutOf(pixels.shape));
+        }
       })) {
     return;
   }
-  const codecs::Encoded encoded =
-      codecs::Encode({picture.pixels.data(), shape}, picture.decoded.metadata, {format});
+  const codecs::Encoded encoded = codecs::Encode(pages, {format});
   const File file = std::as_bytes(std::span(encoded.bytes));
   const codecs::FileInfo info = codecs::Probe(file);
-  Require(info.format == format && info.shape.pixels() == shape.pixels());
+  Require(info.format == &InfoOf(format) && info.pages.size() == pages.size());
+  Require(info.pages.front().shape.pixels() == pages.front().pixels.shape.pixels());
   DecodeOver({}, file, info);
 }
 
-void CheckStack(File file, const codecs::FileInfo& info) {
-  std::vector<codecs::Page> pages{{{.shape = info.shape}}};
-  for (const codecs::PageInfo& page : info.further_pages) pages.push_back({{.shape = page.shape}});
-  std::vector<std::vector<std::byte>> memory;
-  for (codecs::Page& page : pages) {
-    if (page.pixels.shape.bytes() > kMostPixelBytes / pages.size()) return;
-    page.pixels.data = memory.emplace_back(page.pixels.shape.bytes()).data();
-  }
-  codecs::DecodeStack(file, info, pages);
-  const codecs::Encoded encoded = codecs::EncodeStack(pages, {Format::kTiff});
-  Require(codecs::CountPages(std::as_bytes(std::span(encoded.bytes))) == pages.size());
+// One of the file formats, or what it is written as, chosen by the input so that it is repeatable.
+Format SomeFormat(File file) {
+  const auto formats = AllFormats().subspan(1);
+  return formats[file.size() % formats.size()]->default_output;
 }
 
 std::vector<codecs::Shortcut> WalkEach(const codecs::ScanCodes& codes,
@@ -90,28 +91,33 @@ bool ImageFile(std::string_view input) {
   const File file = std::as_bytes(std::span(mended));
 
   codecs::FileInfo info;
-  if (!AcceptsFile([&] { info = codecs::Probe(file, /*keep_cmyk=*/file.size() % 3 == 0); }))
+  if (!AcceptsFile([&] { info = codecs::Probe(file, {.keep_cmyk = file.size() % 3 == 0}); })) {
     return false;
-  const Shape& shape = info.shape;
-  Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
-  Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
-  if (shape.bytes() > kMostPixelBytes) return false;
+  }
+  Require(!info.pages.empty());
+  for (const auto& [shape, layout, orientation, nodata] : info.pages) {
+    Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
+    Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
+    if (shape.bytes() > kMostPixelBytes / info.pages.size()) return false;
+  }
 
   Picture picture;
   if (!AcceptsFile([&] { picture = DecodeOver(std::byte{0}, file, info); })) return false;
   // A server's buffer holds an earlier image, of which no byte may be left.
   Require(DecodeOver(std::byte{0xFF}, file, info).pixels == picture.pixels);
-  const int orientation = picture.decoded.metadata.orientation;
+  codecs::Page first = picture.pages.front();
+  const int orientation = first.metadata.orientation;
   Require(orientation >= 1 && orientation <= 8);
 
-  constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp,
-                                Format::kBmp,  Format::kPnm, Format::kFits, Format::kNpy};
-  if (shape.pixels() <= 1024) {
-    CheckWritable(picture, shape, kFormats.at(file.size() % kFormats.size()));
+  const Format own = info.format->default_output;
+  if (info.pages.size() > 1) CheckWritable(picture.pages, own);
+  if (Shape& shape = first.pixels.shape; shape.pixels() <= 1024) {
+    CheckWritable({&first, 1}, SomeFormat(file));
     // As after a resize, which edits the metadata.
-    CheckWritable(std::move(picture), {1, 1, shape.channels, shape.type}, info.format);
+    shape.width = shape.height = 1;
+    CheckWritable({&first, 1}, own);
   }
-  return info.further_pages.empty() || AcceptsFile([&] { CheckStack(file, info); });
+  return true;
 }
 
 bool JpegScan(std::string_view input) {
@@ -127,8 +133,9 @@ bool JpegScan(std::string_view input) {
 
   // A GPU decodes whatever it is given, so libjpeg must find all that is vouched for whole.
   const codecs::FileInfo info = codecs::Probe(vetted->file);
-  Require(info.plain_jpeg);
-  const codecs::Decoded decoded = DecodeOver({}, vetted->file, info).decoded;
+  Require(info.device_decodable);
+  const Picture picture = DecodeOver({}, vetted->file, info);
+  const codecs::Decoded decoded{picture.pages.front().metadata, picture.warnings};
   const codecs::Metadata& metadata = vetted->decoded.metadata;
   Require(decoded.metadata.exif == metadata.exif && decoded.metadata.icc == metadata.icc &&
           decoded.metadata.xmp == metadata.xmp && decoded.warnings == vetted->decoded.warnings);

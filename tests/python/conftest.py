@@ -21,7 +21,7 @@ def install(folder):
     """Builds a wheel from a git URL. The repository is a copy, to hold uncommitted work too."""
     repository = folder / "repository"
     litter = shutil.ignore_patterns("build", "*.egg-info", "*.binpb")
-    for part in ("client/python", "proto"):
+    for part in ("client/python", "common/formats", "proto"):
         shutil.copytree(ROOT / part, repository / part, ignore=litter)
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     must(*git, "init")

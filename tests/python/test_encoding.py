@@ -86,3 +86,9 @@ def test_a_result_counts_its_pages(client):
 def test_a_wrong_option_is_named(client, options):
     with pytest.raises(sluice.Error, match=next(iter(options))):
         client.filter(noise(), "identity", **options)
+
+
+@pytest.mark.parametrize(("name", "form"), [("jpg", "jpeg"), ("tif", "tiff"), ("fit", "fits")])
+def test_a_format_has_the_names_that_the_command_takes(client, name, form):
+    (result,) = client.map([noise()], "identity", format=name)
+    assert result.format == form

@@ -18,15 +18,17 @@ File FlatFile(int level, int width = kWidth, Format format = Format::kJpeg,
               const codecs::Metadata& metadata = {}) {
   const Shape shape{width, kHeight, 3};
   std::vector pixels(shape.bytes(), static_cast<std::byte>(level));
-  return codecs::Encode({pixels.data(), shape}, metadata, {format}).bytes;
+  const codecs::Page page{{pixels.data(), shape}, metadata};
+  return codecs::Encode({&page, 1}, {format}).bytes;
 }
 
 // The level of a result that is flat.
 int LevelOf(const Job& job) {
   EXPECT_EQ(job.report.status.message, "");
   const codecs::FileInfo info = codecs::Probe(job.result);
-  std::vector<std::byte> pixels(info.shape.bytes());
-  codecs::Decode(job.result, info, {pixels.data(), info.shape});
+  std::vector<std::byte> pixels(info.pages.front().shape.bytes());
+  codecs::Page page{{pixels.data(), info.pages.front().shape}};
+  codecs::Decode(job.result, info, {&page, 1});
   EXPECT_EQ(std::ranges::min(pixels), std::ranges::max(pixels));
   return std::to_integer<int>(pixels.front());
 }

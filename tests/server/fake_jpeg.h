@@ -4,7 +4,7 @@
 #include <atomic>
 #include <semaphore>
 
-#include "codecs/device_jpeg.h"
+#include "codecs/jpeg/device_jpeg.h"
 #include "sluice/status.h"
 
 namespace sluice::server {
@@ -58,7 +58,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
       jpeg_.largest_batch = std::max<int>(jpeg_.largest_batch, std::ssize(batch));
       for (const auto& [file, pixels] : batch) {
         FailIf(pixels.shape.width == kUndecodableWidth);
-        codecs::Decode(file, codecs::Probe(file), pixels);
+        codecs::Page page{pixels};
+        codecs::Decode(file, codecs::Probe(file), {&page, 1});
       }
     }
 
@@ -70,7 +71,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
     std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
       FailIf(pixels.shape.width == kUnencodableWidth);
       std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
-      return codecs::Encode({copy.data(), pixels.shape}, {}, {Format::kJpeg, quality}).bytes;
+      const codecs::Page page{{copy.data(), pixels.shape}};
+      return codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
     }
   };
 

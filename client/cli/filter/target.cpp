@@ -16,21 +16,26 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void RefuseUsage(const std::string& why) { throw Error(Reason::kBadOption, why); }
 
+bool HasF32Name(const FormatInfo& format) {
+  return format.output != nullptr && !format.output->f32_name.empty();
+}
+
 // Whether the output's extension names a format, which the recipe then gets.
 bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
   const std::string extension = Lower(output.extension().native());
-  // Whoever writes `-o a.gif` does not mean a folder.
+  // Whoever writes `-o a.heic` does not mean a folder.
   if (ForeignKindOf(output) || extension == ".hdr" || extension == ".pdf") {
     RefuseUsage(std::format("-o {}: Sluice does not write {} files; end a folder's name with /",
                             output.string(), extension));
   }
-  const std::optional<Format> format =
-      extension == ".raw" ? Format::kRaw : FormatOfExtension(output);
-  if (!format) return false;
-  if (recipe.encoding.format.value_or(*format) != *format) {
+  const FormatInfo* named = extension == ".raw" ? &InfoOf(Format::kRaw) : FormatOfName(output);
+  if (named == nullptr) return false;
+  const Format format = named->output->format;
+  if (recipe.encoding.format.value_or(format) != format) {
     RefuseUsage(std::format("-o {} and --format name different formats", output.string()));
   }
-  SetFormat(extension == ".pfm" ? "pfm" : Name(*format), recipe);
+  const std::string name = extension.substr(1);
+  SetFormat(name == named->output->f32_name ? name : Name(format), recipe);
   return true;
 }
 
@@ -59,14 +64,26 @@ Target TargetOf(FilterCommand& command) {
 
 }  // namespace
 
-void SetFormat(const std::string& name, Recipe& recipe) {
-  const bool pfm = Lower(Trim(name)) == "pfm";
-  recipe.encoding.format = pfm ? Format::kPnm : Parse<Format>(name);
-  if (!pfm) return;
-  if (recipe.options.output_type.value_or(SampleType::kF32) != SampleType::kF32) {
-    RefuseUsage("PFM holds only f32 samples; leave the type out");
+std::vector<std::string> FormatChoices() {
+  std::vector<std::string> names = Names<Format>();
+  for (const FormatInfo* format : AllFormats()) {
+    if (HasF32Name(*format)) names.emplace_back(format->output->f32_name);
   }
-  recipe.options.output_type = SampleType::kF32;
+  return names;
+}
+
+void SetFormat(const std::string& name, Recipe& recipe) {
+  const std::string typed = Lower(Trim(name));
+  for (const FormatInfo* format : AllFormats()) {
+    if (!HasF32Name(*format) || format->output->f32_name != typed) continue;
+    if (recipe.options.output_type.value_or(SampleType::kF32) != SampleType::kF32) {
+      RefuseUsage(std::format("{} holds only f32 samples; leave the type out", typed));
+    }
+    recipe.encoding.format = format->output->format;
+    recipe.options.output_type = SampleType::kF32;
+    return;
+  }
+  recipe.encoding.format = Parse<Format>(name);
 }
 
 void ChooseTarget(FilterCommand& command) {
@@ -81,7 +98,7 @@ void ChooseTarget(FilterCommand& command) {
   if (command.target == Target::kNone && !(command.timings.empty() && command.trace.empty())) {
     RefuseUsage("--timings and --trace need --output");
   }
-  if (!command.preview.empty() && FormatOfExtension(command.preview) != Format::kPng) {
+  if (!command.preview.empty() && FormatOfName(command.preview) != &InfoOf(Format::kPng)) {
     RefuseUsage(std::format("--preview {} must end in .png", command.preview.string()));
   }
 }

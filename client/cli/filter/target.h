@@ -1,13 +1,18 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "client/cli/filter/settings.h"
 
 // What -o and --format mean together.
 namespace sluice::cli {
 
-// As Parse<Format>, and `pfm`, which is PNM with f32 samples. Set the sample type first.
+// The names that SetFormat takes, without their other spellings.
+std::vector<std::string> FormatChoices();
+
+// As Parse<Format>. A format's `f32_name`, such as `pfm`, also asks for f32 samples, so set the
+// sample type first.
 void SetFormat(const std::string& name, Recipe& recipe);
 
 // Sets the command's target, and the format where that is a file. Throws kBadOption.

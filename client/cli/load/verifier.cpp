@@ -8,7 +8,7 @@
 
 #include "client/cli/load/comparison.h"
 #include "common/base/names.h"
-#include "common/formats/signature.h"
+#include "common/formats/format_info.h"
 
 namespace sluice::cli {
 namespace {
@@ -27,8 +27,9 @@ bool Equal(const Bytes& pieces, const Bytes& whole) {
   });
 }
 
-bool IsJpeg(const Input& input) {
-  return !input.raw && FormatOfContent(input.bytes.ToVector()) == Format::kJpeg;
+bool DecodersDifferOn(const Input& input) {
+  const FormatInfo* format = input.raw ? nullptr : FormatOfContent(input.bytes.ToVector());
+  return format != nullptr && !format->exact_decoding;
 }
 
 struct Pixels {
@@ -58,7 +59,7 @@ struct Verifier::Reference {
   Shape shape;
   Pixels decoded;
   std::optional<Pixels> before_encoding;  // Where the format is lossy.
-  bool from_jpeg = false;                 // Decoders differ.
+  bool inexact_input = false;  // The GPU's decoder may give other samples than the CPU's.
 };
 
 Verifier::Variant::Variant(const Report& report, Bytes whole)
@@ -121,8 +122,8 @@ Verifier::Reference Verifier::MakeReference(const Input& input, SideJob& side) c
   Reference reference{.format = result.report.format,
                       .shape = result.report.shape,
                       .decoded = Decode(result, side),
-                      .from_jpeg = IsJpeg(input)};
-  if (reference.format == Format::kJpeg || reference.format == Format::kWebp) {
+                      .inexact_input = DecodersDifferOn(input)};
+  if (OutputOf(reference.format).lossy) {
     Recipe unencoded = command_.recipe;
     unencoded.encoding = {.format = Format::kRaw};
     unencoded.options.output_type = reference.decoded.shape.type;
@@ -147,7 +148,7 @@ std::optional<std::string> Verifier::FaultOf(const Variant& variant, const Refer
       want.bytes.size() != want.shape.bytes()) {
     return "its bytes do not have the shape that the server reports";
   }
-  if (reference.before_encoding || reference.from_jpeg) {
+  if (reference.before_encoding || reference.inexact_input) {
     return CompareBlocks(got.view(), want.view(), reference.decoded.view(),
                          command_.tolerance.value_or(kLossyTolerance));
   }

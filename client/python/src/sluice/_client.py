@@ -15,7 +15,7 @@ from ._access import FilePath, read_tls, read_token
 from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import Connections
 from ._job import Bounds, run_job
-from ._recipe import Chain, FileFormat, Format, Options, recipe_request
+from ._recipe import Chain, Format, Options, recipe_request
 from ._result import Error, Result
 from ._upload import File, Image, Item, Upload, make_upload
 from ._wire import SERVICE, pb
@@ -83,12 +83,12 @@ class Client:
         self, image: File, chain: Chain, *, format: None = None, **options: Unpack[Options]
     ) -> bytes: ...
     @overload
-    def filter(
+    def filter(  # type: ignore[overload-overlap]
         self, image: Image, chain: Chain, *, format: Literal["raw"], **options: Unpack[Options]
     ) -> NDArray[Any]: ...
     @overload
     def filter(
-        self, image: Image, chain: Chain, *, format: FileFormat, **options: Unpack[Options]
+        self, image: Image, chain: Chain, *, format: Format, **options: Unpack[Options]
     ) -> bytes: ...
     def filter(
         self,

@@ -7,11 +7,11 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._formats import FORMAT_NUMBERS
 from ._result import Error
 from ._wire import (
     ALPHA_MODES,
     BORDERS,
-    FORMATS,
     MAX_MESSAGE_BYTES,
     SAMPLE_TYPE_OF_DTYPE,
     SUBSAMPLINGS,
@@ -31,8 +31,7 @@ class Step:
 
 
 Chain: TypeAlias = str | Step | NDArray[Any] | Sequence[str | Step | NDArray[Any]]
-FileFormat: TypeAlias = Literal["jpeg", "png", "tiff", "webp", "bmp", "pnm", "fits", "npy"]
-Format: TypeAlias = Literal["raw"] | FileFormat
+Format: TypeAlias = str  # "raw", or a file format such as "png".
 
 
 class Options(TypedDict, total=False):
@@ -76,7 +75,7 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
 
 def _encoding_message(form: Format | None, options: Options) -> Any:
     return pb.Encoding(
-        format=_choice("format", form, FORMATS.numbers),
+        format=_choice("format", form, FORMAT_NUMBERS),
         quality=_within("quality", options.get("quality"), 1, 100),
         strip=_strip_message(options.get("strip") or False),
         subsampling=_choice("subsampling", options.get("subsampling"), SUBSAMPLINGS.numbers),

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "codecs/codecs.h"
+
+// What a format's folder defines. For the row `png` of common/formats/formats.json, codecs/png/
+// defines kPngReader, and kPngWriter unless the format is only read. The build declares them in
+// codecs/codec_table.h, so a program does not link without them.
+namespace sluice::codecs {
+
+struct FormatReader {
+  // Is given a file that has the format's signature. Describes CMYK as it is, and need not set
+  // FileInfo::format. A format with pages calls `check_page_count` before it reads their headers.
+  FileInfo (*probe)(std::span<const std::byte> file, const ProbeOptions& options);
+  // As Decode. It gives RGB for a CMYK page whose buffer has a channel less. It need not put in the
+  // metadata what PageInfo says.
+  Warnings (*decode)(std::span<const std::byte> file, std::span<Page> pages,
+                     const Cancelled& cancelled);
+  // Optional. Is given a file that has no format's signature, and throws kUnsupportedFile if that
+  // is a variant of this format, so that the user learns more than "not an image".
+  void (*refuse_variant)(std::span<const std::byte> file) = nullptr;
+};
+
+struct FormatWriter {
+  // Is given only the pages, pixels and metadata that the format's row allows, and native metadata
+  // only of this format. It may overwrite the pixels.
+  Encoded (*encode)(std::span<const Page> pages, const EncodeOptions& options,
+                    const Cancelled& cancelled);
+  // Optional. Drops, with a warning, metadata that is within the row's limits but that this writer
+  // still cannot store.
+  void (*restrict_metadata)(Metadata& metadata, Warnings& warnings) = nullptr;
+};
+
+struct Codec {
+  const FormatInfo* format;
+  const FormatReader* reader;
+  const FormatWriter* writer;  // Null where the format is only read.
+};
+
+// Throws kInternal for raw pixels.
+const Codec& CodecOf(const FormatInfo& format);
+
+// FormatReader::decode for a format that has one page, from a function that decodes that page.
+template <Decoded (*DecodePage)(std::span<const std::byte>, ImageView, const Cancelled&)>
+Warnings DecodeOnlyPage(std::span<const std::byte> file, std::span<Page> pages,
+                        const Cancelled& cancelled) {
+  Decoded decoded = DecodePage(file, pages.front().pixels, cancelled);
+  pages.front().metadata = std::move(decoded.metadata);
+  return std::move(decoded.warnings);
+}
+
+// Describes a file of one page, whose channels are grey or RGB, with or without alpha.
+inline FileInfo OnePage(const Shape& shape, int orientation = 1) {
+  return {.pages = {{shape, ChannelLayout::Usual(shape.channels), orientation}}};
+}
+
+// Makes a CMYK page one of RGB, and leaves any other as it is.
+void DescribeAsRgb(PageInfo& page);
+
+// Adds to a decoder's metadata what the probe and the EXIF say.
+void CompleteMetadata(Metadata& metadata, const PageInfo& page);
+
+// Throws kInternal unless the caller's buffer has the shape that the decoder finds in the file.
+void CheckBuffer(ImageView pixels, const Shape& found);
+// The same, where the buffer may also be for a CMYK page as RGB. Returns whether it is.
+bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& found);
+
+void ThrowIfCancelled(const Cancelled& cancelled);
+
+// Warnings that several formats give.
+constexpr const char* kCmykWarning = "CMYK was converted to RGB, without a colour profile";
+constexpr const char* kAnimationWarning = "only the first frame of the animation was kept";
+
+}  // namespace sluice::codecs

@@ -1,0 +1,97 @@
+// Writes FITS without cfitsio, which rewrites cards, adds its own, and would hold the file a second
+// time.
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "codecs/codec_table.h"
+#include "codecs/fits/header.h"
+#include "codecs/support/file_view.h"
+#include "codecs/support/pixels.h"
+
+namespace sluice::codecs {
+namespace {
+
+constexpr int kUnsignedZero = 32768;
+
+std::size_t WholeBlocks(std::size_t bytes) {
+  return (bytes + kFitsBlockBytes - 1) / kFitsBlockBytes * kFitsBlockBytes;
+}
+
+std::string HeaderText(FitsHeader::Cards cards, const FitsHeader::Cards& kept) {
+  cards.insert(cards.end(), kept.begin(), kept.end());
+  cards.emplace_back("END");
+  std::string text;
+  for (std::string& card : cards) {
+    card.resize(kFitsCardBytes, ' ');
+    std::ranges::replace_if(card, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    text += card;
+  }
+  text.resize(WholeBlocks(text.size()), ' ');
+  return text;
+}
+
+FitsHeader::Cards LayoutCards(const Shape& shape, const Metadata& metadata) {
+  const bool extension = metadata.NativeAs<FitsHeader>().primary.has_value();
+  FitsHeader::Cards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
+  const auto add = [&](const std::string& keyword, auto value) {
+    cards.push_back(FitsCard(keyword, std::to_string(value)));
+  };
+  std::vector<int> axes{shape.width, shape.height};
+  axes.insert(axes.end(), metadata.channel_axes.begin(), metadata.channel_axes.end());
+  if (axes.size() == 2 && shape.channels > 1) axes.push_back(shape.channels);
+  const bool floats = shape.type == SampleType::kF32;
+  add("BITPIX", floats ? -32 : 8 * static_cast<int>(SampleBytes(shape.type)));
+  add("NAXIS", axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) add(std::format("NAXIS{}", i + 1), axes[i]);
+  if (extension) {
+    add("PCOUNT", 0);
+    add("GCOUNT", 1);
+  }
+  const int zero = shape.type == SampleType::kU16 ? kUnsignedZero : 0;
+  if (zero != 0) {
+    add("BSCALE", 1);
+    add("BZERO", zero);
+  }
+  if (metadata.nodata && !floats && std::abs(*metadata.nodata) <= 65535)
+    add("BLANK", std::lround(*metadata.nodata) - zero);
+  return cards;
+}
+
+Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/,
+                   const Cancelled& /*cancelled*/) {
+  const auto& [pixels, metadata] = pages.front();
+  const Shape& shape = pixels.shape;
+  if (shape.type == SampleType::kF32 && metadata.nodata) {
+    std::ranges::replace(std::span(reinterpret_cast<float*>(pixels.data), shape.samples()),
+                         *metadata.nodata, NAN);
+  }
+  const auto& native = metadata.NativeAs<FitsHeader>();
+  std::string header;
+  if (native.primary) {
+    header = HeaderText({FitsCard("SIMPLE", "T"), FitsCard("BITPIX", "8"), FitsCard("NAXIS", "0"),
+                         FitsCard("EXTEND", "T")},
+                        *native.primary);
+  }
+  header += HeaderText(LayoutCards(shape, metadata), native.cards);
+
+  std::vector<std::uint8_t> file = AsBytes(header);
+  file.resize(header.size() + WholeBlocks(shape.bytes()));
+  std::byte* samples = reinterpret_cast<std::byte*>(file.data()) + header.size();
+  const std::size_t sample_bytes = SampleBytes(shape.type);
+  for (int plane = 0; plane < shape.channels; ++plane) {
+    GatherChannel(pixels, plane, samples + plane * shape.pixels() * sample_bytes);
+  }
+  for (std::byte* sample = samples; sample < samples + shape.bytes(); sample += sample_bytes) {
+    std::reverse(sample, sample + sample_bytes);
+    if (shape.type == SampleType::kU16) *sample ^= std::byte{kUnsignedZero >> 8};
+  }
+  return {std::move(file), shape};
+}
+
+}  // namespace
+
+const FormatWriter kFitsWriter{EncodeFits};
+
+}  // namespace sluice::codecs

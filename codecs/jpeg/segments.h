@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codecs/metadata/metadata.h"
+
+// How metadata lies in a JPEG file: in application segments, each after a label.
+namespace sluice::codecs {
+
+constexpr std::uint8_t kJpegApp1 = 0xE1;
+constexpr std::uint8_t kJpegApp2 = 0xE2;
+
+constexpr std::string_view kXmpLabel{"http://ns.adobe.com/xap/1.0/\0", 29};
+constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
+
+// A whole segment: its marker, its length, and then `label` and `content`.
+std::string JpegSegment(std::uint8_t marker, std::string_view label, std::string_view content);
+
+// `file` begins with a JFIF or Adobe segment, and `metadata` is within the limits of JPEG's row in
+// the table of formats.
+void InsertJpegMetadata(const Metadata& metadata, std::vector<std::uint8_t>& file);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,111 @@
+// Calls libjpeg itself: OpenCV cannot write CMYK.
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <new>
+
+// jerror.h depends on the configuration that jpeglib.h brings.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "codecs/codec_table.h"
+#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/jpeg/segments.h"
+#include "codecs/metadata/transfer.h"
+#include "codecs/support/pixels.h"
+#include "sluice/status.h"
+
+namespace sluice::codecs {
+namespace {
+
+[[noreturn]] void ThrowJpegFailure(j_common_ptr jpeg) {
+  if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  jpeg->err->format_message(jpeg, message.data());
+  throw Error(Reason::kInternal,
+              std::string("libjpeg could not write the JPEG: ") + message.data());
+}
+
+// libjpeg's own destination in memory leaks its buffer on an error.
+struct JpegSink : jpeg_destination_mgr {
+  std::vector<std::uint8_t> file;
+
+  static boolean Grow(j_compress_ptr jpeg) {
+    constexpr std::size_t kStepBytes = 64 << 10;
+    auto& sink = *static_cast<JpegSink*>(jpeg->dest);
+    sink.file.resize(sink.file.size() + kStepBytes);
+    sink.next_output_byte = &sink.file[sink.file.size() - kStepBytes];
+    sink.free_in_buffer = kStepBytes;
+    return TRUE;
+  }
+};
+
+J_COLOR_SPACE ColourSpace(int channels) {
+  if (channels == 3) return JCS_RGB;
+  return channels == 1 ? JCS_GRAYSCALE : JCS_CMYK;
+}
+
+Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
+                   const Cancelled& cancelled) {
+  const auto& [pixels, metadata] = pages.front();
+  const Shape& shape = pixels.shape;
+  JpegSink sink{{.init_destination = [](j_compress_ptr jpeg) { JpegSink::Grow(jpeg); },
+                 .empty_output_buffer = JpegSink::Grow,
+                 .term_destination = [](j_compress_ptr /*jpeg*/) {}}};
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{};
+  jpeg.err = jpeg_std_error(&errors);
+  errors.error_exit = ThrowJpegFailure;
+  const std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> cleanup(
+      &jpeg, jpeg_destroy_compress);
+  jpeg_create_compress(&jpeg);
+  jpeg.dest = &sink;
+  jpeg.image_width = shape.width;
+  jpeg.image_height = shape.height;
+  jpeg.input_components = shape.channels;
+  jpeg.in_color_space = ColourSpace(shape.channels);
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, options.quality.value_or(kDefaultQuality), TRUE);
+  if (shape.channels == 3) {
+    jpeg.comp_info[0].h_samp_factor = options.subsampling == Subsampling::k444 ? 1 : 2;
+    jpeg.comp_info[0].v_samp_factor = options.subsampling == Subsampling::k420 ? 2 : 1;
+  }
+  if (shape.channels == 4) {
+    // Adobe's files store the light that an ink lets through.
+    std::transform(pixels.data, pixels.data + shape.bytes(), pixels.data, std::bit_not());
+    if (metadata.resolution) jpeg.write_JFIF_header = TRUE;
+  }
+  if (options.progressive) jpeg_simple_progression(&jpeg);
+
+  jpeg_start_compress(&jpeg, TRUE);
+  for (int y = 0; y < shape.height; ++y) {
+    ThrowIfCancelled(cancelled);
+    auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * RowBytes(shape));
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  sink.file.resize(sink.file.size() - sink.free_in_buffer);
+  InsertJpegMetadata(metadata, sink.file);
+  return {std::move(sink.file), shape};
+}
+
+}  // namespace
+
+const FormatWriter kJpegWriter{EncodeJpeg};
+
+std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+                                      const Strip& strip,
+                                      const std::function<std::vector<std::uint8_t>()>& compress) {
+  Encoded encoded{.shape = shape};
+  const Transferred transferred = TransferMetadata(
+      metadata, shape, {.format = Format::kJpeg, .strip = strip}, encoded.warnings);
+  if (transferred.turn_from != 1) return std::nullopt;
+  encoded.bytes = compress();
+  InsertJpegMetadata(transferred.metadata, encoded.bytes);
+  return encoded;
+}
+
+}  // namespace sluice::codecs

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+// The header of an ICC colour profile.
+namespace sluice::codecs {
+
+// The colours that a profile is for: 1 for grey, 3 for RGB, 4 for CMYK. Nothing where it is for
+// another colour space, or is cut short.
+std::optional<int> ProfileColours(std::span<const std::uint8_t> icc);
+
+// "grey", "RGB" or "CMYK".
+std::string_view ColoursName(int colours);
+
+// For a profile that has ProfileColours: whether it has just the length that its header states, and
+// the padding that its version prescribes.
+bool ProfileHasExactLength(std::span<const std::uint8_t> icc);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "codecs/support/warnings.h"
+#include "common/plan/channel_layout.h"
+#include "sluice/recipe.h"
+
+namespace sluice::codecs {
+
+// Pixels an inch, across and down. Unless it is absolute, only the ratio of the two has a meaning.
+struct Resolution {
+  double x = 0;
+  double y = 0;
+  bool absolute = true;
+
+  static constexpr double kMetresInInch = 0.0254;
+  static Resolution PerMetre(double across, double down) {
+    return {across * kMetresInInch, down * kMetresInInch};
+  }
+  // `x` or `y` as whole pixels a metre.
+  static std::uint32_t InMetres(double density) {
+    return static_cast<std::uint32_t>(std::lround(std::clamp(density / kMetresInInch, 1.0, 2e9)));
+  }
+};
+
+// A change of size.
+struct Resizing {
+  Shape from;
+  Shape to;
+
+  [[nodiscard]] bool changes() const { return from.width != to.width || from.height != to.height; }
+  // A new pixel's width and height, in old pixels.
+  [[nodiscard]] double x() const { return static_cast<double>(from.width) / to.width; }
+  [[nodiscard]] double y() const { return static_cast<double>(from.height) / to.height; }
+};
+
+// The metadata of a page that only a file of its own format can hold, such as a FITS header. A
+// format that has any defines a subclass in its folder.
+class NativeMetadata {
+ public:
+  virtual ~NativeMetadata() = default;
+
+  [[nodiscard]] virtual const FormatInfo& format() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<NativeMetadata> Clone() const = 0;
+  // About what it holds in memory.
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
+
+  // Removes the parts that belong with what the user asked to strip.
+  virtual void Remove(const Strip& strip) = 0;
+  // For a result in the same format: makes every part true of it, or warns of the part.
+  virtual void Follow(const Resizing& resizing, Warnings& warnings) = 0;
+  // The same, where the result is then turned upright as well.
+  virtual void FollowTurn(Warnings& warnings) = 0;
+  // For a result in another format: warns of each part that a user would miss.
+  virtual void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const = 0;
+};
+
+// All that a page of a file says besides its pixels. Raw pixels have the empty one.
+struct Metadata {
+  std::vector<std::uint8_t> exif;
+  std::vector<std::uint8_t> icc;
+  std::vector<std::uint8_t> xmp;
+  int orientation = 1;          // As EXIF numbers it.
+  bool lossless = false;        // The file was. A format that can be either then stays lossless.
+  std::optional<Shape> source;  // The pixels that all this describes.
+  std::optional<ChannelLayout> layout;
+  // The axes of an array or a cube besides height and width. Their product is the channels.
+  std::vector<int> channel_axes;
+  std::optional<Resolution> resolution;
+  std::optional<float> nodata;
+  std::shared_ptr<const NativeMetadata> native;  // May be null.
+
+  // About what it holds in memory.
+  [[nodiscard]] std::size_t bytes() const {
+    return exif.size() + icc.size() + xmp.size() + (native ? native->bytes() : 0);
+  }
+  [[nodiscard]] ChannelLayout LayoutOf(const Shape& shape) const {
+    return layout.value_or(ChannelLayout::Usual(shape.channels));
+  }
+  // The native part if it is a `Native`, or else an empty one.
+  template <class Native>
+  [[nodiscard]] const Native& NativeAs() const {
+    static const Native none;
+    const auto* found = dynamic_cast<const Native*>(native.get());
+    return found != nullptr ? *found : none;
+  }
+};
+
+// What decoding one page gives besides its pixels.
+struct Decoded {
+  Metadata metadata;
+  Warnings warnings;
+};
+
+}  // namespace sluice::codecs

@@ -1,0 +1,101 @@
+#include "codecs/metadata/transfer.h"
+
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include "codecs/codec.h"
+#include "codecs/metadata/exif.h"
+#include "codecs/metadata/icc.h"
+#include "codecs/metadata/xmp.h"
+
+namespace sluice::codecs {
+namespace {
+
+void DropWhatDoesNotFit(Metadata& metadata, const FormatInfo& format, Warnings& warnings) {
+  const auto limit = [&](std::vector<std::uint8_t>& block, std::size_t most, const char* name) {
+    if (block.size() <= most) return;
+    warnings.push_back(
+        most == 0 ? NotWritten(name, format)
+                  : std::format("the {} was dropped: it is too large for {}", name, format.title));
+    block.clear();
+  };
+  limit(metadata.exif, format.output->max_exif_bytes, "EXIF");
+  limit(metadata.icc, format.output->max_icc_bytes, "ICC profile");
+  limit(metadata.xmp, format.output->max_xmp_bytes, "XMP");
+}
+
+// The colours that a viewer will find in the file: 1, 3 or 4.
+int DisplayedColours(const Shape& shape, const ChannelLayout& layout, const OutputInfo& output) {
+  if (layout.cmyk()) return 4;
+  const bool shown_as_rgb = !output.grey || (shape.channels >= 3 && !output.extra_channels);
+  return shown_as_rgb ? 3 : layout.colours;
+}
+
+// Viewers ignore a profile that is broken, or is for other colours than the file's.
+void DropUnfitProfile(Metadata& metadata, const Shape& shape, const OutputInfo& output,
+                      Warnings& warnings) {
+  const int colours = DisplayedColours(shape, metadata.LayoutOf(shape), output);
+  if (metadata.icc.empty() || ProfileColours(metadata.icc) == colours) return;
+  warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
+                                 ColoursName(colours)));
+  metadata.icc.clear();
+}
+
+// Programs write these resolutions where nobody chose one, so their loss needs no warning.
+bool IsDefault(const Resolution& resolution) {
+  const double rounded = std::round(resolution.x);
+  return resolution.x == resolution.y && (!resolution.absolute || rounded == 72 || rounded == 96);
+}
+
+// Null where the result is in another format.
+std::unique_ptr<NativeMetadata> TransferNative(const NativeMetadata& source,
+                                               const Resizing& resizing, bool turned,
+                                               const EncodeOptions& options, Warnings& warnings) {
+  std::unique_ptr<NativeMetadata> native = source.Clone();
+  native->Remove(options.strip);
+  if (const FormatInfo& format = InfoOf(options.format); &native->format() != &format) {
+    native->WarnOfLoss(format, warnings);
+    return nullptr;
+  }
+  native->Follow(resizing, warnings);
+  if (turned) native->FollowTurn(warnings);
+  return native;
+}
+
+}  // namespace
+
+Transferred TransferMetadata(Metadata metadata, const Shape& shape, const EncodeOptions& options,
+                             Warnings& warnings) {
+  const FormatInfo& format = InfoOf(options.format);
+  Warnings found;
+  if (options.strip.exif) metadata.exif.clear();
+  if (options.strip.xmp) metadata.xmp.clear();
+  if (options.strip.icc) metadata.icc.clear();
+
+  const Resizing resizing{metadata.source.value_or(shape), shape};
+  UpdateExif(metadata.exif, resizing);
+  UpdateXmp(metadata.xmp, resizing);
+
+  DropWhatDoesNotFit(metadata, format, found);
+  DropUnfitProfile(metadata, shape, *format.output, found);
+  if (const auto restrict = CodecOf(format).writer->restrict_metadata) restrict(metadata, found);
+  if (metadata.resolution && !format.output->resolution && !IsDefault(*metadata.resolution) &&
+      !ExifResolution(metadata.exif)) {
+    found.push_back(NotWritten("resolution", format));
+  }
+
+  const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
+  const int turn_from = metadata.orientation == 1 ? displayed : 1;
+  if (turn_from != 1) MarkXmpUpright(metadata.xmp);
+  if (turn_from >= 5 && metadata.resolution) {
+    std::swap(metadata.resolution->x, metadata.resolution->y);
+  }
+  if (metadata.native) {
+    metadata.native = TransferNative(*metadata.native, resizing, turn_from != 1, options, found);
+  }
+  for (const std::string& warning : found) WarnOnce(warnings, warning);
+  return {std::move(metadata), turn_from};
+}
+
+}  // namespace sluice::codecs

@@ -1,0 +1,167 @@
+#include "codecs/support/pixels.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+namespace sluice::codecs {
+namespace {
+
+template <class Sample>
+void SwapRedAndBlueAs(ImageView pixels) {
+  auto* pixel = reinterpret_cast<Sample*>(pixels.data);
+  for (std::size_t left = pixels.shape.pixels(); left > 0; --left) {
+    std::swap(pixel[0], pixel[2]);
+    pixel += pixels.shape.channels;
+  }
+}
+
+template <class Sample>
+void LayOverWhiteAs(ImageView pixels) {
+  constexpr std::uint32_t kWhite = std::numeric_limits<Sample>::max();
+  const int colours = pixels.shape.channels - 1;
+  auto* out = reinterpret_cast<Sample*>(pixels.data);
+  const Sample* in = out;
+  for (std::size_t left = pixels.shape.pixels(); left > 0; --left, in += colours + 1) {
+    const std::uint32_t alpha = in[colours];
+    for (int c = 0; c < colours; ++c) {
+      *out++ = static_cast<Sample>(kWhite - ((kWhite - in[c]) * alpha + kWhite / 2) / kWhite);
+    }
+  }
+}
+
+// Calls `visit` with each colour, its alpha, and the alpha of an opaque pixel.
+template <class Visit>
+void ForEachColour(ImageView pixels, int colours, Visit visit) {
+  const auto as = [&]<class Sample>(Sample opaque) {
+    const int channels = pixels.shape.channels;
+    auto* pixel = reinterpret_cast<Sample*>(pixels.data);
+    for (std::size_t left = pixels.shape.pixels(); left > 0; --left, pixel += channels) {
+      for (int c = 0; c < colours; ++c) visit(pixel[c], pixel[channels - 1], opaque);
+    }
+  };
+  if (pixels.shape.type == SampleType::kU8) as(std::uint8_t{255});
+  if (pixels.shape.type == SampleType::kU16) as(std::uint16_t{65535});
+  if (pixels.shape.type == SampleType::kF32) as(1.0F);
+}
+
+template <class Sample>
+Sample Scaled(Sample value, Sample above, Sample below) {
+  if constexpr (std::is_integral_v<Sample>) {
+    return static_cast<Sample>((std::uint32_t{value} * above + below / 2) / below);
+  } else {
+    return value * above / below;
+  }
+}
+
+template <class Sample>
+void CmykToRgbAs(ConstImageView inks, Sample* out) {
+  constexpr Sample kFull = std::numeric_limits<Sample>::max();
+  const auto* in = reinterpret_cast<const Sample*>(inks.data);
+  for (std::size_t left = inks.shape.pixels(); left > 0; --left, in += inks.shape.channels) {
+    for (int c = 0; c < 3; ++c) *out++ = Scaled<Sample>(kFull - in[c], kFull - in[3], kFull);
+    out = std::copy(in + 4, in + inks.shape.channels, out);
+  }
+}
+
+}  // namespace
+
+void MultiplyByAlpha(ImageView pixels, int colours) {
+  ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {
+    colour = Scaled(colour, alpha, opaque);
+  });
+}
+
+bool DivideByAlpha(ImageView pixels, int colours) {
+  const bool floats = pixels.shape.type == SampleType::kF32;
+  bool sound = true;
+  ForEachColour(pixels, colours, [&](auto colour, auto alpha, auto /*opaque*/) {
+    sound &= colour <= alpha || (floats && alpha != 0);
+  });
+  if (!sound) return false;
+  ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {
+    if (alpha != 0) colour = Scaled(colour, opaque, alpha);
+  });
+  return true;
+}
+
+void CmykToRgb(ConstImageView inks, std::byte* out) {
+  if (inks.shape.type == SampleType::kU8)
+    return CmykToRgbAs(inks, reinterpret_cast<std::uint8_t*>(out));
+  CmykToRgbAs(inks, reinterpret_cast<std::uint16_t*>(out));
+}
+
+void GatherChannel(ConstImageView pixels, int channel, std::byte* out) {
+  const std::size_t bytes = SampleBytes(pixels.shape.type);
+  for (std::size_t i = 0; i < pixels.shape.pixels(); ++i) {
+    std::memcpy(out + i * bytes, pixels.data + i * PixelBytes(pixels.shape) + channel * bytes,
+                bytes);
+  }
+}
+
+void SwapRedAndBlue(ImageView pixels) {
+  if (IsGrey(pixels.shape)) return;
+  switch (pixels.shape.type) {
+    case SampleType::kU8:
+      return SwapRedAndBlueAs<std::uint8_t>(pixels);
+    case SampleType::kU16:
+    case SampleType::kI16:
+      return SwapRedAndBlueAs<std::uint16_t>(pixels);
+    case SampleType::kF32:
+      return SwapRedAndBlueAs<float>(pixels);
+  }
+}
+
+ImageView LayOverWhite(ImageView pixels) {
+  if (pixels.shape.type == SampleType::kU8) {
+    LayOverWhiteAs<std::uint8_t>(pixels);
+  } else {
+    LayOverWhiteAs<std::uint16_t>(pixels);
+  }
+  --pixels.shape.channels;
+  return pixels;
+}
+
+ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage) {
+  const Shape shape{pixels.shape.width, pixels.shape.height, 4, SampleType::kU8};
+  storage.resize(shape.bytes());
+  for (std::size_t i = 0; i < shape.pixels(); ++i) {
+    std::fill_n(&storage[4 * i], 3, pixels.data[2 * i]);
+    storage[4 * i + 3] = pixels.data[2 * i + 1];
+  }
+  return {storage.data(), shape};
+}
+
+ImageView TurnUpright(ImageView pixels, int orientation) {
+  const Shape& stored = pixels.shape;
+  const std::vector original(pixels.data, pixels.data + stored.bytes());
+  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool from_bottom =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const auto pixel_bytes = static_cast<std::ptrdiff_t>(PixelBytes(stored));
+  const auto row_bytes = static_cast<std::ptrdiff_t>(RowBytes(stored));
+
+  // Where the upright picture's first pixel is stored, and the steps to its neighbours.
+  const std::byte* corner = original.data() + (from_right ? row_bytes - pixel_bytes : 0) +
+                            (from_bottom ? (stored.height - 1) * row_bytes : 0);
+  std::ptrdiff_t across = from_right ? -pixel_bytes : pixel_bytes;
+  std::ptrdiff_t down = from_bottom ? -row_bytes : row_bytes;
+  Shape upright = stored;
+  if (orientation >= 5) {
+    std::swap(across, down);
+    std::swap(upright.width, upright.height);
+  }
+
+  std::byte* out = pixels.data;
+  for (int y = 0; y < upright.height; ++y) {
+    for (int x = 0; x < upright.width; ++x, out += pixel_bytes) {
+      std::memcpy(out, corner + (y * down + x * across), pixel_bytes);
+    }
+  }
+  return {pixels.data, upright};
+}
+
+}  // namespace sluice::codecs

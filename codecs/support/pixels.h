@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "sluice/image.h"
+
+// Rearrangements of pixels that a format forces.
+namespace sluice::codecs {
+
+constexpr bool HasAlpha(const Shape& shape) { return shape.channels == 2 || shape.channels == 4; }
+constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
+constexpr std::size_t PixelBytes(const Shape& shape) {
+  return shape.channels * SampleBytes(shape.type);
+}
+constexpr std::size_t RowBytes(const Shape& shape) { return shape.width * PixelBytes(shape); }
+
+// Between RGB and BGR, in place. Leaves grey as it is.
+void SwapRedAndBlue(ImageView pixels);
+
+// Blends the colours with white and removes alpha, in place. For u8 and u16.
+ImageView LayOverWhite(ImageView pixels);
+
+// Premultiplies the first `colours` channels by the last, in place. For u8, u16 and f32.
+void MultiplyByAlpha(ImageView pixels, int colours);
+// Its inverse. Where a colour is more than its alpha allows, changes nothing and returns false.
+bool DivideByAlpha(ImageView pixels, int colours);
+
+// Converts without a profile. `out` has a channel less, and extra channels stay as they are. For u8
+// and u16.
+void CmykToRgb(ConstImageView inks, std::byte* out);
+
+// Copies the samples of one channel, one after another.
+void GatherChannel(ConstImageView pixels, int channel, std::byte* out);
+
+// Repeats the grey as three colours, and returns a view of `storage`. For u8.
+ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage);
+
+// Rearranges the pixels, in place, as a viewer shows them under this EXIF `orientation`.
+ImageView TurnUpright(ImageView pixels, int orientation);
+
+}  // namespace sluice::codecs

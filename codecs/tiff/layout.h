@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "codecs/tiff/file.h"
+#include "common/formats/stored_sample.h"
+#include "sluice/image.h"
+
+namespace sluice::codecs {
+
+// How a page of a TIFF stores its picture. A block is a strip or a tile.
+struct TiffLayout {
+  Shape shape;  // Once decoded.
+  ChannelLayout channel_layout;
+  bool premultiplied = false;
+  bool lossy = false;
+  int photometric = 0;
+  int samples = 1;  // In a pixel.
+  int bits = 0;
+  StoredSample sample;   // Of whole bytes: fewer bits are unpacked to this.
+  bool indexed = false;  // Samples are looked up: a palette, under 8 bits, or 0 for white.
+  int planes = 1;
+  bool tiled = false;
+  std::size_t block_width = 0;
+  std::size_t block_height = 0;
+
+  // In all the blocks, which may reach past the picture.
+  [[nodiscard]] std::size_t CoveredSamples() const;
+};
+
+// Of the current directory. Throws kUnsupportedFile for whatever DecodeTiff would not read right.
+TiffLayout ReadTiffLayout(const TiffFile& tiff);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,228 @@
+#include "codecs/tiff/tags.h"
+
+#include <tiff.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include "codecs/metadata/exif.h"
+#include "codecs/metadata/markup.h"
+#include "codecs/support/file_view.h"
+#include "codecs/tiff/description.h"
+#include "common/base/text.h"
+#include "common/formats/format_table.h"
+#include "common/formats/stored_sample.h"
+
+namespace sluice::codecs {
+namespace {
+
+constexpr std::uint16_t kPixelScale = 33550;
+constexpr std::uint16_t kTiePoints = 33922;
+constexpr std::uint16_t kTransformation = 34264;
+constexpr std::uint16_t kGeoKeys = 34735;
+constexpr std::uint16_t kGeoDoubles = 34736;
+constexpr std::uint16_t kGeoText = 34737;
+constexpr std::uint16_t kStkPlanes = 33629;
+
+constexpr auto kGeoTags =
+    std::to_array<std::uint16_t>({kPixelScale, kTiePoints, kTransformation, kGeoKeys, kGeoDoubles,
+                                  kGeoText, TIFFTAG_RPCCOEFFICIENT});
+
+constexpr auto kOtherKeptTags = std::to_array<std::uint16_t>(
+    {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_PAGENAME,
+     TIFFTAG_PAGENUMBER, TIFFTAG_EXTRASAMPLES, TIFFTAG_RICHTIFFIPTC, TIFFTAG_GDAL_METADATA,
+     TIFFTAG_GDAL_NODATA});
+
+// How the pixels are stored, and their extremes. A result has its own.
+bool IsStorage(std::uint16_t code) {
+  constexpr auto kRanges =
+      std::to_array<std::pair<int, int>>({{TIFFTAG_SUBFILETYPE, TIFFTAG_FILLORDER},
+                                          {TIFFTAG_STRIPOFFSETS, TIFFTAG_PLANARCONFIG},
+                                          {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
+                                          {TIFFTAG_GROUP3OPTIONS, TIFFTAG_GROUP4OPTIONS},
+                                          {TIFFTAG_PREDICTOR, TIFFTAG_CONSECUTIVEBADFAXLINES},
+                                          {TIFFTAG_INKSET, TIFFTAG_INKSET},
+                                          {TIFFTAG_SAMPLEFORMAT, TIFFTAG_SMAXSAMPLEVALUE},
+                                          {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES},
+                                          {TIFFTAG_JPEGPROC, TIFFTAG_REFERENCEBLACKWHITE},
+                                          {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH}});
+  return std::ranges::any_of(
+      kRanges, [&](auto range) { return code >= range.first && code <= range.second; });
+}
+
+bool IsGeoTag(const Directory::value_type& entry) {
+  return std::ranges::count(kGeoTags, entry.first) > 0;
+}
+
+// Whether raster coordinates name the centres of pixels, not their corners.
+bool PixelIsPoint(const Directory& tags) {
+  constexpr double kRasterTypeKey = 1025;
+  if (!tags.contains(kGeoKeys)) return false;
+  const Tag& keys = tags.at(kGeoKeys);
+  for (std::size_t i = 4; i < keys.count(); i += 4) {
+    if (keys.Number(i) == kRasterTypeKey) return keys.Number(i + 3) == 2;
+  }
+  return false;
+}
+
+void ResizeGeoTransform(Directory& tags, const Resizing& resizing) {
+  const double centre = PixelIsPoint(tags) ? 0.5 : 0;
+  const std::array steps{resizing.x(), resizing.y()};
+  const auto edit = [&](std::uint16_t code, std::size_t least, auto change) {
+    if (!tags.contains(code) || tags[code].type != TIFF_DOUBLE || tags[code].count() < least)
+      return;
+    std::vector<double> values = tags[code].Numbers();
+    for (const int axis : {0, 1}) change(values, axis, steps.at(axis));
+    tags[code] = Tag::Doubles(values);
+  };
+  edit(kPixelScale, 2, [](auto& scale, int axis, double step) { scale[axis] *= step; });
+  edit(kTiePoints, 6, [&](auto& points, int axis, double step) {
+    for (std::size_t i = axis; i < points.size(); i += 6)
+      points[i] = (points[i] + centre) / step - centre;
+  });
+  edit(kTransformation, 16, [&](auto& matrix, int axis, double step) {
+    for (const int row : {0, 4, 8}) {
+      matrix[row + 3] += matrix[row + axis] * centre * (step - 1);
+      matrix[row + axis] *= step;
+    }
+  });
+}
+
+}  // namespace
+
+std::optional<float> NodataIn(const Directory& page) {
+  const std::string text(Trim(TextIn(page, TIFFTAG_GDAL_NODATA)));
+  double value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{})
+    return std::nullopt;
+  return ToFloat(value);
+}
+
+void CheckNoHiddenPages(const Directory& first, std::size_t pages) {
+  const bool stk = first.contains(kStkPlanes) && first.at(kStkPlanes).count() > 1;
+  if (pages == 1 && (stk || DescribesSeveralPlanes(TextIn(first, TIFFTAG_IMAGEDESCRIPTION)))) {
+    throw Unsupported(formats::kTiff,
+                      "a whole stack in one page, as in STK and ImageJ's largest files,");
+  }
+}
+
+Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
+  Decoded decoded;
+  auto& [metadata, warnings] = decoded;
+  Directory page = file.Read(offset);
+  metadata.resolution = ResolutionIn(page);
+  metadata.icc = AsBytes(page[TIFFTAG_ICCPROFILE].bytes);
+  metadata.xmp = AsBytes(page[TIFFTAG_XMLPACKET].bytes);
+  page.erase(TIFFTAG_ICCPROFILE);
+  page.erase(TIFFTAG_XMLPACKET);
+  if (page.erase(TIFFTAG_SUBIFD) > 0) warnings.emplace_back("the TIFF's overviews were dropped");
+  const std::string description = TextIn(page, TIFFTAG_IMAGEDESCRIPTION);
+  native.calibrated = IsImageJ(description) || IsOme(description);
+  if (native.calibrated || IsShaped(description)) {
+    native.tags.insert(page.extract(TIFFTAG_IMAGEDESCRIPTION));
+  }
+  metadata.exif = TakeExif(file, page, warnings);
+
+  constexpr std::size_t kMostNamed = 20;
+  std::vector<std::string> lost;
+  for (auto& entry : page) {
+    if (IsGeoTag(entry) || std::ranges::count(kOtherKeptTags, entry.first) > 0) {
+      native.tags.insert(std::move(entry));
+    } else if (!IsStorage(entry.first) && lost.size() < kMostNamed) {
+      lost.push_back(std::to_string(entry.first));
+    }
+  }
+  if (!lost.empty()) warnings.push_back("these TIFF tags were dropped: " + Join(lost));
+  if (file.left_out())
+    warnings.emplace_back("some of the TIFF's tags are damaged and were dropped");
+  return decoded;
+}
+
+const FormatInfo& TiffTags::format() const { return formats::kTiff; }
+
+std::size_t TiffTags::bytes() const {
+  constexpr std::size_t kEntryBytes = 128;  // A tag without its values.
+  std::size_t sum = 0;
+  for (const auto& [code, tag] : tags) sum += kEntryBytes + tag.bytes.size();
+  return sum;
+}
+
+void TiffTags::Remove(const Strip& strip) {
+  if (strip.exif) tags.erase(TIFFTAG_RICHTIFFIPTC);
+}
+
+void TiffTags::Follow(const Resizing& resizing, Warnings& warnings) {
+  // In another type, the value of an opaque alpha may differ.
+  if (resizing.from.type != resizing.to.type && std::exchange(premultiplied, false)) {
+    tags.erase(TIFFTAG_EXTRASAMPLES);
+  }
+  if (tags.contains(TIFFTAG_GDAL_METADATA)) {
+    std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA);
+    EraseBetween(xml, "<Item name=\"STATISTICS_", "</Item>");
+    tags[TIFFTAG_GDAL_METADATA] = Tag::Text(xml);
+  }
+  if (std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION); !text.empty()) {
+    RefreshDescription(text, resizing, warnings);
+    tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
+  }
+  if (!resizing.changes()) return;
+  if (calibrated && ResolutionIn(tags)) {
+    tags[TIFFTAG_XRESOLUTION] = Tag::Fraction(tags[TIFFTAG_XRESOLUTION].Number() / resizing.x());
+    tags[TIFFTAG_YRESOLUTION] = Tag::Fraction(tags[TIFFTAG_YRESOLUTION].Number() / resizing.y());
+  }
+  ResizeGeoTransform(tags, resizing);
+  if (tags.erase(TIFFTAG_RPCCOEFFICIENT) > 0) {
+    warnings.emplace_back("the RPC camera model was dropped: it does not fit the new size");
+  }
+}
+
+void TiffTags::FollowTurn(Warnings& warnings) {
+  tags.erase(TIFFTAG_XRESOLUTION);
+  tags.erase(TIFFTAG_YRESOLUTION);
+  if (std::erase_if(tags, IsGeoTag) + tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
+    warnings.emplace_back(
+        "the TIFF's georeferencing or description of its axes was dropped: the picture was turned");
+  }
+}
+
+void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
+  const auto warn = [&](bool present, std::string_view what) {
+    if (present) warnings.push_back(NotWritten(what, written));
+  };
+  const std::string description = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION);
+  const bool only_shape = IsShaped(description) && description.find(']') + 2 == description.size();
+  warn(!description.empty() && !only_shape, "TIFF's description");
+  warn(std::ranges::any_of(tags, IsGeoTag), "GeoTIFF georeferencing");
+  warn(tags.contains(TIFFTAG_GDAL_METADATA), "GDAL metadata");
+  warn(tags.contains(TIFFTAG_GDAL_NODATA) && !written.output->states_nodata, "no-data value");
+  warn(tags.contains(TIFFTAG_RICHTIFFIPTC), "IPTC");
+  warn(tags.contains(TIFFTAG_PAGENAME), "page's name");
+}
+
+void PutTiffTags(const Metadata& metadata, TagWriter& file, Directory& page) {
+  Directory own = metadata.NativeAs<TiffTags>().tags;
+  // The file's own spelling stays, as programs compare it with the samples in double precision.
+  if (NodataIn(own) != metadata.nodata) own.erase(TIFFTAG_GDAL_NODATA);
+  if (metadata.nodata) {
+    own.emplace(TIFFTAG_GDAL_NODATA,
+                Tag::Text(std::format("{}", static_cast<double>(*metadata.nodata))));
+  }
+  if (const auto& resolution = metadata.resolution; resolution && !ResolutionIn(own)) {
+    own[TIFFTAG_XRESOLUTION] = Tag::Fraction(resolution->x);
+    own[TIFFTAG_YRESOLUTION] = Tag::Fraction(resolution->y);
+    const std::uint64_t unit = resolution->absolute ? RESUNIT_INCH : RESUNIT_NONE;
+    own[TIFFTAG_RESOLUTIONUNIT] = Tag::Integers(TIFF_SHORT, {unit});
+  }
+  if (!metadata.icc.empty())
+    own[TIFFTAG_ICCPROFILE] = {TIFF_UNDEFINED, std::string(AsText(metadata.icc))};
+  if (!metadata.xmp.empty())
+    own[TIFFTAG_XMLPACKET] = {TIFF_BYTE, std::string(AsText(metadata.xmp))};
+  page.merge(own);
+  PutExif(metadata.exif, file, page);
+}
+
+}  // namespace sluice::codecs

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "codecs/metadata/metadata.h"
+#include "codecs/metadata/tags.h"
+
+// A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
+namespace sluice::codecs {
+
+// The native metadata of a TIFF's page.
+struct TiffTags final : NativeMetadata {
+  Directory tags;
+  bool planar = false;         // Each channel is stored apart.
+  bool premultiplied = false;  // In the file. The decoded pixels are not.
+  bool calibrated = false;     // The resolution is a specimen's scale, not a size to print at.
+
+  [[nodiscard]] const FormatInfo& format() const override;
+  [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
+    return std::make_unique<TiffTags>(*this);
+  }
+  [[nodiscard]] std::size_t bytes() const override;
+  void Remove(const Strip& strip) override;
+  void Follow(const Resizing& resizing, Warnings& warnings) override;
+  void FollowTurn(Warnings& warnings) override;
+  void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
+};
+
+std::optional<float> NodataIn(const Directory& page);
+// Throws kUnsupportedFile where the first page stands for more planes than there are pages.
+void CheckNoHiddenPages(const Directory& first, std::size_t pages);
+
+// Reads the directory at `offset`. The tags that only a TIFF can hold go into `native`.
+Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native);
+
+// Adds `metadata` to the tags that `page` has.
+void PutTiffTags(const Metadata& metadata, TagWriter& file, Directory& page);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "common/plan/channel_layout.h"
+#include "sluice/image.h"
+
+// Whether a format can hold a result, by the table of formats alone. Each check throws
+// kFormatCannotHold, and suggests the settings that would do.
+namespace sluice {
+
+// The sample type of a result in `format`: `asked` if given, else the input's, or u8 for u16 where
+// the format has no u16. The format may still be unable to hold it.
+SampleType StoredType(Format format, SampleType input, std::optional<SampleType> asked);
+
+// These two need no image, so they can refuse a request before any work.
+void CheckFormatHoldsType(Format format, SampleType type);
+void CheckFormatHoldsPages(Format format, std::size_t pages);
+
+// Checks the type, channels and size of one page of a result. Alpha counts as held where the
+// encoder can lay the picture over white, and three channels of any meaning are shown as RGB.
+void CheckFormatHolds(Format format, const Shape& result, const ChannelLayout& layout);
+
+}  // namespace sluice
