@@ -22,10 +22,9 @@ void DescribeAsRgb(PageInfo& page) {
 }
 
 void CompleteMetadata(Metadata& metadata, const PageInfo& page) {
-  metadata.source = page.shape;
   metadata.layout = page.layout;
   metadata.nodata = page.nodata;
-  metadata.orientation = ExifOrientation(metadata.exif);
+  metadata.orientation = page.orientation;
   const Resolution stated = metadata.resolution.value_or(Resolution{});
   const bool says_something =
       stated.x > 0 && stated.y > 0 && (stated.absolute || stated.x != stated.y);

@@ -10,6 +10,7 @@
 #include "codecs/metadata/metadata.h"
 #include "common/formats/capabilities.h"
 #include "common/formats/format_info.h"
+#include "common/plan/image_change.h"
 #include "sluice/recipe.h"
 
 // File bytes to pixels and metadata, and back. A file has one or more pages, and colour is in RGB
@@ -77,9 +78,15 @@ struct Encoded {
   Warnings warnings;
 };
 
+struct ResultPage {
+  ImageView pixels;    // Of the shape `change.to`, and the layout `change.layout`.
+  Metadata metadata;   // As Decode gave it, but with the result's no-data value.
+  ImageChange change;  // What was done to the decoded page.
+};
+
 // Writes one or more pages as a file, with as much of their metadata as is still true and fits. May
 // overwrite the pixels. Throws as CheckFormatHolds and CheckFormatHoldsPages.
-Encoded Encode(std::span<const Page> pages, const EncodeOptions& options,
+Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
                const Cancelled& cancelled = {});
 
 // About the most that Decode or Encode allocates for a page of this shape, the file included.

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <format>
 
 #include "codecs/codec.h"
@@ -11,26 +10,37 @@
 namespace sluice::codecs {
 namespace {
 
-// Makes a page what its format's writer takes. The pixels stay in their buffer.
-Page PrepareForWriter(Page page, const EncodeOptions& options, Warnings& warnings) {
-  const FormatInfo& format = InfoOf(options.format);
-  auto& [pixels, metadata] = page;
-  const ChannelLayout layout = metadata.LayoutOf(pixels.shape);
-  CheckFormatHolds(options.format, pixels.shape, layout);
-  if (layout.alpha && !format.output->alpha) {
-    pixels = LayOverWhite(pixels);
-    metadata.layout.reset();
-    WarnOnce(warnings,
-             std::format("{} has no alpha, so the picture was laid over white", format.title));
+// The caller's change, and then the loss of alpha where the format has none.
+PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
+  PageChange change{page.change, page.metadata.LayoutOf(page.change.from)};
+  if (page.pixels.shape != change.to) {
+    throw Error(Reason::kInternal, "the pixels do not have the shape that their change ends in");
   }
-  Transferred transferred = TransferMetadata(std::move(metadata), pixels.shape, options, warnings);
+  CheckFormatHolds(output.format, change.to, change.layout);
+  if (change.layout.alpha && !output.alpha) {
+    change.layout.alpha = false;
+    --change.to.channels;
+  }
+  return change;
+}
+
+// Makes a page what its format's writer takes. The pixels stay in their buffer.
+Page PrepareForWriter(const ResultPage& page, const PageChange& change,
+                      const EncodeOptions& options, Warnings& warnings) {
+  ImageView pixels = page.pixels;
+  if (page.change.layout.alpha && !change.layout.alpha) {
+    pixels = LayOverWhite(pixels);
+    WarnOnce(warnings, std::format("{} has no alpha, so the picture was laid over white",
+                                   InfoOf(options.format).title));
+  }
+  Transferred transferred = TransferMetadata(page.metadata, change, options, warnings);
   if (transferred.turn_from != 1) pixels = TurnUpright(pixels, transferred.turn_from);
   return {pixels, std::move(transferred.metadata)};
 }
 
 }  // namespace
 
-Encoded Encode(std::span<const Page> pages, const EncodeOptions& options,
+Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
                const Cancelled& cancelled) {
   if (pages.empty()) throw Error(Reason::kInternal, "there are no pages to encode");
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
@@ -39,12 +49,18 @@ Encoded Encode(std::span<const Page> pages, const EncodeOptions& options,
   CheckFormatHoldsPages(options.format, pages.size());
   const FormatWriter& writer = *CodecOf(InfoOf(options.format)).writer;
 
+  std::vector<PageChange> changes;
+  changes.reserve(pages.size());
+  for (const ResultPage& page : pages)
+    changes.push_back(ChangeToWritten(page, OutputOf(options.format)));
+  changes.front().all_pages = &changes;
+
   Warnings warnings;
   std::vector<Page> prepared;
   prepared.reserve(pages.size());
-  for (const Page& page : pages) {
+  for (std::size_t i = 0; i < pages.size(); ++i) {
     ThrowIfCancelled(cancelled);
-    prepared.push_back(PrepareForWriter(page, options, warnings));
+    prepared.push_back(PrepareForWriter(pages[i], changes[i], options, warnings));
   }
   Encoded encoded = writer.encode(prepared, options, cancelled);
   encoded.warnings.insert(encoded.warnings.begin(), warnings.begin(), warnings.end());

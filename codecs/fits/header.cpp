@@ -4,144 +4,102 @@
 #include <array>
 #include <cmath>
 #include <format>
-#include <set>
 
+#include "codecs/fits/sections.h"
+#include "codecs/fits/wcs.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 namespace {
 
-std::string KeywordOf(std::string_view card) { return Lower(Trim(card.substr(0, 8))); }
-
-// A keyword such as CD1_2A, taken apart: its pattern `cd#_#`, its digits, and the letter of an
-// alternative system.
-struct WcsKeyword {
-  std::string pattern;
-  std::vector<int> digits;
-  std::string system;
-
-  explicit WcsKeyword(std::string_view card) : pattern(KeywordOf(card)) {
-    for (char& letter : pattern) {
-      if (letter == '#') letter = '?';
-      if (letter < '0' || letter > '9') continue;
-      digits.push_back(letter - '0');
-      letter = '#';
-    }
-    if (pattern.size() > 2 && pattern[pattern.size() - 2] == '#' && pattern.back() >= 'a' &&
-        pattern.back() <= 'z') {
-      system = card.substr(pattern.size() - 1, 1);
-      pattern.pop_back();
-    }
-  }
+// What a change does to a card that is not part of the WCS.
+enum class Fate {
+  kTrue,   // It needed no edit, or has had one.
+  kStale,  // It describes the old size, but no standard says how to bring it up to date.
+  kDropped,
 };
 
-std::optional<double> ValueOf(std::string_view card) {
-  if (card.size() < 10 || card[8] != '=') return std::nullopt;
-  std::string number(Trim(card.substr(9, card.find('/') - 9)));
-  std::ranges::replace(number, 'D', 'E');
-  return ParseNumber(number);
+bool StartsWithAny(std::string_view keyword, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return keyword.starts_with(start); });
 }
 
-std::string CommentOf(const std::string& card) {
-  const std::size_t slash = card.find('/');
-  return slash == std::string::npos ? "" : ' ' + card.substr(slash);
+// The part of the image that its detector's sections correspond to.
+Section DataSection(const FitsCards& cards, const Shape& shape) {
+  const Section whole{{{1, 1.0 * shape.width}, {1, 1.0 * shape.height}}};
+  const auto found = std::ranges::find(cards, "datasec", CardKeyword);
+  return found == cards.end() ? whole : ParseSection(*found).value_or(whole);
 }
 
-std::string RealCard(std::string_view keyword, double value) {
-  return FitsCard(keyword, std::format("{:.15E}", value));
+Fate StoreSection(std::string& card, const std::optional<Section>& section) {
+  if (!section) return Fate::kDropped;
+  card = WithSection(card, *section);
+  return Fate::kTrue;
 }
 
-// The value after a resize, where `steps` is a new pixel's size along each axis, from 1.
-double Resized(const WcsKeyword& keyword, double value, const std::array<double, 10>& steps) {
-  const auto& [pattern, digits, system] = keyword;
-  const auto step = [&](int digit) { return steps.at(digits.at(digit)); };
-  if (pattern == "ltm#_#") return value / step(0);
-  if (pattern == "crpix#" || pattern == "ltv#") return (value - 0.5) / step(0) + 0.5;
-  if (pattern == "cdelt#") return value * step(0);
-  if (pattern == "cd#_#") return value * step(1);
-  if (pattern == "pc#_#") return value * step(1) / step(0);
-  if (pattern == "a_#_#" || pattern == "ap_#_#" || pattern == "b_#_#" || pattern == "bp_#_#") {
-    return value * std::pow(steps[1], digits[0]) * std::pow(steps[2], digits[1]) /
-           steps.at(pattern[0] == 'a' ? 1 : 2);
+// For a card that gives the image's corner on a larger plate or sensor, in the image's pixels.
+Fate MoveCorner(std::string& card, const LinearMap& map, const PageChange& change) {
+  if (!change.crops()) return Fate::kStale;
+  const std::optional<double> corner = CardNumber(card);
+  if (!corner || change.scales()) return Fate::kDropped;
+  card = FitsCard(card.substr(0, 8), std::format("{}", *corner + map.offset)) + CardComment(card);
+  return Fate::kTrue;
+}
+
+Fate FollowMove(std::string& card, const Section& data, const PageChange& change) {
+  const std::string keyword = CardKeyword(card);
+  const auto& [across, down, depth] = change.coordinates;
+  if (keyword == "datasec" || keyword == "trimsec" || keyword == "biassec") {
+    const std::optional<Section> section = ParseSection(card);
+    if (!section) return change.crops() ? Fate::kDropped : Fate::kStale;
+    return StoreSection(card, MoveSection(*section, change));
   }
-  return value;
+  // These count the detector's pixels, so a resize alone leaves them true.
+  if (change.crops() && (keyword == "ccdsec" || keyword == "detsec" || keyword == "ampsec")) {
+    const std::optional<Section> section = ParseSection(card);
+    return StoreSection(card, section ? CropDetectorSection(*section, data, change) : section);
+  }
+  if (keyword == "cnpix1" || keyword == "xorgsubf") return MoveCorner(card, across, change);
+  if (keyword == "cnpix2" || keyword == "yorgsubf") return MoveCorner(card, down, change);
+  // A colour sensor's mosaic repeats every two pixels.
+  if (StartsWithAny(keyword, {"bayerpat", "xbayroff", "ybayroff"})) {
+    const bool in_step = std::fmod(across.offset, 2) == 0 && std::fmod(down.offset, 2) == 0;
+    return in_step && !change.scales() ? Fate::kTrue : Fate::kDropped;
+  }
+  const bool pixel_size =
+      StartsWithAny(keyword, {"ccdbin", "ccdsum", "pixscal", "pixsize", "secpix", "xbinning",
+                              "xpixelsz", "xpixsz", "ybinning", "ypixelsz", "ypixsz"});
+  return pixel_size && change.scales() ? Fate::kStale : Fate::kTrue;
 }
 
-// Keeps each place on the sky where it was: CRPIX, CDELT, CD, PC and SIP's polynomials.
-void ResizeWcs(FitsHeader::Cards& cards, const Resizing& resizing) {
-  const std::array<double, 10> steps{1, resizing.x(), resizing.y(), 1, 1, 1, 1, 1, 1, 1};
-  std::set<std::pair<std::string, int>> placed;  // Each is a system and an axis.
-  std::set<std::pair<std::string, int>> scaled;
+// The names of the cards that a warning must list.
+struct CardNames {
+  std::vector<std::string> stale;
+  std::vector<std::string> dropped;
+};
+
+void FollowCards(FitsCards& cards, const PageChange& change, CardNames& listed) {
+  constexpr std::size_t kMostNamed = 20;
+  const Section data = DataSection(cards, change.from);
+  if (change.moves()) MoveWcs(cards, change.coordinates);
+  FitsCards kept;
   for (std::string& card : cards) {
-    const std::optional<double> value = ValueOf(card);
-    if (!value) continue;
-    const WcsKeyword keyword(card);
-    if (keyword.pattern == "crpix#") placed.emplace(keyword.system, keyword.digits[0]);
-    if (keyword.pattern == "cdelt#" || keyword.pattern == "cd#_#")
-      scaled.emplace(keyword.system, keyword.digits.back());
-    const double resized = Resized(keyword, *value, steps);
-    if (resized == *value) continue;
-    card = RealCard(card.substr(0, 8), resized) + CommentOf(card);
+    Fate fate = change.moves() ? FollowMove(card, data, change) : Fate::kTrue;
+    if (change.changes_channels() && DescribesChannelAxes(card)) fate = Fate::kDropped;
+    auto& names = fate == Fate::kStale ? listed.stale : listed.dropped;
+    if (fate != Fate::kTrue && names.size() < kMostNamed) names.push_back(CardName(card));
+    if (fate != Fate::kDropped) kept.push_back(std::move(card));
   }
-  // A step that a header leaves unsaid is 1.
-  for (const auto& [system, axis] : placed) {
-    if (steps.at(axis) != 1 && !scaled.contains({system, axis})) {
-      cards.push_back(RealCard(std::format("CDELT{}{}", axis, system), steps.at(axis)));
-    }
-  }
-}
-
-// The ends of `1:2048`, which count pixels from 1 and may run backwards, after a resize.
-std::optional<std::string> ResizedRange(std::string_view range, double step) {
-  const std::vector<std::string_view> ends = Split(range, ':');
-  const std::optional<double> from = ParseNumber(ends.front());
-  const std::optional<double> to = ParseNumber(ends.back());
-  if (ends.size() != 2 || !from || !to) return std::nullopt;
-  const double last = std::max(1.0, std::round(std::max(*from, *to) / step));
-  const double first = std::min(last, std::round((std::min(*from, *to) - 1) / step) + 1);
-  return *from <= *to ? std::format("{}:{}", first, last) : std::format("{}:{}", last, first);
-}
-
-// Returns whether the card holds a section such as '[1:2048,1:4096]'.
-bool ResizeSection(std::string& card, const Resizing& resizing) {
-  constexpr std::string_view kStart = "= '[";
-  const std::size_t first = 8 + kStart.size();
-  const std::size_t end = card.find(']');
-  if (card.find(kStart) != 8 || end == std::string::npos || end < first) return false;
-  const std::string section = card.substr(first, end - first);
-  const std::vector<std::string_view> ranges = Split(section, ',');
-  const auto across = ResizedRange(ranges.front(), resizing.x());
-  const auto down = ResizedRange(ranges.back(), resizing.y());
-  if (ranges.size() != 2 || !across || !down) return false;
-  card = std::format("{}{},{}]'{}", card.substr(0, first), *across, *down, CommentOf(card));
-  return true;
-}
-
-// Whether the card is still true. CCDSEC and DETSEC are: they count the detector's pixels.
-bool FollowResize(std::string& card, const Resizing& resizing) {
-  static constexpr auto kSections =
-      std::to_array<std::string_view>({"datasec", "trimsec", "biassec"});
-  // No standard says what these mean, so they are left as they are.
-  static constexpr auto kPixelSizes = std::to_array<std::string_view>(
-      {"ccdbin", "ccdsum", "cnpix", "pixscal", "pixsize", "secpix", "xbinning", "xpixelsz",
-       "xpixsz", "ybinning", "ypixelsz", "ypixsz"});
-  const std::string keyword = KeywordOf(card);
-  if (std::ranges::count(kSections, keyword) > 0) return ResizeSection(card, resizing);
-  return std::ranges::none_of(kPixelSizes, [&](auto start) { return keyword.starts_with(start); });
+  cards = std::move(kept);
 }
 
 }  // namespace
-
-std::string FitsCard(std::string_view keyword, std::string_view value) {
-  return std::format("{:8}= {:>20}", keyword, value);
-}
 
 bool OutlivesFiltering(std::string_view card) {
   static constexpr auto kDropped = std::to_array<std::string_view>(
       {"simple", "xtension", "bitpix", "extend", "pcount", "gcount", "groups", "bscale", "bzero",
        "blank", "nextend", "end", "datamin", "datamax", "datamean", "checksum", "datasum"});
-  const std::string keyword = KeywordOf(card);
+  const std::string keyword = CardKeyword(card);
   return !keyword.starts_with("naxis") && std::ranges::count(kDropped, keyword) == 0;
 }
 
@@ -161,21 +119,19 @@ void FitsHeader::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const
   if (!cards.empty() || primary) warnings.push_back(NotWritten("FITS header", written));
 }
 
-void FitsHeader::Follow(const Resizing& resizing, Warnings& warnings) {
-  if (!resizing.changes()) return;
-  constexpr std::size_t kMostNamed = 20;
-  std::vector<std::string> stale;
-  const auto resize = [&](Cards& header) {
-    ResizeWcs(header, resizing);
-    for (std::string& card : header) {
-      if (FollowResize(card, resizing) || stale.size() == kMostNamed) continue;
-      stale.emplace_back(Trim(card.substr(0, 8)));
-    }
-  };
-  resize(cards);
-  if (primary) resize(*primary);
-  if (stale.empty()) return;
-  warnings.push_back("these FITS cards still describe the pixels of the old size: " + Join(stale));
+void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
+  if (!change.moves() && !change.changes_channels()) return;
+  CardNames listed;
+  FollowCards(cards, change, listed);
+  if (primary) FollowCards(*primary, change, listed);
+  if (!listed.dropped.empty()) {
+    warnings.push_back("these FITS cards were dropped, as they do not fit the result: " +
+                       Join(listed.dropped));
+  }
+  if (!listed.stale.empty()) {
+    warnings.push_back("these FITS cards still describe the pixels of the old size: " +
+                       Join(listed.stale));
+  }
 }
 
 }  // namespace sluice::codecs

@@ -167,10 +167,10 @@ class FitsReader {
     return status == 0 ? std::optional(value) : std::nullopt;
   }
 
-  FitsHeader::Cards Cards() {
+  FitsCards Cards() {
     int count = 0;
     fits_get_hdrspace(fits_.get(), &count, nullptr, &status_);
-    FitsHeader::Cards cards;
+    FitsCards cards;
     for (int number = 1; number <= count; ++number) {
       std::array<char, FLEN_CARD> card{};
       fits_read_record(fits_.get(), number, card.data(), &status_);
@@ -185,7 +185,7 @@ class FitsReader {
   std::size_t size_;
   int status_ = 0;
   std::unique_ptr<fitsfile, void (*)(fitsfile*)> fits_{nullptr, CloseFits};
-  std::optional<FitsHeader::Cards> primary_;
+  std::optional<FitsCards> primary_;
   int skipped_ = 0;
   int bits_ = 0;
   std::vector<LONGLONG> axes_;

@@ -19,7 +19,7 @@ std::size_t WholeBlocks(std::size_t bytes) {
   return (bytes + kFitsBlockBytes - 1) / kFitsBlockBytes * kFitsBlockBytes;
 }
 
-std::string HeaderText(FitsHeader::Cards cards, const FitsHeader::Cards& kept) {
+std::string HeaderText(FitsCards cards, const FitsCards& kept) {
   cards.insert(cards.end(), kept.begin(), kept.end());
   cards.emplace_back("END");
   std::string text;
@@ -32,9 +32,9 @@ std::string HeaderText(FitsHeader::Cards cards, const FitsHeader::Cards& kept) {
   return text;
 }
 
-FitsHeader::Cards LayoutCards(const Shape& shape, const Metadata& metadata) {
+FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
   const bool extension = metadata.NativeAs<FitsHeader>().primary.has_value();
-  FitsHeader::Cards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
+  FitsCards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
   const auto add = [&](const std::string& keyword, auto value) {
     cards.push_back(FitsCard(keyword, std::to_string(value)));
   };

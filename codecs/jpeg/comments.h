@@ -20,7 +20,7 @@ struct JpegComments final : NativeMetadata {
   void Remove(const Strip& strip) override {
     if (strip.exif) segments.clear();
   }
-  void Follow(const Resizing& /*resizing*/, Warnings& /*warnings*/) override {}
+  void Follow(const PageChange& /*change*/, Warnings& /*warnings*/) override {}
   void FollowTurn(Warnings& /*warnings*/) override {}
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override {
     if (!segments.empty()) warnings.push_back(NotWritten("JPEG's comment", written));

@@ -25,7 +25,7 @@ std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const Stretch
 
 // As Encode for one page, with another encoder: `compress` gives a JFIF file of the pixels as they
 // lie, which are u8 without alpha. Nothing where the picture would have to be turned upright.
-std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+std::optional<Encoded> EncodeJpegWith(const Metadata& metadata, const ImageChange& change,
                                       const Strip& strip,
                                       const std::function<std::vector<std::uint8_t>()>& compress);
 

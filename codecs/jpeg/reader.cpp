@@ -72,6 +72,11 @@ HuffmanCode CodeOf(const JHUFF_TBL& table, bool is_dc) {
   return code;
 }
 
+// The first segment for which this holds is the file's EXIF.
+bool IsExifSegment(int marker, std::string_view segment) {
+  return marker == kJpegApp1 && segment.starts_with(kExifLabel) && segment != kExifLabel;
+}
+
 class JpegReader {
  public:
   explicit JpegReader(std::span<const std::byte> file) {
@@ -106,7 +111,7 @@ class JpegReader {
                   {.colours = jpeg_.num_components}};
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::span segment(marker->data, marker->data_length);
-      if (marker->marker != kJpegApp1 || !AsText(segment).starts_with(kExifLabel)) continue;
+      if (!IsExifSegment(marker->marker, AsText(segment))) continue;
       info.orientation = ExifOrientation(segment.subspan(kExifLabel.size()));
       break;
     }
@@ -219,7 +224,7 @@ class JpegReader {
     const auto warn = [&](const std::string& warning) { WarnOnce(decoded.warnings, warning); };
     if (marker == kIptcMarker) {
       warn("the JPEG's IPTC and Photoshop resources were dropped");
-    } else if (segment.starts_with(kExifLabel) && metadata.exif.empty()) {
+    } else if (IsExifSegment(marker, segment) && metadata.exif.empty()) {
       metadata.exif = AsBytes(segment.substr(kExifLabel.size()));
     } else if (segment.starts_with(kXmpLabel) && metadata.xmp.empty()) {
       metadata.xmp = AsBytes(segment.substr(kXmpLabel.size()));

@@ -96,12 +96,13 @@ Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
 
 const FormatWriter kJpegWriter{EncodeJpeg};
 
-std::optional<Encoded> EncodeJpegWith(const Shape& shape, const Metadata& metadata,
+std::optional<Encoded> EncodeJpegWith(const Metadata& metadata, const ImageChange& change,
                                       const Strip& strip,
                                       const std::function<std::vector<std::uint8_t>()>& compress) {
-  Encoded encoded{.shape = shape};
-  const Transferred transferred = TransferMetadata(
-      metadata, shape, {.format = Format::kJpeg, .strip = strip}, encoded.warnings);
+  Encoded encoded{.shape = change.to};
+  const Transferred transferred =
+      TransferMetadata(metadata, {change, metadata.LayoutOf(change.from)},
+                       {.format = Format::kJpeg, .strip = strip}, encoded.warnings);
   if (transferred.turn_from != 1) return std::nullopt;
   encoded.bytes = compress();
   InsertJpegMetadata(transferred.metadata, encoded.bytes);

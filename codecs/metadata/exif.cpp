@@ -3,6 +3,8 @@
 #include <tiff.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "codecs/support/file_view.h"
 
@@ -11,7 +13,7 @@ namespace {
 
 constexpr std::uint16_t kInteroperability = 40965;
 
-// The tags of a first directory that say nothing of how pixels are stored.
+// Whether a tag of the first directory describes the picture, and not how its pixels are stored.
 bool Describes(std::uint16_t code) {
   constexpr std::uint16_t kRating = 18246;
   constexpr std::uint16_t kRatingPercent = 18249;
@@ -43,7 +45,15 @@ Directory FirstDirectory(std::span<const std::uint8_t> exif) {
   return reader.Read(reader.first());
 }
 
-// Copies what describes `from` into `to`, with the directories that it points at.
+std::size_t CameraDirectoryOffset(std::span<const std::uint8_t> exif) {
+  return OffsetIn(FirstDirectory(exif), TIFFTAG_EXIFIFD);
+}
+
+Directory CameraDirectory(std::span<const std::uint8_t> exif) {
+  return TagReader(AsText(exif)).Read(CameraDirectoryOffset(exif));
+}
+
+// Copies the descriptive tags of `from` into `to`, with the directories that it points at.
 void CopyDescription(TagReader& reader, const Directory& from, TagWriter& writer, Directory& to) {
   for (const auto& [code, tag] : from) {
     if (Describes(code)) to.emplace(code, tag);
@@ -58,13 +68,6 @@ void CopyDescription(TagReader& reader, const Directory& from, TagWriter& writer
   if (!gps.empty()) to[TIFFTAG_GPSIFD] = writer.AddChild(gps);
 }
 
-void Overwrite(std::vector<std::uint8_t>& exif, std::endian order, std::size_t place,
-               std::size_t bytes, std::uint32_t number) {
-  for (std::size_t i = 0; i < bytes && place + i < exif.size(); ++i) {
-    exif[place + i] = number >> 8 * (order == std::endian::big ? bytes - 1 - i : i);
-  }
-}
-
 void DropThumbnail(std::vector<std::uint8_t>& exif) {
   TagReader reader(AsText(exif));
   if (reader.first() == 0 || reader.After(reader.first()) == 0) return;
@@ -77,6 +80,55 @@ void DropThumbnail(std::vector<std::uint8_t>& exif) {
   if (start <= 8 || start >= exif.size()) return;
   if (start + size >= exif.size()) return exif.resize(start);
   std::fill_n(&exif[start], size, 0);
+}
+
+void SetExifSize(std::vector<std::uint8_t>& exif, const Shape& shape) {
+  const std::endian order = TagReader(AsText(exif)).order();
+  const Directory first = FirstDirectory(exif);
+  const Directory camera = CameraDirectory(exif);
+  const auto set = [&](const Directory& directory, std::uint16_t code, int side) {
+    const auto found = directory.find(code);
+    if (found == directory.end()) return;
+    const Tag& tag = found->second;
+    if (tag.count() != 1 || tag.bytes.size() > 4) return;
+    // A single value lies in the tag's entry, six bytes after its type.
+    Overwrite(exif, order, tag.place - 6, 2, TIFF_LONG);
+    Overwrite(exif, order, tag.place, 4, side);
+  };
+  set(first, TIFFTAG_IMAGEWIDTH, shape.width);
+  set(first, TIFFTAG_IMAGELENGTH, shape.height);
+  set(camera, EXIFTAG_PIXELXDIMENSION, shape.width);
+  set(camera, EXIFTAG_PIXELYDIMENSION, shape.height);
+}
+
+// The tag holds the pixel at the subject's centre, and then perhaps a diameter, or a width and a
+// height. Returns false where the tag is there, but the centre is not in the result.
+bool MoveSubject(std::vector<std::uint8_t>& exif, std::uint16_t code, const PageChange& change) {
+  const Directory camera = CameraDirectory(exif);
+  if (!camera.contains(code)) return true;
+  const Tag& tag = camera.at(code);
+  if (tag.type != TIFF_SHORT || tag.count() > 4) return false;
+  const std::endian order = TagReader(AsText(exif)).order();
+  const std::array maps{change.coordinates.x, change.coordinates.y};
+  const std::array sides{change.to.width, change.to.height};
+  for (std::size_t i = 0; i < tag.count(); ++i) {
+    const LinearMap& map = maps.at(i % 2);
+    const bool centre = i < 2;
+    const double value = centre ? std::floor(ToResult(map, tag.Number(i) + 0.5))
+                                : std::ceil(tag.Number(i) / std::abs(map.scale));
+    if (value < 0 || value > 0xFFFF || (centre && value >= sides.at(i))) return false;
+    Overwrite(exif, order, tag.place + 2 * i, 2, static_cast<std::uint64_t>(value));
+  }
+  return true;
+}
+
+// These only repeat what the file's own header says of its channels, so nothing is lost.
+void DropChannelTags(std::vector<std::uint8_t>& exif) {
+  for (const std::uint16_t code : {TIFFTAG_BITSPERSAMPLE, TIFFTAG_PHOTOMETRIC,
+                                   TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_YCBCRSUBSAMPLING}) {
+    TagReader::Erase(exif, TagReader(AsText(exif)).first(), code);
+  }
+  TagReader::Erase(exif, CameraDirectoryOffset(exif), EXIFTAG_COMPONENTSCONFIGURATION);
 }
 
 }  // namespace
@@ -103,24 +155,17 @@ std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif) {
   return ResolutionIn(FirstDirectory(exif));
 }
 
-void UpdateExif(std::vector<std::uint8_t>& exif, const Resizing& resizing) {
+void UpdateExif(std::vector<std::uint8_t>& exif, const PageChange& change, Warnings& warnings) {
   DropThumbnail(exif);
-  if (!resizing.changes()) return;
-  TagReader reader(AsText(exif));
-  const Directory first = reader.Read(reader.first());
-  const Directory camera = reader.Read(OffsetIn(first, TIFFTAG_EXIFIFD));
-  const auto set = [&](const Directory& directory, std::uint16_t code, int side) {
-    const auto found = directory.find(code);
-    if (found == directory.end()) return;
-    const Tag& tag = found->second;
-    if (tag.count() != 1 || tag.bytes.size() > 4) return;
-    Overwrite(exif, reader.order(), tag.place - 6, 2, TIFF_LONG);
-    Overwrite(exif, reader.order(), tag.place, 4, side);
-  };
-  set(first, TIFFTAG_IMAGEWIDTH, resizing.to.width);
-  set(first, TIFFTAG_IMAGELENGTH, resizing.to.height);
-  set(camera, EXIFTAG_PIXELXDIMENSION, resizing.to.width);
-  set(camera, EXIFTAG_PIXELYDIMENSION, resizing.to.height);
+  if (change.moves()) {
+    SetExifSize(exif, change.to);
+    for (const std::uint16_t code : {EXIFTAG_SUBJECTAREA, EXIFTAG_SUBJECTLOCATION}) {
+      if (MoveSubject(exif, code, change)) continue;
+      TagReader::Erase(exif, CameraDirectoryOffset(exif), code);
+      WarnOnce(warnings, "the EXIF's position of the subject was dropped: it is not in the result");
+    }
+  }
+  if (change.changes_channels()) DropChannelTags(exif);
 }
 
 std::vector<std::uint8_t> TakeExif(TagReader& file, Directory& page, Warnings& warnings) {
@@ -145,7 +190,7 @@ std::vector<std::uint8_t> TakeExif(TagReader& file, Directory& page, Warnings& w
 void PutExif(std::span<const std::uint8_t> exif, TagWriter& file, Directory& page) {
   TagReader reader(AsText(exif));
   Directory first = reader.Read(reader.first());
-  // libtiff complains of any other value.
+  // libtiff complains of an orientation that is not a short from 1 to 8.
   if (first.contains(TIFFTAG_ORIENTATION)) {
     first[TIFFTAG_ORIENTATION] =
         Tag::Integers(TIFF_SHORT, {static_cast<std::uint64_t>(OrientationIn(first))});
@@ -154,8 +199,7 @@ void PutExif(std::span<const std::uint8_t> exif, TagWriter& file, Directory& pag
 }
 
 bool HasMakerNote(std::span<const std::uint8_t> exif) {
-  const std::size_t camera = OffsetIn(FirstDirectory(exif), TIFFTAG_EXIFIFD);
-  return TagReader(AsText(exif)).Read(camera).contains(EXIFTAG_MAKERNOTE);
+  return CameraDirectory(exif).contains(EXIFTAG_MAKERNOTE);
 }
 
 }  // namespace sluice::codecs

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "codecs/metadata/page_change.h"
 #include "codecs/support/warnings.h"
 #include "common/plan/channel_layout.h"
 #include "sluice/recipe.h"
@@ -29,17 +30,6 @@ struct Resolution {
   }
 };
 
-// A change of size.
-struct Resizing {
-  Shape from;
-  Shape to;
-
-  [[nodiscard]] bool changes() const { return from.width != to.width || from.height != to.height; }
-  // A new pixel's width and height, in old pixels.
-  [[nodiscard]] double x() const { return static_cast<double>(from.width) / to.width; }
-  [[nodiscard]] double y() const { return static_cast<double>(from.height) / to.height; }
-};
-
 // The metadata of a page that only a file of its own format can hold, such as a FITS header. A
 // format that has any defines a subclass in its folder.
 class NativeMetadata {
@@ -54,7 +44,7 @@ class NativeMetadata {
   // Removes the parts that belong with what the user asked to strip.
   virtual void Remove(const Strip& strip) = 0;
   // For a result in the same format: makes every part true of it, or warns of the part.
-  virtual void Follow(const Resizing& resizing, Warnings& warnings) = 0;
+  virtual void Follow(const PageChange& change, Warnings& warnings) = 0;
   // The same, where the result is then turned upright as well.
   virtual void FollowTurn(Warnings& warnings) = 0;
   // For a result in another format: warns of each part that a user would miss.
@@ -66,9 +56,8 @@ struct Metadata {
   std::vector<std::uint8_t> exif;
   std::vector<std::uint8_t> icc;
   std::vector<std::uint8_t> xmp;
-  int orientation = 1;          // As EXIF numbers it.
-  bool lossless = false;        // The file was. A format that can be either then stays lossless.
-  std::optional<Shape> source;  // The pixels that all this describes.
+  int orientation = 1;    // As EXIF numbers it.
+  bool lossless = false;  // The file was. A format that can be either then stays lossless.
   std::optional<ChannelLayout> layout;
   // The axes of an array or a cube besides height and width. Their product is the channels.
   std::vector<int> channel_axes;

@@ -144,11 +144,32 @@ Directory TagReader::Read(std::size_t offset) {
     if (size > word_) tag.place = At(tag.place, word_);
     if (size == 0 || !Take(tag.place, size)) continue;
     tag.bytes = file_.substr(tag.place, size);
-    // IPTC is bytes, whatever type it claims.
+    // IPTC is a run of bytes, whatever type its tag claims.
     if (order_ == std::endian::big && code != TIFFTAG_RICHTIFFIPTC) ToLittleEndian(tag);
     directory.emplace(code, std::move(tag));
   }
   return directory;
+}
+
+void TagReader::Erase(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code) {
+  const TagReader reader(AsText(file));
+  const std::size_t word = reader.word_;
+  const std::size_t entries = offset == 0 ? 0 : reader.Entries(offset);
+  const std::size_t end = std::min(reader.LinkOf(offset) + word, file.size());
+  for (std::size_t i = 0; i < entries; ++i) {
+    const std::size_t entry = offset + CountBytes(word) + i * EntryBytes(word);
+    if (entry + EntryBytes(word) > end) return;
+    if (reader.At(entry, 2) != code) continue;
+    std::copy(file.data() + entry + EntryBytes(word), file.data() + end, file.data() + entry);
+    return Overwrite(file, reader.order_, offset, CountBytes(word), entries - 1);
+  }
+}
+
+void Overwrite(std::vector<std::uint8_t>& file, std::endian order, std::size_t place,
+               std::size_t bytes, std::uint64_t number) {
+  for (std::size_t i = 0; i < bytes && place + i < file.size(); ++i) {
+    file[place + i] = number >> 8 * (order == std::endian::big ? bytes - 1 - i : i);
+  }
 }
 
 TagWriter::TagWriter(std::vector<std::uint8_t>& file, bool big)

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-// The directories of tags that TIFF and EXIF share. libtiff cannot copy a tag that it does not
-// know, nor a fraction exactly.
+// Reads and writes the directories of tags that TIFF and EXIF share. libtiff will not do, as it
+// cannot copy a tag that it does not know, nor a fraction exactly.
 namespace sluice::codecs {
 
 struct Tag {
@@ -31,7 +31,7 @@ struct Tag {
 
 using Directory = std::map<std::uint16_t, Tag>;
 
-// `if_absent` also where the tag holds no number.
+// A tag's first number. Gives `if_absent` also where the tag holds no number.
 double NumberIn(const Directory& directory, std::uint16_t code, double if_absent);
 // Empty where the tag is absent.
 std::string TextIn(const Directory& directory, std::uint16_t code);
@@ -44,13 +44,18 @@ class TagReader {
   explicit TagReader(std::string_view file);
 
   [[nodiscard]] std::endian order() const { return order_; }
+  // The offset of the first directory.
   [[nodiscard]] std::size_t first() const { return At(word_, word_); }
-  // Where the directory at `offset` names the next one.
+  // Where the directory at `offset` keeps the offset of the next one, and that offset.
   [[nodiscard]] std::size_t LinkOf(std::size_t offset) const;
   [[nodiscard]] std::size_t After(std::size_t offset) const { return At(LinkOf(offset), word_); }
-  // Nothing for the offset zero.
+  // The directory at `offset`. Empty for the offset zero.
   Directory Read(std::size_t offset);
+  // Whether any Read so far has skipped a tag that is damaged or out of reach.
   [[nodiscard]] bool left_out() const { return left_out_; }
+
+  // Removes a tag from the directory at `offset` of `file`. Only that directory's entries move.
+  static void Erase(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code);
 
  private:
   [[nodiscard]] std::uint64_t At(std::size_t offset, std::size_t bytes) const;
@@ -60,9 +65,13 @@ class TagReader {
   std::string_view file_;
   std::endian order_;
   std::size_t word_;       // The bytes of an offset: 8 in a BigTIFF.
-  std::size_t allowance_;  // Any number of tags can point at the same bytes.
+  std::size_t allowance_;  // The bytes left to copy, as many tags can point at the same ones.
   bool left_out_ = false;
 };
+
+// Writes `number` over the `bytes` at `place`, as far as the file reaches.
+void Overwrite(std::vector<std::uint8_t>& file, std::endian order, std::size_t place,
+               std::size_t bytes, std::uint64_t number);
 
 // Adds little-endian directories to a file whose first kHeaderBytes are free.
 class TagWriter {
@@ -73,7 +82,7 @@ class TagWriter {
 
   // A tag that holds offsets.
   [[nodiscard]] Tag Offsets(const std::vector<std::uint64_t>& values) const;
-  // Returns the tag that points at it.
+  // Adds a directory that is no page, and returns a tag that points at it.
   Tag AddChild(const Directory& directory) { return Offsets({Add(directory)}); }
   void AddPage(const Directory& directory);
 
@@ -83,7 +92,7 @@ class TagWriter {
 
   std::vector<std::uint8_t>& file_;
   std::size_t word_;
-  std::size_t link_;
+  std::size_t link_;  // Where the offset of the next page is to be written.
 };
 
 }  // namespace sluice::codecs

@@ -33,12 +33,19 @@ int DisplayedColours(const Shape& shape, const ChannelLayout& layout, const Outp
 }
 
 // Viewers ignore a profile that is broken, or is for other colours than the file's.
-void DropUnfitProfile(Metadata& metadata, const Shape& shape, const OutputInfo& output,
+void DropUnfitProfile(Metadata& metadata, const PageChange& change, const OutputInfo& output,
                       Warnings& warnings) {
-  const int colours = DisplayedColours(shape, metadata.LayoutOf(shape), output);
-  if (metadata.icc.empty() || ProfileColours(metadata.icc) == colours) return;
-  warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
-                                 ColoursName(colours)));
+  const int colours = DisplayedColours(change.to, change.layout, output);
+  const std::optional<int> profile = ProfileColours(metadata.icc);
+  if (metadata.icc.empty() || profile == colours) return;
+  if (change.changes_colours() && profile == change.source_layout.colours) {
+    warnings.push_back(std::format("the {} colour profile was dropped: the result is {}",
+                                   ColoursName(change.source_layout.colours),
+                                   ColoursName(change.layout.colours)));
+  } else {
+    warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
+                                   ColoursName(colours)));
+  }
   metadata.icc.clear();
 }
 
@@ -50,7 +57,7 @@ bool IsDefault(const Resolution& resolution) {
 
 // Null where the result is in another format.
 std::unique_ptr<NativeMetadata> TransferNative(const NativeMetadata& source,
-                                               const Resizing& resizing, bool turned,
+                                               const PageChange& change, bool turned,
                                                const EncodeOptions& options, Warnings& warnings) {
   std::unique_ptr<NativeMetadata> native = source.Clone();
   native->Remove(options.strip);
@@ -58,27 +65,28 @@ std::unique_ptr<NativeMetadata> TransferNative(const NativeMetadata& source,
     native->WarnOfLoss(format, warnings);
     return nullptr;
   }
-  native->Follow(resizing, warnings);
+  native->Follow(change, warnings);
   if (turned) native->FollowTurn(warnings);
   return native;
 }
 
 }  // namespace
 
-Transferred TransferMetadata(Metadata metadata, const Shape& shape, const EncodeOptions& options,
-                             Warnings& warnings) {
+Transferred TransferMetadata(Metadata metadata, const PageChange& change,
+                             const EncodeOptions& options, Warnings& warnings) {
   const FormatInfo& format = InfoOf(options.format);
   Warnings found;
   if (options.strip.exif) metadata.exif.clear();
   if (options.strip.xmp) metadata.xmp.clear();
   if (options.strip.icc) metadata.icc.clear();
 
-  const Resizing resizing{metadata.source.value_or(shape), shape};
-  UpdateExif(metadata.exif, resizing);
-  UpdateXmp(metadata.xmp, resizing);
+  metadata.layout = change.layout;
+  if (change.from.channels != change.to.channels) metadata.channel_axes.clear();
+  UpdateExif(metadata.exif, change, found);
+  UpdateXmp(metadata.xmp, change, found);
 
   DropWhatDoesNotFit(metadata, format, found);
-  DropUnfitProfile(metadata, shape, *format.output, found);
+  DropUnfitProfile(metadata, change, *format.output, found);
   if (const auto restrict = CodecOf(format).writer->restrict_metadata) restrict(metadata, found);
   if (metadata.resolution && !format.output->resolution && !IsDefault(*metadata.resolution) &&
       !ExifResolution(metadata.exif)) {
@@ -87,12 +95,12 @@ Transferred TransferMetadata(Metadata metadata, const Shape& shape, const Encode
 
   const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
   const int turn_from = metadata.orientation == 1 ? displayed : 1;
-  if (turn_from != 1) MarkXmpUpright(metadata.xmp);
+  if (turn_from != 1) MarkXmpUpright(metadata.xmp, turn_from, change.to);
   if (turn_from >= 5 && metadata.resolution) {
     std::swap(metadata.resolution->x, metadata.resolution->y);
   }
   if (metadata.native) {
-    metadata.native = TransferNative(*metadata.native, resizing, turn_from != 1, options, found);
+    metadata.native = TransferNative(*metadata.native, change, turn_from != 1, options, found);
   }
   for (const std::string& warning : found) WarnOnce(warnings, warning);
   return {std::move(metadata), turn_from};

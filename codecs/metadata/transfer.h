@@ -12,8 +12,8 @@ struct Transferred {
   int turn_from = 1;
 };
 
-// Keeps what is true of pixels of `shape`, is not stripped, and fits the format. Warns of the rest.
-Transferred TransferMetadata(Metadata metadata, const Shape& shape, const EncodeOptions& options,
-                             Warnings& warnings);
+// Keeps what is true after `change`, is not stripped, and fits the format. Warns of the rest.
+Transferred TransferMetadata(Metadata metadata, const PageChange& change,
+                             const EncodeOptions& options, Warnings& warnings);
 
 }  // namespace sluice::codecs

@@ -1,5 +1,7 @@
 #include "codecs/png/chunks.h"
 
+#include <libdeflate.h>
+
 #include <format>
 #include <utility>
 
@@ -20,14 +22,22 @@ std::string_view TakeChunk(std::string_view& rest) {
   return std::exchange(rest, rest.substr(size)).substr(0, size);
 }
 
+bool HasItsChecksum(std::string_view chunk) {
+  return libdeflate_crc32(0, &chunk[4], chunk.size() - 8) ==
+         AsNumber(chunk.substr(chunk.size() - 4), std::endian::big);
+}
+
 }  // namespace
 
-int PngOrientation(std::span<const std::byte> file) {
+std::vector<std::uint8_t> PngExif(std::span<const std::byte> file) {
   std::string_view rest = AsText(file).substr(8);
   for (auto chunk = TakeChunk(rest); !chunk.empty(); chunk = TakeChunk(rest)) {
-    if (chunk.substr(4, 4) == "eXIf") return ExifOrientation(AsBytes(chunk.substr(8)));
+    if (chunk.substr(4, 4) != "eXIf" || !HasItsChecksum(chunk)) continue;
+    std::string_view exif = chunk.substr(8, chunk.size() - 12);
+    if (exif.starts_with(kExifLabel)) exif.remove_prefix(kExifLabel.size());
+    if (exif.starts_with("II") || exif.starts_with("MM")) return AsBytes(exif);
   }
-  return 1;
+  return {};
 }
 
 PngChunks ReadPngChunks(std::span<const std::byte> file, Warnings& warnings) {
@@ -65,8 +75,21 @@ void PngChunks::Remove(const Strip& strip) {
   unlike_srgb = false;
 }
 
-void PngChunks::Follow(const Resizing& /*resizing*/, Warnings& /*warnings*/) {}
+// A gamma and sRGB's curve apply to grey too. The other colour chunks name red, green and blue.
+void PngChunks::Follow(const PageChange& change, Warnings& warnings) {
+  if (!change.changes_colours() || change.layout.colours != 1) return;
+  std::string kept;
+  std::string_view rest = colour;
+  for (auto chunk = TakeChunk(rest); !chunk.empty(); chunk = TakeChunk(rest)) {
+    if (chunk.substr(4, 4) == "gAMA" || chunk.substr(4, 4) == "sRGB") kept += chunk;
+  }
+  if (unlike_srgb && kept != colour) {
+    warnings.emplace_back("the PNG's colour space was dropped: the result is grey");
+  }
+  colour = std::move(kept);
+}
 
+// No chunk that is kept has a direction.
 void PngChunks::FollowTurn(Warnings& /*warnings*/) {}
 
 void PngChunks::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "codecs/metadata/metadata.h"
 
@@ -26,12 +27,13 @@ struct PngChunks final : NativeMetadata {
   }
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
-  void Follow(const Resizing& resizing, Warnings& warnings) override;
+  void Follow(const PageChange& change, Warnings& warnings) override;
   void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };
 
-int PngOrientation(std::span<const std::byte> file);
+// The first eXIf chunk, unless it is damaged. Empty where there is none.
+std::vector<std::uint8_t> PngExif(std::span<const std::byte> file);
 
 // Copies the text and colour chunks as they are, and warns of chunks that no part of Sluice reads.
 PngChunks ReadPngChunks(std::span<const std::byte> file, Warnings& warnings);

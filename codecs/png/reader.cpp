@@ -8,6 +8,7 @@
 #include <new>
 
 #include "codecs/codec_table.h"
+#include "codecs/metadata/exif.h"
 #include "codecs/png/chunks.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
@@ -75,7 +76,7 @@ class PngReader {
 
   // Call it after ReadPixels, as metadata may follow the pixels.
   [[nodiscard]] Decoded ReadMetadata(std::span<const std::byte> file) const {
-    Decoded decoded{.metadata = {.exif = Exif(),
+    Decoded decoded{.metadata = {.exif = PngExif(file),
                                  .icc = Profile(),
                                  .xmp = Xmp(),
                                  .lossless = true,
@@ -112,13 +113,6 @@ class PngReader {
   static void NoteWarning(png_structp png, const char* message) {
     auto& reader = *static_cast<PngReader*>(png_get_error_ptr(png));
     reader.refused_profile_ |= std::string_view(message).starts_with("iCCP");
-  }
-
-  [[nodiscard]] std::vector<std::uint8_t> Exif() const {
-    png_bytep data = nullptr;
-    png_uint_32 size = 0;
-    png_get_eXIf_1(png_, info_, &size, &data);
-    return {data, data + size};
   }
 
   [[nodiscard]] std::vector<std::uint8_t> Profile() const {
@@ -170,7 +164,7 @@ class PngReader {
 FileInfo ProbePng(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
   PngReader reader(file);
   reader.SkipMetadata();
-  return OnePage(reader.ReadHeader(), PngOrientation(file));
+  return OnePage(reader.ReadHeader(), ExifOrientation(PngExif(file)));
 }
 
 Decoded DecodePng(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {

@@ -1,17 +1,17 @@
 #include "codecs/tiff/description.h"
 
 #include <algorithm>
-#include <array>
 #include <format>
 #include <optional>
+#include <vector>
 
-#include "codecs/metadata/markup.h"
+#include "codecs/tiff/ome.h"
 #include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {
 
-// ImageJ's description has a line `KEY=VALUE` for each. This one begins with its line break.
+// ImageJ's description is lines of `KEY=VALUE`. Returns one, with the line break before it.
 std::string_view ImageJLine(std::string_view text, std::string_view key) {
   const std::size_t start = text.find(std::format("\n{}=", key));
   if (start == std::string_view::npos) return {};
@@ -23,55 +23,73 @@ std::optional<double> ImageJNumber(std::string_view text, std::string_view key) 
   return ParseNumber(line.substr(line.find('=') + 1));
 }
 
-void RefreshImageJ(std::string& text, const Resizing& resizing) {
-  const auto replace = [&](std::string_view key, const std::string& line) {
-    const std::string_view old = ImageJLine(text, key);
-    if (!old.empty()) text.replace(old.data() - text.data(), old.size(), line);
-  };
-  replace("min", "");
-  replace("max", "");
-  if (!resizing.changes()) return;
-  for (const auto& [key, step] : {std::pair("xorigin", resizing.x()), {"yorigin", resizing.y()}}) {
-    const std::optional<double> pixels = ImageJNumber(text, key);
-    if (pixels) replace(key, std::format("\n{}={}", key, *pixels / step));
+// Without a value, removes the line.
+void SetImageJNumber(std::string& text, std::string_view key, std::optional<double> value) {
+  const std::string line = value ? std::format("\n{}={}", key, *value) : "";
+  if (const std::string_view old = ImageJLine(text, key); !old.empty()) {
+    text.replace(old.data() - text.data(), old.size(), line);
+  } else {
+    text.insert(text.size() - (text.ends_with('\n') ? 1 : 0), line);
   }
 }
 
-void RefreshOme(std::string& xml, const Resizing& resizing, Warnings& warnings) {
-  const auto scale = [&](std::string_view name, double factor, bool whole) {
-    EditValues(xml, name, [&](std::string_view old) {
-      const double value = ParseNumber(old).value_or(0) * factor;
-      return whole ? std::format("{:.0f}", value) : std::format("{}", value);
-    });
-  };
-  if (resizing.changes()) {
-    scale("SizeX", 1 / resizing.x(), true);
-    scale("SizeY", 1 / resizing.y(), true);
-    scale("PhysicalSizeX", resizing.x(), false);
-    scale("PhysicalSizeY", resizing.y(), false);
-    if (xml.find("ROI>") != std::string::npos) {
-      warnings.emplace_back("the OME description's ROIs still count the pixels of the old size");
-    }
-  }
-  static constexpr std::array<std::string_view, 9> kTypes{
-      "uint8", "uint16", "int16", "float", "int8", "int32", "uint32", "double", "bit"};
-  const std::string_view type = kTypes.at(static_cast<int>(resizing.to.type) - 1);
-  bool retyped = false;
-  EditValues(xml, "Type", [&](std::string_view old) {
-    const bool of_samples = std::ranges::count(kTypes, old) > 0;
-    retyped |= of_samples && old != type;
-    return std::string(of_samples ? type : old);
-  });
-  if (retyped) EraseBetween(xml, " SignificantBits=\"", "\"");
+// ImageJ's own channels are pages, and so stay. Bio-Formats also counts the samples of a pixel.
+void SetImageJChannels(std::string& text, const PageChange& change) {
+  const auto count = [&](std::string_view key) { return ImageJNumber(text, key).value_or(1); };
+  const double pages =
+      change.all_pages != nullptr ? static_cast<double>(change.all_pages->size()) : 1;
+  if (count("channels") != change.from.channels || count("slices") * count("frames") != pages)
+    return;
+  SetImageJNumber(text, "channels", change.to.channels);
+  if (count("images") > pages) SetImageJNumber(text, "images", pages * change.to.channels);
 }
 
-void RefreshShaped(std::string& json, const Resizing& resizing) {
-  const auto sides = [](const Shape& shape) {
-    return std::format("{}, {}", shape.height, shape.width);
-  };
-  const std::size_t found = json.rfind(sides(resizing.from), json.find(']'));
-  if (found == std::string::npos) return;
-  json.replace(found, sides(resizing.from).size(), sides(resizing.to));
+void UpdateImageJ(std::string& text, const PageChange& change) {
+  // The display range.
+  SetImageJNumber(text, "min", std::nullopt);
+  SetImageJNumber(text, "max", std::nullopt);
+  // The pixel at which calibrated coordinates are zero. Unsaid, it is the first.
+  for (const auto& [key, map] :
+       {std::pair("xorigin", change.coordinates.x), {"yorigin", change.coordinates.y}}) {
+    const double origin = ImageJNumber(text, key).value_or(0);
+    if (ToResult(map, origin) != origin) SetImageJNumber(text, key, ToResult(map, origin));
+  }
+  if (change.from.channels != change.to.channels) SetImageJChannels(text, change);
+}
+
+// The sides of one page, as they stand in tifffile's shape of the whole array.
+std::vector<std::string> PageSides(const Shape& shape, bool planar) {
+  std::vector sides{std::to_string(shape.height), std::to_string(shape.width)};
+  if (shape.channels > 1)
+    sides.insert(planar ? sides.begin() : sides.end(), std::to_string(shape.channels));
+  return sides;
+}
+
+// tifffile's description is such as {"shape": [5, 480, 640, 3], "axes": "ZYXS"}.
+bool UpdateShaped(std::string& json, const PageChange& change, bool planar) {
+  const std::vector<std::string> before = PageSides(change.from, planar);
+  const std::vector<std::string> after = PageSides(change.to, planar);
+  if (before == after) return true;
+  const std::size_t start = json.find('[') + 1;
+  const std::size_t length = json.find(']') - start;
+  std::vector<std::string> sides;
+  for (const auto side : Split(std::string_view(json).substr(start, length), ','))
+    sides.emplace_back(Trim(side));
+  const std::size_t axes = sides.size();
+  const auto page = std::ranges::find_end(sides, before);
+  if (page.empty()) return false;
+  const std::size_t first = page.begin() - sides.begin();
+  sides.insert(sides.erase(page.begin(), page.end()), after.begin(), after.end());
+  json.replace(start, length, Join(sides));
+
+  constexpr std::string_view kAxesKey = R"("axes": ")";
+  const std::size_t key = json.find(kAxesKey);
+  if (key == std::string::npos || sides.size() == axes) return true;
+  const std::size_t letters = key + kAxesKey.size();
+  if (json.find('"', letters) != letters + axes) return false;
+  json.replace(letters + first + (planar ? 0 : 2), sides.size() < axes ? 1 : 0,
+               sides.size() < axes ? "" : "S");
+  return true;
 }
 
 }  // namespace
@@ -85,10 +103,13 @@ bool DescribesSeveralPlanes(std::string_view text) {
   return IsShaped(text) && text.find("\"truncated\": true") != std::string_view::npos;
 }
 
-void RefreshDescription(std::string& text, const Resizing& resizing, Warnings& warnings) {
-  if (IsImageJ(text)) return RefreshImageJ(text, resizing);
-  if (IsOme(text)) return RefreshOme(text, resizing, warnings);
-  RefreshShaped(text, resizing);
+bool UpdateDescription(std::string& text, const PageChange& change, bool planar,
+                       Warnings& warnings) {
+  if (IsImageJ(text)) {
+    UpdateImageJ(text, change);
+    return true;
+  }
+  return IsOme(text) ? UpdateOme(text, change, warnings) : UpdateShaped(text, change, planar);
 }
 
 }  // namespace sluice::codecs

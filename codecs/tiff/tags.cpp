@@ -13,6 +13,7 @@
 #include "codecs/metadata/markup.h"
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/description.h"
+#include "codecs/tiff/geotiff.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 #include "common/formats/stored_sample.h"
@@ -20,24 +21,14 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr std::uint16_t kPixelScale = 33550;
-constexpr std::uint16_t kTiePoints = 33922;
-constexpr std::uint16_t kTransformation = 34264;
-constexpr std::uint16_t kGeoKeys = 34735;
-constexpr std::uint16_t kGeoDoubles = 34736;
-constexpr std::uint16_t kGeoText = 34737;
 constexpr std::uint16_t kStkPlanes = 33629;
-
-constexpr auto kGeoTags =
-    std::to_array<std::uint16_t>({kPixelScale, kTiePoints, kTransformation, kGeoKeys, kGeoDoubles,
-                                  kGeoText, TIFFTAG_RPCCOEFFICIENT});
 
 constexpr auto kOtherKeptTags = std::to_array<std::uint16_t>(
     {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_PAGENAME,
      TIFFTAG_PAGENUMBER, TIFFTAG_EXTRASAMPLES, TIFFTAG_RICHTIFFIPTC, TIFFTAG_GDAL_METADATA,
      TIFFTAG_GDAL_NODATA});
 
-// How the pixels are stored, and their extremes. A result has its own.
+// Whether a tag says how the pixels are stored, or gives their extremes. A result has its own.
 bool IsStorage(std::uint16_t code) {
   constexpr auto kRanges =
       std::to_array<std::pair<int, int>>({{TIFFTAG_SUBFILETYPE, TIFFTAG_FILLORDER},
@@ -54,42 +45,25 @@ bool IsStorage(std::uint16_t code) {
       kRanges, [&](auto range) { return code >= range.first && code <= range.second; });
 }
 
-bool IsGeoTag(const Directory::value_type& entry) {
-  return std::ranges::count(kGeoTags, entry.first) > 0;
-}
-
-// Whether raster coordinates name the centres of pixels, not their corners.
-bool PixelIsPoint(const Directory& tags) {
-  constexpr double kRasterTypeKey = 1025;
-  if (!tags.contains(kGeoKeys)) return false;
-  const Tag& keys = tags.at(kGeoKeys);
-  for (std::size_t i = 4; i < keys.count(); i += 4) {
-    if (keys.Number(i) == kRasterTypeKey) return keys.Number(i + 3) == 2;
-  }
-  return false;
-}
-
-void ResizeGeoTransform(Directory& tags, const Resizing& resizing) {
-  const double centre = PixelIsPoint(tags) ? 0.5 : 0;
-  const std::array steps{resizing.x(), resizing.y()};
-  const auto edit = [&](std::uint16_t code, std::size_t least, auto change) {
-    if (!tags.contains(code) || tags[code].type != TIFF_DOUBLE || tags[code].count() < least)
-      return;
-    std::vector<double> values = tags[code].Numbers();
-    for (const int axis : {0, 1}) change(values, axis, steps.at(axis));
-    tags[code] = Tag::Doubles(values);
-  };
-  edit(kPixelScale, 2, [](auto& scale, int axis, double step) { scale[axis] *= step; });
-  edit(kTiePoints, 6, [&](auto& points, int axis, double step) {
-    for (std::size_t i = axis; i < points.size(); i += 6)
-      points[i] = (points[i] + centre) / step - centre;
-  });
-  edit(kTransformation, 16, [&](auto& matrix, int axis, double step) {
-    for (const int row : {0, 4, 8}) {
-      matrix[row + 3] += matrix[row + axis] * centre * (step - 1);
-      matrix[row + axis] *= step;
+// GDAL gives an item of one band the attribute `sample`, which counts from 0.
+void RenumberGdalBands(std::string& xml, const PageChange& change, Warnings& warnings) {
+  bool lost = false;
+  EditElements(xml, "Item", [&](std::string_view text) {
+    std::string item(text);
+    const std::optional<double> band = FindNumber(item, "sample");
+    const bool lists_every_band = item.find("\"NODATA_VALUES\"") != std::string::npos;
+    if (!band && !lists_every_band) return item;
+    const bool exists = band && *band >= 0 && *band < change.from.channels;
+    if (const auto now = exists ? change.ChannelInResult(static_cast<int>(*band)) : std::nullopt) {
+      SetValues(item, "sample", std::to_string(*now));
+      return item;
     }
+    // The result's own tags say which band is which colour.
+    lost |= item.find("role=\"colorinterp\"") == std::string::npos;
+    return std::string();
   });
+  if (lost)
+    warnings.emplace_back("GDAL's metadata of single bands was dropped: the channels changed");
 }
 
 }  // namespace
@@ -155,29 +129,34 @@ void TiffTags::Remove(const Strip& strip) {
   if (strip.exif) tags.erase(TIFFTAG_RICHTIFFIPTC);
 }
 
-void TiffTags::Follow(const Resizing& resizing, Warnings& warnings) {
-  // In another type, the value of an opaque alpha may differ.
-  if (resizing.from.type != resizing.to.type && std::exchange(premultiplied, false)) {
+void TiffTags::Follow(const PageChange& change, Warnings& warnings) {
+  // In another type the value of an opaque alpha may differ, so the result is not premultiplied.
+  if (!change.keeps_other_channels() || (premultiplied && change.from.type != change.to.type)) {
+    premultiplied = false;
     tags.erase(TIFFTAG_EXTRASAMPLES);
   }
   if (tags.contains(TIFFTAG_GDAL_METADATA)) {
     std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA);
     EraseBetween(xml, "<Item name=\"STATISTICS_", "</Item>");
+    if (change.changes_channels()) RenumberGdalBands(xml, change, warnings);
     tags[TIFFTAG_GDAL_METADATA] = Tag::Text(xml);
   }
   if (std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION); !text.empty()) {
-    RefreshDescription(text, resizing, warnings);
-    tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
+    if (UpdateDescription(text, change, planar, warnings)) {
+      tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
+    } else {
+      tags.erase(TIFFTAG_IMAGEDESCRIPTION);
+      warnings.emplace_back(
+          "the TIFF's description of its axes was dropped: it does not fit the result");
+    }
   }
-  if (!resizing.changes()) return;
-  if (calibrated && ResolutionIn(tags)) {
-    tags[TIFFTAG_XRESOLUTION] = Tag::Fraction(tags[TIFFTAG_XRESOLUTION].Number() / resizing.x());
-    tags[TIFFTAG_YRESOLUTION] = Tag::Fraction(tags[TIFFTAG_YRESOLUTION].Number() / resizing.y());
+  if (change.scales() && calibrated && ResolutionIn(tags)) {
+    for (const auto& [code, map] : {std::pair(TIFFTAG_XRESOLUTION, change.coordinates.x),
+                                    {TIFFTAG_YRESOLUTION, change.coordinates.y}}) {
+      tags[code] = Tag::Fraction(tags[code].Number() / map.scale);
+    }
   }
-  ResizeGeoTransform(tags, resizing);
-  if (tags.erase(TIFFTAG_RPCCOEFFICIENT) > 0) {
-    warnings.emplace_back("the RPC camera model was dropped: it does not fit the new size");
-  }
+  if (change.moves()) MoveGeoreferencing(tags, change, warnings);
 }
 
 void TiffTags::FollowTurn(Warnings& warnings) {

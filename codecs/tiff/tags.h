@@ -23,7 +23,7 @@ struct TiffTags final : NativeMetadata {
   }
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
-  void Follow(const Resizing& resizing, Warnings& warnings) override;
+  void Follow(const PageChange& change, Warnings& warnings) override;
   void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };

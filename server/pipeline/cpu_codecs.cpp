@@ -33,13 +33,15 @@ void Decode(Job& job) {
 
 void Encode(Job& job) {
   const nvtx3::scoped_range range("encode");
-  std::vector<codecs::Page> pages;
-  const auto add = [&](const Plan& plan, ImageView output, codecs::Metadata& metadata) {
+  std::vector<codecs::ResultPage> pages;
+  const auto add = [&](const Plan& plan, const Shape& input, ImageView output,
+                       codecs::Metadata& metadata) {
     metadata.nodata = plan.kind.OutputNodata();
-    pages.push_back({output, std::move(metadata)});
+    const ImageChange change = PureScaling(input, output.shape, metadata);
+    pages.push_back({output, std::move(metadata), change});
   };
-  if (job.stack.empty()) add(*job.plan, job.output.view(), job.decoded.metadata);
-  for (StackPage& page : job.stack) add(*page.plan, page.output, page.metadata);
+  if (job.stack.empty()) add(*job.plan, job.input.shape, job.output.view(), job.decoded.metadata);
+  for (StackPage& page : job.stack) add(*page.plan, page.input.shape, page.output, page.metadata);
   job.encoded = codecs::Encode(pages, job.encoding, WhenAbandoned(job));
   job.next = Station::kDeliver;
 }

@@ -199,8 +199,9 @@ void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder,
   std::optional<codecs::Encoded> encoded;
   try {
     if (encoder != nullptr) {
-      encoded =
-          codecs::EncodeJpegWith(pixels.shape, job.decoded.metadata, job.encoding.strip, compress);
+      encoded = codecs::EncodeJpegWith(
+          job.decoded.metadata, PureScaling(job.input.shape, pixels.shape, job.decoded.metadata),
+          job.encoding.strip, compress);
     }
   } catch (const std::exception& error) {
     spdlog::debug("an image was not encoded on the GPU: {}", error.what());

@@ -57,6 +57,16 @@ struct Pixels {
   }
 };
 
+// The change of an image that is at most resized. `metadata` is that of the input.
+inline ImageChange PureScaling(const Shape& from, const Shape& to,
+                               const codecs::Metadata& metadata) {
+  return {.from = from,
+          .to = to,
+          .layout = metadata.LayoutOf(from),
+          .coordinates = {{1.0 * from.width / to.width}, {1.0 * from.height / to.height}},
+          .values = {.levels = std::nullopt, .copied = false}};
+}
+
 // One page of a TIFF that has several. They are all in host memory at once.
 struct StackPage {
   std::shared_ptr<const Plan> plan;

@@ -39,7 +39,7 @@ TEST_F(ThreePages, EachHasItsOwnShapeAndMetadata) {
 TEST_F(ThreePages, OnlyAFormatThatClaimsPagesTakesThem) {
   for (const Format format : kFormats) {
     SCOPED_TRACE(Name(format));
-    const auto encode = [&] { return Encode(pages, {format}).bytes; };
+    const auto encode = [&] { return Encode(Unchanged(pages), {format}).bytes; };
     if (OutputOf(format).pages) {
       const std::vector<std::uint8_t> written = encode();
       EXPECT_EQ(Probe(std::as_bytes(std::span(written))).pages.size(), 3);
@@ -58,12 +58,13 @@ TEST_F(ThreePages, DecodingStopsAtTheNextPageOnceItIsCancelled) {
 
 TEST_F(ThreePages, EncodingStopsWheneverItIsCancelled) {
   int asked = 0;
-  Encode(pages, {Format::kTiff}, [&] { return ++asked < 0; });
+  Encode(Unchanged(pages), {Format::kTiff}, [&] { return ++asked < 0; });
   ASSERT_GE(asked, 3);
   for (int allowed = 0; allowed < asked; ++allowed) {
     int left = allowed;
-    EXPECT_TRUE(Fails([&] { Encode(pages, {Format::kTiff}, [&] { return left-- == 0; }); },
-                      Reason::kUnavailable, "cancelled"));
+    EXPECT_TRUE(
+        Fails([&] { Encode(Unchanged(pages), {Format::kTiff}, [&] { return left-- == 0; }); },
+              Reason::kUnavailable, "cancelled"));
   }
 }
 
@@ -88,7 +89,8 @@ TEST(Cancelling, StopsEveryFormatBeforeItStarts) {
     std::vector<Page> pages{{{pixels.data(), {8, 8, 3}}}};
     const auto always = [] { return true; };
     EXPECT_TRUE(Fails([&] { Decode(file, Probe(file), pages, always); }, Reason::kUnavailable, ""));
-    EXPECT_TRUE(Fails([&] { Encode(pages, {format}, always); }, Reason::kUnavailable, ""));
+    EXPECT_TRUE(
+        Fails([&] { Encode(Unchanged(pages), {format}, always); }, Reason::kUnavailable, ""));
   }
 }
 

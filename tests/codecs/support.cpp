@@ -80,9 +80,18 @@ Picture Read(const std::string& file) {
   return picture;
 }
 
+std::vector<ResultPage> Unchanged(std::span<const Page> pages) {
+  std::vector<ResultPage> results;
+  for (const auto& [pixels, metadata] : pages) {
+    results.push_back(
+        {pixels, metadata, {pixels.shape, pixels.shape, metadata.LayoutOf(pixels.shape)}});
+  }
+  return results;
+}
+
 Written Write(Picture picture, const EncodeOptions& options) {
   const Page page{View(picture), picture.metadata};
-  const Encoded encoded = Encode({&page, 1}, options);
+  const Encoded encoded = Encode(Unchanged({&page, 1}), options);
   return {Samples(encoded.bytes), encoded.shape, encoded.warnings};
 }
 

@@ -52,6 +52,8 @@ int Distance(const std::string& a, const std::string& b);
 // The first page.
 PageInfo ProbePage(const std::string& file);
 Picture Read(const std::string& file);
+// The pages as results of a chain that did nothing.
+std::vector<ResultPage> Unchanged(std::span<const Page> pages);
 Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);
 

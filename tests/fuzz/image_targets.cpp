@@ -1,6 +1,9 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <utility>
 
 #include "codecs/jpeg/device_jpeg.h"
 #include "codecs/support/file_view.h"
@@ -51,11 +54,9 @@ Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info
 }
 
 // Whatever became of their metadata, pages can be written, and the result read.
-void CheckWritable(std::span<const codecs::Page> pages, Format format) {
+void CheckWritable(std::span<const codecs::ResultPage> pages, Format format) {
   if (!Accepts({Reason::kFormatCannotHold}, [&] {
-        for (const auto& [pixels, metadata] : pages) {
-          CheckFormatHolds(format, pixels.shape, metadata.LayoutOf(pixels.shape));
-        }
+        for (const auto& page : pages) CheckFormatHolds(format, page.change.to, page.change.layout);
       })) {
     return;
   }
@@ -65,6 +66,25 @@ void CheckWritable(std::span<const codecs::Page> pages, Format format) {
   Require(info.format == &InfoOf(format) && info.pages.size() == pages.size());
   Require(info.pages.front().shape.pixels() == pages.front().pixels.shape.pixels());
   DecodeOver({}, file, info);
+}
+
+codecs::ResultPage Unchanged(const codecs::Page& page) {
+  const Shape& shape = page.pixels.shape;
+  return {page.pixels, page.metadata, {shape, shape, page.metadata.LayoutOf(shape)}};
+}
+
+// As after a chain that leaves one pixel, which has the metadata edited. By the bits of `choice`,
+// that is a resize or a crop to the last pixel, and has the page's colours or is grey.
+codecs::ResultPage OnePixel(const codecs::Page& page, std::size_t choice) {
+  codecs::ResultPage result = Unchanged(page);
+  ImageChange& change = result.change;
+  const double width = std::exchange(change.to.width, 1);
+  const double height = std::exchange(change.to.height, 1);
+  change.coordinates = (choice & 1) != 0 ? CoordinateMap{{width}, {height}}
+                                         : CoordinateMap{{1, width - 1}, {1, height - 1}};
+  if ((choice & 2) != 0) change.to.channels -= std::exchange(change.layout.colours, 1) - 1;
+  result.pixels.shape = change.to;
+  return result;
 }
 
 // One of the file formats, or what it is written as, chosen by the input so that it is repeatable.
@@ -105,18 +125,20 @@ bool ImageFile(std::string_view input) {
   if (!AcceptsFile([&] { picture = DecodeOver(std::byte{0}, file, info); })) return false;
   // A server's buffer holds an earlier image, of which no byte may be left.
   Require(DecodeOver(std::byte{0xFF}, file, info).pixels == picture.pixels);
-  codecs::Page first = picture.pages.front();
+  const codecs::Page& first = picture.pages.front();
   const int orientation = first.metadata.orientation;
   Require(orientation >= 1 && orientation <= 8);
 
   const Format own = info.format->default_output;
-  if (info.pages.size() > 1) CheckWritable(picture.pages, own);
-  if (Shape& shape = first.pixels.shape; shape.pixels() <= 1024) {
-    CheckWritable({&first, 1}, SomeFormat(file));
-    // As after a resize, which edits the metadata.
-    shape.width = shape.height = 1;
-    CheckWritable({&first, 1}, own);
+  if (info.pages.size() > 1) {
+    std::vector<codecs::ResultPage> stack;
+    std::ranges::transform(picture.pages, std::back_inserter(stack), Unchanged);
+    CheckWritable(stack, own);
   }
+  if (first.pixels.shape.pixels() <= 1024)
+    CheckWritable(std::array{Unchanged(first)}, SomeFormat(file));
+  for (std::size_t choice = 0; choice < 4; ++choice)
+    CheckWritable(std::array{OnePixel(first, choice)}, own);
   return true;
 }
 

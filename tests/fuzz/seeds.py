@@ -41,6 +41,8 @@ def metadata():
     exif = Image.Exif()
     exif[274] = 6
     exif.get_ifd(34665)[40962] = 21
+    exif.get_ifd(34665)[37396] = (5, 6, 7, 8)
+    exif[277] = 3
     profile = struct.pack(">I4xB3x8s4s12x4s", 132, 2, b"mntrRGB ", b"XYZ ", b"acsp")
     profile += NOISE.tobytes()[:88] + bytes(4)  # libpng refuses one that compresses too well.
     return {"exif": exif, "icc_profile": profile, "xmp": b'<x tiff:Orientation="6"/>'}
@@ -83,7 +85,15 @@ def tiffs():
         (33922, "d", 6, (0, 1, 2, 3, 4, 5)),
         (34735, "H", 8, (1025, 0, 1, 2) * 2),
     ]
-    yield tiff(grey[:2], extratags=geo, description='<OME><P SizeX="21" Type="uint8"/></OME>')
+    ome = (
+        '<OME><Pixels SizeX="21" SizeY="2" SizeC="3" Type="uint8"><Channel SamplesPerPixel="3"/>'
+        '</Pixels><ROIRef ID="0"/><ROI ID="0"></ROI></OME>'
+    )
+    gdal = (42112, "s", 0, '<G><Item name="a" sample="0">1</Item><Item sample="3"/></G>')
+    rgb = {"photometric": "rgb"}
+    yield tiff(NOISE[:2, :, :3], extratags=geo, description=ome, **rgb)
+    shaped = '{"shape": [2, 3, 4], "axes": "YXS"}'
+    yield tiff(NOISE[:2, :3], extratags=[gdal], description=shaped, **rgb)
     yield saved("CMYK", "TIFF", PICTURE.resize((5, 4)))
     yield saved("RGB", "TIFF", **metadata())
     yield saved("P", "TIFF", compression="packbits")
@@ -108,7 +118,8 @@ def arrays():
     small = NOISE[:3, :4]
     for array in (small, small[..., 0] > 99, np.asfortranarray(small, ">f8"), small.astype("i1")):
         yield written(np.save, array)
-    wcs = {"CRPIX1": 1.5, "CD1_2": 2.0, "A_2_0": 1e-5, "BLANK": 7}
+    wcs = {"CRPIX1": 1.5, "CD1_2": 2.0, "A_2_0": 1e-5, "BLANK": 7, "LTV1": 2}
+    wcs |= {"DATASEC": "[1:4,4:2]", "CCDSEC": "[1:8,1:6]", "CNPIX1": 9}
     for hdus in (
         [fits.PrimaryHDU(small.astype("u2"), fits.Header(wcs))],
         [fits.PrimaryHDU(), fits.ImageHDU(small[..., 0].astype("f8"))],

@@ -18,7 +18,7 @@ File FlatFile(int level, int width = kWidth, Format format = Format::kJpeg,
               const codecs::Metadata& metadata = {}) {
   const Shape shape{width, kHeight, 3};
   std::vector pixels(shape.bytes(), static_cast<std::byte>(level));
-  const codecs::Page page{{pixels.data(), shape}, metadata};
+  const codecs::ResultPage page{{pixels.data(), shape}, metadata, {shape, shape, {.colours = 3}}};
   return codecs::Encode({&page, 1}, {format}).bytes;
 }
 

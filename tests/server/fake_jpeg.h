@@ -71,7 +71,9 @@ class FakeJpeg final : public codecs::DeviceJpeg {
     std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
       FailIf(pixels.shape.width == kUnencodableWidth);
       std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
-      const codecs::Page page{{copy.data(), pixels.shape}};
+      const Shape& shape = pixels.shape;
+      const codecs::ResultPage page{
+          {copy.data(), shape}, {}, {shape, shape, ChannelLayout::Usual(shape.channels)}};
       return codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
     }
   };

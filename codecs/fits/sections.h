@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "codecs/metadata/page_change.h"
+
+// The cards in which IRAF names a rectangle of pixels, such as DATASEC = '[1:2048,1:4096]'.
+namespace sluice::codecs {
+
+// The first and the last pixel along one axis, counted from 1. It may run backwards.
+struct PixelRange {
+  double first = 0;
+  double last = 0;
+};
+
+using Section = std::array<PixelRange, 2>;
+
+// Nothing where the card holds anything else.
+std::optional<Section> ParseSection(std::string_view card);
+// The card with `section` in place of its own.
+std::string WithSection(std::string_view card, const Section& section);
+
+// A section of the image, in the result's pixels. Nothing where none of it is left.
+std::optional<Section> MoveSection(const Section& section, const PageChange& change);
+
+// `detector` is the part of the detector that the section `data` of the image shows. Returns the
+// part that the result still shows, if any.
+std::optional<Section> CropDetectorSection(const Section& detector, const Section& data,
+                                           const PageChange& change);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "codecs/metadata/page_change.h"
+#include "codecs/metadata/tags.h"
+#include "codecs/support/warnings.h"
+
+// The tags that place a TIFF on the Earth: GeoTIFF's, and a satellite's RPC camera model.
+namespace sluice::codecs {
+
+bool IsGeoTag(const Directory::value_type& entry);
+
+// Keeps every place on the ground where it was.
+void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& warnings);
+
+}  // namespace sluice::codecs
