@@ -11,17 +11,20 @@
 #include "codecs/codecs.h"
 #include "codecs/jpeg/scan.h"
 
-// JPEG on a GPU, where the pixels stay. No CUDA type shows here. Everything throws Error.
+// Decodes JPEG into device memory, and encodes it from there. No CUDA type shows here. Every
+// function throws Error.
 namespace sluice::codecs {
 
-struct VettedJpeg {
+struct ValidatedJpeg {
   std::span<const std::byte> file;  // Without what follows the picture.
   Decoded decoded;
 };
 
-// All that Decode gives but the pixels, where the file is a plain JPEG with every block in place.
-// Nothing otherwise: then Decode has the verdict.
-std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const StretchWalker& walk);
+// Checks that a GPU may decode the file: that it is of a kind which suits one, and has every block.
+// If so, gives all that Decode would but the pixels. If not, Decode on the CPU takes the file, or
+// names its fault.
+std::optional<ValidatedJpeg> ValidateJpeg(std::span<const std::byte> file,
+                                          const SegmentWalker& walk);
 
 // As Encode for one page, with another encoder: `compress` gives a JFIF file of the pixels as they
 // lie, which are u8 without alpha. Nothing where the picture would have to be turned upright.
@@ -30,37 +33,37 @@ std::optional<Encoded> EncodeJpegWith(const Metadata& metadata, const ImageChang
                                       const std::function<std::vector<std::uint8_t>()>& compress);
 
 struct DeviceDecoding {
-  std::span<const std::byte> file;  // As VetJpeg returned it.
+  std::span<const std::byte> file;  // As ValidateJpeg returned it.
   ImageView pixels;                 // On the device.
 };
 
-// For one thread.
+// Not thread-safe: each thread makes its own.
 class DeviceDecoder {
  public:
   virtual ~DeviceDecoder() = default;
 
-  // The images have the same number of channels. Returns when all are written; a throw does not
-  // say which is at fault.
+  // Decodes to grey or RGB. The images have the same number of channels. Returns when all are
+  // written; an error does not say which is at fault.
   virtual void Decode(std::span<const DeviceDecoding> batch) = 0;
 };
 
-// For one thread.
+// Not thread-safe: each thread makes its own.
 class DeviceEncoder {
  public:
   virtual ~DeviceEncoder() = default;
 
-  // A JFIF file without metadata, from u8 pixels on the device: grey, or colour as 4:2:0.
+  // A JFIF file without metadata, from u8 pixels on the device: grey, or RGB as 4:2:0.
   virtual std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) = 0;
 };
 
 // How a GPU's decoders are best fed.
 struct DecoderTraits {
   int threads = 1;
-  std::size_t round = 1;  // Images that are decoded side by side: a batch's last round may idle.
-  std::size_t most_rounds = 1;
+  std::size_t round = 1;        // The images decoded at once. A batch is best a multiple of it.
+  std::size_t most_rounds = 1;  // In a batch.
 };
 
-// One GPU. Thread-safe. It must outlive what it makes.
+// The JPEG codec of one GPU. Thread-safe. It must outlive what it makes.
 class DeviceJpeg {
  public:
   virtual ~DeviceJpeg() = default;
@@ -75,8 +78,8 @@ class DeviceJpeg {
   [[nodiscard]] virtual Arena Allocate(std::size_t bytes) = 0;
   virtual void Download(ConstImageView pixels, std::byte* host) = 0;
 
-  // For one thread.
-  [[nodiscard]] virtual StretchWalker MakeWalker() = 0;
+  // The walker is for one thread.
+  [[nodiscard]] virtual SegmentWalker MakeWalker() = 0;
 
   // The first of these calls loads and starts the library, which takes most of a second.
   [[nodiscard]] virtual DecoderTraits Traits() = 0;
@@ -89,7 +92,7 @@ struct NvjpegOptions {
   bool hardware = true;  // Use the hardware decoder, where the card has one.
 };
 
-// In the target sluice_nvjpeg.
+// Defined in the target sluice_nvjpeg.
 std::unique_ptr<DeviceJpeg> MakeNvjpeg(const NvjpegOptions& options);
 
 }  // namespace sluice::codecs

@@ -141,13 +141,14 @@ class JpegReader {
     return decoded;
   }
 
-  // One Huffman scan of grey or YCbCr in a common sampling, with nothing left to a decoder's guess.
-  [[nodiscard]] bool IsPlain() const {
+  // Whether a GPU decodes the file as libjpeg does: one Huffman scan of grey or YCbCr in a common
+  // sampling, with nothing left to a decoder's guess.
+  [[nodiscard]] bool SuitsDevice() const {
     const std::span components(jpeg_.comp_info, jpeg_.num_components);
     if (errors_.num_warnings > 0 || jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
         jpeg_.comps_in_scan != jpeg_.num_components || jpeg_.Ss != 0 || jpeg_.Se != DCTSIZE2 - 1 ||
         jpeg_.Ah != 0 || jpeg_.Al != 0 ||
-        !std::ranges::all_of(components, [&](const auto& it) { return IsPlain(it); })) {
+        !std::ranges::all_of(components, [&](const auto& it) { return SuitsDevice(it); })) {
       return false;
     }
     return components.size() == 1 ||
@@ -157,9 +158,10 @@ class JpegReader {
             components[1].ac_tbl_no == components[2].ac_tbl_no);
   }
 
-  // For a plain file: the bytes that follow its picture, if that is whole.
-  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan(const StretchWalker& walk) const {
-    const auto units = [](std::size_t pixels, std::size_t blocks) {
+  // For a file that SuitsDevice: the count of bytes after its picture. Nothing if that is not
+  // whole.
+  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan(const SegmentWalker& walk) const {
+    const auto mcus = [](std::size_t pixels, std::size_t blocks) {
       return (pixels + DCTSIZE * blocks - 1) / (DCTSIZE * blocks);
     };
     const jpeg_component_info& luma = jpeg_.comp_info[0];
@@ -171,8 +173,8 @@ class JpegReader {
                                       CodeOf(*jpeg_.ac_huff_tbl_ptrs[chroma.ac_tbl_no], false)},
                             .luma_blocks = luma_blocks,
                             .blocks = luma_blocks + jpeg_.num_components - 1,
-                            .units = units(jpeg_.image_width, luma.h_samp_factor) *
-                                     units(jpeg_.image_height, luma.v_samp_factor),
+                            .mcus = mcus(jpeg_.image_width, luma.h_samp_factor) *
+                                    mcus(jpeg_.image_height, luma.v_samp_factor),
                             .restart_interval = jpeg_.restart_interval};
     const std::span rest(jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer);
     const std::optional<std::size_t> scan = WholeScanBytes(std::as_bytes(rest), layout, walk);
@@ -190,7 +192,7 @@ class JpegReader {
       std::byte* target = inks.empty() ? row : inks.data();
       auto* samples = reinterpret_cast<JSAMPLE*>(target);
       jpeg_read_scanlines(&jpeg_, &samples, 1);
-      // Adobe's files store the light that an ink lets through, others the ink.
+      // Adobe's CMYK is inverted: 255 is no ink.
       if (IsCmyk() && jpeg_.saw_Adobe_marker == TRUE)
         std::transform(target, target + line.bytes(), target, std::bit_not());
       if (!inks.empty()) CmykToRgb({target, line}, row);
@@ -201,7 +203,7 @@ class JpegReader {
  private:
   [[nodiscard]] bool IsCmyk() const { return jpeg_.num_components == 4; }
 
-  [[nodiscard]] bool IsPlain(const jpeg_component_info& component) const {
+  [[nodiscard]] bool SuitsDevice(const jpeg_component_info& component) const {
     constexpr int kBaselineTables = 2;
     const int index = component.component_index;
     const int most_blocks = index == 0 && jpeg_.num_components == 3 ? 2 : 1;
@@ -245,7 +247,7 @@ class JpegReader {
     return {data, data + size};
   }
 
-  // A file that ends between two scans draws no warning.
+  // libjpeg gives no warning for a file that ends between two scans.
   [[nodiscard]] bool LacksScans() const {
     if (jpeg_.progressive_mode == FALSE) {
       return std::any_of(jpeg_.comp_info, jpeg_.comp_info + jpeg_.num_components,
@@ -267,7 +269,7 @@ FileInfo ProbeJpeg(std::span<const std::byte> file, const ProbeOptions& /*option
   JpegReader reader(file);
   reader.KeepExif();
   const PageInfo page = reader.ReadHeader();
-  return {.pages = {page}, .device_decodable = reader.IsPlain()};
+  return {.pages = {page}, .device_decodable = reader.SuitsDevice()};
 }
 
 Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
@@ -283,16 +285,17 @@ Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Canc
 
 const FormatReader kJpegReader{ProbeJpeg, DecodeOnlyPage<DecodeJpeg>};
 
-std::optional<VettedJpeg> VetJpeg(std::span<const std::byte> file, const StretchWalker& walk) {
+std::optional<ValidatedJpeg> ValidateJpeg(std::span<const std::byte> file,
+                                          const SegmentWalker& walk) {
   JpegReader reader(file);
   reader.KeepMetadata();
   const PageInfo page = reader.ReadHeader();
-  const auto trailing = reader.IsPlain() ? reader.BytesAfterWholeScan(walk) : std::nullopt;
+  const auto trailing = reader.SuitsDevice() ? reader.BytesAfterWholeScan(walk) : std::nullopt;
   if (!trailing) return std::nullopt;
-  VettedJpeg vetted{file.first(file.size() - *trailing),
-                    reader.ReadMetadata(/*cmyk_to_rgb=*/false)};
-  CompleteMetadata(vetted.decoded.metadata, page);
-  return vetted;
+  ValidatedJpeg validated{file.first(file.size() - *trailing),
+                          reader.ReadMetadata(/*cmyk_to_rgb=*/false)};
+  CompleteMetadata(validated.decoded.metadata, page);
+  return validated;
 }
 
 }  // namespace sluice::codecs

@@ -12,10 +12,11 @@ constexpr std::uint8_t kFirstRestart = 0xD0;
 constexpr std::uint8_t kEndOfImage = 0xD9;
 
 constexpr std::size_t kMaxScanBytes = std::size_t{128} << 20;
-constexpr std::uint32_t kStretchBits = 2048;
-constexpr std::uint32_t kRunUpBits = 6144;
+constexpr std::uint32_t kSegmentBits = 2048;
+constexpr std::uint32_t kSyncBits = 6144;
 
-// As libjpeg judges it. The code of all ones is reserved, so a full tree is wrong too.
+// Whether libjpeg would accept the table. The code of all ones is reserved, so a full tree is wrong
+// too.
 bool IsValid(const HuffmanCode& code) {
   std::size_t symbols = 0;
   std::size_t leaves = 0;
@@ -28,36 +29,37 @@ bool IsValid(const HuffmanCode& code) {
                                             [](std::uint8_t symbol) { return symbol < 16; });
 }
 
-using Windows = std::array<Stride, kWindows>;
+using Windows = std::array<HuffmanStep, kWindows>;
 
-// The first symbol for each window, which ends `known_bits` into bits that start with `prefix`.
+// The step over the first symbol, for each value of a window. The window follows the bits of
+// `prefix`, and ends `known_bits` from the start.
 Windows FirstSymbols(const HuffmanCode& code, std::uint32_t prefix, int known_bits) {
-  Windows strides;
+  Windows steps;
   for (std::uint32_t window = 0; window < kWindows;) {
-    const Stride stride = MatchSymbol(code, prefix | window << (32 - known_bits));
-    if (stride.code_bits > known_bits) break;
-    const std::uint32_t count = std::min(1U << (known_bits - stride.code_bits), kWindows - window);
-    std::fill_n(&strides[window], count, stride);
+    const HuffmanStep step = MatchSymbol(code, prefix | window << (32 - known_bits));
+    if (step.code_bits > known_bits) break;
+    const std::uint32_t count = std::min(1U << (known_bits - step.code_bits), kWindows - window);
+    std::fill_n(&steps[window], count, step);
     window += count;
   }
-  return strides;
+  return steps;
 }
 
-// A window of AC codes takes in as many symbols as lie in it.
-void FillTable(const HuffmanCode& code, StrideTable& table) {
+// An entry for AC codes steps over as many symbols as lie in its window.
+void FillTable(const HuffmanCode& code, StepTable& table) {
   const Windows singles = FirstSymbols(code, 0, kWindowBits);
   table.code = code;
-  std::ranges::copy(singles, table.strides.begin());
-  std::ranges::copy(FirstSymbols(code, kTailStart, kLongestCode), &table.strides[kWindows]);
+  std::ranges::copy(singles, table.steps.begin());
+  std::ranges::copy(FirstSymbols(code, kTailStart, kLongestCode), &table.steps[kWindows]);
   if (code.is_dc) return;
   for (std::size_t window = 0; window < singles.size(); ++window) {
-    Stride& stride = table.strides[window];
-    while (stride.bits > 0 && stride.bits < kWindowBits && stride.advance < kBlockLength) {
-      const Stride next = singles[(window << stride.bits) % singles.size()];
-      if (next.bits == 0 || stride.bits + next.code_bits > kWindowBits) break;
-      stride.lead = stride.advance;
-      stride.advance += next.advance;
-      stride.bits += next.bits;
+    HuffmanStep& step = table.steps[window];
+    while (step.bits > 0 && step.bits < kWindowBits && step.advance < kBlockLength) {
+      const HuffmanStep next = singles[(window << step.bits) % singles.size()];
+      if (next.bits == 0 || step.bits + next.code_bits > kWindowBits) break;
+      step.lead = step.advance;
+      step.advance += next.advance;
+      step.bits += next.bits;
     }
   }
 }
@@ -98,78 +100,79 @@ std::optional<CodedBits> Unstuff(std::span<const std::byte> data) {
   return coded;
 }
 
-std::vector<Stretch> StretchesOf(std::span<const std::uint32_t> interval_ends) {
-  std::vector<Stretch> stretches;
+std::vector<ScanSegment> SplitIntoSegments(std::span<const std::uint32_t> interval_ends) {
+  std::vector<ScanSegment> segments;
   std::uint32_t start = 0;
   for (const std::uint32_t end : interval_ends) {
     // The last seven bits may be padding.
-    for (std::uint32_t begin = start; begin + 7 < end; begin += kStretchBits) {
-      stretches.push_back({.run_up = begin - std::min(begin - start, kRunUpBits),
-                           .begin = begin,
-                           .end = std::min(begin + kStretchBits, end - 7)});
+    for (std::uint32_t begin = start; begin + 7 < end; begin += kSegmentBits) {
+      segments.push_back({.sync_start = begin - std::min(begin - start, kSyncBits),
+                          .begin = begin,
+                          .end = std::min(begin + kSegmentBits, end - 7)});
     }
     start = end;
   }
-  return stretches;
+  return segments;
 }
 
-// Follows the true walk: by a shortcut where one starts on it, else a unit at a time.
-class TrueWalk {
+// Walks the scan from its start. It skips a segment's whole run where that begins at the position
+// reached, and otherwise steps over one MCU at a time.
+class SequentialWalk {
  public:
-  TrueWalk(const ScanCodes& codes, std::span<const std::uint32_t> words,
-           std::span<const Shortcut> shortcuts)
-      : codes_(codes), words_(words), shortcuts_(shortcuts) {}
+  SequentialWalk(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                 std::span<const McuRun> runs)
+      : codes_(codes), words_(words), runs_(runs) {}
 
-  // Where `units` end, if they are valid and lie between `at` and `end`.
-  std::optional<std::uint32_t> Pass(std::size_t units, std::uint32_t at, std::uint32_t end) {
-    while (units > 0) {
+  // Steps over that many MCUs from `at`, and returns where they end. Nothing if one is invalid, or
+  // reaches past `end`.
+  std::optional<std::uint32_t> Pass(std::size_t mcus, std::uint32_t at, std::uint32_t end) {
+    while (mcus > 0) {
       if (at >= end) return std::nullopt;
-      const Shortcut next = From(at, units);
-      if (next.units == 0 || next.to > end) return std::nullopt;
+      const McuRun next = From(at, mcus);
+      if (next.mcus == 0 || next.to > end) return std::nullopt;
       at = next.to;
-      units -= next.units;
+      mcus -= next.mcus;
     }
     return at;
   }
 
  private:
-  Shortcut From(std::uint32_t at, std::size_t most_units) {
-    while (!shortcuts_.empty() && shortcuts_.front().from <= at) {
-      const Shortcut shortcut = shortcuts_.front();
-      shortcuts_ = shortcuts_.subspan(1);
-      if (shortcut.from == at && shortcut.units > 0 && shortcut.units <= most_units)
-        return shortcut;
+  McuRun From(std::uint32_t at, std::size_t most_mcus) {
+    while (!runs_.empty() && runs_.front().from <= at) {
+      const McuRun run = runs_.front();
+      runs_ = runs_.subspan(1);
+      if (run.from == at && run.mcus > 0 && run.mcus <= most_mcus) return run;
     }
-    return WalkUnits(codes_, words_.data(), at, at + 1);
+    return WalkMcus(codes_, words_.data(), at, at + 1);
   }
 
   const ScanCodes& codes_;
   std::span<const std::uint32_t> words_;
-  std::span<const Shortcut> shortcuts_;
+  std::span<const McuRun> runs_;
 };
 
 }  // namespace
 
 std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
-                                          const StretchWalker& walk) {
-  const std::size_t interval = layout.restart_interval > 0 ? layout.restart_interval : layout.units;
+                                          const SegmentWalker& walk) {
+  const std::size_t interval = layout.restart_interval > 0 ? layout.restart_interval : layout.mcus;
   const std::optional<CodedBits> coded = Unstuff(data);
-  if (!coded || coded->interval_ends.size() != (layout.units + interval - 1) / interval ||
+  if (!coded || coded->interval_ends.size() != (layout.mcus + interval - 1) / interval ||
       !std::ranges::all_of(layout.codes, IsValid)) {
     return std::nullopt;
   }
   ScanCodes codes{.luma_blocks = layout.luma_blocks, .blocks = layout.blocks};
   for (std::size_t i = 0; i < layout.codes.size(); ++i) FillTable(layout.codes[i], codes.tables[i]);
 
-  const std::vector<Shortcut> shortcuts =
-      walk(codes, coded->words, StretchesOf(coded->interval_ends));
-  TrueWalk true_walk(codes, coded->words, shortcuts);
-  std::size_t left = layout.units;
+  const std::vector<McuRun> runs =
+      walk(codes, coded->words, SplitIntoSegments(coded->interval_ends));
+  SequentialWalk sequential(codes, coded->words, runs);
+  std::size_t left = layout.mcus;
   std::uint32_t start = 0;
   for (const std::uint32_t end : coded->interval_ends) {
-    const std::size_t units = std::min(left, interval);
-    left -= units;
-    const std::optional<std::uint32_t> reached = true_walk.Pass(units, start, end);
+    const std::size_t mcus = std::min(left, interval);
+    left -= mcus;
+    const std::optional<std::uint32_t> reached = sequential.Pass(mcus, start, end);
     // Some cameras pad the end of a scan.
     if (!reached || (left > 0 && end - *reached >= 8)) return std::nullopt;
     start = end;

@@ -10,27 +10,27 @@
 
 #include "codecs/jpeg/scan_walk.h"
 
-// Counts the blocks in a baseline JPEG scan. A GPU's decoder fills in for those that are missing,
-// without a word.
+// Validates a baseline JPEG scan by counting its blocks. A GPU's decoder would make up those that
+// are missing, and report success.
 namespace sluice::codecs {
 
 struct ScanLayout {
   std::array<HuffmanCode, 4> codes;  // As in ScanCodes.
   unsigned luma_blocks = 0;
-  unsigned blocks = 0;  // In a unit: at most 6.
-  std::size_t units = 0;
-  std::size_t restart_interval = 0;  // In units. Zero: none.
+  unsigned blocks = 0;  // In an MCU: at most 6.
+  std::size_t mcus = 0;
+  std::size_t restart_interval = 0;  // In MCUs. Zero: none.
 };
 
-// Gives WalkStretch of each stretch. That is nearly all the work, and a GPU does it side by side.
-using StretchWalker = std::function<std::vector<Shortcut>(const ScanCodes& codes,
-                                                          std::span<const std::uint32_t> words,
-                                                          std::span<const Stretch> stretches)>;
+// Returns WalkSegment of each segment. That is nearly all the work, and a GPU does it in parallel.
+using SegmentWalker =
+    std::function<std::vector<McuRun>(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                                      std::span<const ScanSegment> segments)>;
 
 // `data` begins after the scan's header. Returns the bytes up to and with the end-of-image marker,
-// or nothing unless every block is there, in valid codes. What the shortcuts leave out is walked
-// here, so the answer does not depend on how well a run-up guesses.
+// or nothing unless every block is there, in valid codes. Whatever the walker's runs leave out is
+// walked here, so the answer does not depend on whether its segments synchronised.
 std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
-                                          const StretchWalker& walk);
+                                          const SegmentWalker& walk);
 
 }  // namespace sluice::codecs

@@ -20,8 +20,8 @@ constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
 // A whole segment: its marker, its length, and then `label` and `content`.
 std::string JpegSegment(std::uint8_t marker, std::string_view label, std::string_view content);
 
-// `file` begins with a JFIF or Adobe segment, and `metadata` is within the limits of JPEG's row in
-// the table of formats.
+// Adds the segments to `file`, which begins with a JFIF or Adobe segment, and `metadata` is within
+// the limits of JPEG's row in the table of formats.
 void InsertJpegMetadata(const Metadata& metadata, std::vector<std::uint8_t>& file);
 
 }  // namespace sluice::codecs

@@ -29,7 +29,7 @@ namespace {
               std::string("libjpeg could not write the JPEG: ") + message.data());
 }
 
-// libjpeg's own destination in memory leaks its buffer on an error.
+// Collects the file. libjpeg's own destination in memory would leak its buffer on an error.
 struct JpegSink : jpeg_destination_mgr {
   std::vector<std::uint8_t> file;
 
@@ -74,7 +74,7 @@ Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
     jpeg.comp_info[0].v_samp_factor = options.subsampling == Subsampling::k420 ? 2 : 1;
   }
   if (shape.channels == 4) {
-    // Adobe's files store the light that an ink lets through.
+    // libjpeg marks CMYK as Adobe's, which is inverted: 255 is no ink.
     std::transform(pixels.data, pixels.data + shape.bytes(), pixels.data, std::bit_not());
     if (metadata.resolution) jpeg.write_JFIF_header = TRUE;
   }

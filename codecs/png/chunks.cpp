@@ -14,7 +14,7 @@
 namespace sluice::codecs {
 namespace {
 
-// Takes the next whole chunk off `rest`. Empty at the picture's end, or the file's.
+// Takes the next whole chunk off `rest`. Empty at IEND, or where no whole chunk is left.
 std::string_view TakeChunk(std::string_view& rest) {
   if (rest.size() < 12 || rest.substr(4, 4) == "IEND") return {};
   const std::size_t size = std::size_t{12} + AsNumber(rest.substr(0, 4), std::endian::big);

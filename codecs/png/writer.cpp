@@ -64,7 +64,7 @@ void SetMetadata(png_structp png, png_infop info, Metadata metadata) {
   }
 }
 
-// Each row as PNG's Sub filter stores it. Overwrites `pixels`.
+// Returns the rows as PNG's Sub filter stores them. Overwrites `pixels`.
 std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels) {
   const Shape& shape = pixels.shape;
   auto* in = reinterpret_cast<std::uint8_t*>(pixels.data);

@@ -35,11 +35,11 @@ class TiffFile {
     return if_absent;
   }
 
-  // Throws libtiff's reason unless `succeeded`; also where it went on after a loss of data.
+  // Throws libtiff's reason unless `succeeded`. Also throws where libtiff lost data, but went on.
   void Check(bool succeeded) const;
 
   // Any number of tags and strips can point at the same bytes, so reading stops at a few times the
-  // file's size. This allows more.
+  // file's size. This raises that limit by `bytes`.
   void AllowReading(std::size_t bytes) { allowance_ += bytes; }
 
  private:
@@ -61,7 +61,7 @@ class TiffFile {
   std::size_t allowance_ = 4 * input_.size() + (16 << 20);
   std::optional<Error> fault_;
   std::string last_error_ = "its directory or its pixel data cannot be read";
-  // Last, as closing it uses the rest.
+  // Declared last, as closing the handle uses the other members.
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 

@@ -73,7 +73,8 @@ SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
   return *type;
 }
 
-// A block is decoded whole, in memory that the picture's shape does not announce.
+// A block is decoded whole, so one far larger than the picture would take memory that admission,
+// which goes by the picture's shape, has not counted.
 bool BlocksFit(const TiffLayout& layout) {
   const std::size_t block_pixels = layout.block_width * layout.block_height;
   const std::size_t any_picture =

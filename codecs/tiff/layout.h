@@ -15,20 +15,20 @@ struct TiffLayout {
   bool premultiplied = false;
   bool lossy = false;
   int photometric = 0;
-  int samples = 1;  // In a pixel.
+  int samples = 1;  // In a pixel, as stored.
   int bits = 0;
-  StoredSample sample;   // Of whole bytes: fewer bits are unpacked to this.
+  StoredSample sample;   // In whole bytes. Packed samples are widened to it.
   bool indexed = false;  // Samples are looked up: a palette, under 8 bits, or 0 for white.
   int planes = 1;
   bool tiled = false;
   std::size_t block_width = 0;
   std::size_t block_height = 0;
 
-  // In all the blocks, which may reach past the picture.
+  // The samples in all the blocks, which may reach past the picture.
   [[nodiscard]] std::size_t CoveredSamples() const;
 };
 
-// Of the current directory. Throws kUnsupportedFile for whatever DecodeTiff would not read right.
+// Describes the current directory. Throws kUnsupportedFile for whatever the reader would misread.
 TiffLayout ReadTiffLayout(const TiffFile& tiff);
 
 }  // namespace sluice::codecs

@@ -113,7 +113,7 @@ class BlockReader {
   std::vector<Colour> colours_;
 };
 
-// Goes from page to page, past overviews and masks.
+// Goes from page to page, past overviews and masks, which are no pages.
 class PageWalk {
  public:
   explicit PageWalk(std::span<const std::byte> file, const ProbeOptions& options = {})
@@ -161,7 +161,7 @@ class PageWalk {
     Decoded decoded = ReadTiffTags(tags_, TIFFCurrentDirOffset(tiff_.get()), *native);
     auto& [metadata, warnings] = decoded;
     metadata.native = native;
-    // Only the first page has the description that says so.
+    // Only the first page has the description that makes a stack's resolution a scale.
     if (!calibrated_) calibrated_ = native->calibrated;
     native->calibrated |= *calibrated_;
     metadata.lossless = !layout.lossy;

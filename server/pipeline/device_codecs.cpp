@@ -174,12 +174,12 @@ void DeviceCodecs::ServeEach(Batcher& batcher, Start start, Work work) {
   }
 }
 
-void DeviceCodecs::Vet(const codecs::StretchWalker& walker, Job& job) {
+void DeviceCodecs::Vet(const codecs::SegmentWalker& walker, Job& job) {
   const nvtx3::scoped_range range("vet");
   job.next = Station::kDecode;
-  std::optional<codecs::VettedJpeg> vetted;
+  std::optional<codecs::ValidatedJpeg> vetted;
   try {
-    if (walker) vetted = codecs::VetJpeg(job.file_bytes, walker);
+    if (walker) vetted = codecs::ValidateJpeg(job.file_bytes, walker);
   } catch (const std::exception& error) {
     spdlog::debug("a JPEG was not vetted on the GPU: {}", error.what());
   }

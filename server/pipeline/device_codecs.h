@@ -38,7 +38,7 @@ class DeviceCodecs {
   // Takes one job at a time through `work`, with what `start` makes when the first comes.
   template <class Start, class Work>
   void ServeEach(Batcher& batcher, Start start, Work work);
-  void Vet(const codecs::StretchWalker& walker, Job& job);
+  void Vet(const codecs::SegmentWalker& walker, Job& job);
   void Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr> batch);
   void Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job);
   // What `start` returns. Where it throws: nothing, and no more jobs are planned for this GPU.

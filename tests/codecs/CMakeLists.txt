@@ -12,8 +12,8 @@ sluice_add_gtest(codecs_test
     nvjpeg_test.cpp
     pages_test.cpp
     reading_test.cpp
+    scan_validation_test.cpp
     support.cpp
     table_test.cpp
-    vetting_test.cpp
     writing_test.cpp
   LIBRARIES sluice_kernels sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

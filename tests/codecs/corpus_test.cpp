@@ -27,14 +27,14 @@ class Corpus : public testing::Test {
   fs::path root_;
 };
 
-TEST_F(Corpus, EveryPlainJpegPassesVetting) {
+TEST_F(Corpus, EveryPlainJpegPassesValidation) {
   int plain = 0;
   for (const auto& entry : fs::recursive_directory_iterator(root())) {
     if (entry.path().extension() != ".jpg" || entry.path().filename() == "monkey12.jpg") continue;
     const std::string file = FileContents(entry.path());
     if (!Probe(std::as_bytes(std::span(file))).device_decodable) continue;
     ++plain;
-    EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)), WalkOnCpu)) << entry.path();
+    EXPECT_TRUE(ValidateJpeg(std::as_bytes(std::span(file)), WalkOnCpu)) << entry.path();
   }
   EXPECT_GE(plain, 20);
 }

@@ -66,20 +66,20 @@ TEST_P(Nvjpeg, DecodesBatchesAsLibjpegDoes) {
 }
 
 TEST_P(Nvjpeg, WalksScansAsTheCpuDoes) {
-  const StretchWalker on_gpu = jpeg->MakeWalker();
+  const SegmentWalker on_gpu = jpeg->MakeWalker();
   std::size_t compared = 0;
   const auto both = [&](const auto&... scan) {
-    std::vector<Shortcut> shortcuts = on_gpu(scan...);
-    EXPECT_TRUE(Samples(shortcuts) == Samples(WalkOnCpu(scan...)));
-    compared += shortcuts.size();
-    return shortcuts;
+    std::vector<McuRun> runs = on_gpu(scan...);
+    EXPECT_TRUE(Samples(runs) == Samples(WalkOnCpu(scan...)));
+    compared += runs.size();
+    return runs;
   };
   for (const JpegKind kind : {JpegKind::kBaseline, JpegKind::kRestarts}) {
     for (const int side : {1, 300, 2000}) {
       std::string file = MakeJpeg(Noise({side, side, 3}), kind);
-      EXPECT_TRUE(VetJpeg(std::as_bytes(std::span(file)), both));
+      EXPECT_TRUE(ValidateJpeg(std::as_bytes(std::span(file)), both));
       file.erase(file.size() - 2 - side, side);
-      EXPECT_FALSE(VetJpeg(std::as_bytes(std::span(file)), both));
+      EXPECT_FALSE(ValidateJpeg(std::as_bytes(std::span(file)), both));
     }
   }
   EXPECT_GT(compared, 10'000);

@@ -58,8 +58,8 @@ Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);
 
 // What a GPU does side by side.
-std::vector<Shortcut> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
-                                std::span<const Stretch> stretches);
+std::vector<McuRun> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                              std::span<const ScanSegment> segments);
 
 // kOk where nothing is thrown.
 Status Outcome(const std::function<void()>& action);

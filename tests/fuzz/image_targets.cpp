@@ -93,14 +93,14 @@ Format SomeFormat(File file) {
   return formats[file.size() % formats.size()]->default_output;
 }
 
-std::vector<codecs::Shortcut> WalkEach(const codecs::ScanCodes& codes,
-                                       std::span<const std::uint32_t> words,
-                                       std::span<const codecs::Stretch> stretches) {
-  std::vector<codecs::Shortcut> shortcuts;
-  for (const codecs::Stretch& stretch : stretches) {
-    shortcuts.push_back(WalkStretch(codes, words.data(), stretch));
+std::vector<codecs::McuRun> WalkEach(const codecs::ScanCodes& codes,
+                                     std::span<const std::uint32_t> words,
+                                     std::span<const codecs::ScanSegment> segments) {
+  std::vector<codecs::McuRun> runs;
+  for (const codecs::ScanSegment& segment : segments) {
+    runs.push_back(WalkSegment(codes, words.data(), segment));
   }
-  return shortcuts;
+  return runs;
 }
 
 }  // namespace
@@ -144,23 +144,23 @@ bool ImageFile(std::string_view input) {
 
 bool JpegScan(std::string_view input) {
   const File file = std::as_bytes(std::span(input));
-  std::optional<codecs::VettedJpeg> vetted;
-  if (!AcceptsFile([&] { vetted = codecs::VetJpeg(file, WalkEach); })) return false;
+  std::optional<codecs::ValidatedJpeg> validated;
+  if (!AcceptsFile([&] { validated = codecs::ValidateJpeg(file, WalkEach); })) return false;
 
-  // Shortcuts save time, and never change the verdict.
-  const auto plodded =
-      codecs::VetJpeg(file, [](const auto&...) { return std::vector<codecs::Shortcut>(); });
-  Require(plodded.has_value() == vetted.has_value());
-  if (!vetted) return false;
+  // The segments' runs save time, and never change the verdict.
+  const auto sequential =
+      codecs::ValidateJpeg(file, [](const auto&...) { return std::vector<codecs::McuRun>(); });
+  Require(sequential.has_value() == validated.has_value());
+  if (!validated) return false;
 
   // A GPU decodes whatever it is given, so libjpeg must find all that is vouched for whole.
-  const codecs::FileInfo info = codecs::Probe(vetted->file);
+  const codecs::FileInfo info = codecs::Probe(validated->file);
   Require(info.device_decodable);
-  const Picture picture = DecodeOver({}, vetted->file, info);
+  const Picture picture = DecodeOver({}, validated->file, info);
   const codecs::Decoded decoded{picture.pages.front().metadata, picture.warnings};
-  const codecs::Metadata& metadata = vetted->decoded.metadata;
+  const codecs::Metadata& metadata = validated->decoded.metadata;
   Require(decoded.metadata.exif == metadata.exif && decoded.metadata.icc == metadata.icc &&
-          decoded.metadata.xmp == metadata.xmp && decoded.warnings == vetted->decoded.warnings);
+          decoded.metadata.xmp == metadata.xmp && decoded.warnings == validated->decoded.warnings);
   Require(decoded.metadata.orientation == metadata.orientation);
   return true;
 }

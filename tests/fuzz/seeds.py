@@ -58,7 +58,7 @@ def plain_jpegs():
     yield saved("L", "JPEG", quality=100, optimize=True)
     yield saved("RGB", "JPEG", subsampling=0, optimize=True, **metadata())
     yield saved("RGB", "JPEG", subsampling=1, restart_marker_blocks=2)
-    # Long enough for a stretch whose run-up begins at a guess.
+    # Long enough for a segment whose walk begins at a guess.
     yield saved("RGB", "JPEG", Image.fromarray(np.tile(NOISE, (2, 3, 1))), quality=95)
 
 

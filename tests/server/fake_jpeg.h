@@ -30,8 +30,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
   void Download(ConstImageView pixels, std::byte* host) override {
     std::copy_n(pixels.data, pixels.shape.bytes(), host);
   }
-  codecs::StretchWalker MakeWalker() override {
-    return [](const auto&...) { return std::vector<codecs::Shortcut>(); };
+  codecs::SegmentWalker MakeWalker() override {
+    return [](const auto&...) { return std::vector<codecs::McuRun>(); };
   }
   codecs::DecoderTraits Traits() override { return {.most_rounds = 8}; }
   std::unique_ptr<codecs::DeviceDecoder> MakeDecoder() override {

@@ -1,3 +1,5 @@
+// DeviceJpeg by NVIDIA's nvJPEG, which is loaded when it is first needed.
+
 #include <nvjpeg.h>
 
 #include <algorithm>
@@ -56,7 +58,7 @@ void Check(nvjpegStatus_t status, const char* doing) {
       std::format("{}: nvJPEG gave status {}", doing, static_cast<int>(status)));
 }
 
-// Owns what `create` writes to the handle that it is given.
+// Calls `create` with the address of a handle, and returns an owner of the object that it made.
 template <class Object>
 std::shared_ptr<Object> Own(nvjpegStatus_t (*destroy)(Object*), const auto& create) {
   Object* object = nullptr;
@@ -69,7 +71,7 @@ nvjpegImage_t Interleaved(ConstImageView pixels) {
           .pitch = {pixels.shape.bytes() / pixels.shape.height}};
 }
 
-// A stream whose waits sleep.
+// A CUDA stream that is waited for by sleeping, not spinning.
 class Queue {
  public:
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
@@ -113,17 +115,17 @@ class Staging {
 
 class Walker {
  public:
-  std::vector<Shortcut> Walk(const ScanCodes& codes, std::span<const std::uint32_t> words,
-                             std::span<const Stretch> stretches) {
-    if (stretches.empty()) return {};
+  std::vector<McuRun> Walk(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                           std::span<const ScanSegment> segments) {
+    if (segments.empty()) return {};
     const std::size_t words_at = sizeof codes;
-    const std::size_t stretches_at = words_at + words.size_bytes();
-    const std::size_t sent = stretches_at + stretches.size_bytes();
-    std::byte* host = staging_.Reserve(sent + stretches.size() * sizeof(Shortcut));
+    const std::size_t segments_at = words_at + words.size_bytes();
+    const std::size_t sent = segments_at + segments.size_bytes();
+    std::byte* host = staging_.Reserve(sent + segments.size() * sizeof(McuRun));
     std::memcpy(host, &codes, sizeof codes);
     std::memcpy(host + words_at, words.data(), words.size_bytes());
-    std::memcpy(host + stretches_at, stretches.data(), stretches.size_bytes());
-    auto* shortcuts = reinterpret_cast<Shortcut*>(host + sent);  // The kernel writes them there.
+    std::memcpy(host + segments_at, segments.data(), segments.size_bytes());
+    auto* runs = reinterpret_cast<McuRun*>(host + sent);  // The kernel writes them there.
 
     if (sent > device_bytes_) {
       workspace_.Release();
@@ -132,13 +134,13 @@ class Walker {
       device_bytes_ = std::bit_ceil(sent);
     }
     cuda::Copy(device_, host, sent, workspace_.stream());
-    QueueStretchWalk(reinterpret_cast<const ScanCodes*>(device_),
+    QueueSegmentWalk(reinterpret_cast<const ScanCodes*>(device_),
                      reinterpret_cast<const std::uint32_t*>(device_ + words_at),
-                     {reinterpret_cast<const Stretch*>(device_ + stretches_at), stretches.size()},
-                     shortcuts, workspace_.stream());
+                     {reinterpret_cast<const ScanSegment*>(device_ + segments_at), segments.size()},
+                     runs, workspace_.stream());
     done_.Record(workspace_.stream());
     done_.Wait();
-    return {shortcuts, shortcuts + stretches.size()};
+    return {runs, runs + segments.size()};
   }
 
  private:
@@ -278,7 +280,7 @@ class Nvjpeg final : public DeviceJpeg {
     queue.Wait();
   }
 
-  StretchWalker MakeWalker() override {
+  SegmentWalker MakeWalker() override {
     cuda::UseDevice(device());
     return std::bind_front(&Walker::Walk, std::make_shared<Walker>());
   }
@@ -295,7 +297,7 @@ class Nvjpeg final : public DeviceJpeg {
   }
 
  private:
-  // Also turns the calling thread to this GPU.
+  // Starts nvJPEG on the first call. Every call makes this GPU the calling thread's current device.
   nvjpegHandle_t Library() {
     cuda::UseDevice(device());
     const std::scoped_lock lock(mutex_);

@@ -1,4 +1,4 @@
-// A GPU decodes whatever it is given, so a file may pass vetting only if libjpeg would take it.
+// A GPU decodes whatever it is given, so a file may pass validation only if libjpeg would take it.
 
 #include <random>
 
@@ -9,16 +9,16 @@ namespace {
 
 const std::string kEndOfImage = "\xFF\xD9";
 
-std::optional<std::size_t> VetWith(const std::string& file, const StretchWalker& walk) {
-  std::optional<VettedJpeg> vetted;
-  Outcome([&] { vetted = VetJpeg(std::as_bytes(std::span(file)), walk); });
-  return vetted ? std::optional(vetted->file.size()) : std::nullopt;
+std::optional<std::size_t> ValidateWith(const std::string& file, const SegmentWalker& walk) {
+  std::optional<ValidatedJpeg> validated;
+  Outcome([&] { validated = ValidateJpeg(std::as_bytes(std::span(file)), walk); });
+  return validated ? std::optional(validated->file.size()) : std::nullopt;
 }
 
-// The bytes that are vouched for, which must be the same without any shortcut.
-std::optional<std::size_t> Vet(const std::string& file) {
-  const std::optional<std::size_t> bytes = VetWith(file, WalkOnCpu);
-  EXPECT_EQ(bytes, VetWith(file, [](const auto&...) { return std::vector<Shortcut>(); }));
+// The bytes that are vouched for, which must be the same without the segments' runs.
+std::optional<std::size_t> Validate(const std::string& file) {
+  const std::optional<std::size_t> bytes = ValidateWith(file, WalkOnCpu);
+  EXPECT_EQ(bytes, ValidateWith(file, [](const auto&...) { return std::vector<McuRun>(); }));
   return bytes;
 }
 
@@ -32,47 +32,47 @@ std::vector<std::string> PlainFiles() {
           Write(Noise({48, 48, 3}), {Format::kJpeg, 5}).file};
 }
 
-TEST(Vetting, PassesWholeFilesUpToTheirEnd) {
+TEST(ScanValidation, PassesWholeFilesUpToTheirEnd) {
   for (const std::string& file : PlainFiles()) {
     EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).device_decodable);
-    EXPECT_EQ(Vet(file), file.size());
-    EXPECT_EQ(Vet(file + "a video"), file.size());
+    EXPECT_EQ(Validate(file), file.size());
+    EXPECT_EQ(Validate(file + "a video"), file.size());
   }
 }
 
-TEST(Vetting, NearlyEveryShortcutStartsWhereTheLastEnded) {
-  std::vector<Shortcut> shortcuts;
-  const auto keep = [&](const auto&... scan) { return shortcuts = WalkOnCpu(scan...); };
-  ASSERT_TRUE(VetWith(MakeJpeg(Noise({512, 512, 3}), JpegKind::kBaseline), keep));
-  ASSERT_GT(shortcuts.size(), 200);
+TEST(ScanValidation, NearlyEveryRunStartsWhereTheLastEnded) {
+  std::vector<McuRun> runs;
+  const auto keep = [&](const auto&... scan) { return runs = WalkOnCpu(scan...); };
+  ASSERT_TRUE(ValidateWith(MakeJpeg(Noise({512, 512, 3}), JpegKind::kBaseline), keep));
+  ASSERT_GT(runs.size(), 200);
   std::size_t joined = 0;
-  for (std::size_t i = 1; i < shortcuts.size(); ++i) {
-    joined += shortcuts[i].from == shortcuts[i - 1].to && shortcuts[i].units > 0 ? 1 : 0;
+  for (std::size_t i = 1; i < runs.size(); ++i) {
+    joined += runs[i].from == runs[i - 1].to && runs[i].mcus > 0 ? 1 : 0;
   }
-  EXPECT_GT(joined, shortcuts.size() * 8 / 10);
+  EXPECT_GT(joined, runs.size() * 8 / 10);
 }
 
-TEST(Vetting, LeavesOtherKindsToTheCpu) {
+TEST(ScanValidation, LeavesOtherKindsToTheCpu) {
   for (const std::string& file : {MakeJpeg(Noise({40, 40, 3}), JpegKind::kProgressive),
                                   MakeJpeg(Noise({40, 40, 3}), JpegKind::kScanPerComponent),
                                   MakeJpeg(Noise({40, 40, 4}), JpegKind::kBaseline),
                                   MakeJpeg(Noise({40, 40, 4}), JpegKind::kYcck)}) {
     EXPECT_FALSE(Probe(std::as_bytes(std::span(file))).device_decodable);
-    EXPECT_EQ(Vet(file), std::nullopt);
+    EXPECT_EQ(Validate(file), std::nullopt);
   }
 }
 
-TEST(Vetting, PassesNoFileThatIsCutAnywhere) {
+TEST(ScanValidation, PassesNoFileThatIsCutAnywhere) {
   for (const std::string& file : PlainFiles()) {
     for (std::size_t size = 0; size + kEndOfImage.size() < file.size(); size += 1 + size % 3) {
-      ASSERT_EQ(Vet(file.substr(0, size)), std::nullopt) << size;
-      ASSERT_EQ(Vet(file.substr(0, size) + kEndOfImage), std::nullopt) << size;
+      ASSERT_EQ(Validate(file.substr(0, size)), std::nullopt) << size;
+      ASSERT_EQ(Validate(file.substr(0, size) + kEndOfImage), std::nullopt) << size;
     }
-    EXPECT_EQ(Vet(file.substr(0, file.size() - 3) + kEndOfImage), std::nullopt);
+    EXPECT_EQ(Validate(file.substr(0, file.size() - 3) + kEndOfImage), std::nullopt);
   }
 }
 
-TEST(Vetting, PassesNoDamagedFileThatTheCpuRefuses) {
+TEST(ScanValidation, PassesNoDamagedFileThatTheCpuRefuses) {
   std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed): to be repeatable
   int passed = 0;
   int refused = 0;
@@ -85,7 +85,7 @@ TEST(Vetting, PassesNoDamagedFileThatTheCpuRefuses) {
       } else {
         damaged.erase(at, 1 + random() % 40);
       }
-      if (!Vet(damaged)) {
+      if (!Validate(damaged)) {
         ++refused;
         continue;
       }
@@ -97,15 +97,16 @@ TEST(Vetting, PassesNoDamagedFileThatTheCpuRefuses) {
   EXPECT_GT(refused, 1000);
 }
 
-TEST(Vetting, GivesTheMetadataThatDecodingDoes) {
+TEST(ScanValidation, GivesTheMetadataThatDecodingDoes) {
   Picture picture = Noise({16, 16, 3});
   picture.metadata = {.exif = MakeExif(6), .icc = MakeProfile(100'000), .orientation = 6};
   const std::string file = Write(picture, {Format::kJpeg}).file;
-  const Metadata vetted =
-      VetJpeg(std::as_bytes(std::span(file)), WalkOnCpu).value_or(VettedJpeg{}).decoded.metadata;
-  EXPECT_EQ(vetted.exif, picture.metadata.exif);
-  EXPECT_EQ(vetted.icc, picture.metadata.icc);
-  EXPECT_EQ(vetted.orientation, 6);
+  const Metadata validated = ValidateJpeg(std::as_bytes(std::span(file)), WalkOnCpu)
+                                 .value_or(ValidatedJpeg{})
+                                 .decoded.metadata;
+  EXPECT_EQ(validated.exif, picture.metadata.exif);
+  EXPECT_EQ(validated.icc, picture.metadata.icc);
+  EXPECT_EQ(validated.orientation, 6);
 }
 
 }  // namespace
