@@ -9,7 +9,7 @@ function(sluice_list_operations folder extension text)
   list(TRANSFORM sluice_operations REPLACE ".+" "#include \"${folder}/\\0.${extension}\"\n"
     OUTPUT_VARIABLE includes)
   list(JOIN includes "" includes)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/all.${extension}
+  file(CONFIGURE OUTPUT ${SLUICE_GENERATED_HEADERS}/${folder}/all.${extension}
     CONTENT "// Made by cmake/operations.cmake.\n#pragma once\n\n${includes}${text}")
 endfunction()
 

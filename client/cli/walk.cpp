@@ -36,7 +36,7 @@ bool IsImage(const WalkEntry& found) {
   if (found.kind == WalkEntry::Kind::kNamed) return true;
   if (found.kind != WalkEntry::Kind::kFile && found.kind != WalkEntry::Kind::kLinkToFile)
     return false;
-  if (!IsHidden(found.path) && FormatOfExtension(found.path)) return true;
+  if (!IsHidden(found.path) && FormatOfName(found.path) != nullptr) return true;
   return !IsSideCar(found.path) && StartsAsImage(found.path);
 }
 

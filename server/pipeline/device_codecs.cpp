@@ -25,8 +25,7 @@ constexpr std::size_t kLargePixels = std::size_t{32} << 20;
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
 bool DecodedAlike(const Job& first, const Job& other) {
-  return first.input.shape.channels == other.input.shape.channels &&
-         first.encoding.order == other.encoding.order;
+  return first.input.shape.channels == other.input.shape.channels;
 }
 
 std::shared_ptr<Budget> PoolOf(codecs::DeviceJpeg::Arena arena) {
@@ -68,7 +67,7 @@ bool DeviceCodecs::Suits(const Job& job, const Shape& shape) const {
 }
 
 bool DeviceCodecs::Decodes(const Job& job) const {
-  return job.file_info && job.file_info->plain_jpeg && Suits(job, job.input.shape);
+  return job.file_info && job.file_info->device_decodable && Suits(job, job.input.shape);
 }
 
 bool DeviceCodecs::Encodes(const Job& job) const {
@@ -143,7 +142,7 @@ void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr
   }
   if (decoder == nullptr) return;
   try {
-    decoder->Decode(images, batch.front()->encoding.order);
+    decoder->Decode(images);
   } catch (const std::exception& error) {
     spdlog::debug("a batch of {} was not decoded on the GPU: {}", batch.size(), error.what());
     if (batch.size() == 1) return;
@@ -175,12 +174,12 @@ void DeviceCodecs::ServeEach(Batcher& batcher, Start start, Work work) {
   }
 }
 
-void DeviceCodecs::Vet(const codecs::StretchWalker& walker, Job& job) {
+void DeviceCodecs::Vet(const codecs::SegmentWalker& walker, Job& job) {
   const nvtx3::scoped_range range("vet");
   job.next = Station::kDecode;
-  std::optional<codecs::VettedJpeg> vetted;
+  std::optional<codecs::ValidatedJpeg> vetted;
   try {
-    if (walker) vetted = codecs::VetJpeg(job.file_bytes, walker);
+    if (walker) vetted = codecs::ValidateJpeg(job.file_bytes, walker);
   } catch (const std::exception& error) {
     spdlog::debug("a JPEG was not vetted on the GPU: {}", error.what());
   }
@@ -195,14 +194,14 @@ void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder,
   const nvtx3::scoped_range range("encode on the GPU");
   const ConstImageView pixels = job.output.view();
   const auto compress = [&] {
-    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality),
-                           job.encoding.order);
+    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality));
   };
   std::optional<codecs::Encoded> encoded;
   try {
     if (encoder != nullptr) {
-      encoded =
-          codecs::EncodeJpegWith(pixels.shape, job.decoded.metadata, job.encoding.strip, compress);
+      encoded = codecs::EncodeJpegWith(
+          job.decoded.metadata, PureScaling(job.input.shape, pixels.shape, job.decoded.metadata),
+          job.encoding.strip, compress);
     }
   } catch (const std::exception& error) {
     spdlog::debug("an image was not encoded on the GPU: {}", error.what());

@@ -4,13 +4,16 @@ find_package(ZLIB REQUIRED)
 
 sluice_add_gtest(codecs_test
   SOURCES
+    change_test.cpp
     corpus_test.cpp
     damage_test.cpp
     foreign_files.cpp
     hostile_test.cpp
     nvjpeg_test.cpp
+    pages_test.cpp
     reading_test.cpp
+    scan_validation_test.cpp
     support.cpp
-    vetting_test.cpp
+    table_test.cpp
     writing_test.cpp
   LIBRARIES sluice_cuda sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

@@ -37,13 +37,10 @@ TEST(Reading, RefusesABufferOfAnotherShape) {
   for (const Format format : kFormats) {
     const std::string file = Write(Noise({8, 8, 3}), {format}).file;
     std::array<std::byte, 3> pixel{};
-    const FileInfo wrong{{{1, 1, 3}}, format};
-    EXPECT_TRUE(Fails(
-        [&] {
-          Decode(std::as_bytes(std::span(file)), wrong, ChannelOrder::kRgb,
-                 {pixel.data(), wrong.shape});
-        },
-        Reason::kInternal, "shape"));
+    const FileInfo wrong{&InfoOf(format), {{{1, 1, 3}}}};
+    Page page{{pixel.data(), {1, 1, 3}}};
+    EXPECT_TRUE(Fails([&] { Decode(std::as_bytes(std::span(file)), wrong, {&page, 1}); },
+                      Reason::kInternal, "shape"));
   }
 }
 
@@ -55,8 +52,6 @@ TEST(ReadingJpeg, CmykAndYcckBecomeRgbWithoutTheirProfile) {
     file.insert(2, "\xFF\xE2\0"s + LittleEndian(profile.size() + 2, 1) + profile);
     const Picture picture = Read(file);
     EXPECT_LE(Distance(picture.pixels, Repeat(Samples({255, 0, 0}), 256)), 3);
-    EXPECT_LE(Distance(Read(file, ChannelOrder::kBgr).pixels, Repeat(Samples({0, 0, 255}), 256)),
-              3);
     EXPECT_THAT(picture.warnings, ElementsAre(HasSubstr("CMYK")));
     EXPECT_THAT(picture.metadata.icc, IsEmpty());
   }
@@ -82,7 +77,7 @@ TEST(ReadingPng, WidensPalettesFewBitsAndTransparency) {
 TEST(ReadingPng, GreyWithAlphaIsTwoChannels) {
   const std::string file = MakePng(1, 16, 4, "\x01\x02\x03\x04");
   ExpectReads(file, {1, 1, 2, SampleType::kU16}, Samples<std::uint16_t>({0x0102, 0x0304}));
-  EXPECT_TRUE(Probe(std::as_bytes(std::span(file))).bands.alpha);
+  EXPECT_TRUE(ProbePage(file).layout.alpha);
 }
 
 TEST(ReadingPng, AGammaOtherThanSrgbIsKeptOrAWarning) {

@@ -22,7 +22,17 @@ ImageView View(Picture& picture) {
   return {reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape};
 }
 
+std::vector<Format> WrittenFormats() {
+  std::vector<Format> formats;
+  for (const FormatInfo* row : AllFormats()) {
+    if (row->output != nullptr && !row->signature.empty()) formats.push_back(row->output->format);
+  }
+  return formats;
+}
+
 }  // namespace
+
+const std::vector<Format> kFormats = WrittenFormats();
 
 std::string Repeat(const std::string& bytes, std::size_t times) {
   std::string repeated;
@@ -53,20 +63,35 @@ int Distance(const std::string& a, const std::string& b) {
   return distance;
 }
 
-Picture Read(const std::string& file, ChannelOrder order) {
+PageInfo ProbePage(const std::string& file) {
+  return Probe(std::as_bytes(std::span(file))).pages.front();
+}
+
+Picture Read(const std::string& file) {
   const auto bytes = std::as_bytes(std::span(file));
   const FileInfo info = Probe(bytes);
+  const Shape& shape = info.pages.front().shape;
   // As a server's budget would.
-  if (info.shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
-  Picture picture{info.shape, std::string(info.shape.bytes(), 0)};
-  Decoded decoded = Decode(bytes, info, order, View(picture));
-  picture.metadata = std::move(decoded.metadata);
-  picture.warnings = std::move(decoded.warnings);
+  if (shape.bytes() > (32 << 20)) throw Error(Reason::kTooLarge, "over the test's budget");
+  Picture picture{shape, std::string(shape.bytes(), 0)};
+  Page page{View(picture)};
+  picture.warnings = Decode(bytes, info, {&page, 1});
+  picture.metadata = std::move(page.metadata);
   return picture;
 }
 
+std::vector<ResultPage> Unchanged(std::span<const Page> pages) {
+  std::vector<ResultPage> results;
+  for (const auto& [pixels, metadata] : pages) {
+    results.push_back(
+        {pixels, metadata, {pixels.shape, pixels.shape, metadata.LayoutOf(pixels.shape)}});
+  }
+  return results;
+}
+
 Written Write(Picture picture, const EncodeOptions& options) {
-  const Encoded encoded = Encode(View(picture), picture.metadata, options);
+  const Page page{View(picture), picture.metadata};
+  const Encoded encoded = Encode(Unchanged({&page, 1}), options);
   return {Samples(encoded.bytes), encoded.shape, encoded.warnings};
 }
 
@@ -75,12 +100,12 @@ std::string FileContents(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::vector<Shortcut> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
-                                std::span<const Stretch> stretches) {
-  std::vector<Shortcut> shortcuts;
-  for (const Stretch& stretch : stretches)
-    shortcuts.push_back(WalkStretch(codes, words.data(), stretch));
-  return shortcuts;
+std::vector<McuRun> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
+                              std::span<const ScanSegment> segments) {
+  std::vector<McuRun> runs;
+  for (const ScanSegment& segment : segments)
+    runs.push_back(WalkSegment(codes, words.data(), segment));
+  return runs;
 }
 
 Status Outcome(const std::function<void()>& action) {

@@ -29,12 +29,10 @@ TEST(Writing, LosslessFormatsGiveBackEveryBit) {
     SCOPED_TRACE(Name(format) + " " + testing::PrintToString(shape));
     Picture picture = Noise(shape);
     picture.metadata.lossless = true;
-    for (const ChannelOrder order : {ChannelOrder::kRgb, ChannelOrder::kBgr}) {
-      const Written written = Write(picture, {.format = format, .order = order});
-      EXPECT_EQ(written.shape, shape);
-      EXPECT_THAT(written.warnings, IsEmpty());
-      EXPECT_TRUE(Read(written.file, order).pixels == picture.pixels);
-    }
+    const Written written = Write(picture, {format});
+    EXPECT_EQ(written.shape, shape);
+    EXPECT_THAT(written.warnings, IsEmpty());
+    EXPECT_TRUE(Read(written.file).pixels == picture.pixels);
   };
   for (const auto& [format, types, channel_counts] : cases) {
     for (const SampleType type : types) {
@@ -43,17 +41,6 @@ TEST(Writing, LosslessFormatsGiveBackEveryBit) {
         check(format, {301, 233, channels, type});
       }
     }
-  }
-}
-
-TEST(Writing, BgrIsRgbReversed) {
-  const Picture orange{{16, 16, 3}, Repeat(Samples({250, 120, 10}), 256)};
-  const std::string reversed = Repeat(Samples({10, 120, 250}), 256);
-  for (const Format format : kFormats) {
-    SCOPED_TRACE(Name(format));
-    EXPECT_LE(Distance(Read(Write(orange, {format}).file, ChannelOrder::kBgr).pixels, reversed), 3);
-    const Written from_bgr = Write(orange, {.format = format, .order = ChannelOrder::kBgr});
-    EXPECT_LE(Distance(Read(from_bgr.file).pixels, reversed), 3);
   }
 }
 
@@ -106,18 +93,19 @@ TEST(Writing, AlphaIsLaidOverWhiteWhereTheFormatHasNone) {
 }
 
 TEST(StoredType, IsTheShapesOwnWhereTheFormatHoldsIt) {
-  EXPECT_EQ(StoredType(kPng, {1, 1, 1, kU16}, {}), kU16);
-  EXPECT_EQ(StoredType(kJpeg, {1, 1, 1, kU16}, {}), kU8);
-  EXPECT_EQ(StoredType(kJpeg, {1, 1, 1, kF32}, kU8), kU8);
-  EXPECT_EQ(StoredType(kRaw, {1, 1, 9, kI16}, {}), kI16);
+  EXPECT_EQ(StoredType(kPng, kU16, {}), kU16);
+  EXPECT_EQ(StoredType(kJpeg, kU16, {}), kU8);
+  EXPECT_EQ(StoredType(kJpeg, kF32, kU8), kU8);
+  EXPECT_EQ(StoredType(kRaw, kI16, {}), kI16);
 }
 
-TEST(StoredType, NamesWhatTheFormatCannotHold) {
+TEST(CheckFormatHolds, NamesWhatTheFormatCannotHold) {
   const auto refuses = [](Format format, const Shape& shape, const std::string& cause) {
-    return Fails([&] { StoredType(format, shape, {}); }, Reason::kFormatCannotHold, cause);
+    return Fails([&] { CheckFormatHolds(format, shape, ChannelLayout::Usual(shape.channels)); },
+                 Reason::kFormatCannotHold, cause);
   };
-  EXPECT_TRUE(refuses(kPng, {1, 1, 1, kF32}, "--type"));
-  EXPECT_TRUE(refuses(kJpeg, {1, 1, 1, kI16}, "--type"));
+  EXPECT_TRUE(refuses(kPng, {1, 1, 1, kF32}, "f32 samples"));
+  EXPECT_TRUE(refuses(kJpeg, {1, 1, 1, kI16}, "i16 samples"));
   EXPECT_TRUE(refuses(kPng, {1, 1, 5}, "5 channels"));
   EXPECT_TRUE(refuses(kJpeg, {65501, 1}, "65500"));
   EXPECT_TRUE(refuses(kWebp, {1, 16384}, "16383"));

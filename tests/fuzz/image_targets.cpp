@@ -1,15 +1,17 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <utility>
 
-#include "codecs/device_jpeg.h"
-#include "codecs/file_view.h"
+#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/support/file_view.h"
 #include "tests/fuzz/targets.h"
 
 namespace sluice::fuzz {
 namespace {
 
-using codecs::ChannelOrder;
 using File = std::span<const std::byte>;
 
 // Larger pictures are only probed, as by a server that has no room for them.
@@ -34,54 +36,71 @@ void MendPngChecksums(std::span<char> file) {
   }
 }
 
+// Every page of a file.
 struct Picture {
-  std::vector<std::byte> pixels;
-  codecs::Decoded decoded;
+  std::vector<std::vector<std::byte>> pixels;
+  std::vector<codecs::Page> pages;  // Their views are of `pixels`.
+  codecs::Warnings warnings;
 };
 
 Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info) {
-  Picture picture{std::vector(info.shape.bytes(), background)};
-  picture.decoded =
-      codecs::Decode(file, info, ChannelOrder::kBgr, {picture.pixels.data(), info.shape});
+  Picture picture;
+  for (const codecs::PageInfo& page : info.pages) {
+    picture.pages.push_back(
+        {{picture.pixels.emplace_back(page.shape.bytes(), background).data(), page.shape}});
+  }
+  picture.warnings = codecs::Decode(file, info, picture.pages);
   return picture;
 }
 
-// Whatever became of its metadata, a picture can be written, and the result read.
-void CheckWritable(Picture picture, const Shape& shape, Format format) {
+// Whatever became of their metadata, pages can be written, and the result read.
+void CheckWritable(std::span<const codecs::ResultPage> pages, Format format) {
   if (!Accepts({Reason::kFormatCannotHold}, [&] {
-        codecs::StoredType(format, shape, shape.type, picture.decoded.metadata.bands);
+        for (const auto& page : pages) CheckFormatHolds(format, page.change.to, page.change.layout);
       })) {
     return;
   }
-  const codecs::Encoded encoded =
-      codecs::Encode({picture.pixels.data(), shape}, picture.decoded.metadata, {format});
+  const codecs::Encoded encoded = codecs::Encode(pages, {format});
   const File file = std::as_bytes(std::span(encoded.bytes));
   const codecs::FileInfo info = codecs::Probe(file);
-  Require(info.format == format && info.shape.pixels() == shape.pixels());
+  Require(info.format == &InfoOf(format) && info.pages.size() == pages.size());
+  Require(info.pages.front().shape.pixels() == pages.front().pixels.shape.pixels());
   DecodeOver({}, file, info);
 }
 
-void CheckStack(File file, const codecs::FileInfo& info) {
-  std::vector<codecs::Page> pages{{{.shape = info.shape}}};
-  for (const codecs::PageInfo& page : info.further_pages) pages.push_back({{.shape = page.shape}});
-  std::vector<std::vector<std::byte>> memory;
-  for (codecs::Page& page : pages) {
-    if (page.pixels.shape.bytes() > kMostPixelBytes / pages.size()) return;
-    page.pixels.data = memory.emplace_back(page.pixels.shape.bytes()).data();
-  }
-  codecs::DecodeStack(file, info, pages);
-  const codecs::Encoded encoded = codecs::EncodeStack(pages, {Format::kTiff});
-  Require(codecs::CountPages(std::as_bytes(std::span(encoded.bytes))) == pages.size());
+codecs::ResultPage Unchanged(const codecs::Page& page) {
+  const Shape& shape = page.pixels.shape;
+  return {page.pixels, page.metadata, {shape, shape, page.metadata.LayoutOf(shape)}};
 }
 
-std::vector<codecs::Shortcut> WalkEach(const codecs::ScanCodes& codes,
-                                       std::span<const std::uint32_t> words,
-                                       std::span<const codecs::Stretch> stretches) {
-  std::vector<codecs::Shortcut> shortcuts;
-  for (const codecs::Stretch& stretch : stretches) {
-    shortcuts.push_back(WalkStretch(codes, words.data(), stretch));
+// As after a chain that leaves one pixel, which has the metadata edited. By the bits of `choice`,
+// that is a resize or a crop to the last pixel, and has the page's colours or is grey.
+codecs::ResultPage OnePixel(const codecs::Page& page, std::size_t choice) {
+  codecs::ResultPage result = Unchanged(page);
+  ImageChange& change = result.change;
+  const double width = std::exchange(change.to.width, 1);
+  const double height = std::exchange(change.to.height, 1);
+  change.coordinates = (choice & 1) != 0 ? CoordinateMap{{width}, {height}}
+                                         : CoordinateMap{{1, width - 1}, {1, height - 1}};
+  if ((choice & 2) != 0) change.to.channels -= std::exchange(change.layout.colours, 1) - 1;
+  result.pixels.shape = change.to;
+  return result;
+}
+
+// One of the file formats, or what it is written as, chosen by the input so that it is repeatable.
+Format SomeFormat(File file) {
+  const auto formats = AllFormats().subspan(1);
+  return formats[file.size() % formats.size()]->default_output;
+}
+
+std::vector<codecs::McuRun> WalkEach(const codecs::ScanCodes& codes,
+                                     std::span<const std::uint32_t> words,
+                                     std::span<const codecs::ScanSegment> segments) {
+  std::vector<codecs::McuRun> runs;
+  for (const codecs::ScanSegment& segment : segments) {
+    runs.push_back(WalkSegment(codes, words.data(), segment));
   }
-  return shortcuts;
+  return runs;
 }
 
 }  // namespace
@@ -92,48 +111,56 @@ bool ImageFile(std::string_view input) {
   const File file = std::as_bytes(std::span(mended));
 
   codecs::FileInfo info;
-  if (!AcceptsFile([&] { info = codecs::Probe(file, /*keep_cmyk=*/file.size() % 3 == 0); }))
+  if (!AcceptsFile([&] { info = codecs::Probe(file, {.keep_cmyk = file.size() % 3 == 0}); })) {
     return false;
-  const Shape& shape = info.shape;
-  Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
-  Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
-  if (shape.bytes() > kMostPixelBytes) return false;
+  }
+  Require(!info.pages.empty());
+  for (const auto& [shape, layout, orientation, nodata] : info.pages) {
+    Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
+    Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
+    if (shape.bytes() > kMostPixelBytes / info.pages.size()) return false;
+  }
 
   Picture picture;
   if (!AcceptsFile([&] { picture = DecodeOver(std::byte{0}, file, info); })) return false;
   // A server's buffer holds an earlier image, of which no byte may be left.
   Require(DecodeOver(std::byte{0xFF}, file, info).pixels == picture.pixels);
-  const int orientation = picture.decoded.metadata.orientation;
+  const codecs::Page& first = picture.pages.front();
+  const int orientation = first.metadata.orientation;
   Require(orientation >= 1 && orientation <= 8);
 
-  constexpr std::array kFormats{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp,
-                                Format::kBmp,  Format::kPnm, Format::kFits, Format::kNpy};
-  if (shape.pixels() <= 1024) {
-    CheckWritable(picture, shape, kFormats.at(file.size() % kFormats.size()));
-    // As after a resize, which edits the metadata.
-    CheckWritable(std::move(picture), {1, 1, shape.channels, shape.type}, info.format);
+  const Format own = info.format->default_output;
+  if (info.pages.size() > 1) {
+    std::vector<codecs::ResultPage> stack;
+    std::ranges::transform(picture.pages, std::back_inserter(stack), Unchanged);
+    CheckWritable(stack, own);
   }
-  return info.further_pages.empty() || AcceptsFile([&] { CheckStack(file, info); });
+  if (first.pixels.shape.pixels() <= 1024)
+    CheckWritable(std::array{Unchanged(first)}, SomeFormat(file));
+  for (std::size_t choice = 0; choice < 4; ++choice)
+    CheckWritable(std::array{OnePixel(first, choice)}, own);
+  return true;
 }
 
 bool JpegScan(std::string_view input) {
   const File file = std::as_bytes(std::span(input));
-  std::optional<codecs::VettedJpeg> vetted;
-  if (!AcceptsFile([&] { vetted = codecs::VetJpeg(file, WalkEach); })) return false;
+  std::optional<codecs::ValidatedJpeg> validated;
+  if (!AcceptsFile([&] { validated = codecs::ValidateJpeg(file, WalkEach); })) return false;
 
-  // Shortcuts save time, and never change the verdict.
-  const auto plodded =
-      codecs::VetJpeg(file, [](const auto&...) { return std::vector<codecs::Shortcut>(); });
-  Require(plodded.has_value() == vetted.has_value());
-  if (!vetted) return false;
+  // The segments' runs save time, and never change the verdict.
+  const auto sequential =
+      codecs::ValidateJpeg(file, [](const auto&...) { return std::vector<codecs::McuRun>(); });
+  Require(sequential.has_value() == validated.has_value());
+  if (!validated) return false;
 
   // A GPU decodes whatever it is given, so libjpeg must find all that is vouched for whole.
-  const codecs::FileInfo info = codecs::Probe(vetted->file);
-  Require(info.plain_jpeg);
-  const codecs::Decoded decoded = DecodeOver({}, vetted->file, info).decoded;
-  const codecs::Metadata& metadata = vetted->decoded.metadata;
+  const codecs::FileInfo info = codecs::Probe(validated->file);
+  Require(info.device_decodable);
+  const Picture picture = DecodeOver({}, validated->file, info);
+  const codecs::Decoded decoded{picture.pages.front().metadata, picture.warnings};
+  const codecs::Metadata& metadata = validated->decoded.metadata;
   Require(decoded.metadata.exif == metadata.exif && decoded.metadata.icc == metadata.icc &&
-          decoded.metadata.xmp == metadata.xmp && decoded.warnings == vetted->decoded.warnings);
+          decoded.metadata.xmp == metadata.xmp && decoded.warnings == validated->decoded.warnings);
   Require(decoded.metadata.orientation == metadata.orientation);
   return true;
 }

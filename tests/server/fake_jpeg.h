@@ -4,7 +4,7 @@
 #include <atomic>
 #include <semaphore>
 
-#include "codecs/device_jpeg.h"
+#include "codecs/jpeg/device_jpeg.h"
 #include "sluice/status.h"
 
 namespace sluice::server {
@@ -30,8 +30,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
   void Download(ConstImageView pixels, std::byte* host) override {
     std::copy_n(pixels.data, pixels.shape.bytes(), host);
   }
-  codecs::StretchWalker MakeWalker() override {
-    return [](const auto&...) { return std::vector<codecs::Shortcut>(); };
+  codecs::SegmentWalker MakeWalker() override {
+    return [](const auto&...) { return std::vector<codecs::McuRun>(); };
   }
   codecs::DecoderTraits Traits() override { return {.most_rounds = 8}; }
   std::unique_ptr<codecs::DeviceDecoder> MakeDecoder() override {
@@ -52,14 +52,14 @@ class FakeJpeg final : public codecs::DeviceJpeg {
    public:
     explicit Decoder(FakeJpeg& jpeg) : jpeg_(jpeg) {}
 
-    void Decode(std::span<const codecs::DeviceDecoding> batch,
-                codecs::ChannelOrder order) override {
+    void Decode(std::span<const codecs::DeviceDecoding> batch) override {
       jpeg_.started.release();
       jpeg_.allowed.acquire();
       jpeg_.largest_batch = std::max<int>(jpeg_.largest_batch, std::ssize(batch));
       for (const auto& [file, pixels] : batch) {
         FailIf(pixels.shape.width == kUndecodableWidth);
-        codecs::Decode(file, codecs::Probe(file), order, pixels);
+        codecs::Page page{pixels};
+        codecs::Decode(file, codecs::Probe(file), {&page, 1});
       }
     }
 
@@ -68,11 +68,13 @@ class FakeJpeg final : public codecs::DeviceJpeg {
   };
 
   class Encoder final : public codecs::DeviceEncoder {
-    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality,
-                                     codecs::ChannelOrder order) override {
+    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
       FailIf(pixels.shape.width == kUnencodableWidth);
       std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
-      return codecs::Encode({copy.data(), pixels.shape}, {}, {Format::kJpeg, quality, order}).bytes;
+      const Shape& shape = pixels.shape;
+      const codecs::ResultPage page{
+          {copy.data(), shape}, {}, {shape, shape, ChannelLayout::Usual(shape.channels)}};
+      return codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
     }
   };
 
