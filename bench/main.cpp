@@ -6,6 +6,8 @@
 #include <span>
 
 #include "bench/report.h"
+#include "common/base/advice.h"
+#include "common/base/fields.h"
 #include "common/base/heap.h"
 #include "common/base/text.h"
 #include "kernels/cpu/cpu_backend.h"
@@ -104,7 +106,7 @@ int Run(const Settings& settings) {
     for (const Pass& pass : workload.plan(0)->passes) {
       result.kernels.push_back(std::format("{}x{}", pass.Window().width, pass.Window().height));
     }
-    const Footprint first = workload.plan(0)->passes.front().Window();
+    const Rect first = workload.plan(0)->passes.front().Window().value_or(Rect{});
     result.trial.k = std::max(first.width, first.height);
     machine.Time(workload, images, settings.iterations, result);
     result.error = workload.Check(settings.verify);
@@ -116,6 +118,13 @@ int Run(const Settings& settings) {
   const auto right = [](const Result& result) { return result.error.ok(); };
   return !settings.verify || std::ranges::all_of(results, right) ? 0 : kExitFailed;
 }
+
+// The one setting that a failure here can suggest is the implementation.
+class BenchFlags final : public Spelling {
+  [[nodiscard]] std::string Setting(std::string_view field) const override {
+    return field == fields::kImplementation ? "--impl" : std::string(field);
+  }
+};
 
 int Main(int argc, char** argv) {
   Settings settings;
@@ -135,7 +144,8 @@ int main(int argc, char** argv) {
   try {
     return sluice::bench::Main(argc, argv);
   } catch (const std::exception&) {
-    const sluice::Status status = sluice::CurrentExceptionStatus();
+    const sluice::Status status =
+        WithAdvice(sluice::CurrentExceptionStatus(), sluice::bench::BenchFlags());
     std::cerr << "sluice-bench: " << status.message << '\n';
     const bool usage = status.reason == Reason::kBadOption || status.reason == Reason::kBadStep;
     return usage ? sluice::bench::kExitUsage : sluice::bench::kExitFailed;

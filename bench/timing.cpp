@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
 #include <semaphore>
+#include <utility>
 
 #include "common/plan/border.h"
 #include "kernels/cuda/cuda_backend.h"
@@ -52,11 +54,28 @@ void FilterWithPlainLoops(const Work& work) {
   }
 }
 
+// Keeps the results until it is asked for them.
 class Collector final : public server::Recipient {
  public:
-  void OnResult(server::JobPtr /*job*/) override { answered.release(); }
+  void OnResult(server::TaskPtr task) override {
+    task->recipient.reset();
+    const std::scoped_lock lock(mutex_);
+    reports_.push_back(std::move(task->result.report));
+    answered_.release();
+  }
+  void OnLost() noexcept override { answered_.release(); }
 
-  std::counting_semaphore<> answered{0};
+  std::vector<Report> WaitFor(std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) answered_.acquire();
+    const std::scoped_lock lock(mutex_);
+    if (reports_.size() < count) throw std::bad_alloc();
+    return std::exchange(reports_, {});
+  }
+
+ private:
+  std::counting_semaphore<> answered_{0};
+  std::mutex mutex_;
+  std::vector<Report> reports_;
 };
 
 }  // namespace
@@ -120,23 +139,20 @@ Timing TimeScalarLoop(const Workload& workload, int iterations) {
 Timing TimeThroughPipeline(const Workload& workload, int lanes, int iterations) {
   const auto collector = std::make_shared<Collector>();
   server::Engine engine({MakeCudaBackend()}, {.lanes = lanes},
-                        [&](server::JobPtr job) { collector->OnResult(std::move(job)); });
+                        [&](server::TaskPtr task) { collector->OnResult(std::move(task)); });
   Timing timing;
   timing.milliseconds = TimeOnHost(iterations, [&] {
-    std::vector<server::JobPtr> jobs;
-    for (const Work& work : workload.batch()) {
-      const auto job = std::make_shared<server::Job>();
-      job->recipient = collector;
-      job->plan = workload.plan(jobs.size());
-      job->input = {const_cast<std::byte*>(work.input.data), work.input.shape};
-      job->output = {work.output.data, work.output.shape};
-      engine.Add(jobs.emplace_back(job));
+    const std::vector<Work>& batch = workload.batch();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      auto task = std::make_unique<server::ImageTask>();
+      task->recipient = collector;
+      const ImageView input{const_cast<std::byte*>(batch[i].input.data), batch[i].input.shape};
+      task->planes.push_back({workload.plan(i), input, batch[i].output});
+      engine.Add(std::move(task));
     }
-    for (std::size_t i = 0; i < jobs.size(); ++i) collector->answered.acquire();
-    for (const server::JobPtr& job : jobs) {
-      if (!job->report.status.ok())
-        throw Error(job->report.status.reason, job->report.status.message);
-      timing.implementations = job->report.implementations;
+    for (const Report& report : collector->WaitFor(batch.size())) {
+      if (!report.status.ok()) throw Error(report.status);
+      timing.implementations = report.implementations;
     }
   });
   return timing;

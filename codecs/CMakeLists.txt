@@ -9,7 +9,11 @@ target_link_libraries(sluice_codecs
 file(GLOB sources CONFIGURE_DEPENDS *.cpp metadata/*.cpp support/*.cpp)
 target_sources(sluice_codecs PRIVATE ${sources})
 
-# A format's folder needs a CMakeLists.txt only to link a library of its own.
+# Apart, so that the CPU's codecs do not need CUDA.
+add_library(sluice_device_codecs STATIC gpu/device_codecs.cpp)
+target_link_libraries(sluice_device_codecs PUBLIC sluice_codecs PRIVATE sluice_cuda_runtime)
+
+# A format's folder needs a CMakeLists.txt only to link a library, or to add a device codec.
 foreach(format IN LISTS SLUICE_CODECS)
   file(GLOB sources CONFIGURE_DEPENDS ${format}/*.cpp)
   target_sources(sluice_codecs PRIVATE ${sources})

@@ -9,15 +9,21 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 
 add_library(sluice_pipeline STATIC
   pipeline/batcher.cpp
-  pipeline/budget.cpp
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
   pipeline/engine.cpp
+  pipeline/intake.cpp
   pipeline/limits.cpp
+  pipeline/memory/admission.cpp
+  pipeline/memory/budget.cpp
+  pipeline/memory/budgets.cpp
+  pipeline/memory/needs.cpp
+  pipeline/memory/pinned_memory.cpp
+  pipeline/memory/shared_places.cpp
   pipeline/pipeline.cpp
   pipeline/planning.cpp
-  pipeline/region.cpp
-  pipeline/session.cpp)
+  pipeline/recipe_check.cpp
+  pipeline/task.cpp)
 target_link_libraries(sluice_pipeline
   PUBLIC sluice_codecs sluice_cores sluice_kernels
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
@@ -39,7 +45,7 @@ target_link_libraries(sluice_rpc
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve
   PUBLIC sluice_pipeline
-  PRIVATE sluice_cpu sluice_cuda sluice_nvjpeg sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
+  PRIVATE sluice_cpu sluice_cuda sluice_device_codecs sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
     absl::log_sink_registry nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
 
 add_executable(sluice-server main.cpp)

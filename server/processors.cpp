@@ -12,8 +12,8 @@ namespace sluice::server {
 namespace {
 
 Processor OpenGpu(const ProcessorChoice& choice, int device) {
-  Processor gpu{.backend = MakeCudaBackend({.device = device})};
-  if (choice.codec == "auto") gpu.jpeg = codecs::MakeNvjpeg({.device = device});
+  Processor gpu{.backend = MakeCudaBackend({.device = device}), .memory = MakeCudaMemory(device)};
+  if (choice.codec == "auto") gpu.codecs = codecs::MakeDeviceCodecs(device);
   return gpu;
 }
 

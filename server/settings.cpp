@@ -108,7 +108,7 @@ void AddProcessorFlags(Flags flags, Settings& settings) {
       ->delimiter(',')
       ->check(CLI::Range(0, 255));
   flags.Choice("--codec", processors.codec, {"auto", "cpu"},
-               "What codes JPEG; auto takes the GPU where it can");
+               "What decodes and encodes; auto takes the GPU where it can");
   flags.Number("--lanes", pipeline.engine.lanes, 0, 64,
                "Batches in progress at once on each device; 0 is 6 on a GPU, else 2");
   flags.Number("--threads", settings.threads, 1, 1024,
@@ -124,7 +124,9 @@ void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
   flags.Mebibytes("--large-mib", pipeline.large_bytes, 1, "For images past half the pool");
   flags.Mebibytes("--file-mib", pipeline.file_bytes, 1, "For files not yet decoded");
   flags.Mebibytes("--device-mib", pipeline.engine.device_bytes, 1,
-                  "On each GPU, for the pixels of JPEGs");
+                  "On each GPU, for pixels that its codecs decode or encode");
+  flags.Mebibytes("--lane-mib", pipeline.engine.lane_bytes, 0,
+                  "On each GPU, for filtering; 0 is most of what is free at the start");
   flags.Mebibytes("--shared-mib", rpc.shared_bytes, 0,
                   "What clients on a Unix socket may share, in all");
 }

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "codecs/codecs.h"
+#include "codecs/device_codec.h"
 #include "codecs/jpeg/scan.h"
 
 // Decodes JPEG into device memory, and encodes it from there. No CUDA type shows here. Every
@@ -32,67 +32,37 @@ std::optional<Encoded> EncodeJpegWith(const Metadata& metadata, const ImageChang
                                       const Strip& strip,
                                       const std::function<std::vector<std::uint8_t>()>& compress);
 
-struct DeviceDecoding {
-  std::span<const std::byte> file;  // As ValidateJpeg returned it.
-  ImageView pixels;                 // On the device.
-};
-
-// Not thread-safe: each thread makes its own.
-class DeviceDecoder {
+// For one thread.
+class JpegCompressor {
  public:
-  virtual ~DeviceDecoder() = default;
-
-  // Decodes to grey or RGB. The images have the same number of channels. Returns when all are
-  // written; an error does not say which is at fault.
-  virtual void Decode(std::span<const DeviceDecoding> batch) = 0;
-};
-
-// Not thread-safe: each thread makes its own.
-class DeviceEncoder {
- public:
-  virtual ~DeviceEncoder() = default;
+  virtual ~JpegCompressor() = default;
 
   // A JFIF file without metadata, from u8 pixels on the device: grey, or RGB as 4:2:0.
-  virtual std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) = 0;
+  virtual std::vector<std::uint8_t> Compress(ConstImageView pixels, int quality) = 0;
 };
 
-// How a GPU's decoders are best fed.
-struct DecoderTraits {
-  int threads = 1;
-  std::size_t round = 1;        // The images decoded at once. A batch is best a multiple of it.
-  std::size_t most_rounds = 1;  // In a batch.
-};
-
-// The JPEG codec of one GPU. Thread-safe. It must outlive what it makes.
+// What one GPU does for the JPEG codec. Thread-safe. It must outlive what it makes, each of which
+// is for one thread.
 class DeviceJpeg {
  public:
   virtual ~DeviceJpeg() = default;
 
-  [[nodiscard]] virtual int device() const = 0;
-
-  // Device memory, as much as is asked for or as the GPU can spare. Slow: allocate it once.
-  struct Arena {
-    std::shared_ptr<std::byte[]> memory;
-    std::size_t bytes = 0;
-  };
-  [[nodiscard]] virtual Arena Allocate(std::size_t bytes) = 0;
-  virtual void Download(ConstImageView pixels, std::byte* host) = 0;
-
-  // The walker is for one thread.
   [[nodiscard]] virtual SegmentWalker MakeWalker() = 0;
 
   // The first of these calls loads and starts the library, which takes most of a second.
-  [[nodiscard]] virtual DecoderTraits Traits() = 0;
+  [[nodiscard]] virtual DeviceCodecTraits Traits() = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceDecoder> MakeDecoder() = 0;
-  [[nodiscard]] virtual std::unique_ptr<DeviceEncoder> MakeEncoder() = 0;
+  [[nodiscard]] virtual std::unique_ptr<JpegCompressor> MakeCompressor() = 0;
 };
+
+std::unique_ptr<DeviceCodec> MakeJpegDeviceCodec(std::unique_ptr<DeviceJpeg> jpeg);
 
 struct NvjpegOptions {
   int device = 0;
   bool hardware = true;  // Use the hardware decoder, where the card has one.
 };
 
-// Defined in the target sluice_nvjpeg.
+// Defined in the target sluice_device_codecs.
 std::unique_ptr<DeviceJpeg> MakeNvjpeg(const NvjpegOptions& options);
 
 }  // namespace sluice::codecs

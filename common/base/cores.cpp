@@ -3,6 +3,7 @@
 #include <oneapi/tbb/info.h>
 
 #include <future>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -11,14 +12,18 @@ namespace sluice {
 // libuv's count misses a quota under cgroup v1.
 int AvailableCores() { return tbb::info::default_concurrency(); }
 
-Cores::Turn Cores::Take(std::chrono::milliseconds patience) {
+Cores::Turn Cores::Take(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  if (--free_ >= 0) return Turn(this);
+  if (free_ > 0) {
+    --free_;
+    return Turn(this);
+  }
   const std::uint64_t ticket = ++tickets_;
   Waiter waiter;
-  line_[ticket] = &waiter;
-  if (!waiter.woken.wait_for(lock, patience, [&] { return waiter.served; }))
-    line_[ticket] = nullptr;
+  queue_[ticket] = &waiter;
+  --free_;  // Only now, as that may have thrown.
+  if (!waiter.woken.wait_for(lock, timeout, [&] { return waiter.served; }))
+    queue_[ticket] = nullptr;
   return {this, {ticket}};
 }
 
@@ -38,9 +43,9 @@ Cores::Turn Cores::TakeSpare() {
 void Cores::Give(std::uint64_t ticket) {
   const std::scoped_lock lock(mutex_);
   ++free_;
-  const bool never_had_one = line_.erase(ticket) > 0;
-  if (never_had_one || line_.empty()) return;
-  if (Waiter* next = line_.extract(line_.begin()).mapped()) {
+  const bool never_had_one = queue_.erase(ticket) > 0;
+  if (never_had_one || queue_.empty()) return;
+  if (Waiter* next = queue_.extract(queue_.begin()).mapped()) {
     next->served = true;
     next->woken.notify_one();
   }
@@ -76,7 +81,13 @@ void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)
       helpers_.Post([task] { (*task)(); });
     }
   };
-  for (bool more = true; more; more = step()) recruit();
+  for (bool more = true; more; more = step()) {
+    try {
+      recruit();
+    } catch (
+        const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it goes on with fewer helpers
+    }
+  }
   for (const auto& helper : helpers) helper.wait();
   if (failure) std::rethrow_exception(failure);
 }

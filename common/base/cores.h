@@ -25,7 +25,7 @@ class Cores {
   struct Return {
     void operator()(Cores* cores) const { cores->Give(ticket); }
 
-    std::uint64_t ticket;  // Its place in the line, or zero if it had none.
+    std::uint64_t ticket;  // Its place in the queue, or zero if it had none.
   };
   using Turn = std::unique_ptr<Cores, Return>;
 
@@ -35,11 +35,11 @@ class Cores {
   // Those that nobody uses at this moment.
   [[nodiscard]] int spare() const { return std::max(0, free_.load()); }
 
-  // Waits for a core, in the order of asking. After `patience` it goes ahead without one, and keeps
-  // its place in the line: brief work then need not wait for long work, and delays nobody.
-  [[nodiscard]] Turn Take(std::chrono::milliseconds patience = std::chrono::hours(24));
+  // Waits for a core, in the order of asking. After `timeout` it goes ahead without one, and keeps
+  // its place in the queue: brief work then need not wait for long work, and delays nobody.
+  [[nodiscard]] Turn Take(std::chrono::milliseconds timeout = std::chrono::hours(24));
 
-  // For long work to call now and then: if anybody lacks a core, it waits at the end of the line.
+  // For long work to call now and then: if anybody lacks a core, it waits at the end of the queue.
   void Yield(Turn& turn);
 
   // Calls `body` for each of 0 to count - 1, on the calling thread, which should have a turn, and
@@ -58,9 +58,9 @@ class Cores {
 
   const int count_;
   std::mutex mutex_;
-  // Each in the line counts as one less than none. Changed under the mutex.
+  // The spare cores; or, below zero, minus the threads that lack one. Changed under the mutex.
   std::atomic<int> free_;
-  std::map<std::uint64_t, Waiter*> line_;  // By ticket. Null for one that has gone ahead.
+  std::map<std::uint64_t, Waiter*> queue_;  // By ticket. Null for one that has gone ahead.
   std::uint64_t tickets_ = 0;
   ThreadPool helpers_;
 };

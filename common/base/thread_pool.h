@@ -9,11 +9,13 @@
 
 namespace sluice {
 
-// Runs tasks in the order in which they come. Thread-safe.
+// Starts tasks in the order in which they come. Thread-safe.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
   ~ThreadPool() { Stop(); }
+
+  [[nodiscard]] int size() const { return static_cast<int>(threads_.size()); }
 
   // `task` must not throw.
   void Post(std::function<void()> task);

@@ -4,57 +4,43 @@
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
 
+#include "server/pipeline/memory/needs.h"
+
 namespace sluice::server {
 namespace {
 
 // About what a small image takes to code.
-constexpr std::chrono::milliseconds kSmallImagePatience{2};
+constexpr std::chrono::milliseconds kSmallImageTimeout{2};
 
-codecs::Cancelled WhenAbandoned(const Job& job) {
-  return [&job] { return job.recipient.expired(); };
-}
-
-void Decode(Job& job) {
+void Decode(ImageTask& task, const codecs::Cancelled& cancelled) {
   const nvtx3::scoped_range range("decode");
-  const Lease file = std::move(job.file);
-  if (job.input.place == Place::kDevice) job.input.SpillToHost();
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
-  const codecs::FileInfo& info = job.file_info.value();
+  if (task.route.input == Place::kDevice) SpillInputToHost(task);
   std::vector<codecs::Page> pages;
-  if (job.stack.empty()) pages.push_back({job.input.view()});
-  for (const StackPage& page : job.stack) pages.push_back({page.input});
-  job.decoded.warnings = codecs::Decode(job.file_bytes, info, pages, WhenAbandoned(job));
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    (job.stack.empty() ? job.decoded.metadata : job.stack[i].metadata) =
-        std::move(pages[i].metadata);
-  }
-  job.next = Station::kFilter;
+  pages.reserve(task.planes.size());
+  for (const Plane& plane : task.planes) pages.push_back({plane.input});
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
+  const codecs::FileInfo& info = task.request.file_info.value();
+  task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, cancelled);
+  for (std::size_t i = 0; i < pages.size(); ++i)
+    task.planes[i].metadata = std::move(pages[i].metadata);
 }
 
-void Encode(Job& job) {
+void Encode(ImageTask& task, const codecs::Cancelled& cancelled) {
   const nvtx3::scoped_range range("encode");
-  std::vector<codecs::ResultPage> pages;
-  const auto add = [&](const Plan& plan, const Shape& input, ImageView output,
-                       codecs::Metadata& metadata) {
-    metadata.nodata = plan.kind.OutputNodata();
-    const ImageChange change = PureScaling(input, output.shape, metadata);
-    pages.push_back({output, std::move(metadata), change});
-  };
-  if (job.stack.empty()) add(*job.plan, job.input.shape, job.output.view(), job.decoded.metadata);
-  for (StackPage& page : job.stack) add(*page.plan, page.input.shape, page.output, page.metadata);
-  job.encoded = codecs::Encode(pages, job.encoding, WhenAbandoned(job));
-  job.next = Station::kDeliver;
+  task.result.encoded = codecs::Encode(TakeResultPages(task), task.request.encoding, cancelled);
+  task.progress = Progress::kEncoded;
 }
 
-void Code(Job& job) {
-  const Stage stage = job.next == Station::kDecode ? Stage::kDecode : Stage::kEncode;
-  job.EndStage(Stage::kWait);
+void Code(ImageTask& task) {
+  const bool decodes = task.progress == Progress::kReceived;
+  task.EndStage(Stage::kWait);
   try {
-    stage == Stage::kDecode ? Decode(job) : Encode(job);
+    (decodes ? Decode : Encode)(task, [&task] { return task.cancelled(); });
   } catch (const std::exception&) {
-    job.report.status = CurrentExceptionStatus();
+    task.result.report.status = CurrentExceptionStatus();
   }
-  job.EndStage(stage);
+  if (decodes) task.EndDecoding();
+  task.EndStage(decodes ? Stage::kDecode : Stage::kEncode);
 }
 
 }  // namespace
@@ -74,26 +60,27 @@ void CpuCodecs::Stop() {
   workers_.clear();
 }
 
-void CpuCodecs::CodeOnACore(Job& job) {
-  if (Batcher::IsSmall(job)) {
+void CpuCodecs::CodeOnACore(ImageTask& task) {
+  if (Batcher::IsSmall(task)) {
     // No core comes free soon while large images are coded.
     const Cores::Turn turn =
-        cores_->Take(large_jobs_ > 0 ? std::chrono::milliseconds(0) : kSmallImagePatience);
-    return Code(job);
+        cores_->Take(large_tasks_.value() > 0 ? std::chrono::milliseconds(0) : kSmallImageTimeout);
+    return Code(task);
   }
   const Cores::Turn turn = cores_->Take();
-  if (job.recipient.expired()) return;  // It comes back to the batcher, which drops it.
-  ++large_jobs_;
-  Code(job);
-  --large_jobs_;
+  if (task.cancelled()) return;  // It comes back to the batcher, which drops it.
+  const Gauge::Share coding = large_tasks_.Add();
+  Code(task);
 }
 
 void CpuCodecs::Serve(bool only_small) {
-  const auto take = [&] { return only_small ? batcher_.TakeSmall() : batcher_.Take(); };
-  for (auto batch = take(); !batch.empty(); batch = take()) {
-    CodeOnACore(*batch.front());
-    forward_(std::move(batch.front()));
-  }
+  ServeUntilClosed([&] {
+    std::vector<TaskPtr> one = only_small ? batcher_.TakeSmall() : batcher_.Take();
+    if (one.empty()) return false;
+    CodeOnACore(*one.front());
+    forward_(std::move(one.front()));
+    return true;
+  });
 }
 
 }  // namespace sluice::server

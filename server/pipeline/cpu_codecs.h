@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -21,20 +20,20 @@ class CpuCodecs {
   [[nodiscard]] const Cores& cores() const { return *cores_; }
   [[nodiscard]] int threads() const { return threads_; }
 
-  void Add(JobPtr job) { batcher_.Add(std::move(job)); }
+  void Add(TaskPtr task) { batcher_.Add(std::move(task)); }
 
-  // Finishes the jobs in progress, and takes no more.
+  // Finishes the tasks in progress, and takes no more.
   void Stop();
 
  private:
-  void CodeOnACore(Job& job);
+  void CodeOnACore(ImageTask& task);
   void Serve(bool only_small);
 
   std::shared_ptr<Cores> cores_;
   int threads_;
   Forward forward_;
   Batcher batcher_;
-  std::atomic<int> large_jobs_ = 0;
+  Gauge large_tasks_;
   std::vector<std::jthread> workers_;
 };
 

@@ -3,217 +3,225 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <functional>
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
+
+#include "server/pipeline/memory/needs.h"
 
 namespace sluice::server {
 namespace {
 
-// Below this the calls to the driver cost about as much as the CPU's codec. On slivers nvJPEG also
-// strays far from libjpeg.
-constexpr std::size_t kLeastPixels = std::size_t{512} * 512;
-constexpr int kLeastSide = 16;
-constexpr int kLargestSide = 16384;  // Of the hardware decoder.
-
-// Each spends most of its time with an image waiting for the GPU.
-constexpr int kVetters = 6;
-constexpr int kEncoders = 6;
-// A worker's buffers grow to its largest image, so those past these sizes have one of their own.
 constexpr std::size_t kLargeFileBytes = std::size_t{16} << 20;
 constexpr std::size_t kLargePixels = std::size_t{32} << 20;
 // So that large photographs do not hold the decoder for long. It is 96 of 1080p.
 constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
 
-bool DecodedAlike(const Job& first, const Job& other) {
-  return first.input.shape.channels == other.input.shape.channels;
+bool DecodedAlike(const ImageTask& first, const ImageTask& other) {
+  const Shape& one = first.planes.front().input.shape;
+  const Shape& next = other.planes.front().input.shape;
+  return one.channels == next.channels && one.type == next.type;
 }
 
-std::shared_ptr<Budget> PoolOf(codecs::DeviceJpeg::Arena arena) {
-  return Budget::Pool(std::move(arena.memory), arena.bytes);
+bool IsLarge(const ImageTask& task, ImageView Plane::* side) {
+  return std::ranges::any_of(
+      task.planes, [&](const Plane& plane) { return (plane.*side).shape.pixels() > kLargePixels; });
 }
 
 }  // namespace
 
-DeviceCodecs::DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t memory_bytes,
-                           Forward forward)
-    : jpeg_(std::move(jpeg)),
-      memory_(PoolOf(jpeg_->Allocate(memory_bytes))),
-      forward_(std::move(forward)) {
-  workers_.emplace_back([this] { StartDecoders(to_decode_, /*large=*/false); });
-  workers_.emplace_back([this] { StartDecoders(large_to_decode_, /*large=*/true); });
-  const auto add = [this](int count, Batcher& batcher, auto start, auto work) {
-    for (int i = 0; i < count; ++i) {
-      workers_.emplace_back([this, &batcher, start, work] { ServeEach(batcher, start, work); });
-    }
+// Parsing, decoding or encoding. Each of its threads has a tool of its own.
+template <class Tool>
+struct DeviceCodecStation::Phase {
+  int codecs::DeviceCodecTraits::* threads;
+  std::unique_ptr<Tool> (codecs::DeviceCodec::*make)();
+  void (DeviceCodecStation::*work)(Tool*, std::span<TaskPtr>);
+  bool batches = false;
+};
+
+DeviceCodecStation::DeviceCodecStation(std::unique_ptr<codecs::DeviceCodec> codec,
+                                       DeviceMemory& memory, Forward forward)
+    : codec_(std::move(codec)), memory_(memory), forward_(std::move(forward)) {
+  using codecs::DeviceCodec;
+  using codecs::DeviceCodecTraits;
+  const auto start = [this](Queues& queues, auto phase) {
+    leaders_.emplace_back([this, &queues, phase] { Lead(queues.usual, false, phase); });
+    leaders_.emplace_back([this, &queues, phase] { Lead(queues.large, true, phase); });
   };
-  add(kVetters, to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet);
-  add(1, large_to_vet_, &codecs::DeviceJpeg::MakeWalker, &DeviceCodecs::Vet);
-  add(kEncoders, to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode);
-  add(1, large_to_encode_, &codecs::DeviceJpeg::MakeEncoder, &DeviceCodecs::Encode);
+  start(to_parse_,
+        Phase<codecs::DeviceParser>{&DeviceCodecTraits::parser_threads, &DeviceCodec::MakeParser,
+                                    &DeviceCodecStation::Parse});
+  start(to_decode_,
+        Phase<codecs::DeviceDecoder>{&DeviceCodecTraits::decoder_threads, &DeviceCodec::MakeDecoder,
+                                     &DeviceCodecStation::Decode, true});
+  start(to_encode_,
+        Phase<codecs::DeviceEncoder>{&DeviceCodecTraits::encoder_threads, &DeviceCodec::MakeEncoder,
+                                     &DeviceCodecStation::Encode});
 }
 
-void DeviceCodecs::Stop() {
-  for (Batcher* batcher :
-       {&to_vet_, &large_to_vet_, &to_decode_, &large_to_decode_, &to_encode_, &large_to_encode_}) {
-    batcher->Close();
+void DeviceCodecStation::Stop() {
+  for (Queues* queues : {&to_parse_, &to_decode_, &to_encode_}) {
+    queues->usual.Close();
+    queues->large.Close();
   }
-  workers_.clear();
+  leaders_.clear();
 }
 
-bool DeviceCodecs::Suits(const Job& job, const Shape& shape) const {
-  const auto [shorter, longer] = std::minmax(shape.width, shape.height);
-  return !broken_ && shape.pixels() >= kLeastPixels && shorter >= kLeastSide &&
-         longer <= kLargestSide && job.pixel_bytes() <= memory_->capacity() / 2;
+bool DeviceCodecStation::Decodes(const ImageTask& task) const {
+  const auto& file = task.request.file_info;
+  return !broken_ && file && file->format == &codec_->format() && codec_->CanDecode(*file);
 }
 
-bool DeviceCodecs::Decodes(const Job& job) const {
-  return job.file_info && job.file_info->device_decodable && Suits(job, job.input.shape);
+bool DeviceCodecStation::Encodes(const ImageTask& task) const {
+  if (broken_ || &InfoOf(task.request.encoding.format) != &codec_->format()) return false;
+  std::vector<Shape> pages;
+  pages.reserve(task.planes.size());
+  for (const Plane& plane : task.planes) pages.push_back(plane.output.shape);
+  return codec_->CanEncode(pages, task.request.encoding);
 }
 
-bool DeviceCodecs::Encodes(const Job& job) const {
-  const Shape& shape = job.output.shape;
-  const codecs::EncodeOptions& encoding = job.encoding;
-  return encoding.format == Format::kJpeg && !encoding.progressive &&
-         (shape.channels == 1 ||
-          (shape.channels == 3 && encoding.subsampling == Subsampling::k420)) &&
-         Suits(job, shape);
+void DeviceCodecStation::AddToDecode(TaskPtr task) {
+  const bool large = task->request.file.size() > kLargeFileBytes;
+  to_parse_.Add(std::move(task), large);
 }
 
-Batcher& DeviceCodecs::LineFor(const Job& job) {
-  const Pixels& side = job.next == Station::kDeviceEncode ? job.output : job.input;
-  const bool large = side.shape.pixels() > kLargePixels;
-  if (job.next == Station::kDeviceDecode) return large ? large_to_decode_ : to_decode_;
-  if (job.next == Station::kVet)
-    return job.file_bytes.size() > kLargeFileBytes ? large_to_vet_ : to_vet_;
-  return large ? large_to_encode_ : to_encode_;
-}
-
-void DeviceCodecs::Add(JobPtr job) {
-  Batcher& line = LineFor(*job);
-  line.Add(std::move(job));
+void DeviceCodecStation::AddToEncode(TaskPtr task) {
+  const bool large = IsLarge(*task, &Plane::output);
+  to_encode_.Add(std::move(task), large);
 }
 
 template <class Start>
-std::invoke_result_t<Start> DeviceCodecs::UnlessBroken(Start start) {
+std::invoke_result_t<Start> DeviceCodecStation::UnlessBroken(Start start) {
   try {
     return start();
   } catch (const std::exception& error) {
     if (!broken_.exchange(true)) {
-      spdlog::warn("JPEG is coded on the CPU, not GPU {}: {}", jpeg_->device(), error.what());
+      spdlog::warn("{} is coded on the CPU, not GPU {}: {}", codec_->format().title,
+                   memory_.device(), error.what());
     }
     return {};
   }
 }
 
-// The library starts with the first job, so that a server which sees no JPEG never pays for it.
-void DeviceCodecs::StartDecoders(Batcher& line, bool large) {
-  std::vector<JobPtr> first = line.Take();
+// The codec, and a queue's further threads, start with its first task. So a server that never sees
+// the format does not pay for them.
+template <class Tool>
+void DeviceCodecStation::Lead(Batcher& queue, bool large, const Phase<Tool>& phase) {
+  std::vector<TaskPtr> first = queue.Take();
   if (first.empty()) return;
-  codecs::DecoderTraits traits = UnlessBroken([&] { return jpeg_->Traits(); });
-  if (large) traits = {.round = traits.round};
-  const BatchRule rule{.alike = DecodedAlike,
+  const codecs::DeviceCodecTraits traits = UnlessBroken([&] { return codec_->Traits(); });
+  const BatchRule rule{.alike = phase.batches ? DecodedAlike : nullptr,
                        .max_bytes = kMaxDecodingBytes,
-                       .max_jobs = traits.round * traits.most_rounds,
+                       .max_tasks = traits.round * (large ? 1 : traits.most_rounds),
                        .round = traits.round};
   std::vector<std::jthread> others;
-  for (int i = 1; i < traits.threads; ++i) {
-    others.emplace_back([&] { ServeDecoding(line, line.Take(rule), rule); });
-  }
-  ServeDecoding(line, std::move(first), rule);
-}
-
-void DeviceCodecs::ServeDecoding(Batcher& line, std::vector<JobPtr> batch, const BatchRule& rule) {
-  if (batch.empty()) return;
-  const auto decoder = UnlessBroken([&] { return jpeg_->MakeDecoder(); });
-  for (; !batch.empty(); batch = line.Take(rule)) {
-    const Clock::time_point start = Clock::now();
-    for (const JobPtr& job : batch) job->EndStage(Stage::kWait, start);
-    Decode(decoder.get(), batch);
-    for (JobPtr& job : batch) forward_(std::move(job));
-  }
-}
-
-void DeviceCodecs::Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr> batch) {
-  const nvtx3::scoped_range range("decode on the GPU");
-  std::vector<codecs::DeviceDecoding> images;
-  for (const JobPtr& job : batch) {
-    job->next = Station::kDecode;
-    images.push_back({job->file_bytes, job->input.view()});
-  }
-  if (decoder == nullptr) return;
   try {
-    decoder->Decode(images);
+    for (int i = 1; i < (large ? 1 : traits.*phase.threads); ++i) {
+      others.emplace_back([&] { Serve(queue, rule, phase, queue.Take(rule)); });
+    }
   } catch (const std::exception& error) {
-    spdlog::debug("a batch of {} was not decoded on the GPU: {}", batch.size(), error.what());
-    if (batch.size() == 1) return;
-    for (const JobPtr& job : batch) Decode(decoder, {&job, 1});
+    spdlog::warn("a codec has fewer threads than it asks for: {}", error.what());
+  }
+  Serve(queue, rule, phase, std::move(first));
+}
+
+template <class Tool>
+void DeviceCodecStation::Serve(Batcher& queue, const BatchRule& rule, const Phase<Tool>& phase,
+                               std::vector<TaskPtr> first) {
+  if (first.empty()) return;
+  const std::unique_ptr<Tool> tool = UnlessBroken([&] { return std::invoke(phase.make, codec_); });
+  ServeUntilClosed([&] {
+    std::vector<TaskPtr> tasks = first.empty() ? queue.Take(rule) : std::exchange(first, {});
+    if (tasks.empty()) return false;
+    const Clock::time_point start = Clock::now();
+    for (const TaskPtr& task : tasks) task->EndStage(Stage::kWait, start);
+    std::invoke(phase.work, this, tool.get(), tasks);
+    for (TaskPtr& task : tasks) {
+      if (task != nullptr) forward_(std::move(task));
+    }
+    return true;
+  });
+}
+
+// A task that is parsed stays in this station.
+void DeviceCodecStation::Parse(codecs::DeviceParser* tool, std::span<TaskPtr> tasks) {
+  const nvtx3::scoped_range range("parse for the GPU");
+  for (TaskPtr& task : tasks) {
+    std::optional<codecs::ParsedFile> parsed;
+    try {
+      if (tool != nullptr) parsed = tool->Parse(task->request.file);
+    } catch (const std::exception& error) {
+      spdlog::debug("a file was not parsed for the GPU: {}", error.what());
+    }
+    if (!parsed) {
+      task->route.decoder = nullptr;
+      continue;
+    }
+    task->request.file = parsed->file;
+    task->result.decoding_warnings = std::move(parsed->warnings);
+    for (std::size_t i = 0; i < task->planes.size(); ++i) {
+      task->planes[i].metadata = std::move(parsed->metadata.at(i));
+    }
+    task->EndStage(Stage::kDecode, Clock::now(), memory_.device());
+    const bool large = IsLarge(*task, &Plane::input);
+    to_decode_.Add(std::move(task), large);
+  }
+}
+
+void DeviceCodecStation::Decode(codecs::DeviceDecoder* tool, std::span<TaskPtr> tasks) {
+  const nvtx3::scoped_range range("decode on the GPU");
+  for (const TaskPtr& task : tasks) task->route.decoder = nullptr;
+  if (tool == nullptr) return;
+  try {
+    std::vector<codecs::DeviceDecoding> files;
+    for (const TaskPtr& task : tasks) {
+      files.push_back({task->request.file});
+      for (const Plane& plane : task->planes) files.back().pages.push_back(plane.input);
+    }
+    tool->Decode(files);
+  } catch (const std::exception& error) {
+    spdlog::debug("a batch of {} was not decoded on the GPU: {}", tasks.size(), error.what());
+    if (tasks.size() == 1) return;
+    for (TaskPtr& task : tasks) Decode(tool, {&task, 1});
     return;
   }
   const Clock::time_point end = Clock::now();
-  for (const JobPtr& job : batch) {
-    job->EndStage(Stage::kDecode, end, jpeg_->device());
-    job->file.reset();
-    job->next = Station::kFilter;
+  for (const TaskPtr& task : tasks) {
+    task->EndStage(Stage::kDecode, end, memory_.device());
+    task->EndDecoding();
   }
 }
 
-template <class Start, class Work>
-void DeviceCodecs::ServeEach(Batcher& batcher, Start start, Work work) {
-  std::vector<JobPtr> batch = batcher.Take();
-  if (batch.empty()) return;
-  const auto tool = UnlessBroken([&] { return std::invoke(start, jpeg_); });
-  for (; !batch.empty(); batch = batcher.Take()) {
-    Job& job = *batch.front();
-    job.EndStage(Stage::kWait);
-    try {
-      std::invoke(work, this, tool, job);
-    } catch (const std::exception&) {
-      job.report.status = CurrentExceptionStatus();
-    }
-    forward_(std::move(batch.front()));
-  }
-}
-
-void DeviceCodecs::Vet(const codecs::SegmentWalker& walker, Job& job) {
-  const nvtx3::scoped_range range("vet");
-  job.next = Station::kDecode;
-  std::optional<codecs::ValidatedJpeg> vetted;
-  try {
-    if (walker) vetted = codecs::ValidateJpeg(job.file_bytes, walker);
-  } catch (const std::exception& error) {
-    spdlog::debug("a JPEG was not vetted on the GPU: {}", error.what());
-  }
-  if (!vetted) return;
-  job.file_bytes = vetted->file;
-  job.decoded = std::move(vetted->decoded);
-  job.EndStage(Stage::kDecode, Clock::now(), jpeg_->device());
-  job.next = Station::kDeviceDecode;
-}
-
-void DeviceCodecs::Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job) {
+void DeviceCodecStation::Encode(codecs::DeviceEncoder* tool, std::span<TaskPtr> tasks) {
   const nvtx3::scoped_range range("encode on the GPU");
-  const ConstImageView pixels = job.output.view();
-  const auto compress = [&] {
-    return encoder->Encode(pixels, job.encoding.quality.value_or(codecs::kDefaultQuality));
-  };
+  for (const TaskPtr& task : tasks) {
+    try {
+      EncodeOrDownload(tool, *task);
+    } catch (const std::exception&) {
+      task->result.report.status = CurrentExceptionStatus();
+    }
+  }
+}
+
+void DeviceCodecStation::EncodeOrDownload(codecs::DeviceEncoder* tool, ImageTask& task) {
+  std::vector<codecs::ResultPage> pages = TakeResultPages(task);
   std::optional<codecs::Encoded> encoded;
   try {
-    if (encoder != nullptr) {
-      encoded = codecs::EncodeJpegWith(
-          job.decoded.metadata, PureScaling(job.input.shape, pixels.shape, job.decoded.metadata),
-          job.encoding.strip, compress);
-    }
+    if (tool != nullptr) encoded = tool->Encode(pages, task.request.encoding);
   } catch (const std::exception& error) {
     spdlog::debug("an image was not encoded on the GPU: {}", error.what());
   }
   if (encoded) {
-    job.encoded = std::move(*encoded);
-    job.EndStage(Stage::kEncode, Clock::now(), jpeg_->device());
-    job.next = Station::kDeliver;
-  } else {
-    job.output.SpillToHost();
-    jpeg_->Download(pixels, job.output.data);
-    job.next = Station::kEncode;
+    task.result.encoded = std::move(*encoded);
+    task.EndStage(Stage::kEncode, Clock::now(), memory_.device());
+    task.progress = Progress::kEncoded;
+    return;
+  }
+  task.route.encoder = nullptr;
+  SpillOutputToHost(task);
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    task.planes[i].metadata = std::move(pages[i].metadata);
+    memory_.Download(pages[i].pixels, task.planes[i].output.data);
   }
 }
 

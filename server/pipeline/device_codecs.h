@@ -6,56 +6,64 @@
 #include <thread>
 #include <vector>
 
-#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/device_codec.h"
 #include "server/pipeline/batcher.h"
-#include "server/pipeline/budget.h"
 
 namespace sluice::server {
 
-// One GPU's stations kVet, kDeviceDecode and kDeviceEncode, and the memory of the pixels that stay
-// on it. What the GPU does not take goes on to the CPU's codec. Thread-safe.
-class DeviceCodecs {
+// The stations kDeviceDecode and kDeviceEncode for one codec on one GPU. It takes the codec off the
+// route of a task that the codec declines, which then goes to the CPU's. Thread-safe.
+class DeviceCodecStation {
  public:
-  DeviceCodecs(std::unique_ptr<codecs::DeviceJpeg> jpeg, std::size_t memory_bytes, Forward forward);
-  ~DeviceCodecs() { Stop(); }
+  // Borrows `memory`.
+  DeviceCodecStation(std::unique_ptr<codecs::DeviceCodec> codec, DeviceMemory& memory,
+                     Forward forward);
+  ~DeviceCodecStation() { Stop(); }
 
-  [[nodiscard]] Budget& memory() const { return *memory_; }
+  // Whether a task's file is best decoded, and its result best encoded, here.
+  [[nodiscard]] bool Decodes(const ImageTask& task) const;
+  [[nodiscard]] bool Encodes(const ImageTask& task) const;
 
-  // Whether a planned job's file is best decoded, and its result best encoded, here.
-  [[nodiscard]] bool Decodes(const Job& job) const;
-  [[nodiscard]] bool Encodes(const Job& job) const;
+  void AddToDecode(TaskPtr task);
+  void AddToEncode(TaskPtr task);
 
-  void Add(JobPtr job);
-
-  // Finishes the jobs in progress, and takes no more.
+  // Finishes the tasks in progress, and takes no more.
   void Stop();
 
  private:
-  [[nodiscard]] bool Suits(const Job& job, const Shape& shape) const;
-  Batcher& LineFor(const Job& job);
-  void StartDecoders(Batcher& line, bool large);
-  void ServeDecoding(Batcher& line, std::vector<JobPtr> batch, const BatchRule& rule);
-  // Takes one job at a time through `work`, with what `start` makes when the first comes.
-  template <class Start, class Work>
-  void ServeEach(Batcher& batcher, Start start, Work work);
-  void Vet(const codecs::SegmentWalker& walker, Job& job);
-  void Decode(codecs::DeviceDecoder* decoder, std::span<const JobPtr> batch);
-  void Encode(const std::unique_ptr<codecs::DeviceEncoder>& encoder, Job& job);
-  // What `start` returns. Where it throws: nothing, and no more jobs are planned for this GPU.
+  // A worker's buffers grow to its largest image, so large ones have a queue and a worker apart.
+  struct Queues {
+    void Add(TaskPtr task, bool is_large) { (is_large ? large : usual).Add(std::move(task)); }
+
+    Batcher usual;
+    Batcher large;
+  };
+  template <class Tool>
+  struct Phase;
+
+  template <class Tool>
+  void Lead(Batcher& queue, bool large, const Phase<Tool>& phase);
+  template <class Tool>
+  void Serve(Batcher& queue, const BatchRule& rule, const Phase<Tool>& phase,
+             std::vector<TaskPtr> first);
+  // What `start` returns. Where it throws: nothing, and no more tasks are routed here.
   template <class Start>
   std::invoke_result_t<Start> UnlessBroken(Start start);
 
-  std::unique_ptr<codecs::DeviceJpeg> jpeg_;
-  std::shared_ptr<Budget> memory_;
+  // `tool` is null where it could not be made.
+  void Parse(codecs::DeviceParser* tool, std::span<TaskPtr> tasks);
+  void Decode(codecs::DeviceDecoder* tool, std::span<TaskPtr> tasks);
+  void Encode(codecs::DeviceEncoder* tool, std::span<TaskPtr> tasks);
+  void EncodeOrDownload(codecs::DeviceEncoder* tool, ImageTask& task);
+
+  std::unique_ptr<codecs::DeviceCodec> codec_;
+  DeviceMemory& memory_;
   Forward forward_;
   std::atomic<bool> broken_ = false;
-  Batcher to_vet_;
-  Batcher large_to_vet_;
-  Batcher to_decode_;
-  Batcher large_to_decode_;
-  Batcher to_encode_;
-  Batcher large_to_encode_;
-  std::vector<std::jthread> workers_;
+  Queues to_parse_;
+  Queues to_decode_;
+  Queues to_encode_;
+  std::vector<std::jthread> leaders_;
 };
 
 }  // namespace sluice::server

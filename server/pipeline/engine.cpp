@@ -3,71 +3,84 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <limits>
+#include <functional>
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
 
 namespace sluice::server {
 namespace {
 
-// A pixel that stays on the device costs a lane far less than one that is copied.
-std::size_t LaneBytes(const Job& job) {
-  const auto cost = [](const Pixels& side) {
-    return side.shape.bytes() / (side.place == Place::kDevice ? 8 : 1);
-  };
-  return cost(job.input) + cost(job.output);
-}
-
 // About half a millisecond of PCIe. That hides the cost of a launch, and larger batches would only
 // leave the other lanes with less to overlap.
-constexpr BatchRule kLaneBatch{.alike =
-                                   [](const Job& first, const Job& other) {
-                                     return first.stack.empty() && other.stack.empty() &&
-                                            other.plan->BatchesWith(*first.plan);
-                                   },
-                               .bytes = LaneBytes,
-                               .max_bytes = std::size_t{32} << 20};
+constexpr std::size_t kLaneBatchBytes = std::size_t{32} << 20;
 
 // A client that sends raw frames one by one is back within this, and then finds a lane awake.
 constexpr std::chrono::microseconds kPollingAfterFrame{1000};
 
-Station AfterFilter(const Job& job) {
-  if (job.encoding.format == Format::kRaw) return Station::kDeliver;
-  return job.output.place == Place::kDevice ? Station::kDeviceEncode : Station::kEncode;
+// A pixel that stays on the device costs a lane far less than one that is copied.
+std::size_t BatchBytes(const Plane& plane) {
+  const auto cost = [](const ImageView& side) {
+    return side.shape.bytes() / (side.space == MemorySpace::kDevice ? 8 : 1);
+  };
+  return cost(plane.input) + cost(plane.output);
 }
 
-// Page by page, so that they share the scratch area. Each stage's times add up to one span.
-BatchOutcome RunStack(Lane& lane, const Job& job, Work work) {
-  BatchOutcome all;
-  for (const StackPage& page : job.stack) {
-    work.plan = page.plan.get();
-    work.input = page.input;
-    work.output = page.output;
-    BatchOutcome one = lane.Run({&work, 1}, Backlog::kSome);
-    for (const Span& span : one.spans) {
-      const auto same = std::ranges::find(all.spans, span.stage, &Span::stage);
-      if (same == all.spans.end()) {
-        all.spans.push_back(span);
-      } else {
-        same->duration += span.duration;
-      }
+std::size_t BatchBytesOfTask(const ImageTask& task) {
+  std::size_t bytes = 0;
+  for (const Plane& plane : task.planes) bytes += BatchBytes(plane);
+  return bytes;
+}
+
+bool FilteredAlike(const ImageTask& first, const ImageTask& other) {
+  const auto is_one_batch = [](const ImageTask& task) {
+    return std::ranges::none_of(std::span(task.planes).subspan(1), &Plane::starts_batch);
+  };
+  return is_one_batch(first) && is_one_batch(other) &&
+         other.planes.front().plan->BatchesWith(*first.planes.front().plan);
+}
+
+constexpr BatchRule kLaneBatch{
+    .alike = FilteredAlike, .bytes = BatchBytesOfTask, .max_bytes = kLaneBatchBytes};
+
+// A stack may have thousands of batches, so its report gets one span for each stage.
+void AddUpSpans(std::vector<Span>& spans) {
+  std::vector<Span> sums;
+  for (const Span& span : spans) {
+    const auto same = std::ranges::find(sums, span.stage, &Span::stage);
+    if (same == sums.end()) {
+      sums.push_back(span);
+    } else {
+      same->duration += span.duration;
     }
-    if (all.implementations.empty()) all.implementations = std::move(one.implementations);
-    all.failures = std::move(one.failures);
-    if (!all.failures.empty() || work.cancelled()) break;
   }
-  return all;
+  spans = std::move(sums);
 }
 
 }  // namespace
 
-Engine::Engine(Processor processor, const EngineConfig& config, Forward forward)
+void DivideIntoBatches(std::span<Plane> planes) {
+  const Plan* plan = nullptr;
+  std::size_t bytes = 0;
+  for (Plane& plane : planes) {
+    bytes += BatchBytes(plane);
+    plane.starts_batch =
+        plan == nullptr || bytes > kLaneBatchBytes || !plane.plan->BatchesWith(*plan);
+    if (plane.starts_batch) bytes = BatchBytes(plane);
+    plan = plane.plan.get();
+  }
+}
+
+Engine::Engine(Processor processor, const EngineConfig& config, Forward forward, PinnedMemory* pool)
     : backend_(std::move(processor.backend)),
+      memory_(std::move(processor.memory)),
       forward_(std::move(forward)),
-      load_(Budget::Quota(std::numeric_limits<std::size_t>::max())) {
-  if (processor.jpeg != nullptr) {
-    codecs_ =
-        std::make_unique<DeviceCodecs>(std::move(processor.jpeg), config.device_bytes, forward_);
+      pool_(pool) {
+  if (memory_ != nullptr) {
+    budgets_.emplace(*memory_, processor.codecs.empty() ? 0 : config.device_bytes,
+                     config.lane_bytes);
+  }
+  for (auto& codec : processor.codecs) {
+    codecs_.push_back(std::make_unique<DeviceCodecStation>(std::move(codec), *memory_, forward_));
   }
   const int lanes = config.lanes > 0 ? config.lanes : backend_->preferred_lanes();
   for (int lane = 0; lane < lanes; ++lane) lanes_.push_back(backend_->MakeLane());
@@ -75,69 +88,122 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward)
 }
 
 void Engine::Stop() {
-  if (codecs_ != nullptr) codecs_->Stop();
+  for (const auto& codec : codecs_) codec->Stop();
   batcher_.Close();
   threads_.clear();
 }
 
+DeviceCodecStation* Engine::DecoderFor(const ImageTask& task) const {
+  return FindCodec(task, &DeviceCodecStation::Decodes);
+}
+
+DeviceCodecStation* Engine::EncoderFor(const ImageTask& task) const {
+  return FindCodec(task, &DeviceCodecStation::Encodes);
+}
+
+// An image that filled the device's pool would stop all others.
+DeviceCodecStation* Engine::FindCodec(const ImageTask& task,
+                                      bool (DeviceCodecStation::*suits)(const ImageTask&)
+                                          const) const {
+  const std::size_t padded_bytes = task.pixel_bytes() + 2 * task.planes.size() * Budget::kGrain;
+  if (!budgets_ || padded_bytes > budgets_->pixels->capacity() / 2) return nullptr;
+  const auto found = std::ranges::find_if(
+      codecs_, [&](const auto& codec) { return std::invoke(suits, codec, task); });
+  return found != codecs_.end() ? found->get() : nullptr;
+}
+
 void Engine::Serve(int lane) {
-  for (bool lone_frame = false;;) {
-    auto batch =
+  bool lone_frame = false;
+  ServeUntilClosed([&] {
+    auto tasks =
         batcher_.Take(kLaneBatch, lone_frame ? kPollingAfterFrame : std::chrono::microseconds{});
-    if (batch.empty()) return;
-    Run(lane, batch);
-    lone_frame = load_->lent() == Budget::WholeGrains(batch.front()->pixel_bytes()) &&
-                 batch.front()->next == Station::kDeliver;
-    for (JobPtr& job : batch) forward_(std::move(job));
+    if (tasks.empty()) return false;
+    Run(lane, tasks);
+    lone_frame = load_.value() == tasks.front()->pixel_bytes() &&
+                 NextStation(*tasks.front()) == Station::kDeliver;
+    for (TaskPtr& task : tasks) forward_(std::move(task));
+    return true;
+  });
+}
+
+void Engine::PinMemoryOf(const ImageTask& task) const {
+  if (const std::byte* host = task.reservation.host.memory.get();
+      pool_ != nullptr && pool_->Holds(host)) {
+    pool_->Pin(*backend_);
+  }
+  if (task.route.input == Place::kRegion || task.route.output == Place::kRegion) {
+    task.request.shared.region->Pin(*backend_);
   }
 }
 
-void Engine::Run(int lane, std::span<const JobPtr> batch) {
-  const nvtx3::scoped_range range("batch");
-  std::vector<Work> work;
-  for (const JobPtr& job : batch) {
-    if (job->pool != nullptr) job->pool->Pin(*backend_);
-    if (job->input.place == Place::kRegion || job->output.place == Place::kRegion) {
-      job->shared.region->Pin(*backend_);
+// Several tasks are one batch, and one task may be several. The failures are by task.
+BatchOutcome Engine::Filter(Lane& lane, std::span<const TaskPtr> tasks) {
+  BatchOutcome all;
+  std::vector<Work> batch;
+  std::vector<std::size_t> owners;
+  const auto run = [&] {
+    BatchOutcome one = lane.Run(batch, batcher_.empty() ? Backlog::kNone : Backlog::kSome);
+    if (all.implementations.empty()) all.implementations = std::move(one.implementations);
+    all.spans.insert(all.spans.end(), one.spans.begin(), one.spans.end());
+    for (auto& [index, failure] : one.failures)
+      all.failures.emplace(owners[index], std::move(failure));
+    batch.clear();
+    owners.clear();
+  };
+  bool several = false;
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    const ImageTask& task = *tasks[index];
+    PinMemoryOf(task);
+    for (const Plane& plane : task.planes) {
+      if (plane.starts_batch && &plane != &task.planes.front()) {
+        several = true;
+        run();
+        if (!all.failures.empty() || task.cancelled()) break;
+      }
+      batch.push_back({plane.plan.get(), plane.input, plane.output, plane.scratch,
+                       [&task] { return task.cancelled(); }});
+      owners.push_back(index);
     }
-    work.push_back({.plan = job->plan.get(),
-                    .input = job->input.view(),
-                    .output = job->output.view(),
-                    .scratch = job->scratch,
-                    .cancelled = [&job] { return job->recipient.expired(); }});
   }
-  const Backlog backlog = batcher_.empty() ? Backlog::kNone : Backlog::kSome;
+  if (!batch.empty()) run();
+  if (several) AddUpSpans(all.spans);
+  return all;
+}
+
+void Engine::Run(int lane, std::span<const TaskPtr> tasks) {
+  const nvtx3::scoped_range range("batch");
   Clock::time_point start = Clock::now();
   BatchOutcome outcome;
   Status status;
   try {
-    const Job& first = *batch.front();
-    outcome = first.stack.empty() ? lanes_[lane]->Run(work, backlog)
-                                  : RunStack(*lanes_[lane], first, work.front());
+    outcome = Filter(*lanes_[lane], tasks);
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();
-    // So that only an image that is too large by itself fails.
-    if (status.reason == Reason::kOutOfMemory && batch.size() > 1) {
-      for (const JobPtr& job : batch) Run(lane, {&job, 1});
+    // Another process may have taken the GPU's memory. Then only an image that no longer fits by
+    // itself is to fail.
+    if (status.reason == Reason::kOutOfMemory && tasks.size() > 1) {
+      for (const TaskPtr& task : tasks) Run(lane, {&task, 1});
       return;
     }
     spdlog::log(status.reason == Reason::kBadOption ? spdlog::level::debug : spdlog::level::err,
-                "a batch of {} failed on lane {}: {}", batch.size(), lane, status.message);
+                "a batch of {} failed on lane {}: {}", tasks.size(), lane, status.message);
   }
   // Preparing the batch is no work for the copy engine or the GPU, so it counts as queueing.
   if (!outcome.spans.empty()) start = std::max(start, outcome.spans.front().start);
   for (Span& span : outcome.spans) span.lane = lane;
-  for (const JobPtr& job : batch) {
-    job->EndStage(Stage::kQueue, start);
-    Report& report = job->report;
+  for (const TaskPtr& task : tasks) {
+    task->EndStage(Stage::kQueue, start);
+    Report& report = task->result.report;
     report.status = status;
     report.implementations = outcome.implementations;
-    report.batch_size = static_cast<int>(batch.size());
+    report.batch_size = static_cast<int>(tasks.size());
     report.spans.insert(report.spans.end(), outcome.spans.begin(), outcome.spans.end());
-    job->stage_start = Clock::now();
-    job->next = AfterFilter(*job);
+    task->stage_start = Clock::now();
+    task->reservation.lane = {};
+    task->progress = Progress::kFiltered;
   }
-  for (const auto& [index, failure] : outcome.failures) batch[index]->report.status = failure;
+  for (const auto& [index, failure] : outcome.failures)
+    tasks[index]->result.report.status = failure;
 }
 
 }  // namespace sluice::server

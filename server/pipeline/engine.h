@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -8,47 +9,68 @@
 #include "kernels/backend.h"
 #include "server/pipeline/batcher.h"
 #include "server/pipeline/device_codecs.h"
+#include "server/pipeline/memory/budgets.h"
 
 namespace sluice::server {
 
 // A GPU, or the CPU.
 struct Processor {
   std::unique_ptr<Backend> backend;
-  std::unique_ptr<codecs::DeviceJpeg> jpeg;  // Null: the CPU codes all its JPEGs.
+  std::unique_ptr<DeviceMemory> memory;  // Null for the CPU.
+  std::vector<std::unique_ptr<codecs::DeviceCodec>> codecs;
 };
 
 struct EngineConfig {
   int lanes = 0;  // Zero: what the back end prefers.
   std::size_t device_bytes = std::size_t{4096} << 20;
+  std::size_t lane_bytes = 0;  // Zero: most of what is free.
 };
 
-// A processor at work: the station kFilter, with a thread for each lane. Thread-safe.
+// Sets Plane::starts_batch, so that a lane takes a stack's planes as it would separate images.
+void DivideIntoBatches(std::span<Plane> planes);
+
+// A processor at work: the station kFilter with a thread for each lane, and for a GPU its memory
+// and its codecs. Thread-safe.
 class Engine {
  public:
-  Engine(Processor processor, const EngineConfig& config, Forward forward);
+  // `pool` is pinned when a lane first copies from it. It may be null.
+  Engine(Processor processor, const EngineConfig& config, Forward forward,
+         PinnedMemory* pool = nullptr);
   ~Engine() { Stop(); }
 
   [[nodiscard]] const Backend& backend() const { return *backend_; }
   [[nodiscard]] int lanes() const { return static_cast<int>(lanes_.size()); }
-  // May be null.
-  [[nodiscard]] DeviceCodecs* codecs() const { return codecs_.get(); }
-  // Counts the pixel bytes of the jobs that are bound for it. It never runs out.
-  [[nodiscard]] Budget& load() const { return *load_; }
+  // Null for the CPU.
+  [[nodiscard]] const DeviceBudgets* budgets() const { return budgets_ ? &*budgets_ : nullptr; }
+  // The pixel bytes of the tasks that are bound for it.
+  [[nodiscard]] const Gauge& load() const { return load_; }
 
-  // The job's input pixels are in place.
-  void Add(JobPtr job) { batcher_.Add(std::move(job)); }
+  // The first of its codecs that suits a task with planes, or null.
+  [[nodiscard]] DeviceCodecStation* DecoderFor(const ImageTask& task) const;
+  [[nodiscard]] DeviceCodecStation* EncoderFor(const ImageTask& task) const;
+
+  // The task's input pixels are in place.
+  void Add(TaskPtr task) { batcher_.Add(std::move(task)); }
 
   // Finishes the batches in progress, and takes no more.
   void Stop();
 
  private:
+  [[nodiscard]] DeviceCodecStation* FindCodec(const ImageTask& task,
+                                              bool (DeviceCodecStation::*suits)(const ImageTask&)
+                                                  const) const;
   void Serve(int lane);
-  void Run(int lane, std::span<const JobPtr> batch);
+  void Run(int lane, std::span<const TaskPtr> tasks);
+  BatchOutcome Filter(Lane& lane, std::span<const TaskPtr> tasks);
+  void PinMemoryOf(const ImageTask& task) const;
 
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<DeviceMemory> memory_;
   Forward forward_;
-  std::shared_ptr<Budget> load_;
-  std::unique_ptr<DeviceCodecs> codecs_;
+  PinnedMemory* pool_;
+  Gauge load_;
+  std::optional<DeviceBudgets> budgets_;
+  std::vector<std::unique_ptr<DeviceCodecStation>> codecs_;
   Batcher batcher_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<std::jthread> threads_;

@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
 #include "sluice/status.h"
 
@@ -18,16 +19,26 @@ constexpr std::uint64_t kBillion = 1'000'000'000;
 constexpr std::int64_t kMaxSide = 1 << 28;
 constexpr int kMaxChannels = 4096;
 
+std::string LimitText(std::string_view found, std::string_view limit, std::string_view flag) {
+  return std::format("{}; the server's limit is {} ({})", found, limit, flag);
+}
+
 [[noreturn]] void RefuseLimit(Reason reason, std::string_view found, std::string_view limit,
                               std::string_view flag) {
-  throw Error(reason, std::format("{}; the server's limit is {} ({})", found, limit, flag));
+  throw Error(reason, LimitText(found, limit, flag),
+              reason == Reason::kBadStep ? fields::kSteps : "");
 }
 
 }  // namespace
 
+std::string DescribeExcess(std::string_view what, double bytes, std::size_t limit,
+                           std::string_view flag) {
+  return LimitText(std::format("{} {:.0f} MiB", what, std::ceil(bytes / kMiB)),
+                   std::format("{} MiB", limit / kMiB), flag);
+}
+
 void RefuseBytes(std::string_view what, double bytes, std::size_t limit, std::string_view flag) {
-  RefuseLimit(Reason::kTooLarge, std::format("{} {:.0f} MiB", what, std::ceil(bytes / kMiB)),
-              std::format("{} MiB", limit / kMiB), flag);
+  throw Error(Reason::kTooLarge, DescribeExcess(what, bytes, limit, flag));
 }
 
 void Limits::CheckSteps(std::size_t count) const {

@@ -29,7 +29,7 @@ struct Limits {
   void CheckPages(std::size_t count) const;
   void CheckShape(const Shape& shape) const;
   void CheckStackBytes(std::size_t bytes) const;
-  // Also checks the shapes that the plan resizes it to. Counts billions of multiply-adds, on top of
+  // Also checks the shapes that the plan gives it. Counts billions of multiply-adds, on top of
   // those of earlier pages.
   void CheckWork(const Plan& plan, const Shape& shape, double& billions) const;
 
@@ -37,6 +37,9 @@ struct Limits {
 };
 
 // "the file has 12 MiB; the server's limit is 8 MiB (--file-mib)"
+std::string DescribeExcess(std::string_view what, double bytes, std::size_t limit,
+                           std::string_view flag);
+// Throws that, as kTooLarge.
 [[noreturn]] void RefuseBytes(std::string_view what, double bytes, std::size_t limit,
                               std::string_view flag);
 

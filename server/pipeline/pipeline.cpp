@@ -4,41 +4,46 @@
 #include <format>
 #include <utility>
 
-#include "common/base/heap.h"
+#include "common/base/fields.h"
 #include "common/base/text.h"
 
 namespace sluice::server {
 namespace {
 
-constexpr std::size_t kLeastExtraBytes = 64 * kMiB;
 constexpr std::size_t kUncountedMetadataBytes = 8192;
 
-std::shared_ptr<Region> AllocateRegion(std::size_t bytes) {
-  const std::shared_ptr<std::byte[]> pages = AllocatePages(bytes);
-  return std::make_shared<Region>(std::shared_ptr<std::byte>(pages, pages.get()), bytes);
+// Two, so that one slow header does not stop all others, and more where there are cores to spare.
+int HelperThreads(const Cores& cores) { return std::clamp(cores.count() / 4, 2, 4); }
+
+void Conclude(ImageTask& task) {
+  TaskResult& result = task.result;
+  const ImageView& pixels = task.planes.front().output;
+  const bool raw = task.request.encoding.format == Format::kRaw;
+  result.report.shape = raw ? pixels.shape : result.encoded.shape;
+  result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes())
+                     : std::as_bytes(std::span(result.encoded.bytes));
+  const std::span<std::byte> buffer = task.request.shared.result_buffer;
+  if (result.bytes.size() > buffer.size()) return;
+  if (result.bytes.data() != buffer.data()) std::ranges::copy(result.bytes, buffer.begin());
+  result.bytes = buffer.first(result.bytes.size());
+  result.in_shared_buffer = true;
 }
 
-void Conclude(Job& job) {
-  const bool raw = job.encoding.format == Format::kRaw;
-  job.report.shape = raw ? job.output.shape : job.encoded.shape;
-  job.result = raw ? std::span(job.output.data, job.output.shape.bytes())
-                   : std::as_bytes(std::span(job.encoded.bytes));
-  const std::span<std::byte> room = job.shared.room;
-  if (job.result.size() > room.size()) return;
-  if (job.result.data() != room.data()) std::ranges::copy(job.result, room.begin());
-  job.result = room.first(job.result.size());
-  job.result_in_room = true;
-}
-
-void Deliver(JobPtr job) {
-  job->engine_load.reset();
-  const auto recipient = job->recipient.lock();
+void Deliver(TaskPtr task) {
+  task->route.engine_load.reset();
+  const auto recipient = task->recipient.lock();
   if (recipient == nullptr) return;
-  for (const auto* warnings : {&job->decoded.warnings, &job->encoded.warnings}) {
-    job->report.warnings.insert(job->report.warnings.end(), warnings->begin(), warnings->end());
+  std::vector<std::string>& all = task->result.report.warnings;
+  for (const auto* more : {&task->result.decoding_warnings, &task->result.encoded.warnings}) {
+    all.insert(all.end(), more->begin(), more->end());
   }
-  if (job->report.status.ok()) Conclude(*job);
-  recipient->OnResult(std::move(job));
+  if (!task->failed()) Conclude(*task);
+  task->recipient.reset();
+  try {
+    recipient->OnResult(std::move(task));
+  } catch (const std::exception&) {
+    recipient->OnLost();
+  }
 }
 
 }  // namespace
@@ -46,22 +51,21 @@ void Deliver(JobPtr job) {
 Pipeline::Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
                    const PipelineConfig& config)
     : limits_(config.limits),
-      pin_pool_(config.pin_pool),
-      files_(Budget::Heap(config.file_bytes)),
-      pool_memory_(AllocateRegion(config.pool_bytes)),
-      pool_(Budget::Pool({pool_memory_, pool_memory_->data()}, config.pool_bytes)),
-      large_(Budget::Heap(config.large_bytes)),
-      extras_(Budget::Quota(std::max(config.pool_bytes, kLeastExtraBytes))),
+      budgets_(config.file_bytes, config.pool_bytes, config.large_bytes),
+      intake_threads_(HelperThreads(*cores)),
+      recipe_threads_(HelperThreads(*cores)),
       codecs_(std::move(cores), config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
   for (Processor& processor : processors) {
-    engines_.push_back(std::make_unique<Engine>(std::move(processor), config.engine,
-                                                std::bind_front(&Pipeline::Submit, this)));
+    engines_.push_back(std::make_unique<Engine>(
+        std::move(processor), config.engine, std::bind_front(&Pipeline::Submit, this),
+        config.pin_pool ? budgets_.pool_memory.get() : nullptr));
   }
 }
 
-// The stations hand jobs to each other, so all stop before any ends.
+// The stations hand tasks to each other, so all stop before any ends.
 Pipeline::~Pipeline() {
-  intake_.Stop();
+  recipe_threads_.Stop();
+  intake_threads_.Stop();
   codecs_.Stop();
   for (const auto& engine : engines_) engine->Stop();
 }
@@ -77,48 +81,50 @@ std::vector<std::string> Pipeline::Implementations() const {
 }
 
 ServerInfo Pipeline::Describe() const {
-  const Engine& first = *engines_.front();
-  std::vector<std::string> devices;
-  int lanes = 0;
-  std::size_t device_bytes = 0;
-  std::size_t device_bytes_lent = 0;
-  std::size_t waiting = files_->waiting() + pool_->waiting() + large_->waiting();
+  const Backend& first = engines_.front()->backend();
+  ServerInfo info{.version = Version(),
+                  .backend = first.name(),
+                  .implementations = Implementations(),
+                  .codec_threads = codecs_.threads(),
+                  .limits = limits_.Describe()};
+  std::vector<const Budget*> device_pixels;
+  std::vector<const Budget*> lanes;
   for (const auto& engine : engines_) {
-    if (engine->backend().name() != first.backend().name()) continue;
-    devices.push_back(engine->backend().device());
-    lanes += engine->lanes();
-    if (const DeviceCodecs* codecs = engine->codecs()) {
-      device_bytes += codecs->memory().capacity();
-      device_bytes_lent += codecs->memory().lent();
-      waiting += codecs->memory().waiting();
+    if (engine->backend().name() != first.name()) continue;
+    info.devices.push_back(engine->backend().device());
+    info.lanes += engine->lanes();
+    if (const DeviceBudgets* device = engine->budgets()) {
+      device_pixels.push_back(device->pixels.get());
+      lanes.push_back(device->lanes.get());
     }
   }
-  std::vector<Quantity> limits = limits_.Describe();
-  limits.insert(limits.end(),
-                {{"max_file_bytes", std::min(files_->capacity(), limits_.image_bytes)},
-                 {"file_bytes", files_->capacity()},
-                 {"pool_bytes", pool_->capacity()},
-                 {"large_bytes", large_->capacity()},
-                 {"extra_bytes", extras_->capacity()},
-                 {"device_bytes", device_bytes},
-                 {"threads", static_cast<std::uint64_t>(codecs_.cores().count())}});
-  return {.version = Version(),
-          .backend = first.backend().name(),
-          .devices = devices,
-          .implementations = Implementations(),
-          .lanes = lanes,
-          .codec_threads = codecs_.threads(),
-          .limits = limits,
-          .usage = {{"file_bytes", files_->lent()},
-                    {"pool_bytes", pool_->lent()},
-                    {"large_bytes", large_->lent()},
-                    {"extra_bytes", extras_->lent()},
-                    {"device_bytes", device_bytes_lent},
-                    {"waiting_images", waiting},
-                    {"decoding_images", decoding_.count()},
-                    {"filtering_images", filtering_.count()},
-                    {"encoding_images", encoding_.count()},
-                    {"sending_images", sending_.count()}}};
+
+  info.limits.push_back(
+      {"max_file_bytes", std::min(budgets_.files->capacity(), limits_.image_bytes)});
+  std::size_t waiting = 0;
+  const auto add = [&](const char* name, const std::vector<const Budget*>& budgets,
+                       std::size_t more = 0) {
+    info.limits.push_back({name, 0});
+    info.usage.push_back({name, more});
+    for (const Budget* budget : budgets) {
+      info.limits.back().value += budget->capacity();
+      info.usage.back().value += budget->lent();
+      waiting += budget->waiting();
+    }
+  };
+  add("file_bytes", {budgets_.files.get()}, budgets_.file_overdraft->lent());
+  add("pool_bytes", {budgets_.pool.get()});
+  add("large_bytes", {budgets_.large.get()});
+  add("extra_bytes", {budgets_.extras.get()});
+  add("device_bytes", device_pixels);
+  add("lane_bytes", lanes);
+  info.limits.push_back({"threads", static_cast<std::uint64_t>(codecs_.cores().count())});
+  info.usage.insert(info.usage.end(), {{"waiting_images", waiting},
+                                       {"decoding_images", decoding_.value()},
+                                       {"filtering_images", filtering_.value()},
+                                       {"encoding_images", encoding_.value()},
+                                       {"sending_images", sending_.value()}});
+  return info;
 }
 
 Status Pipeline::Health() const {
@@ -138,76 +144,58 @@ Engine& Pipeline::EngineFor(const Chain& chain) const {
   throw Error(
       Reason::kBadOption,
       std::format("this server ({} back end) has no implementation {}; choose from {}",
-                  engines_.front()->backend().name(), Quoted(name), Join(Implementations())));
+                  engines_.front()->backend().name(), Quoted(name), Join(Implementations())),
+      fields::kImplementation);
+}
+
+Engine* Pipeline::HostEngineFor(const Chain& chain) const {
+  const auto found = std::ranges::find_if(engines_, [&](const auto& engine) {
+    return engine->budgets() == nullptr && engine->backend().Offers(chain.options().implementation);
+  });
+  return found != engines_.end() ? found->get() : nullptr;
 }
 
 Engine& Pipeline::LeastLoaded(const Engine& like) const {
   return **std::ranges::min_element(engines_, {}, [&](const auto& engine) {
-    return std::pair(engine->backend().name() != like.backend().name(), engine->load().lent());
+    return std::pair(engine->backend().name() != like.backend().name(), engine->load().value());
   });
 }
 
-Budget& Pipeline::FileBudget(std::size_t bytes) const {
-  limits_.CheckFileBytes(bytes);
-  if (bytes <= files_->capacity()) return *files_;
-  RefuseBytes("the file has", static_cast<double>(bytes), files_->capacity(), "--file-mib");
-}
-
-// An image that filled the pool would stop all others while it is decoded, filtered and sent.
-Budget& Pipeline::PixelBudget(std::size_t bytes) const {
-  if (bytes <= stream_quota_bytes()) return *pool_;
-  if (bytes <= large_->capacity()) return *large_;
-  RefuseBytes("filtering this image takes", static_cast<double>(bytes), large_->capacity(),
-              "--large-mib");
-}
-
-Lease Pipeline::CountExtra(std::size_t bytes, std::string_view what) const {
-  if (std::optional<Lease> lease = extras_->TryLend(bytes)) return std::move(*lease);
-  if (bytes > extras_->capacity()) {
-    RefuseBytes(std::format("{} would take", what), static_cast<double>(bytes), extras_->capacity(),
-                "--pool-mib");
-  }
-  throw Error(Reason::kOutOfMemory,
-              std::format("there is no room for {} just now (--pool-mib)", what));
-}
-
-// It is in the result too. Where the pixels outweigh it, their budget bounds it.
-void Pipeline::CountMetadata(Job& job) const {
-  std::size_t bytes = 2 * job.decoded.metadata.bytes();
-  for (const StackPage& page : job.stack) bytes += 2 * page.metadata.bytes();
-  if (bytes <= std::max(job.pixel_bytes(), kUncountedMetadataBytes)) return;
+// Metadata is held twice: as it was decoded, and in the result. Where the pixels outweigh it, their
+// budget is enough to bound it.
+void Pipeline::CountMetadata(ImageTask& task) const {
+  std::size_t bytes = 0;
+  for (const Plane& plane : task.planes) bytes += 2 * plane.metadata.bytes();
+  if (bytes <= std::max(task.pixel_bytes(), kUncountedMetadataBytes)) return;
   try {
-    job.metadata = CountExtra(bytes, "the file's metadata");
-  } catch (const Error& error) {
-    job.report.status = error.status();
-    job.decoded = {};
-    job.stack.clear();
+    task.reservation.metadata = budgets_.CountExtra(bytes, "the file's metadata");
+  } catch (const std::exception&) {
+    task.result = {.report = std::move(task.result.report)};
+    task.result.report.status = CurrentExceptionStatus();
+    task.planes.clear();
   }
 }
 
-const Tally& Pipeline::TallyAt(Station station) const {
-  if (station < Station::kFilter) return decoding_;
-  if (station == Station::kFilter) return filtering_;
-  return station == Station::kDeliver ? sending_ : encoding_;
-}
-
-void Pipeline::Submit(JobPtr job) {
-  Engine* engine = job->engine;
-  if (job->next == Station::kFilter) CountMetadata(*job);
-  const Station station = job->report.status.ok() ? job->next : Station::kDeliver;
-  job->at = TallyAt(station).Add();
-  switch (station) {
-    case Station::kDecode:
-    case Station::kEncode:
-      return codecs_.Add(std::move(job));
-    case Station::kVet:
+void Pipeline::Submit(TaskPtr task) {
+  if (NextStation(*task) == Station::kFilter) CountMetadata(*task);
+  const Route& route = task->route;
+  const auto counted_in = [&](const Gauge& gauge) {
+    task->at_station = gauge.Add();
+    return std::move(task);
+  };
+  switch (NextStation(*task)) {
     case Station::kDeviceDecode:
-    case Station::kDeviceEncode:
-      return engine->codecs()->Add(std::move(job));
+      return route.decoder->AddToDecode(counted_in(decoding_));
+    case Station::kDecode:
+      return codecs_.Add(counted_in(decoding_));
     case Station::kFilter:
-      return engine->Add(std::move(job));
+      return route.engine->Add(counted_in(filtering_));
+    case Station::kDeviceEncode:
+      return route.encoder->AddToEncode(counted_in(encoding_));
+    case Station::kEncode:
+      return codecs_.Add(counted_in(encoding_));
     case Station::kDeliver:
-      return Deliver(std::move(job));
+      return Deliver(counted_in(sending_));
   }
 }
 

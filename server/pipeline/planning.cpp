@@ -1,58 +1,20 @@
 #include "server/pipeline/planning.h"
 
-#include <algorithm>
 #include <format>
 #include <set>
 #include <utility>
 
 #include "common/base/fields.h"
+#include "server/pipeline/memory/needs.h"
 
 namespace sluice::server {
 namespace {
 
-void CheckEncoding(const Encoding& encoding, const Options& options) {
-  if (encoding.quality && (*encoding.quality < 1 || *encoding.quality > 100)) {
-    throw Error(Reason::kBadOption,
-                std::format("the quality must be from 1 to 100, not {}", *encoding.quality),
-                fields::kQuality);
-  }
-  if (encoding.png_level && (*encoding.png_level < 0 || *encoding.png_level > 9)) {
-    throw Error(Reason::kBadOption,
-                std::format("the PNG level must be from 0 to 9, not {}", *encoding.png_level),
-                fields::kPngLevel);
-  }
-  if (encoding.format && options.output_type) {
-    CheckFormatHoldsType(*encoding.format, *options.output_type);
-  }
-}
+// Each page that differs from the others may take a plan of its own.
+constexpr std::size_t kMaxPlansInTask = 16;
 
-void ChoosePlaces(Job& job) {
-  const DeviceCodecs* device = job.engine->codecs();
-  if (device != nullptr && device->Decodes(job)) {
-    job.input.place = Place::kDevice;
-    job.next = Station::kVet;
-  } else if (job.file_info) {
-    job.next = Station::kDecode;
-  } else if (job.shared.input != nullptr) {
-    job.input.place = Place::kRegion;
-    job.input.data = job.shared.input;
-  }
-  if (device != nullptr && device->Encodes(job)) {
-    job.output.place = Place::kDevice;
-  } else if (job.encoding.format == Format::kRaw &&
-             job.output.shape.bytes() <= job.shared.room.size()) {
-    job.output.place = Place::kRegion;
-    job.output.data = job.shared.room.data();
-  }
-}
-
-const FormatInfo& InputFormat(const Job& job) {
-  return job.file_info ? *job.file_info->format : InfoOf(Format::kRaw);
-}
-
-codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
-  const Format format = asked.format.value_or(InputFormat(job).default_output);
-  codecs::EncodeOptions options{.format = format,
+codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked) {
+  codecs::EncodeOptions options{.format = asked.format.value_or(input.default_output),
                                 .quality = asked.quality,
                                 .strip = asked.strip,
                                 .progressive = asked.progressive,
@@ -62,143 +24,110 @@ codecs::EncodeOptions EncodingFor(const Job& job, const Encoding& asked) {
   return options;
 }
 
-ImageKind KindOf(const codecs::PageInfo& page, const Job& job, const Options& options) {
-  const bool array = InputFormat(job).plain_alpha;
-  const AlphaMode alpha = options.alpha.value_or(array ? AlphaMode::kPlain : AlphaMode::kAuto);
-  const Format format = job.encoding.format;
-  const SampleType output_type = StoredType(format, page.shape.type, options.output_type);
-  CheckFormatHoldsType(format, output_type);
+ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format output,
+                 const Options& options) {
+  const AlphaMode alpha =
+      options.alpha.value_or(input.plain_alpha ? AlphaMode::kPlain : AlphaMode::kAuto);
+  const SampleType output_type = StoredType(output, page.shape.type, options.output_type);
+  CheckFormatHoldsType(output, output_type);
   return {.type = page.shape.type,
           .channels = page.shape.channels,
           .alpha = page.layout.alpha && alpha == AlphaMode::kAuto,
           .output_type = output_type,
           .orientation = page.orientation,
           .nodata = options.nodata ? options.nodata : page.nodata,
-          .names_nodata = OutputOf(format).keeps_missing};
+          .names_nodata = OutputOf(output).keeps_missing,
+          .layout = page.layout};
 }
 
-StackPage PlanPage(const Limits& limits, const Chain& chain, const codecs::PageInfo& page,
-                   const Job& job, double& work) {
-  limits.CheckShape(page.shape);
-  std::shared_ptr<const Plan> plan = chain.PlanFor(KindOf(page, job, chain.options()));
-  limits.CheckWork(*plan, page.shape, work);
-  const Shape output = plan->OutputShape(page.shape);
-  CheckFormatHolds(job.encoding.format, output, page.layout);
-  return {std::move(plan), {.shape = page.shape}, {.shape = output}};
-}
-
-void PlanStack(const Limits& limits, const Chain& chain, const codecs::FileInfo& file, Job& job,
-               double work) {
-  // Each page that differs from the others may take a plan of its own.
-  constexpr std::size_t kMaxPlans = 16;
-  std::set<const Plan*> plans{job.plan.get()};
-  job.stack.push_back({job.plan, job.input.view(), job.output.view()});
-  std::size_t bytes = file.pages.front().shape.bytes();
-  for (const codecs::PageInfo& page : std::span(file.pages).subspan(1)) {
-    const StackPage& added = job.stack.emplace_back(PlanPage(limits, chain, page, job, work));
+std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
+                              std::span<const codecs::PageInfo> pages) {
+  const Format format = request.encoding.format;
+  CheckFormatHoldsPages(format, pages.size());
+  std::vector<Plane> planes;
+  std::set<const Plan*> plans;
+  std::size_t bytes = 0;
+  double work = 0;
+  for (const codecs::PageInfo& page : pages) {
+    limits.CheckShape(page.shape);
     limits.CheckStackBytes(bytes += page.shape.bytes());
-    job.further_pixel_bytes += page.shape.bytes() + added.output.shape.bytes();
-    plans.insert(added.plan.get());
-    if (plans.size() > kMaxPlans) {
+    auto plan =
+        request.chain->PlanFor(KindOf(page, request.format(), format, request.chain->options()));
+    limits.CheckWork(*plan, page.shape, work);
+    const Shape output = plan->OutputShape(page.shape);
+    CheckFormatHolds(format, output, plan->ChannelsOf(plan->result()).layout);
+    if (plans.insert(plan.get()); plans.size() > kMaxPlansInTask) {
       throw Error(Reason::kTooLarge,
                   std::format("a stack may have {} kinds of page, by samples and no-data value",
-                              kMaxPlans));
+                              kMaxPlansInTask));
     }
+    planes.push_back({std::move(plan), {.shape = page.shape}, {.shape = output}});
   }
-  job.report.pages = static_cast<int>(job.stack.size());
+  return planes;
 }
 
-std::size_t Room(const Shape& shape) { return Budget::WholeGrains(shape.bytes()); }
-
-// What is in host memory wherever the input and the output are: further pages, and scratch.
-std::size_t HostOnlyBytes(const Job& job) {
-  const Backend& backend = job.engine->backend();
-  std::size_t scratch =
-      backend.MemoryFor({job.plan.get(), job.input.view(), job.output.view()}).scratch_bytes;
-  std::size_t pages = 0;
-  for (std::size_t i = 1; i < job.stack.size(); ++i) {
-    const StackPage& page = job.stack[i];
-    scratch = std::max(scratch,
-                       backend.MemoryFor({page.plan.get(), page.input, page.output}).scratch_bytes);
-    pages += Room(page.input.shape) + Room(page.output.shape);
+// Gives the task its codecs on that engine, the places of its pixels, and its batches.
+void RouteTo(Engine& engine, ImageTask& task) {
+  const Request& request = task.request;
+  Route& route = task.route;
+  route = {.engine = &engine,
+           .engine_load = engine.load().Add(task.pixel_bytes()),
+           .decoder = engine.DecoderFor(task),
+           .encoder = engine.EncoderFor(task)};
+  if (route.decoder != nullptr) route.input = Place::kDevice;
+  if (!request.file_info && request.shared.input != nullptr) route.input = Place::kRegion;
+  if (route.encoder != nullptr) route.output = Place::kDevice;
+  if (request.encoding.format == Format::kRaw &&
+      task.planes.front().output.shape.bytes() <= request.shared.result_buffer.size()) {
+    route.output = Place::kRegion;
   }
-  return pages + scratch;
+  const auto space = [](Place place) {
+    return place == Place::kDevice ? MemorySpace::kDevice : MemorySpace::kHost;
+  };
+  for (Plane& plane : task.planes) {
+    plane.input.space = space(route.input);
+    plane.output.space = space(route.output);
+    plane.working = engine.backend().MemoryFor({plane.plan.get(), plane.input, plane.output});
+  }
+  DivideIntoBatches(task.planes);
+}
+
+// Waiting cannot help an image that is too large for the GPU, and neither can sending it again.
+void FitToDevice(const Pipeline& pipeline, ImageTask& task) {
+  const DeviceBudgets* device = task.route.engine->budgets();
+  if (device == nullptr) return;
+  const std::size_t bytes = NeedsOf(task, pipeline.budgets().stream_quota_bytes()).lane.value_or(0);
+  const std::size_t limit = device->lanes->capacity();
+  if (bytes <= limit) return;
+  const std::string excess = DescribeExcess("on the GPU, filtering this image takes",
+                                            static_cast<double>(bytes), limit, "--lane-mib");
+  Engine* cpu = pipeline.HostEngineFor(*task.request.chain);
+  if (cpu == nullptr) {
+    throw Error(Reason::kTooLarge, excess, fields::kImplementation,
+                {{fields::kImplementation, {"auto"}}});
+  }
+  task.result.report.warnings.push_back("it was filtered on the CPU: " + excess);
+  RouteTo(*cpu, task);
 }
 
 }  // namespace
 
-CheckedRecipe CheckRecipe(const Pipeline& pipeline, Recipe recipe) {
-  CheckEncoding(recipe.encoding, recipe.options);
-  auto chain = std::make_shared<const Chain>(std::move(recipe.steps), std::move(recipe.options));
-  pipeline.limits().CheckKernels(chain->WidestPlan()->passes);
-  Engine& engine = pipeline.EngineFor(*chain);
-  return {std::move(chain), recipe.encoding, &engine};
-}
-
-CheckedRecipe Override(const Pipeline& pipeline, const CheckedRecipe& base, RecipeOverride parts) {
-  const Encoding encoding = parts.encoding.value_or(base.encoding);
-  if (!parts.steps && !parts.options) {
-    CheckEncoding(encoding, base.chain->options());
-    return {base.chain, encoding, base.engine};
-  }
-  return CheckRecipe(pipeline, {std::move(parts.steps).value_or(base.chain->steps()),
-                                parts.options.value_or(base.chain->options()), encoding});
-}
-
-void PlanJob(const Pipeline& pipeline, const CheckedRecipe& recipe, const codecs::PageInfo& image,
-             Job& job) {
-  job.encoding = EncodingFor(job, recipe.encoding);
-  job.report.format = job.encoding.format;
-  const auto& file = job.file_info;
-  if (file) CheckFormatHoldsPages(job.encoding.format, file->pages.size());
-  double work = 0;
-  const StackPage first = PlanPage(pipeline.limits(), *recipe.chain, image, job, work);
-  job.plan = first.plan;
+void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
+              std::span<const codecs::PageInfo> pages, ImageTask& task) {
+  Report& report = task.result.report;
+  task.request.chain = recipe.chain;
+  task.request.encoding = EncodingFor(task.request.format(), recipe.encoding);
+  report.format = task.request.encoding.format;
+  task.planes = PlanPlanes(pipeline.limits(), task.request, pages);
+  report.pages = static_cast<int>(pages.size());
   const std::optional<float> asked = recipe.chain->options().nodata;
-  if (asked && image.nodata && *asked != *image.nodata && !IsNaN(*image.nodata)) {
-    job.report.warnings.push_back(std::format(
-        "its own no-data value, {}, was taken as data because of --nodata", *image.nodata));
+  const std::optional<float> own = pages.front().nodata;
+  if (asked && own && *asked != *own && !IsNaN(*own)) {
+    report.warnings.push_back(
+        std::format("its own no-data value, {}, was taken as data, as another was given", *own));
   }
-  job.input.shape = first.input.shape;
-  job.output.shape = first.output.shape;
-  if (file && file->pages.size() > 1) PlanStack(pipeline.limits(), *recipe.chain, *file, job, work);
-  job.engine = &pipeline.LeastLoaded(*recipe.engine);
-  job.engine_load = job.engine->load().TryLend(job.pixel_bytes()).value_or(nullptr);
-  ChoosePlaces(job);
-}
-
-std::size_t WorkingBytes(const Job& job) {
-  return Room(job.input.shape) + Room(job.output.shape) + HostOnlyBytes(job);
-}
-
-std::size_t BytesIn(Place place, const Job& job) {
-  std::size_t bytes = place == Place::kHost ? HostOnlyBytes(job) : 0;
-  for (const Pixels* side : {&job.input, &job.output}) {
-    if (side->place == place) bytes += Room(side->shape);
-  }
-  return bytes;
-}
-
-std::size_t CodecBytes(const Job& job) {
-  const FormatInfo& output = InfoOf(job.encoding.format);
-  std::size_t stack = 0;
-  for (const StackPage& page : job.stack) stack += codecs::CodingBytes(output, page.output.shape);
-  return std::max({codecs::CodingBytes(InputFormat(job), job.input.shape),
-                   codecs::CodingBytes(output, job.output.shape), stack});
-}
-
-void AssignMemory(Place place, Job& job, Lease memory) {
-  std::byte* next = memory.get();
-  for (Pixels* side : {&job.input, &job.output}) {
-    if (side->place == place) side->data = std::exchange(next, next + Room(side->shape));
-  }
-  if (!job.stack.empty()) next = memory.get();  // Its first page is `input` and `output` again.
-  for (StackPage& page : job.stack) {
-    for (ImageView* side : {&page.input, &page.output})
-      side->data = std::exchange(next, next + Room(side->shape));
-  }
-  if (place == Place::kHost) job.scratch = next;
-  (place == Place::kHost ? job.host_memory : job.device_memory) = std::move(memory);
+  RouteTo(pipeline.LeastLoaded(*recipe.engine), task);
+  FitToDevice(pipeline, task);
 }
 
 }  // namespace sluice::server

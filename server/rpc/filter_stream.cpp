@@ -20,7 +20,7 @@ constexpr std::chrono::seconds kTimeToMove{2};
 constexpr std::size_t kLeastProgressBytes = kMiB;
 
 SharedPlaces PlacesFromRequest(const v1::SharedPlaces& proto) {
-  SharedPlaces places{.room_offset = proto.room_offset(), .room_bytes = proto.room_length()};
+  SharedPlaces places{.result_offset = proto.room_offset(), .result_bytes = proto.room_length()};
   if (proto.has_input_offset()) places.input_offset = proto.input_offset();
   return places;
 }
@@ -31,7 +31,7 @@ std::shared_ptr<FilterStream> FilterStream::Start(grpc::CallbackServerContext& c
                                                   const Regions* regions) {
   std::shared_ptr<FilterStream> stream(new FilterStream(context, std::move(call), regions));
   stream->self_ = stream;
-  stream->session_ = std::make_shared<Session>(stream->call_.pipeline, stream);
+  stream->intake_ = std::make_shared<Intake>(stream->call_.pipeline, stream);
   stream->StartRead(&stream->request_);
   return stream;
 }
@@ -43,7 +43,7 @@ void FilterStream::OnReadDone(bool ok) {
     if (closing_) return;
     progress_bytes_ += request_.chunk().size();
     if (!ok || !request_.has_chunk() || progress_bytes_ >= kLeastProgressBytes ||
-        request_.chunk().size() == session_->missing_bytes()) {
+        request_.chunk().size() == intake_->missing_bytes()) {
       awaiting_client_since_.reset();
       progress_bytes_ = 0;
     }
@@ -57,7 +57,7 @@ void FilterStream::OnReadDone(bool ok) {
 }
 
 void FilterStream::Handle() {
-  // The session may ask for the next read, into request_, before this returns.
+  // The intake may ask for the next read, into request_, before this returns.
   const v1::FilterRequest request = std::move(request_);
   if (request.has_recipe() == has_recipe_) {
     throw Error(Reason::kBadRequest, "the recipe must be the first message, and come only once");
@@ -65,7 +65,7 @@ void FilterStream::Handle() {
   if (request.has_recipe()) {
     has_recipe_ = true;
     call_.CheckStepCount(request.recipe());
-    return session_->Open(wire::RecipeFromRequest(request.recipe()));
+    return intake_->Open(wire::RecipeFromRequest(request.recipe()));
   }
   if (request.has_header()) return HandleHeader(request.header());
   if (request.has_chunk()) return HandleChunk(request.chunk());
@@ -73,12 +73,12 @@ void FilterStream::Handle() {
 }
 
 void FilterStream::HandleHeader(const v1::ImageHeader& header) {
-  if (session_->missing_bytes() > 0) {
+  if (intake_->missing_bytes() > 0) {
     throw Error(Reason::kBadRequest,
                 std::format("image {} began while the one before it lacked {} bytes", header.id(),
-                            session_->missing_bytes()));
+                            intake_->missing_bytes()));
   }
-  ImageRequest image{.id = header.id(), .length = header.length()};
+  ImageHeader image{.id = header.id(), .length = header.length()};
   try {
     if (header.has_shared()) {
       image.shared = PlacesFromRequest(header.shared());
@@ -98,19 +98,19 @@ void FilterStream::HandleHeader(const v1::ImageHeader& header) {
     const std::scoped_lock lock(mutex_);
     ++unanswered_;
   }
-  session_->Begin(std::move(image));
+  intake_->Begin(std::move(image));
 }
 
 void FilterStream::HandleChunk(const absl::Cord& chunk) {
-  if (chunk.size() > session_->missing_bytes()) {
+  if (chunk.size() > intake_->missing_bytes()) {
     throw Error(Reason::kBadRequest,
                 std::format("a chunk of {} bytes came where the header left room for {}",
-                            chunk.size(), session_->missing_bytes()));
+                            chunk.size(), intake_->missing_bytes()));
   }
   for (const absl::string_view part : chunk.Chunks()) {
-    session_->Append(std::as_bytes(std::span(part)));
+    intake_->Append(std::as_bytes(std::span(part)));
   }
-  session_->EndChunk();
+  intake_->EndChunk();
 }
 
 // gRPC reports a half-close, a lost client and a message that it cannot parse alike.
@@ -119,11 +119,11 @@ void FilterStream::HandleEndOfInput() {
   if (closing_) return;
   closing_ = grpc::Status::OK;
   if (!has_recipe_) closing_ = wire::ToGrpc({Reason::kBadRequest, "no readable recipe came"});
-  if (session_->has_partial_image()) {
+  if (intake_->has_partial_image()) {
     --unanswered_;
     closing_ =
         wire::ToGrpc({Reason::kBadRequest, std::format("the last image lacks {} of its bytes",
-                                                       session_->missing_bytes())});
+                                                       intake_->missing_bytes())});
   }
   Advance();
 }
@@ -141,17 +141,22 @@ void FilterStream::OnOpened(const Status& status) {
 void FilterStream::OnReady() {
   const std::scoped_lock lock(mutex_);
   if (aborted_) return;
-  between_images_ = session_->missing_bytes() == 0;
+  between_images_ = intake_->missing_bytes() == 0;
   if (!between_images_ && !awaiting_client_since_) awaiting_client_since_ = Clock::now();
   StartRead(&request_);
 }
 
-void FilterStream::OnResult(JobPtr job) {
+void FilterStream::OnResult(TaskPtr task) {
   const std::scoped_lock lock(mutex_);
   if (aborted_) return;
+  outbox_.push_back({.task = std::move(task)});
   --unanswered_;
-  outbox_.push_back({.job = std::move(job)});
   Advance();
+}
+
+void FilterStream::OnLost() noexcept {
+  const std::scoped_lock lock(mutex_);
+  Abort(LostStatus());
 }
 
 void FilterStream::Drain() {
@@ -165,7 +170,7 @@ void FilterStream::OnWriteDone(bool ok) {
   const std::scoped_lock lock(mutex_);
   if (!ok) Abort(grpc::Status::CANCELLED);
   writing_since_.reset();
-  response_.Clear();  // A chunk holds its job.
+  response_.Clear();  // A chunk holds its task.
   Advance();
 }
 
@@ -234,23 +239,23 @@ void FilterStream::Advance() {
 bool FilterStream::PrepareResponse() {
   if (!unsent_.empty()) {
     const std::size_t size = std::min(unsent_.size(), wire::kChunkBytes);
-    // Sent from where it lies. gRPC lets go of the job when it has no more use for the bytes.
+    // Sent from where it lies. gRPC lets go of the task when it has no more use for the bytes.
     response_.set_chunk(absl::MakeCordFromExternal(
-        {reinterpret_cast<const char*>(unsent_.data()), size}, [job = sending_] {}));
+        {reinterpret_cast<const char*>(unsent_.data()), size}, [task = sending_] {}));
     unsent_ = unsent_.subspan(size);
     return true;
   }
   sending_.reset();
   if (outbox_.empty()) return false;
   response_ = std::move(outbox_.front().message);
-  sending_ = std::move(outbox_.front().job);
+  sending_ = std::move(outbox_.front().task);
   outbox_.pop_front();
   if (sending_ != nullptr) {
     sending_->EndStage(Stage::kSend);
     call_.metrics.Count(*sending_);
-    unsent_ = sending_->result;
-    *response_.mutable_result() = wire::ToProto(sending_->report, unsent_.size());
-    if (sending_->result_in_room) {
+    unsent_ = sending_->result.bytes;
+    *response_.mutable_result() = wire::ToProto(sending_->result.report, unsent_.size());
+    if (sending_->result.in_shared_buffer) {
       response_.mutable_result()->set_in_room(true);
       unsent_ = {};
     }

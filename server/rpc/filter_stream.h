@@ -8,17 +8,17 @@
 #include <mutex>
 #include <optional>
 
-#include "server/pipeline/session.h"
+#include "server/pipeline/intake.h"
 #include "server/rpc/call.h"
 #include "server/rpc/regions.h"
 #include "sluice/v1/sluice.pb.h"
 
 namespace sluice::server {
 
-// One `Filter` call: turns messages into a Session's calls, and results into messages. It owns
+// One `Filter` call: turns messages into an Intake's calls, and results into messages. It owns
 // itself until gRPC is done with it. Thread-safe.
 class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>,
-                           public Session::Listener {
+                           public Intake::Listener {
  public:
   // `regions` is null where this call may not use shared memory.
   static std::shared_ptr<FilterStream> Start(grpc::CallbackServerContext& context, Call call,
@@ -31,10 +31,10 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   void EndIfOverdue(std::chrono::seconds stall_limit);
 
  private:
-  // A message, and for a result the job whose bytes follow it.
+  // A message, and for a result the task whose bytes follow it.
   struct Outgoing {
     v1::FilterResponse message;
-    JobPtr job;
+    TaskPtr task;
   };
 
   FilterStream(grpc::CallbackServerContext& context, Call call, const Regions* regions)
@@ -46,7 +46,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   void OnDone() override;
   void OnOpened(const Status& status) override;
   void OnReady() override;
-  void OnResult(JobPtr job) override;
+  void OnResult(TaskPtr task) override;
+  void OnLost() noexcept override;
 
   void Handle();
   void HandleHeader(const v1::ImageHeader& header);
@@ -66,8 +67,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   const Regions* const regions_;
   std::shared_ptr<FilterStream> self_;
 
-  // Of the thread whose turn it is with the session.
-  std::shared_ptr<Session> session_;
+  // Of the thread whose turn it is with the intake.
+  std::shared_ptr<Intake> intake_;
   v1::FilterRequest request_;
   bool has_recipe_ = false;
   std::size_t progress_bytes_ = 0;  // Of the current image, since its client last got more time.
@@ -75,7 +76,7 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   std::mutex mutex_;
   v1::FilterResponse response_;
   std::deque<Outgoing> outbox_;
-  JobPtr sending_;
+  std::shared_ptr<ImageTask> sending_;  // Shared with the chunks that gRPC still holds.
   std::span<const std::byte> unsent_;
   std::size_t unanswered_ = 0;
   bool accepted_ = false;

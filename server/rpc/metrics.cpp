@@ -62,16 +62,15 @@ Metrics::Metrics(std::function<ServerInfo()> describe)
   }
 }
 
-void Metrics::Count(const Job& job) {
-  const Report& report = job.report;
+void Metrics::Count(const ImageTask& task) {
+  const Report& report = task.result.report;
   if (!report.status.ok()) {
     return errors_.at(static_cast<int>(report.status.reason) - 1)->Increment();
   }
   images_.Increment();
-  if (job.stack.empty()) pixels_.Increment(job.input.shape.pixels());
-  for (const StackPage& page : job.stack) pixels_.Increment(page.input.shape.pixels());
-  input_bytes_.Increment(job.sent_bytes);
-  output_bytes_.Increment(job.result.size());
+  for (const Plane& plane : task.planes) pixels_.Increment(plane.input.shape.pixels());
+  input_bytes_.Increment(task.request.length);
+  output_bytes_.Increment(task.result.bytes.size());
   image_seconds_.Observe(Seconds(Clock::now() - report.spans.front().start));
   batch_size_.Observe(report.batch_size);
   std::map<Stage, double> stages;

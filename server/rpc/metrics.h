@@ -8,7 +8,7 @@
 #include <functional>
 #include <vector>
 
-#include "server/pipeline/job.h"
+#include "server/pipeline/task.h"
 #include "sluice/info.h"
 
 namespace sluice::server {
@@ -19,8 +19,8 @@ class Metrics final : public prometheus::Collectable {
   // Each of the limits and usages that `describe` gives is a gauge.
   explicit Metrics(std::function<ServerInfo()> describe);
 
-  // For a job whose outcome is about to be sent.
-  void Count(const Job& job);
+  // For a task whose outcome is about to be sent.
+  void Count(const ImageTask& task);
 
   // Calls that ended for these causes, which no image's outcome tells.
   prometheus::Counter& unauthenticated_calls() { return unauthenticated_; }

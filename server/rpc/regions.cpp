@@ -69,7 +69,7 @@ std::string Regions::Add(int descriptor) {
                                        munmap(mapped, bytes);
                                        *total -= bytes;
                                      });
-  regions_.emplace(token, std::make_shared<Region>(std::move(mapping), bytes));
+  regions_.emplace(token, std::make_shared<PinnedMemory>(std::move(mapping), bytes));
   return token;
 }
 
@@ -79,7 +79,7 @@ void Regions::Remove(const std::string& token) {
   lock.unlock();  // Unpinning and unmapping are slow.
 }
 
-std::shared_ptr<Region> Regions::Find(const std::string& token) const {
+std::shared_ptr<PinnedMemory> Regions::Find(const std::string& token) const {
   const std::scoped_lock lock(mutex_);
   const auto found = regions_.find(token);
   if (found == regions_.end()) {

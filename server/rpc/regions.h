@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "server/pipeline/region.h"
+#include "server/pipeline/memory/shared_places.h"
 
 namespace sluice::server {
 
@@ -22,7 +22,7 @@ class Regions {
   // The memory is unmapped when the last image that uses it has ended.
   void Remove(const std::string& token);
   // Throws kBadRequest for an unknown token.
-  [[nodiscard]] std::shared_ptr<Region> Find(const std::string& token) const;
+  [[nodiscard]] std::shared_ptr<PinnedMemory> Find(const std::string& token) const;
 
   // Differs for every run of a server.
   [[nodiscard]] const std::string& instance() const { return instance_; }
@@ -33,7 +33,7 @@ class Regions {
   const std::string instance_;
   const std::shared_ptr<std::atomic<std::size_t>> mapped_bytes_;  // A region may outlive this.
   mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Region>> regions_;
+  std::map<std::string, std::shared_ptr<PinnedMemory>> regions_;
 };
 
 }  // namespace sluice::server

@@ -90,7 +90,7 @@ ServerInfo Service::Describe() const {
   info.limits.push_back({"shared_bytes", config_.shared_bytes});
   info.usage.push_back({"shared_bytes", regions_.mapped_bytes()});
   info.limits.push_back({"streams", static_cast<std::uint64_t>(config_.max_streams)});
-  info.usage.push_back({"streams", calls_.count()});
+  info.usage.push_back({"streams", calls_.value()});
   info.limits.push_back({"stall_seconds", static_cast<std::uint64_t>(config_.stall_seconds)});
   return info;
 }
@@ -104,7 +104,7 @@ grpc::Status Service::LetIn(const grpc::CallbackServerContext& context, Call& ca
   if (grpc::Status status = Authenticate(context); !status.ok()) return status;
   {
     const std::scoped_lock lock(mutex_);
-    if (std::cmp_less(calls_.count(), config_.max_streams)) call.place = calls_.Add();
+    if (std::cmp_less(calls_.value(), config_.max_streams)) call.place = calls_.Add();
   }
   if (call.place != nullptr) return grpc::Status::OK;
   return Refuse(context, metrics_->excess_calls(),

@@ -20,7 +20,7 @@ class Service final : public v1::FilterService::CallbackService {
   Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config);
 
   [[nodiscard]] const std::shared_ptr<Metrics>& metrics() const { return metrics_; }
-  [[nodiscard]] std::size_t calls() const { return calls_.count(); }
+  [[nodiscard]] std::size_t calls() const { return calls_.value(); }
 
   // Also reaches the streams that begin before the server stops taking calls.
   void Drain();
@@ -50,7 +50,7 @@ class Service final : public v1::FilterService::CallbackService {
   const Access& access_;
   const RpcConfig config_;
   const std::shared_ptr<Metrics> metrics_;
-  Tally calls_;
+  Gauge calls_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<FilterStream>> streams_;
   bool draining_ = false;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "proto/convert.h"
-#include "server/pipeline/session.h"
+#include "server/pipeline/intake.h"
 
 namespace sluice::server {
 namespace {
@@ -14,21 +14,21 @@ namespace {
 // gRPC's default limit, less room for the rest of the response.
 constexpr std::size_t kMaxResultBytes = 4 * kMiB - 16384;
 
-class SingleImage final : public grpc::ServerUnaryReactor, public Session::Listener {
+class SingleImage final : public grpc::ServerUnaryReactor, public Intake::Listener {
  public:
   SingleImage(Call call, const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
       : call_(std::move(call)), request_(request), response_(response) {}
 
   void Start(std::shared_ptr<SingleImage> self) {
     self_ = std::move(self);
-    session_ = std::make_shared<Session>(call_.pipeline, self_);
+    intake_ = std::make_shared<Intake>(call_.pipeline, self_);
     try {
       image_ = {.length = request_.image().size()};
       if (request_.has_raw()) image_->raw = wire::ShapeFromRequest(request_.raw());
       call_.CheckStepCount(request_.recipe());
-      session_->Open(wire::RecipeFromRequest(request_.recipe()));
-    } catch (const Error& error) {
-      OnOpened(error.status());
+      intake_->Open(wire::RecipeFromRequest(request_.recipe()));
+    } catch (const std::exception&) {
+      OnOpened(CurrentExceptionStatus());
     }
   }
 
@@ -41,31 +41,36 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Session::Liste
   }
 
   void OnReady() override {
-    if (auto image = std::exchange(image_, std::nullopt)) return session_->Begin(std::move(*image));
-    if (!session_->has_partial_image()) return;
+    if (auto image = std::exchange(image_, std::nullopt)) return intake_->Begin(std::move(*image));
+    if (!intake_->has_partial_image()) return;
     {
       const std::scoped_lock lock(mutex_);
       if (finished_) return;
-      session_->Append(std::as_bytes(std::span(request_.image())));
+      intake_->Append(std::as_bytes(std::span(request_.image())));
     }
-    session_->EndChunk();
+    intake_->EndChunk();
   }
 
-  void OnResult(JobPtr job) override {
-    Status& status = job->report.status;
-    if (job->result.size() > kMaxResultBytes) {
+  void OnResult(TaskPtr task) override {
+    Status& status = task->result.report.status;
+    if (task->result.bytes.size() > kMaxResultBytes) {
       status = {Reason::kTooLarge,
                 std::format("the result has {} bytes, too many for one message; use Filter",
-                            job->result.size())};
+                            task->result.bytes.size())};
     }
     const std::scoped_lock lock(mutex_);
     if (finished_) return;
-    call_.metrics.Count(*job);
+    call_.metrics.Count(*task);
     if (status.ok()) {
-      *response_.mutable_result() = wire::ToProto(job->report, job->result.size());
-      response_.set_image(job->result.data(), job->result.size());
+      *response_.mutable_result() = wire::ToProto(task->result.report, task->result.bytes.size());
+      response_.set_image(task->result.bytes.data(), task->result.bytes.size());
     }
     End(wire::ToGrpc(status));
+  }
+
+  void OnLost() noexcept override {
+    const std::scoped_lock lock(mutex_);
+    End(LostStatus());
   }
 
   void OnCancel() override {
@@ -82,8 +87,8 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Session::Liste
 
   const Call call_;
   std::shared_ptr<SingleImage> self_;
-  std::shared_ptr<Session> session_;
-  std::optional<ImageRequest> image_;  // Until it is begun.
+  std::shared_ptr<Intake> intake_;
+  std::optional<ImageHeader> image_;  // Until it is begun.
 
   // gRPC frees the two messages when the call has finished.
   std::mutex mutex_;

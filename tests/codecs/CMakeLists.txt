@@ -16,4 +16,4 @@ sluice_add_gtest(codecs_test
     support.cpp
     table_test.cpp
     writing_test.cpp
-  LIBRARIES sluice_cuda sluice_nvjpeg JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+  LIBRARIES sluice_cuda sluice_device_codecs JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

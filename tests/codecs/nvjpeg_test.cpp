@@ -1,6 +1,7 @@
 // Both of nvJPEG's decoders, and its encoder, against libjpeg.
 
 #include "codecs/jpeg/device_jpeg.h"
+#include "kernels/cuda/cuda_backend.h"
 #include "tests/codecs/foreign_files.h"
 #include "tests/gpu.h"
 
@@ -15,14 +16,16 @@ class Nvjpeg : public testing::TestWithParam<bool> {
   void SetUp() override {
     SKIP_WITHOUT_GPU();
     jpeg = MakeNvjpeg({.hardware = GetParam()});
-    arena_ = jpeg->Allocate(64 * kSlotBytes);
+    arena_ = memory_->Allocate(64 * kSlotBytes);
   }
 
   std::vector<DeviceDecoding> Decode(const std::vector<std::string>& files) {
     std::vector<DeviceDecoding> batch;
     for (const std::string& file : files) {
       const auto bytes = std::as_bytes(std::span(file));
-      batch.push_back({bytes, {&arena_.memory[batch.size() * kSlotBytes], ProbePage(file).shape}});
+      batch.push_back({bytes,
+                       {{&arena_[static_cast<std::ptrdiff_t>(batch.size() * kSlotBytes)],
+                         ProbePage(file).shape}}});
     }
     if (decoder_ == nullptr) decoder_ = jpeg->MakeDecoder();
     decoder_->Decode(batch);
@@ -31,14 +34,15 @@ class Nvjpeg : public testing::TestWithParam<bool> {
 
   std::string Download(ConstImageView pixels) {
     std::string bytes(pixels.shape.bytes(), 0);
-    jpeg->Download(pixels, reinterpret_cast<std::byte*>(bytes.data()));
+    memory_->Download(pixels, reinterpret_cast<std::byte*>(bytes.data()));
     return bytes;
   }
 
   std::unique_ptr<DeviceJpeg> jpeg;
 
  private:
-  DeviceJpeg::Arena arena_;
+  std::unique_ptr<DeviceMemory> memory_ = MakeCudaMemory(0);
+  std::shared_ptr<std::byte[]> arena_;
   std::unique_ptr<DeviceDecoder> decoder_;
 };
 
@@ -58,7 +62,8 @@ TEST_P(Nvjpeg, DecodesBatchesAsLibjpegDoes) {
       const std::vector<std::string> files = FilesOfMixedSizes(count, channels);
       const std::vector<DeviceDecoding> batch = Decode(files);
       for (int i = 0; i < count; ++i) {
-        ASSERT_LE(Distance(Download(batch[i].pixels), Read(files[i]).pixels), kDecoderTolerance)
+        ASSERT_LE(Distance(Download(batch[i].pages.front()), Read(files[i]).pixels),
+                  kDecoderTolerance)
             << "image " << i << " of " << count << ", channels " << channels;
       }
     }
@@ -91,7 +96,8 @@ TEST_P(Nvjpeg, ADecoderWorksAgainAfterABatchFails) {
   files[1].replace(files[1].find("\xFF\xC0"), 2, "\xFF\xC9");  // Arithmetic coding.
   EXPECT_FALSE(Outcome([&] { Decode(files); }).ok());
   files[1] = whole;
-  EXPECT_LE(Distance(Download(Decode(files)[1].pixels), Read(whole).pixels), kDecoderTolerance);
+  EXPECT_LE(Distance(Download(Decode(files)[1].pages.front()), Read(whole).pixels),
+            kDecoderTolerance);
 }
 
 TEST_P(Nvjpeg, EncodesAsFaithfullyAsLibjpeg) {
@@ -103,12 +109,12 @@ TEST_P(Nvjpeg, EncodesAsFaithfullyAsLibjpeg) {
     }
     return sum / static_cast<double>(pixels.size());
   };
-  const auto encoder = jpeg->MakeEncoder();
+  const auto encoder = jpeg->MakeCompressor();
   for (const int channels : {3, 1}) {
     for (const int quality : {100, 90, 30, 1}) {
-      const ImageView image = Decode(FilesOfMixedSizes(1, channels)).front().pixels;
+      const ImageView image = Decode(FilesOfMixedSizes(1, channels)).front().pages.front();
       const std::string pixels = Download(image);
-      const std::string ours = Samples(encoder->Encode(image, quality));
+      const std::string ours = Samples(encoder->Compress(image, quality));
       const std::string theirs = Write({image.shape, pixels}, {Format::kJpeg, quality}).file;
       EXPECT_LE(error(ours, pixels), 1.05 * error(theirs, pixels) + 0.1)
           << channels << " channels, quality " << quality;

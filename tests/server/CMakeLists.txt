@@ -1,5 +1,9 @@
 sluice_add_gtest(server_test
-  SOURCES batcher_test.cpp budget_test.cpp devices_test.cpp pipeline_test.cpp
+  SOURCES batcher_test.cpp budget_test.cpp devices_test.cpp needs_test.cpp pipeline_test.cpp
+  LIBRARIES sluice_cpu sluice_pipeline)
+# Apart, as it replaces operator new.
+sluice_add_gtest(allocation_failure_test
+  SOURCES allocation_failure_test.cpp ../failing_allocator.cpp
   LIBRARIES sluice_cpu sluice_pipeline)
 add_executable(sluice-faulty-server faulty_server.cpp)
 target_link_libraries(sluice-faulty-server PRIVATE sluice_serve)

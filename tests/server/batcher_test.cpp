@@ -12,37 +12,42 @@ namespace {
 using testing::ElementsAre;
 
 class Nobody final : public Recipient {
-  void OnResult(JobPtr /*job*/) override {}
+  void OnResult(TaskPtr /*task*/) override {}
+  void OnLost() noexcept override {}
 };
 
 class BatcherTest : public testing::Test {
  protected:
-  // A job that counts as twice `width` bytes.
-  JobPtr Add(std::uint64_t id, const std::string& step, int width = 1, std::uint64_t stream = 0) {
-    auto job = std::make_shared<Job>();
-    job->recipient = recipient;
-    job->stream = stream;
-    job->report.id = id;
-    job->plan = Chain({{step}}, {}).PlanFor({});
-    job->input.shape = job->output.shape = {width, 1};
-    batcher.Add(job);
-    return job;
+  // A task that counts as twice `width` bytes.
+  ImageTask* Add(std::uint64_t id, const std::string& step, int width = 1,
+                 std::uint64_t stream = 0) {
+    auto task = std::make_unique<ImageTask>();
+    ImageTask* added = task.get();
+    task->recipient = recipient;
+    task->request.stream = stream;
+    task->result.report.id = id;
+    const ImageView view{.shape = {width, 1}};
+    task->planes.push_back({Chain({{step}}, {}).PlanFor({}), view, view});
+    batcher.Add(std::move(task));
+    return added;
   }
 
   std::vector<std::uint64_t> Take() {
     std::vector<std::uint64_t> ids;
-    for (const JobPtr& job : batcher.Take(rule)) ids.push_back(job->report.id);
+    for (const TaskPtr& task : batcher.Take(rule)) ids.push_back(task->result.report.id);
     return ids;
   }
 
   std::shared_ptr<Recipient> recipient = std::make_shared<Nobody>();
-  BatchRule rule{.alike = [](const Job& first,
-                             const Job& other) { return first.plan->BatchesWith(*other.plan); },
+  BatchRule rule{.alike =
+                     [](const ImageTask& first, const ImageTask& other) {
+                       return first.planes[0].plan->BatchesWith(*other.planes[0].plan);
+                     },
                  .max_bytes = 100};
   Batcher batcher;
 };
 
-TEST_F(BatcherTest, TheOldestJobTakesThoseLikeIt) {
+TEST_F(BatcherTest, TheOldestTaskTakesThoseLikeIt) {
   Add(1, "box");
   Add(2, "gaussian");
   Add(3, "box", 7);
@@ -53,7 +58,7 @@ TEST_F(BatcherTest, TheOldestJobTakesThoseLikeIt) {
   EXPECT_THAT(Take(), ElementsAre(5));
 }
 
-TEST_F(BatcherTest, ABatchEndsAtTheCapButOneJobAlwaysFits) {
+TEST_F(BatcherTest, ABatchEndsAtTheCapButOneTaskAlwaysFits) {
   Add(1, "box", 25);
   Add(2, "box", 25);
   Add(3, "box", 1);
@@ -63,7 +68,7 @@ TEST_F(BatcherTest, ABatchEndsAtTheCapButOneJobAlwaysFits) {
   EXPECT_THAT(Take(), ElementsAre(4));
 }
 
-TEST_F(BatcherTest, JobsThatNobodyWaitsForAreLeftOut) {
+TEST_F(BatcherTest, TasksThatNobodyWaitsForAreLeftOut) {
   Add(1, "gaussian")->recipient.reset();
   Add(2, "box");
   Add(3, "box")->recipient.reset();
@@ -72,7 +77,7 @@ TEST_F(BatcherTest, JobsThatNobodyWaitsForAreLeftOut) {
 
 TEST_F(BatcherTest, ABatchIsCutToWholeRounds) {
   rule.round = 3;
-  rule.max_jobs = 6;
+  rule.max_tasks = 6;
   for (int id = 1; id <= 11; ++id) Add(id, "box");
   EXPECT_THAT(Take(), ElementsAre(1, 2, 3, 4, 5, 6));
   EXPECT_THAT(Take(), ElementsAre(7, 8, 9));
@@ -87,13 +92,13 @@ TEST_F(BatcherTest, StreamsTakeTurnsByBytes) {
   for (const int id : {11, 12, 2, 13, 3, 4}) EXPECT_THAT(Take(), ElementsAre(id));
 }
 
-TEST_F(BatcherTest, AWorkerForSmallJobsPassesOverLargeOnes) {
-  Add(1, "box", Batcher::kSmallJobBytes);
+TEST_F(BatcherTest, AWorkerForSmallTasksPassesOverLargeOnes) {
+  Add(1, "box", Batcher::kSmallTaskBytes);
   Add(2, "box");
-  EXPECT_EQ(batcher.TakeSmall().at(0)->report.id, 2);
+  EXPECT_EQ(batcher.TakeSmall().at(0)->result.report.id, 2);
   auto waiting = std::async(std::launch::async, [this] { return batcher.TakeSmall(); });
   Add(3, "box");
-  EXPECT_EQ(waiting.get().at(0)->report.id, 3);
+  EXPECT_EQ(waiting.get().at(0)->result.report.id, 3);
   EXPECT_THAT(Take(), ElementsAre(1));
 }
 

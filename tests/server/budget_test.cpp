@@ -1,4 +1,4 @@
-#include "server/pipeline/budget.h"
+#include "server/pipeline/memory/budget.h"
 
 #include <gmock/gmock.h>
 

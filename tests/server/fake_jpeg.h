@@ -9,36 +9,27 @@
 
 namespace sluice::server {
 
-// A "GPU" whose memory is the host's and whose codec is the CPU's. It fails on demand.
+// A GPU's JPEG codec that is really the CPU's. It fails on demand.
 class FakeJpeg final : public codecs::DeviceJpeg {
  public:
   // An image of this width fails the batch that decodes it, or its own encoding.
   static constexpr int kUndecodableWidth = 601;
   static constexpr int kUnencodableWidth = 602;
 
-  explicit FakeJpeg(int device) : device_(device) {}
-
   std::counting_semaphore<> started{0};  // Gains one as each batch reaches the decoder.
   std::counting_semaphore<> allowed{0};  // Each batch then takes one.
   std::atomic<int> largest_batch = 0;
   std::atomic<bool> fails_to_start = false;
 
-  [[nodiscard]] int device() const override { return device_; }
-  Arena Allocate(std::size_t bytes) override {
-    return {std::make_unique_for_overwrite<std::byte[]>(bytes), bytes};
-  }
-  void Download(ConstImageView pixels, std::byte* host) override {
-    std::copy_n(pixels.data, pixels.shape.bytes(), host);
-  }
   codecs::SegmentWalker MakeWalker() override {
     return [](const auto&...) { return std::vector<codecs::McuRun>(); };
   }
-  codecs::DecoderTraits Traits() override { return {.most_rounds = 8}; }
+  codecs::DeviceCodecTraits Traits() override { return {.most_rounds = 8}; }
   std::unique_ptr<codecs::DeviceDecoder> MakeDecoder() override {
     FailIf(fails_to_start);
     return std::make_unique<Decoder>(*this);
   }
-  std::unique_ptr<codecs::DeviceEncoder> MakeEncoder() override {
+  std::unique_ptr<codecs::JpegCompressor> MakeCompressor() override {
     FailIf(fails_to_start);
     return std::make_unique<Encoder>();
   }
@@ -56,7 +47,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
       jpeg_.started.release();
       jpeg_.allowed.acquire();
       jpeg_.largest_batch = std::max<int>(jpeg_.largest_batch, std::ssize(batch));
-      for (const auto& [file, pixels] : batch) {
+      for (const auto& [file, pages] : batch) {
+        const ImageView& pixels = pages.front();
         FailIf(pixels.shape.width == kUndecodableWidth);
         codecs::Page page{pixels};
         codecs::Decode(file, codecs::Probe(file), {&page, 1});
@@ -67,8 +59,8 @@ class FakeJpeg final : public codecs::DeviceJpeg {
     FakeJpeg& jpeg_;
   };
 
-  class Encoder final : public codecs::DeviceEncoder {
-    std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
+  class Encoder final : public codecs::JpegCompressor {
+    std::vector<std::uint8_t> Compress(ConstImageView pixels, int quality) override {
       FailIf(pixels.shape.width == kUnencodableWidth);
       std::vector copy(pixels.data, pixels.data + pixels.shape.bytes());
       const Shape& shape = pixels.shape;
@@ -77,8 +69,6 @@ class FakeJpeg final : public codecs::DeviceJpeg {
       return codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
     }
   };
-
-  int device_;
 };
 
 }  // namespace sluice::server

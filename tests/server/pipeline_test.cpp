@@ -30,7 +30,7 @@ class PipelineTest : public testing::Test {
   // What is sent from now on waits in the batcher.
   void OccupyLane() {
     first->Send(std::byte{0});
-    ASSERT_TRUE(backend->started.try_acquire_for(kPatience));
+    ASSERT_TRUE(backend->started.try_acquire_for(kTimeout));
   }
   void RunLane() { backend->allowed.release(1000); }
 
@@ -55,13 +55,13 @@ TEST(PipelineThreads, StreamsThatCompeteForMemoryAndLeaveEarlyFreeItAll) {
   const auto use = [&](std::byte value) {
     for (int round = 0; round < 50; ++round) {
       const auto stream = Stream::Open(pipeline);
-      const auto deadline = Clock::now() + kPatience;
+      const auto deadline = Clock::now() + kTimeout;
       stream->Begin(kPoolBytes / 5);
       while (round % 3 != 0 && !stream->Ready()) ASSERT_LT(Clock::now(), deadline);
       if (round % 3 != 0) stream->Fill(value);
       if (round % 3 != 2) continue;
-      const JobPtr job = stream->Result();
-      EXPECT_EQ(std::ranges::count(job->result, value), kPoolBytes / 5);
+      const TaskPtr task = stream->Result();
+      EXPECT_EQ(std::ranges::count(task->result.bytes, value), kPoolBytes / 5);
     }
   };
   {
@@ -69,8 +69,7 @@ TEST(PipelineThreads, StreamsThatCompeteForMemoryAndLeaveEarlyFreeItAll) {
     for (int thread = 1; thread <= 5; ++thread)
       threads.emplace_back(use, static_cast<std::byte>(thread));
   }
-  for (const auto deadline = Clock::now() + kPatience;
-       !std::ranges::all_of(pipeline.Describe().usage, std::logical_not(), &Quantity::value);) {
+  for (const auto deadline = Clock::now() + kTimeout; !IsIdle(pipeline);) {
     ASSERT_LT(Clock::now(), deadline);
   }
 }
@@ -80,12 +79,12 @@ TEST_F(PipelineTest, StreamsShareABatchWhenTheLaneIsBusy) {
   second->Send(std::byte{2}, 1);
   third->Send(std::byte{3}, 2);
   RunLane();
-  EXPECT_EQ(first->Result()->report.batch_size, 1);
-  const JobPtr small = second->Result();
-  const JobPtr large = third->Result();
-  EXPECT_EQ(small->report.batch_size, 2);
-  EXPECT_THAT(small->result, ElementsAre(std::byte{2}));
-  EXPECT_THAT(large->result, ElementsAre(std::byte{3}, std::byte{3}));
+  EXPECT_EQ(first->Result()->result.report.batch_size, 1);
+  const TaskPtr small = second->Result();
+  const TaskPtr large = third->Result();
+  EXPECT_EQ(small->result.report.batch_size, 2);
+  EXPECT_THAT(small->result.bytes, ElementsAre(std::byte{2}));
+  EXPECT_THAT(large->result.bytes, ElementsAre(std::byte{3}, std::byte{3}));
 }
 
 TEST_F(PipelineTest, ALaneThatThrowsFailsOnlyThatBatch) {
@@ -93,11 +92,11 @@ TEST_F(PipelineTest, ALaneThatThrowsFailsOnlyThatBatch) {
   second->Send(FakeBackend::kFailsBatch);
   third->Send(std::byte{3});
   RunLane();
-  EXPECT_TRUE(first->Result()->report.status.ok());
-  EXPECT_EQ(second->Result()->report.status.reason, Reason::kDeviceFault);
-  EXPECT_EQ(third->Result()->report.status.reason, Reason::kDeviceFault);
+  EXPECT_TRUE(first->Result()->result.report.status.ok());
+  EXPECT_EQ(second->Result()->result.report.status.reason, Reason::kDeviceFault);
+  EXPECT_EQ(third->Result()->result.report.status.reason, Reason::kDeviceFault);
   third->Send(std::byte{3});
-  EXPECT_THAT(third->Result()->result, ElementsAre(std::byte{3}));
+  EXPECT_THAT(third->Result()->result.bytes, ElementsAre(std::byte{3}));
 }
 
 TEST(PipelineThreads, AnImageWhoseStreamEndsWhileItWaitsForACoreIsFreed) {
@@ -115,8 +114,7 @@ TEST(PipelineThreads, AnImageWhoseStreamEndsWhileItWaitsForACoreIsFreed) {
     // Ample time for a codec thread to take it.
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
-  for (const auto deadline = Clock::now() + kPatience;
-       !std::ranges::all_of(pipeline.Describe().usage, std::logical_not(), &Quantity::value);) {
+  for (const auto deadline = Clock::now() + kTimeout; !IsIdle(pipeline);) {
     ASSERT_LT(Clock::now(), deadline);
   }
 }
@@ -126,8 +124,8 @@ TEST_F(PipelineTest, AnImageThatALaneRefusesFailsAlone) {
   second->Send(std::byte{2});
   third->Send(FakeBackend::kFailsAlone);
   RunLane();
-  EXPECT_THAT(second->Result()->result, ElementsAre(std::byte{2}));
-  EXPECT_EQ(third->Result()->report.status.reason, Reason::kBadOption);
+  EXPECT_THAT(second->Result()->result.bytes, ElementsAre(std::byte{2}));
+  EXPECT_EQ(third->Result()->result.report.status.reason, Reason::kBadOption);
 }
 
 TEST_F(PipelineTest, TheImagesOfAStreamThatEndedAreFreedAndNotRun) {
@@ -138,7 +136,7 @@ TEST_F(PipelineTest, TheImagesOfAStreamThatEndedAreFreedAndNotRun) {
   first.reset();
   second.reset();
   RunLane();
-  EXPECT_EQ(third->Result()->report.batch_size, 1);
+  EXPECT_EQ(third->Result()->result.report.batch_size, 1);
   EXPECT_EQ(backend->images_run, 2);
   EXPECT_EQ(Usage("pool_bytes"), 0);
 }
@@ -146,7 +144,7 @@ TEST_F(PipelineTest, TheImagesOfAStreamThatEndedAreFreedAndNotRun) {
 TEST_F(PipelineTest, AStreamWaitsAtItsQuotaUntilAResultIsTaken) {
   RunLane();
   first->Send(std::byte{1}, kPoolBytes / 4);
-  JobPtr unsent = first->Result();
+  TaskPtr unsent = first->Result();
   EXPECT_FALSE(first->Begin(1));
   EXPECT_TRUE(second->Begin(1));
   unsent.reset();
@@ -191,7 +189,7 @@ TEST_F(PipelineTest, FailedImagesCannotPileUp) {
   int admitted = 0;
   while (admitted < 1000 && first->Begin(0)) ++admitted;
   EXPECT_EQ(admitted, 256);
-  EXPECT_EQ(first->Result()->report.status.reason, Reason::kBadRequest);
+  EXPECT_EQ(first->Result()->result.report.status.reason, Reason::kBadRequest);
 }
 
 }  // namespace

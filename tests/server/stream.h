@@ -4,34 +4,45 @@
 
 #include <condition_variable>
 #include <deque>
-#include <future>
+#include <latch>
 
-#include "server/pipeline/session.h"
+#include "server/pipeline/intake.h"
 
 namespace sluice::server {
 
-constexpr std::chrono::seconds kPatience{60};
+constexpr std::chrono::seconds kTimeout{60};
+
+// Once every thread has come to one of its tasks, all earlier ones are done.
+inline void WaitForEarlierTasks(ThreadPool& threads) {
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+  const auto all = std::make_shared<std::latch>(threads.size());
+  for (int i = 0; i < threads.size(); ++i) threads.Post([all] { all->arrive_and_wait(); });
+  all->wait();
+}
+
+inline bool IsIdle(const Pipeline& pipeline) {
+  return std::ranges::all_of(pipeline.Describe().usage, std::logical_not(), &Quantity::value);
+}
 
 // Plays the RPC layer's part for one stream of images. A raw one is a row of bytes.
-class Stream final : public Session::Listener {
+class Stream final : public Intake::Listener {
  public:
   static std::shared_ptr<Stream> Open(Pipeline& pipeline) {
     auto stream = std::make_shared<Stream>(pipeline);
-    stream->session_ = std::make_shared<Session>(pipeline, stream);
-    stream->session_->Open({.steps = {{"box"}}});
+    stream->intake_ = std::make_shared<Intake>(pipeline, stream);
+    stream->intake_->Open({.steps = {{"box"}}});
     EXPECT_TRUE(stream->Ready());
     return stream;
   }
 
   explicit Stream(Pipeline& pipeline) : pipeline_(pipeline) {}
 
-  // Whether the session has given back the turn, once admission has done all that it can.
+  // Whether the intake has given back the turn, once admission has done all that it can.
   bool Ready() {
-    // A step posts the next: start, then asking for and getting each of the quota and the pixels.
-    for (int step = 0; step < 5; ++step) {
-      const auto reached = std::make_shared<std::promise<void>>();
-      pipeline_.PostIntake([reached] { reached->set_value(); });
-      reached->get_future().wait();
+    for (int round = 0; round < 2; ++round) {
+      WaitForEarlierTasks(pipeline_.recipe_threads());
+      WaitForEarlierTasks(pipeline_.intake_threads());
     }
     return ready_;
   }
@@ -40,13 +51,13 @@ class Stream final : public Session::Listener {
   bool Begin(int width, RecipeOverride recipe = {}) {
     ready_ = false;
     const Shape shape{width, 1};
-    session_->Begin({.length = shape.bytes(), .raw = shape, .recipe = std::move(recipe)});
+    intake_->Begin({.length = shape.bytes(), .raw = shape, .recipe = std::move(recipe)});
     return Ready();
   }
 
   void Fill(std::byte value) {
-    session_->Append(std::vector(session_->missing_bytes(), value));
-    session_->EndChunk();
+    intake_->Append(std::vector(intake_->missing_bytes(), value));
+    intake_->EndChunk();
   }
 
   void Send(std::byte value, int width = 1) {
@@ -57,39 +68,40 @@ class Stream final : public Session::Listener {
   // Whether it was admitted. If not, it will be when there is room.
   bool SendFile(const std::vector<std::uint8_t>& file, std::uint64_t id = 0,
                 RecipeOverride recipe = {}) {
-    session_->Begin({.id = id, .length = file.size(), .recipe = std::move(recipe)});
+    intake_->Begin({.id = id, .length = file.size(), .recipe = std::move(recipe)});
     Ready();
     ready_ = false;
-    session_->Append(std::as_bytes(std::span(file)));
-    session_->EndChunk();
+    intake_->Append(std::as_bytes(std::span(file)));
+    intake_->EndChunk();
     return Ready();
   }
 
-  JobPtr Result() {
+  TaskPtr Result() {
     std::unique_lock lock(mutex_);
-    if (!arrived_.wait_for(lock, kPatience, [this] { return !results_.empty(); })) {
+    if (!arrived_.wait_for(lock, kTimeout, [this] { return !results_.empty(); })) {
       throw std::runtime_error("no result came");
     }
-    JobPtr job = std::move(results_.front());
+    TaskPtr task = std::move(results_.front());
     results_.pop_front();
-    return job;
+    return task;
   }
 
  private:
   void OnOpened(const Status& status) override { EXPECT_EQ(status.message, ""); }
+  void OnLost() noexcept override { ADD_FAILURE() << "an image was lost"; }
   void OnReady() override { ready_ = true; }
-  void OnResult(JobPtr job) override {
+  void OnResult(TaskPtr task) override {
     const std::scoped_lock lock(mutex_);
-    results_.push_back(std::move(job));
+    results_.push_back(std::move(task));
     arrived_.notify_one();
   }
 
   Pipeline& pipeline_;
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<Intake> intake_;
   std::atomic<bool> ready_ = false;
   std::mutex mutex_;
   std::condition_variable arrived_;
-  std::deque<JobPtr> results_;
+  std::deque<TaskPtr> results_;
 };
 
 }  // namespace sluice::server

@@ -18,8 +18,10 @@
 namespace sluice::codecs {
 namespace {
 
-// The hybrid decoder moves Huffman decoding to the GPU only in batches of over 50.
-constexpr DecoderTraits kHybridTraits{.threads = 4, .round = 1, .most_rounds = 96};
+// Parsers and encoders spend most of their time waiting for the GPU. The hybrid decoder moves
+// Huffman decoding to the GPU only in batches of over 50.
+constexpr DeviceCodecTraits kHybridTraits{
+    .parser_threads = 6, .decoder_threads = 4, .encoder_threads = 6, .round = 1, .most_rounds = 96};
 constexpr std::size_t kMostHardwareRounds = 5;
 constexpr std::size_t kLeastStagingBytes = std::size_t{1} << 20;
 
@@ -164,14 +166,15 @@ class Decoder final : public DeviceDecoder {
     std::vector<const unsigned char*> files;
     std::vector<std::size_t> sizes;
     std::vector<nvjpegImage_t> images;
-    for (const auto& [file, pixels] : batch) {
+    for (const auto& [file, pages] : batch) {
+      const ImageView& pixels = pages.front();
       files.push_back(reinterpret_cast<const unsigned char*>(file.data()));
       sizes.push_back(file.size());
       CheckShape(files.back(), file.size(), pixels.shape);
       images.push_back(Interleaved(pixels));
     }
     const auto format =
-        batch.front().pixels.shape.channels == 1 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_RGBI;
+        batch.front().pages.front().shape.channels == 1 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_RGBI;
     Check(Api().nvjpegDecodeBatchedInitialize(library_, state_.get(),
                                               static_cast<int>(batch.size()), 1, format),
           "preparing to decode");
@@ -200,7 +203,7 @@ class Decoder final : public DeviceDecoder {
   std::shared_ptr<nvjpegJpegState> state_;
 };
 
-class Encoder final : public DeviceEncoder {
+class Encoder final : public JpegCompressor {
  public:
   explicit Encoder(nvjpegHandle_t library)
       : library_(library),
@@ -212,7 +215,7 @@ class Encoder final : public DeviceEncoder {
           return Api().nvjpegEncoderParamsCreate(library, settings, queue_.get());
         })) {}
 
-  std::vector<std::uint8_t> Encode(ConstImageView pixels, int quality) override {
+  std::vector<std::uint8_t> Compress(ConstImageView pixels, int quality) override {
     const auto [width, height, channels, type] = pixels.shape;
     const nvjpegChromaSubsampling_t sampling = channels == 1 ? NVJPEG_CSS_GRAY : NVJPEG_CSS_420;
     if (const std::pair wanted(quality, sampling); configured_ != wanted) {
@@ -254,54 +257,30 @@ class Nvjpeg final : public DeviceJpeg {
  public:
   explicit Nvjpeg(const NvjpegOptions& options) : options_(options) {
     // nvJPEG waits for the GPU inside its calls, and by default that spins.
-    cuda::UseDevice(device());
+    cuda::UseDevice(options_.device);
     cuda::Check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "choosing how to wait");
   }
 
-  [[nodiscard]] int device() const override { return options_.device; }
-
-  Arena Allocate(std::size_t bytes) override {
-    cuda::UseDevice(device());
-    std::size_t free = 0;
-    std::size_t total = 0;
-    cuda::Check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
-    bytes = std::min(bytes, free / 4);  // The lanes and nvJPEG itself need the rest.
-    void* memory = nullptr;
-    cuda::Check(cudaMalloc(&memory, bytes), "allocating GPU memory");
-    const auto release = [device = device()](void* arena) {
-      cudaSetDevice(device);
-      cudaFree(arena);
-    };
-    return {{static_cast<std::byte*>(memory), release}, bytes};
-  }
-
-  void Download(ConstImageView pixels, std::byte* host) override {
-    cuda::UseDevice(device());
-    Queue queue;
-    cuda::Copy(host, pixels.data, pixels.shape.bytes(), queue.get());
-    queue.Wait();
-  }
-
   SegmentWalker MakeWalker() override {
-    cuda::UseDevice(device());
+    cuda::UseDevice(options_.device);
     return std::bind_front(&Walker::Walk, std::make_shared<Walker>());
   }
 
-  DecoderTraits Traits() override {
+  DeviceCodecTraits Traits() override {
     Library();
     return traits_;
   }
   std::unique_ptr<DeviceDecoder> MakeDecoder() override {
     return std::make_unique<Decoder>(Library());
   }
-  std::unique_ptr<DeviceEncoder> MakeEncoder() override {
+  std::unique_ptr<JpegCompressor> MakeCompressor() override {
     return std::make_unique<Encoder>(Library());
   }
 
  private:
   // Starts nvJPEG on the first call. Every call makes this GPU the calling thread's current device.
   nvjpegHandle_t Library() {
-    cuda::UseDevice(device());
+    cuda::UseDevice(options_.device);
     const std::scoped_lock lock(mutex_);
     if (library_ == nullptr) {
       library_ = Own(Api().nvjpegDestroy, [&](nvjpegHandle_t* library) { return Start(library); });
@@ -322,15 +301,16 @@ class Nvjpeg final : public DeviceJpeg {
     unsigned cores = 1;
     Api().nvjpegGetHardwareDecoderInfo(*library, &engines, &cores);
     // The hardware takes one batch at a time, and the next is made ready meanwhile.
-    traits_ = {
-        .threads = 2, .round = std::max(1U, engines * cores), .most_rounds = kMostHardwareRounds};
+    traits_.decoder_threads = 2;
+    traits_.round = std::max(1U, engines * cores);
+    traits_.most_rounds = kMostHardwareRounds;
     return NVJPEG_STATUS_SUCCESS;
   }
 
   NvjpegOptions options_;
   std::mutex mutex_;
   std::shared_ptr<nvjpegHandle> library_;
-  DecoderTraits traits_ = kHybridTraits;
+  DeviceCodecTraits traits_ = kHybridTraits;
 };
 
 }  // namespace

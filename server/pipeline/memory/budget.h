@@ -7,13 +7,36 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
+#include "common/base/arithmetic.h"
 #include "common/base/first_fit_allocator.h"
 
 namespace sluice::server {
 
-// Bytes on loan. They go back when the last copy ends, on any thread, even after the server has.
-using Lease = std::shared_ptr<std::byte>;
+class Budget;
+
+// Bytes on loan from a Budget. They go back when it ends, on any thread, even after the server has.
+class Lease {
+ public:
+  Lease() = default;
+  Lease(Lease&& other) noexcept = default;
+  Lease& operator=(Lease&& other) noexcept;
+  ~Lease();
+
+  explicit operator bool() const { return budget_ != nullptr; }
+  // Null for a budget that only counts.
+  [[nodiscard]] std::byte* get() const { return budget_ != nullptr ? data_ : nullptr; }
+
+ private:
+  friend class Budget;
+  Lease(std::shared_ptr<Budget> budget, std::byte* data, std::size_t bytes)
+      : budget_(std::move(budget)), data_(data), bytes_(bytes) {}
+
+  std::shared_ptr<Budget> budget_;
+  std::byte* data_ = nullptr;
+  std::size_t bytes_ = 0;
+};
 
 // Lends a fixed number of bytes, strictly in the order of asking, so that small requests cannot
 // starve a large one. Thread-safe.
@@ -21,47 +44,46 @@ class Budget : public std::enable_shared_from_this<Budget> {
  public:
   // Every loan is a multiple of this, and starts at a multiple of it in a pool.
   static constexpr std::size_t kGrain = 512;  // What a texture needs.
-  static constexpr std::size_t WholeGrains(std::size_t bytes) {
-    return (bytes + kGrain - 1) / kGrain * kGrain;
-  }
+  static constexpr std::size_t WholeGrains(std::size_t bytes) { return RoundUp(bytes, kGrain); }
 
-  // A place in the line.
+  // A place in the queue.
   using Ticket = std::uint64_t;
 
   // Lends parts of `arena`.
   static std::shared_ptr<Budget> Pool(std::shared_ptr<std::byte[]> arena, std::size_t capacity);
-  // Allocates each loan. Its lease points nowhere if the system has no memory left.
+  // Allocates each loan.
   static std::shared_ptr<Budget> Heap(std::size_t capacity);
-  // Only counts. Its leases point nowhere.
+  // Only counts.
   static std::shared_ptr<Budget> Quota(std::size_t capacity);
 
   // Calls `granted` when the bytes are free: here, or on the thread that frees them, so it must not
-  // block. `bytes` is at most the capacity.
+  // block. Its lease is empty if the system then has no memory left. What it throws is dropped.
+  // `bytes` is at most the capacity.
   Ticket Request(std::size_t bytes, std::function<void(Lease)> granted);
 
-  // The bytes, if they are free and nobody waits.
+  // The bytes, if they are free and nobody waits. Throws if the system has no memory left.
   std::optional<Lease> TryLend(std::size_t bytes);
 
   // Lets those behind a request move up. Does nothing if it has been granted.
-  void Withdraw(Ticket ticket);
+  void Withdraw(Ticket ticket) noexcept;
 
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   [[nodiscard]] std::size_t lent() const;
   [[nodiscard]] std::size_t waiting() const;  // Requests.
 
  private:
+  friend class Lease;
   enum class Kind { kPool, kHeap, kQuota };
-  struct Loan {
+  struct Waiter {
     std::size_t bytes = 0;
     std::function<void(Lease)> granted;
-    std::size_t offset = 0;
   };
 
   Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena);
-  bool Reserve(Loan& loan);
-  Lease LeaseOf(const Loan& loan);
-  void Return(std::size_t offset, std::size_t bytes);
-  void Grant(std::unique_lock<std::mutex> lock);
+  // With the mutex held. A throw changes nothing.
+  std::optional<Lease> LendIfFree(std::size_t bytes);
+  void Return(std::byte* data, std::size_t bytes) noexcept;
+  void Grant(std::unique_lock<std::mutex> lock) noexcept;
 
   Kind kind_;
   std::size_t capacity_;
@@ -69,7 +91,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
   mutable std::mutex mutex_;
   std::size_t lent_ = 0;
   FirstFitAllocator allocator_;  // Of a pool.
-  std::map<Ticket, Loan> waiting_;
+  std::map<Ticket, Waiter> waiting_;
   Ticket next_ticket_ = 0;
   bool granting_ = false;
 };

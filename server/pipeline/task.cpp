@@ -1,0 +1,52 @@
+#include "server/pipeline/task.h"
+
+#include <utility>
+
+#include "common/plan/sized_plan.h"
+
+namespace sluice::server {
+
+ImageTask::~ImageTask() {
+  if (const auto waiting = recipient.lock()) waiting->OnLost();
+}
+
+std::size_t ImageTask::pixel_bytes() const {
+  std::size_t bytes = 0;
+  for (const Plane& plane : planes) bytes += plane.input.shape.bytes() + plane.output.shape.bytes();
+  return bytes;
+}
+
+void ImageTask::EndStage(Stage stage, Clock::time_point end, std::optional<int> device) {
+  result.report.spans.push_back(
+      {.stage = stage, .start = stage_start, .duration = end - stage_start, .device = device});
+  stage_start = end;
+}
+
+void ImageTask::EndDecoding() {
+  request.file = {};
+  reservation.file = {};
+  progress = Progress::kDecoded;
+}
+
+Station NextStation(const ImageTask& task) {
+  if (task.failed() || task.progress == Progress::kEncoded) return Station::kDeliver;
+  if (task.progress == Progress::kReceived) {
+    return task.route.decoder != nullptr ? Station::kDeviceDecode : Station::kDecode;
+  }
+  if (task.progress == Progress::kDecoded) return Station::kFilter;
+  if (task.request.encoding.format == Format::kRaw) return Station::kDeliver;
+  return task.route.encoder != nullptr ? Station::kDeviceEncode : Station::kEncode;
+}
+
+std::vector<codecs::ResultPage> TakeResultPages(ImageTask& task) {
+  std::vector<codecs::ResultPage> pages;
+  pages.reserve(task.planes.size());
+  for (Plane& plane : task.planes) {
+    const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
+    plane.metadata.nodata = plane.plan->kind.OutputNodata();
+    pages.push_back({plane.output, std::move(plane.metadata), change});
+  }
+  return pages;
+}
+
+}  // namespace sluice::server
