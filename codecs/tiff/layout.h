@@ -4,6 +4,7 @@
 
 #include "codecs/tiff/file.h"
 #include "common/formats/stored_sample.h"
+#include "common/plan/channel_layout.h"
 #include "sluice/image.h"
 
 namespace sluice::codecs {
