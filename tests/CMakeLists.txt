@@ -4,6 +4,8 @@ include(GoogleTest)
 
 set(SLUICE_CORPUS ${PROJECT_SOURCE_DIR}/../shared/corpus CACHE PATH
   "Real images to test with; tests that need them skip where the folder is absent")
+set(SLUICE_SAMPLES ${PROJECT_SOURCE_DIR}/../shared/samples CACHE PATH
+  "Public sample files, in a folder for each format; likewise")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 # Tests take longer to optimise than to run. The libraries that they test keep their own level.
 add_compile_options(-O1)
@@ -26,7 +28,7 @@ function(sluice_add_pytests)
     add_test(NAME ${folder}.${stem}
       COMMAND Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${file})
     set_tests_properties(${folder}.${stem} PROPERTIES
-      ENVIRONMENT "SLUICE_CORPUS=${SLUICE_CORPUS}"
+      ENVIRONMENT "SLUICE_CORPUS=${SLUICE_CORPUS};SLUICE_SAMPLES=${SLUICE_SAMPLES}"
       ENVIRONMENT_MODIFICATION
         "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
       COST 10  # So that these, the longest, start first.

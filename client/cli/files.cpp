@@ -137,10 +137,10 @@ void WriteStandardOutput(const Bytes& bytes) {
   WritePieces(STDOUT_FILENO, bytes.pieces(), "the standard output");
 }
 
-bool StartsAsImage(const fs::path& path) {
+const FormatInfo* FormatOfFile(const fs::path& path) {
   std::array<std::byte, kSignatureBytes> start{};
   const ssize_t count = read(OpenForReading(path).get(), start.data(), start.size());
-  return count > 0 && FormatOfContent(std::span(start).first(count)) != nullptr;
+  return count > 0 ? FormatOfContent(std::span(start).first(count)) : nullptr;
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/base/descriptor.h"
+#include "common/formats/format_info.h"
 #include "sluice/bytes.h"
 #include "sluice/status.h"
 
@@ -28,8 +29,11 @@ Bytes ReadFile(const std::filesystem::path& path, std::uint64_t max_bytes,
 Bytes ReadStandardInput(std::uint64_t max_bytes);
 void WriteStandardOutput(const Bytes& bytes);
 
-// Whether the file's first bytes are those of an image. False if it cannot be read.
-bool StartsAsImage(const std::filesystem::path& path);
+// The format that a file's first bytes announce. Null where they announce none, or cannot be read.
+const FormatInfo* FormatOfFile(const std::filesystem::path& path);
+inline bool StartsAsImage(const std::filesystem::path& path) {
+  return FormatOfFile(path) != nullptr;
+}
 
 // A file that appears at its path whole or not at all. Until Commit it has no name, so that even a
 // killed program leaves nothing; or a hidden one, on a file system such as NFS that cannot do that.

@@ -38,6 +38,20 @@ bool IsImage(const Found& found) {
   return !IsSideCar(found.path) && StartsAsImage(found.path);
 }
 
+fs::path ResultNameOf(const Found& found, const Recipe& recipe) {
+  std::optional<Format> format = recipe.encoding.format;
+  const FormatInfo* named = FormatOfName(found.relative);
+  if (!format && named != nullptr && named->output == nullptr) {
+    // A file that is really in a format which is written keeps that format, and so its name.
+    std::error_code ignored;
+    const FormatInfo* real =
+        fs::is_regular_file(found.path, ignored) ? FormatOfFile(found.path) : nullptr;
+    if (real == nullptr || real->output == nullptr)
+      format = (real != nullptr ? real : named)->default_output;
+  }
+  return ResultName(found.relative, format, recipe.options.output_type);
+}
+
 std::optional<std::string> ForeignPictureOf(const Found& found) {
   if (found.kind == Found::Kind::kOther || IsHidden(found.path)) return std::nullopt;
   return ForeignKindOf(found.path);

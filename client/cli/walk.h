@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "sluice/recipe.h"
+
 namespace sluice::cli {
 
 // Something among the inputs that is not a folder to go into.
@@ -25,6 +27,10 @@ struct Found {
 
 // By its extension or its first bytes. A named file is always taken for one, and a side-car never.
 bool IsImage(const Found& found);
+
+// The path of an input's result below the output folder. Without a format in the recipe it is the
+// input's own, unless that has the extension of a format which is only read.
+std::filesystem::path ResultNameOf(const Found& found, const Recipe& recipe);
 
 // For what is no image: as ForeignKindOf, unless it is hidden or no file.
 std::optional<std::string> ForeignPictureOf(const Found& found);

@@ -14,6 +14,7 @@ struct Vocabulary {
   std::string kind;
   std::vector<std::string> names;  // Of the values 1, 2, 3...
   std::vector<std::pair<std::string, Enum>> other_spellings;
+  std::vector<std::string_view> only_read;  // Formats that cannot be asked for.
 };
 
 Vocabulary<SampleType> Describe(SampleType /*tag*/) {
@@ -23,7 +24,11 @@ Vocabulary<SampleType> Describe(SampleType /*tag*/) {
 Vocabulary<Format> Describe(Format /*tag*/) {
   Vocabulary<Format> vocabulary{"format"};
   for (const FormatInfo* row : AllFormats()) {
-    if (row->output == nullptr) continue;
+    if (row->output == nullptr) {
+      vocabulary.only_read.push_back(row->name);
+      vocabulary.only_read.insert(vocabulary.only_read.end(), row->other_names);
+      continue;
+    }
     const Format format = row->output->format;
     const auto number = static_cast<std::size_t>(format);
     vocabulary.names.resize(std::max(vocabulary.names.size(), number));
@@ -88,13 +93,17 @@ std::vector<std::string> Names() {
 
 template <class Enum>
 Enum Parse(std::string_view text) {
-  const auto& [kind, names, other_spellings] = VocabularyOf<Enum>();
+  const auto& [kind, names, other_spellings, only_read] = VocabularyOf<Enum>();
   const std::string typed = Lower(Trim(text));
   if (const auto found = std::ranges::find(names, typed); found != names.end()) {
     return static_cast<Enum>(found - names.begin() + 1);
   }
   for (const auto& [spelling, value] : other_spellings) {
     if (spelling == typed) return value;
+  }
+  if (std::ranges::count(only_read, typed) > 0) {
+    throw Error(Reason::kBadOption, "the " + kind + " " + Quoted(typed) +
+                                        " is read but not written; choose from " + Join(names));
   }
   throw Error(Reason::kBadOption, UnknownName(kind, text, names));
 }

@@ -3,7 +3,6 @@
 #include <format>
 #include <utility>
 
-#include "client/cli/file_names.h"
 #include "client/cli/files.h"
 #include "sluice/status.h"
 
@@ -75,8 +74,14 @@ fs::path Destination::Claim(const Found& input) {
     }
     safe_subfolder_ = name.parent_path();
   }
-  const bool names_may_clash = command_.recipe.encoding.format || command_.inputs.size() > 1;
-  if (names_may_clash && !claimed_.insert(std::hash<std::string>()(name.native())).second) {
+  const bool all_may_clash = command_.recipe.encoding.format || command_.inputs.size() > 1;
+  const bool renamed = name != input.relative;
+  // Otherwise the names that stay are not remembered, so a renamed input looks for its namesake.
+  std::error_code ignored;
+  const bool has_namesake = !all_may_clash && renamed && input.kind != Found::Kind::kNamed &&
+                            fs::exists(input.path.parent_path() / name.filename(), ignored);
+  if (has_namesake || ((all_may_clash || renamed) &&
+                       !claimed_.insert(std::hash<std::string>()(name.native())).second)) {
     Refuse(result, "is already that of another input");
   }
   return result;
@@ -110,8 +115,7 @@ void Destination::CheckPreview() const {
 
 fs::path Destination::NameOf(const Found& input) const {
   if (command_.target == Target::kFile) return command_.output.filename();
-  return ResultName(input.relative, command_.recipe.encoding.format,
-                    command_.recipe.options.output_type);
+  return ResultNameOf(input, command_.recipe);
 }
 
 bool Destination::HoldsInput(const fs::path& path) {

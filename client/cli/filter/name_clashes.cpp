@@ -6,7 +6,6 @@
 #include <format>
 #include <map>
 
-#include "client/cli/file_names.h"
 #include "client/cli/walk.h"
 #include "common/base/text.h"
 
@@ -15,20 +14,21 @@ namespace sluice::cli {
 std::vector<std::string> FindNameClashes(const FilterCommand& command) {
   const Recipe& recipe = command.recipe;
   if (command.target != Target::kFolder) return {};
-  if (!recipe.encoding.format && command.inputs.size() == 1) return {};
+  // Otherwise two results share a name only if one of them is renamed, so few need remembering.
+  const bool all_may_clash = recipe.encoding.format || command.inputs.size() > 1;
   const auto for_each_input = [&](const auto& visit) {
     Walk walk(command.inputs, command.output);
     while (const std::optional<Found> found = walk.Next()) {
-      const std::string name =
-          ResultName(found->relative, recipe.encoding.format, recipe.options.output_type);
+      const std::string name = ResultNameOf(*found, recipe);
       visit(*found, name, std::hash<std::string>()(name));
     }
   };
 
   absl::flat_hash_set<std::size_t> seen;
   absl::flat_hash_set<std::size_t> suspects;
-  for_each_input([&](const Found& /*found*/, const std::string& /*name*/, std::size_t hash) {
-    if (!seen.insert(hash).second) suspects.insert(hash);
+  for_each_input([&](const Found& found, const std::string& name, std::size_t hash) {
+    if (all_may_clash ? !seen.insert(hash).second : name != found.relative.native())
+      suspects.insert(hash);
   });
   if (suspects.empty()) return {};
 

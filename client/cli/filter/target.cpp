@@ -23,12 +23,13 @@ bool HasF32Name(const FormatInfo& format) {
 // Whether the output's extension names a format, which the recipe then gets.
 bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
   const std::string extension = Lower(output.extension().native());
+  const FormatInfo* named = extension == ".raw" ? &InfoOf(Format::kRaw) : FormatOfName(output);
+  const bool only_read = named != nullptr && named->output == nullptr;
   // Whoever writes `-o a.heic` does not mean a folder.
-  if (ForeignKindOf(output) || extension == ".hdr" || extension == ".pdf") {
+  if (only_read || ForeignKindOf(output) || extension == ".hdr" || extension == ".pdf") {
     RefuseUsage(std::format("-o {}: Sluice does not write {} files; end a folder's name with /",
                             output.string(), extension));
   }
-  const FormatInfo* named = extension == ".raw" ? &InfoOf(Format::kRaw) : FormatOfName(output);
   if (named == nullptr) return false;
   const Format format = named->output->format;
   if (recipe.encoding.format.value_or(format) != format) {

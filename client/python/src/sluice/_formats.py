@@ -7,10 +7,13 @@ from ._wire import FORMATS
 
 _rows = json.loads(resources.files("sluice").joinpath("formats.json").read_bytes())["formats"]
 
+
+def _names(key: str) -> tuple[str, ...]:
+    return key, _rows[key]["name"], *_rows[key]["other_names"]
+
+
 # Each spelling of a format that can be written, with its number on the wire.
-FORMAT_NUMBERS: dict[str, int] = {
-    name: FORMATS.numbers[key]
-    for key, row in _rows.items()
-    if row["output"]
-    for name in (key, row["name"], *row["other_names"])
+FORMAT_NUMBERS = {
+    name: FORMATS.numbers[key] for key in _rows if _rows[key]["output"] for name in _names(key)
 }
+ONLY_READ = {name for key in _rows if not _rows[key]["output"] for name in _names(key)}

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._formats import FORMAT_NUMBERS
+from ._formats import FORMAT_NUMBERS, ONLY_READ
 from ._result import Error
 from ._wire import (
     ALPHA_MODES,
@@ -74,6 +74,9 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
 
 
 def _encoding_message(form: Format | None, options: Options) -> Any:
+    if form in ONLY_READ:
+        written = ", ".join(FORMAT_NUMBERS)
+        raise Error(f"{form!r} is read but not written; format is one of {written}", "bad_option")
     return pb.Encoding(
         format=_choice("format", form, FORMAT_NUMBERS),
         quality=_within("quality", options.get("quality"), 1, 100),
