@@ -147,6 +147,8 @@ def images():
     frames = {"save_all": True, "append_images": [PICTURE.rotate(90).resize((5, 4))]}
     for kind in ("PNG", "WEBP"):
         yield saved("RGBA", kind, PICTURE.resize((5, 4)), **frames)
+    yield saved("RGB", "GIF", PICTURE.resize((5, 4)), comment="noise", loop=0, **frames)
+    yield saved("P", "GIF", PICTURE.convert("RGB").quantize(4), transparency=1, interlace=True)
     yield saved("RGB", "WEBP")
     yield saved("RGBA", "WEBP", **metadata())
     yield saved("RGBA", "WEBP", PICTURE.resize((5, 4)), lossless=True)

@@ -1,0 +1,134 @@
+// The first frame of a GIF, on its logical screen, as RGB or RGBA. Where the standard leaves a
+// choice, the picture is the one that Pillow gives.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "codecs/codec_table.h"
+#include "codecs/gif/file.h"
+#include "codecs/support/pixels.h"
+#include "codecs/support/refusals.h"
+
+namespace sluice::codecs {
+namespace {
+
+using GifPalette = std::array<std::array<std::uint8_t, 4>, 256>;
+
+// A frame that reaches past the screen makes it larger.
+Shape ScreenShape(const GifFile& file) {
+  const GifFileType& gif = *file.get();
+  const GifImageDesc& frame = gif.Image;
+  if (frame.Width == 0 || frame.Height == 0)
+    throw Corrupt(formats::kGif, "its first frame is empty");
+  return CheckedShape(formats::kGif, std::max(gif.SWidth, frame.Left + frame.Width),
+                      std::max(gif.SHeight, frame.Top + frame.Height),
+                      file.transparent_index() == NO_TRANSPARENT_COLOR ? 3 : 4, SampleType::kU8);
+}
+
+// An index past the end of the palette is black. Without any palette, an index is a level of grey.
+GifPalette PaletteOf(const GifFile& file) {
+  const GifFileType& gif = *file.get();
+  const ColorMapObject* map = gif.Image.ColorMap != nullptr ? gif.Image.ColorMap : gif.SColorMap;
+  GifPalette palette{};
+  for (int index = 0; index < std::ssize(palette); ++index) {
+    if (map == nullptr) {
+      palette[index].fill(index);
+    } else if (index < map->ColorCount) {
+      palette[index] = {map->Colors[index].Red, map->Colors[index].Green, map->Colors[index].Blue};
+    }
+    palette[index][3] = index == file.transparent_index() ? 0 : 255;
+  }
+  return palette;
+}
+
+// The frame's rows, in the order in which they are stored.
+std::vector<int> StoredRows(const GifImageDesc& frame) {
+  using Passes =
+      std::vector<std::pair<int, int>>;  // Each is a first row, and the step to the next.
+  const Passes passes = frame.Interlace ? Passes{{0, 8}, {4, 8}, {2, 4}, {1, 2}} : Passes{{0, 1}};
+  std::vector<int> rows;
+  for (const auto& [first, step] : passes) {
+    for (int y = first; y < frame.Height; y += step) rows.push_back(y);
+  }
+  return rows;
+}
+
+// giflib makes up pixels for an LZW code that is not yet defined. So this follows the frame's codes
+// beforehand, by the lengths of their strings alone, until they have covered the frame.
+void CheckLzwCodes(const GifFile& file, const Cancelled& cancelled) {
+  constexpr std::size_t kMaxCodes = 4096;
+  const GifImageDesc& frame = file.get()->Image;
+  const int clear = 1 << file.root_bits();
+  // Each root is one pixel. The two codes after them clear the table and end the frame.
+  std::vector<int> lengths(clear + 2, 1);
+  int previous = 0;  // The length of the last string. Zero after the table is cleared.
+  for (std::int64_t left = std::int64_t{frame.Width} * frame.Height; left > 0; left -= previous) {
+    int code = 0;
+    file.Check(DGifGetLZCodes(file.get(), &code));
+    if (code == clear) {
+      ThrowIfCancelled(cancelled);
+      lengths.resize(clear + 2);
+      previous = 0;
+      continue;
+    }
+    if (previous > 0 && lengths.size() < kMaxCodes) lengths.push_back(previous + 1);
+    if (code < 0 || code >= std::ssize(lengths)) throw Corrupt(formats::kGif, kGifPixelDamage);
+    previous = lengths[code];
+  }
+}
+
+void ReadFrame(const GifFile& file, ImageView pixels, const Cancelled& cancelled) {
+  const GifImageDesc& frame = file.get()->Image;
+  const GifPalette palette = PaletteOf(file);
+  const std::size_t channels = pixels.shape.channels;
+  if (frame.Width != pixels.shape.width || frame.Height != pixels.shape.height) {
+    // Around the frame the screen is transparent, or else has the palette's first colour.
+    const auto& backdrop = palette.at(std::max(file.transparent_index(), 0));
+    for (std::size_t i = 0; i < pixels.shape.pixels(); ++i)
+      std::memcpy(pixels.data + i * channels, backdrop.data(), channels);
+  }
+  std::vector<GifPixelType> indices(frame.Width);
+  for (const int y : StoredRows(frame)) {
+    ThrowIfCancelled(cancelled);
+    file.Check(DGifGetLine(file.get(), indices.data(), frame.Width));
+    std::byte* out = pixels.data + (frame.Top + y) * RowBytes(pixels.shape) + frame.Left * channels;
+    for (const GifPixelType index : indices) {
+      std::memcpy(out, palette[index].data(), channels);
+      out += channels;
+    }
+  }
+}
+
+FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
+  return OnePage(ScreenShape(GifFile(file)));
+}
+
+Decoded DecodeGif(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
+  // One pass checks the whole file, and a second decodes its first frame.
+  GifFile whole(file);
+  CheckBuffer(pixels, ScreenShape(whole));
+  CheckLzwCodes(whole, cancelled);
+  bool animated = false;
+  while (whole.NextFrame()) {
+    ThrowIfCancelled(cancelled);
+    animated = true;
+  }
+  ReadFrame(GifFile(file), pixels, cancelled);
+
+  Decoded decoded = whole.extensions();
+  if (animated) decoded.warnings.emplace_back(kAnimationWarning);
+  decoded.metadata.lossless = true;
+  // A pixel is (aspect + 15) / 64 times as wide as it is high.
+  if (const int aspect = whole.get()->AspectByte; aspect != 0) {
+    decoded.metadata.resolution = Resolution{64, aspect + 15.0, /*absolute=*/false};
+  }
+  return decoded;
+}
+
+}  // namespace
+
+const FormatReader kGifReader{ProbeGif, DecodeOnlyPage<DecodeGif>};
+
+}  // namespace sluice::codecs
