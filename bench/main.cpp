@@ -104,7 +104,8 @@ int Run(const Settings& settings) {
         .pixels = images.pixels,
         .multiply_adds = images.pixels * settings.images.shape.channels * workload.MultiplyAdds()};
     for (const Pass& pass : workload.plan(0)->passes) {
-      result.kernels.push_back(std::format("{}x{}", pass.Window().width, pass.Window().height));
+      const Rect window = pass.Window().value_or(Rect{});
+      result.kernels.push_back(std::format("{}x{}", window.width, window.height));
     }
     const Rect first = workload.plan(0)->passes.front().Window().value_or(Rect{});
     result.trial.k = std::max(first.width, first.height);

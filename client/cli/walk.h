@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "sluice/recipe.h"
+
 namespace sluice::cli {
 
 // One thing that a walk finds among the inputs: anything but a folder that it goes into.
@@ -26,6 +28,10 @@ struct WalkEntry {
 // Whether an entry is an image, by its extension or its first bytes. A named file always counts as
 // one, and a side-car file never.
 bool IsImage(const WalkEntry& found);
+
+// The path of an input's result below the output folder. Without a format in the recipe it is the
+// input's own, unless that has the extension of a format which is only read.
+std::filesystem::path ResultNameOf(const WalkEntry& found, const Recipe& recipe);
 
 // For an entry that is not an image, the unsupported format that its name suggests, as
 // ForeignKindOf gives it. Hidden files and special files have none.
