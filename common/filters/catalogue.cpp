@@ -36,7 +36,7 @@ std::vector<ParameterInfo> CommonParameters() {
 const FilterEntry& Find(const std::string& name) {
   std::vector<std::string> names;
   for (const FilterEntry& entry : Entries()) {
-    if (entry.info.name == name) return entry;
+    if (entry.info.name == name || (!name.empty() && entry.other_name == name)) return entry;
     names.push_back(entry.info.name);
   }
   throw Error(Reason::kBadStep, UnknownName("filter", name, names));

@@ -14,6 +14,7 @@ namespace sluice {
 struct FilterEntry {
   FilterInfo info;
   Filtered (*build)(const Arguments& arguments, StepBuilder& step);
+  std::string_view other_name;  // Another spelling, which is not listed.
 };
 
 std::vector<FilterEntry> LinearFilters();
@@ -22,10 +23,12 @@ std::vector<FilterEntry> NonlinearFilters();
 // The entry of a filter that is one operation, whose own file describes the filter and reads its
 // arguments.
 template <class Kind>
-FilterEntry OperationFilter() {
-  return {Kind::Describe(), [](const Arguments& arguments, StepBuilder& step) -> Filtered {
+FilterEntry OperationFilter(std::string_view other_name = {}) {
+  return {Kind::Describe(),
+          [](const Arguments& arguments, StepBuilder& step) -> Filtered {
             return step.Apply(Kind::From(arguments, step.image()));
-          }};
+          },
+          other_name};
 }
 
 // `sigma_key` names the parameter; `size` and `sigma_y` count where they are given.

@@ -118,6 +118,9 @@ void CheckImages() {
   const ImageView view{pixels.data(), kShape};
   const ConstImageView converted = view;
   const ConstImageView named{.data = view.data, .shape = view.shape};
+  const auto [data, shape] = view;
+  const auto& [const_data, const_shape] = converted;
+  Check(data == const_data && shape == const_shape);
   Check(converted.data == pixels.data() && converted.shape == kShape && named.shape == kShape);
 }
 
