@@ -17,6 +17,7 @@ const std::vector<FilterEntry>& Entries() {
   static const std::vector<FilterEntry> entries = [] {
     std::vector<FilterEntry> all = LinearFilters();
     std::ranges::move(NonlinearFilters(), std::back_inserter(all));
+    all.push_back(OperationFilter<Crop>());
     return all;
   }();
   return entries;

@@ -57,6 +57,7 @@ TEST(Catalogue, EveryFilterIsListedAndBuildsWithItsDefaults) {
     names.push_back(filter.name);
     std::string step = filter.name;
     if (step == "kernel" || step == "deconvolve") step += ":taps=1";
+    if (step == "crop") step += ":width=1,height=1";
     if (step == "resize") step += ":width=1";
     EXPECT_EQ(Refusal([&] { Built(step); }), "accepted");
   }
@@ -157,6 +158,9 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
       {"resize:width=9,factor=2", "or factor= alone"},
       {"resize:width=9,stretch=1", "needs both"},
       {"resize:width=9,subtract=1", "cannot subtract"},
+      {"crop:width=9", "needs width= and height="},
+      {"crop:width=9,height=9,x=-1", "from 0 to"},
+      {"crop:width=9,height=9,subtract=1", "cannot subtract"},
       {"median:size=4", "size must be odd"},
       {"erode:size=3x2", "size must be odd"},
       {"bilateral:size=8", "size must be odd"},

@@ -76,6 +76,7 @@ ROUND = {"footprint": morphology.disk(4), **MIRROR}
 # Each with a bound on the sum of its taps' sizes.
 EQUIVALENTS: dict[str, tuple[Filter, float]] = {
     "identity": (lambda x: x, 0),
+    "crop:x=3,y=5,width=20,height=11": (lambda x: x[5:16, 3:23], 0),
     "gaussian:sigma=2": (lambda x: blur(x, 2), 1),
     "gaussian:sigma=1,sigma_y=3": (lambda x: blur(x, (3, 1)), 1),
     "box:size=4x7": (lambda x: ndimage.uniform_filter(x, (7, 4), **MIRROR), 1),

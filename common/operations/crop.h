@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "common/base/fields.h"
+#include "common/filters/arguments.h"
+#include "common/plan/operation.h"
+#include "sluice/status.h"
+
+namespace sluice {
+
+// Copies a rectangle of the image as it is displayed.
+struct Crop {
+  int width = 1;
+  int height = 1;
+  std::optional<int> x;  // Unset: centred.
+  std::optional<int> y;
+  int orientation = 1;
+
+  static FilterInfo Describe() {
+    return {"crop",
+            "keeps a rectangle of the image as it is displayed",
+            {{"width", "", "of the rectangle, in pixels"},
+             {"height", "", "of the rectangle"},
+             {"x", "", "its left edge, counted from 0; by default it is centred"},
+             {"y", "", "its top edge; by default it is centred"}}};
+  }
+
+  static Crop From(const Arguments& arguments, const StepImage& image) {
+    constexpr int kFurthest = 1 << 28;
+    if (!arguments.Has("width") || !arguments.Has("height")) {
+      throw Error(Reason::kBadStep, "it needs width= and height=");
+    }
+    const auto edge = [&](const char* key) {
+      return arguments.Has(key) ? std::optional(arguments.Integer(key, 0, kFurthest))
+                                : std::nullopt;
+    };
+    return {arguments.Integer("width", 1, kFurthest), arguments.Integer("height", 1, kFurthest),
+            edge("x"), edge("y"), image.orientation};
+  }
+
+  // The rectangle in the stored pixels. Throws kBadStep where it is not all inside them.
+  [[nodiscard]] Rect Source(const Shape& input) const {
+    const int across = ExchangesSides(orientation) ? input.height : input.width;
+    const int down = ExchangesSides(orientation) ? input.width : input.height;
+    // Half a pixel goes to the even side, as in torchvision's CenterCrop.
+    const auto centred = [](int spare) { return static_cast<int>(std::nearbyint(spare / 2.0)); };
+    const Rect shown{x.value_or(centred(across - width)), y.value_or(centred(down - height)), width,
+                     height};
+    if (shown.x >= 0 && shown.y >= 0 && width <= across - shown.x && height <= down - shown.y) {
+      return StoredRect(shown, orientation, input);
+    }
+    using std::to_string;
+    throw Error(Reason::kBadStep,
+                "a crop of " + to_string(width) + "x" + to_string(height) +
+                    (x ? " at x=" + to_string(*x) : "") +
+                    (y ? (x ? ", y=" : " at y=") + to_string(*y) : "") +
+                    " goes past the edge of an image of " + to_string(across) + "x" +
+                    to_string(down),
+                fields::kSteps);
+  }
+
+  static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
+                                  Traits::Position::kMatters};
+  static Channels OutputChannels(const Channels& input) { return input; }
+  [[nodiscard]] Geometry OutputGeometry(const InputShapes& in) const {
+    const Rect source = Source(in.input);
+    return {source.width, source.height, {.x = {1, 1.0 * source.x}, .y = {1, 1.0 * source.y}}};
+  }
+  [[nodiscard]] Rect InputRect(const InputShapes& in, Rect output) const {
+    const Rect source = Source(in.input);
+    output.x += source.x;
+    output.y += source.y;
+    return output;
+  }
+  static ValueChange Values(const ValueChange& input, const ValueChange& /*second*/) {
+    return input;
+  }
+  static Cost CostOf(const InputShapes& /*in*/, const Shape& output) {
+    return {CountSamples(output)};
+  }
+
+  bool operator==(const Crop&) const = default;
+};
+
+}  // namespace sluice
