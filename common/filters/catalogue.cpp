@@ -18,6 +18,7 @@ const std::vector<FilterEntry>& Entries() {
     std::vector<FilterEntry> all = LinearFilters();
     std::ranges::move(NonlinearFilters(), std::back_inserter(all));
     all.push_back(OperationFilter<Crop>());
+    all.push_back(OperationFilter<Grey>("gray"));
     return all;
   }();
   return entries;

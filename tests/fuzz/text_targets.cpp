@@ -65,7 +65,11 @@ int WidestSide(const Plan& plan) {
 
 // A chain that was accepted has a plan for every kind of image, within its widest plan.
 void CheckPlans(const Chain& chain) {
+  const bool needs_colours = std::ranges::any_of(chain.WidestPlan()->passes, [](const Pass& pass) {
+    return std::holds_alternative<Grey>(pass.operation);
+  });
   for (const ImageKind& kind : kKinds) {
+    if (needs_colours && kind.channels > 4) continue;
     const std::shared_ptr<const Plan> plan = chain.PlanFor(kind);
     Require(plan->steps == std::ssize(chain.steps()));
     for (const Pass& pass : plan->passes) {

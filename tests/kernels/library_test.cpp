@@ -26,6 +26,7 @@ const std::vector<std::vector<Step>>& VariedChains() {
       {{"kernel:taps=1 2 3;4 5 7,anchor_x=2,anchor_y=0,normalize=1,border=wrap"}, {"box:size=41"}},
       {{"resize:factor=0.37"}, {"resize:factor=1.3,method=area"}, {"box:border=reflect"}},
       {{"box"}, {"crop:x=9,width=77,height=60"}, {"median"}},
+      {{"erode"}, {"grey"}, {"gaussian"}},
       {{"deconvolve:sigma=1,iterations=2"}}};
   return chains;
 }

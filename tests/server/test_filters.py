@@ -39,7 +39,11 @@ def sluice(server: Client, request: pytest.FixtureRequest) -> Filter:
             raise ValueError(f"{pb.Reason.Name(result.failure.reason)}: {result.failure.message}")
         assert len(result.implementations) == len(steps)
         assert all(result.implementations)
-        shape = (result.shape.height, result.shape.width, *pixels.shape[2:])
+        shape = (
+            result.shape.height,
+            result.shape.width,
+            *[result.shape.channels] * (pixels.ndim - 2),
+        )
         return np.frombuffer(data, to).reshape(shape)
 
     return run
@@ -130,9 +134,14 @@ def test_a_filter_is_its_equivalent(sluice: Filter, step: str) -> None:
     assert_near(sluice(deep, step, to="float32"), wanted, gain)
 
 
+def test_grey_is_pillows(sluice: Filter) -> None:
+    wanted = np.asarray(Image.fromarray(COLOUR).convert("L"))
+    assert np.abs(sluice(COLOUR, "grey")[..., 0] - wanted.astype(int)).max() <= 1
+
+
 def test_every_filter_has_an_equivalent_here(server: Client) -> None:
     names = {entry.name for entry in server.stub.ListFilters(pb.ListFiltersRequest()).filters}
-    tested = {step.partition(":")[0] for step in EQUIVALENTS}
+    tested = {step.partition(":")[0] for step in EQUIVALENTS} | {"grey"}
     assert names == tested | {"resize", "bilateral", "deconvolve"}
 
 

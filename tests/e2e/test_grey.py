@@ -1,0 +1,69 @@
+"""`grey` on files, against Pillow: no format exchanges red and blue, or keeps what is no longer true."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from astropy.io import fits
+from pictures import load, noise, save
+from PIL import Image, ImageCms
+from programs import Server
+
+
+def distance(path: Path, wanted: Image.Image) -> int:
+    return int(
+        np.abs(np.asarray(Image.open(path).convert(wanted.mode), int) - np.asarray(wanted)).max()
+    )
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "bmp", "ppm"])
+def test_red_is_brighter_than_blue(server: Server, source: Path, out: Path, suffix: str) -> None:
+    pixels = np.zeros(
+        (640, 640, 3), np.uint8
+    )  # A JPEG of this size goes to a GPU, if there is one.
+    pixels[:, :320, 0] = pixels[:, 320:, 2] = 255
+    save(source / f"a.{suffix}", pixels)
+    server.filter(source, "-o", out, "-f", "grey")
+    result = np.asarray(Image.open(out / f"a.{suffix}").convert("L"), int)
+    assert abs(result[300, 100] - 76) <= 1 and abs(result[300, 500] - 29) <= 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "result"),
+    [
+        ("RGB", "a.png", "L"),
+        ("RGBA", "a.png", "LA"),
+        ("LA", "a.png", "LA"),
+        ("L", "a.tif", "L"),
+        ("RGBA", "a.tif", "LA"),
+        ("CMYK", "a.tif", "L"),
+    ],
+)
+def test_it_is_pillows(
+    server: Server, source: Path, out: Path, mode: str, name: str, result: str
+) -> None:
+    picture = Image.frombytes(mode, (45, 32), noise(32, 45, len(mode)).tobytes())
+    picture.save(source / name)
+    server.filter(source, "-o", out, "-f", "grey")
+    assert Image.open(out / name).mode == result
+    assert distance(out / name, picture.convert(result)) <= 1
+
+
+def test_a_colour_profile_goes_with_a_warning(server: Server, source: Path, out: Path) -> None:
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    save(source / "a.jpg", noise(32, 45, 3), icc_profile=profile)
+    assert "profile" in server.filter(source, "-o", out, "-f", "grey").stderr
+    assert "icc_profile" not in Image.open(out / "a.jpg").info
+
+
+def test_three_planes_become_one(server: Server, source: Path, out: Path) -> None:
+    planes = noise(3, 32, 45).astype(np.float32)
+    fits.writeto(source / "a.fits", planes)
+    tifffile.imwrite(source / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    np.save(source / "a.npy", np.moveaxis(planes, 0, 2))
+    server.filter(source, "-o", out, "-f", "grey")
+    wanted = np.tensordot([0.299, 0.587, 0.114], planes, 1)
+    for got in (fits.getdata(out / "a.fits"), load(out / "a.tif"), np.load(out / "a.npy")):
+        assert got.shape == wanted.shape
+        np.testing.assert_allclose(got, wanted, atol=1e-4)
