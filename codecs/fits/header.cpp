@@ -46,6 +46,13 @@ Fate MoveCorner(std::string& card, const LinearMap& map, const PageChange& chang
   return Fate::kTrue;
 }
 
+// The Digitized Sky Survey's coordinates, which count the pixels of its scans. Readers prefer them
+// to the WCS, and go wrong where a part is missing.
+bool IsOfPlateSolution(std::string_view keyword) {
+  return StartsWithAny(keyword, {"amdx", "amdy", "ppo", "pltra", "pltdec", "pltscale", "cnpix",
+                                 "xpixelsz", "ypixelsz"});
+}
+
 Fate FollowMove(std::string& card, const Section& data, const PageChange& change) {
   const std::string keyword = CardKeyword(card);
   const auto& [across, down, depth] = change.coordinates;
@@ -82,10 +89,12 @@ void FollowCards(FitsCards& cards, const PageChange& change, CardNames& listed) 
   constexpr std::size_t kMostNamed = 20;
   const Section data = DataSection(cards, change.from);
   if (change.moves()) MoveWcs(cards, change.coordinates);
+  const bool loses_plate = change.scales() && std::ranges::count(cards, "amdx1", CardKeyword) > 0;
   FitsCards kept;
   for (std::string& card : cards) {
     Fate fate = change.moves() ? FollowMove(card, data, change) : Fate::kTrue;
     if (change.changes_channels() && DescribesChannelAxes(card)) fate = Fate::kDropped;
+    if (loses_plate && IsOfPlateSolution(CardKeyword(card))) fate = Fate::kDropped;
     auto& names = fate == Fate::kStale ? listed.stale : listed.dropped;
     if (fate != Fate::kTrue && names.size() < kMostNamed) names.push_back(CardName(card));
     if (fate != Fate::kDropped) kept.push_back(std::move(card));

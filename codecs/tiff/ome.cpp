@@ -94,6 +94,15 @@ void HandleRois(std::string& xml, const PageChange& change, Warnings& warnings) 
   }
 }
 
+// Microscopes differ in whether a position is a picture's corner or its centre, so none is moved.
+void WarnOfStagePositions(std::string_view xml, Warnings& warnings) {
+  const auto has = [&](std::string_view name) { return xml.find(name) != std::string_view::npos; };
+  if (has("PositionX") || has("PositionY") || has("StageLabel")) {
+    warnings.emplace_back(
+        "the OME description's stage positions are still those of the uncropped picture");
+  }
+}
+
 }  // namespace
 
 bool UpdateOme(std::string& xml, const PageChange& change, Warnings& warnings) {
@@ -114,6 +123,7 @@ bool UpdateOme(std::string& xml, const PageChange& change, Warnings& warnings) {
     return pixels;
   });
   if (fits && change.moves()) HandleRois(xml, change, warnings);
+  if (fits && change.crops()) WarnOfStagePositions(xml, warnings);
   return fits;
 }
 

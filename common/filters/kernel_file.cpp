@@ -42,7 +42,8 @@ Taps TapsOfImage(const FloatImage& image) {
       throw Error(Reason::kBadStep, "its channels differ; a kernel must be grey");
     }
     if (alpha && rest[channels - 1] != image.samples[channels - 1]) {
-      throw Error(Reason::kBadStep, "its alpha or last band varies; a kernel must be plain grey");
+      throw Error(Reason::kBadStep,
+                  "its alpha or last channel varies; a kernel must be plain grey");
     }
     taps.values.push_back(rest[0]);
   }

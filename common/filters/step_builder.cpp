@@ -66,6 +66,9 @@ bool StepBuilder::LeavesResultAlone() const {
 Value StepBuilder::Apply(const Operation& operation) {
   const bool copies =
       std::visit([](const auto& kind) { return kind.Values({}, {}).copied; }, operation);
+  if (settings_.missing == Missing::kFill || (settings_.missing == Missing::kIgnore && !copies)) {
+    throw Error(Reason::kBadStep, "it can neither fill missing samples nor leave them out");
+  }
   const Value result =
       Add(operation, copies && LeavesResultAlone() ? builder_.plan().result() : Input());
   const Pass& pass = builder_.plan().passes.back();

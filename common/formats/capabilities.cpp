@@ -22,8 +22,8 @@ bool HoldsType(const OutputInfo& output, SampleType type) {
 // What `output` cannot hold of such a page, besides its sample type. Empty where it holds it all.
 std::string ExcessOf(const OutputInfo& output, const Shape& shape, const ChannelLayout& layout) {
   const int opaque = shape.channels - (layout.alpha ? 1 : 0);
-  const bool channels_fit =
-      layout.cmyk() ? output.cmyk && shape.channels == 4 : opaque == 1 || opaque == 3;
+  const bool channels_fit = layout.cmyk() ? output.cmyk && shape.channels == 4
+                                          : opaque == 1 || (opaque == 3 && !layout.known_extras);
   if (!channels_fit && !output.extra_channels) {
     return std::format("{} channels that are not grey or RGB with alpha", shape.channels);
   }

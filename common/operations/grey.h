@@ -28,8 +28,8 @@ struct Grey {
       const SampleType type = image.source_type;
       return {4, type == SampleType::kU8 ? 255.0F : (type == SampleType::kU16 ? 65535.0F : 1.0F)};
     }
-    if (layout.colours == 3 || opaque == 3) return {3};
-    if (opaque == 1) return {1};
+    if (layout.colours == 3 || (opaque == 3 && !layout.known_extras)) return {3};
+    if (opaque == 1 || layout.known_extras) return {1};
     throw Error(Reason::kBadStep,
                 "it needs grey, RGB or CMYK, and this image has " + std::to_string(opaque) +
                     " channels that are not colours",
@@ -47,7 +47,9 @@ struct Grey {
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   [[nodiscard]] Channels OutputChannels(const Channels& input) const {
-    return {input.count - colours + 1, {.colours = 1, .alpha = input.layout.alpha}};
+    const int count = input.count - colours + 1;
+    const bool alpha = input.layout.alpha;
+    return {count, {.colours = 1, .alpha = alpha, .known_extras = count > (alpha ? 2 : 1)}};
   }
   static Geometry OutputGeometry(const InputShapes& in) { return Geometry::Unchanged(in.input); }
   static Rect InputRect(const InputShapes& /*in*/, const Rect& output) { return output; }

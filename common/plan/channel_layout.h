@@ -7,6 +7,9 @@ namespace sluice {
 struct ChannelLayout {
   int colours = 1;  // Grey, RGB or CMYK, in which 0 is no ink.
   bool alpha = false;
+  // Whether the channels between colours and alpha are known to be no colours. Otherwise three
+  // channels are shown as RGB, whatever a file calls them.
+  bool known_extras = false;
 
   // The layout of pixels that do not state one.
   static constexpr ChannelLayout Usual(int channels) {

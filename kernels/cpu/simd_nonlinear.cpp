@@ -51,13 +51,13 @@ void SortMedians(const T* corners, MedianWindow square, std::size_t count, T* ou
   const hn::Repartition<T, Floats> tag;
   for (std::size_t x = 0; x < count; x += hn::Lanes(tag)) {
     HWY_ALIGN T window[kCount][hn::MaxLanes(tag)];
-    auto spoiled = hn::Zero(tag);
+    auto has_nan = hn::Zero(tag);
 #pragma GCC unroll 32
     for (int i = 0; i < kCount; ++i) {
       const auto value =
           hn::LoadU(tag, corners + x + i / kSide * square.pitch + i % kSide * square.stride);
       if constexpr (hwy::IsFloat<T>()) {
-        spoiled = hn::Or(spoiled, hn::VecFromMask(tag, hn::IsNaN(value)));
+        has_nan = hn::Or(has_nan, hn::VecFromMask(tag, hn::IsNaN(value)));
       }
       hn::Store(value, tag, window[i]);
     }
@@ -69,7 +69,7 @@ void SortMedians(const T* corners, MedianWindow square, std::size_t count, T* ou
       hn::Store(hn::Min(a, b), tag, window[lower]);
       hn::Store(hn::Max(a, b), tag, window[upper]);
     }
-    hn::StoreU(hn::Or(hn::Load(tag, window[kCount / 2]), spoiled), tag, out + x);
+    hn::StoreU(hn::Or(hn::Load(tag, window[kCount / 2]), has_nan), tag, out + x);
   }
 }
 

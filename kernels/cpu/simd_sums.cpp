@@ -32,7 +32,7 @@ class Block {
   static constexpr int kVectors = kLanes == 16 ? 4 : 2;
   static constexpr std::size_t kSamples = kVectors * kLanes;
   // The weights that the other registers hold.
-  static constexpr int kTallestBand = kLanes == 16 ? 7 : 5;
+  static constexpr int kTallestStrip = kLanes == 16 ? 7 : 5;
 
   HWY_INLINE Block() {
     HWY_UNROLL(8)
@@ -45,8 +45,8 @@ class Block {
   // Adds kHeight rows of the kernel from `top`. For a column of them, each sample is loaded once.
   // No tap is padded with zero, as that would spread a NaN.
   template <int kHeight>
-  HWY_INLINE void AddBand(const float* const* rows, const Columns& columns, int top,
-                          std::size_t stride, std::size_t x) {
+  HWY_INLINE void AddStrip(const float* const* rows, const Columns& columns, int top,
+                           std::size_t stride, std::size_t x) {
     const float* taps = columns.taps + top;
     int left = columns.width;
     do {
@@ -134,26 +134,26 @@ HWY_INLINE void SumOneRow(const RowAt& row_at, std::span<const float> taps, std:
   });
 }
 
-// The kernel is cut into as few bands as may be: some of kHeight rows, and the rest of one less.
-template <int kHeight = Block::kTallestBand>
-HWY_NOINLINE HWY_FLATTEN void CorrelateInBands(const float* const* rows, Columns columns,
-                                               std::size_t stride, std::size_t count,
-                                               OutputRows out, const Prefetch& ahead) {
-  const int bands = (columns.height + Block::kTallestBand - 1) / Block::kTallestBand;
-  const int in_taller_bands = (columns.height - bands * (kHeight - 1)) * kHeight;
+// The kernel is cut into as few strips as may be: some of kHeight rows, and the rest of one less.
+template <int kHeight = Block::kTallestStrip>
+HWY_NOINLINE HWY_FLATTEN void CorrelateInStrips(const float* const* rows, Columns columns,
+                                                std::size_t stride, std::size_t count,
+                                                OutputRows out, const Prefetch& ahead) {
+  const int strips = (columns.height + Block::kTallestStrip - 1) / Block::kTallestStrip;
+  const int in_taller_strips = (columns.height - strips * (kHeight - 1)) * kHeight;
   if constexpr (kHeight > 1) {
-    if (in_taller_bands <= 0)
-      return CorrelateInBands<kHeight - 1>(rows, columns, stride, count, out, ahead);
+    if (in_taller_strips <= 0)
+      return CorrelateInStrips<kHeight - 1>(rows, columns, stride, count, out, ahead);
   }
   ForEachBlock<Block::kSamples>(count, ahead, [&](std::size_t x) HWY_ATTR {
     Block block;
     int top = 0;
     do {
-      block.AddBand<kHeight>(rows, columns, top, stride, x);
-    } while ((top += kHeight) < in_taller_bands);
-    if constexpr (2 * kHeight - 1 > Block::kTallestBand) {
+      block.AddStrip<kHeight>(rows, columns, top, stride, x);
+    } while ((top += kHeight) < in_taller_strips);
+    if constexpr (2 * kHeight - 1 > Block::kTallestStrip) {
       for (; top < columns.height; top += kHeight - 1) {
-        block.AddBand<kHeight - 1>(rows, columns, top, stride, x);
+        block.AddStrip<kHeight - 1>(rows, columns, top, stride, x);
       }
     }
     if (out.store == Store::kBytes) return block.StoreBytes(out, x);
@@ -216,7 +216,7 @@ HWY_FLATTEN void SumAlongHere(const float* row, std::span<const float> taps, std
 
 void CorrelateHere(const float* const* rows, const Columns& columns, std::size_t stride,
                    std::size_t count, const OutputRows& out, const Prefetch& ahead) {
-  CorrelateInBands(rows, columns, stride, count, out, ahead);
+  CorrelateInStrips(rows, columns, stride, count, out, ahead);
 }
 
 void CorrelateSpectraHere(std::span<const float* const> rows, const float* taps, std::size_t pitch,

@@ -1,6 +1,7 @@
 #include "kernels/cuda/enqueue.h"
 
 #include <algorithm>
+#include <format>
 
 #include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
@@ -13,6 +14,7 @@ namespace {
 
 // A pass's list of images and its smaller tables, with their padding.
 constexpr std::size_t kSmallTableBytes = 8 * Workspace::kAlignment;
+constexpr std::size_t kSamplesForByteOfTileList = 64;
 
 // Each step is named after the first of its passes that has a name.
 std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule,
@@ -38,6 +40,7 @@ Enqueued Enqueue(std::span<const Work> batch, cudaStream_t stream, Allocator& al
   Workspace& workspace = *queued.workspace;
   if (const Implementation* named = FindImplementation(plan.implementation);
       named != nullptr && named->refuses_non_finite) {
+    queued.named = named->name;
     queued.non_finite = {workspace.Upload(std::vector<int>(batch.size())), batch.size()};
   }
 
@@ -73,11 +76,13 @@ std::map<std::size_t, Status> Enqueued::Failures() const {
   std::map<std::size_t, Status> failures;
   for (std::size_t i = 0; i < flags.size(); ++i) {
     if (flags[i] == 0) continue;
-    failures[i] = {Reason::kBadOption,
-                   "implementation 'fft' would spread this image's NaN, infinity or huge value "
-                   "over all of it",
-                   fields::kImplementation,
-                   {{fields::kImplementation, {"auto"}}}};
+    failures[i] = {
+        Reason::kBadOption,
+        std::format("implementation '{}' would spread this image's NaN, infinity or huge value "
+                    "over all of it",
+                    named),
+        fields::kImplementation,
+        {{fields::kImplementation, {"auto"}}}};
   }
   return failures;
 }
@@ -89,8 +94,10 @@ std::size_t DeviceBytes(const Work& work, const Target& target) {
   const SizedPlan sized(*work.plan, work.input.shape);
   for (Value pass = 0; pass <= work.plan->result(); ++pass) {
     bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;
-    // A transform uploads its taps twice, as it may have to fall back on multiplying them out.
-    if (const Kernel* kernel = work.plan->passes[pass].kernel()) bytes += 2 * kernel->bytes();
+    // A transform uploads a list of its tiles, its taps, and the taps again in padded rows, as it may have to fall back on multiplying them out.
+    if (const Kernel* kernel = work.plan->passes[pass].kernel()) {
+      bytes += sized.ShapeOf(pass).samples() / kSamplesForByteOfTileList + 3 * kernel->bytes();
+    }
   }
   return bytes;
 }

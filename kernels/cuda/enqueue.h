@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernels/cuda/runtime/workspace.h"
@@ -22,12 +23,13 @@ namespace sluice::cuda {
 // order when it ends, so it need not outlive the work. The stream and the allocator must outlive
 // it.
 struct Enqueued {
-  // The images that a named `fft` had to refuse, by place in the batch. Their outputs mean nothing.
-  // For that implementation alone, this waits for the stream.
+  // The images that a named implementation, such as `fft`, had to refuse, by place in the batch.
+  // Their outputs mean nothing. Only for one that can refuse, this waits for the stream.
   [[nodiscard]] std::map<std::size_t, Status> Failures() const;
 
   std::vector<std::string> implementations;  // One for each step.
   std::unique_ptr<Workspace> workspace;
+  std::string_view named;     // The implementation that flags images, if any.
   std::span<int> non_finite;  // On the device: a flag for each image, or none.
 };
 

@@ -108,9 +108,11 @@ Intake::Next Intake::CheckRecipe() {
   if (!check_) {
     RecipeOverride& parts = header_.recipe;
     const Chain* base = stream_recipe_.chain.get();
-    check_.emplace(pipeline_, Recipe{parts.steps ? std::move(*parts.steps) : base->steps(),
-                                     parts.options ? std::move(*parts.options) : base->options(),
-                                     parts.encoding.value_or(stream_recipe_.encoding)});
+    check_.emplace(pipeline_,
+                   Recipe{parts.steps ? std::move(*parts.steps) : base->steps(),
+                          parts.options ? std::move(*parts.options) : base->options(),
+                          parts.encoding.value_or(stream_recipe_.encoding)},
+                   task_ != nullptr ? RecipeCheck::Owner::kImage : RecipeCheck::Owner::kStream);
   }
   if (!check_->Advance()) return Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
   (task_ != nullptr ? recipe_ : stream_recipe_) = std::move(*check_).Finish();

@@ -118,6 +118,12 @@ void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
   task.request.chain = recipe.chain;
   task.request.encoding = EncodingFor(task.request.format(), recipe.encoding);
   report.format = task.request.encoding.format;
+  // A client that knows fewer formats gives the result its input's name.
+  if (const FormatInfo& input = task.request.format();
+      !recipe.encoding.format && input.output == nullptr) {
+    report.warnings.push_back(std::format("{} is not written, so the result is {}", input.title,
+                                          InfoOf(report.format).title));
+  }
   task.planes = PlanPlanes(pipeline.limits(), task.request, pages);
   report.pages = static_cast<int>(pages.size());
   const std::optional<float> asked = recipe.chain->options().nodata;

@@ -43,14 +43,19 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
   }
 }
 
-RecipeCheck::RecipeCheck(const Pipeline& pipeline, Recipe recipe)
-    : pipeline_(pipeline), encoding_(recipe.encoding), builder_(BuilderFor(recipe)) {}
+// An image's chain counts in its stream's quota if it fits there, as the image can wait for that.
+RecipeCheck::RecipeCheck(const Pipeline& pipeline, Recipe recipe, Owner owner)
+    : pipeline_(pipeline),
+      encoding_(recipe.encoding),
+      builder_(BuilderFor(recipe)),
+      uncounted_bytes_(owner == Owner::kImage ? pipeline.budgets().stream_quota_bytes()
+                                              : kUncountedChainBytes) {}
 
 bool RecipeCheck::Advance() {
   const Clock::time_point end = Clock::now() + kRecipeTimeSlice;
   do {
     pipeline_.limits().CheckKernels(builder_.AddNextStep());
-    if (const std::size_t bytes = builder_.bytes(); bytes > kUncountedChainBytes) {
+    if (const std::size_t bytes = builder_.bytes(); bytes > uncounted_bytes_) {
       leases_.push_back(pipeline_.budgets().CountExtra(bytes, "the recipe's taps", counted_bytes_));
       counted_bytes_ = bytes;
     }

@@ -25,7 +25,9 @@ void CheckEncoding(const Encoding& encoding, const Options& options);
 // step meets the limits, and has its taps counted, before the next is built. All throw Error.
 class RecipeCheck {
  public:
-  RecipeCheck(const Pipeline& pipeline, Recipe recipe);
+  enum class Owner { kStream, kImage };
+
+  RecipeCheck(const Pipeline& pipeline, Recipe recipe, Owner owner);
 
   // Works for a few milliseconds, or for one step. True once the last step is checked.
   bool Advance();
@@ -35,6 +37,7 @@ class RecipeCheck {
   const Pipeline& pipeline_;
   Encoding encoding_;
   ChainBuilder builder_;
+  std::size_t uncounted_bytes_;  // A chain up to this size takes no lease.
   std::vector<Lease> leases_;
   std::size_t counted_bytes_ = 0;
 };

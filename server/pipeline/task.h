@@ -31,7 +31,8 @@ class Recipient {
 
   virtual void OnResult(TaskPtr task) = 0;
   // Memory ran out where not even a failure could be reported, so a result will never come. The
-  // stream should end.
+  // stream should end. This may come from within the end of another task of the same stream, whose
+  // memory lets a waiting image go on, so it must not take a lock under which tasks end.
   virtual void OnLost() noexcept = 0;
 };
 

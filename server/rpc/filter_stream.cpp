@@ -154,10 +154,8 @@ void FilterStream::OnResult(TaskPtr task) {
   Advance();
 }
 
-void FilterStream::OnLost() noexcept {
-  const std::scoped_lock lock(mutex_);
-  Abort(LostStatus());
-}
+// This thread may hold the mutex already, as it frees a sent task, so EndIfOverdue ends the call.
+void FilterStream::OnLost() noexcept { lost_ = true; }
 
 void FilterStream::Drain() {
   const std::scoped_lock lock(mutex_);
@@ -206,6 +204,7 @@ void FilterStream::Dismiss() {
 
 void FilterStream::EndIfOverdue(std::chrono::seconds stall_limit) {
   const std::scoped_lock lock(mutex_);
+  if (lost_) Abort(LostStatus());
   if (between_images_ && HasOverstayed()) Dismiss();
   const auto stalled = [&](const auto& since) {
     return since && Clock::now() - *since > stall_limit;

@@ -3,6 +3,7 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -27,7 +28,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   // Asks the client to move to another stream.
   void Drain();
 
-  // Ends the call if its client has stalled for that long, or has not heeded Drain.
+  // Ends the call if its client has stalled for that long or has not heeded Drain, or if an image
+  // is lost.
   void EndIfOverdue(std::chrono::seconds stall_limit);
 
  private:
@@ -66,6 +68,7 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   const Call call_;
   const Regions* const regions_;
   std::shared_ptr<FilterStream> self_;
+  std::atomic<bool> lost_ = false;
 
   // Of the thread whose turn it is with the intake.
   std::shared_ptr<Intake> intake_;

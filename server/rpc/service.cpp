@@ -137,8 +137,11 @@ void Service::WatchStreams(const std::stop_token& stop) {
   std::condition_variable_any timer;
   while (!stop.stop_requested()) {
     timer.wait_for(lock, stop, kWatchPeriod, [] { return false; });
-    for (const auto& stream : OpenStreams()) {
-      stream->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
+    try {
+      for (const auto& stream : OpenStreams()) {
+        stream->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
+      }
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next round does it
     }
   }
 }

@@ -7,7 +7,7 @@
 
 namespace sluice::server {
 
-// Runs one `FilterImage` call through a intake of its own. The reactor owns itself.
+// Runs one `FilterImage` call through an intake of its own. The reactor owns itself.
 grpc::ServerUnaryReactor* FilterSingleImage(Call call, const v1::FilterImageRequest& request,
                                             v1::FilterImageResponse& response);
 

@@ -156,6 +156,14 @@ TEST(CroppedTiff, OmeKeepsItsPixelSizeAndLosesItsRois) {
               HasSubstr(R"(SizeX="20" SizeY="5" PhysicalSizeX="0.5")"));
 }
 
+TEST(CroppedTiff, OmeWarnsOfItsStagePositions) {
+  const Metadata ome =
+      Described(R"(<OME><Pixels SizeX="100" SizeY="80"><Plane PositionX="3"/></Pixels></OME>)");
+  const TiffResult result = TiffAfter(kCrop, ome);
+  EXPECT_THAT(result.description(), HasSubstr(R"(PositionX="3")"));
+  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("stage positions")));
+}
+
 TEST(CroppedTiff, EachOmeImageFollowsItsOwnPage) {
   const Metadata ome =
       Described(R"(<OME><Pixels SizeX="100" SizeY="80"/><Pixels SizeX="9" SizeY="9"/>)"
@@ -275,6 +283,15 @@ TEST(CroppedFits, ACornerMovesAndAPixelSizeStaysTrue) {
       ElementsAre(EndsWith(": BAYERPAT, CNPIX1, YORGSUBF"), EndsWith("old size: PIXSCALE")));
   const ImageChange odd{kScene, kCrop.to, {}, {{1, 3}}};
   EXPECT_THAT(FitsAfter(odd, header).warnings, ElementsAre(EndsWith(": BAYERPAT")));
+}
+
+TEST(CroppedFits, APlateSolutionGoesWholeWithAResize) {
+  const Texts header{{"CNPIX1", "700"}, {"XPIXELSZ", "25"}, {"AMDX1", "67"},
+                     {"PPO3", "9"},     {"PLTRAH", "14"},   {"PLTGRADE", "1"}};
+  EXPECT_THAT(FitsAfter(kCrop, header).warnings, IsEmpty());
+  const FitsResult shrunk = FitsAfter(kCropAndShrink, header);
+  EXPECT_EQ(shrunk.numbers, (Numbers{{"PLTGRADE", 1}}));
+  EXPECT_THAT(shrunk.warnings, ElementsAre(HasSubstr("dropped")));
 }
 
 std::vector<std::uint8_t> ExifOf(Directory first, const Directory& camera) {

@@ -161,15 +161,27 @@ def test_a_result_is_named_for_its_format(server: Server, source: Path, out: Pat
     assert load(out / "a.tif").shape == (11, 5, 3)
 
 
-@pytest.mark.parametrize("other", ["a.png", "a.GIF"])
-def test_a_namesake_is_found_before_any_work(
-    server: Server, source: Path, out: Path, other: str
+@pytest.mark.parametrize(("other", "options"), [("a.png", []), ("a.jpg", ["--format=png"])])
+def test_it_gives_way_to_a_namesake_unless_it_is_named(
+    server: Server, source: Path, out: Path, other: str, options: list[str]
 ) -> None:
     (source / "a.gif").write_bytes(gif(frame()))
-    save(source / other, noise())
-    said = server.filter(source, "-o", out, "-f", "box", status=2).stderr
+    save(source / other, noise(8, 9))
+    both = [source / "a.gif", source / other]
+    said = server.filter(*both, "-o", out, "-f", "box", *options, status=2).stderr
     assert f"{out / 'a.png'} would be the result of" in said
     assert not out.exists() or files_in(out) == []
+    said = server.filter(source, "-o", out, "-f", "box", *options).stderr
+    assert f"left out {source / 'a.gif'}" in said
+    assert load(out / "a.png").shape == (8, 9)
+
+
+def test_a_result_in_a_format_that_nobody_named_says_so(
+    server: Server, source: Path, out: Path
+) -> None:
+    (source / "a.gif").write_bytes(gif(frame()))
+    assert "the result is PNG" in server.filter(source, "-o", out, "-f", "box").stderr
+    assert "PNG" not in server.filter(source, "-o", out, "-f", "box", "--format=png").stderr
 
 
 def test_it_is_not_written(server: Server, source: Path, out: Path) -> None:

@@ -67,3 +67,24 @@ def test_three_planes_become_one(server: Server, source: Path, out: Path) -> Non
     for got in (fits.getdata(out / "a.fits"), load(out / "a.tif"), np.load(out / "a.npy")):
         assert got.shape == wanted.shape
         np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+def test_two_more_channels_do_not_make_grey_a_colour(
+    server: Server, source: Path, out: Path
+) -> None:
+    pixels = noise(32, 45, 5)
+    tifffile.imwrite(source / "a.tif", pixels, photometric="rgb", extrasamples=[0, 0])
+    refused = server.filter(source, "-o", out, "-f", "grey", "--format", "png", status=1)
+    assert "PNG cannot hold 3 channels" in refused.stderr
+    server.filter(source, "-o", out, "-f", "grey", "-f", "grey")
+    got = tifffile.imread(out / "a.tif")
+    assert np.array_equal(got[..., 1:], pixels[..., 3:])
+    assert np.abs(got[..., 0] - pixels[..., :3] @ [0.299, 0.587, 0.114]).max() < 0.51
+
+
+@pytest.mark.parametrize(("step", "status"), [("grey:missing=ignore", 1), ("crop:width=1,height=1,missing=fill", 2)])
+def test_a_way_with_missing_samples_that_a_step_lacks_is_refused(
+    server: Server, source: Path, out: Path, step: str, status: int
+) -> None:
+    save(source / "a.png", noise(32, 45, 3))
+    assert "missing samples" in server.filter(source, "-o", out, "-f", step, status=status).stderr

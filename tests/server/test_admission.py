@@ -29,6 +29,15 @@ def test_generated_taps_count_as_memory() -> None:
         client.wait_until_idle()
 
 
+def test_images_with_their_own_taps_wait_for_their_turn() -> None:
+    own = [image(id, np.zeros((2, 2), np.uint8), recipe=recipe(DISK, DISK)) for id in range(4)]
+    with served("--pool-mib=64", "--backend=cpu") as client:
+        with client.open({"recipe": recipe(*[DISK] * 15)}) as (call, _):
+            assert next(call).HasField("accepted")
+            results = client.filter(recipe("box"), *own)
+        assert [results[id][0].HasField("failure") for id in range(4)] == [False] * 4
+
+
 def test_a_file_that_passed_the_queue_does_not_block_its_own_pixels() -> None:
     file = encoded(np.zeros((4096, 4096), np.uint8))  # Its pixels and codecs take all 64 MiB.
     with served("--pool-mib=62", "--large-mib=64", "--file-mib=1", "--backend=cpu") as client:

@@ -72,10 +72,17 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
   return statistics.failed == 0 && reports.ok() ? ExitStatus::kDone : ExitStatus::kImagesFailed;
 }
 
-void RefuseNameClashes(const FilterCommand& command, Console& console) {
+void SettleNameClashes(FilterCommand& command, Console& console) {
   constexpr std::size_t kMostShown = 20;
-  const std::vector<std::string> clashes = FindNameClashes(command);
-  if (clashes.empty()) return;
+  auto [clashes, left_out] = FindNameClashes(command);
+  if (clashes.empty()) {
+    for (const std::filesystem::path& path : left_out) {
+      console.Say(std::format("warning: left out {}, as another input's result has the same name",
+                              path.native()));
+    }
+    command.left_out = std::move(left_out);
+    return;
+  }
   for (const std::string& clash : clashes | std::views::take(kMostShown)) console.Say(clash);
   throw Error(
       Reason::kBadOption,
@@ -107,7 +114,7 @@ ExitStatus RunFilter(FilterCommand command) {
   WarnOfStrayParameters(command, console);
   if (!command.server.named() && IsSmallRun(command)) SkipBulkSetup();
   CommandContext context(command.server, command.steps, command.recipe);
-  RefuseNameClashes(command, console);
+  SettleNameClashes(command, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();

@@ -130,7 +130,7 @@ std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
         {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
     return std::nullopt;
   }
-  if (!IsImage(found)) {
+  if (!IsImage(found) || command_.left_out.contains(found.path)) {
     Skip(&Statistics::not_images);
     if (const std::optional<std::string> kind = ForeignPictureOf(found)) {
       const std::scoped_lock lock(record_mutex_);

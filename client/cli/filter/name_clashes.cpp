@@ -8,10 +8,21 @@
 
 #include "client/cli/walk.h"
 #include "common/base/text.h"
+#include "common/formats/format_info.h"
 
 namespace sluice::cli {
 
-std::vector<std::string> FindNameClashes(const FilterCommand& command) {
+namespace {
+
+bool GivesWay(const WalkEntry& found) {
+  if (found.kind == WalkEntry::Kind::kNamed) return false;
+  const FormatInfo* named = FormatOfName(found.path);
+  return named != nullptr && named->output == nullptr;
+}
+
+}  // namespace
+
+NameClashes FindNameClashes(const FilterCommand& command) {
   const Recipe& recipe = command.recipe;
   if (command.target != Target::kFolder) return {};
   // Otherwise two results share a name only if one of them is renamed, so few need remembering.
@@ -33,16 +44,25 @@ std::vector<std::string> FindNameClashes(const FilterCommand& command) {
   if (suspects.empty()) return {};
 
   // Only now are files opened, to see whether they are images.
-  std::map<std::string, std::vector<std::string>> inputs_of;
+  std::map<std::string, std::vector<WalkEntry>> inputs_of;
   for_each_input([&](const WalkEntry& found, const std::string& name, std::size_t hash) {
-    if (suspects.contains(hash) && IsImage(found)) inputs_of[name].push_back(found.path);
+    if (suspects.contains(hash) && IsImage(found)) inputs_of[name].push_back(found);
   });
-  std::vector<std::string> clashes;
-  for (auto& [name, inputs] : inputs_of) {
+  NameClashes clashes;
+  for (const auto& [name, entries] : inputs_of) {
+    if (entries.size() < 2) continue;
+    std::vector<std::string> inputs;
+    for (const WalkEntry& found : entries) {
+      if (GivesWay(found)) {
+        clashes.left_out.insert(found.path);
+      } else {
+        inputs.push_back(found.path);
+      }
+    }
     if (inputs.size() < 2) continue;
     std::ranges::sort(inputs);
-    clashes.push_back(std::format("{} would be the result of {}", (command.output / name).string(),
-                                  Join(inputs, " and ")));
+    clashes.lines.push_back(std::format("{} would be the result of {}",
+                                        (command.output / name).string(), Join(inputs, " and ")));
   }
   return clashes;
 }

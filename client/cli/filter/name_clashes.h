@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,8 +9,14 @@
 
 namespace sluice::cli {
 
-// Returns a line for each result name that several inputs would get. It walks the inputs only where
-// a clash is possible, and then holds only a hash of each name.
-std::vector<std::string> FindNameClashes(const FilterCommand& command);
+struct NameClashes {
+  std::vector<std::string> lines;  // One for each result name that several inputs would get.
+  // Files that a folder holds in a format which is only read, and that give way to a namesake: they
+  // are often its preview. They are in none of the lines.
+  std::set<std::filesystem::path> left_out;
+};
+
+// Walks the inputs only where a clash is possible, and then holds only a hash of each name.
+NameClashes FindNameClashes(const FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "client/cli/file_names.h"
@@ -21,7 +22,8 @@ struct FilterCommand {
 
   ServerChoice server;
   std::vector<std::filesystem::path> inputs;
-  std::optional<Bytes> piped;  // The input `-`, once it has been read.
+  std::set<std::filesystem::path> left_out;  // As FindNameClashes gives them.
+  std::optional<Bytes> piped;                // The input `-`, once it has been read.
   std::filesystem::path output;
   Target target = Target::kFolder;
   std::filesystem::path preview;

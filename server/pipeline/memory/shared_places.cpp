@@ -29,13 +29,13 @@ SharedParts CheckPlaces(const SharedPlaces& places, std::uint64_t input_bytes) {
   const std::span<std::byte> region = places.region->bytes();
   SharedParts parts{.region = places.region,
                     .result_buffer = PartOf(region, places.result_offset, places.result_bytes,
-                                            "the result's room")};
+                                            "the result buffer")};
   if (!places.input_offset) return parts;
   parts.input = PartOf(region, *places.input_offset, input_bytes, "the image").data();
   if (!parts.result_buffer.empty() &&
       parts.input < parts.result_buffer.data() + parts.result_buffer.size() &&
       parts.result_buffer.data() < parts.input + input_bytes) {
-    throw Error(Reason::kBadRequest, "the result's room overlaps the image in the shared region");
+    throw Error(Reason::kBadRequest, "the result buffer overlaps the image in the shared region");
   }
   return parts;
 }
