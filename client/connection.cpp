@@ -37,6 +37,7 @@ std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& op
     throw Error(WithMemberNames(
         {Reason::kBadOption, "a client certificate and its key go together", unset, {{unset}}}));
   }
+  wire::StartOpenssl();
   return grpc::SslCredentials(
       {.pem_root_certs = ReadFileOption(fields::kTlsCa, options.tls_ca, wire::ReadPem),
        .pem_private_key =

@@ -1,5 +1,6 @@
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
 
 add_library(sluice_wire STATIC
   convert.cpp credentials.cpp failure.cpp transport.cpp sluice/v1/sluice.proto)
@@ -8,4 +9,6 @@ protobuf_generate(TARGET sluice_wire IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}
   LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
   PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
 target_include_directories(sluice_wire SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(sluice_wire PUBLIC sluice_common gRPC::grpc++ protobuf::libprotobuf)
+target_link_libraries(sluice_wire
+  PUBLIC sluice_common gRPC::grpc++ protobuf::libprotobuf
+  PRIVATE OpenSSL::Crypto)

@@ -1,5 +1,7 @@
 #include "proto/credentials.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <format>
 
@@ -25,6 +27,8 @@ std::string ReadSecret(const std::string& path) {
 }
 
 }  // namespace
+
+void StartOpenssl() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
 
 std::string ReadPem(const std::string& path) {
   std::string text = ReadSecret(path);

@@ -10,6 +10,10 @@ namespace sluice::wire {
 constexpr std::string_view kAuthorizationKey = "authorization";
 constexpr std::string_view kBearer = "Bearer ";
 
+// Call before TLS is first used. It turns off OpenSSL's clean-up at exit, which races with the end
+// of gRPC's threads and can crash a program that has done its work.
+void StartOpenssl();
+
 // Returns the file's text. Throws kBadOption, naming the file, unless that is PEM.
 std::string ReadPem(const std::string& path);
 

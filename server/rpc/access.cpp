@@ -42,6 +42,7 @@ std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const AccessFiles& files
     options.pem_root_certs = wire::ReadPem(files.client_ca);
     options.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
   }
+  wire::StartOpenssl();
   CheckTlsFiles(files);
   return grpc::SslServerCredentials(options);
 }
