@@ -135,6 +135,8 @@ TEST(CpuLibrary, RefusesDeviceMemoryAndTakesAnEmptyBatch) {
 // Keeps account, and fails on demand.
 class TestAllocator final : public cuda::Allocator {
  public:
+  ~TestAllocator() override { cudaDeviceSynchronize(); }
+
   void* Allocate(std::size_t bytes, cudaStream_t stream) override {
     if (calls_until_failure-- == 0) throw Error(Reason::kOutOfMemory, "as the test asked");
     peak = std::max(peak, held += bytes);
@@ -163,7 +165,7 @@ class Enqueue : public ImplementationTest {
     const auto plan = PlanOf(task);
     const Padded input(task.input, lead, gap);
     Padded output(Image(plan->OutputShape(task.input.shape)), lead, gap);
-    cuda::PoolAllocator pool;
+    TestAllocator pool;
     cuda::Workspace memory(stream, pool);
     std::byte* result = memory.Upload(output.bytes);
     const Work work{.plan = plan.get(),

@@ -22,6 +22,7 @@ class Allocator {
 
 // A pool on the current GPU that keeps what it gets back, so that the usual batch neither asks the
 // driver for memory nor makes other streams wait. Its excess goes when a stream is waited for.
+// Wait for the work in its streams before it ends, as the driver can crash otherwise.
 class PoolAllocator final : public Allocator {
  public:
   PoolAllocator();
