@@ -84,8 +84,7 @@ void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)
   for (bool more = true; more; more = step()) {
     try {
       recruit();
-    } catch (
-        const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it goes on with fewer helpers
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): fewer helpers will do
     }
   }
   for (const auto& helper : helpers) helper.wait();

@@ -94,7 +94,8 @@ std::size_t DeviceBytes(const Work& work, const Target& target) {
   const SizedPlan sized(*work.plan, work.input.shape);
   for (Value pass = 0; pass <= work.plan->result(); ++pass) {
     bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;
-    // A transform uploads a list of its tiles, its taps, and the taps again in padded rows, as it may have to fall back on multiplying them out.
+    // A transform uploads a list of its tiles, its taps, and the taps again in padded rows, as it
+    // may have to fall back on multiplying them out.
     if (const Kernel* kernel = work.plan->passes[pass].kernel()) {
       bytes += sized.ShapeOf(pass).samples() / kSamplesForByteOfTileList + 3 * kernel->bytes();
     }

@@ -107,10 +107,10 @@ void Intake::Lose() noexcept {
 Intake::Next Intake::CheckRecipe() {
   if (!check_) {
     RecipeOverride& parts = header_.recipe;
-    const Chain* base = stream_recipe_.chain.get();
+    if (!parts.steps) parts.steps = stream_recipe_.chain->steps();
+    if (!parts.options) parts.options = stream_recipe_.chain->options();
     check_.emplace(pipeline_,
-                   Recipe{parts.steps ? std::move(*parts.steps) : base->steps(),
-                          parts.options ? std::move(*parts.options) : base->options(),
+                   Recipe{std::move(*parts.steps), std::move(*parts.options),
                           parts.encoding.value_or(stream_recipe_.encoding)},
                    task_ != nullptr ? RecipeCheck::Owner::kImage : RecipeCheck::Owner::kStream);
   }

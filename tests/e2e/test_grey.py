@@ -1,4 +1,4 @@
-"""`grey` on files, against Pillow: no format exchanges red and blue, or keeps what is no longer true."""
+"""`grey` on files, against Pillow: no format swaps red and blue, or keeps stale metadata."""
 
 from pathlib import Path
 
@@ -19,14 +19,13 @@ def distance(path: Path, wanted: Image.Image) -> int:
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "bmp", "ppm"])
 def test_red_is_brighter_than_blue(server: Server, source: Path, out: Path, suffix: str) -> None:
-    pixels = np.zeros(
-        (640, 640, 3), np.uint8
-    )  # A JPEG of this size goes to a GPU, if there is one.
+    pixels = np.zeros((640, 640, 3), np.uint8)  # A JPEG of this size goes to a GPU.
     pixels[:, :320, 0] = pixels[:, 320:, 2] = 255
     save(source / f"a.{suffix}", pixels)
     server.filter(source, "-o", out, "-f", "grey")
     result = np.asarray(Image.open(out / f"a.{suffix}").convert("L"), int)
-    assert abs(result[300, 100] - 76) <= 1 and abs(result[300, 500] - 29) <= 1
+    assert abs(result[300, 100] - 76) <= 1
+    assert abs(result[300, 500] - 29) <= 1
 
 
 @pytest.mark.parametrize(
@@ -82,7 +81,9 @@ def test_two_more_channels_do_not_make_grey_a_colour(
     assert np.abs(got[..., 0] - pixels[..., :3] @ [0.299, 0.587, 0.114]).max() < 0.51
 
 
-@pytest.mark.parametrize(("step", "status"), [("grey:missing=ignore", 1), ("crop:width=1,height=1,missing=fill", 2)])
+@pytest.mark.parametrize(
+    ("step", "status"), [("grey:missing=ignore", 1), ("crop:width=1,height=1,missing=fill", 2)]
+)
 def test_a_way_with_missing_samples_that_a_step_lacks_is_refused(
     server: Server, source: Path, out: Path, step: str, status: int
 ) -> None:

@@ -48,7 +48,8 @@ class DevicesTest : public testing::Test {
   std::vector<Processor> MakeProcessors() {
     std::vector<Processor> processors;
     jpegs.resize(2);
-    for (int device = 0; device < 2; ++device) processors.push_back(FakeGpu(device, jpegs[device]));
+    processors.push_back(FakeGpu(0, jpegs[0]));
+    processors.push_back(FakeGpu(1, jpegs[1]));
     return processors;
   }
 

@@ -52,6 +52,7 @@ TEST_F(NeedsTest, OfAStackAreItsPlanesAndItsLargestBatch) {
   for (int plane = 0; plane < 5; ++plane) AddPlane(5, {kMiB, 10 * kMiB});
   AddPlane(1, {kMiB, kMiB}, "median");
   std::vector<bool> starts;
+  starts.reserve(task.planes.size());
   for (const Plane& plane : task.planes) starts.push_back(plane.starts_batch);
   EXPECT_THAT(starts, ElementsAre(true, false, false, true, false, true));
   EXPECT_EQ(Needed().host, (2 * 26 + 3) * kMiB);

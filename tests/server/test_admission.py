@@ -44,13 +44,16 @@ def test_a_file_that_passed_the_queue_does_not_block_its_own_pixels() -> None:
         with client.open(OPEN, {"header": {"length": MIB}}):
             wait_until(lambda: client.usage()["file_bytes"] == MIB)
             result, data = read_result(client.call([OPEN, *image(1, file)], timeout=30))
-        assert not result.HasField("failure") and data.startswith(b"\x89PNG")
+        assert not result.HasField("failure")
+        assert data.startswith(b"\x89PNG")
 
 
 def test_a_recipe_is_refused_at_its_first_step_past_a_limit() -> None:
-    with served("--max-kernel-side=31") as client:
-        with pytest.raises(grpc.RpcError, match="--max-kernel-side"):
-            list(client.call([{"recipe": recipe("gabor:sigma=127", "no-such-filter")}]))
+    with (
+        served("--max-kernel-side=31") as client,
+        pytest.raises(grpc.RpcError, match="--max-kernel-side"),
+    ):
+        list(client.call([{"recipe": recipe("gabor:sigma=127", "no-such-filter")}]))
 
 
 def test_a_light_recipe_passes_heavy_ones_that_came_first() -> None:

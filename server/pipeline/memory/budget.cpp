@@ -94,7 +94,7 @@ void Budget::Grant(std::unique_lock<std::mutex> lock) noexcept {
     std::optional<Lease> lease;
     try {
       lease = LendIfFree(waiting_.begin()->second.bytes);
-    } catch (const std::bad_alloc&) {
+    } catch (const std::exception&) {
       lease.emplace();
     }
     if (!lease) break;
@@ -102,8 +102,7 @@ void Budget::Grant(std::unique_lock<std::mutex> lock) noexcept {
     lock.unlock();
     try {
       std::exchange(waiter.granted, nullptr)(std::move(*lease));
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next must still be served
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next must be served
     }
     lock.lock();
   }
