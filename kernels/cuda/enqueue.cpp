@@ -14,7 +14,7 @@ namespace {
 
 // A pass's list of images and its smaller tables, with their padding.
 constexpr std::size_t kSmallTableBytes = 8 * Workspace::kAlignment;
-constexpr std::size_t kSamplesForByteOfTileList = 64;
+constexpr std::size_t kSamplesForByteOfTileList = 256;
 
 // Each step is named after the first of its passes that has a name.
 std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule,
