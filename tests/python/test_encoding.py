@@ -97,7 +97,8 @@ def test_a_format_has_the_names_that_the_command_takes(client, name, form):
 def test_a_gif_is_read_but_not_written(client):
     file = io.BytesIO()
     Image.fromarray(noise()).save(file, "GIF")
-    result = opened(client.filter(file.getvalue(), "identity"))
+    with pytest.warns(UserWarning, match="the result is PNG"):
+        result = opened(client.filter(file.getvalue(), "identity"))
     assert result.format == "PNG"
     assert np.array_equal(result, opened(file.getvalue()).convert("RGB"))
     with pytest.raises(sluice.Error, match="read but not written"):
