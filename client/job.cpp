@@ -7,6 +7,7 @@
 #include "client/backlog.h"
 #include "client/shared_memory/shared_memory.h"
 #include "client/stream.h"
+#include "common/base/arithmetic.h"
 #include "sluice/client.h"
 
 namespace sluice {
@@ -19,7 +20,7 @@ class Job::Pool {
       : connector_(std::move(connector)),
         recipe_(std::move(recipe)),
         options_(options),
-        streams_(RoundUp(options.streams, connector_.addresses().Count())),
+        streams_(RoundUp<std::size_t>(options.streams, connector_.addresses().Count())),
         shared_memory_(connector_.options(), recipe_, options.shared_bytes),
         backlog_(options) {}
   ~Pool() { backlog_.Cancel(); }
@@ -60,10 +61,6 @@ class Job::Pool {
     std::unique_ptr<client::Stream> stream;
     std::chrono::milliseconds lifetime;
   };
-
-  static std::size_t RoundUp(std::size_t number, std::size_t unit) {
-    return (number + unit - 1) / unit * unit;
-  }
 
   // Sends an image that lies in shared memory from Submit's own thread, which saves waking a
   // sender. It takes the stream with the fewest images, since flow control cannot balance streams

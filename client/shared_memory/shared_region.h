@@ -8,6 +8,7 @@
 #include <span>
 #include <stop_token>
 
+#include "common/base/arithmetic.h"
 #include "common/base/descriptor.h"
 #include "common/base/first_fit_allocator.h"
 #include "sluice/bytes.h"
@@ -44,7 +45,7 @@ class SharedRegion : public std::enable_shared_from_this<SharedRegion> {
   };
 
   // The size of the block for `size` bytes: whole cache lines, and aligned as the server requires.
-  static constexpr std::size_t Rounded(std::size_t size) { return (size + 255) / 256 * 256; }
+  static constexpr std::size_t Rounded(std::size_t size) { return RoundUp(size, 256); }
 
   // Returns null where the system refuses the memory.
   static std::shared_ptr<SharedRegion> Create(std::size_t size);

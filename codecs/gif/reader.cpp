@@ -93,7 +93,8 @@ void ReadFrame(const GifFile& file, ImageView pixels, const Cancelled& cancelled
   for (const int y : StoredRows(frame)) {
     ThrowIfCancelled(cancelled);
     file.Check(DGifGetLine(file.get(), indices.data(), frame.Width));
-    std::byte* out = pixels.data + (frame.Top + y) * RowBytes(pixels.shape) + frame.Left * channels;
+    std::byte* out =
+        pixels.data + (frame.Top + y) * pixels.shape.row_bytes() + frame.Left * channels;
     for (const GifPixelType index : indices) {
       std::memcpy(out, palette[index].data(), channels);
       out += channels;

@@ -188,7 +188,7 @@ class JpegReader {
     std::vector<std::byte> inks(line.channels > pixels.shape.channels ? line.bytes() : 0);
     for (int y = 0; y < pixels.shape.height; ++y) {
       ThrowIfCancelled(cancelled);
-      std::byte* row = pixels.data + y * RowBytes(pixels.shape);
+      std::byte* row = pixels.data + y * pixels.shape.row_bytes();
       std::byte* target = inks.empty() ? row : inks.data();
       auto* samples = reinterpret_cast<JSAMPLE*>(target);
       jpeg_read_scanlines(&jpeg_, &samples, 1);

@@ -83,7 +83,7 @@ Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
   jpeg_start_compress(&jpeg, TRUE);
   for (int y = 0; y < shape.height; ++y) {
     ThrowIfCancelled(cancelled);
-    auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * RowBytes(shape));
+    auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * shape.row_bytes());
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
   jpeg_finish_compress(&jpeg);

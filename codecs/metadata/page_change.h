@@ -10,8 +10,7 @@
 namespace sluice::codecs {
 
 // Where a position along one side of the input lies in the result. Both count from the outer corner
-// of the first pixel. It divides where `map.Inverse()` would multiply, which keeps round numbers
-// so.
+// of the first pixel.
 constexpr double ToResult(const LinearMap& map, double position) {
   return (position - map.offset) / map.scale;
 }

@@ -8,6 +8,7 @@
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/icc.h"
 #include "codecs/metadata/xmp.h"
+#include "common/plan/geometry.h"
 
 namespace sluice::codecs {
 namespace {
@@ -96,7 +97,7 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
   const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
   const int turn_from = metadata.orientation == 1 ? displayed : 1;
   if (turn_from != 1) MarkXmpUpright(metadata.xmp, turn_from, change.to);
-  if (turn_from >= 5 && metadata.resolution) {
+  if (ExchangesSides(turn_from) && metadata.resolution) {
     std::swap(metadata.resolution->x, metadata.resolution->y);
   }
   if (metadata.native) {

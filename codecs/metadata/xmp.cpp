@@ -2,6 +2,7 @@
 
 #include "codecs/metadata/markup.h"
 #include "codecs/support/file_view.h"
+#include "common/plan/geometry.h"
 
 namespace sluice::codecs {
 namespace {
@@ -54,7 +55,7 @@ void UpdateXmp(std::vector<std::uint8_t>& xmp, const PageChange& change, Warning
 void MarkXmpUpright(std::vector<std::uint8_t>& xmp, int orientation, const Shape& stored) {
   std::string xml(AsText(xmp));
   SetValues(xml, "tiff:Orientation", "1");
-  if (orientation >= 5) SetXmpSize(xml, stored.height, stored.width);
+  if (ExchangesSides(orientation)) SetXmpSize(xml, stored.height, stored.width);
   xmp = AsBytes(xml);
 }
 

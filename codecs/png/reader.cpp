@@ -61,7 +61,7 @@ class PngReader {
     if (std::endian::native == std::endian::little) png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
-    const std::size_t row_bytes = RowBytes(pixels.shape);
+    const std::size_t row_bytes = pixels.shape.row_bytes();
     if (png_get_rowbytes(png_, info_) != row_bytes) {
       throw Corrupt(formats::kPng, "its transparency does not fit its colour type");
     }

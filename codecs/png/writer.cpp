@@ -73,10 +73,10 @@ std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels) {
   }
   auto rows = std::make_unique_for_overwrite<std::uint8_t[]>(shape.bytes() + shape.height);
   std::uint8_t* out = rows.get();
-  for (int y = 0; y < shape.height; ++y, in += RowBytes(shape)) {
+  for (int y = 0; y < shape.height; ++y, in += shape.row_bytes()) {
     *out++ = PNG_FILTER_VALUE_SUB;
     out = std::copy_n(in, PixelBytes(shape), out);
-    out = std::transform(in + PixelBytes(shape), in + RowBytes(shape), in, out,
+    out = std::transform(in + PixelBytes(shape), in + shape.row_bytes(), in, out,
                          std::minus<std::uint8_t>());
   }
   return rows;

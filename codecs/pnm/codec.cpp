@@ -65,7 +65,7 @@ Pfm ReadPfm(std::span<const std::byte> file) {
 Decoded DecodePfm(const Pfm& pfm, ImageView pixels) {
   const StoredSample sample{StoredSample::Kind::kFloat, sizeof(float),
                             pfm.scale < 0 ? std::endian::little : std::endian::big};
-  const std::size_t row_bytes = RowBytes(pfm.shape);
+  const std::size_t row_bytes = pfm.shape.row_bytes();
   for (int y = 0; y < pfm.shape.height; ++y) {
     sample.Convert(pfm.rows + (pfm.shape.height - 1 - y) * row_bytes, row_bytes / sizeof(float),
                    pixels.data + y * row_bytes, sizeof(float));
@@ -133,8 +133,8 @@ Encoded EncodePnm(std::span<const Page> pages, const EncodeOptions& /*options*/,
       std::format("P{}\n{} {}\n-1.0\n", IsGrey(shape) ? 'f' : 'F', shape.width, shape.height));
   file.reserve(file.size() + shape.bytes());
   for (int y = shape.height - 1; y >= 0; --y) {
-    const auto* row = reinterpret_cast<const std::uint8_t*>(pixels.data + y * RowBytes(shape));
-    file.insert(file.end(), row, row + RowBytes(shape));
+    const auto* row = reinterpret_cast<const std::uint8_t*>(pixels.data + y * shape.row_bytes());
+    file.insert(file.end(), row, row + shape.row_bytes());
   }
   return {std::move(file), shape};
 }

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "common/plan/geometry.h"
+
 namespace sluice::codecs {
 namespace {
 
@@ -138,11 +140,10 @@ ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage
 ImageView TurnUpright(ImageView pixels, int orientation) {
   const Shape& stored = pixels.shape;
   const std::vector original(pixels.data, pixels.data + stored.bytes());
-  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool from_right = StartsAtRight(orientation);
+  const bool from_bottom = StartsAtBottom(orientation);
   const auto pixel_bytes = static_cast<std::ptrdiff_t>(PixelBytes(stored));
-  const auto row_bytes = static_cast<std::ptrdiff_t>(RowBytes(stored));
+  const auto row_bytes = static_cast<std::ptrdiff_t>(stored.row_bytes());
 
   // Where the upright picture's first pixel is stored, and the steps to its neighbours.
   const std::byte* corner = original.data() + (from_right ? row_bytes - pixel_bytes : 0) +
@@ -150,7 +151,7 @@ ImageView TurnUpright(ImageView pixels, int orientation) {
   std::ptrdiff_t across = from_right ? -pixel_bytes : pixel_bytes;
   std::ptrdiff_t down = from_bottom ? -row_bytes : row_bytes;
   Shape upright = stored;
-  if (orientation >= 5) {
+  if (ExchangesSides(orientation)) {
     std::swap(across, down);
     std::swap(upright.width, upright.height);
   }

@@ -13,7 +13,6 @@ constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
 constexpr std::size_t PixelBytes(const Shape& shape) {
   return shape.channels * SampleBytes(shape.type);
 }
-constexpr std::size_t RowBytes(const Shape& shape) { return shape.width * PixelBytes(shape); }
 
 // Between RGB and BGR, in place. Leaves grey as it is.
 void SwapRedAndBlue(ImageView pixels);

@@ -70,10 +70,10 @@ class BlockReader {
             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block_.data(), size);
     tiff_.Check(read >= size);
 
-    std::byte* corner = pixels.data + top * RowBytes(shape) + left * PixelBytes(shape) +
+    std::byte* corner = pixels.data + top * shape.row_bytes() + left * PixelBytes(shape) +
                         plane * SampleBytes(shape.type);
     for (std::size_t y = 0; y < rows; ++y) {
-      CopyRow(&block_[y * row_bytes_], columns, corner + y * RowBytes(shape));
+      CopyRow(&block_[y * row_bytes_], columns, corner + y * shape.row_bytes());
     }
   }
 

@@ -53,7 +53,7 @@ class PageWriter {
   PageWriter(const Page& page, const EncodeOptions& options)
       : page_(page),
         planes_(page.metadata.NativeAs<TiffTags>().planar ? page.pixels.shape.channels : 1),
-        row_bytes_(RowBytes(page.pixels.shape) / planes_),
+        row_bytes_(page.pixels.shape.row_bytes() / planes_),
         strip_rows_(std::max<std::size_t>(1, kStripBytes / row_bytes_)),
         compression_(CompressionCode(options.tiff_compression, page.pixels.shape.type)) {}
 
@@ -121,7 +121,7 @@ class PageWriter {
   std::span<std::byte> Strip(int plane, std::size_t top, std::vector<std::byte>& gathered) const {
     const Shape& shape = page_.pixels.shape;
     const std::size_t rows = std::min(strip_rows_, shape.height - top);
-    std::byte* first = page_.pixels.data + top * RowBytes(shape);
+    std::byte* first = page_.pixels.data + top * shape.row_bytes();
     if (planes_ == 1) return {first, rows * row_bytes_};
     gathered.resize(rows * row_bytes_);
     GatherChannel({first, {shape.width, static_cast<int>(rows), shape.channels, shape.type}}, plane,

@@ -19,7 +19,8 @@ void CheckFormatHoldsType(Format format, SampleType type);
 void CheckFormatHoldsPages(Format format, std::size_t pages);
 
 // Checks the type, channels and size of one page of a result. Alpha counts as held where the
-// encoder can lay the picture over white, and three channels of any meaning are shown as RGB.
+// encoder can lay the picture over white, and three channels are shown as RGB unless the layout has
+// `known_extras`.
 void CheckFormatHolds(Format format, const Shape& result, const ChannelLayout& layout);
 
 }  // namespace sluice

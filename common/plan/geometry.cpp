@@ -37,11 +37,8 @@ Rect StoredRect(Rect displayed, int orientation, const Shape& stored) {
   if (ExchangesSides(orientation)) {
     rect = rect.With(Axis::kX, displayed.Along(Axis::kY)).With(Axis::kY, displayed.Along(Axis::kX));
   }
-  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  if (from_right) rect.x = stored.width - rect.x - rect.width;
-  if (from_bottom) rect.y = stored.height - rect.y - rect.height;
+  if (StartsAtRight(orientation)) rect.x = stored.width - rect.x - rect.width;
+  if (StartsAtBottom(orientation)) rect.y = stored.height - rect.y - rect.height;
   return rect;
 }
 

@@ -65,4 +65,12 @@ Rect StoredRect(Rect displayed, int orientation, const Shape& stored);
 // Whether an image of this EXIF orientation is displayed with its width and height exchanged.
 constexpr bool ExchangesSides(int orientation) { return orientation >= 5; }
 
+// Whether the first pixel that is displayed is stored in the last column, and in the last row.
+constexpr bool StartsAtRight(int orientation) {
+  return orientation == 2 || orientation == 3 || orientation >= 7;
+}
+constexpr bool StartsAtBottom(int orientation) {
+  return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+}
+
 }  // namespace sluice

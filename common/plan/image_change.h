@@ -18,7 +18,6 @@ struct LinearMap {
   [[nodiscard]] constexpr LinearMap After(const LinearMap& inner) const {
     return {scale * inner.scale, (*this)(inner.offset)};
   }
-  [[nodiscard]] constexpr LinearMap Inverse() const { return {1 / scale, -offset / scale}; }
 
   bool operator==(const LinearMap&) const = default;
 };

@@ -96,7 +96,7 @@ std::size_t PlaceInScratch(Schedule& schedule) {
 
 // Parts of about equal size, so that threads finish together and no sliver is left.
 int EvenPart(int whole, int most, int multiple) {
-  return std::min(most, DivideUp(DivideUp(whole, DivideUp(whole, most)), multiple) * multiple);
+  return std::min(most, RoundUp(DivideUp(whole, DivideUp(whole, most)), multiple));
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ fs::path Destination::Claim(const WalkEntry& input) {
     }
     safe_subfolder_ = name.parent_path();
   }
-  const bool all_may_clash = command_.recipe.encoding.format || command_.inputs.size() > 1;
+  const bool all_may_clash = command_.any_names_may_clash();
   const bool renamed = name != input.relative;
   // Otherwise the names that stay are not remembered, so a renamed input looks for its namesake.
   std::error_code ignored;

@@ -25,8 +25,7 @@ bool GivesWay(const WalkEntry& found) {
 NameClashes FindNameClashes(const FilterCommand& command) {
   const Recipe& recipe = command.recipe;
   if (command.target != Target::kFolder) return {};
-  // Otherwise two results share a name only if one of them is renamed, so few need remembering.
-  const bool all_may_clash = recipe.encoding.format || command.inputs.size() > 1;
+  const bool all_may_clash = command.any_names_may_clash();
   const auto for_each_input = [&](const auto& visit) {
     Walk walk(command.inputs, command.output);
     while (const std::optional<WalkEntry> found = walk.Next()) {

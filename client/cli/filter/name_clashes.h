@@ -16,7 +16,7 @@ struct NameClashes {
   std::set<std::filesystem::path> left_out;
 };
 
-// Walks the inputs only where a clash is possible, and then holds only a hash of each name.
+// Walks the inputs, and holds at most a hash of each name until it finds a clash.
 NameClashes FindNameClashes(const FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -19,6 +19,10 @@ enum class Target { kFolder, kFile, kPipe, kNone };
 // docs/cli.md explains each field.
 struct FilterCommand {
   [[nodiscard]] bool reads_pipe() const { return std::ranges::count(inputs, kPipeName) > 0; }
+  // Otherwise two results share a name only if one of them is renamed, so few need remembering.
+  [[nodiscard]] bool any_names_may_clash() const {
+    return recipe.encoding.format || inputs.size() > 1;
+  }
 
   ServerChoice server;
   std::vector<std::filesystem::path> inputs;
