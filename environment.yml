@@ -26,6 +26,7 @@ dependencies:
   - libjpeg-turbo
   - libpng
   - libtiff
+  - pugixml
   - libgrpc
   - libprotobuf
   - spdlog

@@ -29,6 +29,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {fields::kAlpha, "Options::alpha"},
     {fields::kOutputType, "Options::output_type"},
     {fields::kNodata, "Options::nodata"},
+    {fields::kPalette, "Options::palette"},
     {fields::kFormat, "Encoding::format"},
     {fields::kQuality, "Encoding::quality"},
     {fields::kStrip, "Encoding::strip"},

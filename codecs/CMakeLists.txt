@@ -1,10 +1,11 @@
 find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core imgcodecs)
 find_package(TIFF 4.5 REQUIRED)  # EXIF shares its numbers for tags.
+find_package(pugixml CONFIG REQUIRED)
 
 add_library(sluice_codecs STATIC)
 target_link_libraries(sluice_codecs
   PUBLIC sluice_common
-  PRIVATE opencv_core opencv_imgcodecs TIFF::TIFF)
+  PRIVATE opencv_core opencv_imgcodecs TIFF::TIFF pugixml::pugixml)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp metadata/*.cpp support/*.cpp)
 target_sources(sluice_codecs PRIVATE ${sources})

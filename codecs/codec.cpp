@@ -24,6 +24,7 @@ void DescribeAsRgb(PageInfo& page) {
 void CompleteMetadata(Metadata& metadata, const PageInfo& page) {
   metadata.layout = page.layout;
   metadata.nodata = page.nodata;
+  metadata.maximum = page.maximum;
   metadata.orientation = page.orientation;
   const Resolution stated = metadata.resolution.value_or(Resolution{});
   const bool says_something =

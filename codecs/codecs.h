@@ -22,12 +22,36 @@ namespace sluice::codecs {
 // empty one never cancels.
 using Cancelled = std::function<bool()>;
 
+// What a page's stored numbers are, where they are not its colours.
+enum class PaletteKind {
+  kNone,
+  kColours,      // Indices that only serve to store a picture.
+  kClasses,      // Indices that name classes, as in a map of land cover.
+  kLookupTable,  // Measurements, which a table only displays.
+  kZeroIsWhite,  // Measurements, which are displayed as a negative.
+};
+
+struct ProbeOptions {
+  bool keep_cmyk = false;  // Otherwise CMYK is described, and later decoded, as RGB.
+  // Whether such a page is described, and later decoded, as its stored numbers. Empty: none is.
+  std::function<bool(PaletteKind)> keep_indices;
+  // Throws where that many pages are too many. It is called before the pages' headers are read,
+  // with a count that includes overviews and masks.
+  std::function<void(std::size_t)> check_page_count;
+
+  [[nodiscard]] bool KeepsIndices(PaletteKind kind) const {
+    return kind != PaletteKind::kNone && keep_indices && keep_indices(kind);
+  }
+};
+
 // One page, as Decode gives it.
 struct PageInfo {
   Shape shape;  // As stored, whatever the orientation.
   ChannelLayout layout;
   int orientation = 1;  // How it is displayed: 1 to 8, as EXIF numbers it.
   std::optional<float> nodata;
+  int maximum = 0;       // As in ImageKind.
+  bool indices = false;  // ProbeOptions::keep_indices chose its stored numbers.
 };
 
 struct FileInfo {
@@ -37,19 +61,13 @@ struct FileInfo {
   bool device_decodable = false;
 };
 
-struct ProbeOptions {
-  bool keep_cmyk = false;  // Otherwise CMYK is described, and later decoded, as RGB.
-  // Throws where that many pages are too many. It is called before the pages' headers are read,
-  // with a count that includes overviews and masks.
-  std::function<void(std::size_t)> check_page_count;
-};
-
 // Reads headers only. Throws kNotAnImage, kCorruptFile, kUnsupportedFile or kTooLarge.
 FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options = {});
 
 struct Page {
   ImageView pixels;
   Metadata metadata;
+  bool indices = false;  // Decode sets it from PageInfo, for the format's reader.
 };
 
 // Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed

@@ -57,7 +57,9 @@ Options OptionsFromProto(const v1::Options& proto) {
                                        fields::kAlpha),
           .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type",
                                               fields::kOutputType),
-          .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt};
+          .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt,
+          .palette = FromWire<PaletteMode>(proto.palette(), v1::PaletteMode_IsValid, "palette mode",
+                                           fields::kPalette)};
 }
 
 Encoding EncodingFromProto(const v1::Encoding& proto) {
@@ -157,6 +159,7 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     options.set_alpha(ToWire<v1::AlphaMode>(parts.options->alpha));
     options.set_output_type(ToWire<v1::SampleType>(parts.options->output_type));
     if (parts.options->nodata) options.set_nodata(*parts.options->nodata);
+    options.set_palette(ToWire<v1::PaletteMode>(parts.options->palette));
   }
   if (parts.encoding) *proto.mutable_encoding() = EncodingToProto(*parts.encoding);
   return proto;

@@ -34,9 +34,10 @@ std::string ShortName(int number) {
   return Name(static_cast<Enum>(number));
 }
 
-constexpr std::array<EnumSetting, 6> kEnumSettings{{
+constexpr std::array<EnumSetting, 7> kEnumSettings{{
     {fields::kBorder, v1::Border_descriptor, ShortName<Border>},
     {fields::kAlpha, v1::AlphaMode_descriptor, ShortName<AlphaMode>},
+    {fields::kPalette, v1::PaletteMode_descriptor, ShortName<PaletteMode>},
     {fields::kOutputType, v1::SampleType_descriptor, ShortName<SampleType>},
     {fields::kFormat, v1::Format_descriptor, ShortName<Format>},
     {fields::kSubsampling, v1::Subsampling_descriptor, ShortName<Subsampling>},

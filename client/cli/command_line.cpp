@@ -142,6 +142,8 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
          [&recipe](const std::string& text) { recipe.options.nodata = ParseNodata(text); },
          "The value of a missing sample, or nan (the file's own)")
       ->type_name("V");
+  AddEnumOption<PaletteMode>(app, "--palette", recipe.options.palette,
+                             "keep filters a palette's indices, and expand its colours (auto)");
   // Options are applied in the order in which they are added, and SetFormat needs the type.
   AddEnumOption<SampleType>(app, output_type_flag, recipe.options.output_type,
                             "The results' samples (each input's own)");

@@ -24,6 +24,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {fields::kBorderValue, "--border-value"},
     {fields::kAlpha, "--alpha"},
     {fields::kNodata, "--nodata"},
+    {fields::kPalette, "--palette"},
     {fields::kFormat, "--format"},
     {fields::kQuality, "--quality"},
     {fields::kStrip, "--strip"},

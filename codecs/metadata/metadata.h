@@ -30,6 +30,16 @@ struct Resolution {
   }
 };
 
+// Each part is from 0 to 65535.
+struct PaletteEntry {
+  std::uint16_t red = 0;
+  std::uint16_t green = 0;
+  std::uint16_t blue = 0;
+  std::uint16_t alpha = 65535;
+
+  bool operator==(const PaletteEntry&) const = default;
+};
+
 // The metadata of a page that only a file of its own format can hold, such as a FITS header. A
 // format that has any defines a subclass in its folder.
 class NativeMetadata {
@@ -63,11 +73,15 @@ struct Metadata {
   std::vector<int> channel_axes;
   std::optional<Resolution> resolution;
   std::optional<float> nodata;
+  int maximum = 0;                    // As in ImageKind.
+  std::vector<PaletteEntry> palette;  // Where it is not empty, the first channel holds indices.
+  bool zero_is_white = false;
   std::shared_ptr<const NativeMetadata> native;  // May be null.
 
   // About what it holds in memory.
   [[nodiscard]] std::size_t bytes() const {
-    return exif.size() + icc.size() + xmp.size() + (native ? native->bytes() : 0);
+    return exif.size() + icc.size() + xmp.size() + palette.size() * sizeof(PaletteEntry) +
+           (native ? native->bytes() : 0);
   }
   [[nodiscard]] ChannelLayout LayoutOf(const Shape& shape) const {
     return layout.value_or(ChannelLayout::Usual(shape.channels));

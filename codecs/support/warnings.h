@@ -6,7 +6,9 @@
 
 #include "common/formats/format_info.h"
 
-// What the user is told of an image that succeeded, but lost something on the way.
+// What the user is told of an image that succeeded, but lost something on the way. A warning reads
+// "WHAT HAPPENED: WHY". The command counts warnings by the first part, so that names nothing that
+// differs from file to file.
 namespace sluice::codecs {
 
 using Warnings = std::vector<std::string>;

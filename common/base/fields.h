@@ -11,6 +11,7 @@ constexpr const char* kBorderValue = "options.border_value";
 constexpr const char* kAlpha = "options.alpha";
 constexpr const char* kOutputType = "options.output_type";
 constexpr const char* kNodata = "options.nodata";
+constexpr const char* kPalette = "options.palette";
 constexpr const char* kFormat = "encoding.format";
 constexpr const char* kQuality = "encoding.quality";
 constexpr const char* kStrip = "encoding.strip";

@@ -57,6 +57,10 @@ Vocabulary<Border> Describe(Border /*tag*/) {
 
 Vocabulary<AlphaMode> Describe(AlphaMode /*tag*/) { return {"alpha mode", {"auto", "plain"}, {}}; }
 
+Vocabulary<PaletteMode> Describe(PaletteMode /*tag*/) {
+  return {"palette mode", {"auto", "keep", "expand"}, {}};
+}
+
 Vocabulary<Stage> Describe(Stage /*tag*/) {
   return {"stage",
           {"receive", "wait", "decode", "queue", "upload", "kernel", "download", "encode", "send"},
@@ -119,6 +123,7 @@ SLUICE_NAMED_ENUM(Subsampling);
 SLUICE_NAMED_ENUM(TiffCompression);
 SLUICE_NAMED_ENUM(Border);
 SLUICE_NAMED_ENUM(AlphaMode);
+SLUICE_NAMED_ENUM(PaletteMode);
 SLUICE_NAMED_ENUM(Stage);
 SLUICE_NAMED_ENUM(Reason);
 

@@ -26,6 +26,7 @@ struct OutputInfo {
   bool cmyk;            // Without it, CMYK is converted to RGB when it is decoded.
   bool extra_channels;  // Any number of channels besides the colours and alpha.
   bool pages;           // More than one page.
+  bool palette;         // Indices, with the colours that they stand for.
   bool keeps_missing;   // Missing samples stay missing. Otherwise they are filled in.
   bool states_nodata;   // The file says which value marks a missing sample.
   bool lossy;           // Decoding may give other samples than were encoded.

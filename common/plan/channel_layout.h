@@ -10,6 +10,8 @@ struct ChannelLayout {
   // Whether the channels between colours and alpha are known to be no colours. Otherwise three
   // channels are shown as RGB, whatever a file calls them.
   bool known_extras = false;
+  // The alpha is a mask: it only says which pixels hold data, so no filter blurs it.
+  bool mask = false;
 
   // The layout of pixels that do not state one.
   static constexpr ChannelLayout Usual(int channels) {

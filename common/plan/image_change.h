@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "common/plan/channel_layout.h"
@@ -44,6 +45,13 @@ struct ValueChange {
   std::optional<LinearMap> levels = LinearMap{};
   // The samples were only moved or left out, so palette indices are still indices.
   bool copied = true;
+  // The part of `levels` that only comes of the result's type, such as 257 from u8 to u16.
+  double range_gain = 1;
+
+  // Whether a flat image stands for the same quantity as before, if in another type's numbers.
+  [[nodiscard]] bool keeps_levels() const {
+    return levels && levels->offset == 0 && std::abs(levels->scale / range_gain - 1) < 1e-5;
+  }
 
   bool operator==(const ValueChange&) const = default;
 };

@@ -12,7 +12,8 @@ namespace sluice {
 
 double ImageKind::RangeGain() const {
   if (type == SampleType::kU8 && output_type == SampleType::kU16) return 257;
-  return type == SampleType::kU16 && output_type == SampleType::kU8 ? 1.0 / 257 : 1;
+  if (type != SampleType::kU16 || output_type != SampleType::kU8) return 1;
+  return 255.0 / (maximum != 0 ? maximum : 65535);
 }
 
 std::optional<float> ImageKind::OutputNodata() const {
@@ -23,7 +24,7 @@ std::optional<float> ImageKind::OutputNodata() const {
 bool ImageKind::operator==(const ImageKind& other) const {
   const auto all_but_nodata = [](const ImageKind& kind) {
     return std::tie(kind.type, kind.channels, kind.alpha, kind.output_type, kind.orientation,
-                    kind.names_nodata, kind.layout);
+                    kind.names_nodata, kind.layout, kind.maximum);
   };
   const bool both_nan = nodata && other.nodata && IsNaN(*nodata) && IsNaN(*other.nodata);
   return all_but_nodata(*this) == all_but_nodata(other) && (nodata == other.nodata || both_nan);

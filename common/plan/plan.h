@@ -19,6 +19,7 @@ struct ImageKind {
   std::optional<float> nodata;          // The value of a missing sample, which may be NaN.
   bool names_nodata = true;             // The result can say which value that is in it.
   std::optional<ChannelLayout> layout;  // Unset: the usual one for that many channels.
+  int maximum = 0;  // The top of the range of u16 samples that use fewer bits. Otherwise zero.
 
   // u8 and u16 map full range to full range; other changes of type keep the numbers.
   [[nodiscard]] double RangeGain() const;

@@ -74,6 +74,7 @@ ImageChange SizedPlan::Change() const {
   }
   ValueChange& last = values.back();
   last.copied &= output().type == ShapeOf(kInput).type;
+  last.range_gain = plan_->kind.RangeGain();
   if (last.levels) {
     last.levels = {WithoutRounding(last.levels->scale), WithoutRounding(last.levels->offset)};
   }

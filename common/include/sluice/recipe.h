@@ -12,6 +12,7 @@ namespace sluice {
 // The numbers of these enums are those on the wire.
 enum class Border { kMirror = 1, kReflect = 2, kReplicate = 3, kWrap = 4, kConstant = 5 };
 enum class AlphaMode { kAuto = 1, kPlain = 2 };
+enum class PaletteMode { kAuto = 1, kKeep = 2, kExpand = 3 };
 
 enum class Subsampling { k444 = 1, k422 = 2, k420 = 3 };
 enum class TiffCompression { kNone = 1, kLzw = 2, kDeflate = 3, kZstd = 4, kPackBits = 5 };
@@ -36,6 +37,7 @@ struct Options {
   std::optional<AlphaMode> alpha;         // Unset: auto for files, plain for raw pixels.
   std::optional<SampleType> output_type;  // Unset: the input's, where the format can hold it.
   std::optional<float> nodata;            // Unset: the file's, if it names one.
+  std::optional<PaletteMode> palette;     // Unset: auto.
 };
 
 // The metadata to leave out of a result.

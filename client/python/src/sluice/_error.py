@@ -18,6 +18,7 @@ KEYWORDS = {
     "options.alpha": "alpha",
     "options.output_type": "dtype",
     "options.nodata": "nodata",
+    "options.palette": "palette",
     "encoding.format": "format",
     "encoding.quality": "quality",
     "encoding.strip": "strip",

@@ -13,6 +13,7 @@ from ._wire import (
     ALPHA_MODES,
     BORDERS,
     MAX_MESSAGE_BYTES,
+    PALETTE_MODES,
     SAMPLE_TYPE_OF_DTYPE,
     SUBSAMPLINGS,
     TIFF_COMPRESSIONS,
@@ -42,6 +43,7 @@ class Options(TypedDict, total=False):
     alpha: Literal["auto", "plain"]
     dtype: DTypeLike
     nodata: float
+    palette: Literal["auto", "keep", "expand"]
     quality: int
     strip: bool | Collection[Literal["exif", "xmp", "icc"]]
     subsampling: Literal["444", "422", "420"]
@@ -67,6 +69,7 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
             alpha=_choice("alpha", options.get("alpha"), ALPHA_MODES.numbers),
             output_type=_choice("dtype", dtype_name, SAMPLE_TYPE_OF_DTYPE),
             nodata=options.get("nodata"),
+            palette=_choice("palette", options.get("palette"), PALETTE_MODES.numbers),
         ),
         encoding=_encoding_message(form, options),
     )

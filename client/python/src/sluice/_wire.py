@@ -38,6 +38,7 @@ class Names:
 
 
 ALPHA_MODES = Names("AlphaMode")
+PALETTE_MODES = Names("PaletteMode")
 BORDERS = Names("Border")
 FORMATS = Names("Format")
 REASONS = Names("Reason")
