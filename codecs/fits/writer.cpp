@@ -61,7 +61,7 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
 
 Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/,
                    const Cancelled& /*cancelled*/) {
-  const auto& [pixels, metadata] = pages.front();
+  const auto& [pixels, metadata, indices] = pages.front();
   const Shape& shape = pixels.shape;
   if (shape.type == SampleType::kF32 && metadata.nodata) {
     std::ranges::replace(std::span(reinterpret_cast<float*>(pixels.data), shape.samples()),

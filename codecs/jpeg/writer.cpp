@@ -50,7 +50,7 @@ J_COLOR_SPACE ColourSpace(int channels) {
 
 Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
                    const Cancelled& cancelled) {
-  const auto& [pixels, metadata] = pages.front();
+  const auto& [pixels, metadata, indices] = pages.front();
   const Shape& shape = pixels.shape;
   JpegSink sink{{.init_destination = [](j_compress_ptr jpeg) { JpegSink::Grow(jpeg); },
                  .empty_output_buffer = JpegSink::Grow,

@@ -103,7 +103,7 @@ void WritePixels(png_structp png, ImageView pixels, const EncodeOptions& options
 
 Encoded EncodePng(std::span<const Page> pages, const EncodeOptions& options,
                   const Cancelled& /*cancelled*/) {
-  const auto& [pixels, metadata] = pages.front();
+  const auto& [pixels, metadata, indices] = pages.front();
   constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                     PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
   const Shape& shape = pixels.shape;

@@ -82,7 +82,7 @@ Picture Read(const std::string& file) {
 
 std::vector<ResultPage> Unchanged(std::span<const Page> pages) {
   std::vector<ResultPage> results;
-  for (const auto& [pixels, metadata] : pages) {
+  for (const auto& [pixels, metadata, indices] : pages) {
     results.push_back(
         {pixels, metadata, {pixels.shape, pixels.shape, metadata.LayoutOf(pixels.shape)}});
   }
