@@ -34,13 +34,14 @@ enum class PaletteKind {
 struct ProbeOptions {
   bool keep_cmyk = false;  // Otherwise CMYK is described, and later decoded, as RGB.
   // Whether such a page is described, and later decoded, as its stored numbers. Empty: none is.
-  std::function<bool(PaletteKind)> keep_indices;
+  // `one_byte` says that a pixel is one u8 index, which is all that most palettes allow.
+  std::function<bool(PaletteKind, bool one_byte)> keep_indices;
   // Throws where that many pages are too many. It is called before the pages' headers are read,
   // with a count that includes overviews and masks.
   std::function<void(std::size_t)> check_page_count;
 
-  [[nodiscard]] bool KeepsIndices(PaletteKind kind) const {
-    return kind != PaletteKind::kNone && keep_indices && keep_indices(kind);
+  [[nodiscard]] bool KeepsIndices(PaletteKind kind, bool one_byte = true) const {
+    return kind != PaletteKind::kNone && keep_indices && keep_indices(kind, one_byte);
   }
 };
 
@@ -52,6 +53,9 @@ struct PageInfo {
   std::optional<float> nodata;
   int maximum = 0;       // As in ImageKind.
   bool indices = false;  // ProbeOptions::keep_indices chose its stored numbers.
+  // The reader added the last channel to mark missing pixels. It is filtered as a mask, but is
+  // written as one only where the layout says so.
+  bool alpha_is_mask = false;
 };
 
 struct FileInfo {

@@ -21,6 +21,7 @@ PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
     change.layout.alpha = false;
     --change.to.channels;
   }
+  change.layout.mask &= change.source_layout.mask && change.layout.alpha;
   return change;
 }
 

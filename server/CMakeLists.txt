@@ -20,6 +20,7 @@ add_library(sluice_pipeline STATIC
   pipeline/memory/needs.cpp
   pipeline/memory/pinned_memory.cpp
   pipeline/memory/shared_places.cpp
+  pipeline/palettes.cpp
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/recipe_check.cpp

@@ -6,6 +6,8 @@
 #include <format>
 #include <limits>
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 namespace sluice::reference {
 namespace {
@@ -73,6 +75,39 @@ void Finish(const Step& step, bool alpha, double blur_sum, std::span<const doubl
     }
   }
   if (alpha) pixel.back() = blur_sum != 0 ? pixel.back() / blur_sum : input.back();
+}
+
+// Gives each transparent pixel the colour of the nearest visible one that the step's window
+// reaches, or zero. Of equally near ones it takes the one in the nearest row, and then the earlier.
+std::vector<double> Bled(const std::vector<double>& image, const Shape& shape, const Step& step) {
+  const std::size_t channels = shape.channels;
+  const Border border = step.border == Border::kWrap ? Border::kWrap : Border::kConstant;
+  const int across = std::min(shape.width, std::max(step.anchor_x, step.width - 1 - step.anchor_x));
+  const int down = std::min(shape.height, std::max(step.anchor_y, step.height - 1 - step.anchor_y));
+  std::vector<std::pair<int, int>> offsets;
+  for (int y = -down; y <= down; ++y) {
+    for (int x = -across; x <= across; ++x) offsets.emplace_back(x, y);
+  }
+  std::ranges::sort(offsets, {}, [](std::pair<int, int> offset) {
+    const auto [x, y] = offset;
+    return std::tuple(x * x + y * y, std::abs(y), y, x);
+  });
+  std::vector<double> bled = image;
+  for (std::size_t pixel = 0; pixel < shape.pixels(); ++pixel) {
+    double* out = &bled[pixel * channels];
+    if (out[channels - 1] != 0) continue;
+    std::fill_n(out, channels, 0);
+    for (const auto& [right, below] : offsets) {
+      const int x = Inside(static_cast<int>(pixel % shape.width) + right, shape.width, border);
+      const int y = Inside(static_cast<int>(pixel / shape.width) + below, shape.height, border);
+      if (x < 0 || y < 0) continue;
+      const double* other = &image[(static_cast<std::size_t>(y) * shape.width + x) * channels];
+      if (other[channels - 1] == 0) continue;
+      std::copy_n(other, channels - 1, out);
+      break;
+    }
+  }
+  return bled;
 }
 
 using Rows = std::span<const std::vector<double>>;
@@ -208,6 +243,8 @@ Comparison Compare(const Job& job, ConstImageView input, ConstImageView output) 
       alpha_error = ErrorAfter({.border = step.border, .border_value = step.border_value}, image,
                                alpha_error);
       blurred_alpha = true;
+    } else if (job.alpha && (step.taps.size() > 1 || step.statistic != Statistic::kSum)) {
+      image = Bled(image, shape, step);
     }
     image = Apply(step, image, shape, job.alpha, &step == &job.steps.back() ? job.row_stride : 1);
   }

@@ -56,6 +56,33 @@ bool IsDefault(const Resolution& resolution) {
   return resolution.x == resolution.y && (!resolution.absolute || rounded == 72 || rounded == 96);
 }
 
+// What says how the result's numbers are displayed.
+void TransferDisplay(Metadata& metadata, const PageChange& change, const FormatInfo& format,
+                     Warnings& warnings) {
+  const OutputInfo& output = *format.output;
+  const auto drop_palette = [&](std::string_view cause) {
+    if (!metadata.palette.empty())
+      warnings.push_back(std::format("the palette was dropped: {}", cause));
+    metadata.palette.clear();
+  };
+  const bool one_byte = change.to.channels == 1 && change.to.type == SampleType::kU8;
+  if (change.from.type != change.to.type) drop_palette("the samples' type changed");
+  if (!output.palette || !(one_byte || output.extra_channels)) {
+    drop_palette(std::format("{} cannot hold it", format.title));
+  }
+  if (metadata.zero_is_white && !output.zero_is_white) {
+    metadata.zero_is_white = false;
+    warnings.push_back(
+        std::format("the result shows as a negative: {} cannot say that 0 is white", format.title));
+  }
+  if (change.to.type != SampleType::kU16) metadata.maximum = 0;
+  if (metadata.maximum != 0 && !output.maximum && !output.extra_channels) {
+    warnings.push_back(std::format(
+        "the result shows too dark: its samples kept their numbers, which reach {} of 65535",
+        metadata.maximum));
+  }
+}
+
 // Null where the result is in another format.
 std::unique_ptr<NativeMetadata> TransferNative(const NativeMetadata& source,
                                                const PageChange& change, bool turned,
@@ -83,6 +110,7 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
 
   metadata.layout = change.layout;
   if (change.from.channels != change.to.channels) metadata.channel_axes.clear();
+  TransferDisplay(metadata, change, format, found);
   UpdateExif(metadata.exif, change, found);
   UpdateXmp(metadata.xmp, change, found);
 

@@ -1,6 +1,7 @@
 #include "codecs/support/pixels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -70,6 +71,18 @@ void CmykToRgbAs(ConstImageView inks, Sample* out) {
 }
 
 }  // namespace
+
+void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,
+                 float value) {
+  WithSampleType(type, [&]<class Sample>(Sample sample) {
+    if constexpr (std::is_integral_v<Sample>) {
+      using Limits = std::numeric_limits<Sample>;
+      value = std::isnan(value) ? 0 : std::clamp<float>(value, Limits::min(), Limits::max());
+    }
+    sample = static_cast<Sample>(value);
+    for (; count > 0; --count, out += stride) std::memcpy(out, &sample, sizeof sample);
+  });
+}
 
 void MultiplyByAlpha(ImageView pixels, int colours) {
   ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "sluice/image.h"
@@ -13,6 +14,19 @@ constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
 constexpr std::size_t PixelBytes(const Shape& shape) {
   return shape.channels * SampleBytes(shape.type);
 }
+
+// Calls `visit` with a value of the C++ type of such samples.
+template <class Visit>
+void WithSampleType(SampleType type, Visit visit) {
+  if (type == SampleType::kU8) return visit(std::uint8_t{});
+  if (type == SampleType::kU16) return visit(std::uint16_t{});
+  if (type == SampleType::kI16) return visit(std::int16_t{});
+  visit(float{});
+}
+
+// Sets `count` samples that are `stride` bytes apart to `value`, or as near as the type allows.
+void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,
+                 float value);
 
 // Between RGB and BGR, in place. Leaves grey as it is.
 void SwapRedAndBlue(ImageView pixels);

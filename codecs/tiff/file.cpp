@@ -32,8 +32,34 @@ TiffFile::TiffFile(std::vector<std::uint8_t>& file, const char* mode) : output_(
 void TiffFile::Check(bool succeeded) const {
   if (fault_) throw Error(*fault_);
   if (succeeded) return;
-  if (output_ == nullptr) throw Corrupt(formats::kTiff, last_error_);
-  throw Error(Reason::kInternal, "libtiff could not write the TIFF: " + last_error_);
+  if (output_ != nullptr) {
+    throw Error(Reason::kInternal, "libtiff could not write the TIFF: " + last_error_);
+  }
+  if (ran_out_) throw CutShort(formats::kTiff);
+  constexpr std::array kLimits{"can not handle", "cannot handle", "not supported",
+                               "not implemented"};
+  const std::string lower = Lower(last_error_);
+  if (std::ranges::any_of(kLimits,
+                          [&](auto words) { return lower.find(words) != std::string::npos; })) {
+    throw Unsupported(formats::kTiff, "this way to store samples (" + Printable(last_error_) + ")");
+  }
+  throw Corrupt(formats::kTiff, last_error_);
+}
+
+std::span<const std::byte> TiffFile::Take(std::size_t offset, std::size_t count) {
+  auto part = input_.subspan(std::min(offset, input_.size()));
+  ran_out_ |= count > part.size();
+  part = part.first(std::min(count, part.size()));
+  if (part.size() > allowance_) {
+    fault_ = Corrupt(formats::kTiff, "its tags or strips claim the same bytes again and again");
+    return {};
+  }
+  allowance_ -= part.size();
+  return part;
+}
+
+void TiffFile::GoTo(std::size_t offset) {
+  if (TIFFCurrentDirOffset(get()) != offset) Check(TIFFSetSubDirectory(get(), offset) != 0);
 }
 
 void TiffFile::Open(const char* mode) {
@@ -61,20 +87,10 @@ void TiffFile::NoteLoss(const std::string& message) {
 
 tmsize_t TiffFile::Read(thandle_t handle, void* out, tmsize_t count) {
   TiffFile& file = FileOf(handle);
-  const auto rest = file.input_.subspan(std::min(file.position_, file.input_.size()));
-  if (static_cast<std::size_t>(count) > rest.size()) {
-    file.fault_ = CutShort(formats::kTiff);
-    return 0;
-  }
-  if (static_cast<std::size_t>(count) > file.allowance_) {
-    file.fault_ =
-        Corrupt(formats::kTiff, "its tags or strips claim the same bytes again and again");
-    return 0;
-  }
-  file.allowance_ -= count;
-  std::memcpy(out, rest.data(), count);
-  file.position_ += count;
-  return count;
+  const std::span<const std::byte> part = file.Take(file.position_, count);
+  std::ranges::copy(part, static_cast<std::byte*>(out));
+  file.position_ += part.size();
+  return std::ssize(part);
 }
 
 tmsize_t TiffFile::Write(thandle_t handle, void* bytes, tmsize_t count) {

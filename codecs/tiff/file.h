@@ -41,6 +41,11 @@ class TiffFile {
   // Any number of tags and strips can point at the same bytes, so reading stops at a few times the
   // file's size. This raises that limit by `bytes`.
   void AllowReading(std::size_t bytes) { allowance_ += bytes; }
+  // As much of that part as the file has. It counts towards the limit.
+  std::span<const std::byte> Take(std::size_t offset, std::size_t count);
+
+  // Makes the directory at `offset` the current one.
+  void GoTo(std::size_t offset);
 
  private:
   void Open(const char* mode);
@@ -60,6 +65,7 @@ class TiffFile {
   std::size_t position_ = 0;
   std::size_t allowance_ = 4 * input_.size() + (16 << 20);
   std::optional<Error> fault_;
+  bool ran_out_ = false;  // A read has reached past the end, which may have been for a mere tag.
   std::string last_error_ = "its directory or its pixel data cannot be read";
   // Declared last, as closing the handle uses the other members.
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};

@@ -1,7 +1,9 @@
 #include "codecs/tiff/layout.h"
 
 #include <algorithm>
+#include <bit>
 #include <format>
+#include <map>
 
 #include "codecs/support/refusals.h"
 #include "common/formats/format_table.h"
@@ -14,39 +16,67 @@ using Long = std::uint32_t;
 
 [[noreturn]] void Refuse(std::string_view feature) { throw Unsupported(formats::kTiff, feature); }
 
-int Colours(const TiffFile& tiff, int photometric) {
-  switch (photometric) {
-    case PHOTOMETRIC_MINISWHITE:
+// The methods that libtiff lacks, and that people meet.
+void CheckCompression(int compression) {
+  if (TIFFIsCODECConfigured(compression) != 0) return;
+  static const std::map<int, std::string_view> names{
+      {33003, "JPEG 2000"}, {33004, "JPEG 2000"}, {33005, "JPEG 2000"}, {34712, "JPEG 2000"},
+      {34661, "JBIG"},      {34933, "PNG"},       {22610, "JPEG XR"},   {34934, "JPEG XR"},
+      {50002, "JPEG XL"},   {52546, "JPEG XL"},   {50001, "WebP"},      {34925, "LZMA"}};
+  const auto found = names.find(compression);
+  Refuse(found != names.end() ? std::format("{} compression", found->second)
+                              : std::format("compression method {}", compression));
+}
+
+// Returns how many samples of a pixel are colours.
+int ReadColours(const TiffFile& tiff, TiffLayout& layout) {
+  using Colours = TiffLayout::Colours;
+  const int three_or_one = layout.shape.channels >= 3 ? 3 : 1;
+  layout.rendered = layout.compression == COMPRESSION_OJPEG;
+  switch (layout.photometric) {
     case PHOTOMETRIC_MINISBLACK:
+    case PHOTOMETRIC_MASK:
+      return 1;
+    case PHOTOMETRIC_MINISWHITE:
+      if (!layout.rendered) layout.colours = Colours::kZeroIsWhite;
+      return 1;
     case PHOTOMETRIC_PALETTE:
+      layout.colours = Colours::kPalette;
       return 1;
     case PHOTOMETRIC_RGB:
-      return 3;
+      return three_or_one;
     case PHOTOMETRIC_YCBCR:
-      if (tiff.Tag<Short>(TIFFTAG_COMPRESSION, 0) != COMPRESSION_JPEG ||
-          tiff.Tag<Short>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE) {
-        Refuse("YCbCr samples, other than interleaved in JPEG,");
+      if (layout.compression == COMPRESSION_JPEG && layout.planes == 1) {
+        TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+      } else {
+        layout.rendered |= three_or_one == 3;
       }
-      TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-      return 3;
+      return three_or_one;
+    case PHOTOMETRIC_CIELAB:
+    case PHOTOMETRIC_ICCLAB:
+      layout.colours = Colours::kLab;
+      return three_or_one;
+    case PHOTOMETRIC_LOGL:
+    case PHOTOMETRIC_LOGLUV:
+      TIFFSetField(tiff.get(), TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
+      if (three_or_one == 3) layout.colours = Colours::kXyz;
+      return three_or_one;
     case PHOTOMETRIC_SEPARATED:
-      if (tiff.Tag<Short>(TIFFTAG_INKSET, INKSET_CMYK) != INKSET_CMYK)
-        Refuse("inks other than CMYK");
-      return 4;
+      if (tiff.Tag<Short>(TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK && layout.shape.channels >= 4)
+        return 4;
+      [[fallthrough]];
     default:
-      Refuse(std::format("photometric interpretation {}", photometric));
+      layout.colours = Colours::kUnknown;
+      return 1;
   }
 }
 
 // Alpha that is not the last sample counts as an extra channel.
-void ReadChannelLayout(const TiffFile& tiff, TiffLayout& layout) {
-  layout.channel_layout.colours = Colours(tiff, layout.photometric);
-  if (layout.samples < layout.channel_layout.colours)
-    throw Corrupt(formats::kTiff, "it has fewer samples than colours");
+void ReadAlpha(const TiffFile& tiff, TiffLayout& layout) {
   Short count = 0;
   const Short* kinds = nullptr;
   TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  if (count == 0 || count != layout.samples - layout.channel_layout.colours) return;
+  if (count == 0 || count != layout.shape.channels - layout.channel_layout.colours) return;
   layout.channel_layout.alpha = kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED;
   layout.premultiplied = kinds[count - 1] == EXTRASAMPLE_ASSOCALPHA;
 }
@@ -54,23 +84,33 @@ void ReadChannelLayout(const TiffFile& tiff, TiffLayout& layout) {
 SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
   const int bits = layout.bits = tiff.Tag<Short>(TIFFTAG_BITSPERSAMPLE, 1);
   const int format = tiff.Tag<Short>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-  const bool is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
-  std::string_view kind = is_unsigned ? "unsigned" : "complex";
-  layout.sample.bytes = (bits + 7) / 8;
-  if (format == SAMPLEFORMAT_INT) {
-    kind = "signed";
-    layout.sample.kind = StoredSample::Kind::kSigned;
-  } else if (format == SAMPLEFORMAT_IEEEFP) {
-    kind = "float";
-    layout.sample.kind = StoredSample::Kind::kFloat;
+  if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP) {
+    Refuse("complex samples");
   }
-  const bool packed =
-      is_unsigned && (bits == 1 || bits == 2 || bits == 4 || (bits > 8 && bits < 16));
+  const bool floats = format == SAMPLEFORMAT_IEEEFP;
+  if (floats) layout.sample.kind = StoredSample::Kind::kFloat;
+  if (format == SAMPLEFORMAT_INT) layout.sample.kind = StoredSample::Kind::kSigned;
+  layout.sample.bytes = static_cast<int>(std::bit_ceil((bits + 7U) / 8));
   const std::optional<SampleType> type = layout.sample.DecodedType();
-  const bool odd_float = format == SAMPLEFORMAT_IEEEFP && bits != 32 && bits != 64;
-  if (!type || odd_float || kind == "complex" || (bits % 8 != 0 && !packed))
-    Refuse(std::format("{}-bit {} samples", bits, kind));
+  const bool known = bits == 64 || (bits > 0 && bits <= 32 && (!floats || bits % 8 == 0));
+  if (!type || !known) Refuse(std::format("{}-bit {}", bits, floats ? "floats" : "integers"));
   return *type;
+}
+
+void CheckColoursSuitSamples(const TiffLayout& layout) {
+  const bool whole = layout.bits == 8 || layout.bits == 16;
+  const bool is_unsigned =
+      layout.shape.type == SampleType::kU8 || layout.shape.type == SampleType::kU16;
+  if (layout.channel_layout.cmyk() && !is_unsigned) Refuse("CMYK of signed or wide samples");
+  if (layout.colours == TiffLayout::Colours::kPalette && !is_unsigned) {
+    Refuse("a palette for signed or wide samples");
+  }
+  if (layout.colours == TiffLayout::Colours::kLab && !(is_unsigned && whole)) {
+    Refuse("Lab in other than 8 or 16 bits");
+  }
+  const bool three_bytes = layout.shape.type == SampleType::kU8 && whole &&
+                           layout.shape.channels == layout.channel_layout.colours;
+  if (layout.rendered && !three_bytes) Refuse("YCbCr in other than three channels of 8 bits");
 }
 
 // A block is decoded whole, so one far larger than the picture would take memory that admission,
@@ -78,8 +118,8 @@ SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
 bool BlocksFit(const TiffLayout& layout) {
   const std::size_t block_pixels = layout.block_width * layout.block_height;
   const std::size_t any_picture =
-      std::size_t{2048} * 2048 * 4 / std::max(4, layout.samples / layout.planes);
-  return block_pixels > 0 && block_pixels <= std::max(2 * layout.shape.pixels(), any_picture);
+      std::size_t{2048} * 2048 * 4 / std::max(4, layout.shape.channels / layout.planes);
+  return block_pixels <= std::max(2 * layout.shape.pixels(), any_picture);
 }
 
 void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
@@ -92,9 +132,10 @@ void ReadBlockSize(const TiffFile& tiff, TiffLayout& layout) {
     layout.block_width = shape.width;
     layout.block_height = std::min<Long>(tiff.Tag<Long>(TIFFTAG_ROWSPERSTRIP, ~0U), shape.height);
   }
-  if (!BlocksFit(layout)) {
-    throw Corrupt(formats::kTiff, "the size of its strips or tiles does not fit the picture");
+  if (layout.block_width == 0 || layout.block_height == 0) {
+    throw Corrupt(formats::kTiff, "its strips or tiles have no size");
   }
+  if (!BlocksFit(layout)) Refuse("tiles far larger than its picture");
 }
 
 }  // namespace
@@ -104,37 +145,25 @@ std::size_t TiffLayout::CoveredSamples() const {
   const std::size_t down = (shape.height - 1) / block_height + 1;
   // In double, as it may be past any integer.
   const double covered = static_cast<double>(across * block_width) *
-                         static_cast<double>(down * block_height) * samples;
+                         static_cast<double>(down * block_height) * shape.channels;
   return static_cast<std::size_t>(std::min(covered, 0x1p60));
 }
 
 TiffLayout ReadTiffLayout(const TiffFile& tiff) {
   if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume");
   const auto compression = tiff.Tag<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-  if (TIFFIsCODECConfigured(compression) == 0) {
-    Refuse(std::format("compression method {}", compression));
-  }
-  const int samples = tiff.Tag<Short>(TIFFTAG_SAMPLESPERPIXEL, 1);
+  CheckCompression(compression);
   TiffLayout layout{.lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG,
                     .photometric = tiff.Tag<Short>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
-                    .samples = samples};
-  ReadChannelLayout(tiff, layout);
-  const SampleType type = ReadSampleType(tiff, layout);
-  if (layout.channel_layout.cmyk() && type != SampleType::kU8 && type != SampleType::kU16)
-    Refuse("signed or float CMYK");
-  const bool palette = layout.photometric == PHOTOMETRIC_PALETTE;
-  layout.indexed = palette || layout.bits < 8 || layout.photometric == PHOTOMETRIC_MINISWHITE;
-  if (layout.indexed && type != SampleType::kU8) {
-    Refuse(palette ? "a palette of over 8 bits" : "0 for white in over 8 bits");
-  }
-  if (layout.indexed && samples > 1) {
-    Refuse("several samples and a palette, under 8 bits or 0 for white");
-  }
-
-  if (palette) layout.channel_layout.colours = 3;
-  layout.shape = CheckedShape(formats::kTiff, tiff.Tag<Long>(TIFFTAG_IMAGEWIDTH, 0),
-                              tiff.Tag<Long>(TIFFTAG_IMAGELENGTH, 0), palette ? 3 : samples, type);
+                    .compression = compression};
+  const int samples = layout.shape.channels = tiff.Tag<Short>(TIFFTAG_SAMPLESPERPIXEL, 1);
   if (tiff.Tag<Short>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE) layout.planes = samples;
+  layout.channel_layout.colours = ReadColours(tiff, layout);
+  ReadAlpha(tiff, layout);
+  const SampleType type = ReadSampleType(tiff, layout);
+  layout.shape = CheckedShape(formats::kTiff, tiff.Tag<Long>(TIFFTAG_IMAGEWIDTH, 0),
+                              tiff.Tag<Long>(TIFFTAG_IMAGELENGTH, 0), samples, type);
+  CheckColoursSuitSamples(layout);
   ReadBlockSize(tiff, layout);
   return layout;
 }

@@ -11,15 +11,19 @@ namespace sluice::codecs {
 
 // How a page of a TIFF stores its picture. A block is a strip or a tile.
 struct TiffLayout {
-  Shape shape;  // Once decoded.
+  // What the first samples of a pixel are, once libtiff has decoded them.
+  enum class Colours { kPlain, kZeroIsWhite, kPalette, kLab, kXyz, kUnknown };
+
+  Shape shape;  // Of the stored samples, each widened to a type that filters take.
   ChannelLayout channel_layout;
+  Colours colours = Colours::kPlain;
   bool premultiplied = false;
   bool lossy = false;
+  bool rendered = false;  // Only libtiff's RGBA interface reads it: YCbCr, and old-style JPEG.
   int photometric = 0;
-  int samples = 1;  // In a pixel, as stored.
+  int compression = 0;
   int bits = 0;
-  StoredSample sample;   // In whole bytes. Packed samples are widened to it.
-  bool indexed = false;  // Samples are looked up: a palette, under 8 bits, or 0 for white.
+  StoredSample sample;  // In whole bytes. Packed samples are widened to it.
   int planes = 1;
   bool tiled = false;
   std::size_t block_width = 0;
@@ -27,9 +31,12 @@ struct TiffLayout {
 
   // The samples in all the blocks, which may reach past the picture.
   [[nodiscard]] std::size_t CoveredSamples() const;
+  // The largest sample, for u8 and u16.
+  [[nodiscard]] int maximum() const { return (1 << bits) - 1; }
 };
 
-// Describes the current directory. Throws kUnsupportedFile for whatever the reader would misread.
+// Describes the current directory, and sets libtiff up to decode it so. Throws kUnsupportedFile for
+// whatever the reader would misread.
 TiffLayout ReadTiffLayout(const TiffFile& tiff);
 
 }  // namespace sluice::codecs

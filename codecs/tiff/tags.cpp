@@ -14,14 +14,13 @@
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/description.h"
 #include "codecs/tiff/geotiff.h"
+#include "codecs/tiff/nodata.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 #include "common/formats/stored_sample.h"
 
 namespace sluice::codecs {
 namespace {
-
-constexpr std::uint16_t kStkPlanes = 33629;
 
 constexpr auto kOtherKeptTags = std::to_array<std::uint16_t>(
     {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_PAGENAME,
@@ -67,22 +66,6 @@ void RenumberGdalBands(std::string& xml, const PageChange& change, Warnings& war
 }
 
 }  // namespace
-
-std::optional<float> NodataIn(const Directory& page) {
-  const std::string text(Trim(TextIn(page, TIFFTAG_GDAL_NODATA)));
-  double value = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{})
-    return std::nullopt;
-  return ToFloat(value);
-}
-
-void CheckNoHiddenPages(const Directory& first, std::size_t pages) {
-  const bool stk = first.contains(kStkPlanes) && first.at(kStkPlanes).count() > 1;
-  if (pages == 1 && (stk || DescribesSeveralPlanes(TextIn(first, TIFFTAG_IMAGEDESCRIPTION)))) {
-    throw Unsupported(formats::kTiff,
-                      "a whole stack in one page, as in STK and ImageJ's largest files,");
-  }
-}
 
 Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   Decoded decoded;

@@ -28,10 +28,6 @@ struct TiffTags final : NativeMetadata {
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };
 
-std::optional<float> NodataIn(const Directory& page);
-// Throws kUnsupportedFile where the first page stands for more planes than there are pages.
-void CheckNoHiddenPages(const Directory& first, std::size_t pages);
-
 // Reads the directory at `offset`. The tags that only a TIFF can hold go into `native`.
 Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native);
 

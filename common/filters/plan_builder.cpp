@@ -44,6 +44,10 @@ int PlanBuilder::AlphaChannel(Value value) const {
   return plan_.kind.alpha && channels.layout.alpha ? channels.count - 1 : kNoChannel;
 }
 
+bool PlanBuilder::HasMask(Value value) const {
+  return AlphaChannel(value) != kNoChannel && plan_.ChannelsOf(value).layout.mask;
+}
+
 Value PlanBuilder::Add(Operation operation, Value input, std::optional<Value> second_input) {
   if (plan_.passes.size() == kMaxPasses) {
     throw Error(Reason::kBadStep, std::format("a chain may go over the image {} times", kMaxPasses),
@@ -59,6 +63,21 @@ Value PlanBuilder::WithMissingMarked() {
   return Add(Pointwise{.function = point::MarkMissing{plan_.kind.nodata.value_or(0)},
                        .epilogue = {.kept_channel = AlphaChannel(latest)}},
              latest);
+}
+
+void PlanBuilder::SetReachOfBleed(Value bled) {
+  for (const Axis axis : {Axis::kX, Axis::kY}) {
+    std::vector<int> reaches(plan_.passes.size() - bled);  // Of each value from `bled` on.
+    const auto reach_of = [&](Value value) { return value > bled ? reaches[value - bled] : 0; };
+    for (Value value = bled + 1; value <= plan_.result(); ++value) {
+      const Pass& pass = plan_.passes[value];
+      const Interval window = pass.Window().value_or(Rect{}).Along(axis);
+      reaches[value - bled] = std::max(reach_of(pass.input), reach_of(pass.second_input)) +
+                              std::max({0, -window.first, window.end() - 1});
+    }
+    std::get<Bleed>(plan_.passes[axis == Axis::kX ? bled - 1 : bled].operation).reach =
+        std::min(reaches.back(), kMaxKernelSide / 2);
+  }
 }
 
 bool PlanBuilder::LinesUpWithResult(Value value) const {
@@ -96,13 +115,18 @@ void PlanBuilder::StoreMissing() {
 }
 
 Plan PlanBuilder::Finish() && {
+  const SampleType type = plan_.kind.output_type;
+  if (HasMask(plan_.result()) && type != plan_.kind.type) {
+    const Value result = WithMissingMarked();
+    Add(AlphaResolve{.opaque = MaskValue(type)},
+        plan_.TypeOf(result) == SampleType::kF32 ? result : Add(Pointwise{}, result));
+  }
   // Steps after a blur may have put colour back where alpha ends as zero.
   if (AlphaChannel(plan_.result()) != kNoChannel &&
       std::ranges::any_of(plan_.passes, ResolvesAlpha) && !ResolvesAlpha(plan_.passes.back())) {
     Add(AlphaResolve{}, plan_.result());
   }
   StoreMissing();
-  const SampleType type = plan_.kind.output_type;
   const Pass& last = plan_.passes.back();
   if (last.traits().writes == Traits::Writes::kInputType && last.output_type != type) {
     Add(Pointwise{}, plan_.result());

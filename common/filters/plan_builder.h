@@ -24,12 +24,18 @@ class PlanBuilder {
   // Of a value whose alpha is to be treated as such, else kNoChannel.
   [[nodiscard]] int AlphaChannel(Value value) const;
 
+  // Whether that alpha is a mask.
+  [[nodiscard]] bool HasMask(Value value) const;
+
   void BeginStep() { ++plan_.steps; }
   // Throws kBadStep where the plan grows too long.
   Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
   // The latest value, with NaN for no-data. Steps that only move samples do not ask for it, and so
   // copy them exactly.
   Value WithMissingMarked();
+
+  // Makes the two Bleed passes that end in `bled` reach as far as the passes after them read.
+  void SetReachOfBleed(Value bled);
 
   // Throws kBadOption where the output's type cannot hold the no-data value.
   Plan Finish() &&;

@@ -9,6 +9,9 @@
 namespace sluice {
 namespace {
 
+// A resized pixel has data where half of its weight has, give or take rounding.
+constexpr float kNearlyHalf = 0.499F;
+
 // The taps sum to one, with or without the scale, as nearly as 0.111 does nine times.
 bool IsBlur(const Kernel& kernel, double gain) {
   const auto is_one = [](double sum) { return std::abs(sum - 1) < 2e-3; };
@@ -23,6 +26,7 @@ StepBuilder::StepBuilder(PlanBuilder& plan, const StepSettings& settings)
   const Value latest = plan.plan().result();
   image_ = {kind.type, plan.plan().ChannelsOf(latest), kind.orientation};
   has_alpha_ = plan.AlphaChannel(latest) != kNoChannel;
+  has_mask_ = plan.HasMask(latest);
   const Missing unsaid = kind.nodata ? Missing::kIgnore : Missing::kSpread;
   skips_missing_ = settings.missing.value_or(unsaid) != Missing::kSpread &&
                    (kind.type == SampleType::kF32 || plan.has_nodata());
@@ -33,9 +37,26 @@ void StepBuilder::IgnoreMissingByDefault() {
   skips_missing_ |= !settings_.missing && image_.source_type == SampleType::kF32;
 }
 
-Value StepBuilder::Input() {
+Value StepBuilder::PlainInput() {
   if (!input_) input_ = builder_.WithMissingMarked();
   return *input_;
+}
+
+Value StepBuilder::Input() {
+  const Value input = PlainInput();
+  if (!has_alpha_) return input;
+  if (!bled_input_) {
+    const bool wraps = sampling().border == Border::kWrap;
+    const Value across = Add(Bleed{.axis = Axis::kX, .wraps = wraps}, input);
+    bled_input_ = Add(Bleed{.axis = Axis::kY, .wraps = wraps}, across, input);
+  }
+  return *bled_input_;
+}
+
+// Zero times a hidden NaN or infinity would show. A Bleed without reach clears hidden colour.
+Value StepBuilder::InputToPremultiply() {
+  const bool floats = image_.source_type == SampleType::kF32;
+  return floats ? Add(Bleed{.axis = Axis::kY}, PlainInput()) : PlainInput();
 }
 
 Value StepBuilder::InputWithBorder() {
@@ -70,7 +91,7 @@ Value StepBuilder::Apply(const Operation& operation) {
     throw Error(Reason::kBadStep, "it can neither fill missing samples nor leave them out");
   }
   const Value result =
-      Add(operation, copies && LeavesResultAlone() ? builder_.plan().result() : Input());
+      Add(operation, copies && LeavesResultAlone() ? builder_.plan().result() : PlainInput());
   const Pass& pass = builder_.plan().passes.back();
   if (settings_.subtract && (!pass.Window() || pass.output_channels != image_.channels)) {
     throw Error(Reason::kBadStep, "it changes the size or the channels, so it cannot subtract");
@@ -100,7 +121,7 @@ Value StepBuilder::Correlate(const std::shared_ptr<const Kernel>& kernel) {
 
 Value StepBuilder::KeepMissing(Value value) {
   if (!skips_missing_ || settings_.missing == Missing::kFill) return value;
-  return Add(Pointwise{point::KeepMissing{}}, value, Input());
+  return Add(Pointwise{point::KeepMissing{}}, value, PlainInput());
 }
 
 Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
@@ -108,22 +129,38 @@ Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
     throw Error(Reason::kBadStep, "it changes the size, so it cannot subtract");
   Sizing stored = sizing;
   if (ExchangesSides(image_.orientation)) std::swap(stored.width, stored.height);
-  const Value input = Input();
+  const Value input = PlainInput();
   // Down first: that pass reads whole rows, and leaves fewer for the other.
   const auto resample = [&](Value value, bool premultiply) {
     const Value shorter = Add(Resample{stored, interpolation, Axis::kY, premultiply}, value, input);
     return Add(Resample{stored, interpolation, Axis::kX}, shorter, input);
   };
   wrote_alpha_ = true;
-  if (!skips_missing_) {
-    const Value result = resample(input, has_alpha_);
-    return has_alpha_ ? Add(AlphaResolve{.divide = true}, result) : result;
-  }
-  const Value sums = resample(Add(Pointwise{point::FillMissing{0}}, input), false);
-  const Value weights = resample(Add(Pointwise{point::Presence{}}, input), false);
+  const Value result = skips_missing_
+                           ? ResizeAroundMissing(resample)
+                           : resample(has_alpha_ ? InputToPremultiply() : input, has_alpha_);
+  if (!has_alpha_) return result;
+  const float opaque = has_mask_ ? MaskValue(image_.source_type) : 0;
+  return Add(
+      AlphaResolve{.divide = !skips_missing_, .opaque = opaque, .least = kNearlyHalf * opaque},
+      result);
+}
+
+Value StepBuilder::ResizeAroundMissing(const std::function<Value(Value, bool)>& resample) {
+  const Value input = has_alpha_ ? InputToPremultiply() : PlainInput();
+  const Epilogue keep_alpha{.kept_channel = builder_.AlphaChannel(input)};
+  const auto each = [&](point::Function function, Value a, std::optional<Value> b = {}) {
+    return Add(Pointwise{.function = function, .epilogue = keep_alpha}, a, b);
+  };
+  const Value sums = resample(each(point::FillMissing{0}, input), has_alpha_);
+  const Value presence = each(point::Presence{}, input);
+  const Value weights = resample(presence, false);
   // Lanczos has negative weights, so a small sum of them says little.
-  const float least = settings_.missing == Missing::kFill ? 0.05F : 0.499F;
-  return Add(Pointwise{point::Renormalize{.least_weight = least}}, sums, weights);
+  const point::Renormalize mean{.least_weight =
+                                    settings_.missing == Missing::kFill ? 0.05F : kNearlyHalf};
+  if (!has_alpha_) return each(mean, sums, weights);
+  return each(point::KeepMissing{}, each(point::Renormalize{}, sums, resample(presence, true)),
+              each(mean, weights, weights));
 }
 
 void StepBuilder::Conclude(const Filtered& filtered) {
@@ -134,8 +171,12 @@ void StepBuilder::Conclude(const Filtered& filtered) {
     gain = -gain;
     input_gain = 1 - input_gain;
   }
-  if (linear != nullptr) return ConcludeLinear(linear->kernel, gain, input_gain);
-  ConcludeValue(std::get<Value>(filtered), gain, input_gain);
+  if (linear != nullptr) {
+    ConcludeLinear(linear->kernel, gain, input_gain);
+  } else {
+    ConcludeValue(std::get<Value>(filtered), gain, input_gain);
+  }
+  if (bled_input_) builder_.SetReachOfBleed(*bled_input_);
 }
 
 void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain,
@@ -144,26 +185,27 @@ void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, do
   if (std::max(std::abs(gain * scale), std::abs(input_gain * scale)) > 1e38) {
     throw Error(Reason::kBadStep, "its amount and scale are too large for float arithmetic");
   }
-  wrote_alpha_ = has_alpha_ && input_gain == 0 && IsBlur(*kernel, gain * settings_.scale);
-  if (Renormalizes(*kernel) || (settings_.absolute && !wrote_alpha_)) {
+  const bool weighs = has_alpha_ && input_gain == 0 && IsBlur(*kernel, gain * settings_.scale);
+  wrote_alpha_ = weighs && !has_mask_;
+  if (Renormalizes(*kernel) || (settings_.absolute && !weighs)) {
     return ConcludeValue(Correlate(kernel), gain, input_gain);
   }
 
-  const Value input = Input();
+  const Value input = weighs || kernel->tap_count() == 1 ? PlainInput() : Input();
   Epilogue epilogue{.gain = static_cast<float>(gain * scale),
                     .input_gain = static_cast<float>(input_gain * scale),
                     .offset = static_cast<float>(settings_.offset * settings_.range),
                     .kept_channel = builder_.AlphaChannel(input),
                     .kept_gain = static_cast<float>(settings_.range)};
-  if (!wrote_alpha_) {
+  if (!weighs) {
     Add(Correlation{kernel, sampling(), epilogue}, input);
     return;
   }
   const double sum = kernel->Sum();
   Correlation blur{kernel, sampling(), {.gain = static_cast<float>(1 / sum)}};
   blur.sampling.premultiply = true;
-  const Value weighted = Add(std::move(blur), input);
-  if (settings_.absolute) {
+  const Value weighted = Add(std::move(blur), InputToPremultiply());
+  if (settings_.absolute || has_mask_) {
     return ConcludeValue(Add(AlphaResolve{.divide = true}, weighted), gain * sum, 0);
   }
   epilogue.gain = static_cast<float>(gain * sum * scale);
@@ -181,7 +223,7 @@ void StepBuilder::ConcludeValue(Value value, double gain, double input_gain) {
                    .kept_channel = builder_.AlphaChannel(value),
                    .kept_gain = static_cast<float>(settings_.range)},
       .epilogue_reads_second = restores_alpha};
-  Add(last, value, input_gain != 0 || restores_alpha ? Input() : value);
+  Add(last, value, input_gain != 0 || restores_alpha ? PlainInput() : value);
 }
 
 }  // namespace sluice

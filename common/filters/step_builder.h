@@ -41,7 +41,7 @@ class StepBuilder {
   [[nodiscard]] bool skips_missing() const { return skips_missing_; }
   void IgnoreMissingByDefault();
 
-  // The step's input, in which missing samples are NaN.
+  // The step's input, in which missing samples are NaN, and no colour is hidden under zero alpha.
   Value Input();
   // The same, in a type that holds the border's value too. For Median and Extremum.
   Value InputWithBorder();
@@ -66,6 +66,11 @@ class StepBuilder {
   void Conclude(const Filtered& filtered);
 
  private:
+  // The input with its hidden colours, for work on single pixels or weighted by alpha.
+  Value PlainInput();
+  // The same, ready to be multiplied by alpha.
+  Value InputToPremultiply();
+  Value ResizeAroundMissing(const std::function<Value(Value, bool)>& resample);
   [[nodiscard]] bool Renormalizes(const Kernel& kernel) const;
   [[nodiscard]] bool LeavesResultAlone() const;
   void ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain, double input_gain);
@@ -75,8 +80,10 @@ class StepBuilder {
   StepSettings settings_;
   StepImage image_;
   bool has_alpha_;
+  bool has_mask_;
   bool skips_missing_;
   std::optional<Value> input_;
+  std::optional<Value> bled_input_;
   bool wrote_alpha_ = false;  // The filter has seen to alpha, so the input's is not restored.
 };
 

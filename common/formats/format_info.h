@@ -27,6 +27,9 @@ struct OutputInfo {
   bool extra_channels;  // Any number of channels besides the colours and alpha.
   bool pages;           // More than one page.
   bool palette;         // Indices, with the colours that they stand for.
+  bool zero_is_white;   // The file can say that its greys are a negative.
+  bool maximum;         // The file states the top of its samples' range.
+  bool masks;           // A mask is stored apart from the channels.
   bool keeps_missing;   // Missing samples stay missing. Otherwise they are filled in.
   bool states_nodata;   // The file says which value marks a missing sample.
   bool lossy;           // Decoding may give other samples than were encoded.

@@ -11,8 +11,13 @@ namespace sluice {
 struct AlphaResolve {
   bool divide = false;  // Colour is premultiplied: divide it by alpha first.
   Epilogue epilogue;
+  // For a mask. Unless `opaque` is zero, alpha becomes that where it is over `least`, and else
+  // zero.
+  float opaque = 0;
+  float least = 0;
 
   [[nodiscard]] SLUICE_HOST_DEVICE float Alpha(float alpha) const {
+    if (opaque != 0) return alpha > least ? opaque : 0;
     return alpha * epilogue.kept_gain;
   }
   [[nodiscard]] SLUICE_HOST_DEVICE float Colour(float colour, float alpha,

@@ -49,7 +49,11 @@ struct Grey {
   [[nodiscard]] Channels OutputChannels(const Channels& input) const {
     const int count = input.count - colours + 1;
     const bool alpha = input.layout.alpha;
-    return {count, {.colours = 1, .alpha = alpha, .known_extras = count > (alpha ? 2 : 1)}};
+    return {count,
+            {.colours = 1,
+             .alpha = alpha,
+             .known_extras = count > (alpha ? 2 : 1),
+             .mask = input.layout.mask}};
   }
   static Geometry OutputGeometry(const InputShapes& in) { return Geometry::Unchanged(in.input); }
   static Rect InputRect(const InputShapes& /*in*/, const Rect& output) { return output; }

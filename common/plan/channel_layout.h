@@ -1,6 +1,14 @@
 #pragma once
 
+#include "sluice/image.h"
+
 namespace sluice {
+
+// What a mask holds for a pixel that has data.
+constexpr float MaskValue(SampleType type) {
+  if (type == SampleType::kU8) return 255;
+  return type == SampleType::kU16 ? 65535 : 1;
+}
 
 // What an image's channels mean: first the colours, then any extra channels, and last perhaps
 // alpha. Colour is always in the order R, G, B or C, M, Y, K.

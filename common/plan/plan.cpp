@@ -9,6 +9,15 @@
 #include "common/plan/sized_plan.h"
 
 namespace sluice {
+namespace {
+
+// The float taps of a blur sum to one only nearly.
+double WithoutRounding(double value) {
+  const double whole = std::round(value);
+  return std::abs(value - whole) < 1e-6 * std::max(1.0, std::abs(whole)) ? whole : value;
+}
+
+}  // namespace
 
 double ImageKind::RangeGain() const {
   if (type == SampleType::kU8 && output_type == SampleType::kU16) return 257;
@@ -76,6 +85,24 @@ Channels Plan::ChannelsOf(Value value) const {
   ChannelLayout layout = kind.layout.value_or(ChannelLayout::Usual(kind.channels));
   layout.alpha |= kind.alpha;
   return {kind.channels, layout};
+}
+
+ValueChange Plan::Values() const {
+  std::vector<ValueChange> values(1);
+  for (const Pass& pass : passes) {
+    values.push_back(std::visit(
+        [&](const auto& operation) {
+          return operation.Values(values[pass.input - kInput], values[pass.second_input - kInput]);
+        },
+        pass.operation));
+  }
+  ValueChange& last = values.back();
+  last.copied &= TypeOf(result()) == kind.type;
+  last.range_gain = kind.RangeGain();
+  if (last.levels) {
+    last.levels = {WithoutRounding(last.levels->scale), WithoutRounding(last.levels->offset)};
+  }
+  return last;
 }
 
 Shape Plan::OutputShape(const Shape& input) const { return SizedPlan(*this, input).output(); }

@@ -68,6 +68,7 @@ struct Plan {
     return value == kInput ? kind.type : passes[value].output_type;
   }
   [[nodiscard]] Channels ChannelsOf(Value value) const;
+  [[nodiscard]] ValueChange Values() const;
   // Throws for an image of a size that a step cannot take.
   [[nodiscard]] Shape OutputShape(const Shape& input) const;
 

@@ -60,11 +60,16 @@ struct UnsharpMask {
   bool operator==(const UnsharpMask&) const = default;
 };
 
-// Files often name the largest float with six digits only.
+// GDAL's rule, in its float arithmetic: within about four units in the last place. Near the largest
+// float the sum overflows, so that a value which a file names with few digits matches too.
 constexpr bool IsNodata(float value, float nodata) {
-  constexpr float kNearlyLargest = 3.4028e38F;
-  return value == nodata ||
-         (Magnitude(nodata) > kNearlyLargest && Magnitude(value / nodata - 1) < 1e-5F);
+  constexpr float kEpsilon = std::numeric_limits<float>::epsilon();
+  return value == nodata || Magnitude(value - nodata) < kEpsilon * Magnitude(value + nodata) * 2;
+}
+
+// A float beside `nodata` that is not taken for it.
+constexpr float BesideNodata(float nodata) {
+  return nodata == 0 ? std::numeric_limits<float>::min() : nodata * (1 - 0x1p-20F);
 }
 
 struct MarkMissing {
@@ -121,9 +126,7 @@ struct StoreMissing {
 
   constexpr float operator()(float a, float b) const {
     if (IsNaN(a)) return !integer && (IsNaN(b) || IsNodata(b, nodata)) ? b : nodata;
-    if (!integer && a == nodata) {
-      return nodata == 0 ? std::numeric_limits<float>::min() : nodata * (1 - 0x1p-23F);
-    }
+    if (!integer && IsNodata(a, nodata)) return BesideNodata(nodata);
     const float held = a < least ? least : (a > most ? most : a);
     if (!integer || Magnitude(held - nodata) > 0.5F) return a;
     return nodata == most || (held < nodata && nodata > least) ? nodata - 1 : nodata + 1;

@@ -1,19 +1,8 @@
 #include "common/plan/sized_plan.h"
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
 
 namespace sluice {
-namespace {
-
-// The float taps of a blur sum to one only nearly.
-double WithoutRounding(double value) {
-  const double whole = std::round(value);
-  return std::abs(value - whole) < 1e-6 * std::max(1.0, std::abs(whole)) ? whole : value;
-}
-
-}  // namespace
 
 SizedPlan::SizedPlan(const Plan& plan, const Shape& input) : plan_(&plan) {
   shapes_.reserve(plan.passes.size() + 1);
@@ -62,24 +51,12 @@ Rect SizedPlan::InputRect(const Rect& part) const {
 
 ImageChange SizedPlan::Change() const {
   std::vector<CoordinateMap> coordinates(1);
-  std::vector<ValueChange> values(1);
   for (Value value = 0; value <= plan_->result(); ++value) {
     const Pass& pass = plan_->passes[value];
     coordinates.push_back(coordinates[pass.input - kInput].After(GeometryOf(value).coordinates));
-    values.push_back(std::visit(
-        [&](const auto& kind) {
-          return kind.Values(values[pass.input - kInput], values[pass.second_input - kInput]);
-        },
-        pass.operation));
-  }
-  ValueChange& last = values.back();
-  last.copied &= output().type == ShapeOf(kInput).type;
-  last.range_gain = plan_->kind.RangeGain();
-  if (last.levels) {
-    last.levels = {WithoutRounding(last.levels->scale), WithoutRounding(last.levels->offset)};
   }
   return {ShapeOf(kInput), output(), plan_->ChannelsOf(plan_->result()).layout, coordinates.back(),
-          last};
+          plan_->Values()};
 }
 
 }  // namespace sluice

@@ -6,6 +6,7 @@
 #include <format>
 #include <utility>
 
+#include "server/pipeline/palettes.h"
 #include "server/pipeline/planning.h"
 
 namespace sluice::server {
@@ -187,6 +188,7 @@ Intake::Next Intake::Probe() {
   const std::optional<Format> format = recipe_.encoding.format;
   const codecs::ProbeOptions options{
       .keep_cmyk = !format || OutputOf(*format).cmyk,
+      .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe_)),
       .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); }};
   Request& request = task_->request;
   PlanTask(pipeline_, recipe_,

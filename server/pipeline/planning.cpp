@@ -30,14 +30,17 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
       options.alpha.value_or(input.plain_alpha ? AlphaMode::kPlain : AlphaMode::kAuto);
   const SampleType output_type = StoredType(output, page.shape.type, options.output_type);
   CheckFormatHoldsType(output, output_type);
+  ChannelLayout layout = page.layout;
+  layout.mask = page.alpha_is_mask;
   return {.type = page.shape.type,
           .channels = page.shape.channels,
-          .alpha = page.layout.alpha && alpha == AlphaMode::kAuto,
+          .alpha = layout.mask || (layout.alpha && alpha == AlphaMode::kAuto),
           .output_type = output_type,
           .orientation = page.orientation,
           .nodata = options.nodata ? options.nodata : page.nodata,
           .names_nodata = OutputOf(output).keeps_missing,
-          .layout = page.layout};
+          .layout = layout,
+          .maximum = page.maximum};
 }
 
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
@@ -131,6 +134,10 @@ void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
   if (asked && own && *asked != *own && !IsNaN(*own)) {
     report.warnings.push_back(
         std::format("its own no-data value, {}, was taken as data, as another was given", *own));
+  }
+  if (const OutputInfo& output = OutputOf(report.format);
+      pages.front().alpha_is_mask && output.extra_channels && !output.masks) {
+    report.warnings.emplace_back("the mask became the last channel: it is 0 where data is missing");
   }
   RouteTo(pipeline.LeastLoaded(*recipe.engine), task);
   FitToDevice(pipeline, task);

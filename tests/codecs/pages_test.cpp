@@ -69,7 +69,7 @@ TEST_F(ThreePages, EncodingStopsWheneverItIsCancelled) {
 }
 
 TEST(Pages, AreCountedBeforeTheirHeadersAreRead) {
-  const std::string file = MakeTiff({{}, {.tags = {{TIFFTAG_BITSPERSAMPLE, 24}}}});
+  const std::string file = MakeTiff({{}, {.tags = {{TIFFTAG_BITSPERSAMPLE, 40}}}});
   const auto probe = [&](std::size_t most) {
     return Outcome([&] {
       Probe(std::as_bytes(std::span(file)), {.check_page_count = [&](std::size_t count) {

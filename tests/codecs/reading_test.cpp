@@ -126,16 +126,18 @@ TEST(ReadingTiff, OverviewsAreNoPages) {
   const Picture picture = Read(MakeTiff({{}, overview}));
   EXPECT_EQ(picture.pixels, "abcd");
   EXPECT_THAT(picture.warnings, ElementsAre(HasSubstr("overviews")));
-  EXPECT_TRUE(IsUnsupported(MakeTiff({overview, {}}), "preview"));
+  ExpectReads(MakeTiff({overview, {}}), {2, 2, 1}, "abcd");
 }
 
 TEST(ReadingTiff, NamesSamplesThatItCannotRead) {
   const std::map<std::string, TiffPage> pages{
-      {"24-bit unsigned", {.tags = {{TIFFTAG_BITSPERSAMPLE, 24}}}},
-      {"16-bit float",
-       {.tags = {{TIFFTAG_BITSPERSAMPLE, 16}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}}}},
-      {"interpretation 8",
-       {.tags = {{TIFFTAG_SAMPLESPERPIXEL, 3}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_CIELAB}}}}};
+      {"40-bit integers", {.tags = {{TIFFTAG_BITSPERSAMPLE, 40}}}},
+      {"complex samples",
+       {.tags = {{TIFFTAG_BITSPERSAMPLE, 64}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_COMPLEXIEEEFP}}}},
+      {"Lab in other",
+       {.tags = {{TIFFTAG_BITSPERSAMPLE, 32},
+                 {TIFFTAG_SAMPLESPERPIXEL, 3},
+                 {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_CIELAB}}}}};
   for (const auto& [cause, page] : pages) EXPECT_TRUE(IsUnsupported(MakeTiff({page}), cause));
 }
 

@@ -91,9 +91,21 @@ TEST(Plan, OtherFiltersKeepAlpha) {
   for (const char* step :
        {"identity", "sharpen", "sobel", "kernel:taps=1 2 1", "kernel:taps=-1 3 -1", "box:size=1"}) {
     const Plan plan = PlanOf({step}, kRgba);
-    EXPECT_EQ(plan.passes.size(), 1) << step;
-    EXPECT_EQ(CorrelationAt(plan, 0).epilogue.kept_channel, 3) << step;
+    EXPECT_EQ(CorrelationAt(plan, plan.result()).epilogue.kept_channel, 3) << step;
   }
+}
+
+TEST(Plan, ColourBleedsAsFarAsAStepReads) {
+  const auto reach = [](const char* step) {
+    const Plan plan = PlanOf({step}, kRgba);
+    return std::pair(std::get<Bleed>(plan.passes.at(0).operation).reach,
+                     std::get<Bleed>(plan.passes.at(1).operation).reach);
+  };
+  EXPECT_EQ(reach("median:size=7x3"), std::pair(3, 1));
+  EXPECT_EQ(reach("open:size=5"), std::pair(4, 4));
+  EXPECT_EQ(reach("sobel:axis=magnitude"), std::pair(1, 1));
+  EXPECT_EQ(reach("deconvolve:taps=1 2 1,iterations=10"), std::pair(20, 0));
+  EXPECT_EQ(PlanOf({"identity"}, kRgba).passes.size(), 1);
 }
 
 TEST(Plan, ColourIsClearedWhereABlurredAlphaEndsAsZero) {

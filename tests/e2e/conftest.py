@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from programs import Server, serve
+from programs import Filter, Server, serve
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +21,17 @@ def source(tmp_path: Path) -> Path:
 @pytest.fixture
 def out(tmp_path: Path) -> Path:
     return tmp_path / "out"
+
+
+@pytest.fixture
+def through(server: Server, out: Path) -> Filter:
+    """Gives the result's path, and what was said of it."""
+
+    def run(
+        path: Path, *flags: str, to: str = "", step: str = "identity", status: int = 0
+    ) -> tuple[Path, str]:
+        form = ["--format", to] if to else []
+        done = server.filter(path, "-o", out, "-f", step, "--quiet", *form, *flags, status=status)
+        return out / (f"{path.stem}.{to}" if to else path.name), done.stderr
+
+    return run

@@ -17,6 +17,7 @@ import pytest
 PATIENCE = 120  # Seconds after which a program is taken to hang.
 
 Argument = str | Path
+Filter = Callable[..., tuple[Path, str]]  # The fixture `through`.
 Finished = subprocess.CompletedProcess[str]
 
 

@@ -1,6 +1,5 @@
 """Files as people have them, through the real programs, judged by independent readers."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +8,9 @@ import pytest
 import tifffile
 from pictures import load, noise, save
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
-from programs import Server
+from programs import Filter, Server
 
-Filter = Callable[..., tuple[Path, str]]
 EXIF, GPS = 34665, 34853
-
-
-@pytest.fixture
-def through(server: Server, out: Path) -> Filter:
-    """Gives the result's path, and what was said of it."""
-
-    def run(
-        path: Path, *flags: str, to: str = "", step: str = "identity", status: int = 0
-    ) -> tuple[Path, str]:
-        form = ["--format", to] if to else []
-        done = server.filter(path, "-o", out, "-f", step, "--quiet", *form, *flags, status=status)
-        return out / (f"{path.stem}.{to}" if to else path.name), done.stderr
-
-    return run
 
 
 @pytest.fixture

@@ -156,9 +156,10 @@ Image RandomImage(Dice& dice, const Shape& shape, bool alpha, bool with_nan) {
   Image noise(shape);
   reference::FillWithNoise(noise.view(), dice.Between(0, 1 << 30));
   std::vector<double> samples = reference::ToDoubles(noise.view());
-  // A transparent top half, to have windows with no alpha at all.
+  // A transparent top half, to have windows with no alpha at all, and holes below it.
   for (std::size_t i = shape.channels - 1; alpha && i < samples.size(); i += shape.channels) {
-    samples[i] = i < samples.size() / 2 ? 0 : std::abs(samples[i] + 1) / 2;
+    samples[i] =
+        i < samples.size() / 2 || i / shape.channels % 7 < 3 ? 0 : std::abs(samples[i] + 1) / 2;
   }
   if (with_nan) {
     samples[dice.Between(0, static_cast<int>(samples.size()) - 1)] =

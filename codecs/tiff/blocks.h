@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "codecs/codecs.h"
+#include "codecs/metadata/tags.h"
+#include "codecs/tiff/layout.h"
+
+namespace sluice::codecs {
+
+// The current directory of a TIFF, as far as its strips or tiles depend on it.
+struct TiffBlocks {
+  TiffFile& tiff;
+  const TiffLayout& layout;
+  const Directory& tags;
+  std::optional<double> nodata;
+  std::size_t shift = 0;  // As in TiffPagePlace.
+};
+
+// Decodes the stored samples into `pixels`, which have the layout's shape. GDAL leaves out blocks
+// that hold only no-data, or only zeros. Returns whether there was such a block.
+bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& cancelled);
+
+}  // namespace sluice::codecs

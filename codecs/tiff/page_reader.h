@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codecs/codecs.h"
+#include "codecs/tiff/directories.h"
+#include "codecs/tiff/layout.h"
+#include "codecs/tiff/tags.h"
+
+namespace sluice::codecs {
+
+// Decides what the stored samples of one directory mean, and decodes them so. Borrows its
+// arguments, and moves `tiff` from directory to directory.
+class TiffPageReader {
+ public:
+  // `calibrated` says that the file is ImageJ's or an OME-TIFF.
+  TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePlace& place, bool calibrated);
+
+  [[nodiscard]] const TiffLayout& layout() const { return layout_; }
+  [[nodiscard]] PageInfo Describe(const ProbeOptions& options) const;
+  // Takes the choices that the probe made from `page`. `shift` is as in TiffPagePlace.
+  Decoded Decode(const Page& page, std::size_t shift, const Cancelled& cancelled);
+
+ private:
+  [[nodiscard]] PaletteKind Kind() const;
+  [[nodiscard]] PageInfo DescribeAs(bool indices) const;
+  [[nodiscard]] bool Expands(bool indices) const;
+  [[nodiscard]] bool Inverts(bool indices) const;
+  [[nodiscard]] bool Widens(bool indices) const;
+  [[nodiscard]] bool HasNodataIndex() const;
+  [[nodiscard]] bool HasMask() const { return place_.mask != 0 || !nodata_pixel_.empty(); }
+
+  [[nodiscard]] std::vector<std::byte> FindValid(ConstImageView stored, bool indices,
+                                                 const Cancelled& cancelled);
+  void ConvertColours(ImageView stored, bool indices, Decoded& decoded,
+                      const Cancelled& cancelled) const;
+  Decoded ReadTags(std::size_t shift, TiffTags& native);
+  void FitTags(const PageInfo& info, TiffTags& native, Warnings& warnings) const;
+
+  TiffFile& tiff_;
+  TagReader& file_;
+  TiffPagePlace place_;
+  bool calibrated_;
+  Directory tags_;
+  TiffLayout layout_;
+  std::optional<double> nodata_;  // As a stored sample.
+  std::vector<double> nodata_pixel_;
+};
+
+}  // namespace sluice::codecs
