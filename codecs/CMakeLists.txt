@@ -12,7 +12,7 @@ target_sources(sluice_codecs PRIVATE ${sources})
 
 # Apart, so that the CPU's codecs do not need CUDA.
 add_library(sluice_device_codecs STATIC gpu/device_codecs.cpp)
-target_link_libraries(sluice_device_codecs PUBLIC sluice_codecs PRIVATE sluice_cuda_runtime)
+target_link_libraries(sluice_device_codecs PUBLIC sluice_codecs PRIVATE sluice_cuda_runtime sluice_kernels)
 
 # A format's folder needs a CMakeLists.txt only to link a library, or to add a device codec.
 foreach(format IN LISTS SLUICE_CODECS)

@@ -38,8 +38,8 @@ class DeviceDecoder {
  public:
   virtual ~DeviceDecoder() = default;
 
-  // The files' first pages have the same channels and type. Returns when every page is written. An
-  // error need not say which file is at fault.
+  // The files' first pages have the same channels and type. Returns when every page is written,
+  // which the server checks. An error need not say which file is at fault.
   virtual void Decode(std::span<const DeviceDecoding> batch) = 0;
 };
 

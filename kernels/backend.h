@@ -57,6 +57,10 @@ class Backend {
   // It reads the plan, and the shapes and spaces of the views. They need not have pixels yet.
   [[nodiscard]] virtual WorkingMemory MemoryFor(const Work& work) const = 0;
 
+  // The part of a batch that this image's arithmetic fills. The images of a batch wait for each
+  // other, so a full batch is still brief, and an image of more than 1 runs alone.
+  [[nodiscard]] virtual double BatchShare(const Work& /*work*/) const { return 0; }
+
   [[nodiscard]] virtual bool pins() const { return false; }
   // Lets the back end copy this host memory at full speed while the result lives. Slow.
   [[nodiscard]] virtual std::shared_ptr<void> Pin(std::span<std::byte> /*memory*/) const {
@@ -67,6 +71,18 @@ class Backend {
 
   // Not ok once nothing but a new process can use the processor. Quick.
   [[nodiscard]] virtual Status Health() const { return {}; }
+};
+
+// Finds the images in a GPU's memory that a library has not wholly written: see Mark. They have no
+// padding, and start at a multiple of 16 bytes. For one thread.
+class DeviceMarker {
+ public:
+  virtual ~DeviceMarker() = default;
+
+  // Returns when each image holds nothing but the mark.
+  virtual void Fill(std::span<const ImageView> images) = 0;
+  // For each image, whether any of the mark is left in it.
+  [[nodiscard]] virtual std::vector<bool> FindUnwritten(std::span<const ImageView> images) = 0;
 };
 
 // The memory of one GPU. Thread-safe.
@@ -81,6 +97,7 @@ class DeviceMemory {
   [[nodiscard]] virtual std::shared_ptr<std::byte[]> Allocate(std::size_t bytes) = 0;
   // Returns when the pixels, which have no padding, are in `host`.
   virtual void Download(ConstImageView pixels, std::byte* host) = 0;
+  [[nodiscard]] virtual std::unique_ptr<DeviceMarker> MakeMarker() = 0;
 };
 
 }  // namespace sluice

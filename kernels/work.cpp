@@ -1,5 +1,6 @@
 #include "kernels/work.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <format>
 
@@ -38,6 +39,10 @@ void CheckBatch(std::span<const Work> batch) {
       refuse("output", "does not have the shape that its plan writes");
     }
   }
+}
+
+bool IsAbandoned(std::span<const Work> batch) {
+  return std::ranges::all_of(batch, [](const Work& work) { return work.cancelled(); });
 }
 
 }  // namespace sluice

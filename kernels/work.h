@@ -17,10 +17,16 @@ struct Work {
   std::byte* scratch = nullptr;  // For the CPU: cpu::ScratchBytes of it, aligned to a float.
   // Thread-safe, and asked often. Once it is true, the output may be left unfinished.
   std::function<bool()> cancelled = [] { return false; };
+  // Thread-safe. Called between the pieces of long work, so that the caller can make way for
+  // others.
+  std::function<void()> on_progress = [] {};
 };
 
 // Throws kBadRequest, naming the image, unless the plans batch with each other and each view fits
 // its plan. An empty batch passes.
 void CheckBatch(std::span<const Work> batch);
+
+// Whether every image of the batch is cancelled.
+bool IsAbandoned(std::span<const Work> batch);
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 find_package(spdlog CONFIG REQUIRED)
 find_package(CUDAToolkit REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -23,10 +24,16 @@ add_library(sluice_pipeline STATIC
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/recipe_check.cpp
-  pipeline/task.cpp)
+  pipeline/task.cpp
+  pipeline/workers.cpp)
 target_link_libraries(sluice_pipeline
   PUBLIC sluice_codecs sluice_cores sluice_kernels
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
+
+add_library(sluice_health STATIC rpc/grpc/health/v1/health.proto)
+protobuf_generate(TARGET sluice_health IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}/rpc)
+target_include_directories(sluice_health SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(sluice_health PUBLIC protobuf::libprotobuf)
 
 add_library(sluice_rpc STATIC
   rpc/access.cpp
@@ -39,8 +46,8 @@ add_library(sluice_rpc STATIC
   rpc/single_image.cpp)
 target_link_libraries(sluice_rpc
   PUBLIC sluice_pipeline
-  PRIVATE sluice_wire gRPC::grpc++_reflection OpenSSL::SSL PkgConfig::libuv prometheus-cpp::pull
-    spdlog::spdlog)
+  PRIVATE sluice_health sluice_wire gRPC::grpc++_reflection OpenSSL::SSL PkgConfig::libuv
+    prometheus-cpp::pull spdlog::spdlog)
 
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve

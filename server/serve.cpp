@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <utility>
 
 #include "common/base/heap.h"
@@ -16,6 +17,7 @@ namespace sluice::server {
 namespace {
 
 constexpr timespec kHealthPeriod{.tv_nsec = 100'000'000};
+constexpr std::chrono::seconds kTimeToAbandon{1};
 
 sigset_t SetOf(std::initializer_list<int> signals) {
   sigset_t set{};
@@ -53,6 +55,9 @@ void Run(Settings settings, const std::function<void(Processor&)>& adapt) {
                settings.rpc.backend_reason);
   // Threads that wait for a lost GPU may never end.
   if (!ServeUntilStopped(pipeline, settings.rpc, stop).ok()) std::_Exit(kExitFailed);
+  // What is left is cancelled, but a codec's library may not stop for that.
+  const auto stopped = std::async(std::launch::async, [&] { pipeline.Stop(); });
+  if (stopped.wait_for(kTimeToAbandon) == std::future_status::timeout) std::_Exit(0);
 }
 
 }  // namespace

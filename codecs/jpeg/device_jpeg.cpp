@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/formats/format_table.h"
+#include "sluice/status.h"
 
 namespace sluice::codecs {
 namespace {
@@ -20,6 +21,12 @@ bool SuitsDevice(const Shape& shape) {
   const auto [shorter, longer] = std::minmax(shape.width, shape.height);
   return shape.pixels() >= kLeastDevicePixels && shorter >= kLeastDeviceSide &&
          longer <= kLargestDeviceSide;
+}
+
+// The markers for the start and the end of an image.
+bool HasJpegEnds(std::span<const std::uint8_t> file) {
+  return file.size() > 4 && file[0] == 0xFF && file[1] == 0xD8 && file[file.size() - 2] == 0xFF &&
+         file.back() == 0xD9;
 }
 
 class JpegDeviceParser final : public DeviceParser {
@@ -47,7 +54,10 @@ class JpegDeviceEncoder final : public DeviceEncoder {
                                 const EncodeOptions& options) override {
     const ResultPage& page = pages.front();
     return EncodeJpegWith(page.metadata, page.change, options.strip, [&] {
-      return compressor_->Compress(page.pixels, options.quality.value_or(kDefaultQuality));
+      std::vector<std::uint8_t> file =
+          compressor_->Compress(page.pixels, options.quality.value_or(kDefaultQuality));
+      if (!HasJpegEnds(file)) throw Error(Reason::kDeviceFault, "the GPU wrote no whole JPEG");
+      return file;
     });
   }
 

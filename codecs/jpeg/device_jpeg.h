@@ -62,6 +62,10 @@ struct NvjpegOptions {
   bool hardware = true;  // Use the hardware decoder, where the card has one.
 };
 
+// Whether to try the hardware decoder of a GPU of this architecture. From sm_120 on, its batches
+// have been reported to succeed with wrong pictures, which no check of the output could tell.
+constexpr bool TrustsHardwareDecoder(int sm) { return sm < 120; }
+
 // Defined in the target sluice_device_codecs.
 std::unique_ptr<DeviceJpeg> MakeNvjpeg(const NvjpegOptions& options);
 

@@ -8,11 +8,22 @@
 #include <vector>
 
 namespace sluice {
+namespace {
+
+using CoreClock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kCoreAskingPeriod{20};
+
+// Of a thread while it helps ParallelFor.
+thread_local Cores::Turn* helper_turn = nullptr;
+thread_local CoreClock::time_point helper_since;
+
+}  // namespace
 
 // libuv's count misses a quota under cgroup v1.
 int AvailableCores() { return tbb::info::default_concurrency(); }
 
-Cores::Turn Cores::Take(std::chrono::milliseconds timeout) {
+Cores::Turn Cores::Take(std::chrono::milliseconds timeout, const GiveUp& give_up) {
   std::unique_lock lock(mutex_);
   if (free_ > 0) {
     --free_;
@@ -22,15 +33,28 @@ Cores::Turn Cores::Take(std::chrono::milliseconds timeout) {
   Waiter waiter;
   queue_[ticket] = &waiter;
   --free_;  // Only now, as that may have thrown.
-  if (!waiter.woken.wait_for(lock, timeout, [&] { return waiter.served; }))
-    queue_[ticket] = nullptr;
+  const CoreClock::time_point end = CoreClock::now() + timeout;
+  for (bool waits = true; waits && !waiter.served;) {
+    const auto until = give_up ? std::min(end, CoreClock::now() + kCoreAskingPeriod) : end;
+    if (waiter.woken.wait_until(lock, until, [&] { return waiter.served; })) break;
+    lock.unlock();
+    waits = until < end && !give_up();
+    lock.lock();
+  }
+  if (!waiter.served) queue_[ticket] = nullptr;
   return {this, {ticket}};
 }
 
-void Cores::Yield(Turn& turn) {
-  if (free_ >= 0) return;
+void Cores::Yield(Turn& turn, const GiveUp& give_up) {
+  if (free_ >= 0 || (give_up && give_up())) return;
   turn.reset();
-  turn = Take();
+  turn = Take(kForever, give_up);
+}
+
+void Cores::YieldAsHelper(std::chrono::milliseconds slice, const GiveUp& give_up) {
+  if (helper_turn == nullptr || CoreClock::now() < helper_since + slice) return;
+  Yield(*helper_turn, give_up);
+  helper_since = CoreClock::now();
 }
 
 Cores::Turn Cores::TakeSpare() {
@@ -51,18 +75,22 @@ void Cores::Give(std::uint64_t ticket) {
   }
 }
 
-void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body) {
+void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body,
+                        const std::function<void()>& idle) {
   std::atomic<std::size_t> next = 0;
   std::exception_ptr failure;
-  const auto step = [&] {
-    const std::size_t index = next++;
+  const auto guarded = [&](const auto& call) {
     try {
-      if (index < count) body(index);
+      call();
     } catch (...) {
       next = count;
       const std::scoped_lock lock(mutex_);
       failure = std::current_exception();
     }
+  };
+  const auto step = [&] {
+    helper_since = CoreClock::now();
+    if (const std::size_t index = next++; index < count) guarded([&] { body(index); });
     return next < count;
   };
 
@@ -73,8 +101,10 @@ void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)
       if (turn == nullptr) return;
       const auto task =
           std::make_shared<std::packaged_task<void()>>([&, turn = std::move(turn)]() mutable {
+            helper_turn = &turn;
             while (free_ >= 0 && step()) {
             }
+            helper_turn = nullptr;
             turn.reset();
           });
       helpers.push_back(task->get_future());
@@ -87,7 +117,9 @@ void Cores::ParallelFor(std::size_t count, const std::function<void(std::size_t)
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): fewer helpers will do
     }
   }
-  for (const auto& helper : helpers) helper.wait();
+  for (const auto& helper : helpers) {
+    while (helper.wait_for(kCoreAskingPeriod) == std::future_status::timeout) guarded(idle);
+  }
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 
 namespace sluice {
 namespace {
 
 constexpr double kLanczosLobes = 3;
+constexpr unsigned kWeightsBetweenCheckpoints = 1 << 16;
 
 double Sinc(double x) {
   if (x == std::round(x)) return x == 0 ? 1 : 0;
@@ -66,10 +66,15 @@ std::size_t ResamplingTaps::Bytes(const Resampling& line) {
   return (LongestRun(line) * sizeof(float) + sizeof(Interval)) * line.to;
 }
 
-ResamplingTaps::ResamplingTaps(const Resampling& line) : pitch(LongestRun(line)) {
-  weights.resize(static_cast<std::size_t>(pitch) * line.to);
+ResamplingTaps::ResamplingTaps(const Resampling& line, const std::function<void()>& checkpoint)
+    : pitch(LongestRun(line)) {
+  weights.reserve(static_cast<std::size_t>(pitch) * line.to);
   runs.reserve(line.to);
   std::vector<double> run;
+  run.reserve(pitch);
+  auto step = [&, steps = 0U]() mutable {
+    if (++steps % kWeightsBetweenCheckpoints == 0) checkpoint();
+  };
   for (int output = 0; output < line.to; ++output) {
     const double centre = CentreOf(line, output);
     const auto weight = [&](int at) {
@@ -82,10 +87,13 @@ ResamplingTaps::ResamplingTaps(const Resampling& line) : pitch(LongestRun(line))
     while (first < last && std::abs(weight(first)) < 1e-9) ++first;
     while (first < last && std::abs(weight(last)) < 1e-9) --last;
     run.clear();
-    for (int at = first; at <= last; ++at) run.push_back(weight(at));
-    const double sum = std::accumulate(run.begin(), run.end(), 0.0);
-    std::ranges::transform(run, weights.begin() + static_cast<std::ptrdiff_t>(output) * pitch,
-                           [&](double value) { return static_cast<float>(value / sum); });
+    double sum = 0;
+    for (int at = first; at <= last; ++at, step()) sum += run.emplace_back(weight(at));
+    for (const double value : run) {
+      weights.push_back(static_cast<float>(value / sum));
+      step();
+    }
+    weights.resize(static_cast<std::size_t>(pitch) * (output + 1));
     runs.push_back({first, last - first + 1});
   }
 }

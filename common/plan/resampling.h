@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "common/plan/geometry.h"
@@ -39,7 +40,8 @@ struct Resampling {
 
 // The weights of a Resampling. At the ends they are cut off and renormalised.
 struct ResamplingTaps {
-  explicit ResamplingTaps(const Resampling& line);
+  // A very long line takes seconds, so it calls `checkpoint` now and then, which may throw.
+  explicit ResamplingTaps(const Resampling& line, const std::function<void()>& checkpoint = [] {});
 
   // About the memory that they take.
   static std::size_t Bytes(const Resampling& line);

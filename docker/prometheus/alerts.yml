@@ -1,8 +1,15 @@
 groups:
   - name: sluice
     rules:
+      # A stopped replica leaves DNS, and then has no `up` at all. It counts for an hour, unless
+      # another has taken its place.
       - alert: SluiceDown
-        expr: up{job="sluice"} == 0
+        expr: >
+          up{job="sluice"} == 0
+          or (
+            (max_over_time(up{job="sluice"}[1h]) unless up{job="sluice"})
+            unless on () count(up{job="sluice"}) >= max_over_time(count(up{job="sluice"})[1h:1m])
+          )
         for: 1m
         annotations:
           summary: "{{ $labels.instance }} does not answer"

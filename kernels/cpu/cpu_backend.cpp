@@ -7,28 +7,39 @@
 
 #include "kernels/cpu/filter.h"
 #include "kernels/cpu/simd.h"
+#include "kernels/effort.h"
 
 namespace sluice {
 namespace {
 
 // Longer than a JPEG takes to code, so that only a slow codec makes a lane share a core.
 constexpr std::chrono::milliseconds kLaneTimeSlice{15};
+// On one core, about 10 ms of correlation, and under a second of the bilateral filter.
+constexpr double kBatchMultiplyAdds = 5e8;
 
 // A lane's turn. It may begin without a core, so that brief work is not held up, but work that goes
 // on takes turns with whoever waits.
 class LaneTurn {
  public:
-  explicit LaneTurn(Cores& cores) : cores_(cores), turn_(cores.Take(kLaneTimeSlice)) {}
+  LaneTurn(Cores& cores, std::span<const Work> batch)
+      : cores_(cores), batch_(batch), turn_(cores.Take(kLaneTimeSlice)) {}
 
-  // Does nothing on a thread that helps the lane.
+  // On the lane's thread, or on one that helps it.
   void YieldIfDue() {
-    if (std::this_thread::get_id() != thread_ || Clock::now() < since_ + kLaneTimeSlice) return;
-    cores_.Yield(turn_);
+    const auto give_up = [this] {
+      batch_.front().on_progress();
+      return IsAbandoned(batch_);
+    };
+    if (std::this_thread::get_id() != thread_) return cores_.YieldAsHelper(kLaneTimeSlice, give_up);
+    if (Clock::now() < since_ + kLaneTimeSlice) return;
+    batch_.front().on_progress();
+    cores_.Yield(turn_, give_up);
     since_ = Clock::now();
   }
 
  private:
   Cores& cores_;
+  std::span<const Work> batch_;
   Cores::Turn turn_;
   const std::thread::id thread_ = std::this_thread::get_id();
   Clock::time_point since_ = Clock::now();
@@ -39,7 +50,7 @@ class CpuLane final : public Lane {
   explicit CpuLane(Cores& cores) : cores_(cores) {}
 
   BatchOutcome Run(std::span<const Work> batch, Backlog /*backlog*/) override {
-    LaneTurn turn(cores_);
+    LaneTurn turn(cores_, batch);
     const Clock::time_point start = Clock::now();
     cpu::Filter(batch, cores_, [&] { turn.YieldIfDue(); });
     return {std::vector<std::string>(batch.front().plan->steps, "cpu"),
@@ -72,6 +83,9 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] WorkingMemory MemoryFor(const Work& work) const override {
     return {.scratch_bytes = cpu::ScratchBytes(*work.plan, work.input.shape, cores_->count())};
+  }
+  [[nodiscard]] double BatchShare(const Work& work) const override {
+    return CpuMultiplyAdds({*work.plan, work.input.shape}) / kBatchMultiplyAdds;
   }
   [[nodiscard]] std::unique_ptr<Lane> MakeLane() override {
     return std::make_unique<CpuLane>(*cores_);

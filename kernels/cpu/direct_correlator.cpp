@@ -101,7 +101,7 @@ class Ring {
         kernel_(*correlation.kernel),
         input_(input),
         tile_(tile),
-        memory_(RingRows(kernel_), RingSamples(kernel_, tile, input.shape)),
+        memory_(RingRows(kernel_), RingSamples(kernel_, tile, input.shape), input.checkpoint),
         rows_(memory_.Pointers()),
         floats_(1, PaddedSamples(kernel_, tile, input.shape)),
         words_(PairsBytes(correlation, input.shape.type) ? floats_.pitch() : 0) {}
@@ -131,6 +131,7 @@ class Ring {
     if (!TakesTwoPasses(kernel_)) return Load(row);
     const std::size_t stride = input_.shape.channels;
     const std::size_t count = Samples(tile_.width, input_.shape);
+    input_.checkpoint.Spend(StepsFor(kernel_.width(), count));
     Prefetch ahead = RowsAt(input_, tile_.x, NextRow() + 2, 1);
     if (!words_.empty()) {
       Load(words_.data());
@@ -213,20 +214,23 @@ void DirectCorrelator::operator()(const Operands& images, const Rect& tile) cons
     const float* const* under = ring.MoveTo(y, rows);
     Prefetch ahead = ring.Ahead();
     if (plain && rows == kRowsAtOnce) {
+      images.input.checkpoint.Spend(StepsFor(rows * width * height, count));
       OutputRows out{.store = store};
       for (int i = 0; i < rows; ++i) out.rows[i] = output.At(tile.x, tile.y + y + i);
       Correlate(under, {columns_.data(), width, height, height}, stride, count, out, ahead);
       continue;
     }
-    SumInParts({0, 0, width, height}, most_taps, kRowsAtOnce, count, sums,
-               [&](const Rect& part, const Sums& out) {
-                 for (int i = 0; i < part.height + kRowsAtOnce - 1; ++i) {
-                   shifted[i] = under[part.y + i] + part.x * stride;
-                 }
-                 Correlate(shifted.data(),
-                           {&columns_[part.x * height + part.y], part.width, part.height, height},
-                           stride, count, AsOutput(out), std::exchange(ahead, {}));
-               });
+    SumInParts(
+        {0, 0, width, height}, most_taps, kRowsAtOnce, count, sums,
+        [&](const Rect& part, const Sums& out) {
+          images.input.checkpoint.Spend(StepsFor(kRowsAtOnce * part.width * part.height, count));
+          for (int i = 0; i < part.height + kRowsAtOnce - 1; ++i) {
+            shifted[i] = under[part.y + i] + part.x * stride;
+          }
+          Correlate(shifted.data(),
+                    {&columns_[part.x * height + part.y], part.width, part.height, height}, stride,
+                    count, AsOutput(out), std::exchange(ahead, {}));
+        });
     for (int i = 0; i < rows; ++i) {
       StoreSums(correlation_->epilogue, images, tile, y + i, sums[i], memory[kRowsAtOnce]);
     }

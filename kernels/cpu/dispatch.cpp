@@ -11,8 +11,9 @@ Tiling TilingOfPass(const SizedPlan& sized, Value pass) {
                     sized.plan().passes[pass].operation);
 }
 
-TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps) {
-  const PassSetup setup{sized.InputsOf(pass), sized.ShapeOf(pass), taps};
+TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps,
+                       Checkpoint& checkpoint) {
+  const PassSetup setup{sized.InputsOf(pass), sized.ShapeOf(pass), taps, checkpoint};
   return std::visit([&](const auto& kind) { return PrepareTiles(kind, setup); },
                     sized.plan().passes[pass].operation);
 }

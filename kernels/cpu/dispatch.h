@@ -7,6 +7,7 @@
 namespace sluice::cpu {
 
 Tiling TilingOfPass(const SizedPlan& sized, Value pass);
-TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps);
+TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps,
+                       Checkpoint& checkpoint);
 
 }  // namespace sluice::cpu

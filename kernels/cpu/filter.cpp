@@ -16,7 +16,7 @@ constexpr std::size_t kUncountedTileBytes = std::size_t{32} << 20;
 int TilesFor(int helpers) { return helpers == 0 ? 1 : 4 * (helpers + 1); }
 
 void RunSweep(std::span<const Work> batch, std::span<const Schedule> schedules, std::size_t index,
-              Cores& cores, const std::function<void()>& between_tiles) {
+              Cores& cores, const std::function<void()>& pause) {
   const int wanted = DivideUp(TilesFor(cores.spare()), static_cast<int>(batch.size()));
   PreparedTaps prepared;
   std::vector<SweepRunner> runners;
@@ -24,15 +24,19 @@ void RunSweep(std::span<const Work> batch, std::span<const Schedule> schedules, 
   for (std::size_t image = 0; image < batch.size(); ++image) {
     const Schedule& schedule = schedules[image];
     if (index >= schedule.sweeps.size() || batch[image].cancelled()) continue;
-    for (const Rect& tile : schedule.Tiles(schedule.sweeps[index], wanted)) {
-      tiles.emplace_back(runners.size(), tile);
+    try {
+      Checkpoint checkpoint(batch[image], pause);
+      runners.emplace_back(batch[image], schedule, schedule.sweeps[index], prepared, checkpoint);
+    } catch (const Cancellation&) {
+      continue;
     }
-    runners.emplace_back(batch[image], schedule, schedule.sweeps[index], prepared);
+    for (const Rect& tile : schedule.Tiles(schedule.sweeps[index], wanted)) {
+      tiles.emplace_back(runners.size() - 1, tile);
+    }
   }
-  cores.ParallelFor(tiles.size(), [&](std::size_t i) {
-    between_tiles();
-    runners[tiles[i].first].Run(tiles[i].second);
-  });
+  cores.ParallelFor(
+      tiles.size(), [&](std::size_t i) { runners[tiles[i].first].Run(tiles[i].second, pause); },
+      pause);
 }
 
 }  // namespace
@@ -52,7 +56,7 @@ std::size_t ScratchBytes(const Plan& plan, const Shape& input, int threads) {
   return schedule.scratch_bytes + counted;
 }
 
-void Filter(std::span<const Work> batch, Cores& cores, const std::function<void()>& between_tiles) {
+void Filter(std::span<const Work> batch, Cores& cores, const std::function<void()>& pause) {
   CheckBatch(batch);
   std::vector<Schedule> schedules;
   std::size_t sweeps = 0;
@@ -67,7 +71,7 @@ void Filter(std::span<const Work> batch, Cores& cores, const std::function<void(
     sweeps = std::max(sweeps, schedule.sweeps.size());
   }
   for (std::size_t index = 0; index < sweeps; ++index) {
-    RunSweep(batch, schedules, index, cores, between_tiles);
+    RunSweep(batch, schedules, index, cores, pause);
   }
 }
 

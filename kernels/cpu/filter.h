@@ -14,9 +14,8 @@ namespace sluice::cpu {
 std::size_t ScratchBytes(const Plan& plan, const Shape& input, int threads);
 
 // Returns when every output is written. It runs on the calling thread, and on the spare ones of
-// `cores`, each of which calls `between_tiles` now and then. Throws as CheckBatch does before it
+// `cores`, each of which calls `pause` every few milliseconds. Throws as CheckBatch does before it
 // writes anything, and also for a view of device memory. Thread-safe.
-void Filter(
-    std::span<const Work> batch, Cores& cores, const std::function<void()>& between_tiles = [] {});
+void Filter(std::span<const Work> batch, Cores& cores, const std::function<void()>& pause = [] {});
 
 }  // namespace sluice::cpu

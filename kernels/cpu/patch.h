@@ -11,8 +11,8 @@ class Patch {
   Patch(const Source& image, const Sampling& sampling, const Footprint& window, const Rect& tile)
       : width_(tile.width + window.width - 1),
         height_(tile.height + window.height - 1),
-        pitch_(static_cast<std::ptrdiff_t>(FloatRows::Pitch(Samples(width_, image.shape)))),
-        samples_(height_ * pitch_) {
+        pitch_(static_cast<std::ptrdiff_t>(FloatRows::Pitch(Samples(width_, image.shape)))) {
+    image.checkpoint.FillWithZeros(samples_, height_ * pitch_);
     for (int y = 0; y < height_; ++y) {
       LoadRow(image, sampling, tile.x - window.width / 2, tile.y - window.height / 2 + y, width_,
               row(y));

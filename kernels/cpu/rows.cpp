@@ -15,6 +15,7 @@ template <class T, class Convert>
 void Gather(const Source& image, const Sampling& sampling, int x, int y, int count, T* out,
             const Convert& convert) {
   const Shape& shape = image.shape;
+  image.checkpoint.Spend(Samples(count, shape));
   const int source_y = BorderIndex(y, shape.height, sampling.border);
   for (int i = 0; i < count;) {
     const int source_x = BorderIndex(x + i, shape.width, sampling.border);

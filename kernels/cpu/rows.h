@@ -17,6 +17,10 @@ namespace sluice::cpu {
 class FloatRows {
  public:
   FloatRows(int rows, std::size_t samples) : pitch_(Pitch(samples)), floats_(rows * pitch_) {}
+  // For as many rows as a window has.
+  FloatRows(int rows, std::size_t samples, Checkpoint& checkpoint) : pitch_(Pitch(samples)) {
+    checkpoint.FillWithZeros(floats_, rows * pitch_);
+  }
 
   static std::size_t Pitch(std::size_t samples);
 
@@ -29,6 +33,11 @@ class FloatRows {
   std::size_t pitch_;
   hwy::AlignedVector<float> floats_;
 };
+
+// What a checkpoint is to count for this many operations, in vectors, on each of a row's samples.
+constexpr std::size_t StepsFor(std::size_t operations, std::size_t samples) {
+  return operations * (samples / 16 + 4);
+}
 
 // Reads `count` pixels from (x, y), any of which may be outside the image. `out` needs kSlack.
 void LoadRow(const Source& image, const Sampling& sampling, int x, int y, int count, float* out);

@@ -177,10 +177,13 @@ void MediansHere(const T* corners, const MedianWindow& window, std::size_t count
 }
 
 void SmoothBilaterallyHere(const BilateralRow& row, const float* centres, std::size_t count,
-                           float* out) {
+                           float* out, Checkpoint& checkpoint) {
+  const std::size_t side = 2 * row.reaches.size() - 1;
   const auto smooth = row.channels == 3 ? SmoothVector<true> : SmoothVector<false>;
-  for (std::size_t x = 0; x < count; x += hn::Lanes(Floats()))
+  for (std::size_t x = 0; x < count; x += hn::Lanes(Floats())) {
+    checkpoint.Spend(4 * side * side);
     smooth(row, centres + x, count + kSlack, out + x);
+  }
 }
 
 }  // namespace sluice::cpu::HWY_NAMESPACE
@@ -209,9 +212,9 @@ void Medians(const std::uint8_t* corners, const MedianWindow& window, std::size_
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(MediansHere<std::uint8_t>)(corners, window, count, out);
 }
 
-void SmoothBilaterally(const BilateralRow& row, const float* centres, std::size_t count,
-                       float* out) {
-  HWY_DYNAMIC_DISPATCH(SmoothBilaterallyHere)(row, centres, count, out);
+void SmoothBilaterally(const BilateralRow& row, const float* centres, std::size_t count, float* out,
+                       Checkpoint& checkpoint) {
+  HWY_DYNAMIC_DISPATCH(SmoothBilaterallyHere)(row, centres, count, out, checkpoint);
 }
 
 }  // namespace sluice::cpu

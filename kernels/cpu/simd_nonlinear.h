@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/cpu/checkpoint.h"
+
 // As simd.h, for the non-linear filters. Buffers need its kSlack.
 namespace sluice::cpu {
 
@@ -42,7 +44,7 @@ struct BilateralRow {
   bool skips_nan = false;
 };
 // Channels are written count + kSlack apart.
-void SmoothBilaterally(const BilateralRow& row, const float* centres, std::size_t count,
-                       float* out);
+void SmoothBilaterally(const BilateralRow& row, const float* centres, std::size_t count, float* out,
+                       Checkpoint& checkpoint);
 
 }  // namespace sluice::cpu

@@ -8,6 +8,8 @@
 namespace sluice::cpu {
 namespace {
 
+constexpr std::size_t kStepsForPass = 2000;  // To set it up. A sweep may have thousands.
+
 // What each pass of a sweep must write, for the last to write `tile`.
 std::map<Value, Rect> Needs(const SizedPlan& sized, const Sweep& sweep, const Rect& tile) {
   std::map<Value, Rect> needs{{sweep.passes.back(), tile}};
@@ -35,10 +37,10 @@ struct Piece {
 }  // namespace
 
 SweepRunner::SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep,
-                         PreparedTaps& prepared)
+                         PreparedTaps& prepared, Checkpoint& checkpoint)
     : work_(work), schedule_(schedule), sweep_(sweep) {
   for (const Value pass : sweep.passes) {
-    writers_.push_back(PreparePass(schedule.sized, pass, prepared));
+    writers_.push_back(PreparePass(schedule.sized, pass, prepared, checkpoint));
   }
 }
 
@@ -51,7 +53,17 @@ Target SweepRunner::Stored(Value value) const {
   return {work_.scratch + sweep.scratch_offset, schedule_.sized.ShapeOf(value)};
 }
 
-void SweepRunner::Run(const Rect& tile) const {
+void SweepRunner::Run(const Rect& tile, const std::function<void()>& pause) const {
+  if (work_.cancelled()) return;
+  try {
+    Checkpoint checkpoint(work_, pause);
+    pause();
+    Write(tile, checkpoint);
+  } catch (const Cancellation&) {  // NOLINT(bugprone-empty-catch): the batch's other images go on
+  }
+}
+
+void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
   const Plan& plan = *work_.plan;
   std::map<Value, Piece> pieces;
   const auto written = [&](Value value) {
@@ -59,14 +71,16 @@ void SweepRunner::Run(const Rect& tile) const {
   };
   const auto read = [&](Value value) -> Source {
     if (value == kInput) {
-      return {.data = work_.input.data, .shape = work_.input.shape, .stride = work_.input.stride()};
+      return {
+          {.data = work_.input.data, .shape = work_.input.shape, .stride = work_.input.stride()},
+          checkpoint};
     }
     const Target part = written(value);
-    return {part.data, part.shape, part.held, part.stride};
+    return {{part.data, part.shape, part.held, part.stride}, checkpoint};
   };
   auto writer = writers_.begin();
   for (const auto& [value, need] : Needs(schedule_.sized, sweep_, tile)) {
-    if (work_.cancelled()) return;
+    checkpoint.Spend(kStepsForPass);
     if (value != sweep_.passes.back()) {
       const Shape& shape = schedule_.sized.ShapeOf(value);
       Piece& piece = pieces[value];

@@ -12,15 +12,17 @@ namespace sluice::cpu {
 class SweepRunner {
  public:
   SweepRunner(const Work& work, const Schedule& schedule, const Sweep& sweep,
-              PreparedTaps& prepared);
+              PreparedTaps& prepared, Checkpoint& checkpoint);
 
-  // Writes one tile of the sweep's last pass, unless the work is cancelled. Thread-safe.
-  void Run(const Rect& tile) const;
+  // Writes one tile of the sweep's last pass, unless the work is cancelled. It calls `pause` now
+  // and then. Thread-safe.
+  void Run(const Rect& tile, const std::function<void()>& pause) const;
 
   // About what a thread allocates for that, at most.
   static std::size_t Bytes(const Schedule& schedule, const Sweep& sweep);
 
  private:
+  void Write(const Rect& tile, Checkpoint& checkpoint) const;
   [[nodiscard]] Target Stored(Value value) const;
 
   const Work& work_;

@@ -4,6 +4,7 @@
 
 #include "common/base/arithmetic.h"
 #include "common/plan/geometry.h"
+#include "kernels/cpu/checkpoint.h"
 #include "sluice/image.h"
 
 // A tile is the rectangle of an output that one thread writes at a time.
@@ -26,7 +27,10 @@ struct Part {
   std::size_t stride = Samples(held.width, shape) * SampleBytes(shape.type);  // In bytes.
 };
 
-using Source = Part<const std::byte>;
+// Reading its rows counts at the checkpoint of the tile that is being written.
+struct Source : Part<const std::byte> {
+  Checkpoint& checkpoint;
+};
 using Target = Part<std::byte>;
 
 struct Operands {

@@ -42,10 +42,12 @@ struct PassSetup {
   InputShapes inputs;
   Shape output;
   PreparedTaps& taps;
+  Checkpoint& checkpoint;
 };
 
 // Writes one tile of the output, and reads no more than the operation's InputRect of that tile. It
-// may borrow the operation and the prepared taps. Thread-safe.
+// may borrow the operation and the prepared taps. What it does besides loading rows, it must spend
+// at the input's checkpoint, if that grows with a window. Thread-safe.
 using TileWriter = std::function<void(const Operands& images, const Rect& tile)>;
 
 }  // namespace sluice::cpu

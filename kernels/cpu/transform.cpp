@@ -132,7 +132,7 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Rect& tile)
   const Fourier inverse(length_, Fourier::kInverse);
 
   // A row of the image has a row for each channel in these two.
-  FloatRows ring(ring_rows * channels, floats);
+  FloatRows ring(ring_rows * channels, floats, images.input.checkpoint);
   FloatRows products(kBlockRows * channels, floats);
   FloatRows signals(2, floats);
   FloatRows pixels(2, Samples(tile.width + halo, shape));
@@ -154,6 +154,7 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Rect& tile)
     for (int c = 0; c < channels; ++c) {
       for (int i = 0; i < ring_rows; ++i) window[i] = ring[(y + i) % ring_rows * channels + c];
       for (int i = 0; i < kBlockRows; ++i) sums[i] = products[i * channels + c];
+      images.input.checkpoint.Spend(StepsFor(kBlockRows * kernel.height(), floats));
       CorrelateSpectra(window, (*spectra_)[0], spectra_->pitch(), floats, sums);
     }
     for (int row = 0; row < rows; ++row) {

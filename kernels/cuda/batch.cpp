@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <unordered_map>
+#include <utility>
+
+#include "kernels/cuda/pacer.h"
+#include "sluice/status.h"
 
 namespace sluice::cuda {
 namespace {
 
 constexpr int kMaxGridY = 65535;
+// With room for the blocks that a grid has too many.
+constexpr int kMostTiles = std::numeric_limits<int>::max() - 2 * kMaxGridY;
 
 // Uploads each kernel once, and returns where each image's taps are.
 std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& form,
@@ -80,27 +87,34 @@ Launch ForEachKernel(const PassBatch& batch,
 }
 
 dim3 DeviceBatch::Grid() const {
+  const int tiles = end_tile - first_tile;
   const int layers = DivideUp(tiles, kMaxGridY);
-  return dim3(channels, DivideUp(tiles, layers), layers);
+  return dim3(end_channel - first_channel, DivideUp(tiles, layers), layers);
 }
 
 DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspace,
                         const TapsForm& form) {
   DeviceBatch device{batch.settings};
+  device.end_channel = device.channels;
+  device.tile_outputs = tile.width * tile.height;
   const auto taps =
       form ? UploadTaps(batch, form, workspace) : std::vector<const float*>(batch.images.size());
   std::vector<DeviceImage> table;
   for (const PassImage& image : batch.images) {
     const int across = DivideUp(image.width, tile.width);
     table.push_back({image.input, image.output, image.second_input, taps[table.size()], image.width,
-                     image.height, MakeDivisor(across), device.tiles});
-    device.tiles += across * DivideUp(image.height, tile.height);
+                     image.height, MakeDivisor(across), device.end_tile});
+    const std::int64_t tiles = std::int64_t{across} * DivideUp(image.height, tile.height);
+    if (tiles > kMostTiles - device.end_tile) {
+      throw Error(Reason::kTooLarge, "the image has too many pixels for this filter on a GPU");
+    }
+    device.end_tile += static_cast<int>(tiles);
   }
   device.images = workspace.Upload(table);
   device.image_count = static_cast<int>(table.size());
   device.regular = batch.IsStack() && std::ranges::count(taps, taps.front()) == std::ssize(taps);
   device.first = table.front();
-  device.tiles_in_image = MakeDivisor(device.tiles / device.image_count);
+  device.tiles_in_image = MakeDivisor(device.end_tile / device.image_count);
   device.input_step = Step(batch, &PassImage::input);
   device.output_step = Step(batch, &PassImage::output);
   device.second_input_step = Step(batch, &PassImage::second_input);
@@ -112,6 +126,43 @@ DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspac
     device.anchor_y = kernel->anchor_y();
   }
   return device;
+}
+
+double LoadOf(const DeviceBatch& batch, double instructions, const DeviceAttributes& device) {
+  const std::int64_t blocks =
+      std::int64_t{batch.end_tile - batch.first_tile} * (batch.end_channel - batch.first_channel);
+  return static_cast<double>(DivideUp(blocks, device.multiprocessors)) * batch.tile_outputs *
+         instructions;
+}
+
+void ForEachPiece(const DeviceBatch& batch, double instructions, const DeviceAttributes& device,
+                  const std::function<void(const DeviceBatch& piece)>& each) {
+  const double rounds = std::max(1.0, PieceLoad(device) / (batch.tile_outputs * instructions));
+  const std::int64_t blocks = static_cast<std::int64_t>(rounds) * device.multiprocessors;
+  const std::int64_t tiles = std::max<std::int64_t>(1, blocks / batch.end_channel);
+  const auto end_of = [](int first, std::int64_t count, int end) {
+    return static_cast<int>(std::min<std::int64_t>(first + count, end));
+  };
+  for (DeviceBatch piece = batch; piece.first_tile < batch.end_tile;
+       piece.first_tile = piece.end_tile) {
+    piece.end_tile = end_of(piece.first_tile, tiles, batch.end_tile);
+    for (piece.first_channel = 0; piece.first_channel < batch.end_channel;
+         piece.first_channel = piece.end_channel) {
+      piece.end_channel = end_of(piece.first_channel, blocks, batch.end_channel);
+      each(piece);
+    }
+  }
+}
+
+Launch InPieces(const DeviceBatch& batch, double instructions, const Workspace& workspace,
+                std::function<void(const DeviceBatch& piece)> queue) {
+  return [batch, instructions, &workspace, queue = std::move(queue)] {
+    ForEachPiece(batch, instructions, workspace.device(), [&](const DeviceBatch& piece) {
+      workspace.pacer().Admit(LoadOf(piece, instructions, workspace.device()));
+      queue(piece);
+      Check(cudaGetLastError(), "launching a kernel");
+    });
+  };
 }
 
 }  // namespace sluice::cuda

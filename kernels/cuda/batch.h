@@ -102,12 +102,17 @@ struct alignas(16) DeviceImage {
   int first_tile;
 };
 
-// A kernel's first argument. The grid has a block for each channel (x) of each tile (y and z).
+// A kernel's first argument. The grid has a block for each channel (x) of each tile (y and z) in
+// one piece of the batch, which is usually all of it.
 struct DeviceBatch : PassSettings {
   const DeviceImage* images = nullptr;
   int image_count = 0;
   int search_stride = 1;  // The largest power of 32 below image_count.
-  int tiles = 0;
+  int first_tile = 0;
+  int end_tile = 0;
+  int first_channel = 0;
+  int end_channel = 0;
+  int tile_outputs = 0;  // Of a whole tile, in one channel.
   // The images of a stack with one kernel follow from the first.
   bool regular = false;
   DeviceImage first{};
@@ -128,5 +133,20 @@ using TapsForm = std::function<std::vector<float>(const Kernel&)>;
 // Cuts the images into tiles, and uploads their table and, where there is a `form`, their taps.
 DeviceBatch UploadBatch(const PassBatch& batch, Extent tile, Workspace& workspace,
                         const TapsForm& form = nullptr);
+
+// What an output costs, in instructions, where a kernel is bound by memory or does little more.
+constexpr double kLightOutput = 200;
+
+// The load, as in pacer.h, of a batch whose every output costs up to `instructions`.
+double LoadOf(const DeviceBatch& batch, double instructions, const DeviceAttributes& device);
+
+// Calls `each` with consecutive parts of the batch. Each is at most a piece, or else has one block
+// for each multiprocessor.
+void ForEachPiece(const DeviceBatch& batch, double instructions, const DeviceAttributes& device,
+                  const std::function<void(const DeviceBatch& piece)>& each);
+
+// Queues those pieces with `queue`, at the workspace's pace.
+Launch InPieces(const DeviceBatch& batch, double instructions, const Workspace& workspace,
+                std::function<void(const DeviceBatch& piece)> queue);
 
 }  // namespace sluice::cuda

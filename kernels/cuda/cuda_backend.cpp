@@ -6,10 +6,14 @@
 #include "kernels/cuda/lane.h"
 #include "kernels/cuda/linear/selection.h"
 #include "kernels/cuda/runtime/runtime.h"
+#include "kernels/effort.h"
 
 namespace sluice {
 namespace cuda {
 namespace {
+
+// About 10 ms for the fastest kernels, and under a second for the slowest.
+constexpr double kBatchMultiplyAddsOfMultiprocessor = 1.5e9;
 
 class CudaBackend final : public Backend {
  public:
@@ -50,7 +54,11 @@ class CudaBackend final : public Backend {
     // It takes cuFFT to be there, which errs on the safe side and spares the caller the loading.
     return {.device_bytes = LaneBytes(work, options_, {target_.sm, target_.shared_bytes})};
   }
-  [[nodiscard]] bool pins() const override { return true; }
+  [[nodiscard]] double BatchShare(const Work& work) const override {
+    return GpuMultiplyAdds({*work.plan, work.input.shape}) /
+           (kBatchMultiplyAddsOfMultiprocessor * commons_->device.multiprocessors);
+  }
+  [[nodiscard]] bool pins() const override { return commons_->device.registers_host_memory; }
   [[nodiscard]] std::shared_ptr<void> Pin(std::span<std::byte> memory) const override {
     UseDevice(options_.device);
     cuda::Check(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterPortable),
@@ -84,8 +92,11 @@ class CudaBackend final : public Backend {
     const Work work{&plan, {pixels.data(), {1, 1}}, {&pixels[1], {1, 1}}};
     try {
       UseDevice(options_.device);
-      commons_ = std::make_unique<LaneCommons>();
-      target_ = CurrentTarget();
+      commons_ = std::make_unique<LaneCommons>(options_.attributes.value_or(CurrentAttributes()));
+      if (!commons_->device.unified_addressing) {
+        throw Error(Reason::kDeviceFault, "it does not share an address space with the host");
+      }
+      target_ = CurrentTarget(commons_->device);
       MakeLane()->Run({&work, 1}, Backlog::kNone);
     } catch (const Error& error) {
       throw Error(Reason::kDeviceFault, std::format("cannot use {}: {}", device(), error.what()));

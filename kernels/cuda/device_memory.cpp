@@ -31,10 +31,12 @@ class CudaMemory final : public DeviceMemory {
   void Download(ConstImageView pixels, std::byte* host) override {
     cuda::UseDevice(device_);
     const cuda::Stream stream;
-    cuda::Event done;
     cuda::Copy(host, pixels.data, pixels.shape.bytes(), stream.get());
-    done.Record(stream.get());
-    done.Wait();
+    cuda::WaitFor(stream.get());
+  }
+
+  [[nodiscard]] std::unique_ptr<DeviceMarker> MakeMarker() override {
+    return MakeCudaMarker(device_);
   }
 
  private:

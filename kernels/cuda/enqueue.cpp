@@ -6,6 +6,7 @@
 #include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
 #include "kernels/cuda/linear/selection.h"
+#include "kernels/cuda/pacer.h"
 #include "kernels/cuda/schedule.h"
 #include "kernels/cuda/staging.h"
 
@@ -29,14 +30,36 @@ std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule
   return names;
 }
 
+template <class Body>
+void UntilAbandoned(const Body& body) {
+  try {
+    body();
+  } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): nobody waits for the rest
+  }
+}
+
 }  // namespace
 
 Enqueued Enqueue(std::span<const Work> batch, cudaStream_t stream, Allocator& allocator,
                  const LaunchHook& hook) {
-  CheckBatch(batch);
   if (batch.empty()) return {};
+  const DeviceAttributes& device = CurrentAttributes();
+  Pacer pacer(device, batch, [stream] { WaitFor(stream); });
+  return Enqueue(batch, Workspace(stream, allocator, device, &pacer), [&](const Launch& launch) {
+    hook([&] {
+      pacer.Forget();  // A hook that repeats brief work must not be made to wait.
+      launch();
+    });
+  });
+}
+
+Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const LaunchHook& hook) {
+  CheckBatch(batch);
+  cudaStream_t stream = like.stream();
+  Pacer& pacer = like.pacer();
   const Plan& plan = *batch.front().plan;
-  Enqueued queued{.workspace = std::make_unique<Workspace>(stream, allocator)};
+  Enqueued queued{.workspace =
+                      std::make_unique<Workspace>(stream, like.allocator(), like.device(), &pacer)};
   Workspace& workspace = *queued.workspace;
   if (const Implementation* named = FindImplementation(plan.implementation);
       named != nullptr && named->refuses_non_finite) {
@@ -48,21 +71,27 @@ Enqueued Enqueue(std::span<const Work> batch, cudaStream_t stream, Allocator& al
   Schedule schedule(staging.staged());
   const std::size_t between = schedule.intermediate_bytes();
   schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, queued.non_finite.data());
-  const std::vector<Choice> choices = schedule.Choose(CurrentTarget());
+  const std::vector<Choice> choices = schedule.Choose(CurrentTarget(like.device()));
   queued.implementations = NamesOfSteps(plan, schedule, choices);
   workspace.Temporary(TemporaryBytes(choices));
   std::vector<Launch> launches;
   launches.reserve(choices.size());
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
-  }
+  UntilAbandoned([&] {
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+      pacer.Checkpoint();
+      launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+    }
+  });
 
   hook([&] {
     staging.CopyInputs(stream);
-    for (const Launch& launch : launches) {
-      if (std::ranges::all_of(batch, [](const Work& work) { return work.cancelled(); })) return;
-      launch();
-    }
+    UntilAbandoned([&] {
+      for (const Launch& launch : launches) {
+        pacer.Checkpoint();
+        launch();
+      }
+    });
+    pacer.EndTurn();
     staging.CopyOutputs(stream);
   });
   return queued;

@@ -37,7 +37,9 @@ struct Enqueued {
 // first make the stream wait for the inputs, or time the call, or repeat it.
 using LaunchHook = std::function<void(const std::function<void()>& launch)>;
 
-// Queues each image's plan in `stream`, on the current GPU, and returns without waiting for it.
+// Queues each image's plan in `stream`, on the current GPU. It returns without waiting, unless the
+// work is long: that is queued in pieces, each when the last is done, and only the final one is
+// not waited for.
 //
 // A view may be in host or device memory, with any row stride. Kernels work in place on one that is
 // on the device, has no padding and starts at a multiple of 16 bytes; any other is copied, in the
@@ -50,6 +52,9 @@ using LaunchHook = std::function<void(const std::function<void()>& launch)>;
 Enqueued Enqueue(
     std::span<const Work> batch, cudaStream_t stream, Allocator& allocator,
     const LaunchHook& hook = [](const std::function<void()>& launch) { launch(); });
+
+// The same, in the stream of `like` and with its allocator, attributes and pacer.
+Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const LaunchHook& hook);
 
 // About the most that Enqueue takes from its allocator for this image alone. The views need not
 // have pixels. Throws kBadOption as Enqueue does, and makes no call to the GPU.

@@ -36,13 +36,17 @@ bool AllowsStrips(const Work& work) {
 class CudaLane final : public Lane {
  public:
   CudaLane(const CudaOptions& options, LaneCommons& commons)
-      : options_(options), commons_(commons), timeline_(options.device, commons.clock) {}
+      : options_(options),
+        commons_(commons),
+        allocator_(commons.device),
+        timeline_(options.device, commons.clock) {}
 
   BatchOutcome Run(std::span<const Work> batch, Backlog backlog) override {
     CheckBatch(batch);
     UseDevice(options_.device);
     const Busy busy(*this);
-    Workspace workspace(stream_.get(), allocator_);
+    Pacer pacer(commons_.device, batch, [this] { WaitFor(stream_.get()); }, &commons_.pieces);
+    Workspace workspace(stream_.get(), allocator_, commons_.device, &pacer);
     try {
       timeline_.Clear();
       const std::vector<RowStrip> strips = StripsOf(batch, backlog);
@@ -93,7 +97,7 @@ class CudaLane final : public Lane {
     }
     cudaStream_t stream = stream_.get();
     // Its tables are made while the images arrive.
-    Enqueued queued = Enqueue(staging.staged(), stream, allocator_, [&](const Launch& launch) {
+    Enqueued queued = Enqueue(staging.staged(), workspace, [&](const Launch& launch) {
       if (arrived != nullptr) arrived->MakeWait(stream);
       timeline_.Add(Stage::kKernel, stream, launch);
     });
@@ -119,7 +123,8 @@ class CudaLane final : public Lane {
       for (const RowStrip& strip : strips) {
         const std::size_t from = std::exchange(uploaded, strip.bottom * input_row);
         arrivals.push_back(&timeline_.Add(Stage::kUpload, stream, [&] {
-          Copy(input + from, image.input.data + from, uploaded - from, stream);
+          CopyUnlessCancelled(image, input + from, image.input.data + from, uploaded - from,
+                              stream);
         }));
       }
     });
@@ -136,13 +141,12 @@ class CudaLane final : public Lane {
         (*arrived++)->MakeWait(stream_.get());
         timeline_.Add(Stage::kKernel, stream_.get(), launch).MakeWait(downloads);
         timeline_.Add(Stage::kDownload, downloads, [&] {
-          Copy(image.output.data + strip.first * output_row,
-               part.output.data + (strip.first - strip.top) * output_row,
-               (strip.last - strip.first) * output_row, downloads);
+          CopyUnlessCancelled(image, image.output.data + strip.first * output_row,
+                              part.output.data + (strip.first - strip.top) * output_row,
+                              (strip.last - strip.first) * output_row, downloads);
         });
       };
-      outcome.implementations =
-          Enqueue({&part, 1}, stream_.get(), allocator_, between_copies).implementations;
+      outcome.implementations = Enqueue({&part, 1}, workspace, between_copies).implementations;
     }
     const bool last = backlog == Backlog::kNone || IsAlone();
     outcome.spans = timeline_.Finish(last ? kPollingLastStrips : kNoPolling);

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/pacer.h"
 #include "kernels/cuda/runtime/timeline.h"
 #include "kernels/cuda/target.h"
 
@@ -12,6 +13,10 @@ namespace sluice::cuda {
 
 // What the lanes of one GPU share.
 struct LaneCommons {
+  explicit LaneCommons(const DeviceAttributes& attributes) : device(attributes) {}
+
+  const DeviceAttributes device;
+  PieceQueue pieces;
   std::atomic<int> busy_lanes = 0;
   // Uploads go one after another. Side by side they would all end late, and together.
   std::mutex uploads_mutex;

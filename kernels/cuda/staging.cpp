@@ -8,6 +8,8 @@
 namespace sluice::cuda {
 namespace {
 
+constexpr std::size_t kLongestCopyBytes = std::size_t{256} << 20;
+
 // Zero where kernels can take the view as it is.
 std::size_t StagedBytes(const ConstImageView& view, const Plan& plan) {
   const Implementation* named = FindImplementation(plan.implementation);
@@ -35,15 +37,18 @@ void PlaceCopies(std::span<Work> batch, View Work::* side, Workspace& workspace)
 // Copies that the driver takes in one call, which halves the cost of each for small images.
 class Copies {
  public:
-  explicit Copies(cudaStream_t stream) : stream_(stream) {}
+  Copies(cudaStream_t stream, const DeviceAttributes& device) : stream_(stream), device_(device) {}
 
-  void Add(const ImageView& to, const ConstImageView& from) {
-    if (to.data == from.data) return;
+  void Add(const Work& work, const ImageView& to, const ConstImageView& from) {
+    if (to.data == from.data || work.cancelled()) return;
     if (!from.packed() || !ConstImageView(to).packed()) {
       return Check(
           cudaMemcpy2DAsync(to.data, to.stride(), from.data, from.stride(), from.shape.row_bytes(),
                             from.shape.height, cudaMemcpyDefault, stream_),
           "copying an image");
+    }
+    if (from.shape.bytes() > kLongestCopyBytes) {
+      return CopyUnlessCancelled(work, to.data, from.data, from.shape.bytes(), stream_);
     }
     to_.push_back(to.data);
     from_.push_back(from.data);
@@ -51,8 +56,7 @@ class Copies {
   }
 
   void Queue() const {
-    // The driver takes no batch in the legacy default stream.
-    if (to_.size() < 2 || stream_ == nullptr || stream_ == cudaStreamLegacy) {
+    if (!CopiesAsBatch(to_.size(), stream_, device_)) {
       for (std::size_t i = 0; i < to_.size(); ++i) Copy(to_[i], from_[i], bytes_[i], stream_);
       return;
     }
@@ -65,6 +69,7 @@ class Copies {
 
  private:
   cudaStream_t stream_;
+  const DeviceAttributes& device_;
   std::vector<void*> to_;
   std::vector<const void*> from_;
   std::vector<std::size_t> bytes_;
@@ -72,8 +77,22 @@ class Copies {
 
 }  // namespace
 
+void CopyUnlessCancelled(const Work& work, std::byte* to, const std::byte* from, std::size_t bytes,
+                         cudaStream_t stream) {
+  for (std::size_t done = 0; done < bytes && !work.cancelled(); done += kLongestCopyBytes) {
+    Copy(to + done, from + done, std::min(bytes - done, kLongestCopyBytes), stream);
+    work.on_progress();
+  }
+}
+
+// The driver takes no batch in the legacy default stream. It reads a batch's registered memory by
+// its host address, which spoils the context on a device that knows it by another.
+bool CopiesAsBatch(std::size_t count, cudaStream_t stream, const DeviceAttributes& device) {
+  return count > 1 && stream != nullptr && stream != cudaStreamLegacy && device.uses_host_pointers;
+}
+
 Staging::Staging(std::span<const Work> batch, Workspace& workspace)
-    : batch_(batch), staged_(batch.begin(), batch.end()) {
+    : batch_(batch), staged_(batch.begin(), batch.end()), device_(workspace.device()) {
   PlaceCopies(staged_, &Work::input, workspace);
   PlaceCopies(staged_, &Work::output, workspace);
 }
@@ -93,17 +112,19 @@ bool Staging::copies_outputs() const {
 }
 
 void Staging::CopyInputs(cudaStream_t stream) const {
-  Copies copies(stream);
+  Copies copies(stream, device_);
   for (std::size_t i = 0; i < batch_.size(); ++i) {
     const ConstImageView& copy = staged_[i].input;
-    copies.Add({const_cast<std::byte*>(copy.data), copy.shape}, batch_[i].input);
+    copies.Add(batch_[i], {const_cast<std::byte*>(copy.data), copy.shape}, batch_[i].input);
   }
   copies.Queue();
 }
 
 void Staging::CopyOutputs(cudaStream_t stream) const {
-  Copies copies(stream);
-  for (std::size_t i = 0; i < batch_.size(); ++i) copies.Add(batch_[i].output, staged_[i].output);
+  Copies copies(stream, device_);
+  for (std::size_t i = 0; i < batch_.size(); ++i) {
+    copies.Add(batch_[i], batch_[i].output, staged_[i].output);
+  }
   copies.Queue();
 }
 

@@ -12,22 +12,19 @@ namespace {
 // Built as every other kernel is, which may be for an older GPU than the one that runs it.
 __global__ void ArchitectureProbe() {}
 
-Target AskDevice() {
+int ArchitectureOfCode() {
   cudaFuncAttributes code{};
   Check(cudaFuncGetAttributes(&code, ArchitectureProbe), "asking about a kernel");
-  const int sm = 10 * DeviceAttribute(cudaDevAttrComputeCapabilityMajor) +
-                 DeviceAttribute(cudaDevAttrComputeCapabilityMinor);
-  const int shared_bytes = DeviceAttribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  return {std::min(sm, code.ptxVersion), static_cast<std::size_t>(shared_bytes), LoadCufft};
+  return code.ptxVersion;
 }
 
 }  // namespace
 
-Target CurrentTarget() {
-  thread_local std::map<int, Target> known;
-  const int device = CurrentDevice();
-  if (!known.contains(device)) known.emplace(device, AskDevice());
-  return known.at(device);
+Target CurrentTarget(const DeviceAttributes& device) {
+  thread_local std::map<int, int> known;
+  int& code = known[CurrentDevice()];
+  if (code == 0) code = ArchitectureOfCode();
+  return {std::min(device.sm, code), device.shared_bytes, LoadCufft};
 }
 
 }  // namespace sluice::cuda

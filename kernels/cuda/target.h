@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "kernels/cuda/runtime/attributes.h"
 #include "sluice/status.h"
 
 namespace sluice::cuda {
@@ -14,7 +15,7 @@ struct Target {
   Status (*load_cufft)() = [] { return Status{}; };
 };
 
-// Of the GPU that this thread's calls go to.
-Target CurrentTarget();
+// Of the GPU that this thread's calls go to, which has these attributes.
+Target CurrentTarget(const DeviceAttributes& device = CurrentAttributes());
 
 }  // namespace sluice::cuda

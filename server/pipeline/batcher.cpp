@@ -22,7 +22,9 @@ void Batcher::Add(TaskPtr task) {
   queue_.emplace(turn, std::move(task));
   share = {turn, share.tasks + 1};
   const bool polled = polling_.exchange(false);
+  const bool beside_slow = !slow_streams_.empty();
   lock.unlock();
+  if (beside_slow) has_task_beside_slow_.notify_one();
   if (!polled) has_task_.notify_one();
   if (small_and_stranded) has_small_task_.notify_one();
 }
@@ -37,7 +39,7 @@ std::vector<TaskPtr> Batcher::Take(const BatchRule& rule,
     has_task_.wait(lock, [this] { return closed_ || !queue_.empty(); });
     --idle_workers_;
     if (closed_) return false;
-    batch = Gather(rule);
+    batch = Gather(rule, queue_.begin());
     lock.unlock();
     std::erase_if(batch, [](const TaskPtr& task) { return task->cancelled(); });
     return batch.empty();
@@ -72,12 +74,47 @@ std::vector<TaskPtr> Batcher::TakeSmall() noexcept {
   return batch;
 }
 
-std::vector<TaskPtr> Batcher::Gather(const BatchRule& rule) {
+std::vector<TaskPtr> Batcher::TakeBesideSlow(const BatchRule& rule,
+                                             std::size_t slow_batches) noexcept {
+  std::vector<TaskPtr> batch;
+  ServeUntilClosed([&] {
+    std::unique_lock lock(mutex_);
+    auto place = queue_.end();
+    has_task_beside_slow_.wait(lock, [&] {
+      if (closed_ || slow_streams_.size() < slow_batches) return closed_;
+      place = std::ranges::find_if(queue_, [&](const auto& it) {
+        return !slow_streams_.contains(it.second->request.stream);
+      });
+      return place != queue_.end();
+    });
+    if (closed_) return false;
+    batch = Gather(rule, place);
+    lock.unlock();
+    std::erase_if(batch, [](const TaskPtr& task) { return task->cancelled(); });
+    return batch.empty();
+  });
+  return batch;
+}
+
+std::size_t Batcher::BeginSlow(std::uint64_t stream) {
+  const std::scoped_lock lock(mutex_);
+  slow_streams_.insert(stream);
+  has_task_beside_slow_.notify_all();
+  return slow_streams_.size();
+}
+
+void Batcher::EndSlow(std::uint64_t stream) noexcept {
+  const std::scoped_lock lock(mutex_);
+  slow_streams_.erase(slow_streams_.find(stream));
+  has_task_beside_slow_.notify_all();
+}
+
+std::vector<TaskPtr> Batcher::Gather(const BatchRule& rule, Queue::iterator start) {
   turn_ = std::max(turn_, queue_.begin()->first);
-  std::vector places{queue_.begin()};
-  const ImageTask& first = *queue_.begin()->second;
+  std::vector places{start};
+  const ImageTask& first = *start->second;
   std::size_t bytes = rule.bytes(first);
-  for (auto next = std::next(queue_.begin());
+  for (auto next = std::next(start);
        rule.alike != nullptr && next != queue_.end() && places.size() < rule.max_tasks; ++next) {
     if (!rule.alike(first, *next->second)) continue;
     bytes += rule.bytes(*next->second);
@@ -110,6 +147,7 @@ void Batcher::Close() {
   }
   has_task_.notify_all();
   has_small_task_.notify_all();
+  has_task_beside_slow_.notify_all();
 }
 
 }  // namespace sluice::server

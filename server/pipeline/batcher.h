@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -8,6 +9,7 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -33,11 +35,13 @@ struct BatchRule {
 class Batcher {
  public:
   static constexpr std::size_t kSmallTaskBytes = std::size_t{2} << 20;
-  static bool IsSmall(const ImageTask& task) { return task.pixel_bytes() <= kSmallTaskBytes; }
+  static bool IsSmall(const ImageTask& task) {
+    return std::max(task.pixel_bytes(), task.request.file.size()) <= kSmallTaskBytes;
+  }
 
   void Add(TaskPtr task);
 
-  // Both wait for a task, leave out those that are cancelled, and are empty after Close. Where
+  // All three wait for a task, leave out those that are cancelled, and are empty after Close. Where
   // memory runs out they try again.
   // The next in line, and those that may go with it. One worker at a time polls for `timeout`
   // before it sleeps.
@@ -45,6 +49,14 @@ class Batcher {
                             std::chrono::microseconds timeout = {}) noexcept;
   // One small task for which no other worker is free.
   std::vector<TaskPtr> TakeSmall() noexcept;
+  // While at least `slow_batches` are slow: the next in line whose stream has no slow batch, and
+  // those that may go with it.
+  std::vector<TaskPtr> TakeBesideSlow(const BatchRule& rule, std::size_t slow_batches) noexcept;
+
+  // A batch of this stream has turned out slow, or such a batch has ended. The first returns how
+  // many are slow.
+  std::size_t BeginSlow(std::uint64_t stream);
+  void EndSlow(std::uint64_t stream) noexcept;
 
   [[nodiscard]] bool empty();
 
@@ -58,14 +70,16 @@ class Batcher {
     std::size_t tasks = 0;
   };
 
-  std::vector<TaskPtr> Gather(const BatchRule& rule);
+  std::vector<TaskPtr> Gather(const BatchRule& rule, Queue::iterator start);
   void Poll(std::unique_lock<std::mutex>& lock, std::chrono::microseconds timeout);
   TaskPtr Remove(Queue::iterator place);
 
   std::mutex mutex_;
   std::condition_variable has_task_;
   std::condition_variable has_small_task_;
+  std::condition_variable has_task_beside_slow_;
   Queue queue_;
+  std::multiset<std::uint64_t> slow_streams_;
   std::map<std::uint64_t, StreamShare> streams_;
   std::uint64_t turn_ = 0;
   std::size_t idle_workers_ = 0;

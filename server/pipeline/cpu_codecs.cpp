@@ -11,6 +11,8 @@ namespace {
 
 // About what a small image takes to code.
 constexpr std::chrono::milliseconds kSmallImageTimeout{2};
+// Longer than the usual photograph takes.
+constexpr std::chrono::milliseconds kCodecTimeSlice{100};
 
 void Decode(ImageTask& task, const codecs::Cancelled& cancelled) {
   const nvtx3::scoped_range range("decode");
@@ -31,11 +33,11 @@ void Encode(ImageTask& task, const codecs::Cancelled& cancelled) {
   task.progress = Progress::kEncoded;
 }
 
-void Code(ImageTask& task) {
+void Code(ImageTask& task, const codecs::Cancelled& cancelled) {
   const bool decodes = task.progress == Progress::kReceived;
   task.EndStage(Stage::kWait);
   try {
-    (decodes ? Decode : Encode)(task, [&task] { return task.cancelled(); });
+    (decodes ? Decode : Encode)(task, cancelled);
   } catch (const std::exception&) {
     task.result.report.status = CurrentExceptionStatus();
   }
@@ -50,37 +52,46 @@ CpuCodecs::CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward)
       threads_(threads > 0 ? std::min(threads, cores_->count()) : cores_->count()),
       forward_(std::move(forward)) {
   nvtx3::mark("start");  // NVTX sets itself up at its first call, which must not race with others.
-  for (int worker = 0; worker < threads_ + (threads_ + 3) / 4; ++worker) {
-    workers_.emplace_back([this, worker] { Serve(worker >= threads_); });
+  workers_.Start(threads_, [this](int worker) {
+    ServeUntilClosed([&] { return CodeAndForward(workers_.Take(worker)); });
+  });
+  for (int worker = 0; worker < (threads_ + 3) / 4; ++worker) {
+    small_task_workers_.emplace_back(
+        [this] { ServeUntilClosed([this] { return CodeAndForward(batcher_.TakeSmall()); }); });
   }
 }
 
 void CpuCodecs::Stop() {
-  batcher_.Close();
-  workers_.clear();
+  workers_.Stop();
+  small_task_workers_.clear();
 }
 
 void CpuCodecs::CodeOnACore(ImageTask& task) {
-  if (Batcher::IsSmall(task)) {
-    // No core comes free soon while large images are coded.
-    const Cores::Turn turn =
-        cores_->Take(large_tasks_.value() > 0 ? std::chrono::milliseconds(0) : kSmallImageTimeout);
-    return Code(task);
-  }
-  const Cores::Turn turn = cores_->Take();
+  const Cores::GiveUp cancelled = [&task] { return task.cancelled(); };
+  const bool small = Batcher::IsSmall(task);
+  // No core comes free soon while large images are coded.
+  const auto brief = large_tasks_.value() > 0 ? std::chrono::milliseconds(0) : kSmallImageTimeout;
+  Cores::Turn turn = cores_->Take(small ? brief : Cores::kForever, cancelled);
   if (task.cancelled()) return;  // It comes back to the batcher, which drops it.
-  const Gauge::Share coding = large_tasks_.Add();
-  Code(task);
+  const Gauge::Share coding = small ? nullptr : large_tasks_.Add();
+  Workers::Shift shift(workers_, task);
+  Clock::time_point since = Clock::now();
+  // Wherever a codec can be cancelled, it can also make way.
+  Code(task, [&] {
+    if (Clock::now() > since + kCodecTimeSlice) {
+      shift.OnProgress();
+      cores_->Yield(turn, cancelled);
+      since = Clock::now();
+    }
+    return task.cancelled();
+  });
 }
 
-void CpuCodecs::Serve(bool only_small) {
-  ServeUntilClosed([&] {
-    std::vector<TaskPtr> one = only_small ? batcher_.TakeSmall() : batcher_.Take();
-    if (one.empty()) return false;
-    CodeOnACore(*one.front());
-    forward_(std::move(one.front()));
-    return true;
-  });
+bool CpuCodecs::CodeAndForward(std::vector<TaskPtr> one) {
+  if (one.empty()) return false;
+  CodeOnACore(*one.front());
+  forward_(std::move(one.front()));
+  return true;
 }
 
 }  // namespace sluice::server

@@ -6,6 +6,7 @@
 
 #include "common/base/cores.h"
 #include "server/pipeline/batcher.h"
+#include "server/pipeline/workers.h"
 
 namespace sluice::server {
 
@@ -27,14 +28,16 @@ class CpuCodecs {
 
  private:
   void CodeOnACore(ImageTask& task);
-  void Serve(bool only_small);
+  // False if there is no task, as the station has stopped.
+  bool CodeAndForward(std::vector<TaskPtr> one);
 
   std::shared_ptr<Cores> cores_;
   int threads_;
   Forward forward_;
   Batcher batcher_;
   Gauge large_tasks_;
-  std::vector<std::jthread> workers_;
+  Workers workers_{batcher_};
+  std::vector<std::jthread> small_task_workers_;
 };
 
 }  // namespace sluice::server

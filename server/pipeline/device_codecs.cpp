@@ -34,7 +34,7 @@ bool IsLarge(const ImageTask& task, ImageView Plane::* side) {
 template <class Tool>
 struct DeviceCodecStation::Phase {
   int codecs::DeviceCodecTraits::* threads;
-  std::unique_ptr<Tool> (codecs::DeviceCodec::*make)();
+  std::unique_ptr<Tool> (DeviceCodecStation::*make)();
   void (DeviceCodecStation::*work)(Tool*, std::span<TaskPtr>);
   bool batches = false;
 };
@@ -42,21 +42,20 @@ struct DeviceCodecStation::Phase {
 DeviceCodecStation::DeviceCodecStation(std::unique_ptr<codecs::DeviceCodec> codec,
                                        DeviceMemory& memory, Forward forward)
     : codec_(std::move(codec)), memory_(memory), forward_(std::move(forward)) {
-  using codecs::DeviceCodec;
   using codecs::DeviceCodecTraits;
   const auto start = [this](Queues& queues, auto phase) {
     leaders_.emplace_back([this, &queues, phase] { Lead(queues.usual, false, phase); });
     leaders_.emplace_back([this, &queues, phase] { Lead(queues.large, true, phase); });
   };
   start(to_parse_,
-        Phase<codecs::DeviceParser>{&DeviceCodecTraits::parser_threads, &DeviceCodec::MakeParser,
-                                    &DeviceCodecStation::Parse});
+        Phase<codecs::DeviceParser>{&DeviceCodecTraits::parser_threads,
+                                    &DeviceCodecStation::MakeParser, &DeviceCodecStation::Parse});
   start(to_decode_,
-        Phase<codecs::DeviceDecoder>{&DeviceCodecTraits::decoder_threads, &DeviceCodec::MakeDecoder,
-                                     &DeviceCodecStation::Decode, true});
-  start(to_encode_,
-        Phase<codecs::DeviceEncoder>{&DeviceCodecTraits::encoder_threads, &DeviceCodec::MakeEncoder,
-                                     &DeviceCodecStation::Encode});
+        Phase<CheckedDecoder>{&DeviceCodecTraits::decoder_threads, &DeviceCodecStation::MakeDecoder,
+                              &DeviceCodecStation::Decode, true});
+  start(to_encode_, Phase<codecs::DeviceEncoder>{&DeviceCodecTraits::encoder_threads,
+                                                 &DeviceCodecStation::MakeEncoder,
+                                                 &DeviceCodecStation::Encode});
 }
 
 void DeviceCodecStation::Stop() {
@@ -129,7 +128,7 @@ template <class Tool>
 void DeviceCodecStation::Serve(Batcher& queue, const BatchRule& rule, const Phase<Tool>& phase,
                                std::vector<TaskPtr> first) {
   if (first.empty()) return;
-  const std::unique_ptr<Tool> tool = UnlessBroken([&] { return std::invoke(phase.make, codec_); });
+  const std::unique_ptr<Tool> tool = UnlessBroken([&] { return std::invoke(phase.make, this); });
   ServeUntilClosed([&] {
     std::vector<TaskPtr> tasks = first.empty() ? queue.Take(rule) : std::exchange(first, {});
     if (tasks.empty()) return false;
@@ -157,7 +156,7 @@ void DeviceCodecStation::Parse(codecs::DeviceParser* tool, std::span<TaskPtr> ta
       task->route.decoder = nullptr;
       continue;
     }
-    task->request.file = parsed->file;
+    task->request.parsed_file = parsed->file;
     task->result.decoding_warnings = std::move(parsed->warnings);
     for (std::size_t i = 0; i < task->planes.size(); ++i) {
       task->planes[i].metadata = std::move(parsed->metadata.at(i));
@@ -168,17 +167,29 @@ void DeviceCodecStation::Parse(codecs::DeviceParser* tool, std::span<TaskPtr> ta
   }
 }
 
-void DeviceCodecStation::Decode(codecs::DeviceDecoder* tool, std::span<TaskPtr> tasks) {
+std::unique_ptr<DeviceCodecStation::CheckedDecoder> DeviceCodecStation::MakeDecoder() {
+  return std::make_unique<CheckedDecoder>(codec_->MakeDecoder(), memory_.MakeMarker());
+}
+
+// The pages lie where earlier images did, perhaps another client's, so a decoder's word that it has
+// written them is not enough.
+void DeviceCodecStation::Decode(CheckedDecoder* tool, std::span<TaskPtr> tasks) {
   const nvtx3::scoped_range range("decode on the GPU");
   for (const TaskPtr& task : tasks) task->route.decoder = nullptr;
   if (tool == nullptr) return;
+  std::vector<bool> unwritten;
   try {
     std::vector<codecs::DeviceDecoding> files;
+    std::vector<ImageView> pages;
     for (const TaskPtr& task : tasks) {
-      files.push_back({task->request.file});
-      for (const Plane& plane : task->planes) files.back().pages.push_back(plane.input);
+      files.push_back({task->request.parsed_file});
+      for (const Plane& plane : task->planes) {
+        files.back().pages.push_back(pages.emplace_back(plane.input));
+      }
     }
-    tool->Decode(files);
+    tool->marker->Fill(pages);
+    tool->decoder->Decode(files);
+    unwritten = tool->marker->FindUnwritten(pages);
   } catch (const std::exception& error) {
     spdlog::debug("a batch of {} was not decoded on the GPU: {}", tasks.size(), error.what());
     if (tasks.size() == 1) return;
@@ -186,7 +197,15 @@ void DeviceCodecStation::Decode(codecs::DeviceDecoder* tool, std::span<TaskPtr> 
     return;
   }
   const Clock::time_point end = Clock::now();
+  auto next = unwritten.begin();
   for (const TaskPtr& task : tasks) {
+    const auto first = std::exchange(next, next + std::ssize(task->planes));
+    if (std::find(first, next, true) != next) {
+      spdlog::log(has_skipped_.exchange(true) ? spdlog::level::debug : spdlog::level::warn,
+                  "GPU {} left a {} file partly undecoded; the CPU decodes such files again",
+                  memory_.device(), codec_->format().title);
+      continue;
+    }
     task->EndStage(Stage::kDecode, end, memory_.device());
     task->EndDecoding();
   }

@@ -40,6 +40,10 @@ class DeviceCodecStation {
   };
   template <class Tool>
   struct Phase;
+  struct CheckedDecoder {
+    std::unique_ptr<codecs::DeviceDecoder> decoder;
+    std::unique_ptr<DeviceMarker> marker;
+  };
 
   template <class Tool>
   void Lead(Batcher& queue, bool large, const Phase<Tool>& phase);
@@ -50,9 +54,13 @@ class DeviceCodecStation {
   template <class Start>
   std::invoke_result_t<Start> UnlessBroken(Start start);
 
+  std::unique_ptr<codecs::DeviceParser> MakeParser() { return codec_->MakeParser(); }
+  std::unique_ptr<CheckedDecoder> MakeDecoder();
+  std::unique_ptr<codecs::DeviceEncoder> MakeEncoder() { return codec_->MakeEncoder(); }
+
   // `tool` is null where it could not be made.
   void Parse(codecs::DeviceParser* tool, std::span<TaskPtr> tasks);
-  void Decode(codecs::DeviceDecoder* tool, std::span<TaskPtr> tasks);
+  void Decode(CheckedDecoder* tool, std::span<TaskPtr> tasks);
   void Encode(codecs::DeviceEncoder* tool, std::span<TaskPtr> tasks);
   void EncodeOrDownload(codecs::DeviceEncoder* tool, ImageTask& task);
 
@@ -60,6 +68,7 @@ class DeviceCodecStation {
   DeviceMemory& memory_;
   Forward forward_;
   std::atomic<bool> broken_ = false;
+  std::atomic<bool> has_skipped_ = false;  // The decoder has left an image unwritten.
   Queues to_parse_;
   Queues to_decode_;
   Queues to_encode_;

@@ -28,7 +28,9 @@ std::size_t BatchBytes(const Plane& plane) {
 std::size_t BatchBytesOfTask(const ImageTask& task) {
   std::size_t bytes = 0;
   for (const Plane& plane : task.planes) bytes += BatchBytes(plane);
-  return bytes;
+  // Arithmetic fills a batch too, so that no brief image shares one with a slow image.
+  return std::max(bytes,
+                  static_cast<std::size_t>(std::min(task.batch_share, 2.0) * kLaneBatchBytes));
 }
 
 bool FilteredAlike(const ImageTask& first, const ImageTask& other) {
@@ -84,13 +86,20 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward,
   }
   const int lanes = config.lanes > 0 ? config.lanes : backend_->preferred_lanes();
   for (int lane = 0; lane < lanes; ++lane) lanes_.push_back(backend_->MakeLane());
-  for (int lane = 0; lane < lanes; ++lane) threads_.emplace_back([this, lane] { Serve(lane); });
+  workers_.Start(lanes, std::bind_front(&Engine::Serve, this));
 }
 
 void Engine::Stop() {
   for (const auto& codec : codecs_) codec->Stop();
-  batcher_.Close();
-  threads_.clear();
+  workers_.Stop();
+}
+
+void Engine::Add(TaskPtr task) {
+  for (const Plane& plane : task->planes) {
+    if (task->batch_share > 1) break;
+    task->batch_share += backend_->BatchShare({plane.plan.get(), plane.input, plane.output});
+  }
+  batcher_.Add(std::move(task));
 }
 
 DeviceCodecStation* Engine::DecoderFor(const ImageTask& task) const {
@@ -112,13 +121,19 @@ DeviceCodecStation* Engine::FindCodec(const ImageTask& task,
   return found != codecs_.end() ? found->get() : nullptr;
 }
 
-void Engine::Serve(int lane) {
+void Engine::Serve(int number) {
+  std::unique_ptr<Lane> spare;
+  std::unique_ptr<Lane>& lane = workers_.IsSpare(number) ? spare : lanes_[number];
   bool lone_frame = false;
   ServeUntilClosed([&] {
-    auto tasks =
-        batcher_.Take(kLaneBatch, lone_frame ? kPollingAfterFrame : std::chrono::microseconds{});
+    auto tasks = workers_.Take(number, kLaneBatch,
+                               lone_frame ? kPollingAfterFrame : std::chrono::microseconds{});
     if (tasks.empty()) return false;
-    Run(lane, tasks);
+    {
+      Workers::Shift shift(workers_, *tasks.front());
+      Run(number, lane, tasks, shift);
+      if (shift.slow()) spare.reset();  // Or each would keep the memory of a large image.
+    }
     lone_frame = load_.value() == tasks.front()->pixel_bytes() &&
                  NextStation(*tasks.front()) == Station::kDeliver;
     for (TaskPtr& task : tasks) forward_(std::move(task));
@@ -137,7 +152,7 @@ void Engine::PinMemoryOf(const ImageTask& task) const {
 }
 
 // Several tasks are one batch, and one task may be several. The failures are by task.
-BatchOutcome Engine::Filter(Lane& lane, std::span<const TaskPtr> tasks) {
+BatchOutcome Engine::Filter(Lane& lane, std::span<const TaskPtr> tasks, Workers::Shift& shift) {
   BatchOutcome all;
   std::vector<Work> batch;
   std::vector<std::size_t> owners;
@@ -158,10 +173,11 @@ BatchOutcome Engine::Filter(Lane& lane, std::span<const TaskPtr> tasks) {
       if (plane.starts_batch && &plane != &task.planes.front()) {
         several = true;
         run();
+        shift.OnProgress();
         if (!all.failures.empty() || task.cancelled()) break;
       }
       batch.push_back({plane.plan.get(), plane.input, plane.output, plane.scratch,
-                       [&task] { return task.cancelled(); }});
+                       [&task] { return task.cancelled(); }, [&shift] { shift.OnProgress(); }});
       owners.push_back(index);
     }
   }
@@ -170,27 +186,29 @@ BatchOutcome Engine::Filter(Lane& lane, std::span<const TaskPtr> tasks) {
   return all;
 }
 
-void Engine::Run(int lane, std::span<const TaskPtr> tasks) {
+void Engine::Run(int number, std::unique_ptr<Lane>& lane, std::span<const TaskPtr> tasks,
+                 Workers::Shift& shift) {
   const nvtx3::scoped_range range("batch");
   Clock::time_point start = Clock::now();
   BatchOutcome outcome;
   Status status;
   try {
-    outcome = Filter(*lanes_[lane], tasks);
+    if (lane == nullptr) lane = backend_->MakeLane();
+    outcome = Filter(*lane, tasks, shift);
   } catch (const std::exception&) {
     status = CurrentExceptionStatus();
     // Another process may have taken the GPU's memory. Then only an image that no longer fits by
     // itself is to fail.
     if (status.reason == Reason::kOutOfMemory && tasks.size() > 1) {
-      for (const TaskPtr& task : tasks) Run(lane, {&task, 1});
+      for (const TaskPtr& task : tasks) Run(number, lane, {&task, 1}, shift);
       return;
     }
     spdlog::log(status.reason == Reason::kBadOption ? spdlog::level::debug : spdlog::level::err,
-                "a batch of {} failed on lane {}: {}", tasks.size(), lane, status.message);
+                "a batch of {} failed on lane {}: {}", tasks.size(), number, status.message);
   }
   // Preparing the batch is no work for the copy engine or the GPU, so it counts as queueing.
   if (!outcome.spans.empty()) start = std::max(start, outcome.spans.front().start);
-  for (Span& span : outcome.spans) span.lane = lane;
+  for (Span& span : outcome.spans) span.lane = number;
   for (const TaskPtr& task : tasks) {
     task->EndStage(Stage::kQueue, start);
     Report& report = task->result.report;

@@ -3,13 +3,13 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <thread>
 #include <vector>
 
 #include "kernels/backend.h"
 #include "server/pipeline/batcher.h"
 #include "server/pipeline/device_codecs.h"
 #include "server/pipeline/memory/budgets.h"
+#include "server/pipeline/workers.h"
 
 namespace sluice::server {
 
@@ -50,7 +50,7 @@ class Engine {
   [[nodiscard]] DeviceCodecStation* EncoderFor(const ImageTask& task) const;
 
   // The task's input pixels are in place.
-  void Add(TaskPtr task) { batcher_.Add(std::move(task)); }
+  void Add(TaskPtr task);
 
   // Finishes the batches in progress, and takes no more.
   void Stop();
@@ -59,9 +59,11 @@ class Engine {
   [[nodiscard]] DeviceCodecStation* FindCodec(const ImageTask& task,
                                               bool (DeviceCodecStation::*suits)(const ImageTask&)
                                                   const) const;
-  void Serve(int lane);
-  void Run(int lane, std::span<const TaskPtr> tasks);
-  BatchOutcome Filter(Lane& lane, std::span<const TaskPtr> tasks);
+  void Serve(int number);
+  // Makes the lane if it is null.
+  void Run(int number, std::unique_ptr<Lane>& lane, std::span<const TaskPtr> tasks,
+           Workers::Shift& shift);
+  BatchOutcome Filter(Lane& lane, std::span<const TaskPtr> tasks, Workers::Shift& shift);
   void PinMemoryOf(const ImageTask& task) const;
 
   std::unique_ptr<Backend> backend_;
@@ -73,7 +75,7 @@ class Engine {
   std::vector<std::unique_ptr<DeviceCodecStation>> codecs_;
   Batcher batcher_;
   std::vector<std::unique_ptr<Lane>> lanes_;
-  std::vector<std::jthread> threads_;
+  Workers workers_{batcher_};
 };
 
 }  // namespace sluice::server

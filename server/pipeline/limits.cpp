@@ -7,6 +7,7 @@
 
 #include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
+#include "kernels/effort.h"
 #include "sluice/status.h"
 
 namespace sluice::server {
@@ -103,8 +104,8 @@ void Limits::CheckWork(const Plan& plan, const Shape& shape, double& billions) c
   const SizedPlan sized(plan, shape);
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     CheckShape(sized.ShapeOf(pass).WithType(shape.type));
-    billions += sized.CostOf(pass).multiply_adds / kBillion;
   }
+  billions += CpuMultiplyAdds(sized) / kBillion;
   if (billions <= work) return;
   RefuseLimit(
       Reason::kTooLarge,

@@ -62,8 +62,7 @@ Pipeline::Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cor
   }
 }
 
-// The stations hand tasks to each other, so all stop before any ends.
-Pipeline::~Pipeline() {
+void Pipeline::Stop() {
   recipe_threads_.Stop();
   intake_threads_.Stop();
   codecs_.Stop();
@@ -89,6 +88,7 @@ ServerInfo Pipeline::Describe() const {
                   .limits = limits_.Describe()};
   std::vector<const Budget*> device_pixels;
   std::vector<const Budget*> lanes;
+  std::size_t lanes_overdrawn = 0;
   for (const auto& engine : engines_) {
     if (engine->backend().name() != first.name()) continue;
     info.devices.push_back(engine->backend().device());
@@ -96,6 +96,7 @@ ServerInfo Pipeline::Describe() const {
     if (const DeviceBudgets* device = engine->budgets()) {
       device_pixels.push_back(device->pixels.get());
       lanes.push_back(device->lanes.get());
+      lanes_overdrawn += device->lane_overdraft->lent();
     }
   }
 
@@ -114,10 +115,10 @@ ServerInfo Pipeline::Describe() const {
   };
   add("file_bytes", {budgets_.files.get()}, budgets_.file_overdraft->lent());
   add("pool_bytes", {budgets_.pool.get()});
-  add("large_bytes", {budgets_.large.get()});
+  add("large_bytes", {budgets_.large.get()}, budgets_.pixel_overdraft->lent());
   add("extra_bytes", {budgets_.extras.get()});
   add("device_bytes", device_pixels);
-  add("lane_bytes", lanes);
+  add("lane_bytes", lanes, lanes_overdrawn);
   info.limits.push_back({"threads", static_cast<std::uint64_t>(codecs_.cores().count())});
   info.usage.insert(info.usage.end(), {{"waiting_images", waiting},
                                        {"decoding_images", decoding_.value()},

@@ -35,7 +35,11 @@ class Pipeline {
   // what only they have. The CPU's codecs take turns on `cores`, as its back end should.
   Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
            const PipelineConfig& config);
-  ~Pipeline();
+  // The stations hand tasks to each other, so all stop before any ends.
+  ~Pipeline() { Stop(); }
+
+  // Waits for the work in progress, and takes no more.
+  void Stop();
 
   [[nodiscard]] ServerInfo Describe() const;
   [[nodiscard]] const Limits& limits() const { return limits_; }

@@ -23,7 +23,7 @@ void ImageTask::EndStage(Stage stage, Clock::time_point end, std::optional<int> 
 }
 
 void ImageTask::EndDecoding() {
-  request.file = {};
+  request.file = request.parsed_file = {};
   reservation.file = {};
   progress = Progress::kDecoded;
 }

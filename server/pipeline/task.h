@@ -46,6 +46,7 @@ struct Request {
   codecs::EncodeOptions encoding;
   std::optional<codecs::FileInfo> file_info;  // Unset for raw pixels.
   std::span<const std::byte> file;            // Until it is decoded.
+  std::span<const std::byte> parsed_file;     // The part of it that a device's decoder takes.
 
   [[nodiscard]] const FormatInfo& format() const {
     return file_info ? *file_info->format : InfoOf(Format::kRaw);
@@ -113,6 +114,7 @@ struct ImageTask {
   Route route;
   Reservation reservation;
   std::vector<Plane> planes;  // At least one, once it is planned.
+  double batch_share = 0;     // Of its planes together, once it waits for a lane: see Backend.
   TaskResult result;
   Progress progress = Progress::kReceived;
   Gauge::Share at_station;

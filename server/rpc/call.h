@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "server/pipeline/gauge.h"
 #include "server/pipeline/pipeline.h"
 #include "server/rpc/metrics.h"
@@ -18,6 +20,17 @@ struct Call {
   void CheckStepCount(const v1::Recipe& recipe) const {
     pipeline.limits().CheckSteps(recipe.chain().steps_size());
   }
+};
+
+// A call that the service keeps watch over. Thread-safe.
+class WatchedCall {
+ public:
+  virtual ~WatchedCall() = default;
+
+  // The server is stopping.
+  virtual void Drain() = 0;
+  // Ends the call if its client has stalled for that long.
+  virtual void EndIfOverdue(std::chrono::seconds stall_limit) = 0;
 };
 
 // Ends a call whose Recipient::OnLost was called. Clients send their images again after it, and its

@@ -19,18 +19,19 @@ namespace sluice::server {
 // One `Filter` call: turns messages into an Intake's calls, and results into messages. It owns
 // itself until gRPC is done with it. Thread-safe.
 class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>,
-                           public Intake::Listener {
+                           public Intake::Listener,
+                           public WatchedCall {
  public:
   // `regions` is null where this call may not use shared memory.
   static std::shared_ptr<FilterStream> Start(grpc::CallbackServerContext& context, Call call,
                                              const Regions* regions);
 
   // Asks the client to move to another stream.
-  void Drain();
+  void Drain() override;
 
   // Ends the call if its client has stalled for that long or has not heeded Drain, or if an image
   // is lost.
-  void EndIfOverdue(std::chrono::seconds stall_limit);
+  void EndIfOverdue(std::chrono::seconds stall_limit) override;
 
  private:
   // A message, and for a result the task whose bytes follow it.

@@ -17,6 +17,7 @@
 
 #include "common/base/descriptor.h"
 #include "common/base/text.h"
+#include "grpc/health/v1/health.pb.h"
 #include "proto/transport.h"
 #include "server/rpc/memory_socket.h"
 #include "server/rpc/service.h"
@@ -118,6 +119,8 @@ void RpcServer::State::ExposeMetrics(const std::string& address) {
 
 void RpcServer::State::Listen(const RpcConfig& config) {
   grpc::EnableDefaultHealthCheckService(true);
+  // Naming it links the descriptor in, where reflection finds it.
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   ConfigureTransport(builder, config);

@@ -53,9 +53,7 @@ grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Service::Filter(
   }
   const bool shares = config_.shared_bytes > 0 && context->peer().starts_with("unix");
   const auto stream = FilterStream::Start(*context, std::move(call), shares ? &regions_ : nullptr);
-  const std::scoped_lock lock(mutex_);
-  streams_.push_back(stream);
-  if (draining_) stream->Drain();
+  Watch(stream);
   return stream.get();
 }
 
@@ -63,9 +61,12 @@ grpc::ServerUnaryReactor* Service::FilterImage(grpc::CallbackServerContext* cont
                                                const v1::FilterImageRequest* request,
                                                v1::FilterImageResponse* response) {
   Call call{pipeline_, *metrics_};
-  const grpc::Status status = LetIn(*context, call);
-  return status.ok() ? FilterSingleImage(std::move(call), *request, *response)
-                     : Answered(context, status);
+  if (const grpc::Status status = LetIn(*context, call); !status.ok()) {
+    return Answered(context, status);
+  }
+  const auto unary = FilterSingleImage(*context, std::move(call), *request, *response);
+  Watch(unary);
+  return unary.get();
 }
 
 grpc::ServerUnaryReactor* Service::ListFilters(grpc::CallbackServerContext* context,
@@ -113,33 +114,39 @@ grpc::Status Service::LetIn(const grpc::CallbackServerContext& context, Call& ca
                              config_.max_streams)});
 }
 
+void Service::Watch(const std::shared_ptr<WatchedCall>& call) {
+  const std::scoped_lock lock(mutex_);
+  watched_.push_back(call);
+  if (draining_) call->Drain();
+}
+
 void Service::Drain() {
   const std::scoped_lock lock(mutex_);
   draining_ = true;
-  for (const auto& weak : streams_) {
-    if (const auto stream = weak.lock()) stream->Drain();
+  for (const auto& weak : watched_) {
+    if (const auto call = weak.lock()) call->Drain();
   }
 }
 
-std::vector<std::shared_ptr<FilterStream>> Service::OpenStreams() {
-  std::vector<std::shared_ptr<FilterStream>> open;
+std::vector<std::shared_ptr<WatchedCall>> Service::OpenCalls() {
+  std::vector<std::shared_ptr<WatchedCall>> open;
   const std::scoped_lock lock(mutex_);
-  for (const auto& weak : streams_) {
-    if (auto stream = weak.lock()) open.push_back(std::move(stream));
+  for (const auto& weak : watched_) {
+    if (auto call = weak.lock()) open.push_back(std::move(call));
   }
-  streams_.assign(open.begin(), open.end());
+  watched_.assign(open.begin(), open.end());
   return open;
 }
 
-void Service::WatchStreams(const std::stop_token& stop) {
+void Service::WatchCalls(const std::stop_token& stop) {
   std::mutex sleeping;
   std::unique_lock lock(sleeping);
   std::condition_variable_any timer;
   while (!stop.stop_requested()) {
     timer.wait_for(lock, stop, kWatchPeriod, [] { return false; });
     try {
-      for (const auto& stream : OpenStreams()) {
-        stream->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
+      for (const auto& call : OpenCalls()) {
+        call->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
       }
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next round does it
     }

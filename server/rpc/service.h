@@ -14,7 +14,7 @@
 
 namespace sluice::server {
 
-// sluice.v1.FilterService: lets calls in, and keeps watch over the streams. Thread-safe.
+// sluice.v1.FilterService: lets calls in, and keeps watch over them. Thread-safe.
 class Service final : public v1::FilterService::CallbackService {
  public:
   Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config);
@@ -42,8 +42,9 @@ class Service final : public v1::FilterService::CallbackService {
   grpc::Status Authenticate(const grpc::CallbackServerContext& context);
   // If OK, `call` has a place.
   grpc::Status LetIn(const grpc::CallbackServerContext& context, Call& call);
-  std::vector<std::shared_ptr<FilterStream>> OpenStreams();
-  void WatchStreams(const std::stop_token& stop);
+  void Watch(const std::shared_ptr<WatchedCall>& call);
+  std::vector<std::shared_ptr<WatchedCall>> OpenCalls();
+  void WatchCalls(const std::stop_token& stop);
 
   Pipeline& pipeline_;
   const Regions& regions_;
@@ -52,9 +53,9 @@ class Service final : public v1::FilterService::CallbackService {
   const std::shared_ptr<Metrics> metrics_;
   Gauge calls_;
   std::mutex mutex_;
-  std::vector<std::weak_ptr<FilterStream>> streams_;
+  std::vector<std::weak_ptr<WatchedCall>> watched_;
   bool draining_ = false;
-  std::jthread watchdog_{[this](const std::stop_token& stop) { WatchStreams(stop); }};
+  std::jthread watchdog_{[this](const std::stop_token& stop) { WatchCalls(stop); }};
 };
 
 }  // namespace sluice::server

@@ -1,10 +1,13 @@
 #include "server/rpc/single_image.h"
 
+#include <spdlog/spdlog.h>
+
 #include <format>
 #include <memory>
 #include <mutex>
 #include <utility>
 
+#include "common/base/text.h"
 #include "proto/convert.h"
 #include "server/pipeline/intake.h"
 
@@ -14,10 +17,11 @@ namespace {
 // gRPC's default limit, less room for the rest of the response.
 constexpr std::size_t kMaxResultBytes = 4 * kMiB - 16384;
 
-class SingleImage final : public grpc::ServerUnaryReactor, public Intake::Listener {
+class SingleImage final : public UnaryCall, public Intake::Listener {
  public:
-  SingleImage(Call call, const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
-      : call_(std::move(call)), request_(request), response_(response) {}
+  SingleImage(grpc::CallbackServerContext& context, Call call,
+              const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
+      : call_(std::move(call)), context_(context), request_(request), response_(response) {}
 
   void Start(std::shared_ptr<SingleImage> self) {
     self_ = std::move(self);
@@ -78,11 +82,31 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Intake::Listen
     End(grpc::Status::CANCELLED);
   }
 
-  void OnDone() override { const auto last_use = std::move(self_); }
+  void OnDone() override {
+    const auto last_use = std::move(self_);
+    const std::scoped_lock lock(mutex_);
+    answered_at_.reset();
+  }
+
+  void Drain() override {}
+
+  // An answer that is never read would keep its place among the server's calls.
+  void EndIfOverdue(std::chrono::seconds stall_limit) override {
+    const std::scoped_lock lock(mutex_);
+    const auto begun_mib = static_cast<int>(1 + answer_bytes_ / kMiB);
+    if (!answered_at_ || Clock::now() - *answered_at_ <= stall_limit * begun_mib) return;
+    answered_at_.reset();
+    spdlog::warn("ending a call of {}, whose answer is unread", Printable(context_.peer()));
+    call_.metrics.stalled_calls().Increment();
+    context_.TryCancel();
+  }
 
   // With the mutex held.
   void End(const grpc::Status& status) {
-    if (!std::exchange(finished_, true)) Finish(status);
+    if (std::exchange(finished_, true)) return;
+    answered_at_ = Clock::now();
+    answer_bytes_ = response_.image().size();
+    Finish(status);
   }
 
   const Call call_;
@@ -90,20 +114,24 @@ class SingleImage final : public grpc::ServerUnaryReactor, public Intake::Listen
   std::shared_ptr<Intake> intake_;
   std::optional<ImageHeader> image_;  // Until it is begun.
 
-  // gRPC frees the two messages when the call has finished.
+  // gRPC frees the context and the two messages when the call has finished.
   std::mutex mutex_;
   bool finished_ = false;
+  std::optional<Clock::time_point> answered_at_;  // Until the call is done.
+  std::size_t answer_bytes_ = 0;
+  grpc::CallbackServerContext& context_;
   const v1::FilterImageRequest& request_;
   v1::FilterImageResponse& response_;
 };
 
 }  // namespace
 
-grpc::ServerUnaryReactor* FilterSingleImage(Call call, const v1::FilterImageRequest& request,
-                                            v1::FilterImageResponse& response) {
-  const auto reactor = std::make_shared<SingleImage>(std::move(call), request, response);
+std::shared_ptr<UnaryCall> FilterSingleImage(grpc::CallbackServerContext& context, Call call,
+                                             const v1::FilterImageRequest& request,
+                                             v1::FilterImageResponse& response) {
+  auto reactor = std::make_shared<SingleImage>(context, std::move(call), request, response);
   reactor->Start(reactor);
-  return reactor.get();
+  return reactor;
 }
 
 }  // namespace sluice::server

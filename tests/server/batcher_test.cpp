@@ -102,6 +102,17 @@ TEST_F(BatcherTest, AWorkerForSmallTasksPassesOverLargeOnes) {
   EXPECT_THAT(Take(), ElementsAre(1));
 }
 
+TEST_F(BatcherTest, ASpareWorkerWaitsForSlowBatchesAndPassesOverTheirStreams) {
+  Add(1, "box", 1, 7);
+  Add(2, "median", 20, 8);
+  EXPECT_EQ(batcher.BeginSlow(7), 1);
+  auto spare = std::async(std::launch::async, [&] { return batcher.TakeBesideSlow(rule, 2); });
+  EXPECT_EQ(spare.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  EXPECT_EQ(batcher.BeginSlow(7), 2);
+  EXPECT_EQ(spare.get().at(0)->result.report.id, 2);
+  EXPECT_THAT(Take(), ElementsAre(1));
+}
+
 TEST_F(BatcherTest, CloseWakesEveryLane) {
   auto first = std::async(std::launch::async, [this] { return Take(); });
   auto second = std::async(std::launch::async, [this] { return Take(); });

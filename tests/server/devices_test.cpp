@@ -137,6 +137,28 @@ TEST_F(DevicesTest, WhatADeviceRefusesGoesToTheCpuAlone) {
   EXPECT_GT(jpegs[0]->largest_batch, 1);
 }
 
+TEST_F(DevicesTest, AnImageThatADecoderLeavesUnwrittenIsNeverAnEarlierOne) {
+  for (const int width : {FakeJpeg::kSkippedWidth, FakeJpeg::kPartlySkippedWidth}) {
+    // As PNG, in which a single stray sample shows.
+    const RecipeOverride lossless{.encoding = {{Format::kPng}}};
+    EXPECT_EQ(DeviceOf(*Filter(FlatFile(200, 610), lossless), Stage::kDecode), 0);
+    const TaskPtr task = Filter(FlatFile(20, width), lossless);
+    EXPECT_EQ(LevelOf(*task), 20);
+    EXPECT_EQ(DeviceOf(*task, Stage::kDecode), kOnCpu);
+  }
+}
+
+TEST_F(DevicesTest, AFileThatAnEncoderLeavesUnfinishedIsEncodedOnTheCpu) {
+  const TaskPtr task = Filter(FlatFile(30, FakeJpeg::kPartlyEncodedWidth));
+  EXPECT_EQ(LevelOf(*task), 30);
+  EXPECT_EQ(DeviceOf(*task, Stage::kEncode), kOnCpu);
+}
+
+TEST(HardwareDecoder, IsTrustedBeforeSm120) {
+  EXPECT_TRUE(codecs::TrustsHardwareDecoder(90));
+  EXPECT_FALSE(codecs::TrustsHardwareDecoder(120));
+}
+
 TEST_F(DevicesTest, AFileThatIsCutShortNeverReachesADevice) {
   File file = FlatFile(70);
   file.erase(file.end() - 200, file.end() - 2);
@@ -272,7 +294,8 @@ TEST_F(OneDeviceTest, EachFormatFindsItsCodecInTheList) {
 TEST_F(OneDeviceTest, AnImageWaitsForTheLanesMemoryUntilAnotherIsFiltered) {
   const auto other = Stream::Open(pipeline);
   ASSERT_TRUE(stream->Begin(kLanePixels));
-  EXPECT_FALSE(other->Begin(1));
+  EXPECT_TRUE(Stream::Open(pipeline)->Begin(1)) << "a small image overdraws";
+  EXPECT_FALSE(other->Begin(kLanePixels / 2));
   stream->Fill(std::byte{1});
   const TaskPtr unsent = stream->Result();
   EXPECT_THAT(unsent->result.report.implementations, testing::ElementsAre("fake"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/cpu_backend.h"
+#include "kernels/mark.h"
 #include "server/pipeline/engine.h"
 #include "tests/server/fake_jpeg.h"
 
@@ -21,8 +22,24 @@ class FakeDeviceMemory final : public DeviceMemory {
   void Download(ConstImageView pixels, std::byte* host) override {
     std::copy_n(pixels.data, pixels.shape.bytes(), host);
   }
+  std::unique_ptr<DeviceMarker> MakeMarker() override { return std::make_unique<HostMarker>(); }
 
  private:
+  class HostMarker final : public DeviceMarker {
+    void Fill(std::span<const ImageView> images) override {
+      for (const ImageView& image : images) mark_.Fill({image.data, image.shape.bytes()});
+    }
+    std::vector<bool> FindUnwritten(std::span<const ImageView> images) override {
+      std::vector<bool> unwritten;
+      for (const ImageView& image : images) {
+        unwritten.push_back(mark_.IsLeftIn({image.data, image.shape.bytes()}));
+      }
+      return unwritten;
+    }
+
+    Mark mark_ = Mark::Random();
+  };
+
   int device_;
 };
 

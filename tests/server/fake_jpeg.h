@@ -15,6 +15,10 @@ class FakeJpeg final : public codecs::DeviceJpeg {
   // An image of this width fails the batch that decodes it, or its own encoding.
   static constexpr int kUndecodableWidth = 601;
   static constexpr int kUnencodableWidth = 602;
+  // These succeed, but leave all of the image unwritten, or a row of one block, or the file's end.
+  static constexpr int kSkippedWidth = 603;
+  static constexpr int kPartlySkippedWidth = 604;
+  static constexpr int kPartlyEncodedWidth = 605;
 
   std::counting_semaphore<> started{0};  // Gains one as each batch reaches the decoder.
   std::counting_semaphore<> allowed{0};  // Each batch then takes one.
@@ -50,8 +54,12 @@ class FakeJpeg final : public codecs::DeviceJpeg {
       for (const auto& [file, pages] : batch) {
         const ImageView& pixels = pages.front();
         FailIf(pixels.shape.width == kUndecodableWidth);
+        if (pixels.shape.width == kSkippedWidth) continue;
+        const std::span block(pixels.data + pixels.shape.bytes() / 2 + 1, 24);
+        const std::vector before(block.begin(), block.end());
         codecs::Page page{pixels};
         codecs::Decode(file, codecs::Probe(file), {&page, 1});
+        if (pixels.shape.width == kPartlySkippedWidth) std::ranges::copy(before, block.begin());
       }
     }
 
@@ -66,7 +74,9 @@ class FakeJpeg final : public codecs::DeviceJpeg {
       const Shape& shape = pixels.shape;
       const codecs::ResultPage page{
           {copy.data(), shape}, {}, {shape, shape, ChannelLayout::Usual(shape.channels)}};
-      return codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
+      std::vector<std::uint8_t> file = codecs::Encode({&page, 1}, {Format::kJpeg, quality}).bytes;
+      if (shape.width == kPartlyEncodedWidth) std::fill(file.end() - 100, file.end(), 0);
+      return file;
     }
   };
 };

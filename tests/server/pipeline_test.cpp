@@ -171,6 +171,20 @@ TEST_F(PipelineTest, AFewSmallImagesDoNotWaitForAFullPool) {
   EXPECT_FALSE(third->Begin(1));
 }
 
+TEST(PipelineMemory, ASmallImagePassesAFullPoolAndAFullBudgetForLargeImages) {
+  std::vector<Processor> processors;
+  processors.push_back({MakeCpuBackend(std::make_shared<Cores>(1))});
+  Pipeline pipeline(std::move(processors), std::make_shared<Cores>(1),
+                    {.pool_bytes = kMiB, .large_bytes = kMiB});
+  std::vector<std::shared_ptr<Stream>> holders;
+  for (const int width : {kMiB / 4, kMiB / 4, kMiB / 2}) {
+    ASSERT_TRUE(holders.emplace_back(Stream::Open(pipeline))->Begin(width));
+  }
+  const auto small = Stream::Open(pipeline);
+  small->Send(std::byte{9}, 64);
+  EXPECT_EQ(std::ranges::count(small->Result()->result.bytes, std::byte{9}), 64);
+}
+
 TEST_F(PipelineTest, AnImagePastHalfThePoolLeavesThePoolToOthers) {
   ASSERT_TRUE(first->Begin(kPoolBytes));
   EXPECT_EQ(Usage("pool_bytes"), 0);

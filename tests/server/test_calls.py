@@ -1,13 +1,14 @@
 """What each call answers, to a client with gRPC's default limits."""
 
 import io
+import json
 
 import grpc
 import numpy as np
 import pytest
 from pictures import Pixels, noise
 from PIL import Image
-from programs import PATIENCE
+from programs import PATIENCE, run
 from wire import MIB, Client, Message, encoded, image, pb, read_result, recipe, shape_of
 
 ROW = np.array([[200, 200, 50, 50, 250, 250]], np.uint8)
@@ -206,3 +207,8 @@ def test_reflection(client: Client) -> None:
     services, description = ask(iter([list_services, describe_symbol]), timeout=PATIENCE)
     assert b"sluice.v1.FilterService" in services
     assert b"ImageHeader" in description
+
+
+def test_grpcurl_finds_the_health_service_by_reflection(client: Client) -> None:
+    done = run("grpcurl", "-plaintext", client.address, "grpc.health.v1.Health/Check")
+    assert (done.stderr, json.loads(done.stdout)) == ("", {"status": "SERVING"})

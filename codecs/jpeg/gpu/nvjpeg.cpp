@@ -13,6 +13,7 @@
 #include "codecs/jpeg/gpu/segment_walk.h"
 #include "kernels/cuda/runtime/shared_library.h"
 #include "kernels/cuda/runtime/workspace.h"
+#include "kernels/mark.h"
 #include "sluice/status.h"
 
 namespace sluice::codecs {
@@ -237,10 +238,15 @@ class Encoder final : public JpegCompressor {
     std::size_t size = 0;
     Check(Api().nvjpegEncodeRetrieveBitstream(library_, state_.get(), nullptr, &size, queue_.get()),
           "sizing the JPEG");
-    auto* file = reinterpret_cast<std::uint8_t*>(staging_.Reserve(size));
+    const std::span<std::byte> memory(staging_.Reserve(size), size);
+    mark_.Fill(memory);  // It holds the last file, which may be another client's.
+    auto* file = reinterpret_cast<std::uint8_t*>(memory.data());
     queue_.Finish(
         Api().nvjpegEncodeRetrieveBitstream(library_, state_.get(), file, &size, queue_.get()),
         "downloading the JPEG");
+    if (size > memory.size() || mark_.IsLeftIn(memory.first(size))) {
+      throw Error(Reason::kDeviceFault, "nvJPEG left a part of the JPEG unwritten");
+    }
     return {file, file + size};
   }
 
@@ -248,6 +254,7 @@ class Encoder final : public JpegCompressor {
   nvjpegHandle_t library_;
   Queue queue_;
   Staging staging_;
+  Mark mark_ = Mark::Random();
   std::shared_ptr<nvjpegEncoderState> state_;
   std::shared_ptr<nvjpegEncoderParams> settings_;
   std::optional<std::pair<int, nvjpegChromaSubsampling_t>> configured_;
@@ -294,7 +301,8 @@ class Nvjpeg final : public DeviceJpeg {
       return Api().nvjpegCreateEx(backend, nullptr, nullptr,
                                   NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, library);
     };
-    if (!options_.hardware || create(NVJPEG_BACKEND_HARDWARE) != NVJPEG_STATUS_SUCCESS) {
+    const bool hardware = options_.hardware && TrustsHardwareDecoder(cuda::CurrentAttributes().sm);
+    if (!hardware || create(NVJPEG_BACKEND_HARDWARE) != NVJPEG_STATUS_SUCCESS) {
       return create(NVJPEG_BACKEND_GPU_HYBRID);
     }
     unsigned engines = 1;

@@ -15,6 +15,7 @@ template <class T>
 void MergeRuns(const Extremum& extremum, const Operands& images, const Rect& tile) {
   const Shape& shape = images.input.shape;
   const auto merge = [&](T* into, const T* other, int pixels) {
+    images.input.checkpoint.Spend(StepsFor(sizeof(T), Samples(pixels, shape)));
     KeepExtreme(into, other, Samples(pixels, shape), extremum.maximum);
   };
   Patch<T> patch(images.input, extremum.sampling, extremum.window, tile);

@@ -12,6 +12,9 @@
 namespace sluice::cpu {
 namespace {
 
+constexpr std::size_t kStepsForKey = 4;
+constexpr std::size_t kLongestBriefSort = std::size_t{1} << 18;
+
 // Counts keys in a tree of sixteens, so that adding one, or finding the n-th, takes a few steps.
 class KeyCounts {
  public:
@@ -56,16 +59,19 @@ float& SampleAt(Patch<float>& patch, const Shape& shape, int channel, bool turne
 struct KeyPlane {
   static constexpr std::uint32_t kOfNaN = ~0U;
 
-  KeyPlane(Patch<float>& patch, const Shape& shape, int channel, bool turned)
+  KeyPlane(Patch<float>& patch, const Shape& shape, int channel, bool turned,
+           Checkpoint& checkpoint)
       : width(turned ? patch.height() : patch.width()),
         height(turned ? patch.width() : patch.height()) {
     std::vector<float> samples;
+    samples.reserve(static_cast<std::size_t>(width) * height);
     for (int y = 0; y < height; ++y) {
+      checkpoint.Spend(kStepsForKey * width);
       for (int x = 0; x < width; ++x)
         samples.push_back(SampleAt(patch, shape, channel, turned, x, y));
     }
     keys.resize(samples.size(), kOfNaN);
-    shape.type == SampleType::kF32 ? Rank(samples) : Offset(samples);
+    shape.type == SampleType::kF32 ? Rank(samples, checkpoint) : Offset(samples);
   }
 
   void Offset(std::span<const float> samples) {
@@ -75,13 +81,22 @@ struct KeyPlane {
                            [&](float sample) { return sample - values.front(); });
   }
 
-  void Rank(std::span<const float> samples) {
+  void Rank(std::span<const float> samples, Checkpoint& checkpoint) {
     std::vector<std::pair<float, std::uint32_t>> sorted;
+    sorted.reserve(samples.size());
     for (std::uint32_t i = 0; i < samples.size(); ++i) {
+      checkpoint.Spend(kStepsForKey);
       if (!std::isnan(samples[i])) sorted.emplace_back(samples[i], i);
     }
-    std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.first; });
+    const auto value = [](const auto& entry) { return entry.first; };
+    const auto counted_less = [&](float one, float other) {
+      checkpoint.Spend(kStepsForKey);
+      return one < other;
+    };
+    sorted.size() <= kLongestBriefSort ? std::ranges::sort(sorted, {}, value)
+                                       : std::ranges::sort(sorted, counted_less, value);
     for (const auto& [sample, place] : sorted) {
+      checkpoint.Spend(kStepsForKey);
       if (values.empty() || values.back() != sample) values.push_back(sample);
       keys[place] = values.size() - 1;
     }
@@ -96,9 +111,9 @@ struct KeyPlane {
 // The window snakes through the tile, so each move changes one of its rows or columns. It moves
 // along its longer side, which changes fewer samples.
 void SlideMedian(const Median& median, Patch<float>& patch, const Shape& shape, int channel,
-                 Patch<float>& out) {
+                 Patch<float>& out, Checkpoint& checkpoint) {
   const bool turned = median.window.height > median.window.width;
-  const KeyPlane plane(patch, shape, channel, turned);
+  const KeyPlane plane(patch, shape, channel, turned, checkpoint);
   const int width = std::max(median.window.width, median.window.height);
   const int height = std::min(median.window.width, median.window.height);
   KeyCounts counts(std::max<std::size_t>(plane.values.size(), 1));
@@ -117,13 +132,18 @@ void SlideMedian(const Median& median, Patch<float>& patch, const Shape& shape, 
     return present % 2 == 1 ? upper
                             : plane.values[counts.WithRank(present / 2 - 1)] / 2 + upper / 2;
   };
-  add({0, 0, width, height - 1}, 1);
+  for (int y = 0; y < height - 1; ++y) {
+    checkpoint.Spend(kStepsForKey * width);
+    add({0, y, width, 1}, 1);
+  }
   for (int y = 0, x = 0; y + height <= plane.height; ++y) {
     add({x, y + height - 1, width, 1}, 1);
+    checkpoint.Spend(kStepsForKey * width);
     const bool rightwards = y % 2 == 0;
     for (int moves = plane.width - width;; --moves) {
       SampleAt(out, shape, channel, turned, x, y) = middle();
       if (moves == 0) break;
+      checkpoint.Spend(2 * kStepsForKey * height);
       add({rightwards ? x : x + width - 1, y, 1, height}, -1);
       x += rightwards ? 1 : -1;
       add({rightwards ? x + width - 1 : x, y, 1, height}, 1);
@@ -140,6 +160,8 @@ void MedianByVectors(const Median& median, const Operands& images, const Rect& t
                             patch.pitch()};
   std::vector<T> out(Samples(tile.width, shape) + kSlack);
   for (int y = 0; y < tile.height; ++y) {
+    images.input.checkpoint.Spend(
+        StepsFor(8 * window.width * window.height, Samples(tile.width, shape)));
     Medians(patch.row(y), window, Samples(tile.width, shape), out.data());
     StoreRow(out.data(), tile, y, images.output);
   }
@@ -149,7 +171,8 @@ void MedianBySliding(const Median& median, const Operands& images, const Rect& t
   const Shape& shape = images.input.shape;
   Patch<float> patch(images.input, median.sampling, median.window, tile);
   Patch<float> out(images.input, {}, {}, tile);
-  for (int c = 0; c < shape.channels; ++c) SlideMedian(median, patch, shape, c, out);
+  for (int c = 0; c < shape.channels; ++c)
+    SlideMedian(median, patch, shape, c, out, images.input.checkpoint);
   for (int y = 0; y < tile.height; ++y) StoreRow(out.row(y), tile, y, images.output);
 }
 

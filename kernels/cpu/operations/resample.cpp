@@ -16,7 +16,7 @@ constexpr int kInputsAtOnce = 64;
 // `store` takes each output line from `first` to `first + outputs`.
 template <class Load, class Store>
 void ResampleLines(const ResamplingTaps& taps, int first, int outputs, std::size_t count,
-                   const Load& load, const Store& store) {
+                   Checkpoint& checkpoint, const Load& load, const Store& store) {
   const int ring_lines = std::min(taps.pitch, kInputsAtOnce);
   FloatRows ring(ring_lines, count);
   FloatRows sums(2, count);
@@ -32,6 +32,7 @@ void ResampleLines(const ResamplingTaps& taps, int first, int outputs, std::size
         if (std::exchange(held[place], at) != at) load(at, ring[place]);
         lines.push_back(ring[place]);
       }
+      checkpoint.Spend(lines.size() * count);
       SumDown(lines, {weights + done, lines.size()}, count, sums[done == 0 ? 0 : 1]);
       if (done > 0) Combine(sums[0], 1, sums[1], 1, 0, count);
     }
@@ -42,7 +43,7 @@ void ResampleLines(const ResamplingTaps& taps, int first, int outputs, std::size
 void ResampleDown(const Resample& resample, const ResamplingTaps& taps, const Operands& images,
                   const Rect& tile) {
   ResampleLines(
-      taps, tile.y, tile.height, Samples(tile.width, images.input.shape),
+      taps, tile.y, tile.height, Samples(tile.width, images.input.shape), images.input.checkpoint,
       [&](int y, float* line) {
         LoadRow(images.input, {.premultiply = resample.premultiply}, tile.x, y, tile.width, line);
       },
@@ -60,7 +61,7 @@ void ResampleAcross(const ResamplingTaps& taps, const Operands& images, const Re
   for (int top = 0; top < tile.height; top += strip_rows) {
     const int rows = std::min(strip_rows, tile.height - top);
     ResampleLines(
-        taps, tile.x, tile.width, Samples(rows, shape),
+        taps, tile.x, tile.width, Samples(rows, shape), images.input.checkpoint,
         [&](int x, float* line) {
           const auto* in = reinterpret_cast<const float*>(images.input.At(x, tile.y + top));
           for (int c = 0; c < channels; ++c) {
@@ -81,7 +82,7 @@ void ResampleAcross(const ResamplingTaps& taps, const Operands& images, const Re
 Tiling TilingOf(const Resample& /*resample*/, const Shape& output) { return RowTiling(output); }
 
 TileWriter PrepareTiles(const Resample& resample, const PassSetup& setup) {
-  ResamplingTaps taps(resample.Between(setup.inputs));
+  ResamplingTaps taps(resample.Between(setup.inputs), [&] { setup.checkpoint.Pass(); });
   if (resample.axis == Axis::kX) return std::bind_front(ResampleAcross, std::move(taps));
   return std::bind_front(ResampleDown, std::cref(resample), std::move(taps));
 }

@@ -11,14 +11,19 @@ namespace sluice::cuda {
 constexpr int kRowWarps = 8;
 constexpr Extent kRowTile{kWarp * kRowWarps, 8};
 
+// The batch as images of one channel, in which every pixel has become `columns` columns.
+inline PassBatch AsColumns(PassBatch batch, int columns) {
+  for (PassImage& image : batch.images) image.width *= columns;
+  batch.settings.channels = 1;
+  return batch;
+}
+
 // Binds such a kernel to a batch whose every output pixel is `columns` columns.
 template <class... Parameters, class... Arguments>
 Launch BindRows(void (*kernel)(DeviceBatch, Parameters...), PassBatch batch, int columns,
                 Workspace& workspace, const Arguments&... arguments) {
-  for (PassImage& image : batch.images) image.width *= columns;
-  batch.settings.channels = 1;
-  return Bind(kernel, dim3(kWarp, kRowWarps), workspace, UploadBatch(batch, kRowTile, workspace),
-              arguments...);
+  return Bind(kernel, dim3(kWarp, kRowWarps), workspace,
+              UploadBatch(AsColumns(std::move(batch), columns), kRowTile, workspace), arguments...);
 }
 
 // Calls `body(tile, index, x, y)` for each of the thread's columns and rows. `index` counts columns

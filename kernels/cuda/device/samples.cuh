@@ -25,20 +25,30 @@ constexpr int BlocksInSm(int wanted, [[maybe_unused]] int warps) {
 
 struct Block {
   // NOLINTNEXTLINE(google-explicit-constructor): most blocks are their threads and nothing more
-  Block(dim3 shape, std::size_t dynamic_bytes = 0) : threads(shape), shared_bytes(dynamic_bytes) {}
+  Block(dim3 shape, std::size_t dynamic_bytes = 0, double cost = kLightOutput)
+      : threads(shape), shared_bytes(dynamic_bytes), instructions(cost) {}
 
   dim3 threads;
   std::size_t shared_bytes;
+  double instructions;  // For each output of its tile, at worst. Long work is cut by this.
 };
+
+// The limit belongs to the kernel, which all streams share, so it is always set to the GPU's own.
+template <class Function>
+void AllowAllSharedMemory(Function* kernel) {
+  Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(CurrentAttributes().shared_bytes)),
+        "asking for shared memory");
+}
 
 // Binds a kernel to its grid and arguments.
 template <class... Parameters, class... Arguments>
 Launch Bind(void (*kernel)(DeviceBatch, Parameters...), Block block, const Workspace& workspace,
             const DeviceBatch& batch, const Arguments&... arguments) {
-  return [=, stream = workspace.stream()] {
-    kernel<<<batch.Grid(), block.threads, block.shared_bytes, stream>>>(batch, arguments...);
-    Check(cudaGetLastError(), "launching a kernel");
-  };
+  cudaStream_t stream = workspace.stream();
+  return InPieces(batch, block.instructions, workspace, [=](const DeviceBatch& piece) {
+    kernel<<<piece.Grid(), block.threads, block.shared_bytes, stream>>>(piece, arguments...);
+  });
 }
 
 // A block's part of the batch: one channel of a rectangle of one image.
@@ -51,9 +61,16 @@ struct Tile : DeviceImage {
   int bottom;
 };
 
+__device__ inline int TileIndex(const DeviceBatch& batch) {
+  return batch.first_tile + static_cast<int>(blockIdx.z * gridDim.y + blockIdx.y);
+}
+__device__ inline int ChannelIndex(const DeviceBatch& batch) {
+  return batch.first_channel + static_cast<int>(blockIdx.x);
+}
 // The grid may have a few blocks too many, which must leave at once.
-__device__ inline int TileIndex() { return static_cast<int>(blockIdx.z * gridDim.y + blockIdx.y); }
-__device__ inline bool HasTile(const DeviceBatch& batch) { return TileIndex() < batch.tiles; }
+__device__ inline bool HasTile(const DeviceBatch& batch) {
+  return TileIndex(batch) < batch.end_tile;
+}
 
 // A warp searches the table 32 ways at once: one step for 32 images, three for 32,768. A block of
 // fewer than 32 threads goes over each step more than once.
@@ -64,8 +81,8 @@ __device__ inline int FindImage(const DeviceBatch& batch) {
   int found = 0;
   for (int stride = batch.search_stride; stride > 0;) {
     const int candidate = found + lane * stride;
-    const bool begun =
-        candidate < batch.image_count && __ldg(&batch.images[candidate].first_tile) <= TileIndex();
+    const bool begun = candidate < batch.image_count &&
+                       __ldg(&batch.images[candidate].first_tile) <= TileIndex(batch);
     const unsigned votes = __ballot_sync(lanes, begun);
     found += (__popc(votes) - 1) * stride;
     if (votes != lanes || lanes == kWholeWarp) stride >>= 5;
@@ -91,19 +108,19 @@ __device__ inline Tile FindTile(const DeviceBatch& batch, Extent size) {
   DeviceImage image;
   if (batch.regular) {
     // Two loads that wait on each other are a good part of the life of a block with a small kernel.
-    found = Divide(TileIndex(), batch.tiles_in_image);
+    found = Divide(TileIndex(batch), batch.tiles_in_image);
     image = RegularImage(batch, found);
   } else {
     found = FindImage(batch);
     image = batch.images[found];
   }
-  const int index = TileIndex() - image.first_tile;
+  const int index = TileIndex(batch) - image.first_tile;
   const int down = Divide(index, image.tiles_across);
   const int x = (index - down * image.tiles_across.value) * size.width;
   const int y = down * size.height;
   return {image,
           found,
-          static_cast<int>(blockIdx.x),
+          ChannelIndex(batch),
           x,
           y,
           min(x + size.width, image.width),
@@ -231,5 +248,15 @@ __device__ __forceinline__ void KahanAdd(float& partial, float& total) {
   total += partial;
   partial = isfinite(total) ? partial - (total - before) : 0;
 }
+
+struct KahanSum {
+  float partial = 0;
+  float total = 0;
+
+  __device__ void Add(float value) {
+    partial += value;
+    KahanAdd(partial, total);
+  }
+};
 
 }  // namespace sluice::cuda

@@ -19,7 +19,7 @@ __global__ void CoalescedKernel(const __grid_constant__ DeviceBatch batch) {
 }  // namespace
 
 Launch PrepareCoalesced(const PassBatch& batch, Workspace& workspace) {
-  return Bind(CoalescedKernel, dim3(kWarp, kRows), workspace,
+  return Bind(CoalescedKernel, GlobalBlock(dim3(kWarp, kRows), batch.kernel()), workspace,
               UploadBatch(batch, {kWarp, kRows}, workspace, &Kernel::Dense));
 }
 

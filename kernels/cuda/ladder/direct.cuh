@@ -4,6 +4,11 @@
 
 namespace sluice::cuda {
 
+// For a block whose threads read each input from global memory, which may be beyond the border.
+inline Block GlobalBlock(dim3 threads, const Kernel& kernel) {
+  return {threads, 0, kLightOutput + 60 * kernel.bounds().area()};
+}
+
 // The correlation at one pixel, tap by tap: `input(j, i)` and `tap(index)` say where each is read.
 template <class Input, class Tap>
 __device__ __forceinline__ float SumOfProducts(const DeviceBatch& batch, Input input, Tap tap) {

@@ -19,7 +19,7 @@ __global__ void NaiveKernel(const __grid_constant__ DeviceBatch batch) {
 }  // namespace
 
 Launch PrepareNaive(const PassBatch& batch, Workspace& workspace) {
-  return Bind(NaiveKernel, dim3(kSide, kSide), workspace,
+  return Bind(NaiveKernel, GlobalBlock(dim3(kSide, kSide), batch.kernel()), workspace,
               UploadBatch(batch, {kSide, kSide}, workspace, &Kernel::Dense));
 }
 

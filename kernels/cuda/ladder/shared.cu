@@ -62,16 +62,23 @@ void RunWithConstantTaps(const float* taps, std::size_t count, cudaStream_t stre
 
 Launch PrepareShared(const PassBatch& batch, Workspace& workspace, int side, TapsIn taps_in) {
   const Kernel& kernel = batch.kernel();
-  const Block block{dim3(side, side), SharedHaloFloats(kernel, side) * sizeof(float)};
+  const Block block{dim3(side, side), SharedHaloFloats(kernel, side) * sizeof(float),
+                    kLightOutput + 20 * kernel.bounds().area()};
   if (taps_in == TapsIn::kReadOnlyCache) {
     return Bind(SharedKernel<TapsIn::kReadOnlyCache>, block, workspace,
                 UploadBatch(batch, {side, side}, workspace, &Kernel::Dense));
   }
   return ForEachKernel(batch, [&](const PassBatch& part) -> Launch {
-    return [launch = Bind(SharedKernel<TapsIn::kConstant>, block, workspace,
-                          UploadBatch(part, {side, side}, workspace)),
-            taps = workspace.Upload(part.kernel().Dense()), count = kernel.tap_count(),
-            stream = workspace.stream()] { RunWithConstantTaps(taps, count, stream, launch); };
+    const auto queue = [block, taps = workspace.Upload(part.kernel().Dense()),
+                        count = kernel.tap_count(),
+                        stream = workspace.stream()](const DeviceBatch& piece) {
+      RunWithConstantTaps(taps, count, stream, [&] {
+        SharedKernel<TapsIn::kConstant>
+            <<<piece.Grid(), block.threads, block.shared_bytes, stream>>>(piece);
+      });
+    };
+    return InPieces(UploadBatch(part, {side, side}, workspace), block.instructions, workspace,
+                    queue);
   });
 }
 

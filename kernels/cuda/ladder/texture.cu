@@ -89,17 +89,16 @@ void ChooseAddressing(const PassSettings& settings, const Shape& shape, Texture&
   sampling.normalizedCoords = texture.normalized ? 1 : 0;
 }
 
-Texture MakeTexture(const PassSettings& settings, const PassImage& image, bool allow_2d) {
-  const int alignment = DeviceAttribute(cudaDevAttrTexturePitchAlignment);
-  const int widest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearWidth);
-  const int tallest = DeviceAttribute(cudaDevAttrMaxTexture2DLinearHeight);
-  const std::size_t longest = DeviceAttribute(cudaDevAttrMaxTexture1DLinearWidth);
-
+Texture MakeTexture(const PassSettings& settings, const PassImage& image, bool allow_2d,
+                    const DeviceAttributes& device) {
+  const std::size_t longest = device.longest_linear_texture;
   const Shape shape{image.width, image.height, settings.channels, settings.input_type};
   const std::size_t pitch = shape.bytes() / shape.height;
   void* pixels = const_cast<std::byte*>(image.input);
-  Texture texture{.two_dimensional = allow_2d && shape.channels == 1 && pitch % alignment == 0 &&
-                                     shape.width <= widest && shape.height <= tallest};
+  Texture texture{.two_dimensional = allow_2d && shape.channels == 1 &&
+                                     pitch % device.texture_pitch_alignment == 0 &&
+                                     shape.width <= device.widest_texture &&
+                                     shape.height <= device.tallest_texture};
   cudaResourceDesc resource{};
   cudaTextureDesc sampling{};
   if (texture.two_dimensional) {
@@ -124,10 +123,11 @@ Texture MakeTexture(const PassSettings& settings, const PassImage& image, bool a
 Launch PrepareTexture(const PassBatch& batch, Workspace& workspace, int most_dimensions) {
   std::vector<Texture> textures;
   for (const PassImage& image : batch.images) {
-    textures.push_back(MakeTexture(batch.settings, image, most_dimensions == 2));
+    textures.push_back(
+        MakeTexture(batch.settings, image, most_dimensions == 2, workspace.device()));
     workspace.AfterWork([object = textures.back().object] { cudaDestroyTextureObject(object); });
   }
-  return Bind(TextureKernel, dim3(kWarp, kRows), workspace,
+  return Bind(TextureKernel, GlobalBlock(dim3(kWarp, kRows), batch.kernel()), workspace,
               UploadBatch(batch, {kWarp, kRows}, workspace, &Kernel::Dense),
               workspace.Upload(textures));
 }

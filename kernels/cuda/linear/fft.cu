@@ -11,6 +11,7 @@
 #include "kernels/cuda/device/samples.cuh"
 #include "kernels/cuda/linear/fft_plans.h"
 #include "kernels/cuda/linear/forms.h"
+#include "kernels/cuda/pacer.h"
 #include "kernels/cuda/tuning.h"
 
 namespace sluice::cuda {
@@ -20,6 +21,8 @@ constexpr int kThreads = 128;
 constexpr int kRowsInBlock = 8;
 // Beyond this, the sums inside a transform could overflow.
 constexpr float kLargestSample = 1e24F;
+// The instructions that a GPU could issue while a cell goes through its memory seven times.
+constexpr double kForCell = 1000;
 
 // Two tiles of one channel of one image. The second may lie below the image, and is then empty.
 struct TilePair {
@@ -194,6 +197,9 @@ struct Transforms {
         cells_in_pair(CellsIn(size)),
         group(PairsInGroup(size)),
         stream(workspace.stream()),
+        pacer(&workspace.pacer()),
+        pair_load(kForCell * static_cast<double>(cells_in_pair) /
+                  workspace.device().multiprocessors),
         one(FftPlans::OfThisThread().Get(size, 1)),
         many(FftPlans::OfThisThread().Get(size, group)),
         spectrum(reinterpret_cast<float2*>(
@@ -208,10 +214,12 @@ struct Transforms {
   }
 
   void Correlate(const DeviceBatch& batch, const TilePair* pairs, int total) const {
+    pacer->Admit(pair_load);
     PlaceTapsKernel<<<GridOver(size, 1), kThreads, 0, stream>>>(batch, size, spectrum);
     one.Run(spectrum, CUFFT_FORWARD, work, stream);
     for (int first = 0; first < total; first += group) {
       const int count = std::min(group, total - first);
+      pacer->Admit(count * pair_load);
       GatherKernel<<<GridOver(size, count), kThreads, 0, stream>>>(batch, pairs + first, size,
                                                                    cells);
       Transform(count, CUFFT_FORWARD);
@@ -228,6 +236,8 @@ struct Transforms {
   std::size_t cells_in_pair;
   int group;
   cudaStream_t stream;
+  Pacer* pacer;
+  double pair_load;
   FftPlan one;
   FftPlan many;
   float2* spectrum;

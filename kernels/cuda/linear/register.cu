@@ -43,8 +43,10 @@ __global__ void __launch_bounds__(kWarp* kWarps, RunBlocks(SumsInParts(kWidth)))
 template <int kWidth>
 Launch PrepareWidth(const PassBatch& batch, Workspace& workspace) {
   const std::size_t floats = (kTile.height + batch.kernel().height() - 1) * kPitch<kWidth>;
-  return Bind(RegisterKernel<kWidth>, {dim3(kWarp, kWarps), floats * sizeof(float)}, workspace,
-              UploadBatch(batch, kTile, workspace), RowTaps<kWidth>(batch.kernel()));
+  const Block block{dim3(kWarp, kWarps), floats * sizeof(float),
+                    kLightOutput + batch.kernel().bounds().area()};
+  return Bind(RegisterKernel<kWidth>, block, workspace, UploadBatch(batch, kTile, workspace),
+              RowTaps<kWidth>(batch.kernel()));
 }
 
 }  // namespace

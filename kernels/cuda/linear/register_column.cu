@@ -57,8 +57,8 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
 }  // namespace
 
 Launch PrepareColumnRegister(const PassBatch& batch, Workspace& workspace) {
-  return Bind(ColumnKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(batch, kTile, workspace, &Kernel::Dense));
+  const Block block{dim3(kWarp, kWarps), 0, kLightOutput + 6.0 * batch.kernel().height()};
+  return Bind(ColumnKernel, block, workspace, UploadBatch(batch, kTile, workspace, &Kernel::Dense));
 }
 
 }  // namespace sluice::cuda

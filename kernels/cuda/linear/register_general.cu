@@ -9,6 +9,7 @@
 #include "kernels/cuda/device/tile_store.cuh"
 #include "kernels/cuda/linear/forms.h"
 #include "kernels/cuda/linear/register_window.cuh"
+#include "kernels/cuda/pacer.h"
 
 namespace sluice::cuda {
 namespace {
@@ -146,11 +147,33 @@ __global__ void __launch_bounds__(kWarp* kWarps, 4)
   StoreRuns<kPitch, kWarps, kTile.height>(batch, tile, sums.total, corner, plane);
 }
 
+// Loading a chunk from beyond the border costs as much as a few more rows and columns of taps.
+Block BlockFor(const Kernel& kernel) {
+  return {dim3(kWarp, kWarps), 0,
+          kLightOutput + 1.5 * (kernel.width() + 8) * (kernel.height() + 2)};
+}
+
+bool AnyIsSet(const int* flags, int count, cudaStream_t stream) {
+  std::vector<int> copy(count);
+  Copy(copy.data(), flags, copy.size() * sizeof(int), stream);
+  Check(cudaStreamSynchronize(stream), "downloading a table");
+  return std::ranges::count(copy, 0) < count;
+}
+
 }  // namespace
 
 Launch PrepareGeneralWhereFlagged(const PassBatch& batch, Workspace& workspace, const int* flags) {
-  return Bind(GeneralKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(batch, kTile, workspace, PaddedTaps), flags);
+  const Block block = BlockFor(batch.kernel());
+  const DeviceBatch table = UploadBatch(batch, kTile, workspace, PaddedTaps);
+  Launch launch = Bind(GeneralKernel, block, workspace, table, flags);
+  const DeviceAttributes& device = workspace.device();
+  if (flags == nullptr || LoadOf(table, block.instructions, device) <= PieceLoad(device)) {
+    return launch;
+  }
+  // Flags are rare, and one wait to read them is quicker than a wait after each empty piece.
+  return [launch, flags, count = table.image_count, stream = workspace.stream()] {
+    if (AnyIsSet(flags, count, stream)) launch();
+  };
 }
 
 Launch PrepareGeneralRegister(const PassBatch& batch, Workspace& workspace) {

@@ -12,6 +12,7 @@
 
 #include "kernels/cuda/linear/forms.h"
 #include "kernels/cuda/linear/register_window.cuh"
+#include "kernels/cuda/pacer.h"
 #include "kernels/cuda/tuning.h"
 #include "sluice/status.h"
 
@@ -131,8 +132,11 @@ Launch PrepareTma(const PassBatch& batch, Workspace& workspace) {
                     CU_TENSOR_MAP_SWIZZLE_128B)};
   const dim3 grid(table.first.tiles_across.value, DivideUp(table.first.height, kTile.height),
                   table.image_count);
-  return [=, taps = RowTaps<kSize>(batch.kernel()), stream = workspace.stream()] {
-    TmaKernel<kSize><<<grid, dim3(kWarp, kWarps), 0, stream>>>(table, stacks, taps);
+  // The launch is not cut: with so few taps, all that fits a GPU's memory is about one piece.
+  const double load = LoadOf(table, kLightOutput + kSize * kSize, workspace.device());
+  return [=, taps = RowTaps<kSize>(batch.kernel()), &workspace] {
+    workspace.pacer().Admit(load);
+    TmaKernel<kSize><<<grid, dim3(kWarp, kWarps), 0, workspace.stream()>>>(table, stacks, taps);
     Check(cudaGetLastError(), "launching a kernel");
   };
 }

@@ -17,6 +17,9 @@ constexpr int kWarps = 4;
 constexpr int kLeastTileRows = 128;
 constexpr int kLoadsInFlight = 8;
 constexpr float kMostCancellation = 256;
+// Among NaNs a thread sums every window of its tile afresh, which must not take it long.
+constexpr int kMostResummedSamples = 1 << 19;
+constexpr double kForResummedSample = 12;  // Instructions.
 
 struct Box {
   int size;
@@ -24,20 +27,10 @@ struct Box {
   int tile_rows;
 };
 
-struct RunningSum {
-  float partial = 0;
-  float total = 0;
-
-  __device__ void Add(float value) {
-    partial += value;
-    KahanAdd(partial, total);
-  }
-};
-
 // `input(y)` reads this thread's column.
 template <class Input>
-__device__ __forceinline__ RunningSum SumWindow(Input input, float weight, int top, int size) {
-  RunningSum sum;
+__device__ __forceinline__ KahanSum SumWindow(Input input, float weight, int top, int size) {
+  KahanSum sum;
 #pragma unroll kLoadsInFlight
   for (int y = top; y < top + size; ++y) sum.Add(weight * input(y));
   return sum;
@@ -45,9 +38,9 @@ __device__ __forceinline__ RunningSum SumWindow(Input input, float weight, int t
 
 // Slides from the window at `top` - 1 over kWarp more, and leaves their sums in `out`, a row apart.
 template <class Input>
-__device__ __forceinline__ void Slide(Input input, float weight, int top, int size, RunningSum& sum,
+__device__ __forceinline__ void Slide(Input input, float weight, int top, int size, KahanSum& sum,
                                       float* out) {
-  const RunningSum start = sum;
+  const KahanSum start = sum;
   // A NaN or an infinity cannot be taken off again, and a huge value, such as a no-data mark, has
   // rounded away all that it was added to.
   const auto step = [&](int i) {
@@ -91,8 +84,8 @@ __global__ void __launch_bounds__(kWarp* kWarps)
   const auto holds = [&](int top, int rows) { return top >= 0 && top + rows <= tile.height; };
 
   const int above = tile.y - box.anchor - 1;
-  RunningSum sum = holds(above, box.size) ? SumWindow(inside, weight, above, box.size)
-                                          : SumWindow(anywhere, weight, above, box.size);
+  KahanSum sum = holds(above, box.size) ? SumWindow(inside, weight, above, box.size)
+                                        : SumWindow(anywhere, weight, above, box.size);
   auto& mine = sums[threadIdx.y];
   for (int y = tile.y; y < tile.bottom; y += kWarp) {
     const int top = y - box.anchor;
@@ -109,7 +102,8 @@ __global__ void __launch_bounds__(kWarp* kWarps)
 }
 
 Launch PrepareDown(const PassBatch& batch, Workspace& workspace, int size, int anchor) {
-  const Box box{size, anchor, std::max(kLeastTileRows, RoundUp(size, kWarp))};
+  const int most_rows = kMostResummedSamples / RoundUp(size, kWarp) / kWarp * kWarp;
+  const Box box{size, anchor, std::min(std::max(kLeastTileRows, RoundUp(size, kWarp)), most_rows)};
   const auto weight = [](const Kernel& kernel) {
     return std::vector{kernel.row().front() * kernel.column().front()};
   };
@@ -118,7 +112,7 @@ Launch PrepareDown(const PassBatch& batch, Workspace& workspace, int size, int a
   if (type == SampleType::kU8) kernel = RunningSumKernel<std::uint8_t>;
   if (type == SampleType::kU16) kernel = RunningSumKernel<std::uint16_t>;
   if (type == SampleType::kI16) kernel = RunningSumKernel<std::int16_t>;
-  return Bind(kernel, dim3(kWarp, kWarps), workspace,
+  return Bind(kernel, {dim3(kWarp, kWarps), 0, kLightOutput + kForResummedSample * size}, workspace,
               UploadBatch(batch, {kWarp * kWarps, box.tile_rows}, workspace, weight), box);
 }
 

@@ -2,6 +2,8 @@
 // each place, the maximum of a run of pixels from there. One pass over it can double the runs, and
 // each row of the window is one run.
 
+#include <cmath>
+
 #include "kernels/cuda/device/word_tile.cuh"
 #include "kernels/cuda/nonlinear/forms.h"
 
@@ -84,12 +86,14 @@ Launch PrepareRuns(const Extremum& extremum, const PassBatch& batch, Workspace& 
   if (!extremum.maximum) layout.flip ^= layout.sample_bytes == 4 ? 0x80000000 : 0xffffffff;
   auto* kernel = layout.sample_bytes == 1 ? RunsKernel<FourBytes> : RunsKernel<TwoShorts>;
   if (layout.sample_bytes == 4) kernel = RunsKernel<FloatWord>;
-  Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             DeviceAttribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
-        "asking for shared memory");
+  AllowAllSharedMemory(kernel);
   const int* reaches = workspace.Upload(extremum.window.Reaches());
-  return Bind(kernel, {dim3(kWarp, kWordWarps), RunsBytes(layout)}, workspace,
-              UploadAsWords(batch, kRunTileRows, workspace), layout, reaches);
+  // A disk lengthens its runs for most of its rows, each time in a pass over the whole plane.
+  const double passes = layout.top + std::log2(extremum.window.width);
+  const double words = static_cast<double>(layout.words()) / (4 * kTileWords * kRunTileRows);
+  const Block block{dim3(kWarp, kWordWarps), RunsBytes(layout), kLightOutput + 20 * passes * words};
+  return Bind(kernel, block, workspace, UploadAsWords(batch, kRunTileRows, workspace), layout,
+              reaches);
 }
 
 }  // namespace sluice::cuda

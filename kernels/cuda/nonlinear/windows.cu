@@ -1,16 +1,18 @@
 // Filters that look at each sample of a window: the bilateral one, and medians and extrema of any
-// size. A tile's input is in shared memory where it fits, and is otherwise read from the image.
-
-#include <numbers>
+// size. A tile's input is in shared memory where it fits. Otherwise it is read from the image, here
+// for a thin window and in large_windows.cu for any other.
 
 #include "kernels/cuda/device/planes.cuh"
-#include "kernels/cuda/nonlinear/forms.h"
+#include "kernels/cuda/nonlinear/windows.cuh"
 
 namespace sluice::cuda {
 namespace {
 
 constexpr int kWindowWarps = 8;
 constexpr Extent kWindowTile{kWarp, 32};
+// The instructions for a sample from the image, and the most of those for one output.
+constexpr double kForGlobalRead = 60;
+constexpr double kMostGlobalReads = 16384;
 
 struct Neighbours {
   int left;
@@ -82,32 +84,10 @@ __global__ void ExtremumKernel(const __grid_constant__ DeviceBatch batch, const 
   const Tile tile = FindTile(batch, kWindowTile);
   ForEachOutput<1>(batch, tile, window, AsItIs, [&](int x, int y, auto read) {
     float best = read(0, 0);
-    window.ForEach([&](int dx, int dy) {
-      const float value = read(dx, dy);
-      if (isnan(value) || (maximum ? value > best : value < best)) best = value;
-    });
+    window.ForEach([&](int dx, int dy) { best = MoreExtreme(best, read(dx, dy), maximum); });
     Write(tile.output, batch.output_type, SampleIndex(batch, tile, x, y), best);
   });
 }
-
-// Numbers that sort as the samples do, with as few bits as their type has. NaN is the last.
-struct Keys {
-  static constexpr unsigned kOfNaN = 0xffffffff;
-  static constexpr unsigned kSign = 0x80000000;
-
-  int bits;
-  float least;
-
-  [[nodiscard]] __device__ unsigned Of(float value) const {
-    if (bits < 32) return static_cast<unsigned>(value - least);
-    const unsigned raw = __float_as_uint(value);
-    return isnan(value) ? kOfNaN : raw ^ (raw >= kSign ? 0xffffffff : kSign);
-  }
-  [[nodiscard]] __device__ float Value(unsigned key) const {
-    if (bits < 32) return static_cast<float>(key) + least;
-    return __uint_as_float(key ^ (key >= kSign ? kSign : 0xffffffff));
-  }
-};
 
 // Finds the median's key bit by bit, by counting the keys below each guess.
 __global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
@@ -123,31 +103,15 @@ __global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Ne
     };
     const int all = (2 * window.left + 1) * (2 * window.top + 1);
     const int present = keys.bits < 32 ? all : count_below(Keys::kOfNaN);
-    float median = kNaN;
-    if (present == all || (skips_nan && present > 0)) {
-#pragma unroll 1
-      for (int rank = (present - 1) / 2; rank <= present / 2; ++rank) {
-        unsigned key = 0;
-        for (unsigned bit = 1U << (keys.bits - 1); bit != 0; bit >>= 1) {
-          if (count_below(key | bit) <= rank) key |= bit;
-        }
-        median = rank == (present - 1) / 2 ? keys.Value(key) : median / 2 + keys.Value(key) / 2;
+    const float median = MedianOf(keys, present, all, skips_nan, [&](int rank) {
+      unsigned key = 0;
+      for (unsigned bit = 1U << (keys.bits - 1); bit != 0; bit >>= 1) {
+        if (count_below(key | bit) <= rank) key |= bit;
       }
-    }
+      return key;
+    });
     Write(tile.output, batch.output_type, SampleIndex(batch, tile, x, y), median);
   });
-}
-
-// A weight is 2 to the power of -(r * space)^2 - (d * color)^2.
-struct Falloff {
-  float space;
-  float color;
-};
-
-// One instruction, where exp2f takes four for the sake of weights too small to matter.
-__device__ __forceinline__ float PowerOfTwo(float exponent) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
-  return exponent;
 }
 
 // Sums the differences from the centre, which are small where their weight is not.
@@ -191,7 +155,7 @@ __device__ __forceinline__ void Smooth(const DeviceBatch& batch, const Tile& til
 template <bool kSkipsNaN>
 __global__ void BilateralKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
                                 const Falloff falloff) {
-  const int channel = static_cast<int>(blockIdx.x);
+  const int channel = ChannelIndex(batch);
   const bool joint = Bilateral::IsJoint(channel, batch.channels, kSkipsNaN);
   if (!HasTile(batch) || (joint && channel > 0)) return;
   const Tile tile = FindTile(batch, kWindowTile);
@@ -199,40 +163,65 @@ __global__ void BilateralKernel(const __grid_constant__ DeviceBatch batch, const
         : Smooth<1, kSkipsNaN>(batch, tile, window, falloff);
 }
 
+// How a kernel goes over its window.
+struct Reading {
+  [[nodiscard]] std::size_t shared_bytes() const {
+    return sizeof(float) * planes * (kWindowTile.width + footprint.width - 1) *
+           (kWindowTile.height + footprint.height - 1);
+  }
+  [[nodiscard]] bool Fits(const Workspace& workspace) const {
+    return shared_bytes() <= workspace.device().shared_bytes;
+  }
+  [[nodiscard]] double reads() const { return footprint.bounds().area() * passes; }
+  [[nodiscard]] bool IsLarge(const Workspace& workspace) const {
+    return !Fits(workspace) && reads() * planes > kMostGlobalReads;
+  }
+
+  Footprint footprint;
+  double instructions;  // For a sample from shared memory.
+  int passes = 1;
+  int planes = 1;
+};
+
 template <class... Parameters, class... Arguments>
 Launch BindWindow(void (*kernel)(DeviceBatch, Neighbours, Parameters...), const PassBatch& batch,
-                  const Footprint& footprint, int planes, Workspace& workspace,
-                  const Arguments&... arguments) {
-  Neighbours window{footprint.width / 2, footprint.height / 2,
-                    workspace.Upload(footprint.Reaches()), planes};
-  const int most_bytes = DeviceAttribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  if (std::cmp_greater(sizeof(float) * window.floats() * planes, most_bytes)) window.planes = 0;
-  Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_bytes),
-        "asking for shared memory");
-  return Bind(kernel, {dim3(kWarp, kWindowWarps), sizeof(float) * window.floats() * window.planes},
-              workspace, UploadBatch(batch, kWindowTile, workspace), window, arguments...);
+                  const Reading& reading, Workspace& workspace, const Arguments&... arguments) {
+  const bool fits = reading.Fits(workspace);
+  const Footprint& footprint = reading.footprint;
+  const Neighbours window{footprint.width / 2, footprint.height / 2,
+                          workspace.Upload(footprint.Reaches()), fits ? reading.planes : 0};
+  const Block block{
+      dim3(kWarp, kWindowWarps), fits ? reading.shared_bytes() : 0,
+      kLightOutput + reading.reads() * (reading.instructions + (fits ? 0 : kForGlobalRead))};
+  AllowAllSharedMemory(kernel);
+  return Bind(kernel, block, workspace, UploadBatch(batch, kWindowTile, workspace), window,
+              arguments...);
 }
 
 }  // namespace
 
 Launch PrepareDirectExtremum(const Extremum& extremum, const PassBatch& batch,
                              Workspace& workspace) {
-  return BindWindow(ExtremumKernel, batch, extremum.window, 1, workspace, extremum.maximum);
+  const Reading reading{.footprint = extremum.window, .instructions = 10};
+  if (reading.IsLarge(workspace)) return PrepareLargeExtremum(extremum, batch, workspace);
+  return BindWindow(ExtremumKernel, batch, reading, workspace, extremum.maximum);
 }
 
 Launch PrepareCountingMedian(const Median& median, const PassBatch& batch, Workspace& workspace) {
-  const SampleType type = batch.settings.input_type;
-  const Keys keys{8 * static_cast<int>(SampleBytes(type)),
-                  type == SampleType::kI16 ? -32768.0F : 0};
-  return BindWindow(MedianKernel, batch, median.window, 1, workspace, keys, median.skips_nan);
+  const Keys keys = KeysOf(batch.settings.input_type);
+  const Reading reading{.footprint = median.window,
+                        .instructions = 4,
+                        .passes = keys.bits * (median.skips_nan ? 2 : 1)};
+  if (reading.IsLarge(workspace)) return PrepareLargeMedian(median, batch, workspace);
+  return BindWindow(MedianKernel, batch, reading, workspace, keys, median.skips_nan);
 }
 
 Launch PrepareBilateral(const Bilateral& bilateral, const PassBatch& batch, Workspace& workspace) {
-  const auto factor = static_cast<float>(std::sqrt(std::numbers::log2e / 2));
-  const Falloff falloff{factor / bilateral.sigma_space, factor / bilateral.sigma_color};
-  const int planes = Bilateral::IsJoint(0, batch.settings.channels, bilateral.skips_nan) ? 3 : 1;
+  const bool joint = Bilateral::IsJoint(0, batch.settings.channels, bilateral.skips_nan);
+  const Reading reading{.footprint = bilateral.window, .instructions = 12, .planes = joint ? 3 : 1};
+  if (reading.IsLarge(workspace)) return PrepareLargeBilateral(bilateral, batch, workspace);
   return BindWindow(bilateral.skips_nan ? BilateralKernel<true> : BilateralKernel<false>, batch,
-                    bilateral.window, planes, workspace, falloff);
+                    reading, workspace, FalloffOf(bilateral));
 }
 
 }  // namespace sluice::cuda

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "kernels/cuda/runtime/attributes.h"
 #include "kernels/cuda/runtime/runtime.h"
 
 namespace sluice::cuda {
@@ -25,13 +26,17 @@ class Allocator {
 // Wait for the work in its streams before it ends, as the driver can crash otherwise.
 class PoolAllocator final : public Allocator {
  public:
-  PoolAllocator();
+  explicit PoolAllocator(const DeviceAttributes& device = CurrentAttributes());
 
-  [[nodiscard]] void* Allocate(std::size_t bytes, cudaStream_t stream) override;
-  void Free(void* memory, std::size_t bytes, cudaStream_t stream) noexcept override;
+  [[nodiscard]] void* Allocate(std::size_t bytes, cudaStream_t stream) override {
+    return pool_->Allocate(bytes, stream);
+  }
+  void Free(void* memory, std::size_t bytes, cudaStream_t stream) noexcept override {
+    pool_->Free(memory, bytes, stream);
+  }
 
  private:
-  Owned<CUmemPoolHandle_st, cudaMemPoolDestroy> pool_;
+  std::unique_ptr<Allocator> pool_;  // The driver's where the device has pools, or else our own.
 };
 
 }  // namespace sluice::cuda

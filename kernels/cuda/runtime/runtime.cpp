@@ -31,6 +31,12 @@ void Copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
   Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying an image");
 }
 
+void WaitFor(cudaStream_t stream) {
+  Event done;
+  done.Record(stream);
+  done.Wait();
+}
+
 Event::Event() {
   cudaEvent_t event = nullptr;
   Check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "creating a CUDA event");

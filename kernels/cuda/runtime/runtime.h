@@ -19,6 +19,9 @@ int DeviceAttribute(cudaDeviceAttr attribute);
 // Queues a copy between host and device, either way.
 void Copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream);
 
+// Sleeps until the work that is queued in `stream` is done.
+void WaitFor(cudaStream_t stream);
+
 // Owns a handle of the runtime, which `kDestroy` ends.
 template <class Object, auto kDestroy>
 struct Destroy {

@@ -9,18 +9,26 @@
 
 namespace sluice::cuda {
 
-// The device memory of some work in one stream. It borrows the stream and the allocator, and gives
-// all back when it ends, without waiting for the work. For one thread.
+class Pacer;
+
+// The device memory of some work in one stream. It borrows the stream, the allocator and the pacer,
+// and gives all back when it ends, without waiting for the work. For one thread.
 class Workspace {
  public:
   static constexpr std::size_t kAlignment = 512;  // What a texture needs.
 
-  Workspace(cudaStream_t stream, Allocator& allocator) : stream_(stream), allocator_(allocator) {}
+  // Only work that launches kernels needs a pacer.
+  Workspace(cudaStream_t stream, Allocator& allocator,
+            const DeviceAttributes& device = CurrentAttributes(), Pacer* pacer = nullptr)
+      : stream_(stream), allocator_(allocator), device_(device), pacer_(pacer) {}
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] Allocator& allocator() const { return allocator_; }
+  [[nodiscard]] const DeviceAttributes& device() const { return device_; }
+  [[nodiscard]] Pacer& pacer() const { return *pacer_; }
 
   // Both are aligned to kAlignment.
   std::byte* Allocate(std::size_t bytes);
@@ -42,6 +50,8 @@ class Workspace {
 
   cudaStream_t stream_;
   Allocator& allocator_;
+  DeviceAttributes device_;
+  Pacer* pacer_;
   std::vector<std::span<std::byte>> allocations_;
   std::span<std::byte> temporary_;
   std::vector<std::function<void()>> cleanups_;

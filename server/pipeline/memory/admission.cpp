@@ -1,5 +1,6 @@
 #include "server/pipeline/memory/admission.h"
 
+#include <array>
 #include <new>
 #include <tuple>
 #include <utility>
@@ -12,12 +13,15 @@ namespace {
 // So a trickle of small images does not queue behind another stream's flood.
 constexpr std::size_t kAllowanceDivisor = 64;
 
+// Tried in turn where a claim's own budget would make it wait. Either may be null.
+using Overdrafts = std::array<std::shared_ptr<Budget>, 2>;
+
 // One loan that a task needs.
 struct Claim {
   Loan Reservation::* place;
   std::shared_ptr<Budget> budget;
   std::size_t bytes;
-  std::shared_ptr<Budget> overdraft;  // Tried where `budget` would make it wait. May be null.
+  Overdrafts overdrafts;
   std::optional<Budget::Ticket> ticket;
   Loan loan;
 };
@@ -63,8 +67,10 @@ class Admission::Attempt : public std::enable_shared_from_this<Attempt> {
   bool TryTake(Claim& claim) const {
     std::optional<Lease> memory = claim.budget->TryLend(claim.bytes);
     std::optional<Lease> allowance;
-    if (!memory && claim.overdraft != nullptr) allowance = allowance_->TryLend(claim.bytes);
-    if (allowance) memory = claim.overdraft->TryLend(claim.bytes);
+    if (!memory && claim.overdrafts[0] != nullptr) allowance = allowance_->TryLend(claim.bytes);
+    for (const auto& overdraft : claim.overdrafts) {
+      if (allowance && !memory && overdraft != nullptr) memory = overdraft->TryLend(claim.bytes);
+    }
     if (memory) claim.loan = {std::move(*memory), std::move(allowance).value_or(Lease())};
     return memory.has_value();
   }
@@ -94,16 +100,19 @@ bool Admission::Acquire(const Needs& needs, const DeviceBudgets* device,
   std::ignore = host_.ForPixels(needs.wherever);
   std::vector<Claim> claims;
   const auto add = [&](Loan Reservation::* place, Budget& budget, std::size_t bytes,
-                       std::shared_ptr<Budget> overdraft = nullptr) {
-    claims.push_back({place, budget.shared_from_this(), bytes, std::move(overdraft)});
+                       Overdrafts overdrafts = {}) {
+    claims.push_back({place, budget.shared_from_this(), bytes, std::move(overdrafts)});
   };
   if (needs.file) {
-    add(&Reservation::file, host_.ForFile(*needs.file), *needs.file, host_.file_overdraft);
+    add(&Reservation::file, host_.ForFile(*needs.file), *needs.file, {host_.file_overdraft});
   }
   if (needs.quota) add(&Reservation::quota, *quota_, std::min(*needs.quota, quota_->capacity()));
-  if (needs.host) add(&Reservation::host, host_.ForPixels(*needs.host), *needs.host, host_.large);
+  if (needs.host) {
+    add(&Reservation::host, host_.ForPixels(*needs.host), *needs.host,
+        {host_.large, host_.pixel_overdraft});
+  }
   if (needs.device) add(&Reservation::device, *device->pixels, *needs.device);
-  if (needs.lane) add(&Reservation::lane, *device->lanes, *needs.lane);
+  if (needs.lane) add(&Reservation::lane, *device->lanes, *needs.lane, {device->lane_overdraft});
 
   // Held here too, as `ready` may lead another thread to replace the member.
   const auto attempt = std::make_shared<Attempt>(std::move(claims), allowance_, std::move(ready));

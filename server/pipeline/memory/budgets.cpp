@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kLeastExtraBytes = 64 * kMiB;
 // What a GPU's codec libraries and kernels' code may come to take, outside any budget.
 constexpr std::size_t kDeviceMarginBytes = 2048 * kMiB;
+constexpr std::size_t kMostLaneOverdraftBytes = 64 * kMiB;  // Out of that margin.
 
 std::shared_ptr<PinnedMemory> AllocatePool(std::size_t bytes) {
   const std::shared_ptr<std::byte[]> pages = AllocatePages(bytes);
@@ -25,6 +26,7 @@ HostBudgets::HostBudgets(std::size_t file_bytes, std::size_t pool_bytes, std::si
       pool_memory(AllocatePool(pool_bytes)),
       pool(Budget::Pool({pool_memory, pool_memory->bytes().data()}, pool_bytes)),
       large(Budget::Heap(large_bytes)),
+      pixel_overdraft(Budget::Heap(pool_bytes / 16)),
       extras(Budget::Quota(std::max(pool_bytes, kLeastExtraBytes))) {}
 
 Budget& HostBudgets::ForFile(std::size_t bytes) const {
@@ -58,6 +60,7 @@ DeviceBudgets::DeviceBudgets(DeviceMemory& memory, std::size_t pixel_bytes,
   free -= pixel_bytes;
   lanes =
       Budget::Quota(lane_bytes > 0 ? lane_bytes : free - std::min(kDeviceMarginBytes, free / 3));
+  lane_overdraft = Budget::Quota(std::min(kMostLaneOverdraftBytes, lanes->capacity() / 16));
 }
 
 }  // namespace sluice::server

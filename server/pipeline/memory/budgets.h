@@ -35,6 +35,8 @@ struct HostBudgets {
   std::shared_ptr<PinnedMemory> pool_memory;
   std::shared_ptr<Budget> pool;
   std::shared_ptr<Budget> large;
+  // For small images while `pool` is full and `large` cannot lend either. Nobody waits for it.
+  std::shared_ptr<Budget> pixel_overdraft;
   std::shared_ptr<Budget> extras;
 };
 
@@ -45,6 +47,7 @@ struct DeviceBudgets {
 
   std::shared_ptr<Budget> pixels;  // That stay on the device between its codecs and its lanes.
   std::shared_ptr<Budget> lanes;   // Counts what the lanes allocate while they filter.
+  std::shared_ptr<Budget> lane_overdraft;  // For small images while `lanes` is full.
 };
 
 }  // namespace sluice::server
