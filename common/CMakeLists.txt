@@ -14,6 +14,7 @@ add_library(sluice_common STATIC
   filters/plan_builder.cpp
   filters/step_builder.cpp
   filters/step_text.cpp
+  filters/taps_labels.cpp
   filters/taps_text.cpp
   formats/capabilities.cpp
   formats/format_info.cpp

@@ -1,5 +1,6 @@
 find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_library(sluice_cli STATIC
   command_context.cpp
@@ -9,14 +10,18 @@ add_library(sluice_cli STATIC
   describe_taps.cpp
   file_names.cpp
   files.cpp
+  filter/committer.cpp
   filter/contact_sheet.cpp
   filter/destination.cpp
   filter/filter_command.cpp
   filter/filter_run.cpp
   filter/name_clashes.cpp
+  filter/passed_over.cpp
   filter/preview.cpp
+  filter/result_stamp.cpp
   filter/small_run.cpp
   filter/target.cpp
+  filter/warning_log.cpp
   flag_names.cpp
   helper_requests.cpp
   interrupts.cpp
@@ -32,7 +37,9 @@ add_library(sluice_cli STATIC
   load/text.cpp
   load/verifier.cpp
   load/workload.cpp
+  outline.cpp
   private_server.cpp
+  read_files.cpp
   recipe_file.cpp
   report/busy_time.cpp
   report/histogram.cpp
@@ -46,7 +53,8 @@ add_library(sluice_cli STATIC
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_set
-  PRIVATE sluice_cli11 sluice_cores sluice_wire indicators::indicators nlohmann_json::nlohmann_json)
+  PRIVATE sluice_cli11 sluice_cores sluice_wire absl::crc32c indicators::indicators
+    nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)

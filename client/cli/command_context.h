@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -19,10 +20,13 @@ class CommandContext {
   CommandContext(ServerChoice choice, std::vector<StepSource> steps, Recipe recipe);
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  // What the command reads besides images: recipes, kernels, certificates and the token.
+  [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
   const ServerLink& Server();
   Job Start(const JobOptions& options);
 
  private:
+  void LoadSteps();
   FloatImage Decode(std::string_view file);
   // Throws for the first wrong line of a recipe file, if there is one, so that the error names it.
   void ThrowForWrongRecipeLine() const;
@@ -30,6 +34,7 @@ class CommandContext {
   const ServerChoice choice_;
   const std::vector<StepSource> sources_;
   Recipe recipe_;
+  std::vector<std::filesystem::path> files_;
   std::optional<ServerLink> server_;
 };
 

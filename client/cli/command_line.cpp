@@ -22,6 +22,7 @@ namespace {
 constexpr int kMaxInFlight = 4096;
 constexpr double kMaxSeconds = 604'800;  // A week.
 constexpr std::size_t kMaxSyntheticBytes = std::size_t{2} << 30;
+constexpr std::int64_t kMaxSyntheticLine = 1 << 28;  // No server takes more.
 
 // Checks that a number is in a range. CLI::Range would let a NaN pass.
 CLI::Validator Between(double least, double most) {
@@ -172,11 +173,14 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command) {
                  "Write the first images, before and after, to a .png; without -o, nothing else")
       ->type_name("FILE");
   AddJobOptions(app, command.server, command.connections);
-  app.add_flag("--skip-existing", command.skip_existing, "Leave out images that have a result");
+  app.add_flag("--skip-existing", command.skip_existing,
+               "Leave out images that have a whole result");
   app.add_option("--timings", command.timings, "Write each image's stages to a .json or .csv file")
       ->type_name("FILE");
   AddTraceOption(app, command.trace);
   app.add_flag("-q,--quiet", command.quiet, "Print only failures and warnings");
+  app.add_flag("--all-warnings", command.all_warnings,
+               "Print each file's warnings, not only the first few of each kind");
 }
 
 void ParseSize(const std::string& text, Shape& shape) {
@@ -274,6 +278,11 @@ LoadCommand Completed(LoadCommand command) {
   const Shape& shape = command.shape;
   if (shape.pixels() > kMaxSyntheticBytes / shape.channels / SampleBytes(shape.type)) {
     throw Error(Reason::kBadOption, "--size, --channels and --type make an image of over 2 GiB");
+  }
+  if (std::int64_t{std::max(shape.width, shape.height)} * shape.channels > kMaxSyntheticLine) {
+    throw Error(Reason::kBadOption,
+                std::format("--size and --channels make a row or a column of over {} samples",
+                            kMaxSyntheticLine));
   }
   return command;
 }

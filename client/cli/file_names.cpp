@@ -1,5 +1,6 @@
 #include "client/cli/file_names.h"
 
+#include <array>
 #include <format>
 #include <string>
 
@@ -15,8 +16,35 @@ std::optional<std::string> ForeignKindOf(const std::filesystem::path& path) {
   return std::optional<std::string>(UnreadKindOfExtension(path.extension().native()));
 }
 
+std::optional<std::filesystem::path> UnpackedFitsName(const std::filesystem::path& path) {
+  const std::string extension = Lower(path.extension().native());
+  if (extension != ".gz" && extension != ".fz") return std::nullopt;
+  if (FormatOfName(path.stem()) != &InfoOf(Format::kFits)) return std::nullopt;
+  return std::filesystem::path(path).replace_extension();
+}
+
+std::span<const std::string_view> SideCarSuffixes() {
+  static constexpr auto kSuffixes = std::to_array<std::string_view>({
+      ".tfw", ".tifw",    ".tiffw",         ".jgw",     ".jpgw", ".pgw", ".pngw",
+      ".bpw", ".gfw",     ".wld",                                         // Place.
+      ".prj", ".aux.xml", ".rpb",           "_rpc.txt", ".msk",  ".ovr",  // What GDAL reads
+                                                                          // besides.
+      ".xmp", ".thm",     ".companion.ome",  // From cameras and microscopes.
+  });
+  return kSuffixes;
+}
+
+std::optional<std::string_view> SideCarSuffixOf(const std::filesystem::path& path) {
+  const std::string name = Lower(path.filename().native());
+  for (const std::string_view suffix : SideCarSuffixes()) {
+    if (name.ends_with(suffix)) return suffix;
+  }
+  return std::nullopt;
+}
+
 std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format,
                                  std::optional<SampleType> type) {
+  input = UnpackedFitsName(input).value_or(input);
   if (!format) return input;
   const FormatInfo& wanted = InfoOf(*format);
   const FormatInfo* named = FormatOfName(input);

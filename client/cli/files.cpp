@@ -6,7 +6,6 @@
 #include <sys/uio.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <format>
@@ -15,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "client/cli/file_identity.h"
+#include "client/cli/gzip.h"
 #include "client/cli/interrupts.h"
 #include "common/formats/format_info.h"
 #include "sluice/status.h"
@@ -117,6 +118,14 @@ Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
 }
 
 Bytes ReadStandardInput(std::uint64_t max_bytes) {
+  const auto check_size = [&](std::uint64_t size) {
+    if (size <= max_bytes) return;
+    throw Error(Reason::kTooLarge,
+                std::format("- is past the server's limit of {} bytes (--file-mib)", max_bytes));
+  };
+  if (struct stat status{}; fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode)) {
+    check_size(std::max<off_t>(status.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR), 0));
+  }
   std::vector<std::byte> bytes;
   std::vector<std::byte> block(std::size_t{1} << 16);
   while (!Interrupted()) {
@@ -125,11 +134,8 @@ Bytes ReadStandardInput(std::uint64_t max_bytes) {
     const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
     if (count < 0) throw FileError(FileFault::kUnreadable, "cannot read -: " + LastError());
     if (count == 0) return Bytes(std::move(bytes));
+    check_size(bytes.size() + count);
     bytes.insert(bytes.end(), block.begin(), block.begin() + count);
-    if (bytes.size() > max_bytes) {
-      throw Error(Reason::kTooLarge,
-                  std::format("- is past the server's limit of {} bytes (--file-mib)", max_bytes));
-    }
   }
   throw Error(Reason::kUnavailable, "interrupted");
 }
@@ -138,10 +144,20 @@ void WriteStandardOutput(const Bytes& bytes) {
   WritePieces(STDOUT_FILENO, bytes.pieces(), "the standard output");
 }
 
-const FormatInfo* FormatOfFile(const fs::path& path) {
-  std::array<std::byte, kSignatureBytes> start{};
+std::optional<std::string> StartOfFile(const fs::path& path) {
+  std::string start(4096, '\0');
   const ssize_t count = read(OpenForReading(path).get(), start.data(), start.size());
-  return count > 0 ? FormatOfContent(std::span(start).first(count)) : nullptr;
+  if (count < 0) return std::nullopt;
+  start.resize(count);
+  return start;
+}
+
+const FormatInfo* FormatOfFile(const fs::path& path) {
+  const std::string start = StartOfFile(path).value_or("");
+  if (!IsGzip(start)) return FormatOfContent(std::as_bytes(std::span(start)));
+  const std::string inner = GunzipStart(start, kSignatureBytes);
+  const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(inner)));
+  return format == &InfoOf(Format::kFits) && !IsGzip(inner) ? format : nullptr;
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {
@@ -165,6 +181,17 @@ void AtomicFile::Write(std::span<const Bytes::Piece> pieces) {
 }
 
 void AtomicFile::Commit() {
+  Sync();
+  PutInPlace();
+  fsync(OpenForReading(FolderAbove(path_)).get());
+}
+
+void AtomicFile::Sync() {
+  // EINVAL means that the file system has no way to sync.
+  if (fsync(file_.get()) != 0 && errno != EINVAL) FailToWrite(path_);
+}
+
+void AtomicFile::PutInPlace() {
   if (partial_.empty()) {
     if (LinkAs(path_)) return;
     // Only a rename can replace a file.

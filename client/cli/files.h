@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "client/cli/file_error.h"
 #include "common/base/descriptor.h"
@@ -24,7 +26,11 @@ Bytes ReadFile(const std::filesystem::path& path, std::uint64_t max_bytes,
 Bytes ReadStandardInput(std::uint64_t max_bytes);
 void WriteStandardOutput(const Bytes& bytes);
 
+// Up to 4 KiB. Nothing where the file cannot be read.
+std::optional<std::string> StartOfFile(const std::filesystem::path& path);
+
 // The format that a file's first bytes announce. Null where they announce none, or cannot be read.
+// A gzip file counts only if it holds FITS.
 const FormatInfo* FormatOfFile(const std::filesystem::path& path);
 inline bool StartsAsImage(const std::filesystem::path& path) {
   return FormatOfFile(path) != nullptr;
@@ -41,8 +47,16 @@ class AtomicFile {
   // Whether `path` has such a hidden name.
   static bool IsPartial(const std::filesystem::path& path);
 
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+
   void Write(std::span<const Bytes::Piece> pieces);
+  // Returns once the file and its name are on the disk.
   void Commit();
+
+  // The first two steps of Commit, for a caller that syncs many files and their folders at once.
+  void Sync();
+  void PutInPlace();
 
  private:
   [[nodiscard]] bool LinkAs(const std::filesystem::path& path) const;

@@ -4,6 +4,7 @@
 
 #include "common/base/small_file.h"
 #include "common/base/text.h"
+#include "common/filters/chain.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
@@ -42,18 +43,23 @@ std::string StepOfLine(std::string_view line) {
 
 std::vector<StepSource> ReadRecipeFile(const std::filesystem::path& path) {
   const std::string name = "recipe " + path.string();
-  std::string location = name;
+  int last_line = 0;
+  const auto location = [&] {
+    return last_line == 0 ? name : std::format("{}, line {}", name, last_line);
+  };
   std::vector<StepSource> steps;
   try {
-    const std::string file = ReadSmallFile(path);
-    int number = 0;
-    for (const std::string_view line : LinesOfFile(file)) {
-      location = std::format("{}, line {}", name, ++number);
+    ForEachLine(ReadSmallFile(path), [&](int number, std::string_view line) {
+      last_line = number;
       std::string step = StepOfLine(line);
-      if (!step.empty()) steps.push_back({std::move(step), location, path.parent_path()});
-    }
+      if (step.empty()) return;
+      if (steps.size() == kMaxChainSteps) {
+        throw Error(Reason::kBadStep, std::format("a chain has 1 to {} steps", kMaxChainSteps));
+      }
+      steps.push_back({std::move(step), location(), path});
+    });
   } catch (const Error& error) {
-    throw Error(Reason::kBadStep, std::format("{}: {}", location, error.what()));
+    throw Error(Reason::kBadStep, std::format("{}: {}", location(), error.what()));
   }
   if (steps.empty()) throw Error(Reason::kBadStep, name + ": it has no steps");
   return steps;

@@ -10,7 +10,7 @@ namespace sluice::cli {
 struct StepSource {
   std::string text;
   std::string location;          // "recipe web.txt, line 3"; empty on the command line.
-  std::filesystem::path folder;  // Where a relative `file=` starts.
+  std::filesystem::path recipe;  // The file of that line. A relative `file=` starts beside it.
 };
 
 // Reads a file with one step on each line, written as it would follow -f in a shell. Throws

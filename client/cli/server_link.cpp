@@ -43,8 +43,8 @@ Job ServerLink::Start(Recipe recipe, JobOptions options) const {
   return client_.Start(std::move(recipe), options);
 }
 
-std::uint64_t ServerLink::max_file_bytes() const {
-  return Find(info_.limits, "max_file_bytes").value_or(std::numeric_limits<std::uint64_t>::max());
+std::uint64_t ServerLink::Limit(std::string_view name) const {
+  return Find(info_.limits, name).value_or(std::numeric_limits<std::uint64_t>::max());
 }
 
 int ServerLink::threads() const {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "client/cli/private_server.h"
 #include "client/cli/server_choice.h"
@@ -21,7 +22,9 @@ class ServerLink {
   [[nodiscard]] Job Start(Recipe recipe, JobOptions options) const;
 
   [[nodiscard]] const ServerInfo& info() const { return info_; }
-  [[nodiscard]] std::uint64_t max_file_bytes() const;
+  // One of the limits in `sluice info`, or the greatest number where the server does not say.
+  [[nodiscard]] std::uint64_t Limit(std::string_view name) const;
+  [[nodiscard]] std::uint64_t max_file_bytes() const { return Limit("max_file_bytes"); }
   // The threads that the server's filters and codecs share on the CPU. Zero where it does not say.
   [[nodiscard]] int threads() const;
   // The largest shared region that the server would still take. It refuses a larger one outright.

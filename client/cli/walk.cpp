@@ -24,39 +24,35 @@ std::optional<WalkEntry::Kind> KindOf(const fs::directory_entry& entry) {
 // A hidden file's extension proves nothing: macOS's `._a.jpg` is no picture.
 bool IsHidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
 
-// Pictures that only serve the one beside them: GDAL's overviews and masks, a camera's thumbnails.
-bool IsSideCar(const fs::path& path) {
-  const std::string extension = Lower(path.extension().native());
-  return extension == ".ovr" || extension == ".msk" || extension == ".thm";
-}
-
 }  // namespace
 
 bool IsImage(const WalkEntry& found) {
   if (found.kind == WalkEntry::Kind::kNamed) return true;
   if (found.kind != WalkEntry::Kind::kFile && found.kind != WalkEntry::Kind::kLinkToFile)
     return false;
-  if (!IsHidden(found.path) && FormatOfName(found.path) != nullptr) return true;
-  return !IsSideCar(found.path) && StartsAsImage(found.path);
+  const bool named = FormatOfName(found.path) != nullptr || UnpackedFitsName(found.path);
+  if (named && !IsHidden(found.path)) return true;
+  return !SideCarSuffixOf(found.path) && StartsAsImage(found.path);
 }
 
 fs::path ResultNameOf(const WalkEntry& found, const Recipe& recipe) {
   std::optional<Format> format = recipe.encoding.format;
   const FormatInfo* named = FormatOfName(found.relative);
+  const auto real_format = [&] {
+    std::error_code ignored;
+    return fs::is_regular_file(found.path, ignored) ? FormatOfFile(found.path) : nullptr;
+  };
   if (!format && named != nullptr && named->output == nullptr) {
     // A file that is really in a format which is written keeps that format, and so its name.
-    std::error_code ignored;
-    const FormatInfo* real =
-        fs::is_regular_file(found.path, ignored) ? FormatOfFile(found.path) : nullptr;
+    const FormatInfo* real = real_format();
     if (real == nullptr || real->output == nullptr)
       format = (real != nullptr ? real : named)->default_output;
   }
+  // No result is gzipped, so that of `m31.gz` must not end in `.gz` either.
+  if (!format && Lower(found.relative.extension().native()) == ".gz") {
+    if (const FormatInfo* real = real_format()) format = real->default_output;
+  }
   return ResultName(found.relative, format, recipe.options.output_type);
-}
-
-std::optional<std::string> ForeignPictureOf(const WalkEntry& found) {
-  if (found.kind == WalkEntry::Kind::kOther || IsHidden(found.path)) return std::nullopt;
-  return ForeignKindOf(found.path);
 }
 
 Walk::Walk(std::vector<fs::path> inputs, fs::path output)

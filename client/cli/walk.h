@@ -33,10 +33,6 @@ bool IsImage(const WalkEntry& found);
 // input's own, unless that has the extension of a format which is only read.
 std::filesystem::path ResultNameOf(const WalkEntry& found, const Recipe& recipe);
 
-// For an entry that is not an image, the unsupported format that its name suggests, as
-// ForeignKindOf gives it. Hidden files and special files have none.
-std::optional<std::string> ForeignPictureOf(const WalkEntry& found);
-
 // Walks the inputs depth first, and holds only the folders on the way to the current one. It stays
 // out of the output folder, if there is one.
 class Walk {

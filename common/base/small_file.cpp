@@ -2,9 +2,9 @@
 
 #include <cerrno>
 #include <fstream>
+#include <ranges>
 #include <system_error>
 
-#include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -33,10 +33,14 @@ std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
-std::vector<std::string_view> LinesOfFile(std::string_view text) {
+void ForEachLine(std::string_view text,
+                 const std::function<void(int number, std::string_view line)>& visit) {
   const auto has = [&](char letter) { return text.find(letter) != std::string_view::npos; };
   if (has('\0')) throw Error(Reason::kBadStep, "it is not plain text; save it as UTF-8");
-  return Split(WithoutByteOrderMark(text), has('\n') ? '\n' : '\r');
+  int number = 0;
+  for (const auto line : std::views::split(WithoutByteOrderMark(text), has('\n') ? '\n' : '\r')) {
+    visit(++number, {line.begin(), line.end()});
+  }
 }
 
 }  // namespace sluice

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 // Files that a user writes by hand: kernels, recipes and secrets. What is wrong with one is thrown
 // as kBadStep with the cause alone, for the caller to name the file.
@@ -14,7 +14,8 @@ std::string ReadSmallFile(const std::filesystem::path& path);
 
 std::string_view WithoutByteOrderMark(std::string_view text);
 
-// Splits text into lines, and drops a byte-order mark. A line may still end in a carriage return.
-std::vector<std::string_view> LinesOfFile(std::string_view text);
+// Visits the lines after any byte-order mark, numbered from 1. One may end in a carriage return.
+void ForEachLine(std::string_view text,
+                 const std::function<void(int number, std::string_view line)>& visit);
 
 }  // namespace sluice

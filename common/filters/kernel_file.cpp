@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <iostream>
 #include <span>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "common/filters/taps_text.h"
 #include "common/formats/format_info.h"
 #include "common/formats/npy_array.h"
+#include "common/formats/npy_file.h"
 #include "common/plan/kernel.h"
 #include "sluice/status.h"
 
@@ -19,8 +21,8 @@ namespace sluice {
 namespace {
 
 // A kernel may have more axes of length one, as (1, 1, 3, 3) from a neural network has.
-Taps TapsOfArray(NpyArray array) {
-  std::vector<std::size_t>& shape = array.shape;
+Taps TapsOfArray(std::string_view file) {
+  std::vector<std::int64_t> shape = NpyFile(file).shape();
   if (const std::size_t axes = shape.size(); axes > 2) {
     std::erase(shape, 1);
     if (shape.size() != 2) {
@@ -28,7 +30,8 @@ Taps TapsOfArray(NpyArray array) {
     }
   }
   shape.insert(shape.begin(), 2 - shape.size(), 1);
-  return {static_cast<int>(shape[1]), static_cast<int>(shape[0]), std::move(array.values)};
+  CheckKernelSize(shape[1], shape[0]);
+  return {static_cast<int>(shape[1]), static_cast<int>(shape[0]), ParseNpy(file).values};
 }
 
 // Programs often save a grey picture as colour, and with an alpha that is the same all over.
@@ -50,30 +53,42 @@ Taps TapsOfImage(const FloatImage& image) {
   return taps;
 }
 
-Taps TapsOfFile(std::string_view file, const ImageDecoder& decode) {
+Taps TapsOfFile(std::string_view file, const ImageDecoder& decode,
+                std::vector<std::string>& warnings) {
   if (file.starts_with("PK\3\4")) {
     throw Error(Reason::kBadStep, "it is an archive, such as .npz or .xlsx; save .npy or text");
   }
   const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(file)));
-  if (format == nullptr) return ParseTapsFile(file);
-  Taps taps = IsNpy(file) ? TapsOfArray(ParseNpy(file)) : TapsOfImage(decode(file));
+  if (format == nullptr) return ParseTapsFile(file, &warnings);
+  Taps taps = IsNpy(file) ? TapsOfArray(file) : TapsOfImage(decode(file));
   CheckTaps(taps);
   return taps;
 }
 
 }  // namespace
 
-Step LoadStep(const std::string& text, const std::filesystem::path& folder,
-              const ImageDecoder& decode) {
+void CheckKernelSize(std::uint64_t width, std::uint64_t height) {
+  if (std::max(width, height) <= kMaxKernelSide && width * height <= kMaxDenseTaps) return;
+  throw Error(Reason::kBadStep,
+              std::format("a {}x{} kernel is past the limit of {} taps a side and {} in all", width,
+                          height, kMaxKernelSide, kMaxDenseTaps));
+}
+
+LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder,
+                    const ImageDecoder& decode) {
   std::string context = "step " + Quoted(text);
   try {
     const StepText step = SplitStep(text);
     const auto file = step.values.find("file");
-    if (file == step.values.end()) return {.text = text};
-    const std::filesystem::path path = folder / file->second;
-    context = "kernel file " + Printable(path.native());
+    if (file == step.values.end()) return {.step = {.text = text}};
     // The path may not be UTF-8, which the wire demands of a step's text.
-    return {.text = Printable(text), .taps = TapsOfFile(ReadSmallFile(path), decode)};
+    LoadedStep loaded{.step = {.text = Printable(text)}, .file = folder / file->second};
+    context = "kernel file " + Printable(loaded.file.native());
+    loaded.step.taps = TapsOfFile(ReadSmallFile(loaded.file), decode, loaded.warnings);
+    for (std::string& warning : loaded.warnings) {
+      warning = std::format("{}: warning: {}", context, warning);
+    }
+    return loaded;
   } catch (const Error& error) {
     if (error.reason() == Reason::kUnavailable) throw;
     throw Error(Reason::kBadStep, std::format("{}: {}", context, error.what()));
@@ -81,9 +96,12 @@ Step LoadStep(const std::string& text, const std::filesystem::path& folder,
 }
 
 Step LoadStep(const std::string& text) {
-  return LoadStep(text, {}, [](std::string_view /*file*/) -> FloatImage {
+  LoadedStep loaded = LoadStep(text, {}, [](std::string_view /*file*/) -> FloatImage {
     throw Error(Reason::kBadStep, "only the sluice command reads an image; use text or .npy");
   });
+  // The released signature has no place for them.
+  for (const std::string& warning : loaded.warnings) std::cerr << "sluice: " << warning << '\n';
+  return std::move(loaded.step);
 }
 
 }  // namespace sluice

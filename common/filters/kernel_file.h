@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -19,9 +20,18 @@ struct FloatImage {
 // Gives the numbers of an image file. Clients link no codecs, so it takes a server.
 using ImageDecoder = std::function<FloatImage(std::string_view file)>;
 
+// Throws kBadStep for a size that no kernel may have. Ask before reading the taps.
+void CheckKernelSize(std::uint64_t width, std::uint64_t height);
+
+struct LoadedStep {
+  Step step;
+  std::filesystem::path file;  // Empty where the step names none.
+  std::vector<std::string> warnings;
+};
+
 // As the public LoadStep, where a relative path starts at `folder`. Throws the decoder's
 // kUnavailable as it is.
-Step LoadStep(const std::string& text, const std::filesystem::path& folder,
-              const ImageDecoder& decode);
+LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder,
+                    const ImageDecoder& decode);
 
 }  // namespace sluice

@@ -1,15 +1,17 @@
 #include "common/filters/taps_text.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <format>
+#include <ranges>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/small_file.h"
 #include "common/base/text.h"
+#include "common/filters/taps_labels.h"
 #include "common/plan/kernel.h"
 #include "sluice/status.h"
 
@@ -44,8 +46,11 @@ std::string Bare(std::string_view text) {
 }
 
 std::vector<std::string_view> Words(std::string_view text) {
-  std::vector<std::string_view> words = Split(text, ' ');
-  std::erase(words, "");
+  std::vector<std::string_view> words;
+  // Not by Split, which would keep an empty part for each space that pads a column.
+  for (const auto word : std::views::split(text, ' ')) {
+    if (!word.empty()) words.emplace_back(word.begin(), word.end());
+  }
   return words;
 }
 
@@ -93,35 +98,76 @@ bool IsTitle(std::string_view line) {
   std::string text = Lower(line);
   std::ranges::replace_if(text, [](char letter) { return Has(",;", letter); }, ' ');
   const std::vector<std::string_view> words = Words(text);
-  const auto is_tap = [](std::string_view word) {
-    constexpr std::array<std::string_view, 6> kNoValue{"nan", "inf", "-inf", "n/a", "na", "null"};
-    return ParseNumber(word) || std::ranges::count(kNoValue, word) > 0;
-  };
   const auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
-  return std::ranges::any_of(text, is_letter) && std::ranges::none_of(words, is_tap) &&
+  return std::ranges::any_of(text, is_letter) && std::ranges::none_of(words, IsTapWord) &&
          (words.size() > 1 || std::ranges::none_of(text, IsDigit));
 }
 
-// The lines that hold something, without comments and titles. Their brackets are still there.
-std::vector<Row> Lines(std::string_view text) {
-  std::vector<Row> rows;
-  int number = 0;
-  for (std::string_view line : LinesOfFile(text)) {
-    Row row{std::format("line {}", ++number)};
+std::string_view WithoutComment(std::string_view line) {
+  if (Trim(line).starts_with('%') || Trim(line).starts_with("```")) return {};
+  return line.substr(0, std::min(line.find('#'), line.find("//")));
+}
+
+bool IsBlank(std::string_view line) {
+  return line.find_first_not_of(",; \t\r") == std::string_view::npos;
+}
+
+// Refuses text that cannot be within the limits, before its parts take many times its memory.
+void RefuseTooMuchText(std::string_view text) {
+  // Labels, brackets and padding come on top of the taps.
+  constexpr std::size_t kMostParts = kMaxDenseTaps + std::size_t{8} * kMaxKernelSide;
+  std::size_t lines = 0;
+  std::size_t words = 0;
+  std::size_t separators = 0;
+  bool bracketed = false;
+  ForEachLine(text, [&](int /*number*/, std::string_view line) {
+    line = WithoutComment(line);
+    if (IsBlank(line)) return;
+    ++lines;
+    bool in_word = false;
+    for (const char letter : line) {
+      const bool was_in_word = std::exchange(in_word, !Has(" \t\r,;[]{}\"", letter));
+      words += in_word && !was_in_word ? 1 : 0;
+      separators += Has(",;]}", letter) ? 1 : 0;
+      bracketed |= Has("[{", letter);
+    }
+  });
+  // Only between brackets may a row be folded over many lines.
+  if (words > kMostParts || separators > 2 * kMostParts ||
+      lines > (bracketed ? kMostParts : std::size_t{2} * kMaxKernelSide)) {
+    throw Error(Reason::kBadStep,
+                std::format("it is past the limit of {} taps a side and {} in all", kMaxKernelSide,
+                            kMaxDenseTaps));
+  }
+}
+
+// The lines that hold taps, without comments, titles and labels. Their brackets are still there.
+std::vector<Row> Lines(std::string_view text, std::vector<std::string>& warnings) {
+  const auto row_of = [](const TapsLine& line) {
+    return Row{std::format("line {}", line.number), std::string(Trim(line.text))};
+  };
+  std::string_view title;
+  std::vector<TapsLine> lines;
+  ForEachLine(text, [&](int number, std::string_view line) {
     for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
       if (line.find(error) != std::string_view::npos) {
-        Refuse(row, Quoted(error) + " is a spreadsheet's error, not a tap");
+        Refuse(row_of({number}), Quoted(error) + " is a spreadsheet's error, not a tap");
       }
     }
-    line = Trim(line.substr(0, std::min(line.find('#'), line.find("//"))));
-    if (line == R"("")") Refuse(row, "a tap is missing");  // The empty cell of a single column.
-    const bool blank = line.find_first_not_of(",; \t") == std::string_view::npos;
-    if (blank || line.starts_with('%') || line.starts_with("```")) continue;
-    const bool opens_matrix = line.ends_with('[');
-    if (rows.empty() && !opens_matrix && IsTitle(Bare(line))) continue;
-    row.text = line;
-    rows.push_back(std::move(row));
-  }
+    line = WithoutComment(line);
+    // The empty cell of a single column.
+    if (Trim(line) == R"("")") Refuse(row_of({number}), "a tap is missing");
+    if (IsBlank(line)) return;
+    const bool opens_matrix = Trim(line).ends_with('[');
+    if (lines.empty() && !opens_matrix && IsTitle(Bare(line))) {
+      title = line;
+    } else {
+      lines.push_back({number, line});
+    }
+  });
+  RemoveLabels(title, lines, warnings);
+  std::vector<Row> rows(lines.size());
+  std::ranges::transform(lines, rows.begin(), row_of);
   return rows;
 }
 
@@ -215,22 +261,17 @@ void RefuseDecimalCommas(const std::vector<Row>& rows) {
   }
 }
 
-// pandas writes `0,1,2` above a square kernel unless it is told not to.
-void RefuseColumnNumbers(const std::vector<Row>& rows) {
-  if (rows.size() < 4) return;
-  std::string numbers = "0";
-  for (std::size_t x = 1; x + 1 < rows.size(); ++x) numbers += std::format(",{}", x);
-  if (rows[0].text == numbers) {
-    Refuse(rows[0], "these may be column numbers; remove them, or separate taps with spaces");
-  }
-}
-
 }  // namespace
 
-Taps ParseInlineTaps(std::string_view text) { return Assemble(Rows(std::string(text))); }
+Taps ParseInlineTaps(std::string_view text) {
+  RefuseTooMuchText(text);
+  return Assemble(Rows(std::string(text)));
+}
 
-Taps ParseTapsFile(std::string_view text) {
-  std::vector<Row> rows = Lines(text);
+Taps ParseTapsFile(std::string_view text, std::vector<std::string>* warnings) {
+  RefuseTooMuchText(text);
+  std::vector<std::string> unwanted;
+  std::vector<Row> rows = Lines(text, warnings != nullptr ? *warnings : unwanted);
   Unwrap(rows);
   const double factor = TakeCommonFactor(rows);
   std::string whole;
@@ -252,7 +293,6 @@ Taps ParseTapsFile(std::string_view text) {
   }
   RefuseDecimalCommas(rows);
   RefuseTwoDecimalMarks(rows);
-  RefuseColumnNumbers(rows);
   return Assemble(rows, factor);
 }
 

@@ -1,9 +1,13 @@
 #include "client/cli/filter/destination.h"
 
+#include <algorithm>
 #include <format>
 #include <utility>
+#include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/filter/result_stamp.h"
+#include "client/cli/report/report_file.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
@@ -11,19 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The canonical form of `path`, or empty where it cannot be resolved.
-fs::path Real(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-}
-
-// As Real, but a link at the end is not followed: a rename replaces the link, not its target.
-fs::path RealEntry(const fs::path& path) {
-  return Real(path.has_parent_path() ? path.parent_path() : ".") / path.filename();
-}
+constexpr std::string_view kOverwritesOriginal =
+    "would overwrite a file inside an input folder that Sluice has not marked as its own; move "
+    "that file away, or choose a place outside the inputs";
 
 [[noreturn]] void Refuse(const fs::path& result, std::string_view cause) {
   throw FileError(FileFault::kNameTaken, std::format("its result {} {}", result.string(), cause));
+}
+
+[[noreturn]] void RefuseOutput(std::string_view flag, const fs::path& path, std::string_view why) {
+  throw Error(Reason::kBadOption, std::format("{} {} {}", flag, path.string(), why));
 }
 
 void MakeWritableFolder(const fs::path& folder) {
@@ -38,116 +39,157 @@ void MakeWritableFolder(const fs::path& folder) {
 
 fs::path FolderOf(const FilterCommand& command) {
   if (command.target == Target::kFolder) return command.output;
-  if (command.target != Target::kFile) return {};
-  return command.output.has_parent_path() ? command.output.parent_path() : ".";
+  return command.target == Target::kFile ? FolderAbove(command.output) : fs::path();
+}
+
+fs::path NearestExisting(fs::path folder) {
+  folder = FolderAbove(folder / "name");  // As the results' paths will spell it.
+  while (!IdentityOf(folder) && folder != FolderAbove(folder)) folder = FolderAbove(folder);
+  return folder;
+}
+
+bool HasBytes(const fs::path& path) {
+  std::error_code none;
+  return fs::file_size(path, none) > 0 && !none;
 }
 
 }  // namespace
 
 Destination::Destination(const FilterCommand& command)
-    : command_(command), folder_(FolderOf(command)) {
-  if (!folder_.empty()) {
-    MakeWritableFolder(folder_);
-    real_folder_ = Real(folder_);
-  }
+    : command_(command),
+      folder_(FolderOf(command)),
+      old_folder_(NearestExisting(folder_)),
+      read_files_(command.inputs, command.output, command.other_inputs) {
+  if (!folder_.empty()) MakeWritableFolder(folder_);
+  folder_identity_ = IdentityOf(folder_);
   for (const fs::path& input : command_.inputs) {
     std::error_code ignored;
-    if (!fs::is_directory(input, ignored)) continue;
-    if (fs::equivalent(input, folder_, ignored)) {
+    const std::optional<FileIdentity> identity = IdentityOf(input);
+    if (!identity || input == kPipeName || !fs::is_directory(input, ignored)) continue;
+    if (identity == folder_identity_) {
       throw Error(Reason::kBadOption,
                   std::format("{} is both an input and the output folder; inputs are never "
                               "overwritten, so give -o another",
                               input.string()));
     }
-    real_input_folders_.insert(Real(input));
+    input_folders_.insert(*identity);
   }
+  inside_input_ = !folder_.empty() && PlaceOf(folder_).in_input;
+  CheckOtherOutputs();
 }
 
 fs::path Destination::Claim(const WalkEntry& input) {
-  if (command_.target != Target::kFolder) return command_.output;
-  const fs::path name = NameOf(input);
-  fs::path result = folder_ / name;
-  if (name.has_parent_path() && name.parent_path() != safe_subfolder_) {
-    if (IsWalked(Real(result.parent_path()))) {
-      CheckReplaceable(result);
+  fs::path result = ResultOf(input);
+  if (command_.target != Target::kFolder) return result;
+  if (result.parent_path() != safe_folder_) {
+    if (PlaceOf(result.parent_path()).walked) {
+      CheckIsNoInput(result, input.path);
       Refuse(result, "would lie in an input folder");
     }
-    safe_subfolder_ = name.parent_path();
+    safe_folder_ = result.parent_path();
+    real_safe_folder_ = RealPath(safe_folder_);
+    if (real_safe_folder_.empty()) real_safe_folder_ = safe_folder_;
   }
-  const bool all_may_clash = command_.any_names_may_clash();
-  const bool renamed = name != input.relative;
-  // Otherwise the names that stay are not remembered, so a renamed input looks for its namesake.
-  std::error_code ignored;
-  const bool has_namesake = !all_may_clash && renamed && input.kind != WalkEntry::Kind::kNamed &&
-                            fs::exists(input.path.parent_path() / name.filename(), ignored);
-  if (has_namesake || ((all_may_clash || renamed) &&
-                       !claimed_.insert(std::hash<std::string>()(name.native())).second)) {
+  if (!claimed_.insert(absl::HashOf(real_safe_folder_.native(), result.filename().native()))
+           .second) {
     Refuse(result, "is already that of another input");
   }
   return result;
 }
 
-void Destination::CheckReplaceable(const fs::path& result) {
-  if (HoldsInput(result)) Refuse(result, "would overwrite an input");
+void Destination::CheckIsNoInput(const fs::path& result, const fs::path& input) {
+  const std::optional<FileIdentity> file = IdentityOf(result);
+  // Its own input is asked anew, as FAT and FUSE may renumber a file during a long run.
+  if (file && (file == IdentityOf(input) || read_files_.Contains(*file))) {
+    Refuse(result, "would overwrite an input");
+  }
+  // Inputs may be reached through a link to a folder, which a rename would replace.
+  if (std::error_code ignored;
+      file && fs::is_directory(result, ignored) && fs::is_symlink(result, ignored)) {
+    Refuse(result, "would overwrite a link to a folder");
+  }
+}
+
+std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result) const {
+  if (!inside_input_ || !HasBytes(result) || StampOf(result)) return std::nullopt;
+  if (LacksStamp(result)) Refuse(result, kOverwritesOriginal);
+  return std::format(
+      "replaced a file inside an input folder: on this file system, Sluice cannot tell whether {} "
+      "was an earlier result or an original",
+      result.string());
+}
+
+std::optional<fs::path> Destination::FindUnreadOriginal() const {
+  if (!inside_input_) return std::nullopt;
+  Walk walk({folder_}, {});
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    if (LacksStamp(found->path) && IsImage(*found) && HasBytes(found->path)) return found->path;
+  }
+  return std::nullopt;
+}
+
+bool Destination::Covers(const fs::path& folder) const {
+  return PlaceOf(folder).walked || IdentityOf(folder) == folder_identity_;
+}
+
+Destination::Place Destination::PlaceOf(const fs::path& folder) const {
+  bool in_output = false;
+  for (fs::path above = RealPath(folder);; above = above.parent_path()) {
+    if (const std::optional<FileIdentity> identity = IdentityOf(above)) {
+      if (input_folders_.contains(*identity)) return {.walked = !in_output, .in_input = true};
+      in_output |= identity == folder_identity_;
+    }
+    if (!above.has_relative_path()) return {};
+  }
+}
+
+fs::path Destination::ResultOf(const WalkEntry& input) const {
+  if (command_.target != Target::kFolder) return command_.output;
+  return folder_ / ResultNameOf(input, command_.recipe);
+}
+
+void Destination::CheckOtherOutputs() {
+  CheckReportsDiffer({command_.timings, command_.trace, command_.preview});
+  std::vector<std::pair<std::string_view, fs::path>> outputs{{"--timings", command_.timings},
+                                                             {"--trace", command_.trace},
+                                                             {"--preview", command_.preview}};
+  std::erase_if(outputs, [](const auto& output) { return output.second.empty(); });
+  for (const auto& [flag, path] : outputs) read_files_.CheckOutput(flag, path);
+  if (!command_.preview.empty()) CheckPreview();
+
+  if (command_.target == Target::kPipe) {
+    const std::optional<FileIdentity> file = IdentityOfRegularFile(STDOUT_FILENO);
+    if (file && read_files_.Contains(*file)) RefuseOutput("-o", "-", "would overwrite an input");
+    for (const auto& [flag, path] : outputs) {
+      if (file && IdentityOf(path) == file) RefuseOutput(flag, path, "is also the standard output");
+    }
+  }
+  if (outputs.empty() || folder_.empty()) return;
+  // A report follows a link, so a result may clash with either name.
+  std::vector<std::pair<std::string_view, fs::path>> names = outputs;
+  for (const auto& [flag, path] : outputs) names.emplace_back(flag, RealPath(path));
+  Walk walk(command_.inputs, command_.output);
+  while (const std::optional<WalkEntry> found = walk.Next()) {
+    const fs::path result = ResultOf(*found);
+    for (const auto& [flag, path] : names) {
+      if (IsSameName(result, path) && IsImage(*found)) {
+        RefuseOutput(flag, path, "is also the name of a result");
+      }
+    }
+  }
 }
 
 void Destination::CheckPreview() const {
   const fs::path& preview = command_.preview;
-  const auto refuse = [&](std::string_view why) {
-    throw Error(Reason::kBadOption, std::format("--preview {} {}", preview.string(), why));
-  };
+  const auto refuse = [&](std::string_view why) { RefuseOutput("--preview", preview, why); };
   std::error_code ignored;
   const fs::file_status status = fs::status(preview, ignored);
   if (exists(status) && !is_regular_file(status)) refuse("is not a regular file");
-  const fs::path real = RealEntry(preview);
-  if (IsWalked(real.parent_path())) {
+  const Place place = PlaceOf(FolderAbove(preview));
+  if (place.walked) {
     refuse("would lie in an input folder; put it in the output folder, or elsewhere");
   }
-  const fs::path as_result = real.lexically_relative(real_folder_);
-  Walk walk(command_.inputs, folder_);
-  while (const std::optional<WalkEntry> found = walk.Next()) {
-    if (found->kind != WalkEntry::Kind::kFile && fs::equivalent(found->path, preview, ignored)) {
-      refuse("would overwrite an input");
-    }
-    if (!folder_.empty() && NameOf(*found) == as_result) refuse("is also the name of a result");
-  }
-}
-
-fs::path Destination::NameOf(const WalkEntry& input) const {
-  if (command_.target == Target::kFile) return command_.output.filename();
-  return ResultNameOf(input, command_.recipe);
-}
-
-bool Destination::HoldsInput(const fs::path& path) {
-  if (std::error_code ignored; !fs::exists(fs::symlink_status(path, ignored))) return false;
-  std::call_once(input_files_found_, [this] { real_input_files_ = FindInputsBeyondFolders(); });
-  return !real_input_files_.empty() && real_input_files_.contains(RealEntry(path));
-}
-
-bool Destination::IsWalked(const fs::path& real_folder) const {
-  for (fs::path above = real_folder; above != real_folder_; above = above.parent_path()) {
-    if (real_input_folders_.contains(above)) return true;
-    if (!above.has_relative_path()) break;
-  }
-  return false;
-}
-
-// Finds the inputs that a result could replace: files named on the command line, and the targets of
-// links into the output folder. That takes a walk of its own, so it is put off until some result's
-// path turns out to exist.
-std::set<fs::path> Destination::FindInputsBeyondFolders() const {
-  const std::string below_output = real_folder_ / "";
-  std::set<fs::path> files;
-  Walk walk(command_.inputs, folder_);
-  while (const std::optional<WalkEntry> found = walk.Next()) {
-    if (found->kind == WalkEntry::Kind::kNamed) {
-      files.insert({RealEntry(found->path), Real(found->path)});
-    } else if (found->kind == WalkEntry::Kind::kLinkToFile) {
-      fs::path target = Real(found->path);
-      if (target.native().starts_with(below_output)) files.insert(std::move(target));
-    }
-  }
-  return files;
+  if (place.in_input && HasBytes(preview) && LacksStamp(preview)) refuse(kOverwritesOriginal);
 }
 
 }  // namespace sluice::cli

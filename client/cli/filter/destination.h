@@ -4,51 +4,68 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <mutex>
 #include <optional>
-#include <set>
-#include <vector>
+#include <string>
 
 #include "client/cli/filter/settings.h"
+#include "client/cli/read_files.h"
 #include "client/cli/walk.h"
 
 namespace sluice::cli {
 
-// Gives each result its path, and refuses a path that would harm an input or another result.
+// Gives each output its path, and refuses one that would harm an input, an original or another
+// output.
 class Destination {
  public:
-  // Makes the output folder. Throws kBadOption where it cannot be written, or is one of the inputs.
+  // Makes the output folder. Throws kBadOption where it cannot be written or is one of the inputs,
+  // and where a report or the preview may not go to its path.
   explicit Destination(const FilterCommand& command);
 
   // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
   std::filesystem::path Claim(const WalkEntry& input);
 
-  // Throws kNameTaken where writing a claimed result would replace an input. Thread-safe.
-  void CheckReplaceable(const std::filesystem::path& result);
+  // Throws kNameTaken where the file at a claimed path is one that the run reads. Thread-safe, as
+  // are the methods below.
+  void CheckIsNoInput(const std::filesystem::path& result, const std::filesystem::path& input);
 
-  // Throws kBadOption where the preview would be an input, or replace one or a result.
-  void CheckPreview() const;
+  // Throws kNameTaken where that file is an original: it lies inside an input folder, and is not
+  // Sluice's. Returns a warning where the file system cannot tell.
+  [[nodiscard]] std::optional<std::string> CheckIsNoOriginal(
+      const std::filesystem::path& result) const;
 
-  // Whether one of the inputs is, or links to, the file at `path`. Thread-safe.
-  bool HoldsInput(const std::filesystem::path& path);
+  // One of the originals that the run will not read, as they lie in the output folder.
+  [[nodiscard]] std::optional<std::filesystem::path> FindUnreadOriginal() const;
+
+  // Whether the run reads this folder, or writes to it.
+  [[nodiscard]] bool Covers(const std::filesystem::path& folder) const;
+
+  // The output folder, or the nearest one above it that was there before the run.
+  [[nodiscard]] const std::filesystem::path& old_folder() const { return old_folder_; }
 
  private:
-  [[nodiscard]] std::filesystem::path NameOf(const WalkEntry& input) const;
-  [[nodiscard]] bool IsWalked(const std::filesystem::path& real_folder) const;
-  std::set<std::filesystem::path> FindInputsBeyondFolders() const;
+  struct Place {
+    bool walked = false;  // The run reads what is here.
+    bool in_input = false;
+  };
+
+  [[nodiscard]] Place PlaceOf(const std::filesystem::path& folder) const;
+  [[nodiscard]] std::filesystem::path ResultOf(const WalkEntry& input) const;
+  void CheckOtherOutputs();
+  void CheckPreview() const;
 
   const FilterCommand& command_;
   const std::filesystem::path folder_;  // Empty where no file is written.
-  // A "real" path here is canonical: absolute, and without links.
-  std::filesystem::path real_folder_;
-  std::set<std::filesystem::path> real_input_folders_;
-  std::once_flag input_files_found_;
-  std::set<std::filesystem::path> real_input_files_;
-  // The last subfolder that was found to lie in no input folder.
-  std::filesystem::path safe_subfolder_;
-  // Hashes of the results' names, kept only where two inputs could share one. The inputs were
-  // checked before the run, but a folder may gain files during it.
+  const std::filesystem::path old_folder_;
+  std::optional<FileIdentity> folder_identity_;
+  absl::flat_hash_set<FileIdentity> input_folders_;
+  ReadFiles read_files_;
+  bool inside_input_ = false;  // The output folder lies in an input folder.
+  // The last folder that was found to lie in no input folder, and its path without links.
+  std::filesystem::path safe_folder_;
+  std::filesystem::path real_safe_folder_;
+  // Hashes of the results' paths, without links. Names were compared before the run, but a folder
+  // may gain files during it, and links may join two output folders.
   absl::flat_hash_set<std::size_t> claimed_;
 };
 

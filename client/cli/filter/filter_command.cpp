@@ -9,6 +9,7 @@
 #include "client/cli/command_context.h"
 #include "client/cli/console.h"
 #include "client/cli/files.h"
+#include "client/cli/filter/committer.h"
 #include "client/cli/filter/filter_run.h"
 #include "client/cli/filter/name_clashes.h"
 #include "client/cli/filter/preview.h"
@@ -37,20 +38,8 @@ void WarnOfStrayParameters(const FilterCommand& command, Console& console) {
   }
 }
 
-void WarnOfForeignPictures(const Statistics& statistics, Console& console) {
-  std::vector<std::string> counts;
-  counts.reserve(statistics.foreign_pictures.size());
-  for (const auto& [kind, count] : statistics.foreign_pictures) {
-    counts.push_back(std::format("{} {}", count, kind));
-  }
-  if (counts.empty()) return;
-  console.Say(std::format(
-      "warning: left out pictures that Sluice cannot read ({}); convert them to JPEG, PNG or TIFF",
-      Join(counts)));
-}
-
 ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& console) {
-  WarnOfForeignPictures(statistics, console);
+  run.PrintWarningCounts();
   const Status reports = run.FinishReports();
   if (!reports.ok()) console.Say(reports.message);
   if (Interrupted()) {
@@ -76,10 +65,6 @@ void SettleNameClashes(FilterCommand& command, Console& console) {
   constexpr std::size_t kMostShown = 20;
   auto [clashes, left_out] = FindNameClashes(command);
   if (clashes.empty()) {
-    for (const std::filesystem::path& path : left_out) {
-      console.Say(std::format("warning: left out {}, as another input's result has the same name",
-                              path.native()));
-    }
     command.left_out = std::move(left_out);
     return;
   }
@@ -110,10 +95,13 @@ std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
 
 ExitStatus RunFilter(FilterCommand command) {
   if (!command.timings.empty()) TimingsFile::SyntaxOf(command.timings);
+  AllowOpenResults();
   Console console(command.quiet);
   WarnOfStrayParameters(command, console);
   if (!command.server.named() && IsSmallRun(command)) SkipBulkSetup();
   CommandContext context(command.server, command.steps, command.recipe);
+  command.recipe = context.recipe();
+  command.other_inputs = context.files();
   SettleNameClashes(command, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <format>
 #include <future>
+#include <memory>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/filter/passed_over.h"
+#include "client/cli/filter/result_stamp.h"
 #include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 
@@ -18,18 +21,23 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kProgressPeriod{100};
 
-// Writes one result. `made` is the last folder that this thread created, which saves a system call
+// Begins one result. `made` is the last folder that this thread created, which saves a system call
 // for most results.
-void WriteResult(const fs::path& path, const Bytes& bytes, fs::path& made) {
-  if (path == kPipeName) return WriteStandardOutput(bytes);
+std::unique_ptr<AtomicFile> BeginResult(const fs::path& path, fs::path& made) {
   if (fs::path folder = path.parent_path(); folder != made) {
     std::error_code error;  // AtomicFile names the cause.
     fs::create_directories(folder, error);
     if (!error) made = std::move(folder);
   }
-  AtomicFile file(path);
-  file.Write(bytes.pieces());
-  file.Commit();
+  return std::make_unique<AtomicFile>(path);
+}
+
+// The format of an input's result. Null where it cannot be known.
+const FormatInfo* ResultFormatOf(const fs::path& input, const Recipe& recipe) {
+  if (recipe.encoding.format) return &InfoOf(*recipe.encoding.format);
+  std::error_code ignored;
+  const FormatInfo* own = fs::is_regular_file(input, ignored) ? FormatOfFile(input) : nullptr;
+  return own != nullptr ? &InfoOf(own->default_output) : nullptr;
 }
 
 }  // namespace
@@ -40,24 +48,23 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       max_file_bytes_(max_file_bytes),
       job_(job),
       console_(console),
+      recipe_digest_(RecipeDigest(command.recipe)),
+      warnings_(console, command.all_warnings),
       throttle_(enough_images),
       destination_(command),
       walk_(command.inputs, command.output) {
-  const auto wanted = [&](std::string_view flag, const fs::path& path) {
-    if (!path.empty() && destination_.HoldsInput(path)) {
-      throw Error(Reason::kBadOption,
-                  std::format("{} {} would overwrite an input", flag, path.string()));
-    }
-    return !path.empty();
-  };
-  CheckReportsDiffer({command.timings, command.trace, command.preview,
-                      command.target == Target::kFile ? command.output : ""});
-  if (!command.preview.empty()) destination_.CheckPreview();
-  if (wanted("--timings", command.timings)) timings_.emplace(command.timings);
-  if (wanted("--trace", command.trace)) trace_.emplace(command.trace);
+  if (!command.timings.empty()) timings_.emplace(command.timings);
+  if (!command.trace.empty()) trace_.emplace(command.trace);
 }
 
 Statistics FilterRun::Run(const Capacity& capacity) {
+  if (const std::optional<fs::path> original = destination_.FindUnreadOriginal()) {
+    warnings_.Add(*original,
+                  "left out the pictures in the output folder: it lies inside an input, and Sluice "
+                  "has not marked this one as its own");
+  }
+  Committer committer(destination_.old_folder(), capacity.writers,
+                      [this](const Outcome& outcome) { Record(outcome); });
   std::jthread counter;
   if (console_.shows_progress()) {
     counter = std::jthread([this](const std::stop_token& stop) { CountInputs(stop); });
@@ -81,7 +88,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   try {
     for (auto& thread : readers) thread = std::async(std::launch::async, [this] { ReadInputs(); });
     for (auto& thread : writers)
-      thread = std::async(std::launch::async, [this] { WriteResults(); });
+      thread = std::async(std::launch::async, [&] { WriteResults(committer); });
     await(readers);
     job_.Close();
     await(writers);
@@ -89,6 +96,8 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     cancel();  // Otherwise the threads would never end.
     throw;
   }
+  committer.Finish();
+  console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
   console_.HideProgress();
   return statistics_;
 }
@@ -131,35 +140,69 @@ std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
     return std::nullopt;
   }
   if (!IsImage(found) || command_.left_out.contains(found.path)) {
-    Skip(&Statistics::not_images);
-    if (const std::optional<std::string> kind = ForeignPictureOf(found)) {
-      const std::scoped_lock lock(record_mutex_);
-      ++statistics_.foreign_pictures[*kind];
-    }
+    PassOver(found);
     return std::nullopt;
   }
   try {
-    return WorkItem{found.path, destination_.Claim(found)};
+    return WorkItem{found.path, destination_.Claim(found), found.kind == WalkEntry::Kind::kNamed};
   } catch (const FileError&) {
     RecordCurrentException(found.path);
     return std::nullopt;
   }
 }
 
+void FilterRun::PassOver(const WalkEntry& found) {
+  Skip(&Statistics::not_images);
+  std::error_code ignored;
+  if (command_.left_out.contains(found.path)) {
+    warnings_.Add(found.path, std::format("two inputs have one result name: left out {}, and kept "
+                                          "its namesake",
+                                          found.path.native()));
+  } else if (!fs::is_directory(found.path, ignored) || !destination_.Covers(found.path)) {
+    if (const auto omission = OmissionOf(found)) warnings_.Add(found.path, *omission);
+  }
+}
+
 // Whether the item's result may and should be written. This runs outside the walk's lock, as a look
 // into the output folder waits for the threads that write there.
-bool FilterRun::IsWanted(const WorkItem& item) {
+bool FilterRun::IsWanted(WorkItem& item) {
+  if (item.named && item.input != kPipeName) {
+    for (const WalkEntry& side_car : SideCarsOf(item.input)) {
+      if (const auto omission = OmissionOf(side_car)) warnings_.Add(side_car.path, *omission);
+    }
+  }
   if (command_.target == Target::kPipe) return true;
   try {
-    destination_.CheckReplaceable(item.output);
+    destination_.CheckIsNoInput(item.output, item.input);
+    if (command_.skip_existing && KeepsExisting(item)) return false;
+    if (auto warning = destination_.CheckIsNoOriginal(item.output)) {
+      item.warnings.push_back(std::move(*warning));
+    }
+    return true;
   } catch (const FileError&) {
     RecordCurrentException(item.input);
     return false;
   }
-  std::error_code ignored;
-  if (!command_.skip_existing || !fs::is_regular_file(item.output, ignored)) return true;
+}
+
+// Whether the item has a whole result already, in which case it is recorded as skipped.
+bool FilterRun::KeepsExisting(WorkItem& item) {
+  if (std::error_code ignored; !fs::is_regular_file(item.output, ignored)) return false;
+  if (!IsWholeResult(item.output, ResultFormatOf(item.input, command_.recipe))) {
+    item.warnings.push_back(
+        std::format("made an existing result again: {} was empty, damaged or in another format",
+                    item.output.native()));
+    return false;
+  }
+  if (const auto stamp = StampOf(item.output); stamp && stamp->recipe != recipe_digest_) {
+    warnings_.Add(
+        item.input,
+        std::format("kept a result of another chain or other options: delete {}, or leave "
+                    "out --skip-existing, to make it again",
+                    item.output.native()));
+  }
   Skip(&Statistics::existing);
-  return false;
+  return true;
 }
 
 void FilterRun::Submit(WorkItem item) {
@@ -185,7 +228,7 @@ void FilterRun::Submit(WorkItem item) {
   if (!job_.Submit(std::move(input))) stop_reading_ = true;
 }
 
-void FilterRun::WriteResults() {
+void FilterRun::WriteResults(Committer& committer) {
   fs::path made;
   while (std::optional<Result> result = job_.Next()) {
     std::unique_lock lock(submitted_mutex_);
@@ -199,17 +242,28 @@ void FilterRun::WriteResults() {
                     .shared = result->shared,
                     .server = std::move(result->server)};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
+    std::unique_ptr<AtomicFile> file;
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();
       try {
-        WriteResult(item.output, result->bytes, made);
+        if (command_.target == Target::kPipe) {
+          WriteStandardOutput(result->bytes);
+        } else {
+          file = BeginResult(item.output, made);
+          WriteStamped(*file, result->bytes, recipe_digest_);
+        }
         outcome.write = Clock::now() - start;
+        std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
       } catch (const std::exception&) {
         outcome.FailWithCurrentException();
-        if (outcome.file_fault == FileFault::kDiskFull) stop_reading_ = disk_full_ = true;
       }
     }
-    Record(outcome);
+    result.reset();  // Its shared memory need not wait for the disk.
+    if (file && outcome.report.status.ok()) {
+      committer.Add(std::move(file), std::move(outcome));
+    } else {
+      Record(outcome);
+    }
   }
 }
 
@@ -235,9 +289,8 @@ void FilterRun::RecordCurrentException(const fs::path& input) {
 }
 
 void FilterRun::Record(const Outcome& outcome) {
-  for (const std::string& warning : outcome.report.warnings) {
-    console_.Say(std::format("{}: warning: {}", outcome.input.native(), warning));
-  }
+  if (outcome.file_fault == FileFault::kDiskFull) stop_reading_ = disk_full_ = true;
+  for (const std::string& warning : outcome.report.warnings) warnings_.Add(outcome.input, warning);
   if (!outcome.report.status.ok()) {
     console_.Say(std::format("{}: {}", outcome.input.native(),
                              FlagNames::OfFilter().Message(outcome.report.status)));

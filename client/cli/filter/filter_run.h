@@ -5,12 +5,16 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "client/cli/console.h"
+#include "client/cli/filter/committer.h"
 #include "client/cli/filter/destination.h"
 #include "client/cli/filter/settings.h"
 #include "client/cli/filter/throttle.h"
+#include "client/cli/filter/warning_log.h"
 #include "client/cli/report/statistics.h"
 #include "client/cli/report/timings_file.h"
 #include "client/cli/report/trace_file.h"
@@ -30,6 +34,7 @@ class FilterRun {
   // Returns when the inputs are done, the server is lost, the disk is full, or the user interrupts.
   Statistics Run(const Capacity& capacity);
 
+  void PrintWarningCounts() { warnings_.PrintCounts(); }
   [[nodiscard]] Status FinishReports();
   [[nodiscard]] bool disk_full() const { return disk_full_; }
   // Not ok if the run stopped early for want of a server.
@@ -39,6 +44,8 @@ class FilterRun {
   struct WorkItem {
     std::filesystem::path input;
     std::filesystem::path output;
+    bool named = false;
+    std::vector<std::string> warnings;  // The client's own, which hold once the result is written.
     Duration read{};
     std::size_t bytes = 0;
   };
@@ -47,9 +54,11 @@ class FilterRun {
   void ReadInputs();
   std::optional<WorkItem> NextItem();
   std::optional<WorkItem> ItemFor(const WalkEntry& found);
-  bool IsWanted(const WorkItem& item);
+  void PassOver(const WalkEntry& found);
+  bool IsWanted(WorkItem& item);
+  bool KeepsExisting(WorkItem& item);
   void Submit(WorkItem item);
-  void WriteResults();
+  void WriteResults(Committer& committer);
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
   void RecordCurrentException(const std::filesystem::path& input);
@@ -59,6 +68,8 @@ class FilterRun {
   const std::uint64_t max_file_bytes_;
   Job& job_;
   Console& console_;
+  const std::uint32_t recipe_digest_;
+  WarningLog warnings_;
   std::atomic<bool> stop_reading_ = false;
   std::atomic<bool> disk_full_ = false;
   std::atomic<std::uint64_t> done_ = 0;

@@ -17,7 +17,7 @@ namespace {
 bool GivesWay(const WalkEntry& found) {
   if (found.kind == WalkEntry::Kind::kNamed) return false;
   const FormatInfo* named = FormatOfName(found.path);
-  return named != nullptr && named->output == nullptr;
+  return (named != nullptr && named->output == nullptr) || UnpackedFitsName(found.path);
 }
 
 }  // namespace
@@ -58,6 +58,8 @@ NameClashes FindNameClashes(const FilterCommand& command) {
         inputs.push_back(found.path);
       }
     }
+    if (inputs.empty())
+      clashes.left_out.erase(std::ranges::min(entries, {}, &WalkEntry::path).path);
     if (inputs.size() < 2) continue;
     std::ranges::sort(inputs);
     clashes.lines.push_back(std::format("{} would be the result of {}",

@@ -11,6 +11,7 @@
 
 #include "client/cli/files.h"
 #include "client/cli/filter/contact_sheet.h"
+#include "client/cli/filter/result_stamp.h"
 #include "client/cli/flag_names.h"
 #include "client/cli/helper_requests.h"
 #include "client/cli/walk.h"
@@ -119,7 +120,7 @@ bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Jo
   Input sheet = DrawContactSheet(pairs);
   sheet.recipe = {std::vector<Step>{{.text = "identity"}}, Options{},
                   Encoding{.format = Format::kPng}};
-  file.Write(FilterOne(job, std::move(sheet)).bytes.pieces());
+  WriteStamped(file, FilterOne(job, std::move(sheet)).bytes, RecipeDigest(command.recipe));
   file.Commit();
   return complete;
 }

@@ -26,18 +26,20 @@ struct FilterCommand {
 
   ServerChoice server;
   std::vector<std::filesystem::path> inputs;
-  std::set<std::filesystem::path> left_out;  // As FindNameClashes gives them.
-  std::optional<Bytes> piped;                // The input `-`, once it has been read.
+  std::vector<std::filesystem::path> other_inputs;  // As CommandContext::files gives them.
+  std::set<std::filesystem::path> left_out;         // As FindNameClashes gives them.
+  std::optional<Bytes> piped;                       // The input `-`, once it has been read.
   std::filesystem::path output;
   Target target = Target::kFolder;
   std::filesystem::path preview;
   std::vector<StepSource> steps;
-  Recipe recipe;  // Without the steps, which a CommandContext loads.
+  Recipe recipe;  // It gets its steps from a CommandContext.
   std::optional<int> connections;
   bool skip_existing = false;
   std::filesystem::path timings;
   std::filesystem::path trace;
   bool quiet = false;
+  bool all_warnings = false;
 };
 
 }  // namespace sluice::cli

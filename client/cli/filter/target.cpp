@@ -26,7 +26,7 @@ bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
   const FormatInfo* named = extension == ".raw" ? &InfoOf(Format::kRaw) : FormatOfName(output);
   const bool only_read = named != nullptr && named->output == nullptr;
   // Whoever writes `-o a.heic` does not mean a folder.
-  if (only_read || ForeignKindOf(output) || extension == ".hdr" || extension == ".pdf") {
+  if (only_read || ForeignKindOf(output) || UnpackedFitsName(output)) {
     RefuseUsage(std::format("-o {}: Sluice does not write {} files; end a folder's name with /",
                             output.string(), extension));
   }

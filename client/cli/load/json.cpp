@@ -61,6 +61,10 @@ Json LevelJson(const Figures& figures) {
     json["verify"] = {
         {"right", verdict->right}, {"wrong", verdict->wrong}, {"unchecked", verdict->unchecked}};
   }
+  json["warnings"] = Json::object();
+  for (const auto& [kind, count] : results.warnings.by_kind()) {
+    json["warnings"][Printable(kind)] = count;
+  }
   return json;
 }
 

@@ -14,6 +14,7 @@
 #include "client/cli/load/json.h"
 #include "client/cli/load/page.h"
 #include "client/cli/load/text.h"
+#include "client/cli/read_files.h"
 #include "client/cli/report/report_file.h"
 #include "client/cli/server_link.h"
 #include "common/base/names.h"
@@ -24,8 +25,12 @@ namespace {
 
 // The run's report files. They are opened first, so that a wrong path does not cost a whole run.
 struct Files {
-  explicit Files(const LoadCommand& command) {
+  Files(const LoadCommand& command, const CommandContext& context) {
     CheckReportsDiffer({command.json, command.report, command.trace});
+    ReadFiles read({command.input}, {}, context.files());
+    read.CheckOutput("--json", command.json);
+    read.CheckOutput("--report", command.report);
+    read.CheckOutput("--trace", command.trace);
     if (!command.json.empty()) json.emplace("--json", command.json);
     if (!command.report.empty()) report.emplace("--report", command.report);
     if (!command.trace.empty()) trace.emplace(command.trace);
@@ -107,8 +112,8 @@ ExitStatus Conclude(const LoadCommand& command, const LoadResults& results, File
 
 ExitStatus RunLoad(LoadCommand command) {
   DeferInterrupts();
-  Files files(command);
   CommandContext context(command.server, command.steps, command.recipe);
+  Files files(command, context);
   command.recipe = context.recipe();
   const ServerLink& server = context.Server();
   std::vector<TestImage> images = MakeWorkload(command, server);

@@ -39,7 +39,21 @@ Input Encoded(Input pixels, const LoadCommand& command, HelperRequests& helper) 
   }
 }
 
+// Painting takes seconds and gigabytes, so it waits until the server is known to take the size.
+void CheckSyntheticSize(const Shape& shape, const ServerLink& server) {
+  const auto check = [](std::uint64_t size, std::uint64_t limit, const char* unit,
+                        const char* flag) {
+    if (size <= limit) return;
+    throw Error(Reason::kTooLarge,
+                std::format("a synthetic image has {} {}; the server's limit is {} ({})", size,
+                            unit, limit, flag));
+  };
+  check(shape.pixels(), server.Limit("max_pixels"), "pixels", "--max-megapixels");
+  check(shape.bytes(), server.Limit("max_image_bytes"), "bytes", "--max-image-mib");
+}
+
 std::vector<TestImage> Paint(const LoadCommand& command, const ServerLink& server) {
+  CheckSyntheticSize(command.shape, server);
   std::optional<HelperRequests> helper;
   if (command.encode != Format::kRaw) helper.emplace(server);
   std::vector<TestImage> images;

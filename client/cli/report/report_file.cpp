@@ -1,7 +1,9 @@
 #include "client/cli/report/report_file.h"
 
 #include <format>
-#include <set>
+#include <vector>
+
+#include "client/cli/file_identity.h"
 
 namespace sluice::cli {
 namespace {
@@ -26,14 +28,16 @@ std::filesystem::path Replaceable(std::string_view flag, const std::filesystem::
 }  // namespace
 
 void CheckReportsDiffer(std::initializer_list<std::filesystem::path> paths) {
-  std::set<std::filesystem::path> seen;
+  std::vector<std::filesystem::path> seen;
   for (const std::filesystem::path& path : paths) {
-    std::error_code error;
     if (path.empty()) continue;
-    const auto real = std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-    if (!error && !seen.insert(real).second) {
-      throw Error(Reason::kBadOption, std::format("two reports are to be {}", path.string()));
+    const std::optional<FileIdentity> file = IdentityOf(path);
+    for (const std::filesystem::path& other : seen) {
+      if (IsSameName(path, other) || (file && file == IdentityOf(other))) {
+        throw Error(Reason::kBadOption, std::format("two reports are to be {}", path.string()));
+      }
     }
+    seen.push_back(path);
   }
 }
 

@@ -32,6 +32,7 @@ void Statistics::Add(const Outcome& outcome) {
   } else {
     ++failed;
   }
+  for (const std::string& warning : report.warnings) warnings.Add(warning);
   implementations.insert(report.implementations.begin(), report.implementations.end());
   const std::vector<std::optional<Duration>> times = outcome.StageTimes();
   for (std::size_t i = 0; i < times.size(); ++i) {

@@ -11,6 +11,7 @@
 #include "client/cli/report/busy_time.h"
 #include "client/cli/report/histogram.h"
 #include "client/cli/report/outcome.h"
+#include "client/cli/report/warning_counts.h"
 
 namespace sluice::cli {
 
@@ -34,8 +35,6 @@ struct Statistics {
   std::uint64_t written = 0;
   std::uint64_t failed = 0;
   std::uint64_t not_images = 0;
-  // Of `not_images`, the pictures in an unsupported format, by ForeignKindOf.
-  std::map<std::string, std::uint64_t> foreign_pictures;
   std::uint64_t existing = 0;
   std::uint64_t pixels = 0;
   std::uint64_t shared = 0;
@@ -44,6 +43,7 @@ struct Statistics {
   bool filtered_on_gpu = false;
   std::map<int, std::uint64_t> batch_sizes;  // The number of images, by the size of their batch.
   std::set<std::string> implementations;
+  WarningCounts warnings;
   std::vector<Histogram> stages{StageNames().size()};
   Duration cpu_codec_time{};
   std::map<std::string, std::uint64_t> written_by_server;  // Empty unless there is a list of them.

@@ -36,6 +36,8 @@ Json Row(const Outcome& outcome) {
   // New keys go last, so that a CSV's columns keep their places.
   const std::string& field = report.status.field;
   row["field"] = field.empty() ? Json() : Json(Printable(flags.Setting(field)));
+  row["warnings"] = Json::array();
+  for (const std::string& warning : report.warnings) row["warnings"].push_back(Printable(warning));
   return row;
 }
 
@@ -47,9 +49,9 @@ std::string CsvText(std::string_view text) {
   return cell + '"';
 }
 
-std::string CsvCell(const Json& value) {
+std::string CsvCell(const Json& value, std::string_view separator) {
   if (value.is_null()) return "";
-  if (value.is_array()) return CsvText(Join(value.get<std::vector<std::string>>(), " "));
+  if (value.is_array()) return CsvText(Join(value.get<std::vector<std::string>>(), separator));
   return value.is_string() ? CsvText(value.get<std::string>()) : value.dump();
 }
 
@@ -62,7 +64,9 @@ std::string CsvHeader() {
 
 std::string CsvLine(const Json& row) {
   std::vector<std::string> cells;
-  for (const Json& value : row) cells.push_back(CsvCell(value));
+  for (const auto& item : row.items()) {
+    cells.push_back(CsvCell(item.value(), item.key() == "warnings" ? " | " : " "));
+  }
   return Join(cells, ",") + '\n';
 }
 

@@ -10,6 +10,8 @@ from ._error import Error
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+_MAX_FILE_BYTES = 32 << 20
+
 
 @dataclass(frozen=True)
 class Tls:
@@ -51,4 +53,8 @@ def _read_pem(argument: str, path: FilePath | None, label: str) -> bytes | None:
 
 
 def _read(path: FilePath) -> bytes:
-    return Path(path).read_bytes().removeprefix(codecs.BOM_UTF8).strip()
+    with Path(path).open("rb") as file:
+        content = file.read(_MAX_FILE_BYTES + 1)
+    if len(content) > _MAX_FILE_BYTES:
+        raise Error(f"{path} is larger than 32 MiB", "bad_option")
+    return content.removeprefix(codecs.BOM_UTF8).strip()

@@ -16,7 +16,7 @@ from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import Connections
 from ._error import Error
 from ._job import Bounds, run_job
-from ._recipe import Chain, Format, Options, recipe_request
+from ._recipe import Chain, Format, Options, recipe_message
 from ._result import Result
 from ._upload import File, Image, Item, Upload, make_upload
 from ._wire import SERVICE, pb
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _SERVING = 1  # In grpc.health.v1.
+_LARGE_IMAGE_BYTES = 128 << 20
 
 
 class Client:
@@ -126,11 +127,12 @@ class Client:
         cancels the rest.
         """
         _check_positive(max_images=max_images, max_bytes=max_bytes)
-        recipe = recipe_request("identity" if chain is None else chain, format, options)
+        recipe = recipe_message("identity" if chain is None else chain, format, options)
         bounds = Bounds(
             self._timeout, self._reconnect_timeout, self._max_attempts, max_images, max_bytes
         )
-        return self._results(partial(run_job, bounds, recipe), iter(items), chain is None)
+        job = partial(run_job, bounds, pb.FilterRequest(recipe=recipe).SerializeToString())
+        return self._results(job, iter(items), chain is None, recipe)
 
     def info(self) -> Info:
         return make_info(pb.GetInfoResponse.FromString(self._ask(f"/{SERVICE}/GetInfo")))
@@ -149,20 +151,32 @@ class Client:
         return Int32Value.FromString(answer).value == _SERVING
 
     def _results(
-        self, job: _fork.Work[Result], items: Iterator[Item], needs_chain: bool
+        self, job: _fork.Work[Result], items: Iterator[Item], needs_chain: bool, recipe: Any
     ) -> Generator[Result, None, None]:
         source_errors: list[Exception] = []
 
         def uploads() -> Iterator[Upload | Error]:
             try:
                 for index, item in enumerate(items):
-                    yield make_upload(index, item, needs_chain)
+                    yield make_upload(index, item, needs_chain, recipe, self._check_size)
             except Exception as error:  # Raised later, after the results of the items before it.
                 source_errors.append(error)
 
         yield from _fork.run(job, self._connections, uploads())
         if source_errors:
             raise source_errors.pop()
+
+    def _check_size(self, size: int) -> None:
+        """Asks the server's limit for an image so large that copying it in vain would hurt."""
+        if size < _LARGE_IMAGE_BYTES:
+            return
+        try:
+            limit = self.info().limits.get("max_image_bytes", size)
+        except Error:
+            return  # The job waits for the server, or reports it.
+        if size > limit:
+            cause = f"the image has {size} bytes; the server's limit is {limit} (--max-image-mib)"
+            raise Error(cause, "too_large")
 
     def _ask(self, method: str, request: bytes = b"") -> bytes:
         (answer,) = _fork.run(

@@ -53,14 +53,13 @@ class Options(TypedDict, total=False):
     implementation: str
 
 
-def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes:
-    """The first message of a stream."""
+def recipe_message(chain: Chain, form: Format | None, options: Options) -> Any:
     if unknown := options.keys() - Options.__annotations__.keys():
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {known}")
     dtype = options.get("dtype")
     dtype_name = None if dtype is None else np.dtype(dtype).name
-    recipe = pb.Recipe(
+    return pb.Recipe(
         chain=chain_message(chain),
         options=pb.Options(
             implementation=options.get("implementation"),
@@ -73,7 +72,6 @@ def recipe_request(chain: Chain, form: Format | None, options: Options) -> bytes
         ),
         encoding=_encoding_message(form, options),
     )
-    return bytes(pb.FilterRequest(recipe=recipe).SerializeToString())
 
 
 def _encoding_message(form: Format | None, options: Options) -> Any:
@@ -105,28 +103,43 @@ def _strip_message(strip: bool | Collection[str]) -> Any:
 def chain_message(chain: Chain) -> Any:
     steps = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
     try:
-        message = pb.Chain(steps=[_step_message(step) for step in steps])
+        parts = [_text_and_taps(step) for step in steps]
+        # Counted before they are copied, as a broadcast or mapped array may be vast.
+        _check_chain_bytes(sum(4 * taps.size for _, taps in parts if taps is not None))
+        message = pb.Chain(steps=[_step_message(*part) for part in parts])
     except (TypeError, ValueError) as error:
         raise Error(f"bad step: {error}", "bad_step", field="chain") from None
-    if message.ByteSize() > _MAX_CHAIN_BYTES:
-        cause = "the steps and their taps are past a message's limit of 4 MiB"
-        raise Error(cause, "bad_step", field="chain")
+    _check_chain_bytes(message.ByteSize())
     return message
 
 
-def _step_message(step: object) -> Any:
+def _check_chain_bytes(size: int) -> None:
+    if size > _MAX_CHAIN_BYTES:
+        cause = "the steps and their taps are past a message's limit of 4 MiB"
+        raise Error(cause, "bad_step", field="chain")
+
+
+def _text_and_taps(step: object) -> tuple[str, NDArray[Any] | None]:
     if isinstance(step, str):
-        return pb.Step(text=step)
+        return step, None
     if isinstance(step, np.ndarray):
         step = Step("kernel", step)
     if not isinstance(step, Step):
         raise TypeError(f"expected text, a NumPy array or a Step, not {type(step).__name__}")
-    taps = np.atleast_2d(step.taps)
+    if getattr(step.taps, "mode", None) == "P":
+        raise ValueError("a palette image holds indices, not taps; use its .convert('L')")
+    taps = np.ma.array(step.taps, ndmin=2, subok=False, order="K")
     if taps.ndim != 2 or taps.size == 0 or taps.dtype.kind not in "buif":
         raise ValueError(f"taps must be real numbers in 1 or 2 axes, not {taps.dtype} {taps.shape}")
+    return step.text, taps
+
+
+def _step_message(text: str, taps: NDArray[Any] | None) -> Any:
+    if taps is None:
+        return pb.Step(text=text)
     height, width = taps.shape
-    values = taps.astype(float).ravel().tolist()
-    return pb.Step(text=step.text, taps=pb.Taps(width=width, height=height, values=values))
+    values = np.ma.filled(taps, 0).astype(float).ravel().tolist()
+    return pb.Step(text=text, taps=pb.Taps(width=width, height=height, values=values))
 
 
 def _within(option: str, number: int | None, least: int, most: int) -> int | None:

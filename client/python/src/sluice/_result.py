@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._error import Error, error_of_failure
+from ._upload import Upload
 from ._wire import DTYPES, FORMATS, SAMPLE_TYPES, STAGES
 
 
@@ -42,7 +43,7 @@ class Result:
         return image
 
 
-def make_result(answer: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -> Result:
+def make_result(answer: Any, data: NDArray[np.uint8], upload: Upload) -> Result:
     """Builds a Result from the proto's and the bytes of its chunks."""
     if answer.HasField("failure"):
         return Result(error_of_failure(answer.failure))
@@ -59,12 +60,13 @@ def make_result(answer: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -
         implementations=tuple(answer.implementations),
         batch_size=answer.batch_size,
         pages=max(1, answer.pages),
-        _image=_pixels(answer.shape, data, keep_channel_axis) if form == "raw" else data.tobytes(),
+        _image=_pixels(answer.shape, data, upload) if form == "raw" else data.tobytes(),
     )
 
 
-def _pixels(shape: Any, data: NDArray[np.uint8], keep_channel_axis: bool) -> NDArray[Any]:
+def _pixels(shape: Any, data: NDArray[np.uint8], upload: Upload) -> NDArray[Any]:
     dtype = np.dtype(DTYPES[SAMPLE_TYPES.of(shape.type)])
     samples = data.view(dtype.newbyteorder("<")).astype(dtype, copy=False)
     pixels = samples.reshape(shape.height, shape.width, shape.channels)
-    return pixels if keep_channel_axis or shape.channels > 1 else pixels[:, :, 0]
+    array = pixels if upload.has_channel_axis or shape.channels > 1 else pixels[:, :, 0]
+    return upload.masking.restore(array) if upload.masking else array

@@ -151,7 +151,7 @@ class Stream(threading.Thread):
 
     def _answer(self, answer: Any, data: NDArray[np.uint8]) -> None:
         upload = self.unanswered[answer.id]
-        result = make_result(answer, data, upload.has_channel_axis)
+        result = make_result(answer, data, upload)
         del self.unanswered[answer.id]
         self._sent.discard(answer.id)
         self._events.put(Answered(upload, result, len(data)))

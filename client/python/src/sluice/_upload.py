@@ -1,5 +1,6 @@
 """An input as the messages that carry it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._error import Error
+from ._masks import Masking, is_masked, unmask
 from ._recipe import Chain, chain_message
 from ._wire import SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
 
@@ -23,17 +25,23 @@ class Upload:
     messages: list[bytes]
     size: int
     has_channel_axis: bool
+    masking: Masking | None
     attempts: int = 0  # How often it was sent in vain.
 
 
-def make_upload(index: int, item: Item, needs_chain: bool) -> Upload | Error:
+def make_upload(
+    index: int, item: Item, needs_chain: bool, recipe: Any, check_size: Callable[[int], None]
+) -> Upload | Error:
+    """`recipe` is the stream's. `check_size` sees an image's bytes before they are copied."""
     try:
-        return _upload(index, item, needs_chain)
+        return _upload(index, item, needs_chain, recipe, check_size)
     except Error as error:
         return error
 
 
-def _upload(index: int, item: Item, needs_chain: bool) -> Upload:
+def _upload(
+    index: int, item: Item, needs_chain: bool, recipe: Any, check_size: Callable[[int], None]
+) -> Upload:
     header = pb.ImageHeader(id=index)
     if isinstance(item, tuple) and len(item) == 2:
         item, chain = item
@@ -42,10 +50,18 @@ def _upload(index: int, item: Item, needs_chain: bool) -> Upload:
         cause = "there is no chain: pass one to map, or (image, chain) items"
         raise Error(cause, "bad_step", field="chain")
 
+    masking = None
     if isinstance(item, np.ndarray):
-        header.raw.CopyFrom(_shape(item))
-        data = np.ascontiguousarray(item, item.dtype.newbyteorder("<")).ravel().view("u1").data
+        _check_array(item)
+        check_size(item.nbytes)
+        if is_masked(item):
+            header.recipe.options.CopyFrom(recipe.options)
+            item, masking = unmask(item, header.recipe.options, recipe.encoding.format)
+        pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
+        header.raw.CopyFrom(_shape(pixels))
+        data = pixels.ravel().view("u1").data
     elif isinstance(item, File):
+        check_size(memoryview(item).nbytes)
         data = memoryview(bytes(item))
     else:
         kind = type(item).__name__
@@ -53,10 +69,10 @@ def _upload(index: int, item: Item, needs_chain: bool) -> Upload:
     header.length = len(data)
     messages = [pb.FilterRequest(header=header).SerializeToString(), *chunk_requests(data)]
     has_channel_axis = isinstance(item, np.ndarray) and item.ndim == 3
-    return Upload(index, messages, sum(map(len, messages)), has_channel_axis)
+    return Upload(index, messages, sum(map(len, messages)), has_channel_axis, masking)
 
 
-def _shape(pixels: NDArray[Any]) -> Any:
+def _check_array(pixels: NDArray[Any]) -> None:
     if pixels.dtype.name not in SAMPLE_TYPE_OF_DTYPE:
         raise Error(
             f"the array is {pixels.dtype}, but must be one of {', '.join(SAMPLE_TYPE_OF_DTYPE)}; "
@@ -71,6 +87,9 @@ def _shape(pixels: NDArray[Any]) -> Any:
         )
     if max(pixels.shape) >= 1 << 32:
         raise Error(f"the shape {pixels.shape} does not fit a header", "too_large")
+
+
+def _shape(pixels: NDArray[Any]) -> Any:
     height, width, channels = np.atleast_3d(pixels).shape
     sample_type = SAMPLE_TYPE_OF_DTYPE[pixels.dtype.name]
     return pb.Shape(width=width, height=height, channels=channels, type=sample_type)

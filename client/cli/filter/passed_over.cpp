@@ -1,0 +1,89 @@
+#include "client/cli/filter/passed_over.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <array>
+
+#include "client/cli/file_names.h"
+#include "client/cli/files.h"
+#include "common/base/text.h"
+
+namespace sluice::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The files that macOS and Windows strew over folders.
+bool IsDesktopLitter(const fs::path& path) {
+  const std::string name = Lower(path.filename().native());
+  return name.starts_with("._") || name == ".ds_store" || name == "thumbs.db" ||
+         name == "desktop.ini";
+}
+
+bool IsPlainText(std::string_view start) {
+  const bool utf16 = start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
+  return utf16 || std::ranges::none_of(start, [](unsigned char letter) {
+           return letter < ' ' && !absl::ascii_isspace(letter) && letter != '\x1b';
+         });
+}
+
+// `.mov`, or `.tar.gz` where the last extension only says how the file is compressed.
+std::string ExtensionLabel(const fs::path& path) {
+  constexpr std::array<std::string_view, 5> kCompressed{".gz", ".bz2", ".xz", ".zst", ".z"};
+  constexpr std::size_t kLongest = 12;
+  std::string label = Lower(path.extension().native());
+  if (std::ranges::count(kCompressed, label) > 0) {
+    label.insert(0, Lower(path.stem().extension().native()));
+  }
+  return label.empty() || label.size() > kLongest ? "without an extension" : label;
+}
+
+Omission NotOpened(std::string detail) {
+  return {"left out what may hold pictures but was not opened",
+          "name it as an input to have it tried", std::move(detail)};
+}
+
+}  // namespace
+
+std::optional<Omission> OmissionOf(const WalkEntry& found) {
+  const fs::path& path = found.path;
+  if (IsDesktopLitter(path)) return std::nullopt;
+  std::error_code ignored;
+  if (found.kind == WalkEntry::Kind::kOther) {
+    if (fs::is_directory(path, ignored)) return NotOpened("linked folder");
+    if (FormatOfName(path) == nullptr) return std::nullopt;
+    return NotOpened("pipe or device");
+  }
+  if (const std::optional<std::string_view> suffix = SideCarSuffixOf(path)) {
+    return Omission{"left out side-car files, which may hold an image's position, mask or notes",
+                    "copy those that are still true of the results", std::string(*suffix)};
+  }
+  if (std::optional<std::string> kind = ForeignKindOf(path)) {
+    return Omission{"left out pictures that Sluice cannot read",
+                    "convert them to JPEG, PNG or TIFF", std::move(*kind)};
+  }
+  const std::optional<std::string> start = StartOfFile(path);
+  if (!start) return NotOpened(fs::exists(path, ignored) ? "unreadable file" : "broken link");
+  if (IsPlainText(*start) && (start->empty() || FormatOfName(path) == nullptr)) return std::nullopt;
+  return Omission{"left out files that may be or hold pictures, in no format that Sluice reads",
+                  "unpack or convert those that do", ExtensionLabel(path)};
+}
+
+std::vector<WalkEntry> SideCarsOf(const fs::path& image) {
+  std::vector<WalkEntry> found;
+  const std::string extension = image.extension();
+  const bool upper = extension != Lower(extension);
+  for (const std::string_view suffix : SideCarSuffixes()) {
+    std::vector<std::string> names{image.native() + std::string(suffix)};
+    const std::string stem = fs::path(image).replace_extension();
+    if (!extension.empty()) names.push_back(stem + std::string(suffix));
+    if (upper) names.push_back(stem + absl::AsciiStrToUpper(suffix));
+    for (const std::string& name : names) {
+      if (access(name.c_str(), F_OK) == 0) found.push_back({WalkEntry::Kind::kFile, name});
+    }
+  }
+  return found;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/cli/walk.h"
+
+// What a run leaves out that its user may miss.
+namespace sluice::cli {
+
+// A warning whose files are counted by `detail`, such as their format.
+struct Omission {
+  std::string_view what;
+  std::string_view advice;
+  std::string detail;
+};
+
+// For an entry that is not an image. Nothing where it is certainly no picture, as text is.
+std::optional<Omission> OmissionOf(const WalkEntry& found);
+
+// The side-cars of an image that was named by itself, which no walk comes across.
+std::vector<WalkEntry> SideCarsOf(const std::filesystem::path& image);
+
+}  // namespace sluice::cli

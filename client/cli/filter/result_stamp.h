@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "client/cli/files.h"
+#include "sluice/bytes.h"
+#include "sluice/recipe.h"
+
+// What a later run needs to know of a result. It is kept in an extended attribute, so the output
+// folder holds nothing but results. Files from release 0.1 have none, and some copies lose theirs.
+namespace sluice::cli {
+
+struct ResultStamp {
+  std::uint32_t recipe = 0;    // Its RecipeDigest.
+  std::uint32_t checksum = 0;  // The CRC-32C of its bytes.
+  std::int64_t size = 0;
+  std::int64_t modified = 0;  // In nanoseconds.
+};
+
+// Equal for recipes that differ only in spelling, in the names of kernel files, or in --impl.
+std::uint32_t RecipeDigest(Recipe recipe);
+
+// Writes and stamps a result. A file system without extended attributes gets no stamp.
+void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);
+
+std::optional<ResultStamp> StampOf(const std::filesystem::path& path);
+
+// Whether the file has no stamp although it could, and so is not Sluice's.
+bool LacksStamp(const std::filesystem::path& path);
+
+// Whether the file is a whole result in `format`, or in any format if that is null. One that is as
+// its stamp describes it is not read beyond its first bytes.
+bool IsWholeResult(const std::filesystem::path& path, const FormatInfo* format);
+
+}  // namespace sluice::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace sluice::cli {
+
+// What an image file's structure tells without a codec, which clients do not link.
+struct Outline {
+  // Of the first picture. Zero where the header does not say.
+  std::uint64_t width = 0;
+  std::uint64_t height = 0;
+  std::uint64_t channels = 1;
+  // The file has all the bytes that it announces, and its checksums hold. That is known only of
+  // the kinds of file that Sluice writes.
+  bool whole = false;
+};
+
+// Takes any bytes, and time in proportion to them.
+Outline OutlineOf(std::string_view file);
+
+}  // namespace sluice::cli
