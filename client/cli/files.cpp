@@ -160,6 +160,9 @@ const FormatInfo* FormatOfFile(const fs::path& path) {
   return format == &InfoOf(Format::kFits) && !IsGzip(inner) ? format : nullptr;
 }
 
+// EINVAL means that the file system has no way to sync.
+bool SyncDescriptor(int file) { return fsync(file) == 0 || errno == EINVAL; }
+
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {
   if (file_.valid()) return;
   partial_ = path_.parent_path() / PartialName();
@@ -183,12 +186,12 @@ void AtomicFile::Write(std::span<const Bytes::Piece> pieces) {
 void AtomicFile::Commit() {
   Sync();
   PutInPlace();
-  fsync(OpenForReading(FolderAbove(path_)).get());
+  const Descriptor folder = OpenForReading(FolderAbove(path_));
+  if (folder.valid() && !SyncDescriptor(folder.get())) FailToWrite(path_);
 }
 
 void AtomicFile::Sync() {
-  // EINVAL means that the file system has no way to sync.
-  if (fsync(file_.get()) != 0 && errno != EINVAL) FailToWrite(path_);
+  if (!SyncDescriptor(file_.get())) FailToWrite(path_);
 }
 
 void AtomicFile::PutInPlace() {

@@ -36,6 +36,9 @@ inline bool StartsAsImage(const std::filesystem::path& path) {
   return FormatOfFile(path) != nullptr;
 }
 
+// Waits until a file or folder is on the disk, or returns false with errno set.
+bool SyncDescriptor(int file);
+
 // A file that appears at its path whole or not at all. Until Commit it has no name, so that even a
 // killed program leaves nothing behind. On a file system that cannot do that, such as NFS, it has a
 // hidden name instead.

@@ -117,12 +117,15 @@ void OutlineTiff(std::string_view file, Outline& outline) {
   // Every tag and strip takes bytes of the file, so this ends a list of pages that loops.
   std::uint64_t parts = 0;
   for (std::uint64_t at = fields.Number(word, word); at != 0 && parts < file.size();) {
+    const bool first = parts == 0;
+    parts += 1 + fields.Number(at, word == 8 ? 8 : 2);
     auto tags = TakeTiffPage(fields, word, at);
     const auto value = [&](std::uint64_t tag, std::uint64_t index = 0) {
       return fields.Number(tags[tag].offset + index * tags[tag].bytes, tags[tag].bytes);
     };
-    if (parts == 0) {
-      outline = {value(kImageWidth), value(kImageLength), std::max<std::uint64_t>(value(kSamples), 1)};
+    if (first) {
+      outline = {value(kImageWidth), value(kImageLength),
+                 std::max<std::uint64_t>(value(kSamples), 1)};
     }
     const auto [offsets, sizes] =
         tags.contains(kTiles) ? std::pair(kTiles, kTileBytes) : std::pair(kStrips, kStripBytes);
@@ -134,7 +137,7 @@ void OutlineTiff(std::string_view file, Outline& outline) {
     for (std::uint64_t i = 0; i < tags[offsets].count; ++i) {
       std::ignore = fields.Text(value(offsets, i), value(sizes, i));
     }
-    parts += tags.size() + tags[offsets].count;
+    parts += tags[offsets].count;
     outline.whole = at == 0;
   }
 }

@@ -167,10 +167,13 @@ bool HasRowLabels(std::string_view title, std::span<const TapsLine> rows) {
            AreSerialNames(std::span(names).subspan(1));
   }
   if (names.size() + 1 != first_row.size()) return false;
-  const bool over_second_column =
-      title.substr(0, IndentOf(title)).find('\t') != kNowhere && IndentOf(rows[0].text) == 0;
-  return AreSerialNames(names) || (rows.size() > 1 && AreNames(column)) ||
-         (numbered && over_second_column);
+  // The title leaves room for the labels, by a tab or by lining up with the ends of the columns.
+  const std::size_t indent = IndentOf(title);
+  const bool lines_up = title.find_last_not_of(" \r") == rows[0].text.find_last_not_of(" \r");
+  const bool leaves_room =
+      indent > IndentOf(rows[0].text) && (lines_up || title[indent - 1] == '\t');
+  return AreSerialNames(names) ||
+         (rows.size() > 1 && (AreNames(column) || (numbered && leaves_room)));
 }
 
 // Whether the first row or column, `edge`, looks more like numbering than like taps. `next` is the

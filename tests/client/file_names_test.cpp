@@ -17,5 +17,12 @@ TEST(ResultNameTest, ReplacesOnlyTheExtensionOfAnImage) {
   EXPECT_EQ(ResultName("scan", Format::kWebp), "scan.webp");
 }
 
+TEST(ResultNameTest, DropsTheCompressionOfFits) {
+  EXPECT_EQ(ResultName("a/b.fits.gz", std::nullopt), "a/b.fits");
+  EXPECT_EQ(ResultName("b.FIT.fz", Format::kFits), "b.FIT");
+  EXPECT_EQ(ResultName("b.fits.gz", Format::kTiff), "b.tif");
+  EXPECT_EQ(ResultName("b.tar.gz", std::nullopt), "b.tar.gz");
+}
+
 }  // namespace
 }  // namespace sluice::cli

@@ -64,6 +64,14 @@ def skip_if_sanitized() -> None:
         pytest.skip("a sanitizer adds memory of its own")
 
 
+def require_stamps(folder: Path) -> None:
+    """Skips the test where results cannot carry their extended attribute."""
+    try:
+        os.setxattr(folder, "user.test", b"")
+    except OSError:
+        pytest.skip("the file system has no extended attributes")
+
+
 def has_gpu() -> bool:
     """Asks the driver, so that a server that wrongly finds no GPU fails instead of skipping."""
     try:

@@ -154,9 +154,9 @@ def test_a_result_is_named_for_its_format(server: Server, source: Path, out: Pat
     save(source / "really-a-jpeg.gif", noise(), format="JPEG")
     server.filter(source, "-o", out, "-f", "box")
     assert files_in(out) == ["a.png", "really-a-jpeg.gif"]
-    (out / "a.png").write_text("done before")
+    done_before = save(out / "a.png", noise()).read_bytes()
     server.filter(source, "-o", out, "-f", "box", "--skip-existing")
-    assert (out / "a.png").read_text() == "done before"
+    assert (out / "a.png").read_bytes() == done_before
     server.filter(source / "a.GIF", "-o", out, "-f", "box", "--format", "tif")
     assert load(out / "a.tif").shape == (11, 5, 3)
 

@@ -6,10 +6,12 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <format>
 #include <map>
 #include <set>
+#include <system_error>
 #include <utility>
 
 #include "common/base/text.h"
@@ -85,9 +87,10 @@ void Committer::Add(std::unique_ptr<AtomicFile> file, Outcome outcome) {
   if (waiting_.size() == 1 || waiting_.size() == largest_batch_) changed_.notify_all();
 }
 
-void Committer::Finish() {
+Status Committer::Finish() {
   Close();
   thread_.get();
+  return folders_status_;
 }
 
 void Committer::Close() {
@@ -156,7 +159,7 @@ void Committer::Name(Pending& result, bool synced) {
   done_(result.outcome);
 }
 
-void Committer::SyncFolders(std::span<const Pending> batch) const {
+void Committer::SyncFolders(std::span<const Pending> batch) {
   std::set<fs::path> folders;
   for (const Pending& result : batch) {
     // A new folder's own name lies in the folder above it.
@@ -166,7 +169,12 @@ void Committer::SyncFolders(std::span<const Pending> batch) const {
   FileSystemSync sync;
   for (const fs::path& path : folders) {
     const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (folders.size() <= kFewFiles || !sync.Covers(folder.get())) fsync(folder.get());
+    if (!folder.valid() || (folders.size() > kFewFiles && sync.Covers(folder.get()))) continue;
+    if (!SyncDescriptor(folder.get())) {
+      folders_status_ = {Reason::kBadRequest,
+                         std::format("cannot sync the folder {}: {}", path.string(),
+                                     std::generic_category().message(errno))};
+    }
   }
 }
 

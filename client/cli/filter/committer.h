@@ -38,8 +38,8 @@ class Committer {
   // Takes a file that has all its bytes. Blocks while the disk is far behind.
   void Add(std::unique_ptr<AtomicFile> file, Outcome outcome);
 
-  // Returns once every result and its name are on the disk.
-  void Finish();
+  // Returns once every result and its name are on the disk. It is not ok if a folder's sync failed.
+  [[nodiscard]] Status Finish();
 
  private:
   struct Pending {
@@ -51,7 +51,7 @@ class Committer {
   void CommitBatches();
   void Commit(std::span<Pending> batch);
   void Name(Pending& result, bool synced);
-  void SyncFolders(std::span<const Pending> batch) const;
+  void SyncFolders(std::span<const Pending> batch);
 
   const std::filesystem::path old_folder_;
   const std::size_t threads_;
@@ -64,6 +64,7 @@ class Committer {
   bool closed_ = false;
   absl::flat_hash_set<FileIdentity> named_;
 
+  Status folders_status_;
   std::future<void> thread_;
 };
 

@@ -27,14 +27,13 @@ constexpr std::string_view kOverwritesOriginal =
   throw Error(Reason::kBadOption, std::format("{} {} {}", flag, path.string(), why));
 }
 
-void MakeWritableFolder(const fs::path& folder) {
+void MakeOutputFolder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) {
     throw Error(Reason::kBadOption, std::format("cannot make the output folder {}: {}",
                                                 folder.string(), error.message()));
   }
-  const AtomicFile probe(folder / "");
 }
 
 fs::path FolderOf(const FilterCommand& command) {
@@ -48,9 +47,16 @@ fs::path NearestExisting(fs::path folder) {
   return folder;
 }
 
-bool HasBytes(const fs::path& path) {
+// Whether replacing the file would lose something that no run of Sluice can be known to have made.
+bool IsUnstamped(const fs::path& path) {
   std::error_code none;
-  return fs::file_size(path, none) > 0 && !none;
+  return fs::file_size(path, none) > 0 && !none && !StampOf(path);
+}
+
+bool HasSameBytes(const fs::path& path, const Bytes& bytes) {
+  std::error_code none;
+  return fs::file_size(path, none) == bytes.size() &&
+         ReadFile(path, bytes.size()).ToVector() == bytes.ToVector();
 }
 
 }  // namespace
@@ -60,7 +66,10 @@ Destination::Destination(const FilterCommand& command)
       folder_(FolderOf(command)),
       old_folder_(NearestExisting(folder_)),
       read_files_(command.inputs, command.output, command.other_inputs) {
-  if (!folder_.empty()) MakeWritableFolder(folder_);
+  if (!folder_.empty()) {
+    MakeOutputFolder(folder_);
+    can_stamp_ = CanStamp(AtomicFile(folder_ / ""));  // This throws if it is not writable.
+  }
   folder_identity_ = IdentityOf(folder_);
   for (const fs::path& input : command_.inputs) {
     std::error_code ignored;
@@ -110,9 +119,10 @@ void Destination::CheckIsNoInput(const fs::path& result, const fs::path& input) 
   }
 }
 
-std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result) const {
-  if (!inside_input_ || !HasBytes(result) || StampOf(result)) return std::nullopt;
-  if (LacksStamp(result)) Refuse(result, kOverwritesOriginal);
+std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result,
+                                                          const Bytes& bytes) const {
+  if (!inside_input_ || !IsUnstamped(result) || HasSameBytes(result, bytes)) return std::nullopt;
+  if (can_stamp_) Refuse(result, kOverwritesOriginal);
   return std::format(
       "replaced a file inside an input folder: on this file system, Sluice cannot tell whether {} "
       "was an earlier result or an original",
@@ -120,10 +130,10 @@ std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result
 }
 
 std::optional<fs::path> Destination::FindUnreadOriginal() const {
-  if (!inside_input_) return std::nullopt;
+  if (!inside_input_ || !can_stamp_) return std::nullopt;
   Walk walk({folder_}, {});
   while (const std::optional<WalkEntry> found = walk.Next()) {
-    if (LacksStamp(found->path) && IsImage(*found) && HasBytes(found->path)) return found->path;
+    if (IsImage(*found) && IsUnstamped(found->path)) return found->path;
   }
   return std::nullopt;
 }
@@ -189,7 +199,7 @@ void Destination::CheckPreview() const {
   if (place.walked) {
     refuse("would lie in an input folder; put it in the output folder, or elsewhere");
   }
-  if (place.in_input && HasBytes(preview) && LacksStamp(preview)) refuse(kOverwritesOriginal);
+  if (place.in_input && can_stamp_ && IsUnstamped(preview)) refuse(kOverwritesOriginal);
 }
 
 }  // namespace sluice::cli

@@ -29,10 +29,11 @@ class Destination {
   // are the methods below.
   void CheckIsNoInput(const std::filesystem::path& result, const std::filesystem::path& input);
 
-  // Throws kNameTaken where that file is an original: it lies inside an input folder, and is not
-  // Sluice's. Returns a warning where the file system cannot tell.
-  [[nodiscard]] std::optional<std::string> CheckIsNoOriginal(
-      const std::filesystem::path& result) const;
+  // Throws kNameTaken where that file may be an original: it lies inside an input folder, has no
+  // stamp, and differs from the result's `bytes`. Where no file can have a stamp, it returns a
+  // warning instead.
+  [[nodiscard]] std::optional<std::string> CheckIsNoOriginal(const std::filesystem::path& result,
+                                                             const Bytes& bytes) const;
 
   // One of the originals that the run will not read, as they lie in the output folder.
   [[nodiscard]] std::optional<std::filesystem::path> FindUnreadOriginal() const;
@@ -60,6 +61,7 @@ class Destination {
   std::optional<FileIdentity> folder_identity_;
   absl::flat_hash_set<FileIdentity> input_folders_;
   ReadFiles read_files_;
+  bool can_stamp_ = false;
   bool inside_input_ = false;  // The output folder lies in an input folder.
   // The last folder that was found to lie in no input folder, and its path without links.
   std::filesystem::path safe_folder_;

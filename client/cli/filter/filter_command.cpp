@@ -40,7 +40,7 @@ void WarnOfStrayParameters(const FilterCommand& command, Console& console) {
 
 ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& console) {
   run.PrintWarningCounts();
-  const Status reports = run.FinishReports();
+  const Status reports = run.Finish();
   if (!reports.ok()) console.Say(reports.message);
   if (Interrupted()) {
     console.Say("interrupted; --skip-existing finishes the run");

@@ -96,15 +96,16 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     cancel();  // Otherwise the threads would never end.
     throw;
   }
-  committer.Finish();
+  sync_status_ = committer.Finish();
   console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
   console_.HideProgress();
   return statistics_;
 }
 
-Status FilterRun::FinishReports() {
+Status FilterRun::Finish() {
   const Status timings = timings_ ? timings_->Finish() : Status{};
   const Status trace = trace_ ? trace_->Finish() : Status{};
+  if (!sync_status_.ok()) return sync_status_;
   return timings.ok() ? trace : timings;
 }
 
@@ -174,11 +175,7 @@ bool FilterRun::IsWanted(WorkItem& item) {
   if (command_.target == Target::kPipe) return true;
   try {
     destination_.CheckIsNoInput(item.output, item.input);
-    if (command_.skip_existing && KeepsExisting(item)) return false;
-    if (auto warning = destination_.CheckIsNoOriginal(item.output)) {
-      item.warnings.push_back(std::move(*warning));
-    }
-    return true;
+    return !command_.skip_existing || !KeepsExisting(item);
   } catch (const FileError&) {
     RecordCurrentException(item.input);
     return false;
@@ -249,6 +246,9 @@ void FilterRun::WriteResults(Committer& committer) {
         if (command_.target == Target::kPipe) {
           WriteStandardOutput(result->bytes);
         } else {
+          if (auto warning = destination_.CheckIsNoOriginal(item.output, result->bytes)) {
+            outcome.report.warnings.push_back(std::move(*warning));
+          }
           file = BeginResult(item.output, made);
           WriteStamped(*file, result->bytes, recipe_digest_);
         }

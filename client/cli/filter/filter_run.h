@@ -35,7 +35,8 @@ class FilterRun {
   Statistics Run(const Capacity& capacity);
 
   void PrintWarningCounts() { warnings_.PrintCounts(); }
-  [[nodiscard]] Status FinishReports();
+  // Puts the reports in their places, and returns the first failure that concerns no one image.
+  [[nodiscard]] Status Finish();
   [[nodiscard]] bool disk_full() const { return disk_full_; }
   // Not ok if the run stopped early for want of a server.
   [[nodiscard]] const Status& server_status() const { return server_status_; }
@@ -91,6 +92,7 @@ class FilterRun {
   std::optional<TimingsFile> timings_;
   std::optional<TraceFile> trace_;
   Status server_status_;
+  Status sync_status_;
 };
 
 }  // namespace sluice::cli

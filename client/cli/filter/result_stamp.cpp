@@ -8,7 +8,6 @@
 #include <sys/xattr.h>
 
 #include <array>
-#include <cerrno>
 #include <format>
 #include <sstream>
 #include <string>
@@ -76,8 +75,8 @@ std::optional<ResultStamp> StampOf(const fs::path& path) {
   return text ? std::optional(stamp) : std::nullopt;
 }
 
-bool LacksStamp(const fs::path& path) {
-  return getxattr(path.c_str(), kStampAttribute, nullptr, 0) < 0 && errno != ENOTSUP;
+bool CanStamp(const AtomicFile& probe) {
+  return fsetxattr(probe.descriptor(), kStampAttribute, "0", 1, 0) == 0;
 }
 
 bool IsWholeResult(const fs::path& path, const FormatInfo* format) {

@@ -27,8 +27,8 @@ void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);
 
 std::optional<ResultStamp> StampOf(const std::filesystem::path& path);
 
-// Whether the file has no stamp although it could, and so is not Sluice's.
-bool LacksStamp(const std::filesystem::path& path);
+// Whether results beside this new file can have stamps.
+bool CanStamp(const AtomicFile& probe);
 
 // Whether the file is a whole result in `format`, or in any format if that is null. One that is as
 // its stamp describes it is not read beyond its first bytes.

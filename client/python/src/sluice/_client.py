@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _fork
 from ._access import FilePath, read_tls, read_token
 from ._catalogue import Filter, Info, make_filters, make_info
-from ._connections import Connections
+from ._connections import HEALTH_METHOD, Connections
 from ._error import Error
 from ._job import Bounds, run_job
 from ._recipe import Chain, Format, Options, recipe_message
@@ -145,7 +145,7 @@ class Client:
         # On the wire these wrappers equal grpc.health.v1's messages, and spare a dependency.
         request = StringValue(value=SERVICE).SerializeToString()
         try:
-            answer = self._ask("/grpc.health.v1.Health/Check", request)
+            answer = self._ask(HEALTH_METHOD, request)
         except Error:
             return False
         return Int32Value.FromString(answer).value == _SERVING

@@ -15,6 +15,10 @@ from ._error import Error, error_of_refusal
 
 # A connection is replaced at this age, so that work moves to servers that have come up since.
 _LIFETIME_SECONDS = 60
+# Shorter than gRPC's 20 s for a handshake, whose failure would look like a server that drains.
+_FROZEN_SECONDS = 15
+
+HEALTH_METHOD = "/grpc.health.v1.Health/Check"
 
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.use_local_subchannel_pool", 1),  # Else equal channels share one connection.
@@ -54,6 +58,7 @@ class Connections:
     def __init__(self, address: str, count: int, tls: Tls | None, token: str | None) -> None:
         self.address = address
         self.addresses = split_addresses(address)
+        self.is_unix = self.addresses[0].startswith(("unix:", "unix-abstract:"))
         self.count = count
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
         self.has_served = False
@@ -96,6 +101,15 @@ class Connections:
                 connection.discard()
                 error = self.error(status)
         raise error
+
+    def is_frozen(self) -> bool:
+        """Whether the server leaves a new connection unanswered, which no load makes it do."""
+        try:
+            Connection(self._connect()).channel.unary_unary(HEALTH_METHOD)(b"", _FROZEN_SECONDS)
+        except grpc.RpcError as status:
+            status.__traceback__ = None  # It is the call, so that would be a cycle.
+            return bool(status.code() == grpc.StatusCode.DEADLINE_EXCEEDED)
+        return False
 
     def error(self, status: Any) -> Error:
         """What a failed call's grpc.RpcError means to the caller."""

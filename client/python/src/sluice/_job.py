@@ -115,7 +115,7 @@ class _Job:
         for stream in self._streams:
             if not stream.accepted and time.monotonic() - stream.began > self._bounds.timeout:
                 cause = f"no stream was accepted within {self._bounds.timeout:g} s"
-                stream.cancel(self._connections.unavailable(cause))
+                stream.abandon(self._connections.unavailable(cause))
             elif not stream.connection.usable() and not stream.unanswered:
                 stream.retire()
         while self._waiting and not self._fatal and self._may_send(self._waiting[0][1]):
@@ -182,7 +182,8 @@ class _Job:
             self._next_open = now + _pause(self._failed_opens - len(self._connections.addresses))
             if any(stream.accepted for stream in self._streams):
                 return
-            self._unreachable_since = self._unreachable_since or now
+            began = now if event.stream.accepted else event.stream.began
+            self._unreachable_since = self._unreachable_since or began
             if not expected or now - self._unreachable_since >= self._bounds.reconnect_timeout:
                 self._fatal = event.cause
 

@@ -17,6 +17,8 @@ from ._result import Result, make_result
 from ._upload import Upload
 from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, pb
 
+_WATCH_SECONDS = 20
+
 
 class Answered(NamedTuple):
     upload: Upload
@@ -50,7 +52,8 @@ class Stream(threading.Thread):
         self.unanswered: dict[int, Upload] = {}
         self._connections = connections
         self._events = events
-        self._cause: Error | None = None
+        self._ended = threading.Event()
+        self._ending = threading.Lock()  # So that no answer follows the end.
         self._opened = threading.Event()
         self._outbox: SimpleQueue[Upload | None] = SimpleQueue()
         self._sent: set[int] = set()
@@ -71,8 +74,12 @@ class Stream(threading.Thread):
         self.retired = True
         self._outbox.put(None)
 
-    def cancel(self, cause: Error | None = None) -> None:
-        self._cause = self._cause or cause
+    def abandon(self, cause: Error) -> None:
+        """Ends it at once for the job, as gRPC cannot cancel a call while a write is blocked."""
+        self._report_end(cause, refused_as_full=False)
+        self.cancel()
+
+    def cancel(self) -> None:
         self._cancelled = True
         self.retire()
         # The thread is not alive after a fork or at exit, when gRPC's locks may never be free.
@@ -82,6 +89,8 @@ class Stream(threading.Thread):
     def run(self) -> None:
         full = False
         try:
+            if self._connections.is_unix:
+                threading.Thread(target=self._watch, name="sluice watch", daemon=True).start()
             self._begin_call()
             self._read_results()
             cause = self._connections.unavailable("it ended the stream")
@@ -96,9 +105,21 @@ class Stream(threading.Thread):
         # If it were collected at exit, it would wait for a lock that a stopped thread holds.
         self._call = None
         self._opened.set()
-        self._events.put(Ended(self, self._cause or cause, full))
+        self._report_end(cause, full)
         if self._sender:
             self._sender.join()
+
+    def _report_end(self, cause: Error, refused_as_full: bool) -> None:
+        with self._ending:
+            if not self._ended.is_set():
+                self._ended.set()
+                self._events.put(Ended(self, cause, refused_as_full))
+
+    def _watch(self) -> None:
+        """Notices a frozen server. On TCP the kernel does that, by ending the blocked write."""
+        while not self._ended.wait(_WATCH_SECONDS):
+            if self.unanswered and not self._cancelled and self._connections.is_frozen():
+                self.abandon(self._connections.unavailable("it has stopped responding"))
 
     def _begin_call(self) -> None:
         """Runs on this thread, as a Ctrl-C here on the caller's would leave a call open."""
@@ -152,15 +173,19 @@ class Stream(threading.Thread):
     def _answer(self, answer: Any, data: NDArray[np.uint8]) -> None:
         upload = self.unanswered[answer.id]
         result = make_result(answer, data, upload)
-        del self.unanswered[answer.id]
-        self._sent.discard(answer.id)
-        self._events.put(Answered(upload, result, len(data)))
+        with self._ending:
+            if not self._ended.is_set():
+                del self.unanswered[answer.id]
+                self._sent.discard(answer.id)
+                self._events.put(Answered(upload, result, len(data)))
 
 
 @atexit.register
 def _end_streams() -> None:
     """Ends the streams first, as Python stops daemon threads even with a lock that it needs."""
-    for thread in threading.enumerate():
-        if isinstance(thread, Stream) and thread.is_alive():
-            thread.cancel()
-            thread.join(1)
+    streams = [t for t in threading.enumerate() if isinstance(t, Stream) and t.is_alive()]
+    for stream in streams:
+        stream.cancel()
+    deadline = time.monotonic() + 1
+    for stream in streams:
+        stream.join(max(deadline - time.monotonic(), 0))
