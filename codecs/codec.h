@@ -22,6 +22,9 @@ struct FormatReader {
   // Optional. Is given a file that has no format's signature, and throws kUnsupportedFile if that
   // is a variant of this format, so that the user learns more than "not an image".
   void (*refuse_variant)(std::span<const std::byte> file) = nullptr;
+  // Optional. Is given such a file too, and says whether it is one of this format in a wrapper that
+  // `probe` and `decode` take off, such as gzip.
+  bool (*is_wrapped)(std::span<const std::byte> file) = nullptr;
 };
 
 struct FormatWriter {

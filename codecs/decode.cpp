@@ -9,10 +9,11 @@
 namespace sluice::codecs {
 namespace {
 
-[[noreturn]] void RefuseUnrecognised(std::span<const std::byte> file) {
+const FormatInfo* FormatWithoutSignature(std::span<const std::byte> file) {
   if (file.empty()) throw Error(Reason::kNotAnImage, "the file is empty");
   std::vector<std::string> titles;
   for (const Codec& codec : kCodecs) {
+    if (codec.reader->is_wrapped != nullptr && codec.reader->is_wrapped(file)) return codec.format;
     if (codec.reader->refuse_variant != nullptr) codec.reader->refuse_variant(file);
     titles.emplace_back(codec.format->title);
   }
@@ -25,7 +26,7 @@ namespace {
 
 FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options) {
   const FormatInfo* format = FormatOfContent(file);
-  if (format == nullptr) RefuseUnrecognised(file);
+  if (format == nullptr) format = FormatWithoutSignature(file);
   FileInfo info = CodecOf(*format).reader->probe(file, options);
   info.format = format;
   if (!options.keep_cmyk) std::ranges::for_each(info.pages, DescribeAsRgb);

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <format>
+#include <iterator>
+#include <map>
+#include <utility>
 
-#include "codecs/fits/sections.h"
+#include "codecs/fits/conventions.h"
 #include "codecs/fits/wcs.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
@@ -13,103 +15,66 @@
 namespace sluice::codecs {
 namespace {
 
-// What a change does to a card that is not part of the WCS.
-enum class Fate {
-  kTrue,   // It needed no edit, or has had one.
-  kStale,  // It describes the old size, but no standard says how to bring it up to date.
-  kDropped,
-};
+using LostCardNames = std::map<CardLoss, std::vector<std::string>>;
 
-bool StartsWithAny(std::string_view keyword, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return keyword.starts_with(start); });
-}
+constexpr auto kCardLossWarnings = std::to_array<std::pair<CardLoss, std::string_view>>({
+    {CardLoss::kCoordinates,
+     "the FITS coordinates lost a distortion or an axis, as these cards had to be dropped"},
+    {CardLoss::kUnfit, "these FITS cards were dropped, as they do not fit the result"},
+    {CardLoss::kValues, "these FITS cards were dropped, as the values that they describe changed"},
+    {CardLoss::kFlux,
+     "these FITS cards were dropped, as a resize keeps the mean of the pixels and not their sum"},
+    {CardLoss::kPointer,
+     "these FITS cards were dropped, as they name extensions that the result lacks"},
+});
 
-// The part of the image that its detector's sections correspond to.
-Section DataSection(const FitsCards& cards, const Shape& shape) {
-  const Section whole{{{1, 1.0 * shape.width}, {1, 1.0 * shape.height}}};
-  const auto found = std::ranges::find(cards, "datasec", CardKeyword);
-  return found == cards.end() ? whole : ParseSection(*found).value_or(whole);
-}
-
-Fate StoreSection(std::string& card, const std::optional<Section>& section) {
-  if (!section) return Fate::kDropped;
-  card = WithSection(card, *section);
-  return Fate::kTrue;
-}
-
-// For a card that gives the image's corner on a larger plate or sensor, in the image's pixels.
-Fate MoveCorner(std::string& card, const LinearMap& map, const PageChange& change) {
-  if (!change.crops()) return Fate::kStale;
-  const std::optional<double> corner = CardNumber(card);
-  if (!corner || change.scales()) return Fate::kDropped;
-  card = FitsCard(card.substr(0, 8), std::format("{}", *corner + map.offset)) + CardComment(card);
-  return Fate::kTrue;
-}
-
-// The Digitized Sky Survey's coordinates, which count the pixels of its scans. Readers prefer them
-// to the WCS, and go wrong where a part is missing.
-bool IsOfPlateSolution(std::string_view keyword) {
-  return StartsWithAny(keyword, {"amdx", "amdy", "ppo", "pltra", "pltdec", "pltscale", "cnpix",
-                                 "xpixelsz", "ypixelsz"});
-}
-
-Fate FollowMove(std::string& card, const Section& data, const PageChange& change) {
-  const std::string keyword = CardKeyword(card);
-  const auto& [across, down, depth] = change.coordinates;
-  if (keyword == "datasec" || keyword == "trimsec" || keyword == "biassec") {
-    const std::optional<Section> section = ParseSection(card);
-    if (!section) return change.crops() ? Fate::kDropped : Fate::kStale;
-    return StoreSection(card, MoveSection(*section, change));
-  }
-  // These count the detector's pixels, so a resize alone leaves them true.
-  if (change.crops() && (keyword == "ccdsec" || keyword == "detsec" || keyword == "ampsec")) {
-    const std::optional<Section> section = ParseSection(card);
-    return StoreSection(card, section ? CropDetectorSection(*section, data, change) : section);
-  }
-  if (keyword == "cnpix1" || keyword == "xorgsubf") return MoveCorner(card, across, change);
-  if (keyword == "cnpix2" || keyword == "yorgsubf") return MoveCorner(card, down, change);
-  // A colour sensor's mosaic repeats every two pixels.
-  if (StartsWithAny(keyword, {"bayerpat", "xbayroff", "ybayroff"})) {
-    const bool in_step = std::fmod(across.offset, 2) == 0 && std::fmod(down.offset, 2) == 0;
-    return in_step && !change.scales() ? Fate::kTrue : Fate::kDropped;
-  }
-  const bool pixel_size =
-      StartsWithAny(keyword, {"ccdbin", "ccdsum", "pixscal", "pixsize", "secpix", "xbinning",
-                              "xpixelsz", "xpixsz", "ybinning", "ypixelsz", "ypixsz"});
-  return pixel_size && change.scales() ? Fate::kStale : Fate::kTrue;
-}
-
-// The names of the cards that a warning must list.
-struct CardNames {
-  std::vector<std::string> stale;
-  std::vector<std::string> dropped;
-};
-
-void FollowCards(FitsCards& cards, const PageChange& change, CardNames& listed) {
+void NoteLostCard(std::string name, std::vector<std::string>& names) {
   constexpr std::size_t kMostNamed = 20;
-  const Section data = DataSection(cards, change.from);
-  if (change.moves()) MoveWcs(cards, change.coordinates);
-  const bool loses_plate = change.scales() && std::ranges::count(cards, "amdx1", CardKeyword) > 0;
+  if (names.size() > kMostNamed || std::ranges::count(names, name) > 0) return;
+  names.push_back(names.size() < kMostNamed ? std::move(name) : "and others");
+}
+
+void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange& change,
+                 LostCardNames& lost) {
+  FitsCards all = cards;
+  all.insert(all.end(), inherited.begin(), inherited.end());
+  const WcsFollower wcs(all, change);
+  const CardContext context(all, change);
   FitsCards kept;
+  CardLoss loss = CardLoss::kNone;
   for (std::string& card : cards) {
-    Fate fate = change.moves() ? FollowMove(card, data, change) : Fate::kTrue;
-    if (change.changes_channels() && DescribesChannelAxes(card)) fate = Fate::kDropped;
-    if (loses_plate && IsOfPlateSolution(CardKeyword(card))) fate = Fate::kDropped;
-    auto& names = fate == Fate::kStale ? listed.stale : listed.dropped;
-    if (fate != Fate::kTrue && names.size() < kMostNamed) names.push_back(CardName(card));
-    if (fate != Fate::kDropped) kept.push_back(std::move(card));
+    // A long text goes on in further cards, which share the fate of the first.
+    if (!card.starts_with("CONTINUE")) {
+      loss = wcs.Follow(card);
+      if (loss == CardLoss::kNone) loss = FollowConvention(card, context);
+      if (loss != CardLoss::kNone) NoteLostCard(CardName(card), lost[loss]);
+    }
+    if (loss == CardLoss::kNone) kept.push_back(std::move(card));
   }
+  std::ranges::move(wcs.MovedDefaults(), std::back_inserter(kept));
   cards = std::move(kept);
+}
+
+// Returns whether it found any.
+bool ReplaceIllegalCharacters(FitsCards& cards) {
+  bool found = false;
+  for (std::string& card : cards) {
+    for (char& letter : card) {
+      if (letter >= ' ' && letter <= '~') continue;
+      letter = '?';
+      found = true;
+    }
+  }
+  return found;
 }
 
 }  // namespace
 
-bool OutlivesFiltering(std::string_view card) {
-  static constexpr auto kDropped = std::to_array<std::string_view>(
-      {"simple", "xtension", "bitpix", "extend", "pcount", "gcount", "groups", "bscale", "bzero",
-       "blank", "nextend", "end", "datamin", "datamax", "datamean", "checksum", "datasum"});
-  const std::string keyword = CardKeyword(card);
-  return !keyword.starts_with("naxis") && std::ranges::count(kDropped, keyword) == 0;
+bool DescribesStorage(std::string_view card) {
+  return KeywordParts(card).IsAnyOf(
+      {"simple", "xtension", "bitpix",  "naxis",   "naxis#",   "extend",   "nextend", "pcount",
+       "gcount", "groups",   "ptype#",  "pscal#",  "pzero#",   "blocked",  "bscale",  "bzero",
+       "blank",  "end",      "datamin", "datamax", "datamean", "checksum", "datasum", "datamd#"});
 }
 
 const FormatInfo& FitsHeader::format() const { return formats::kFits; }
@@ -129,17 +94,28 @@ void FitsHeader::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const
 }
 
 void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
-  if (!change.moves() && !change.changes_channels()) return;
-  CardNames listed;
-  FollowCards(cards, change, listed);
-  if (primary) FollowCards(*primary, change, listed);
-  if (!listed.dropped.empty()) {
-    warnings.push_back("these FITS cards were dropped, as they do not fit the result: " +
-                       Join(listed.dropped));
+  bool illegal = ReplaceIllegalCharacters(cards);
+  if (primary) illegal |= ReplaceIllegalCharacters(*primary);
+  if (illegal) {
+    warnings.emplace_back("characters in the FITS header became '?': FITS allows only ASCII");
   }
-  if (!listed.stale.empty()) {
-    warnings.push_back("these FITS cards still describe the pixels of the old size: " +
-                       Join(listed.stale));
+
+  LostCardNames lost;
+  const bool inherits = primary && CardIndex(cards).Text("inherit") == "T";
+  FollowCards(cards, inherits ? *primary : FitsCards(), change, lost);
+  if (primary) {
+    FollowCards(*primary, {}, change, lost);
+  } else {
+    std::erase_if(cards, [](const std::string& card) { return CardKeyword(card) == "inherit"; });
+  }
+  for (const auto& [loss, warning] : kCardLossWarnings) {
+    if (lost.contains(loss)) warnings.push_back(std::format("{}: {}", warning, Join(lost[loss])));
+  }
+
+  // Such cards are left only where the chain kept the quantity.
+  if (std::ranges::any_of(cards, CalibratesValues) ||
+      (primary && std::ranges::any_of(*primary, CalibratesValues))) {
+    physical_scale = 1 / change.values.range_gain;
   }
 }
 

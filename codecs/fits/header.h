@@ -10,14 +10,15 @@
 
 namespace sluice::codecs {
 
-// Whether a card is still true of a result: not one that lays out, scales or sums up the samples.
-bool OutlivesFiltering(std::string_view card);
+// Whether a card lays out, scales or sums up the file's bytes, and so never travels.
+bool DescribesStorage(std::string_view card);
 
 // A FITS image's native metadata.
 struct FitsHeader final : NativeMetadata {
-  FitsCards cards;  // Those for which OutlivesFiltering holds.
-  std::optional<FitsCards>
-      primary;  // Those of the primary header, where the image is an extension.
+  FitsCards cards;
+  std::optional<FitsCards> primary;  // The primary header, where the image is an extension.
+  bool one_axis = false;      // The image is a spectrum or the like, and no row of a picture.
+  double physical_scale = 1;  // Takes a sample to the value that the cards describe.
 
   [[nodiscard]] const FormatInfo& format() const override;
   [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {

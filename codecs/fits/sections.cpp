@@ -10,13 +10,13 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr std::size_t kSectionStart = 12;  // After `KEYWORD = '[`.
-
 std::optional<PixelRange> ParseRange(std::string_view text) {
   const std::vector<std::string_view> ends = Split(text, ':');
   const std::optional<double> first = ParseNumber(ends.front());
   const std::optional<double> last = ParseNumber(ends.back());
   if (ends.size() != 2 || !first || !last) return std::nullopt;
+  constexpr double kFarthest = 1e10;
+  if (std::abs(*first) > kFarthest || std::abs(*last) > kFarthest) return std::nullopt;
   return PixelRange{*first, *last};
 }
 
@@ -56,16 +56,16 @@ std::optional<Section> Both(const std::optional<PixelRange>& across,
 }  // namespace
 
 std::optional<Section> ParseSection(std::string_view card) {
-  const std::size_t end = card.find(']', kSectionStart);
-  if (card.find("= '[") != 8 || end == std::string_view::npos) return std::nullopt;
-  const auto ranges = Split(card.substr(kSectionStart, end - kSectionStart), ',');
+  const std::string_view text = CardText(card);
+  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+  const auto ranges = Split(text.substr(1, text.size() - 2), ',');
   return ranges.size() == 2 ? Both(ParseRange(ranges[0]), ParseRange(ranges[1])) : std::nullopt;
 }
 
-std::string WithSection(std::string_view card, const Section& section) {
+std::string SectionValue(const Section& section) {
   const auto& [across, down] = section;
-  return std::format("{}{:.0f}:{:.0f},{:.0f}:{:.0f}]'{}", card.substr(0, kSectionStart),
-                     across.first, across.last, down.first, down.last, CardComment(card));
+  return std::format("'[{:.0f}:{:.0f},{:.0f}:{:.0f}]'", across.first, across.last, down.first,
+                     down.last);
 }
 
 std::optional<Section> MoveSection(const Section& section, const PageChange& change) {

@@ -20,8 +20,13 @@ using Section = std::array<PixelRange, 2>;
 
 // Nothing where the card holds anything else.
 std::optional<Section> ParseSection(std::string_view card);
-// The card with `section` in place of its own.
-std::string WithSection(std::string_view card, const Section& section);
+// As the value of a card.
+std::string SectionValue(const Section& section);
+
+// Takes a position in the input to the result, where the centre of the first pixel is at 1.
+constexpr LinearMap MoveOfFitsPixel(const LinearMap& map) {
+  return {1 / map.scale, ToResult(map, -0.5) + 0.5};
+}
 
 // A section of the image, in the result's pixels. Nothing where none of it is left.
 std::optional<Section> MoveSection(const Section& section, const PageChange& change);

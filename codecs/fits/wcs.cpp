@@ -1,131 +1,154 @@
 #include "codecs/fits/wcs.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <format>
-#include <set>
 
-#include "codecs/metadata/page_change.h"
+#include "codecs/fits/sections.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {
 
-// A keyword such as CD1_2A, taken apart: its pattern `cd#_#`, its digits, and the letter of an
-// alternate system.
-struct WcsKeyword {
-  std::string pattern;
-  std::vector<int> digits;
-  std::string system;
-
-  explicit WcsKeyword(std::string_view card) : pattern(CardKeyword(card)) {
-    for (char& letter : pattern) {
-      if (letter == '#') letter = '?';
-      if (letter < '0' || letter > '9') continue;
-      digits.push_back(letter - '0');
-      letter = '#';
-    }
-    if (pattern.size() > 2 && pattern[pattern.size() - 2] == '#' && pattern.back() >= 'a' &&
-        pattern.back() <= 'z') {
-      system = card.substr(pattern.size() - 1, 1);
-      pattern.pop_back();
-    }
-  }
-
-  [[nodiscard]] bool IsAnyOf(std::initializer_list<std::string_view> patterns) const {
-    return std::ranges::count(patterns, pattern) > 0;
-  }
-};
-
-// The map of each axis by its number. FITS counts axes from 1.
-using AxisMaps = std::array<LinearMap, 10>;
-
-double MovedValue(const WcsKeyword& keyword, double value, const AxisMaps& maps) {
-  const auto& [pattern, digits, system] = keyword;
-  const auto scale = [&](int digit) { return maps.at(digits.at(digit)).scale; };
-  // FITS puts the centre of the first pixel at 1.
-  if (keyword.IsAnyOf({"crpix#", "ltv#"})) {
-    const LinearMap& map = maps.at(digits[0]);
-    return map == LinearMap{} ? value : ToResult(map, value - 0.5) + 0.5;
-  }
-  if (pattern == "ltm#_#") return value / scale(0);
-  if (pattern == "cdelt#") return value * scale(0);
-  if (pattern == "cd#_#") return value * scale(1);
-  if (pattern == "pc#_#") return scale(0) == scale(1) ? value : value * scale(1) / scale(0);
-  // SIP's polynomials are in offsets from CRPIX, so a shift leaves them alone.
-  if (keyword.IsAnyOf({"a_#_#", "ap_#_#", "b_#_#", "bp_#_#"})) {
-    return value * std::pow(maps[1].scale, digits[0]) * std::pow(maps[2].scale, digits[1]) /
-           maps.at(pattern[0] == 'a' ? 1 : 2).scale;
-  }
-  return value;
+bool IsWcsMatrix(const KeywordParts& keyword) {
+  return keyword.IsAnyOf({"cd#_#", "pc#_#", "ltm#_#"});
 }
 
-std::string RealCard(std::string_view keyword, double value) {
-  return FitsCard(keyword, std::format("{:.15E}", value));
+// Whether a card says what the coordinate along the axis of its first number is.
+bool DefinesWcsAxis(const KeywordParts& keyword) {
+  return keyword.IsAnyOf({"ctype#", "crval#", "cdelt#", "cunit#", "crota#", "cname#", "crder#",
+                          "csyer#", "czphs#", "cperi#", "pv#_#", "ps#_#"});
 }
 
-// A system that leaves a card unsaid has its default, which must move like any other value. Returns
-// those cards, with their defaults.
-FitsCards ImpliedCards(const FitsCards& cards) {
-  std::set<std::string> stated;
-  std::set<std::string> systems;
-  bool physical = false;
-  for (const std::string& card : cards) {
-    const WcsKeyword keyword(card);
-    stated.insert(CardName(card));
-    physical |= keyword.IsAnyOf({"ltv#", "ltm#_#"});
-    if (keyword.IsAnyOf({"crpix#", "crval#", "ctype#", "cdelt#", "cd#_#", "pc#_#"}) &&
-        std::ranges::max(keyword.digits) <= 2) {
-      systems.insert(keyword.system);
-    }
-    // A CD matrix takes the place of CDELT.
-    if (keyword.pattern == "cd#_#")
-      stated.insert(std::format("CDELT{}{}", keyword.digits[1], keyword.system));
-  }
-  FitsCards implied;
-  const auto imply = [&](const std::string& name, double value) {
-    if (!stated.contains(name)) implied.push_back(RealCard(name, value));
-  };
-  for (const int axis : {1, 2}) {
-    for (const std::string& system : systems) {
-      imply(std::format("CRPIX{}{}", axis, system), 0);
-      imply(std::format("CDELT{}{}", axis, system), 1);
-    }
-    if (!physical) continue;
-    imply(std::format("LTV{}", axis), 0);
-    imply(std::format("LTM{0}_{0}", axis), 1);
-  }
-  return implied;
-}
-
-// Returns whether the card changed.
-bool MoveCard(std::string& card, const AxisMaps& maps) {
-  const std::optional<double> value = CardNumber(card);
-  if (!value) return false;
-  const double moved = MovedValue(WcsKeyword(card), *value, maps);
-  if (moved == *value) return false;
-  card = RealCard(card.substr(0, 8), moved) + CardComment(card);
-  return true;
+bool DescribesChannelAxes(const KeywordParts& keyword) {
+  if (keyword.pattern.starts_with("wcsaxes") || keyword.pattern == "wcsdim") return true;
+  if (IsWcsMatrix(keyword)) return std::ranges::max(keyword.numbers) > 2;
+  return (DefinesWcsAxis(keyword) || keyword.IsAnyOf({"crpix#", "ltv#", "wat#_#", "cpdis#", "dp#",
+                                                      "cperr#", "cqdis#", "dq#", "cqerr#"})) &&
+         keyword.numbers[0] > 2;
 }
 
 }  // namespace
 
-void MoveWcs(FitsCards& cards, const CoordinateMap& coordinates) {
-  const AxisMaps maps{LinearMap{}, coordinates.x, coordinates.y};
-  FitsCards implied = ImpliedCards(cards);
-  for (std::string& card : cards) MoveCard(card, maps);
-  for (std::string& card : implied) {
-    if (MoveCard(card, maps)) cards.push_back(std::move(card));
-  }
+WcsFollower::WcsFollower(const FitsCards& cards, const PageChange& change)
+    : change_(change), systems_{{"", {}}} {
+  for (const std::string& card : cards) Note(card);
 }
 
-bool DescribesChannelAxes(std::string_view card) {
-  const WcsKeyword keyword(card);
-  if (keyword.pattern.starts_with("wcsaxes") || keyword.pattern == "wcsdim") return true;
-  if (keyword.IsAnyOf({"cd#_#", "pc#_#", "ltm#_#"})) return std::ranges::max(keyword.digits) > 2;
-  return keyword.IsAnyOf({"crpix#", "crval#", "ctype#", "cdelt#", "cunit#", "crota#", "cname#",
-                          "crder#", "csyer#", "ltv#", "pv#_#", "ps#_#"}) &&
-         keyword.digits[0] > 2;
+void WcsFollower::Note(const std::string& card) {
+  const KeywordParts keyword(card);
+  const auto& [pattern, numbers, letter] = keyword;
+  System& system = systems_[letter];
+  const std::string text = Lower(CardText(card));
+  // IRAF's spectra are functions of the physical coordinates.
+  physical_ |= keyword.IsAnyOf({"ltv#", "ltm#_#", "wat#_#"});
+  if (keyword.IsAnyOf({"crpix#", "crval#", "ctype#", "cdelt#", "cd#_#", "pc#_#"})) {
+    system.spans_image |= std::ranges::max(numbers) <= 2;
+  }
+  if (pattern == "ctype#") {
+    if (text.ends_with("-tab")) system.table_axes.insert(numbers[0]);
+    system.distorts_matrix |=
+        text.ends_with("-tpv") || text.ends_with("-tnx") || text.ends_with("-zpx");
+    const bool spectral = text.starts_with("freq") || text.starts_with("felo") ||
+                          text.starts_with("velo") || text == "vrad" || text == "vopt";
+    if (spectral && letter.empty()) spectral_axis_ = numbers[0];
+  }
+  system.prior_table |= pattern == "cpdis#" && text == "lookup";
+  system.sequent_table |= pattern == "cqdis#" && text == "lookup";
+  // SCAMP writes TPV's terms under the name TAN.
+  system.distorts_matrix |= pattern == "cqdis#" || (pattern == "pv#_#" && numbers[1] > 4);
+
+  const std::optional<double> value = CardNumber(card);
+  if (!value || numbers.empty()) return;
+  stated_.emplace(pattern, numbers, letter);
+  system.has_pc |= pattern == "pc#_#";
+  system.has_rotation |= pattern == "crota#" && *value != 0;
+  if (pattern == "cd#_#") system.cd_axes.insert(numbers.begin(), numbers.end());
+}
+
+LinearMap WcsFollower::MapOf(int axis) const {
+  if (axis == 1) return change_.coordinates.x;
+  return axis == 2 ? change_.coordinates.y : LinearMap{};
+}
+
+CardLoss WcsFollower::LossOf(const KeywordParts& keyword, const System& system) const {
+  if (change_.changes_channels() &&
+      (DescribesChannelAxes(keyword) ||
+       (keyword.IsAnyOf({"altrpix", "altrval"}) && spectral_axis_ > 2))) {
+    return CardLoss::kUnfit;
+  }
+  const bool prior = keyword.IsAnyOf({"cpdis#", "dp#", "cperr#", "npolext"});
+  const bool sequent = keyword.IsAnyOf({"cqdis#", "dq#", "cqerr#"});
+  const bool in_extension =
+      (prior && system.prior_table) || (sequent && system.sequent_table) ||
+      (DefinesWcsAxis(keyword) && system.table_axes.contains(keyword.numbers[0])) ||
+      // Hubble's table of the detector's flaws.
+      (keyword.IsAnyOf({"d#im#", "d#imdis#", "d#imerr#", "d#imerr", "d#imext"}) &&
+       keyword.numbers[0] == 2) ||
+      keyword.pattern == "axiscorr";
+  const bool in_old_pixels =
+      (prior && change_.moves()) ||
+      (sequent && change_.scales() && system.cd_axes.empty() && !system.ScalesByPc());
+  return LostIf(in_extension || in_old_pixels, CardLoss::kCoordinates);
+}
+
+// What becomes of a card's value.
+LinearMap WcsFollower::MoveOf(const KeywordParts& keyword, const System& system) const {
+  const auto& [pattern, numbers, letter] = keyword;
+  const auto scale = [&](int place) { return MapOf(keyword.numbers.at(place)).scale; };
+  if (keyword.IsAnyOf({"crpix#", "ltv#"})) return MoveOfFitsPixel(MapOf(numbers[0]));
+  if (pattern == "altrpix") return MoveOfFitsPixel(MapOf(spectral_axis_));
+  if (pattern == "ltm#_#") return {1 / scale(0)};
+  if (pattern == "cdelt#") return {system.ScalesByPc() ? 1 : scale(0)};
+  if (pattern == "cd#_#") return {scale(1)};
+  if (pattern == "pc#_#") return {system.ScalesByPc() ? scale(1) : scale(1) / scale(0)};
+  // SIP's polynomials are in offsets from CRPIX, so a shift leaves them alone.
+  const double sip_unit = MapOf(pattern.starts_with('a') ? 1 : 2).scale;
+  if (keyword.IsAnyOf({"a_dmax", "b_dmax"})) return {1 / sip_unit};
+  if (keyword.IsAnyOf({"a_#_#", "ap_#_#", "b_#_#", "bp_#_#"})) {
+    return {std::pow(MapOf(1).scale, numbers[0]) * std::pow(MapOf(2).scale, numbers[1]) / sip_unit};
+  }
+  return {};
+}
+
+CardLoss WcsFollower::Follow(std::string& card) const {
+  const KeywordParts keyword(card);
+  const System& system = systems_.at(keyword.system);
+  if (const CardLoss loss = LossOf(keyword, system); loss != CardLoss::kNone) return loss;
+  const LinearMap move = MoveOf(keyword, system);
+  if (move == LinearMap{}) return CardLoss::kNone;
+  const std::optional<double> value = CardNumber(card);
+  if (!value || !std::isfinite(move(*value))) return CardLoss::kCoordinates;
+  return LostIf(move(*value) != *value && !SetCardValue(card, FitsReal(move(*value))),
+                CardLoss::kCoordinates);
+}
+
+FitsCards WcsFollower::MovedDefaults() const {
+  FitsCards moved;
+  const auto imply = [&](const std::string& name, double value) {
+    const std::string unmoved = FitsCard(name, FitsReal(value));
+    const KeywordParts keyword(unmoved);
+    if (stated_.contains({keyword.pattern, keyword.numbers, keyword.system})) return;
+    std::string card = unmoved;
+    if (Follow(card) == CardLoss::kNone && card != unmoved) moved.push_back(card);
+  };
+  for (const int axis : {1, 2}) {
+    for (const auto& [letter, system] : systems_) {
+      if (!system.spans_image) continue;
+      imply(std::format("CRPIX{}{}", axis, letter), 0);
+      if (system.ScalesByPc()) imply(std::format("PC{0}_{0}{1}", axis, letter), 1);
+      // A CD matrix takes the place of CDELT. Readers give it a step of 1 on an axis that it omits.
+      if (system.has_pc || system.cd_axes.empty()) {
+        imply(std::format("CDELT{}{}", axis, letter), 1);
+      } else if (!system.cd_axes.contains(axis)) {
+        imply(std::format("CD{0}_{0}{1}", axis, letter), 1);
+      }
+    }
+    if (!physical_) continue;
+    imply(std::format("LTV{}", axis), 0);
+    imply(std::format("LTM{0}_{0}", axis), 1);
+  }
+  return moved;
 }
 
 }  // namespace sluice::codecs

@@ -1,5 +1,4 @@
-// Writes FITS without cfitsio, which rewrites cards, adds its own, and would hold the file a second
-// time.
+// Writes one image as plain FITS, with each card that travels as it was written.
 
 #include <algorithm>
 #include <cmath>
@@ -9,15 +8,15 @@
 #include "codecs/fits/header.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
+#include "common/base/arithmetic.h"
+#include "common/filters/plan_builder.h"
 
 namespace sluice::codecs {
 namespace {
 
 constexpr int kUnsignedZero = 32768;
 
-std::size_t WholeBlocks(std::size_t bytes) {
-  return (bytes + kFitsBlockBytes - 1) / kFitsBlockBytes * kFitsBlockBytes;
-}
+std::size_t WholeBlocks(std::size_t bytes) { return RoundUp(bytes, kFitsBlockBytes); }
 
 std::string HeaderText(FitsCards cards, const FitsCards& kept) {
   cards.insert(cards.end(), kept.begin(), kept.end());
@@ -25,7 +24,6 @@ std::string HeaderText(FitsCards cards, const FitsCards& kept) {
   std::string text;
   for (std::string& card : cards) {
     card.resize(kFitsCardBytes, ' ');
-    std::ranges::replace_if(card, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
     text += card;
   }
   text.resize(WholeBlocks(text.size()), ' ');
@@ -33,7 +31,8 @@ std::string HeaderText(FitsCards cards, const FitsCards& kept) {
 }
 
 FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
-  const bool extension = metadata.NativeAs<FitsHeader>().primary.has_value();
+  const auto& native = metadata.NativeAs<FitsHeader>();
+  const bool extension = native.primary.has_value();
   FitsCards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
   const auto add = [&](const std::string& keyword, auto value) {
     cards.push_back(FitsCard(keyword, std::to_string(value)));
@@ -41,6 +40,7 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
   std::vector<int> axes{shape.width, shape.height};
   axes.insert(axes.end(), metadata.channel_axes.begin(), metadata.channel_axes.end());
   if (axes.size() == 2 && shape.channels > 1) axes.push_back(shape.channels);
+  if (native.one_axis && axes.size() == 2 && shape.height == 1) axes.pop_back();
   const bool floats = shape.type == SampleType::kF32;
   add("BITPIX", floats ? -32 : 8 * static_cast<int>(SampleBytes(shape.type)));
   add("NAXIS", axes.size());
@@ -50,12 +50,16 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
     add("GCOUNT", 1);
   }
   const int zero = shape.type == SampleType::kU16 ? kUnsignedZero : 0;
-  if (zero != 0) {
+  if (native.physical_scale != 1) {
+    cards.push_back(FitsCard("BSCALE", FitsReal(native.physical_scale)));
+    cards.push_back(FitsCard("BZERO", FitsReal(zero * native.physical_scale)));
+  } else if (zero != 0) {
     add("BSCALE", 1);
     add("BZERO", zero);
   }
-  if (metadata.nodata && !floats && std::abs(*metadata.nodata) <= 65535)
+  if (metadata.nodata && !floats && Holds(shape.type, *metadata.nodata)) {
     add("BLANK", std::lround(*metadata.nodata) - zero);
+  }
   return cards;
 }
 

@@ -1,5 +1,6 @@
 #include "codecs/gif/file.h"
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <string>
@@ -60,8 +61,8 @@ void GifFile::Refuse(int error) const {
 
 bool GifFile::FindFrame() {
   while (true) {
-    // Some programs write a zero too many after a block, or leave out the file's last byte.
-    while (!rest_.empty() && rest_.front() == std::byte{0}) rest_ = rest_.subspan(1);
+    // Some programs leave stray bytes between blocks, or leave out the file's last byte.
+    rest_ = rest_.subspan(std::min(AsText(rest_).find_first_of(",!;"), rest_.size()));
     if (rest_.empty() && past_first_frame_) return false;
 
     GifRecordType record = UNDEFINED_RECORD_TYPE;
@@ -98,12 +99,12 @@ void GifFile::ReadExtension() {
   if (xmp) metadata.xmp = AsBytes(content.substr(0, content.find("\x01\xFF")));
   if (kind == COMMENT_EXT_FUNC_CODE) WarnOnce(warnings, "the GIF's comment was dropped");
   if (kind == GRAPHICS_EXT_FUNC_CODE && !past_first_frame_) {
-    GraphicsControlBlock control{};
-    if (DGifExtensionToGCB(first.size(), reinterpret_cast<const GifByteType*>(first.data()),
-                           &control) != GIF_OK) {
-      throw Corrupt(formats::kGif, "its graphic control block has the wrong length");
+    // Its first bit says whether its fourth byte is a transparent index. It may have more.
+    const bool transparent = !first.empty() && (first[0] & 1) != 0;
+    if (transparent && first.size() < 4) {
+      throw Corrupt(formats::kGif, "its graphic control block lacks the transparent colour");
     }
-    transparent_index_ = control.TransparentColor;
+    transparent_index_ = transparent ? static_cast<GifByteType>(first[3]) : NO_TRANSPARENT_COLOR;
   }
 }
 

@@ -1,5 +1,5 @@
-// The first frame of a GIF, on its logical screen, as RGB or RGBA. Where the standard leaves a
-// choice, the picture is the one that Pillow gives.
+// The first frame of a GIF, on its logical screen, as RGB, RGBA or indices. Where the standard
+// leaves a choice, the picture is the one that Pillow gives.
 
 #include <algorithm>
 #include <array>
@@ -17,20 +17,26 @@ namespace {
 using GifPalette = std::array<std::array<std::uint8_t, 4>, 256>;
 
 // A frame that reaches past the screen makes it larger.
-Shape ScreenShape(const GifFile& file) {
+Shape ScreenShape(const GifFile& file, bool indices) {
   const GifFileType& gif = *file.get();
   const GifImageDesc& frame = gif.Image;
   if (frame.Width == 0 || frame.Height == 0)
     throw Corrupt(formats::kGif, "its first frame is empty");
+  const int channels = file.transparent_index() == NO_TRANSPARENT_COLOR ? 3 : 4;
   return CheckedShape(formats::kGif, std::max(gif.SWidth, frame.Left + frame.Width),
-                      std::max(gif.SHeight, frame.Top + frame.Height),
-                      file.transparent_index() == NO_TRANSPARENT_COLOR ? 3 : 4, SampleType::kU8);
+                      std::max(gif.SHeight, frame.Top + frame.Height), indices ? 1 : channels,
+                      SampleType::kU8);
+}
+
+// Null where the first frame has no palette.
+const ColorMapObject* ColourMapOf(const GifFile& file) {
+  const GifFileType& gif = *file.get();
+  return gif.Image.ColorMap != nullptr ? gif.Image.ColorMap : gif.SColorMap;
 }
 
 // An index past the end of the palette is black. Without any palette, an index is a level of grey.
 GifPalette PaletteOf(const GifFile& file) {
-  const GifFileType& gif = *file.get();
-  const ColorMapObject* map = gif.Image.ColorMap != nullptr ? gif.Image.ColorMap : gif.SColorMap;
+  const ColorMapObject* map = ColourMapOf(file);
   GifPalette palette{};
   for (int index = 0; index < std::ssize(palette); ++index) {
     if (map == nullptr) {
@@ -41,6 +47,17 @@ GifPalette PaletteOf(const GifFile& file) {
     palette[index][3] = index == file.transparent_index() ? 0 : 255;
   }
   return palette;
+}
+
+// It reaches as far as the transparent index.
+std::vector<PaletteEntry> PaletteEntriesOf(const GifFile& file) {
+  const auto widen = [](std::uint8_t part) -> std::uint16_t { return 257 * part; };
+  std::vector<PaletteEntry> entries;
+  for (const auto& [red, green, blue, alpha] : PaletteOf(file)) {
+    entries.push_back({widen(red), widen(green), widen(blue), widen(alpha)});
+  }
+  entries.resize(std::max(ColourMapOf(file)->ColorCount, file.transparent_index() + 1));
+  return entries;
 }
 
 // The frame's rows, in the order in which they are stored.
@@ -79,9 +96,13 @@ void CheckLzwCodes(const GifFile& file, const Cancelled& cancelled) {
   }
 }
 
-void ReadFrame(const GifFile& file, ImageView pixels, const Cancelled& cancelled) {
+void ReadFrame(const GifFile& file, const Page& page, const Cancelled& cancelled) {
   const GifImageDesc& frame = file.get()->Image;
-  const GifPalette palette = PaletteOf(file);
+  const ImageView pixels = page.pixels;
+  GifPalette palette = PaletteOf(file);
+  if (page.indices) {
+    for (int index = 0; index < std::ssize(palette); ++index) palette[index].fill(index);
+  }
   const std::size_t channels = pixels.shape.channels;
   if (frame.Width != pixels.shape.width || frame.Height != pixels.shape.height) {
     // Around the frame the screen is transparent, or else has the palette's first colour.
@@ -102,21 +123,28 @@ void ReadFrame(const GifFile& file, ImageView pixels, const Cancelled& cancelled
   }
 }
 
-FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
-  return OnePage(ScreenShape(GifFile(file)));
+FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& options) {
+  const GifFile gif(file);
+  const bool indices = ColourMapOf(gif) != nullptr && options.KeepsIndices(PaletteKind::kColours);
+  FileInfo info = OnePage(ScreenShape(gif, indices));
+  info.pages.front().indices = indices;
+  return info;
 }
 
-Decoded DecodeGif(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
+Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages,
+                   const Cancelled& cancelled) {
+  Page& page = pages.front();
   // One pass checks the whole file, and a second decodes its first frame.
   GifFile whole(file);
-  CheckBuffer(pixels, ScreenShape(whole));
+  CheckBuffer(page.pixels, ScreenShape(whole, page.indices));
   CheckLzwCodes(whole, cancelled);
   bool animated = false;
   while (whole.NextFrame()) {
     ThrowIfCancelled(cancelled);
     animated = true;
   }
-  ReadFrame(GifFile(file), pixels, cancelled);
+  const GifFile first(file);
+  ReadFrame(first, page, cancelled);
 
   Decoded decoded = whole.extensions();
   if (animated) decoded.warnings.emplace_back(kAnimationWarning);
@@ -125,11 +153,13 @@ Decoded DecodeGif(std::span<const std::byte> file, ImageView pixels, const Cance
   if (const int aspect = whole.get()->AspectByte; aspect != 0) {
     decoded.metadata.resolution = Resolution{64, aspect + 15.0, /*absolute=*/false};
   }
-  return decoded;
+  if (page.indices) decoded.metadata.palette = PaletteEntriesOf(first);
+  page.metadata = std::move(decoded.metadata);
+  return decoded.warnings;
 }
 
 }  // namespace
 
-const FormatReader kGifReader{ProbeGif, DecodeOnlyPage<DecodeGif>};
+const FormatReader kGifReader{ProbeGif, DecodeGif};
 
 }  // namespace sluice::codecs

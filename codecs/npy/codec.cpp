@@ -5,6 +5,7 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/support/file_view.h"
+#include "common/formats/npy_array.h"
 #include "common/formats/npy_file.h"
 
 namespace sluice::codecs {
@@ -16,6 +17,7 @@ Shape ShapeOf(const NpyFile& array) {
     throw Unsupported(formats::kNpy,
                       std::format("{} axes, not height, width and perhaps channels,", axes.size()));
   }
+  if (array.count() == 0) throw Unsupported(formats::kNpy, "an empty array");
   return CheckedShape(formats::kNpy, axes[1], axes[0], axes.size() == 3 ? axes[2] : 1,
                       array.type());
 }
@@ -40,6 +42,10 @@ Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels,
   if (shape.height <= 4 && shape.channels > 4) {
     decoded.warnings.emplace_back(
         "the last axis was taken as the channels, though the first looks like them");
+  }
+  if (IsNpy(array.trailer())) {
+    decoded.warnings.emplace_back(
+        "the file's further arrays were dropped: only its first is filtered");
   }
   if (array.sample().loses_digits()) decoded.warnings.push_back(array.sample().LostDigitsWarning());
   return decoded;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <format>
+#include <map>
 
 #include "common/base/text.h"
 #include "sluice/status.h"
@@ -54,6 +55,18 @@ std::vector<std::int64_t> ParseSides(std::string_view tuple) {
   return sides;
 }
 
+// Writers other than NumPy may name a type by a word or a letter.
+std::string_view KindAndSize(std::string_view type) {
+  static const std::map<std::string_view, std::string_view> codes{
+      {"bool", "b1"},    {"?", "b1"},      {"uint8", "u1"},   {"B", "u1"},       {"int8", "i1"},
+      {"b", "i1"},       {"uint16", "u2"}, {"H", "u2"},       {"int16", "i2"},   {"h", "i2"},
+      {"uint32", "u4"},  {"I", "u4"},      {"int32", "i4"},   {"i", "i4"},       {"uint64", "u8"},
+      {"Q", "u8"},       {"int64", "i8"},  {"q", "i8"},       {"float16", "f2"}, {"e", "f2"},
+      {"float32", "f4"}, {"f", "f4"},      {"float64", "f8"}, {"d", "f8"}};
+  const auto found = codes.find(type);
+  return found == codes.end() ? type : found->second;
+}
+
 }  // namespace
 
 NpyFile::NpyFile(std::string_view file) {
@@ -81,12 +94,13 @@ NpyFile::NpyFile(std::string_view file) {
 // A dtype such as `<f4` is a byte order, a kind, and a size in bytes.
 void NpyFile::ParseDtype(std::string_view dtype) {
   constexpr std::string_view kKinds = "uifb";  // Those of StoredSample::Kind, and then boolean.
+  sample_.order = dtype.starts_with('>') ? std::endian::big : std::endian::little;
+  const std::string_view code = KindAndSize(dtype.substr(dtype.find_first_of("<>=|") == 0 ? 1 : 0));
   std::optional<SampleType> type;
-  if (dtype.size() > 2 && kKinds.find(dtype[1]) != std::string_view::npos &&
-      std::from_chars(dtype.begin() + 2, dtype.end(), sample_.bytes).ptr == dtype.end()) {
-    boolean_ = dtype[1] == 'b';
-    if (!boolean_) sample_.kind = static_cast<StoredSample::Kind>(kKinds.find(dtype[1]));
-    sample_.order = dtype[0] == '>' ? std::endian::big : std::endian::little;
+  if (code.size() > 1 && kKinds.find(code[0]) != std::string_view::npos &&
+      std::from_chars(code.begin() + 1, code.end(), sample_.bytes).ptr == code.end()) {
+    boolean_ = code[0] == 'b';
+    if (!boolean_) sample_.kind = static_cast<StoredSample::Kind>(kKinds.find(code[0]));
     if (!boolean_ || sample_.bytes == 1) type = sample_.DecodedType();
   }
   if (!type) {

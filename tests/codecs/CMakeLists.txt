@@ -4,6 +4,7 @@ find_package(ZLIB REQUIRED)
 
 sluice_add_gtest(codecs_test
   SOURCES
+    bmp_gif_indices_test.cpp
     change_test.cpp
     corpus_test.cpp
     damage_test.cpp

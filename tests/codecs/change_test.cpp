@@ -278,9 +278,9 @@ TEST(CroppedFits, ACornerMovesAndAPixelSizeStaysTrue) {
   const FitsResult cropped = FitsAfter(kCrop, header);
   EXPECT_EQ(cropped.numbers, (Numbers{{"CNPIX1", 710}, {"YORGSUBF", 32}, {"PIXSCALE", 0.5}}));
   EXPECT_THAT(cropped.warnings, IsEmpty());
-  EXPECT_THAT(
-      FitsAfter(kCropAndShrink, header).warnings,
-      ElementsAre(EndsWith(": BAYERPAT, CNPIX1, YORGSUBF"), EndsWith("old size: PIXSCALE")));
+  EXPECT_THAT(FitsAfter(kCropAndShrink, header).warnings,
+              ElementsAre(EndsWith(": BAYERPAT, CNPIX1, PIXSCALE")));
+  EXPECT_EQ(FitsAfter(kCropAndShrink, header).numbers, (Numbers{{"YORGSUBF", 8}}));
   const ImageChange odd{kScene, kCrop.to, {}, {{1, 3}}};
   EXPECT_THAT(FitsAfter(odd, header).warnings, ElementsAre(EndsWith(": BAYERPAT")));
 }

@@ -35,10 +35,21 @@ class Damage : public testing::Test {
   void TearDown() override { EXPECT_EQ(testing::internal::GetCapturedStderr(), ""); }
 };
 
+// Padding and end markers hold no samples, and a text's last number may be taken with a warning.
+std::size_t BytesThatMayBeCut(const std::string& name, const Shape& shape) {
+  if (name.starts_with("fits")) return 2880 - shape.bytes();
+  if (name.starts_with("bmp")) return -shape.row_bytes() % 4;
+  if (name == "text pnm") return 3;
+  return name == "run-length bmp" ? 2 : 0;
+}
+
 TEST_F(Damage, AFileCutAtAnyLengthIsRefused) {
   for (const auto& [name, file] : SoundFiles()) {
-    ASSERT_NO_THROW(Read(file)) << name;
-    for (std::size_t length = 0; length < file.size(); ++length) {
+    const Picture whole = Read(file);
+    const std::size_t needed = file.size() - BytesThatMayBeCut(name, whole.shape);
+    const Picture bare = Read(file.substr(0, needed));
+    EXPECT_TRUE(bare.pixels == whole.pixels || !bare.warnings.empty()) << name;
+    for (std::size_t length = 0; length < needed; ++length) {
       const Status status = Outcome([&] { Read(file.substr(0, length)); });
       const bool lost_signature = length < 18 && status.reason == Reason::kNotAnImage;
       ASSERT_TRUE(status.reason == Reason::kCorruptFile || lost_signature)

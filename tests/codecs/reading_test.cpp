@@ -155,9 +155,9 @@ TEST(ReadingBmp, FiveBitsReachWhite) {
               Samples({255, 255, 255, 0, 0, 255}));
 }
 
-TEST(ReadingBmp, RefusesWhatOpenCvMisreads) {
-  EXPECT_TRUE(IsUnsupported(
-      MakeBmp(1, 32, 3, Samples<std::uint32_t>({0xFF, 0xFF00, 0xFF0000}), "rgb."), "bit fields"));
+TEST(ReadingBmp, MasksSayWhichByteIsWhichColour) {
+  ExpectReads(MakeBmp(1, 32, 3, Samples<std::uint32_t>({0xFF, 0xFF00, 0xFF0000}), "rgb."),
+              {1, 1, 3}, "rgb");
 }
 
 TEST(ReadingPnm, ReadsTextAndBinaryWithComments) {
@@ -171,10 +171,10 @@ TEST(ReadingPnm, ReadsTextAndBinaryWithComments) {
   ExpectReads("P6 1 1 255\n\n #", {1, 1, 3}, "\n #");
 }
 
-TEST(ReadingPnm, RefusesWhatOpenCvMisreads) {
-  EXPECT_TRUE(IsUnsupported("P5 1 1 100\na", "maximum value of 100"));
-  EXPECT_TRUE(IsUnsupported("P5 1 1 255\naP5 1 1 255\nb", "several pictures"));
-  EXPECT_TRUE(IsUnsupported("P2 1 1 255\n10\nP2 1 1 255\n20\n", "several pictures"));
+TEST(ReadingPnm, OnlyNumbersThatAreNotWidenedHaveAMaximum) {
+  EXPECT_EQ(ProbePage("P5 1 1 100\na").maximum, 0);
+  EXPECT_EQ(ProbePage("P5 1 1 256\naa").maximum, 256);
+  EXPECT_EQ(ProbePage("P5 1 1 65535\naa").maximum, 0);
 }
 
 }  // namespace

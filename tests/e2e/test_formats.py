@@ -360,12 +360,7 @@ def test_a_resized_fits_has_its_sections_or_a_warning(
     header = fits.getheader(path)
     assert (header["DATASEC"], header.comments["DATASEC"]) == ("[1:16,1:6]", "lit")
     assert (header["BIASSEC"], header["CCDSEC"]) == ("[20:17,6:6]", cards["CCDSEC"])
-    assert said.endswith("old size: TRIMSEC, PIXSCALE\n")
-
-
-def test_compressed_fits_is_refused(through: Filter, source: Path, fits: Any) -> None:
-    fits.CompImageHDU(noise(8, 8)).writeto(source / "a.fits")
-    assert "tile-compressed" in through(source / "a.fits", status=1)[1]
+    assert said.endswith("do not fit the result: TRIMSEC, PIXSCALE\n")
 
 
 def test_premultiplied_alpha_in_another_type(server: Server, source: Path, out: Path) -> None:

@@ -7,6 +7,7 @@ add_custom_command(OUTPUT ${seeds}/steps/0
 
 add_library(sluice_fuzz_targets STATIC
   image_targets.cpp targets.cpp text_targets.cpp ${seeds}/steps/0)
+target_sources(sluice_fuzz_targets PRIVATE fits_header_target.cpp)
 target_link_libraries(sluice_fuzz_targets PUBLIC sluice_codecs PRIVATE ZLIB::ZLIB)
 
 sluice_add_gtest(fuzz_test SOURCES replay_test.cpp LIBRARIES sluice_fuzz_targets)

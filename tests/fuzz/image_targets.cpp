@@ -115,7 +115,7 @@ bool ImageFile(std::string_view input) {
     return false;
   }
   Require(!info.pages.empty());
-  for (const auto& [shape, layout, orientation, nodata] : info.pages) {
+  for (const auto& [shape, layout, orientation, nodata, maximum, indices] : info.pages) {
     Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
     Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
     if (shape.bytes() > kMostPixelBytes / info.pages.size()) return false;

@@ -1,5 +1,6 @@
 """Writes small valid inputs into FOLDER/TARGET, for each fuzz target to start from."""
 
+import gzip
 import io
 import shutil
 import struct
@@ -31,6 +32,15 @@ KERNELS = [
     "[1 2; 3e38 1e-44];",
     "1,2\n-3,45\n5,6\n7,8\n",
     "0,1,3\n1,2,1\n2,4,2\n1,2,1\n",
+]
+
+FITS_HEADERS = [
+    "NAXIS   = 3\nCTYPE1  = 'RA---TAN-SIP'\nCRPIX1  = 5.5 / centre\nCD001002= 1D-3\nA_2_1   = 1E-5",
+    "NAXIS1  = 12\nCTYPE1A = 'RA---TPV'\nPC1_2A  = 2\nCDELT2A = 3\nCRVAL3  = 1\nLTV2    = -4",
+    "NAXIS2  = 8\nCPDIS1  = 'Lookup'\nDP1     = 'EXTVER: 1'\nCTYPE2  = 'WAVE-TAB'\nPS2_0   = 'T'",
+    "BITPIX  = 16\nDATASEC = '[2:11,8:1]'\nCCDSEC  = '[1:20,1:16]'\nCCDSUM  = '2 2'\nBLANK   = 7",
+    "BZERO   = 32768\nBUNIT   = 'Jy/pixel&'\nCONTINUE  '/s'\nSATURATE= 6E4\nERRDATA = 'ERR'",
+    "NAXIS3  = 3\nHIERARCH ESO DET WIN1 BINX = 2\nXORGSUBF= 9\nR_SUN   = 4.\nAMDX1   = 1\nCNPIX1=2",
 ]
 
 NOISE = np.random.default_rng(1).integers(0, 256, (19, 21, 4), np.uint8)
@@ -125,6 +135,11 @@ def arrays():
         [fits.PrimaryHDU(), fits.ImageHDU(small[..., 0].astype("f8"))],
     ):
         yield written(lambda file, content: content.writeto(file), fits.HDUList(hdus))
+    yield gzip.compress(written(fits.writeto, small), mtime=0)
+    for method in ("RICE_1", "GZIP_2", "PLIO_1", "HCOMPRESS_1"):
+        tiled = fits.CompImageHDU(NOISE[..., 0].astype("i2"), compression_type=method)
+        yield written(lambda file, content: content.writeto(file), tiled)
+    yield b"P7\nWIDTH 1\nHEIGHT 2\nDEPTH 2\nMAXVAL 300\nENDHDR\n" + bytes(8)
     yield b"PF\n2 1\n-1.0\n" + bytes(range(24))
 
 
@@ -170,6 +185,7 @@ def main(folder):
         "kernel": map(str.encode, KERNELS),
         "image": images(),
         "scan": plain_jpegs(),
+        "fits": map(str.encode, FITS_HEADERS),
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir(parents=True)

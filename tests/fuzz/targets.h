@@ -14,6 +14,8 @@ namespace sluice::fuzz {
 // A step a line.
 bool Steps(std::string_view text);
 bool KernelFile(std::string_view text);
+// A card a line.
+bool FitsHeaderCards(std::string_view text);
 bool ImageFile(std::string_view input);
 bool JpegScan(std::string_view input);
 
@@ -23,7 +25,8 @@ struct Target {
 };
 
 constexpr std::array kTargets{Target{"steps", Steps}, Target{"kernel", KernelFile},
-                              Target{"image", ImageFile}, Target{"scan", JpegScan}};
+                              Target{"image", ImageFile}, Target{"scan", JpegScan},
+                              Target{"fits", FitsHeaderCards}};
 
 // Throws std::logic_error, which names the caller's line.
 void Require(bool holds, std::string_view detail = "",

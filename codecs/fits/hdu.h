@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codecs/fits/card.h"
+#include "codecs/fits/stream.h"
+
+// A FITS file is a series of header and data units (HDUs): the primary one, and its extensions.
+namespace sluice::codecs {
+
+// The unit that holds a file's first image.
+struct ImageHdu {
+  FitsCards cards;
+  std::optional<FitsCards> primary;  // The primary header, where the image is an extension.
+  bool follows_others = false;       // A unit other than an empty primary one comes before it.
+  bool tiled = false;                // Its data is a table of compressed tiles.
+  int bits = 0;                      // BITPIX: negative for floats.
+  std::vector<std::int64_t> axes;    // At least one, and none is empty.
+  std::size_t data_bytes = 0;        // Without the padding.
+};
+
+// Reads up to the data of the first unit that has an image.
+ImageHdu FindImageHdu(FitsStream& stream);
+
+// The value of a card that must be a count. Throws kCorruptFile where it is none, or where it is
+// absent and has no default.
+std::int64_t CountIn(const CardIndex& header, const std::string& keyword,
+                     std::optional<std::int64_t> unsaid = std::nullopt);
+
+}  // namespace sluice::codecs

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "codecs/fits/card.h"
+#include "common/formats/stored_sample.h"
+
+namespace sluice::codecs {
+
+// Holds every number that FITS stores, where a double would round a 64-bit integer.
+using FitsNumber = long double;
+
+// The number in 1, 2, 4 or 8 bytes. Only a single byte is unsigned.
+FitsNumber StoredFitsNumber(std::string_view bytes, bool real);
+
+// From an image's stored numbers to its samples, by BITPIX, BSCALE, BZERO and BLANK.
+class FitsSamples {
+ public:
+  FitsSamples(int bits, const CardIndex& header, std::optional<std::int64_t> blank);
+
+  [[nodiscard]] SampleType type() const { return type_; }
+  [[nodiscard]] const StoredSample& stored() const { return stored_; }
+  [[nodiscard]] std::optional<float> nodata() const;
+
+  // NaN stands for a missing sample, of an integer image too.
+  void Write(FitsNumber number, std::byte* out) const;
+  // Converts a run of the file's bytes, and writes the samples `stride` bytes apart.
+  void Convert(std::string_view bytes, std::byte* out, std::size_t stride) const;
+
+ private:
+  StoredSample stored_;
+  double scale_;
+  double zero_;
+  std::optional<std::int64_t> blank_;
+  SampleType type_ = SampleType::kF32;
+};
+
+}  // namespace sluice::codecs

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "codecs/fits/hdu.h"
+#include "codecs/fits/samples.h"
+#include "codecs/fits/table.h"
+
+namespace sluice::codecs {
+
+class TileWriter;
+
+// An image that fpack or astropy has compressed: a table with a row for each of its tiles.
+class FitsTiles {
+ public:
+  // Throws where the header shows that the image cannot be read. `header` indexes the unit's cards,
+  // and both are borrowed. The image's size has passed CheckedShape.
+  FitsTiles(const ImageHdu& hdu, const CardIndex& header);
+
+  // The stored number that marks a missing sample in an image of integers.
+  [[nodiscard]] std::optional<std::int64_t> Blank() const;
+  // `data` is the unit's.
+  void Decode(std::string_view data, const FitsSamples& samples, ImageView pixels,
+              const Cancelled& cancelled) const;
+
+ private:
+  enum class Method { kNone, kGzip, kShuffledGzip, kRice, kPlio, kHcompress };
+
+  // Returns the bytes that it read.
+  std::size_t DecodeTile(std::string_view data, std::size_t row, TileWriter& writer,
+                         const Cancelled& cancelled) const;
+
+  const ImageHdu& hdu_;
+  const CardIndex& header_;
+  FitsTable table_;
+  Method method_ = Method::kNone;
+  std::vector<std::int64_t> sides_;  // Of a tile.
+  std::size_t count_ = 1;
+  std::int64_t rice_block_size_ = 32;
+  std::int64_t rice_bytes_ = 4;
+  bool smooth_ = false;
+};
+
+// Whether a card is about the table or its compression, and not about the image.
+bool IsTileCard(std::string_view card);
+
+}  // namespace sluice::codecs
