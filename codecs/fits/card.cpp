@@ -69,6 +69,8 @@ std::string_view CardText(std::string_view card) {
   return value.starts_with('\'') ? Trim(value.substr(1, value.rfind('\'') - 1)) : value;
 }
 
+std::string_view CardComment(std::string_view card) { return FieldsOf(card).comment; }
+
 bool SetCardValue(std::string& card, std::string_view value) {
   const CardFields fields = FieldsOf(card);
   // In the fixed format, a number ends in column 30.

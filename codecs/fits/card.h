@@ -27,6 +27,8 @@ std::string CardKeyword(std::string_view card);
 std::optional<double> CardNumber(std::string_view card);
 // The value without its quotes and the spaces around it. Empty where there is none.
 std::string_view CardText(std::string_view card);
+// With its slash. Empty where there is none.
+std::string_view CardComment(std::string_view card);
 // Replaces the value, and keeps as much of the comment as fits. Returns false where the value
 // itself does not fit.
 bool SetCardValue(std::string& card, std::string_view value);

@@ -204,6 +204,21 @@ CardLoss Pointer(std::string& card, const CardContext& context) {
   return LostIf(!target.empty() && target != context.extension_name, CardLoss::kPointer);
 }
 
+// For a card that no row names. Nothing says whether its section, or the pixels that its comment
+// speaks of, are the image's or the detector's.
+CardLoss Unknown(std::string& card, const CardContext& context) {
+  if (!context.change.moves()) return CardLoss::kNone;
+  const std::string comment = Lower(CardComment(card));
+  const auto mentions = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words,
+                               [&](auto word) { return comment.find(word) != std::string::npos; });
+  };
+  const bool in_pixels =
+      CardNumber(card) && mentions({"[pix", "(pix", "[px", "/pix", "in pixel", "per pixel"});
+  const bool place = mentions({"center", "centre", "position", "location", "coord"});
+  return LostIf(ParseSection(card) || (in_pixels && (place || context.change.scales())));
+}
+
 struct Row {
   Rule rule;
   // `#` stands for a number, and `@` for any last character. A HIERARCH keyword has dots for its
@@ -244,7 +259,8 @@ constexpr auto kRows = std::to_array<Row>({
     {Mosaic, "bayerpat xbayroff ybayroff bayoffx bayoffy colortyp"},
     // Sizes whose unit differs between instruments, and what only holds for the detector's pixels.
     {Until<&PageChange::scales>,
-     "scale imscale im_scale solar_r radius fndlmbmi fndlmbma nbin sumrow sumcol lebxsum lebysum "
+     "scale xscale yscale imscale im_scale solar_r radius fndlmbmi fndlmbma nbin sumrow sumcol "
+     "lebxsum lebysum "
      "ipsum summed idcscale ocx# ocy# rdnoise rdnoise@ readnois readnse readnse@ "
      "eso.det.out.ron"},
     // The field of view, and the window on the detector.
@@ -277,7 +293,6 @@ constexpr auto kRows = std::to_array<Row>({
      "numext grpid# grplc#"},
 });
 
-// Null for a card that no row names.
 Rule RuleOf(std::string_view card) {
   static const auto rules = [] {
     std::map<std::string_view, Rule> by_keyword;
@@ -287,7 +302,7 @@ Rule RuleOf(std::string_view card) {
     return by_keyword;
   }();
   std::string keyword = CardKeyword(card);
-  if (keyword.empty()) return nullptr;
+  if (keyword.empty()) return Always;
   if (keyword.starts_with("eso ")) {
     std::erase_if(keyword, [](char letter) { return letter >= '0' && letter <= '9'; });
     std::ranges::replace(keyword, ' ', '.');
@@ -296,7 +311,7 @@ Rule RuleOf(std::string_view card) {
        {keyword, KeywordParts(card).pattern, keyword.substr(0, keyword.size() - 1) + '@'}) {
     if (const auto found = rules.find(form); found != rules.end()) return found->second;
   }
-  return nullptr;
+  return Unknown;
 }
 
 }  // namespace
@@ -312,9 +327,7 @@ CardContext::CardContext(const FitsCards& cards, const PageChange& followed) : c
 }
 
 CardLoss FollowConvention(std::string& card, const CardContext& context) {
-  if (const auto rule = card_rules::RuleOf(card)) return rule(card, context);
-  // Nothing says whether any other section counts the image's pixels or the detector's.
-  return LostIf(context.change.moves() && ParseSection(card));
+  return card_rules::RuleOf(card)(card, context);
 }
 
 bool CalibratesValues(std::string_view card) {

@@ -24,7 +24,7 @@ struct CardContext {
   std::string extension_name;
 };
 
-// Leaves a card that it does not know as it is.
+// Brings the card up to date, or says why it must go.
 CardLoss FollowConvention(std::string& card, const CardContext& context);
 
 // Whether a card gives the values a physical meaning, as a unit or a zero point does.

@@ -46,7 +46,7 @@ void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange&
     // A long text goes on in further cards, which share the fate of the first.
     if (!card.starts_with("CONTINUE")) {
       loss = wcs.Follow(card);
-      if (loss == CardLoss::kNone) loss = FollowConvention(card, context);
+      if (loss == CardLoss::kNone && !IsWcsCard(card)) loss = FollowConvention(card, context);
       if (loss != CardLoss::kNone) NoteLostCard(CardName(card), lost[loss]);
     }
     if (loss == CardLoss::kNone) kept.push_back(std::move(card));

@@ -30,6 +30,13 @@ bool DescribesChannelAxes(const KeywordParts& keyword) {
 
 }  // namespace
 
+bool IsWcsCard(std::string_view card) {
+  const KeywordParts keyword(card);
+  return IsWcsMatrix(keyword) || DefinesWcsAxis(keyword) ||
+         keyword.IsAnyOf({"crpix#", "ltv#", "altrpix", "a_#_#", "ap_#_#", "b_#_#", "bp_#_#",
+                          "a_order", "ap_order", "b_order", "bp_order", "a_dmax", "b_dmax"});
+}
+
 WcsFollower::WcsFollower(const FitsCards& cards, const PageChange& change)
     : change_(change), systems_{{"", {}}} {
   for (const std::string& card : cards) Note(card);

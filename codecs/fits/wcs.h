@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -54,5 +55,8 @@ class WcsFollower {
   bool physical_ = false;
   int spectral_axis_ = 0;
 };
+
+// Whether WcsFollower has the last word on a card.
+bool IsWcsCard(std::string_view card);
 
 }  // namespace sluice::codecs

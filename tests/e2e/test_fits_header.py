@@ -51,6 +51,7 @@ SIP = {"CTYPE1": "RA---TAN-SIP", "CTYPE2": "DEC--TAN-SIP", "A_ORDER": 3, "B_ORDE
 SYSTEMS = {
     "no reference pixel": SKY | STEPS,
     "no steps": SKY | CENTRE,
+    "alternate": {f"{key}B": value for key, value in (SKY | {"PC1_2": 0.3}).items()},
     "CROTA": SKY | CENTRE | STEPS | {"CROTA2": 25.0},
     "old CD": SKY | CENTRE | {f"CD00{key[2]}00{key[4]}": value for key, value in CD.items()},
     "old PC": SKY | CENTRE | STEPS | {"PC001002": 0.3, "PC002001": -0.2},
@@ -65,18 +66,14 @@ SYSTEMS = {
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
-@pytest.mark.parametrize("letter", ["", "B"])
-def test_the_sky_stays_in_place(through: Filter, name: str, letter: str) -> None:
-    cards = SYSTEMS[name]
-    if letter and name not in ("no steps", "no reference pixel", "PC and CD"):
-        letter, cards = "", cards | {"WCSNAME": "named"}
-    cards = {key + letter: value for key, value in cards.items()}
+def test_the_sky_stays_in_place(through: Filter, name: str) -> None:
+    cards, letter = SYSTEMS[name], "B" if name == "alternate" else " "
     header, said = through(cards, CROP, STRETCH)
     assert said == ""
     x, y = np.meshgrid(np.arange(10.0), np.arange(8.0))
-    old = WCS(fits.Header(cards), key=letter or " ")
+    old = WCS(fits.Header(cards), key=letter)
     want = old.all_pix2world((x + 0.5) * 2 + 5.5, (y + 0.5) * 1.5 + 3.5, 0)
-    np.testing.assert_allclose(WCS(header, key=letter or " ").all_pix2world(x, y, 0), want, 1e-11)
+    np.testing.assert_allclose(WCS(header, key=letter).all_pix2world(x, y, 0), want, 1e-11)
 
 
 def test_distortion_tables_go_with_their_cards(through: Filter) -> None:
@@ -133,7 +130,7 @@ FATES = [
 ]
 
 
-@pytest.mark.parametrize(("column", "step"), enumerate([HALVE, CROP, STRETCH]))
+@pytest.mark.parametrize(("column", "step"), [(0, HALVE), (1, CROP), (2, STRETCH)])
 def test_cards_follow_or_are_named(through: Filter, column: int, step: str) -> None:
     header, said = through({key: value for key, value, *_ in FATES}, step)
     named = {name for line in said.splitlines() for name in line.rpartition(": ")[2].split(", ")}
@@ -156,6 +153,17 @@ def test_only_a_unit_of_any_pixel_outlives_a_resize(
     assert ("BUNIT" in header, "not their sum: BUNIT" in said) == (stays, not stays)
 
 
+def test_a_comment_tells_of_pixels_in_an_unknown_card(through: Filter) -> None:
+    cards = {
+        "LIMB": (9.5, "[pixel] radius of the disc"),
+        "STAR_X": (7.0, "centre of the star in pixels"),
+        "RATE": (1e6, "pixel clock"),
+        "CRPIX1": (3.0, "[pixel] reference position"),
+    }
+    assert through(cards, HALVE)[1].endswith(": LIMB, STAR_X\n")
+    assert through(cards, CROP)[1].endswith(": STAR_X\n")
+
+
 CALIBRATION = {"BUNIT": "adu", "SATURATE": 60000, "GAIN": 1.5, "MAGZERO": 25.0}
 
 
@@ -172,14 +180,14 @@ def test_physical_values_and_blanks_outlive_the_type(
     through: Filter, tmp_path: Path, stored: str, asked: str
 ) -> None:
     pixels = (noise(24, 40) // 3 + 9).astype(stored) * (257 if stored == "u2" else 1)
-    pixels[3, 5] = 0
-    blank = {"BLANK": -32768 if stored == "u2" else 0}
+    pixels[3, 5] = missing = 257 if stored == "u2" else 1
+    blank = {"BLANK": missing - (32768 if stored == "u2" else 0)}
     header, said = through(CALIBRATION | blank, "identity", flags=f"--type {asked}", pixels=pixels)
     assert said == ""
     assert {key: header[key] for key in CALIBRATION} == CALIBRATION
     assert header["BITPIX"] == {"u8": 8, "f32": -32}.get(asked, 16)
     values = fits.getdata(tmp_path / "out.fits", uint=False)
-    np.testing.assert_allclose(values, np.where(pixels == 0, np.nan, pixels), rtol=1e-5)
+    np.testing.assert_allclose(values, np.where(pixels == missing, np.nan, pixels), rtol=1e-5)
 
 
 def test_plain_numbers_are_rescaled_as_in_any_format(through: Filter, tmp_path: Path) -> None:

@@ -15,7 +15,7 @@ from programs import Server, serve, skip_if_sanitized
 
 SAMPLES = Path(os.environ.get("SLUICE_SAMPLES", "samples"))
 PUBLIC = sorted([*SAMPLES.glob("fits/*"), *SAMPLES.glob("refused/*.fits.gz")])
-METHODS = ["RICE_1", "GZIP_1", "GZIP_2", "PLIO_1", "HCOMPRESS_1", "NOCOMPRESS"]
+METHODS = ["RICE_1", "GZIP_1", "GZIP_2", "HCOMPRESS_1", "NOCOMPRESS"]
 TABLE = fits.BinTableHDU.from_columns([fits.Column("a", "PJ()", array=[[1, 2], [3] * 900])])
 
 
@@ -74,12 +74,18 @@ def test_every_type_plain_and_gzipped(server: Server, tmp_path: Path, dtype: str
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "f4", "f8"])
 def test_tiles(server: Server, tmp_path: Path, method: str, dtype: str) -> None:
-    if method == "PLIO_1" and dtype in ("u2", "f4", "f8"):
-        dtype = "i2"  # astropy writes only positive integers in PLIO.
-    pixels = sky(dtype, 3, 37, 53) - (9000 if dtype == "i2" and method != "PLIO_1" else 0)
+    pixels = sky(dtype, 3, 37, 53) - (9000 if dtype == "i2" else 0)
     for tile in (None, (1, 16, 21), (1, 37, 53) if method == "HCOMPRESS_1" else (2, 37, 53)):
         tiled = fits.CompImageHDU(pixels, compression_type=method, tile_shape=tile, dither_seed=7)
         check_against_astropy(server, tmp_path, written(tiled))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4"])
+def test_a_mask_in_plio(server: Server, tmp_path: Path, dtype: str) -> None:
+    levels = np.array([0, 0, 1, 7, 200, np.iinfo(dtype).max % (1 << 24)], dtype)
+    mask = levels[noise(9, 40) % 6].repeat(1 + noise(40) % 3, axis=1)
+    tiled = fits.CompImageHDU(mask, compression_type="PLIO_1")
+    check_against_astropy(server, tmp_path, written(tiled))
 
 
 @pytest.mark.parametrize("dithering", [-1, 1, 2])
@@ -119,7 +125,6 @@ def with_card(card: bytes) -> bytes:
 
 PLAIN = with_card(b"OBJECT  = 'M31'")
 LAST_SAMPLE = 2880 + sky("i2").nbytes
-GROUPS = fits.GroupData(np.ones((9, 99), "f4"), parnames=["u"], pardata=[np.ones(9)], bitpix=-32)
 UNTIDY = {
     "no padding": (PLAIN[:LAST_SAMPLE], ""),
     "gzipped without padding": (gzip.compress(PLAIN[:LAST_SAMPLE]), ""),
@@ -155,7 +160,9 @@ def test_untidy_files(server: Server, tmp_path: Path, name: str) -> None:
 
 
 def test_an_image_after_random_groups(server: Server, tmp_path: Path) -> None:
-    content = written(fits.GroupsHDU(GROUPS), fits.ImageHDU(sky("u1")))
+    layout = {"SIMPLE": True, "BITPIX": -32, "NAXIS": 2, "NAXIS1": 0, "NAXIS2": 78}
+    groups = fits.Header(layout | {"GROUPS": True, "PCOUNT": 3, "GCOUNT": 9}).tostring().encode()
+    content = groups + bytes(2 * 2880) + written(fits.ImageHDU(sky("u1")))[2880:]
     assert "other extensions" in filtered(server, tmp_path, content)
     assert np.array_equal(fits.getdata(tmp_path / "out.fits", 1), sky("u1"))
 
@@ -202,11 +209,11 @@ def test_a_small_gzip_file_takes_little_memory(tmp_path: Path) -> None:
         assert server.memory("VmHWM") - before < 64 << 20
 
 
-@pytest.mark.parametrize("method", METHODS[:-1])
+@pytest.mark.parametrize("method", [*METHODS[:-1], "PLIO_1"])
 def test_damaged_tiles_never_harm_the_server(
     server: Server, source: Path, out: Path, method: str
 ) -> None:
-    sound = written(fits.CompImageHDU(sky("i2", 20, 21), compression_type=method))
+    sound = written(fits.CompImageHDU(sky("i2", 20, 21) // 9, compression_type=method))
     end = len(sound.rstrip(b"\0"))
     random = np.random.default_rng(1)
     for number in range(150):
