@@ -57,7 +57,10 @@ class BmpDecoder {
       ThrowIfCancelled(cancelled_);
       const std::string_view row = file_.Bytes(header_.pixels_start + y * header_.row_bytes(),
                                                (header_.width * header_.bits + 7) / 8);
-      if (!header_.palette.empty()) {
+      if (header_.bits == 8 && pixels_.shape.channels == 1) {
+        std::ranges::transform(row, Row(y),
+                               [&](std::uint8_t index) { return std::byte{colours_[index][0]}; });
+      } else if (!header_.palette.empty()) {
         for (std::int64_t x = 0; x < header_.width; ++x) Put(x, y, IndexIn(row, x));
       } else if (pixels_.shape.type == SampleType::kU8) {
         ReadFields(row, reinterpret_cast<std::uint8_t*>(Row(y)));

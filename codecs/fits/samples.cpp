@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "codecs/support/file_view.h"
 
@@ -65,9 +66,21 @@ void FitsSamples::Write(FitsNumber number, std::byte* out) const {
   std::memcpy(out, &sample, sizeof sample);
 }
 
+void FitsSamples::ScaleShorts(std::string_view bytes, std::byte* out, std::size_t stride) const {
+  constexpr double kMost = std::numeric_limits<float>::max();
+  for (std::size_t at = 0; at < bytes.size(); at += 2, out += stride) {
+    const auto number = AsNumber<std::int16_t>({&bytes[at], 2}, std::endian::big);
+    const float sample =
+        number == blank_ ? NAN
+                         : static_cast<float>(std::clamp(number * scale_ + zero_, -kMost, kMost));
+    std::memcpy(out, &sample, sizeof sample);
+  }
+}
+
 void FitsSamples::Convert(std::string_view bytes, std::byte* out, std::size_t stride) const {
   const std::size_t count = bytes.size() / stored_.bytes;
   if (type_ == SampleType::kF32 && (scale_ != 1 || zero_ != 0 || blank_)) {
+    if (stored_.bytes == 2) return ScaleShorts(bytes, out, stride);
     const bool real = stored_.kind == StoredSample::Kind::kFloat;
     for (std::size_t i = 0; i < count; ++i) {
       Write(StoredFitsNumber(bytes.substr(i * stored_.bytes, stored_.bytes), real),

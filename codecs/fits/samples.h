@@ -31,6 +31,9 @@ class FitsSamples {
   void Convert(std::string_view bytes, std::byte* out, std::size_t stride) const;
 
  private:
+  // The usual kind of scaled image, which needs no wide arithmetic.
+  void ScaleShorts(std::string_view bytes, std::byte* out, std::size_t stride) const;
+
   StoredSample stored_;
   double scale_;
   double zero_;
