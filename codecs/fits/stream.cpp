@@ -113,7 +113,7 @@ bool FitsStream::MayHold(std::size_t count) const {
 void FitsStream::Finish(std::size_t image_bytes, Warnings& warnings) {
   if (!gzip_) return;
   Discard(MostSkipped() + 8 * image_bytes);
-  if (gzip_->ended()) return;
+  if (gzip_ && gzip_->ended()) return;
   warnings.emplace_back(
       "the image was not checked against its gzip checksum: what follows the image is cut short, "
       "or far larger than it");

@@ -48,7 +48,7 @@ class TileBits {
       zeros += held_;
       held_ = 0;
     }
-    const int leading = held_ - static_cast<int>(std::bit_width(bits_));
+    const int leading = held_ - std::bit_width(bits_);
     Take(leading + 1);
     return zeros + leading;
   }

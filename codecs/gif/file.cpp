@@ -36,6 +36,8 @@ void GifFile::Check(int status) const {
 bool GifFile::NextFrame() {
   GifByteType* block = nullptr;
   do {
+    // Some programs end the file without the empty block that ends a frame.
+    if (AsText(rest_) == ";") return false;
     Check(DGifGetCodeNext(get(), &block));
   } while (block != nullptr);
   return FindFrame();

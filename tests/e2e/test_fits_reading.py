@@ -88,6 +88,15 @@ def test_a_mask_in_plio(server: Server, tmp_path: Path, dtype: str) -> None:
     check_against_astropy(server, tmp_path, written(tiled))
 
 
+def test_plio_holds_unsigned_samples_without_their_zero(server: Server, tmp_path: Path) -> None:
+    """As fpack writes them. astropy does not."""
+    mask = (noise(4, 9) % 3).astype("i2").repeat(5, axis=1)
+    tiled = fits.CompImageHDU(mask, fits.Header({"PLACE": 32768}), compression_type="PLIO_1")
+    filtered(server, tmp_path, written(tiled).replace(b"PLACE", b"BZERO"))
+    result = fits.getdata(tmp_path / "out.fits")
+    assert (result.dtype, result.tolist()) == ("u2", mask.tolist())
+
+
 @pytest.mark.parametrize("dithering", [-1, 1, 2])
 @pytest.mark.parametrize("tile", [(1, 120), (110, 120)])
 def test_quantized_floats(server: Server, tmp_path: Path, dithering: int, tile: Any) -> None:

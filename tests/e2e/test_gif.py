@@ -90,6 +90,7 @@ MADE = {
     "empty screen": gif(frame(), size=(0, 0)),
     "later frame is transparent": gif(frame(), transparent(1), frame(3 - INDICES)),
     "no trailer": gif(frame())[:-1],
+    "no end of the frame": gif(frame()[:-1]),
     "stray zero": gif(transparent(2), b"\0", frame(), b"\0"),
     "stray bytes": gif(b"?", frame(), b"junk")[:-1],
     "long control block": gif(b"!\xf9" + blocks(bytes([1, 0, 0, 2, 0])), frame()),
