@@ -41,6 +41,7 @@ Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span
   for (std::size_t i = 0; i < pages.size(); ++i) pages[i].indices = info.pages[i].indices;
   Warnings warnings = CodecOf(*info.format).reader->decode(file, pages, cancelled);
   for (std::size_t i = 0; i < pages.size(); ++i) CompleteMetadata(pages[i].metadata, info.pages[i]);
+  for (Page& page : pages) page.metadata.format = info.format;
   return warnings;
 }
 

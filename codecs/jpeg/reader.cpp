@@ -7,6 +7,8 @@
 #include <format>
 #include <memory>
 #include <new>
+#include <optional>
+#include <vector>
 
 // jerror.h depends on the configuration that jpeglib.h brings.
 #include <jpeglib.h>
@@ -14,8 +16,8 @@
 #include <jerror.h>
 
 #include "codecs/codec_table.h"
-#include "codecs/jpeg/comments.h"
 #include "codecs/jpeg/device_jpeg.h"
+#include "codecs/jpeg/picture_end.h"
 #include "codecs/jpeg/segments.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/support/file_view.h"
@@ -27,43 +29,7 @@ namespace {
 // Each scan costs a pass over the picture, and real files have about ten.
 constexpr int kMaxScans = 500;
 
-constexpr int kIptcMarker = JPEG_APP0 + 13;
 constexpr int kAdobeMarker = JPEG_APP0 + 14;
-
-// libjpeg keeps all its state in the decompressor, so an exception may unwind through it.
-[[noreturn]] void ThrowError(j_common_ptr jpeg) {
-  std::array<char, JMSG_LENGTH_MAX> message{};
-  jpeg->err->format_message(jpeg, message.data());
-  switch (jpeg->err->msg_code) {
-    case JWRN_JPEG_EOF:
-      throw CutShort(formats::kJpeg);
-    case JWRN_HIT_MARKER:
-      throw Corrupt(formats::kJpeg, "its pixel data is cut short");
-    case JERR_OUT_OF_MEMORY:
-      throw std::bad_alloc();
-    case JERR_CONVERSION_NOTIMPL:
-    case JERR_FRACT_SAMPLE_NOTIMPL:
-    case JERR_IMAGE_TOO_BIG:
-    case JERR_SOF_UNSUPPORTED:
-      throw Unsupported(formats::kJpeg, std::format("this coding ({})", message.data()));
-    default:
-      throw Corrupt(formats::kJpeg, message.data());
-  }
-}
-
-// After these warnings libjpeg would make pixels up. Others, such as for stray bytes, are harmless.
-void ThrowIfPixelsAreLost(j_common_ptr jpeg, int level) {
-  if (level < 0) ++jpeg->err->num_warnings;
-  constexpr std::array kLosses{JWRN_JPEG_EOF,       JWRN_HIT_MARKER,  JWRN_HUFF_BAD_CODE,
-                               JWRN_ARITH_BAD_CODE, JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
-  if (std::ranges::count(kLosses, jpeg->err->msg_code) > 0) ThrowError(jpeg);
-}
-
-void LimitScans(j_common_ptr jpeg) {
-  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > kMaxScans) {
-    throw Unsupported(formats::kJpeg, std::format("more than {} scans", kMaxScans));
-  }
-}
 
 HuffmanCode CodeOf(const JHUFF_TBL& table, bool is_dc) {
   HuffmanCode code{.is_dc = is_dc};
@@ -72,17 +38,13 @@ HuffmanCode CodeOf(const JHUFF_TBL& table, bool is_dc) {
   return code;
 }
 
-// The first segment for which this holds is the file's EXIF.
-bool IsExifSegment(int marker, std::string_view segment) {
-  return marker == kJpegApp1 && segment.starts_with(kExifLabel) && segment != kExifLabel;
-}
-
 class JpegReader {
  public:
-  explicit JpegReader(std::span<const std::byte> file) {
+  explicit JpegReader(std::span<const std::byte> file) : file_(AsText(file)) {
     jpeg_.err = jpeg_std_error(&errors_);
-    errors_.error_exit = ThrowError;
-    errors_.emit_message = ThrowIfPixelsAreLost;
+    errors_.error_exit = [](j_common_ptr jpeg) { Of(jpeg).ThrowFault(); };
+    errors_.emit_message = [](j_common_ptr jpeg, int level) { Of(jpeg).NoteMessage(level); };
+    jpeg_.client_data = this;
     jpeg_create_decompress(&jpeg_);
     jpeg_.progress = &progress_;
     jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
@@ -91,15 +53,20 @@ class JpegReader {
   void KeepExif() { jpeg_save_markers(&jpeg_, kJpegApp1, 0xFFFF); }
 
   void KeepMetadata() {
+    constexpr unsigned kLabelBytes = 32;
     for (int marker = kJpegApp1; marker <= JPEG_APP0 + 15; ++marker) {
       if (marker != kAdobeMarker)
-        jpeg_save_markers(&jpeg_, marker, marker <= kJpegApp2 ? 0xFFFF : 1);
+        jpeg_save_markers(&jpeg_, marker, marker <= kJpegApp2 ? 0xFFFF : kLabelBytes);
     }
     jpeg_save_markers(&jpeg_, JPEG_COM, 0xFFFF);
   }
 
   PageInfo ReadHeader() {
     jpeg_read_header(&jpeg_, TRUE);
+    scan_start_ = file_.size() - jpeg_.src->bytes_in_buffer;
+    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      segments_.push_back({marker->marker, AsText(std::span(marker->data, marker->data_length))});
+    }
     if (jpeg_.data_precision != 8) {
       throw Unsupported(formats::kJpeg, std::format("{}-bit samples", jpeg_.data_precision));
     }
@@ -109,31 +76,18 @@ class JpegReader {
     PageInfo info{CheckedShape(formats::kJpeg, jpeg_.image_width, jpeg_.image_height,
                                jpeg_.num_components, SampleType::kU8),
                   {.colours = jpeg_.num_components}};
-    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      const std::span segment(marker->data, marker->data_length);
-      if (!IsExifSegment(marker->marker, AsText(segment))) continue;
-      info.orientation = ExifOrientation(segment.subspan(kExifLabel.size()));
-      break;
-    }
+    info.orientation = ExifOrientation(JpegExif(segments_));
     return info;
   }
 
-  Decoded ReadMetadata(bool cmyk_to_rgb) {
-    Decoded decoded;
-    JpegComments comments;
-    for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      const std::string_view segment = AsText(std::span(marker->data, marker->data_length));
-      if (marker->marker == JPEG_COM) {
-        comments.segments += JpegSegment(JPEG_COM, "", segment);
-      } else {
-        ReadSegment(marker->marker, segment, decoded);
-      }
-    }
-    if (!comments.segments.empty()) decoded.metadata.native = comments.Clone();
+  Decoded ReadMetadata(std::string_view trailer, bool cmyk_to_rgb) {
+    Decoded decoded = ReadJpegSegments(segments_, file_, trailer);
     if (cmyk_to_rgb) {
       decoded.warnings.emplace_back(kCmykWarning);
     } else {
       decoded.metadata.icc = ReadProfile();
+      if (damaged_profile_)
+        decoded.warnings.emplace_back("the ICC profile was dropped: it is damaged");
     }
     const double to_inches = jpeg_.density_unit == 2 ? 2.54 : 1;
     decoded.metadata.resolution = {jpeg_.X_density * to_inches, jpeg_.Y_density * to_inches,
@@ -143,9 +97,11 @@ class JpegReader {
 
   // Whether a GPU decodes the file as libjpeg does: one Huffman scan of grey or YCbCr in a common
   // sampling, with nothing left to a decoder's guess.
-  [[nodiscard]] bool SuitsDevice() const {
+  [[nodiscard]] bool SuitsDevice() const { return errors_.num_warnings == 0 && IsPlainScan(); }
+
+  [[nodiscard]] bool IsPlainScan() const {
     const std::span components(jpeg_.comp_info, jpeg_.num_components);
-    if (errors_.num_warnings > 0 || jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
+    if (jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
         jpeg_.comps_in_scan != jpeg_.num_components || jpeg_.Ss != 0 || jpeg_.Se != DCTSIZE2 - 1 ||
         jpeg_.Ah != 0 || jpeg_.Al != 0 ||
         !std::ranges::all_of(components, [&](const auto& it) { return SuitsDevice(it); })) {
@@ -158,9 +114,11 @@ class JpegReader {
             components[1].ac_tbl_no == components[2].ac_tbl_no);
   }
 
-  // For a file that SuitsDevice: the count of bytes after its picture. Nothing if that is not
-  // whole.
-  [[nodiscard]] std::optional<std::size_t> BytesAfterWholeScan(const SegmentWalker& walk) const {
+  [[nodiscard]] std::size_t scan_start() const { return scan_start_; }
+
+  // For a file that IsPlainScan.
+  [[nodiscard]] std::optional<WholeScan> Validate(std::string_view scan,
+                                                  const SegmentWalker& walk) const {
     const auto mcus = [](std::size_t pixels, std::size_t blocks) {
       return (pixels + DCTSIZE * blocks - 1) / (DCTSIZE * blocks);
     };
@@ -176,18 +134,21 @@ class JpegReader {
                             .mcus = mcus(jpeg_.image_width, luma.h_samp_factor) *
                                     mcus(jpeg_.image_height, luma.v_samp_factor),
                             .restart_interval = jpeg_.restart_interval};
-    const std::span rest(jpeg_.src->next_input_byte, jpeg_.src->bytes_in_buffer);
-    const std::optional<std::size_t> scan = WholeScanBytes(std::as_bytes(rest), layout, walk);
-    return scan ? std::optional(rest.size() - *scan) : std::nullopt;
+    return ValidateScan(std::as_bytes(std::span(scan)), layout, walk);
   }
 
-  void ReadPixels(ImageView pixels, const Cancelled& cancelled) {
+  // Returns what follows the picture.
+  std::string_view ReadPixels(ImageView pixels, const Cancelled& cancelled) {
+    cancelled_ = &cancelled;
     jpeg_start_decompress(&jpeg_);
-    if (LacksScans()) throw Corrupt(formats::kJpeg, "it is cut short of its last scans");
+    NoteProgress();
+    if (LacksScans()) {
+      throw at_file_end_ ? CutShort(formats::kJpeg)
+                         : Corrupt(formats::kJpeg, "it is cut short of its last scans");
+    }
     const Shape line{pixels.shape.width, 1, jpeg_.num_components};
     std::vector<std::byte> inks(line.channels > pixels.shape.channels ? line.bytes() : 0);
     for (int y = 0; y < pixels.shape.height; ++y) {
-      ThrowIfCancelled(cancelled);
       std::byte* row = pixels.data + y * pixels.shape.row_bytes();
       std::byte* target = inks.empty() ? row : inks.data();
       auto* samples = reinterpret_cast<JSAMPLE*>(target);
@@ -197,10 +158,95 @@ class JpegReader {
         std::transform(target, target + line.bytes(), target, std::bit_not());
       if (!inks.empty()) CmykToRgb({target, line}, row);
     }
-    jpeg_finish_decompress(&jpeg_);
+    NoteProgress();
+    const PictureEnd end = FindPictureEnd(file_, picture_read_.value_or(file_.size()));
+    if (!IsWhole(end)) throw Corrupt(formats::kJpeg, "its pixel data is cut short");
+    return end.trailer;
   }
 
  private:
+  static JpegReader& Of(j_common_ptr jpeg) { return *static_cast<JpegReader*>(jpeg->client_data); }
+
+  // libjpeg keeps all its state in the decompressor, so an exception may unwind through it.
+  [[noreturn]] void ThrowFault() {
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    if (at_file_end_) throw CutShort(formats::kJpeg);
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg_), message.data());
+    const int marker = errors_.msg_parm.i[0];
+    switch (errors_.msg_code) {
+      case JWRN_HIT_MARKER:
+        throw Corrupt(formats::kJpeg, "its pixel data is cut short");
+      case JERR_BAD_PRECISION:
+        throw Unsupported(formats::kJpeg, std::format("{}-bit samples", jpeg_.data_precision));
+      case JERR_BAD_MCU_SIZE:
+      case JERR_COMPONENT_COUNT:
+      case JERR_CONVERSION_NOTIMPL:
+      case JERR_FRACT_SAMPLE_NOTIMPL:
+      case JERR_IMAGE_TOO_BIG:
+      case JERR_SOF_UNSUPPORTED:
+        throw Unsupported(formats::kJpeg, std::format("this coding ({})", message.data()));
+      case JERR_EMPTY_IMAGE:
+        if (jpeg_.image_width == 0 || jpeg_.image_height > 0) break;
+        throw Unsupported(formats::kJpeg, "its height after its pixels");
+      case JERR_UNKNOWN_MARKER:
+        if (marker == 0xDE) throw Unsupported(formats::kJpeg, "hierarchical coding");
+        if (marker == 0xF7 || marker == 0xF8) throw Unsupported(formats::kJpeg, "JPEG-LS coding");
+        break;
+      default:
+        break;
+    }
+    throw Corrupt(formats::kJpeg, message.data());
+  }
+
+  // After these warnings libjpeg would make pixels up. Others, such as for stray bytes, are
+  // harmless. At the file's end it supplies an end marker, and then warns if a block needed more.
+  void NoteMessage(int level) {
+    if (level >= 0) return;
+    ++errors_.num_warnings;
+    constexpr std::array kLosses{JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_ARITH_BAD_CODE,
+                                 JWRN_MUST_RESYNC, JWRN_BOGUS_PROGRESSION};
+    damaged_profile_ |= errors_.msg_code == JWRN_BOGUS_ICC;
+    at_file_end_ |= errors_.msg_code == JWRN_JPEG_EOF;
+    const bool in_header = scan_start_ == 0;
+    if ((at_file_end_ && in_header) || std::ranges::count(kLosses, errors_.msg_code) > 0) {
+      ThrowFault();
+    }
+  }
+
+  // libjpeg calls it before each row, of the result or of a scan's blocks.
+  void NoteProgress() {
+    ThrowIfCancelled(*cancelled_);
+    if (jpeg_.input_scan_number > kMaxScans) {
+      throw Unsupported(formats::kJpeg, std::format("more than {} scans", kMaxScans));
+    }
+    for (const auto* component : std::span(jpeg_.cur_comp_info, jpeg_.comps_in_scan)) {
+      scanned_components_ |= 1U << component->component_index;
+    }
+    if (picture_read_ || jpeg_.input_iMCU_row < jpeg_.total_iMCU_rows || LacksScans()) return;
+    const std::size_t marker_bytes = jpeg_.unread_marker != 0 ? 2 : 0;
+    picture_read_ =
+        at_file_end_ ? file_.size() : file_.size() - jpeg_.src->bytes_in_buffer - marker_bytes;
+    // Nothing after the last block is libjpeg's to judge.
+    jpeg_.unread_marker = JPEG_EOI;
+  }
+
+  // Whether the blocks were made of the picture's own data, and not of what followed a cut.
+  [[nodiscard]] bool IsWhole(const PictureEnd& end) {
+    if (end.in_filler) return false;
+    if (end.closed) return true;
+    // An arithmetic decoder needs no more than zeros, and a later scan takes almost any bytes.
+    const bool end_follows = end.trailer.find("\xFF\xD9") != std::string_view::npos;
+    if (jpeg_.arith_code == TRUE) return end_follows;
+    if (jpeg_.input_scan_number > 1) return end_follows || end.tidy;
+    if (!IsPlainScan()) return true;
+    std::string scan(file_.substr(scan_start_, file_.size() - end.trailer.size() - scan_start_));
+    scan.erase(scan.find_last_not_of('\xFF') + 1);
+    const auto whole =
+        Validate(scan + "\xFF\xD9", [](const auto&...) { return std::vector<McuRun>(); });
+    return whole && (whole->padded_with_ones || (end.tidy && whole->spare_bytes == 0));
+  }
+
   [[nodiscard]] bool IsCmyk() const { return jpeg_.num_components == 4; }
 
   [[nodiscard]] bool SuitsDevice(const jpeg_component_info& component) const {
@@ -221,24 +267,6 @@ class JpegReader {
            jpeg_.ac_huff_tbl_ptrs[component.ac_tbl_no] != nullptr;
   }
 
-  static void ReadSegment(int marker, std::string_view segment, Decoded& decoded) {
-    Metadata& metadata = decoded.metadata;
-    const auto warn = [&](const std::string& warning) { WarnOnce(decoded.warnings, warning); };
-    if (marker == kIptcMarker) {
-      warn("the JPEG's IPTC and Photoshop resources were dropped");
-    } else if (IsExifSegment(marker, segment) && metadata.exif.empty()) {
-      metadata.exif = AsBytes(segment.substr(kExifLabel.size()));
-    } else if (segment.starts_with(kXmpLabel) && metadata.xmp.empty()) {
-      metadata.xmp = AsBytes(segment.substr(kXmpLabel.size()));
-    } else if (segment.starts_with("http://ns.adobe.com/xmp/extension/")) {
-      warn("the extended part of the XMP was dropped");
-    } else if (segment.starts_with("MPF")) {
-      warn("the JPEG's further pictures (previews, gain maps or other views) were dropped");
-    } else if (!segment.starts_with(kIccLabel)) {
-      warn(std::format("the JPEG's APP{} segment was dropped", marker - JPEG_APP0));
-    }
-  }
-
   std::vector<std::uint8_t> ReadProfile() {
     JOCTET* data = nullptr;
     unsigned size = 0;
@@ -249,17 +277,24 @@ class JpegReader {
 
   // libjpeg gives no warning for a file that ends between two scans.
   [[nodiscard]] bool LacksScans() const {
-    if (jpeg_.progressive_mode == FALSE) {
-      return std::any_of(jpeg_.comp_info, jpeg_.comp_info + jpeg_.num_components,
-                         [](const auto& component) { return component.quant_table == nullptr; });
-    }
+    if (jpeg_.progressive_mode == FALSE)
+      return scanned_components_ + 1 != 1U << jpeg_.num_components;
     return std::any_of(
         jpeg_.coef_bits, jpeg_.coef_bits + jpeg_.num_components,
         [](const auto& missing_bits) { return std::ranges::count(missing_bits, 0) != DCTSIZE2; });
   }
 
+  std::string_view file_;
+  std::vector<JpegSegmentView> segments_;  // Before the first scan.
+  std::size_t scan_start_ = 0;
+  unsigned scanned_components_ = 0;          // A bit for each.
+  std::optional<std::size_t> picture_read_;  // As FindPictureEnd takes it.
+  bool at_file_end_ = false;
+  bool damaged_profile_ = false;
+  const Cancelled* cancelled_ = nullptr;
   jpeg_error_mgr errors_{};
-  jpeg_progress_mgr progress_{.progress_monitor = LimitScans};
+  jpeg_progress_mgr progress_{
+      .progress_monitor = [](j_common_ptr jpeg) { Of(jpeg).NoteProgress(); }};
   jpeg_decompress_struct jpeg_{};
   std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> cleanup_{
       &jpeg_, jpeg_destroy_decompress};
@@ -276,9 +311,7 @@ Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Canc
   JpegReader reader(file);
   reader.KeepMetadata();
   const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, reader.ReadHeader());
-  Decoded decoded = reader.ReadMetadata(cmyk_to_rgb);
-  reader.ReadPixels(pixels, cancelled);
-  return decoded;
+  return reader.ReadMetadata(reader.ReadPixels(pixels, cancelled), cmyk_to_rgb);
 }
 
 }  // namespace
@@ -290,11 +323,14 @@ std::optional<ValidatedJpeg> ValidateJpeg(std::span<const std::byte> file,
   JpegReader reader(file);
   reader.KeepMetadata();
   const PageInfo page = reader.ReadHeader();
-  const auto trailing = reader.SuitsDevice() ? reader.BytesAfterWholeScan(walk) : std::nullopt;
-  if (!trailing) return std::nullopt;
-  ValidatedJpeg validated{file.first(file.size() - *trailing),
-                          reader.ReadMetadata(/*cmyk_to_rgb=*/false)};
+  if (!reader.SuitsDevice()) return std::nullopt;
+  const auto scan = reader.Validate(AsText(file).substr(reader.scan_start()), walk);
+  if (!scan || scan->spare_bytes > kMaxScanPadding) return std::nullopt;
+  const std::size_t end = reader.scan_start() + scan->file_bytes;
+  ValidatedJpeg validated{file.first(end),
+                          reader.ReadMetadata(AsText(file).substr(end), /*cmyk_to_rgb=*/false)};
   CompleteMetadata(validated.decoded.metadata, page);
+  validated.decoded.metadata.format = &formats::kJpeg;
   return validated;
 }
 

@@ -153,8 +153,8 @@ class SequentialWalk {
 
 }  // namespace
 
-std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
-                                          const SegmentWalker& walk) {
+std::optional<WholeScan> ValidateScan(std::span<const std::byte> data, const ScanLayout& layout,
+                                      const SegmentWalker& walk) {
   const std::size_t interval = layout.restart_interval > 0 ? layout.restart_interval : layout.mcus;
   const std::optional<CodedBits> coded = Unstuff(data);
   if (!coded || coded->interval_ends.size() != (layout.mcus + interval - 1) / interval ||
@@ -169,15 +169,18 @@ std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const
   SequentialWalk sequential(codes, coded->words, runs);
   std::size_t left = layout.mcus;
   std::uint32_t start = 0;
+  std::uint32_t last = 0;
   for (const std::uint32_t end : coded->interval_ends) {
     const std::size_t mcus = std::min(left, interval);
     left -= mcus;
     const std::optional<std::uint32_t> reached = sequential.Pass(mcus, start, end);
-    // Some cameras pad the end of a scan.
     if (!reached || (left > 0 && end - *reached >= 8)) return std::nullopt;
     start = end;
+    last = *reached;
   }
-  return coded->file_bytes;
+  const std::uint32_t ones = (1U << (start - last) % 8) - 1;
+  const std::uint32_t last_byte = coded->words[last / 32] >> (24 - last % 32 / 8 * 8);
+  return WholeScan{coded->file_bytes, (start - last) / 8, (last_byte & ones) == ones};
 }
 
 }  // namespace sluice::codecs

@@ -27,10 +27,19 @@ using SegmentWalker =
     std::function<std::vector<McuRun>(const ScanCodes& codes, std::span<const std::uint32_t> words,
                                       std::span<const ScanSegment> segments)>;
 
-// `data` begins after the scan's header. Returns the bytes up to and with the end-of-image marker,
-// or nothing unless every block is there, in valid codes. Whatever the walker's runs leave out is
-// walked here, so the answer does not depend on whether its segments synchronised.
-std::optional<std::size_t> WholeScanBytes(std::span<const std::byte> data, const ScanLayout& layout,
-                                          const SegmentWalker& walk);
+// The most bytes after a scan's last block that are taken for padding, as some cameras write.
+constexpr std::size_t kMaxScanPadding = 8;
+
+struct WholeScan {
+  std::size_t file_bytes = 0;     // Up to and with the end-of-image marker.
+  std::size_t spare_bytes = 0;    // Between the last block and that marker.
+  bool padded_with_ones = false;  // As an encoder fills the last block's last byte.
+};
+
+// `data` begins after the scan's header. Gives nothing unless every block is there, in valid codes,
+// and an end-of-image marker follows. Whatever the walker's runs leave out is walked here, so the
+// answer does not depend on whether its segments synchronised.
+std::optional<WholeScan> ValidateScan(std::span<const std::byte> data, const ScanLayout& layout,
+                                      const SegmentWalker& walk);
 
 }  // namespace sluice::codecs

@@ -6,6 +6,7 @@
 
 #include "codecs/jpeg/comments.h"
 #include "codecs/metadata/exif.h"
+#include "codecs/metadata/trailer.h"
 #include "codecs/support/file_view.h"
 
 namespace sluice::codecs {
@@ -32,7 +33,89 @@ void SetJfifDensity(const Resolution& resolution, std::vector<std::uint8_t>& fil
   }
 }
 
+bool IsExifSegment(const JpegSegmentView& segment) {
+  return segment.marker == kJpegApp1 && segment.content.starts_with(kExifLabel);
+}
+
+struct JpegSegmentLoss {
+  int application;  // The number of its marker.
+  std::string_view label;
+  const char* warning;  // Null where the part is read elsewhere, or only lists the trailer's.
+};
+
+constexpr JpegSegmentLoss kJpegSegmentLosses[] = {
+    {1, kExifLabel, nullptr},
+    {1, kXmpLabel, "a second XMP was dropped: a file has only one"},
+    {1, "http://ns.adobe.com/xmp/extension/",
+     "the extended part of the XMP was dropped: only the first 64 KB are read"},
+    {1, "FLIR", "the thermal camera's measurements were dropped: only the visible picture is read"},
+    {2, kIccLabel, nullptr},
+    {2, "MPF", nullptr},
+    {2, "urn:iso:std:iso:ts:21496", kGainMapWarning},
+    {2, "FPXR",
+     "the camera's FlashPix preview or sound was dropped: only the main picture is read"},
+    {3, "_JPSJPS_", "the JPEG's mark of a stereo pair was dropped: it is not read"},
+    {10, "AROT", kGainMapWarning},
+    {11, "JP", kCredentialsWarning},
+    {13, "", "the JPEG's IPTC and Photoshop resources were dropped: they are not read"}};
+
+void WarnOfSegment(const JpegSegmentView& segment, Warnings& warnings) {
+  for (const auto& [application, label, warning] : kJpegSegmentLosses) {
+    if (segment.marker != kJpegApp1 - 1 + application || !segment.content.starts_with(label))
+      continue;
+    if (warning != nullptr) WarnOnce(warnings, warning);
+    return;
+  }
+  WarnOnce(warnings, OwnDataWarning(formats::kJpeg));
+}
+
+// Some makers keep a large preview after the picture, and its place in their note.
+void DropNoteOfTrailer(std::string_view file, std::string_view trailer, Decoded& decoded) {
+  std::vector<std::uint8_t>& exif = decoded.metadata.exif;
+  const std::size_t preview = trailer.find("\xD8\xFF", 1);
+  if (preview == std::string_view::npos) return;
+  const std::size_t block = file.find(kExifLabel) + kExifLabel.size();
+  if (!MakerNotePointsAt(exif, file.size() - trailer.size() + preview - 1 - block)) return;
+  exif = ExifWithoutMakerNote(exif);
+  WarnOnce(decoded.warnings,
+           "the EXIF's maker note was dropped: it points at a preview of the original");
+}
+
 }  // namespace
+
+std::vector<std::uint8_t> JpegExif(std::span<const JpegSegmentView> segments) {
+  std::string exif;
+  for (const JpegSegmentView& segment : segments) {
+    if (!IsExifSegment(segment)) continue;
+    const std::string_view part = segment.content.substr(kExifLabel.size());
+    const bool begins_anew =
+        part.starts_with("II*") || part.starts_with(std::string_view("MM\0*", 4));
+    if (begins_anew && !exif.empty()) break;
+    exif += part;
+  }
+  return AsBytes(exif);
+}
+
+Decoded ReadJpegSegments(std::span<const JpegSegmentView> segments, std::string_view file,
+                         std::string_view trailer) {
+  constexpr std::uint8_t kCommentMarker = 0xFE;
+  Decoded decoded{.metadata = {.exif = JpegExif(segments)}};
+  auto& [metadata, warnings] = decoded;
+  JpegComments comments;
+  for (const JpegSegmentView& segment : segments) {
+    if (segment.marker == kCommentMarker) {
+      comments.segments += JpegSegment(kCommentMarker, "", segment.content);
+    } else if (segment.content.starts_with(kXmpLabel) && metadata.xmp.empty()) {
+      metadata.xmp = AsBytes(segment.content.substr(kXmpLabel.size()));
+    } else {
+      WarnOfSegment(segment, warnings);
+    }
+  }
+  if (!comments.segments.empty()) metadata.native = comments.Clone();
+  WarnOfTrailer(trailer, AsText(metadata.xmp), warnings);
+  DropNoteOfTrailer(file, trailer, decoded);
+  return decoded;
+}
 
 std::string JpegSegment(std::uint8_t marker, std::string_view label, std::string_view content) {
   const std::size_t length = 2 + label.size() + content.size();

@@ -11,8 +11,6 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr std::uint16_t kInteroperability = 40965;
-
 // Whether a tag of the first directory describes the picture, and not how its pixels are stored.
 bool Describes(std::uint16_t code) {
   constexpr std::uint16_t kRating = 18246;
@@ -45,12 +43,24 @@ Directory FirstDirectory(std::span<const std::uint8_t> exif) {
   return reader.Read(reader.first());
 }
 
-std::size_t CameraDirectoryOffset(std::span<const std::uint8_t> exif) {
-  return OffsetIn(FirstDirectory(exif), TIFFTAG_EXIFIFD);
+Directory CameraDirectory(std::span<const std::uint8_t> exif) {
+  return TagReader(AsText(exif)).Read(OffsetIn(FirstDirectory(exif), TIFFTAG_EXIFIFD));
 }
 
-Directory CameraDirectory(std::span<const std::uint8_t> exif) {
-  return TagReader(AsText(exif)).Read(CameraDirectoryOffset(exif));
+// Two tags of undefined type hold 16-bit numbers in the block's byte order.
+void SwapHiddenShorts(Directory& camera) {
+  const auto swap = [](std::string& bytes, std::size_t from, std::size_t to) {
+    for (; from + 1 < std::min(to, bytes.size()); from += 2)
+      std::swap(bytes[from], bytes[from + 1]);
+  };
+  for (auto& [code, tag] : camera) {
+    if (code == EXIFTAG_CFAPATTERN && tag.bytes.starts_with('\0')) swap(tag.bytes, 0, 4);
+    // Windows writes little-endian text into any block, which a Latin first letter shows.
+    if (code == EXIFTAG_USERCOMMENT && tag.bytes.starts_with("UNICODE") && tag.bytes.size() >= 10 &&
+        tag.bytes[9] != '\0') {
+      swap(tag.bytes, 8, tag.bytes.size());
+    }
+  }
 }
 
 // Copies the descriptive tags of `from` into `to`, with the directories that it points at.
@@ -59,76 +69,15 @@ void CopyDescription(TagReader& reader, const Directory& from, TagWriter& writer
     if (Describes(code)) to.emplace(code, tag);
   }
   Directory camera = reader.Read(OffsetIn(from, TIFFTAG_EXIFIFD));
-  const Directory interoperability = reader.Read(OffsetIn(camera, kInteroperability));
+  const Directory interoperability = reader.Read(OffsetIn(camera, kInteroperabilityTag));
   const Directory gps = reader.Read(OffsetIn(from, TIFFTAG_GPSIFD));
   camera.erase(EXIFTAG_MAKERNOTE);
-  camera.erase(kInteroperability);
-  if (!interoperability.empty()) camera[kInteroperability] = writer.AddChild(interoperability);
+  camera.erase(kInteroperabilityTag);
+  std::erase_if(camera, [](const auto& entry) { return HoldsJpeg(entry.second.bytes); });
+  if (reader.order() == std::endian::big) SwapHiddenShorts(camera);
+  if (!interoperability.empty()) camera[kInteroperabilityTag] = writer.AddChild(interoperability);
   if (!camera.empty()) to[TIFFTAG_EXIFIFD] = writer.AddChild(camera);
   if (!gps.empty()) to[TIFFTAG_GPSIFD] = writer.AddChild(gps);
-}
-
-void DropThumbnail(std::vector<std::uint8_t>& exif) {
-  TagReader reader(AsText(exif));
-  if (reader.first() == 0 || reader.After(reader.first()) == 0) return;
-  const Directory thumbnail = reader.Read(reader.After(reader.first()));
-  Overwrite(exif, reader.order(), reader.LinkOf(reader.first()), 4, 0);
-  const bool jpeg = thumbnail.contains(TIFFTAG_JPEGIFOFFSET);
-  const std::size_t start = OffsetIn(thumbnail, jpeg ? TIFFTAG_JPEGIFOFFSET : TIFFTAG_STRIPOFFSETS);
-  const std::size_t size =
-      OffsetIn(thumbnail, jpeg ? TIFFTAG_JPEGIFBYTECOUNT : TIFFTAG_STRIPBYTECOUNTS);
-  if (start <= 8 || start >= exif.size()) return;
-  if (start + size >= exif.size()) return exif.resize(start);
-  std::fill_n(&exif[start], size, 0);
-}
-
-void SetExifSize(std::vector<std::uint8_t>& exif, const Shape& shape) {
-  const std::endian order = TagReader(AsText(exif)).order();
-  const Directory first = FirstDirectory(exif);
-  const Directory camera = CameraDirectory(exif);
-  const auto set = [&](const Directory& directory, std::uint16_t code, int side) {
-    const auto found = directory.find(code);
-    if (found == directory.end()) return;
-    const Tag& tag = found->second;
-    if (tag.count() != 1 || tag.bytes.size() > 4) return;
-    // A single value lies in the tag's entry, six bytes after its type.
-    Overwrite(exif, order, tag.place - 6, 2, TIFF_LONG);
-    Overwrite(exif, order, tag.place, 4, side);
-  };
-  set(first, TIFFTAG_IMAGEWIDTH, shape.width);
-  set(first, TIFFTAG_IMAGELENGTH, shape.height);
-  set(camera, EXIFTAG_PIXELXDIMENSION, shape.width);
-  set(camera, EXIFTAG_PIXELYDIMENSION, shape.height);
-}
-
-// The tag holds the pixel at the subject's centre, and then perhaps a diameter, or a width and a
-// height. Returns false where the tag is there, but the centre is not in the result.
-bool MoveSubject(std::vector<std::uint8_t>& exif, std::uint16_t code, const PageChange& change) {
-  const Directory camera = CameraDirectory(exif);
-  if (!camera.contains(code)) return true;
-  const Tag& tag = camera.at(code);
-  if (tag.type != TIFF_SHORT || tag.count() > 4) return false;
-  const std::endian order = TagReader(AsText(exif)).order();
-  const std::array maps{change.coordinates.x, change.coordinates.y};
-  const std::array sides{change.to.width, change.to.height};
-  for (std::size_t i = 0; i < tag.count(); ++i) {
-    const LinearMap& map = maps.at(i % 2);
-    const bool centre = i < 2;
-    const double value = centre ? std::floor(ToResult(map, tag.Number(i) + 0.5))
-                                : std::ceil(tag.Number(i) / std::abs(map.scale));
-    if (value < 0 || value > 0xFFFF || (centre && value >= sides.at(i))) return false;
-    Overwrite(exif, order, tag.place + 2 * i, 2, static_cast<std::uint64_t>(value));
-  }
-  return true;
-}
-
-// These only repeat what the file's own header says of its channels, so nothing is lost.
-void DropChannelTags(std::vector<std::uint8_t>& exif) {
-  for (const std::uint16_t code : {TIFFTAG_BITSPERSAMPLE, TIFFTAG_PHOTOMETRIC,
-                                   TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_YCBCRSUBSAMPLING}) {
-    TagReader::Erase(exif, TagReader(AsText(exif)).first(), code);
-  }
-  TagReader::Erase(exif, CameraDirectoryOffset(exif), EXIFTAG_COMPONENTSCONFIGURATION);
 }
 
 }  // namespace
@@ -155,17 +104,70 @@ std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif) {
   return ResolutionIn(FirstDirectory(exif));
 }
 
-void UpdateExif(std::vector<std::uint8_t>& exif, const PageChange& change, Warnings& warnings) {
-  DropThumbnail(exif);
-  if (change.moves()) {
-    SetExifSize(exif, change.to);
-    for (const std::uint16_t code : {EXIFTAG_SUBJECTAREA, EXIFTAG_SUBJECTLOCATION}) {
-      if (MoveSubject(exif, code, change)) continue;
-      TagReader::Erase(exif, CameraDirectoryOffset(exif), code);
-      WarnOnce(warnings, "the EXIF's position of the subject was dropped: it is not in the result");
+ExifColours ColoursInExif(std::span<const std::uint8_t> exif) {
+  constexpr double kSonysAdobeRgb = 2;
+  TagReader reader(AsText(exif));
+  const Directory first = reader.Read(reader.first());
+  const Directory camera = reader.Read(OffsetIn(first, TIFFTAG_EXIFIFD));
+  const Directory interoperability = reader.Read(OffsetIn(camera, kInteroperabilityTag));
+  const double space = NumberIn(camera, EXIFTAG_COLORSPACE, 0);
+  if (space == 1) return ExifColours::kSrgb;
+  if (space == kSonysAdobeRgb || TextIn(interoperability, 1) == "R03") {
+    return ExifColours::kAdobeRgb;
+  }
+  const auto primaries = first.find(TIFFTAG_PRIMARYCHROMATICITIES);
+  if (primaries == first.end()) return ExifColours::kSrgb;
+  // Green is where the common colour spaces differ most.
+  const auto has_green = [&](double x, double y) {
+    return std::hypot(primaries->second.Number(2) - x, primaries->second.Number(3) - y) < 0.01;
+  };
+  if (has_green(0.3, 0.6)) return ExifColours::kSrgb;
+  const bool linear = NumberIn(camera, EXIFTAG_GAMMA, 2.2) < 2;
+  return has_green(0.21, 0.71) && !linear ? ExifColours::kAdobeRgb : ExifColours::kOther;
+}
+
+bool HoldsJpeg(std::string_view bytes) {
+  using std::string_view_literals::operator""sv;
+  // Minolta and Sony write something else over a preview's first byte.
+  constexpr std::array kStarts{"\xD8\xFF\xDB\0"sv,   "\xFF\xD8\xFF\xDB"sv, "\xFF\xD8\xFF\xE0"sv,
+                               "\xFF\xD8\xFF\xE1"sv, "\xFF\xD8\xFF\xE2"sv, "\xFF\xD8\xFF\xEE"sv,
+                               "\xFF\xD8\xFF\xC0"sv, "\xFF\xD8\xFF\xC4"sv, "\xFF\xD8\xFF\xFE"sv};
+  return bytes.find("\xD8\xFF") != std::string_view::npos &&
+         std::ranges::any_of(kStarts, [&](std::string_view start) {
+           return bytes.find(start) != std::string_view::npos;
+         });
+}
+
+std::vector<std::uint8_t> ExifWithoutMakerNote(std::span<const std::uint8_t> exif) {
+  TagReader reader(AsText(exif));
+  const Directory first = reader.Read(reader.first());
+  Directory kept = first;
+  std::erase_if(kept, [](const auto& entry) {
+    const auto& [code, tag] = entry;
+    return code == TIFFTAG_EXIFIFD || code == TIFFTAG_GPSIFD || tag.type == TIFF_IFD ||
+           std::ranges::count(kPixelPointerTags, code) > 0 || HoldsJpeg(tag.bytes);
+  });
+  std::vector<std::uint8_t> rebuilt(TagWriter::kHeaderBytes);
+  TagWriter writer(rebuilt, /*big=*/false);
+  CopyDescription(reader, first, writer, kept);
+  writer.AddPage(kept);
+  return rebuilt;
+}
+
+bool MakerNotePointsAt(std::span<const std::uint8_t> exif, std::size_t offset) {
+  const Tag note = CameraDirectory(exif)[EXIFTAG_MAKERNOTE];
+  // Makers count from the block, from their note, or as Nikon does from ten bytes into it. Sony
+  // points at a header of 32 bytes before the picture.
+  constexpr std::size_t kSonyHeaderBytes = 32;
+  for (const std::size_t base : {std::size_t{0}, note.place, note.place + 10}) {
+    for (const std::size_t target : {offset, offset - kSonyHeaderBytes}) {
+      std::string pointer = Tag::Integers(TIFF_LONG, {target - base}).bytes;
+      if (note.bytes.find(pointer) != std::string::npos) return true;
+      std::ranges::reverse(pointer);
+      if (note.bytes.find(pointer) != std::string::npos) return true;
     }
   }
-  if (change.changes_channels()) DropChannelTags(exif);
+  return false;
 }
 
 std::vector<std::uint8_t> TakeExif(TagReader& file, Directory& page, Warnings& warnings) {

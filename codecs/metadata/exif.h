@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,6 +17,11 @@ namespace sluice::codecs {
 // What precedes the block in a JPEG. Some programs copy it along into other formats.
 constexpr std::string_view kExifLabel{"Exif\0\0", 6};
 
+// In the camera's directory: the offset of the interoperability directory.
+constexpr std::uint16_t kInteroperabilityTag = 40965;
+// The places and sizes of strips, tiles, further directories and an embedded JPEG.
+constexpr std::array<std::uint16_t, 7> kPixelPointerTags{273, 279, 324, 325, 330, 513, 514};
+
 // 1 to 8. It is 1 where the tag is absent or has another value.
 int OrientationIn(const Directory& directory);
 int ExifOrientation(std::span<const std::uint8_t> exif);
@@ -23,9 +29,17 @@ int ExifOrientation(std::span<const std::uint8_t> exif);
 std::optional<Resolution> ResolutionIn(const Directory& directory);
 std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif);
 
-// Drops the thumbnail, and corrects the size, the subject's position and the channels. It edits in
-// place, as a maker note holds offsets that would break if any value moved.
-void UpdateExif(std::vector<std::uint8_t>& exif, const PageChange& change, Warnings& warnings);
+// The colour space that a block states, which counts where the file has no profile. Viewers take a
+// file that states none as sRGB.
+enum class ExifColours { kSrgb, kAdobeRgb, kOther };
+ExifColours ColoursInExif(std::span<const std::uint8_t> exif);
+
+// Whether a JPEG picture begins anywhere in these bytes.
+bool HoldsJpeg(std::string_view bytes);
+// A new block of the same tags, without the maker note, any preview, or bytes that no tag claims.
+std::vector<std::uint8_t> ExifWithoutMakerNote(std::span<const std::uint8_t> exif);
+// Whether the maker note holds a pointer to this place, which is counted from the block's start.
+bool MakerNotePointsAt(std::span<const std::uint8_t> exif, std::size_t offset);
 
 // Takes what belongs in EXIF out of a TIFF's `page`. Empty where there is nothing.
 std::vector<std::uint8_t> TakeExif(TagReader& file, Directory& page, Warnings& warnings);

@@ -5,8 +5,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
-// The header of an ICC colour profile.
+// ICC colour profiles.
 namespace sluice::codecs {
 
 // The colours that a profile is for: 1 for grey, 3 for RGB, 4 for CMYK. Nothing where it is for
@@ -19,5 +20,8 @@ std::string_view ColoursName(int colours);
 // For a profile that has ProfileColours: whether it has just the length that its header states, and
 // the padding that its version prescribes.
 bool ProfileHasExactLength(std::span<const std::uint8_t> icc);
+
+// A profile with the primaries and the gamma of Adobe RGB (1998).
+std::vector<std::uint8_t> AdobeRgbProfile();
 
 }  // namespace sluice::codecs

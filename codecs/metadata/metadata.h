@@ -77,6 +77,7 @@ struct Metadata {
   std::vector<PaletteEntry> palette;  // Where it is not empty, the first channel holds indices.
   bool zero_is_white = false;
   std::shared_ptr<const NativeMetadata> native;  // May be null.
+  const FormatInfo* format = nullptr;            // Of the file. Null for raw pixels.
 
   // About what it holds in memory.
   [[nodiscard]] std::size_t bytes() const {

@@ -152,17 +152,45 @@ Directory TagReader::Read(std::size_t offset) {
 }
 
 void TagReader::Erase(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code) {
+  if (offset == 0 || offset >= file.size()) return;
   const TagReader reader(AsText(file));
   const std::size_t word = reader.word_;
-  const std::size_t entries = offset == 0 ? 0 : reader.Entries(offset);
-  const std::size_t end = std::min(reader.LinkOf(offset) + word, file.size());
-  for (std::size_t i = 0; i < entries; ++i) {
-    const std::size_t entry = offset + CountBytes(word) + i * EntryBytes(word);
-    if (entry + EntryBytes(word) > end) return;
-    if (reader.At(entry, 2) != code) continue;
-    std::copy(file.data() + entry + EntryBytes(word), file.data() + end, file.data() + entry);
-    return Overwrite(file, reader.order_, offset, CountBytes(word), entries - 1);
+  const std::size_t start = std::min(offset + CountBytes(word), file.size());
+  const std::size_t end = std::min(reader.LinkOf(offset), file.size());
+  std::string kept;
+  std::size_t entry = start;
+  for (; entry + EntryBytes(word) <= end; entry += EntryBytes(word)) {
+    if (reader.At(entry, 2) != code) kept += reader.file_.substr(entry, EntryBytes(word));
   }
+  if (kept.size() == entry - start) return;
+  const std::size_t entries = kept.size() / EntryBytes(word);
+  kept += reader.file_.substr(end, word);
+  kept.resize(std::min(end + word, file.size()) - start);
+  std::ranges::copy(kept, file.data() + start);
+  Overwrite(file, reader.order_, offset, CountBytes(word), entries);
+}
+
+void TagReader::Replace(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code,
+                        Tag tag) {
+  const TagReader reader(AsText(file));
+  const std::size_t word = reader.word_;
+  const std::size_t end = offset == 0 ? 0 : std::min(reader.LinkOf(offset), file.size());
+  if (reader.order_ == std::endian::big) ToLittleEndian(tag);  // The swap is its own inverse.
+  const bool fits = tag.bytes.size() <= word;
+  const std::size_t appended = file.size() + file.size() % 2;
+  bool found = false;
+  for (std::size_t entry = offset + CountBytes(word); entry + EntryBytes(word) <= end;
+       entry += EntryBytes(word)) {
+    if (reader.At(entry, 2) != code) continue;
+    found = true;
+    Overwrite(file, reader.order_, entry + 2, 2, tag.type);
+    Overwrite(file, reader.order_, entry + 4, word, tag.count());
+    Overwrite(file, reader.order_, entry + 4 + word, word, fits ? 0 : appended);
+    if (fits) std::ranges::copy(tag.bytes, file.data() + entry + 4 + word);
+  }
+  if (!found || fits) return;
+  file.resize(appended);
+  file.insert(file.end(), tag.bytes.begin(), tag.bytes.end());
 }
 
 void Overwrite(std::vector<std::uint8_t>& file, std::endian order, std::size_t place,

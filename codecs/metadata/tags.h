@@ -56,6 +56,9 @@ class TagReader {
 
   // Removes a tag from the directory at `offset` of `file`. Only that directory's entries move.
   static void Erase(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code);
+  // Gives a tag there another value, which goes to the file's end unless its entry can hold it.
+  static void Replace(std::vector<std::uint8_t>& file, std::size_t offset, std::uint16_t code,
+                      Tag tag);
 
  private:
   [[nodiscard]] std::uint64_t At(std::size_t offset, std::size_t bytes) const;

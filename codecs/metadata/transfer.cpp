@@ -6,6 +6,7 @@
 
 #include "codecs/codec.h"
 #include "codecs/metadata/exif.h"
+#include "codecs/metadata/exif_update.h"
 #include "codecs/metadata/icc.h"
 #include "codecs/metadata/xmp.h"
 #include "common/plan/geometry.h"
@@ -13,17 +14,41 @@
 namespace sluice::codecs {
 namespace {
 
-void DropWhatDoesNotFit(Metadata& metadata, const FormatInfo& format, Warnings& warnings) {
-  const auto limit = [&](std::vector<std::uint8_t>& block, std::size_t most, const char* name) {
-    if (block.size() <= most) return;
-    warnings.push_back(
-        most == 0 ? NotWritten(name, format)
-                  : std::format("the {} was dropped: it is too large for {}", name, format.title));
-    block.clear();
-  };
-  limit(metadata.exif, format.output->max_exif_bytes, "EXIF");
-  limit(metadata.icc, format.output->max_icc_bytes, "ICC profile");
-  limit(metadata.xmp, format.output->max_xmp_bytes, "XMP");
+void DropUnlessItFits(std::vector<std::uint8_t>& block, std::size_t most, const char* name,
+                      const FormatInfo& format, Warnings& warnings) {
+  if (block.size() <= most) return;
+  warnings.push_back(
+      most == 0 ? NotWritten(name, format)
+                : std::format("the {} was dropped: it is too large for {}", name, format.title));
+  block.clear();
+}
+
+void TransferExif(std::vector<std::uint8_t>& exif, const PhotoChange& change, Warnings& warnings) {
+  const FormatInfo& format = *change.format;
+  const std::size_t most = format.output->max_exif_bytes;
+  if (most > 0 && !exif.empty()) UpdateExif(exif, change, warnings);
+  if (most > 0 && exif.size() > most) {
+    if (HasMakerNote(exif)) {
+      warnings.push_back(
+          std::format("the EXIF's maker note was dropped: it is too large for {}", format.title));
+    }
+    exif = ExifWithoutMakerNote(exif);
+  }
+  DropUnlessItFits(exif, most, "EXIF", format, warnings);
+}
+
+// Cameras state Adobe RGB in the EXIF alone. Viewers look there only in a JPEG, so any other result
+// needs a profile, as does one without the EXIF.
+void KeepExifColours(ExifColours stated, Metadata& metadata, const PhotoChange& change,
+                     Warnings& warnings) {
+  if (!metadata.icc.empty() || change.source_layout.colours != 3) return;
+  const bool unstated = metadata.exif.empty() || change.Has(effect::kColours);
+  if (stated == ExifColours::kAdobeRgb && (unstated || change.Has(effect::kFormat))) {
+    metadata.icc = AdobeRgbProfile();
+  } else if (stated == ExifColours::kOther && unstated) {
+    warnings.emplace_back(
+        "the EXIF's colour space was dropped: no profile states it, so viewers will assume sRGB");
+  }
 }
 
 // The colours that a viewer will find in the file: 1, 3 or 4.
@@ -33,10 +58,19 @@ int DisplayedColours(const Shape& shape, const ChannelLayout& layout, const Outp
   return shown_as_rgb ? 3 : layout.colours;
 }
 
+PhotoChange PhotoChangeOf(const Metadata& metadata, const PageChange& page,
+                          const FormatInfo& format) {
+  PhotoChange change{page, EffectsOf(page), &format};
+  if (metadata.format != &format) change.effects |= effect::kFormat;
+  change.indexed = !metadata.palette.empty() && format.output->palette;
+  change.colours = change.indexed ? 3 : DisplayedColours(page.to, page.layout, *format.output);
+  change.orientation = metadata.orientation;
+  return change;
+}
+
 // Viewers ignore a profile that is broken, or is for other colours than the file's.
-void DropUnfitProfile(Metadata& metadata, const PageChange& change, const OutputInfo& output,
-                      Warnings& warnings) {
-  const int colours = DisplayedColours(change.to, change.layout, output);
+void DropUnfitProfile(Metadata& metadata, const PhotoChange& change, Warnings& warnings) {
+  const int colours = change.colours;
   const std::optional<int> profile = ProfileColours(metadata.icc);
   if (metadata.icc.empty() || profile == colours) return;
   if (change.changes_colours() && profile == change.source_layout.colours) {
@@ -77,26 +111,32 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
                              const EncodeOptions& options, Warnings& warnings) {
   const FormatInfo& format = InfoOf(options.format);
   Warnings found;
+  PhotoChange photo = PhotoChangeOf(metadata, change, format);
+  const ExifColours exif_colours = ColoursInExif(metadata.exif);
+  const bool had_profile = !metadata.icc.empty();
   if (options.strip.exif) metadata.exif.clear();
   if (options.strip.xmp) metadata.xmp.clear();
   if (options.strip.icc) metadata.icc.clear();
 
   metadata.layout = change.layout;
   if (change.from.channels != change.to.channels) metadata.channel_axes.clear();
-  UpdateExif(metadata.exif, change, found);
-  UpdateXmp(metadata.xmp, change, found);
-
-  DropWhatDoesNotFit(metadata, format, found);
-  DropUnfitProfile(metadata, change, *format.output, found);
+  TransferExif(metadata.exif, photo, found);
+  if (!options.strip.icc) KeepExifColours(exif_colours, metadata, photo, found);
+  DropUnlessItFits(metadata.icc, format.output->max_icc_bytes, "ICC profile", format, found);
+  DropUnfitProfile(metadata, photo, found);
   if (const auto restrict = CodecOf(format).writer->restrict_metadata) restrict(metadata, found);
+
+  const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
+  const int turn_from = metadata.orientation == 1 ? displayed : 1;
+  if (turn_from != 1) photo.effects |= effect::kTurn;
+  if (had_profile && metadata.icc.empty()) photo.effects |= effect::kProfile;
+  if (format.output->max_xmp_bytes > 0) UpdateXmp(metadata.xmp, photo, found);
+  DropUnlessItFits(metadata.xmp, format.output->max_xmp_bytes, "XMP", format, found);
+
   if (metadata.resolution && !format.output->resolution && !IsDefault(*metadata.resolution) &&
       !ExifResolution(metadata.exif)) {
     found.push_back(NotWritten("resolution", format));
   }
-
-  const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
-  const int turn_from = metadata.orientation == 1 ? displayed : 1;
-  if (turn_from != 1) MarkXmpUpright(metadata.xmp, turn_from, change.to);
   if (ExchangesSides(turn_from) && metadata.resolution) {
     std::swap(metadata.resolution->x, metadata.resolution->y);
   }

@@ -1,18 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "codecs/metadata/metadata.h"
+#include "codecs/png/file.h"
 
-// The chunks of a PNG that need no inflating, wherever in the file they lie.
 namespace sluice::codecs {
-
-constexpr std::string_view kPngXmpKey{"XML:com.adobe.xmp\0", 18};
 
 // A PNG's native metadata.
 struct PngChunks final : NativeMetadata {
@@ -20,6 +17,9 @@ struct PngChunks final : NativeMetadata {
   std::string text;
   std::string colour;
   bool unlike_srgb = false;  // Without the colour chunks, viewers would show other colours.
+  // By name, the data of the chunks that give the picture's place on a page, the size of a pixel in
+  // the subject, and the physical values of the samples.
+  std::map<std::string, std::string> measures;
 
   [[nodiscard]] const FormatInfo& format() const override;
   [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
@@ -30,12 +30,13 @@ struct PngChunks final : NativeMetadata {
   void Follow(const PageChange& change, Warnings& warnings) override;
   void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
+
+  // All of the chunks, for a place before the palette.
+  [[nodiscard]] std::string Joined(bool has_profile) const;
 };
 
-// The first eXIf chunk, unless it is damaged. Empty where there is none.
-std::vector<std::uint8_t> PngExif(std::span<const std::byte> file);
-
-// Copies the text and colour chunks as they are, and warns of chunks that no part of Sluice reads.
-PngChunks ReadPngChunks(std::span<const std::byte> file, Warnings& warnings);
+inline std::string_view PngTextKey(const PngChunkView& text) {
+  return text.data().substr(0, text.data().find('\0'));
+}
 
 }  // namespace sluice::codecs

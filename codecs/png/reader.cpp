@@ -3,61 +3,108 @@
 
 #include <png.h>
 
-#include <cmath>
-#include <cstring>
+#include <algorithm>
+
 #include <new>
+#include <utility>
 
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
-#include "codecs/png/chunks.h"
+#include "codecs/png/file.h"
+#include "codecs/png/metadata.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 
 namespace sluice::codecs {
 namespace {
 
-// libpng keeps all its state in its structs, so an exception may unwind through it.
-[[noreturn]] void ThrowDamage(png_structp /*png*/, const char* message) {
-  throw Corrupt(formats::kPng, message);
+// The file that libpng reads: the chunks that make the picture, in their proper order and lengths.
+class TidyPng {
+ public:
+  explicit TidyPng(const PngFile& file) : head_("\x89PNG\r\n\x1a\n") {
+    head_ += MakePngChunk("IHDR", file.header);
+    if (!file.palette.empty()) {
+      // An index past the palette's end is black, and may still have an alpha.
+      std::string palette(file.palette);
+      palette.resize(std::max(palette.size(), 3 * file.transparency.size()));
+      head_ += MakePngChunk("PLTE", palette);
+    }
+    if (!file.transparency.empty()) head_ += MakePngChunk("tRNS", file.transparency);
+    pieces_.emplace_back(head_);
+    for (const PngChunkView& chunk : std::span(file.pixels).first(file.pixels.size() - 1)) {
+      pieces_.push_back(chunk.bytes);
+    }
+    const std::string_view last = file.pixels.back().data();
+    last_start_ = PngNumber(last.size()) + "IDAT";
+    pieces_.insert(pieces_.end(), {last_start_, last, "none"});
+  }
+  TidyPng(const TidyPng&) = delete;
+  TidyPng& operator=(const TidyPng&) = delete;
+
+  void Read(png_bytep out, std::size_t count) {
+    while (count > 0) {
+      if (next_ == pieces_.size()) throw CutShort(formats::kPng);
+      std::string_view& piece = pieces_[next_];
+      const std::size_t taken = std::min(count, piece.size());
+      out = std::copy_n(piece.data(), taken, out);
+      count -= taken;
+      piece.remove_prefix(taken);
+      if (piece.empty()) ++next_;
+    }
+  }
+
+ private:
+  std::string head_;
+  std::string last_start_;
+  std::vector<std::string_view> pieces_;
+  std::size_t next_ = 0;
+};
+
+// Whether the pixel data is what its writer wrote, by its chunks' checksums. A file may have lost
+// the last of these, and the five bytes that end its compressed stream.
+bool HasSoundPixelChunks(const PngFile& file) {
+  constexpr std::size_t kStreamEndBytes = 5;
+  return std::ranges::all_of(file.pixels, [](const PngChunkView& chunk) {
+    if (chunk.bytes.size() == chunk.stated_size() + 12) return chunk.IsSound();
+    return chunk.data().size() + kStreamEndBytes >= chunk.stated_size();
+  });
 }
 
 class PngReader {
  public:
-  explicit PngReader(std::span<const std::byte> file)
-      : file_(file, formats::kPng),
+  explicit PngReader(const PngFile& file)
+      : file_(file),
+        tidy_(file),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, ThrowDamage, NoteWarning)),
         info_(png_create_info_struct(png_)) {
     if (info_ == nullptr) {
       png_destroy_read_struct(&png_, nullptr, nullptr);
       throw std::bad_alloc();
     }
-    png_set_read_fn(png_, this, Read);
+    png_set_read_fn(png_, &tidy_, [](png_structp png, png_bytep out, std::size_t count) {
+      static_cast<TidyPng*>(png_get_io_ptr(png))->Read(out, count);
+    });
     png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
+    png_set_crc_action(png_, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+    // Some writers state a smaller window than they use.
+    png_set_option(png_, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);
   }
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  // Spares inflating profiles and text. tRNS is still read.
-  void SkipMetadata() {
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    wants_xmp_ = false;
-  }
-
-  Shape ReadHeader() {
+  Shape ReadHeader(bool indices) {
     png_read_info(png_, info_);
-    const int colour_type = png_get_color_type(png_, info_);
-    const bool alpha =
-        (colour_type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
-    const int colours = (colour_type & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
+    const int type = file_.colour_type();
+    const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || !file_.transparency.empty();
+    const int channels = ((type & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (alpha ? 1 : 0);
     return CheckedShape(formats::kPng, png_get_image_width(png_, info_),
-                        png_get_image_height(png_, info_), colours + (alpha ? 1 : 0),
-                        png_get_bit_depth(png_, info_) == 16 ? SampleType::kU16 : SampleType::kU8);
+                        png_get_image_height(png_, info_), indices ? 1 : channels,
+                        file_.bits() == 16 ? SampleType::kU16 : SampleType::kU8);
   }
 
-  void ReadPixels(ImageView pixels, const Cancelled& cancelled) {
-    png_set_expand(png_);
+  void ReadPixels(ImageView pixels, bool indices, const Cancelled& cancelled) {
+    (indices ? png_set_packing : png_set_expand)(png_);
     if (std::endian::native == std::endian::little) png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
@@ -65,117 +112,83 @@ class PngReader {
     if (png_get_rowbytes(png_, info_) != row_bytes) {
       throw Corrupt(formats::kPng, "its transparency does not fit its colour type");
     }
-    for (int pass = 0; pass < passes; ++pass) {
-      for (int y = 0; y < pixels.shape.height; ++y) {
-        ThrowIfCancelled(cancelled);
-        png_read_row(png_, reinterpret_cast<png_bytep>(pixels.data + y * row_bytes), nullptr);
+    try {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (int y = 0; y < pixels.shape.height; ++y) {
+          ThrowIfCancelled(cancelled);
+          png_read_row(png_, reinterpret_cast<png_bytep>(pixels.data + y * row_bytes), nullptr);
+        }
       }
+    } catch (const Error& error) {
+      // libpng goes on from the last row to the end of the stream, which no pixel needs.
+      const bool has_every_row =
+          passes > 1 ? png_get_current_pass_number(png_) == PNG_INTERLACE_ADAM7_PASSES
+                     : std::cmp_equal(png_get_current_row_number(png_), pixels.shape.height);
+      if (!has_every_row || error.reason() != Reason::kCorruptFile) throw;
+      stream_in_doubt_ = true;
     }
-    png_read_end(png_, info_);
-  }
-
-  // Call it after ReadPixels, as metadata may follow the pixels.
-  [[nodiscard]] Decoded ReadMetadata(std::span<const std::byte> file) const {
-    Decoded decoded{.metadata = {.exif = PngExif(file),
-                                 .icc = Profile(),
-                                 .xmp = Xmp(),
-                                 .lossless = true,
-                                 .resolution = Density()}};
-    PngChunks chunks = ReadPngChunks(file, decoded.warnings);
-    if (decoded.metadata.icc.empty()) {
-      if (refused_profile_) {
-        decoded.warnings.emplace_back("the ICC profile is not valid for this PNG and was dropped");
-      }
-      chunks.unlike_srgb |= HasUnusualGamma() || HasUnusualPrimaries();
+    // Either the stream's own checksum or those of its chunks must vouch for the pixels.
+    if (stream_in_doubt_ && !HasSoundPixelChunks(file_)) {
+      throw Corrupt(formats::kPng, "its pixel data is damaged or cut short");
     }
-    decoded.metadata.native = std::make_shared<PngChunks>(std::move(chunks));
-    return decoded;
   }
 
  private:
-  static void Read(png_structp png, png_bytep out, std::size_t count) {
-    auto& reader = *static_cast<PngReader*>(png_get_io_ptr(png));
-    const std::string_view bytes = reader.file_.Bytes(reader.position_, count);
-    std::memcpy(out, bytes.data(), count);
-    reader.position_ += count;
-    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0) reader.BeforeChunk(bytes.substr(4));
-  }
-
-  // libpng would keep a thousand texts, each inflated to 8 MB. Only the first XMP needs that.
-  void BeforeChunk(std::string_view name) {
-    if (name != "tEXt" && name != "zTXt" && name != "iTXt") return;
-    const bool keep = wants_xmp_ && file_.HasAt(position_, kPngXmpKey);
-    if (keep) wants_xmp_ = false;
-    png_set_keep_unknown_chunks(png_, keep ? PNG_HANDLE_CHUNK_AS_DEFAULT : PNG_HANDLE_CHUNK_NEVER,
-                                reinterpret_cast<png_const_bytep>(std::string(name).c_str()), 1);
+  // libpng keeps all its state in its structs, so an exception may unwind through it.
+  [[noreturn]] static void ThrowDamage(png_structp /*png*/, const char* message) {
+    throw Corrupt(formats::kPng, message);
   }
 
   static void NoteWarning(png_structp png, const char* message) {
-    auto& reader = *static_cast<PngReader*>(png_get_error_ptr(png));
-    reader.refused_profile_ |= std::string_view(message).starts_with("iCCP");
+    const std::string_view text = message;
+    static_cast<PngReader*>(png_get_error_ptr(png))->stream_in_doubt_ |=
+        text.starts_with("IDAT") && !text.ends_with("Extra compressed data");
   }
 
-  [[nodiscard]] std::vector<std::uint8_t> Profile() const {
-    png_charp name = nullptr;
-    int compression = 0;
-    png_bytep data = nullptr;
-    png_uint_32 size = 0;
-    png_get_iCCP(png_, info_, &name, &compression, &data, &size);
-    return {data, data + size};
-  }
-
-  [[nodiscard]] std::vector<std::uint8_t> Xmp() const {
-    png_textp texts = nullptr;
-    return AsBytes(png_get_text(png_, info_, &texts, nullptr) > 0 ? texts->text : "");
-  }
-
-  // Viewers take a file that names no gamma as sRGB.
-  [[nodiscard]] bool HasUnusualGamma() const {
-    double gamma = 0;
-    return png_get_gAMA(png_, info_, &gamma) != 0 && std::abs(gamma - 1 / 2.2) > 0.01;
-  }
-
-  // Green is where the common colour spaces differ most.
-  [[nodiscard]] bool HasUnusualPrimaries() const {
-    double x = 0;
-    double y = 0;
-    return png_get_cHRM(png_, info_, nullptr, nullptr, nullptr, nullptr, &x, &y, nullptr,
-                        nullptr) != 0 &&
-           std::hypot(x - 0.3, y - 0.6) > 0.01;
-  }
-
-  [[nodiscard]] Resolution Density() const {
-    png_uint_32 x = 0;
-    png_uint_32 y = 0;
-    int unit = 0;
-    png_get_pHYs(png_, info_, &x, &y, &unit);
-    return unit == PNG_RESOLUTION_METER ? Resolution::PerMetre(x, y)
-                                        : Resolution{1.0 * x, 1.0 * y, false};
-  }
-
-  FileView file_;
-  std::size_t position_ = 0;
-  bool wants_xmp_ = true;
-  bool refused_profile_ = false;
+  const PngFile& file_;
+  TidyPng tidy_;
+  bool stream_in_doubt_ = false;
   png_structp png_;
   png_infop info_;
 };
 
-FileInfo ProbePng(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
-  PngReader reader(file);
-  reader.SkipMetadata();
-  return OnePage(reader.ReadHeader(), ExifOrientation(PngExif(file)));
+std::vector<PaletteEntry> PngPalette(const PngFile& file) {
+  const auto part = [](std::string_view table, std::size_t at, std::uint16_t past_end) {
+    return at < table.size()
+               ? static_cast<std::uint16_t>(257 * static_cast<std::uint8_t>(table[at]))
+               : past_end;
+  };
+  std::vector<PaletteEntry> palette(std::max(file.palette.size() / 3, file.transparency.size()));
+  for (std::size_t i = 0; i < palette.size(); ++i) {
+    palette[i] = {part(file.palette, 3 * i, 0), part(file.palette, 3 * i + 1, 0),
+                  part(file.palette, 3 * i + 2, 0), part(file.transparency, i, 0xFFFF)};
+  }
+  return palette;
 }
 
-Decoded DecodePng(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
+FileInfo ProbePng(std::span<const std::byte> bytes, const ProbeOptions& options) {
+  const PngFile file(bytes);
+  const bool indices = !file.palette.empty() && options.KeepsIndices(PaletteKind::kColours);
+  FileInfo info = OnePage(PngReader(file).ReadHeader(indices), ExifOrientation(PngExif(file)));
+  info.pages.front().indices = indices;
+  return info;
+}
+
+Warnings DecodePng(std::span<const std::byte> bytes, std::span<Page> pages,
+                   const Cancelled& cancelled) {
+  Page& page = pages.front();
+  const PngFile file(bytes);
   PngReader reader(file);
-  CheckBuffer(pixels, reader.ReadHeader());
-  reader.ReadPixels(pixels, cancelled);
-  return reader.ReadMetadata(file);
+  CheckBuffer(page.pixels, reader.ReadHeader(page.indices));
+  reader.ReadPixels(page.pixels, page.indices, cancelled);
+  Decoded decoded = ReadPngMetadata(file);
+  page.metadata = std::move(decoded.metadata);
+  if (page.indices) page.metadata.palette = PngPalette(file);
+  return std::move(decoded.warnings);
 }
 
 }  // namespace
 
-const FormatReader kPngReader{ProbePng, DecodeOnlyPage<DecodePng>};
+const FormatReader kPngReader{ProbePng, DecodePng};
 
 }  // namespace sluice::codecs

@@ -64,6 +64,23 @@ void SetMetadata(png_structp png, png_infop info, Metadata metadata) {
   }
 }
 
+// Every index needs an entry, and those that the palette lacks are black.
+void SetPalette(png_structp png, png_infop info, std::vector<PaletteEntry> palette,
+                ConstImageView indices) {
+  const auto last = std::ranges::max(std::span(indices.data, indices.shape.bytes()));
+  palette.resize(std::max(palette.size(), std::to_integer<std::size_t>(last) + 1));
+  const auto byte = [](std::uint16_t part) { return static_cast<png_byte>((part + 128) / 257); };
+  std::vector<png_color> colours;
+  std::vector<png_byte> alphas;
+  for (const PaletteEntry& entry : palette) {
+    colours.push_back({byte(entry.red), byte(entry.green), byte(entry.blue)});
+    alphas.push_back(byte(entry.alpha));
+  }
+  while (!alphas.empty() && alphas.back() == 255) alphas.pop_back();
+  png_set_PLTE(png, info, colours.data(), colours.size());
+  if (!alphas.empty()) png_set_tRNS(png, info, alphas.data(), alphas.size(), nullptr);
+}
+
 // Returns the rows as PNG's Sub filter stores them. Overwrites `pixels`.
 std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels) {
   const Shape& shape = pixels.shape;
@@ -114,15 +131,16 @@ Encoded EncodePng(std::span<const Page> pages, const EncodeOptions& options,
   png_set_write_fn(png, &file, Append, Flush);
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
 
+  const bool indexed = !metadata.palette.empty();
   png_set_IHDR(png, info, shape.width, shape.height, shape.type == SampleType::kU8 ? 8 : 16,
-               kColourTypes.at(shape.channels - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
-               PNG_FILTER_TYPE_BASE);
+               indexed ? PNG_COLOR_TYPE_PALETTE : kColourTypes.at(shape.channels - 1),
+               PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
+  if (indexed) SetPalette(png, info, metadata.palette, pixels);
   SetMetadata(png, info, metadata);
+  png_write_info_before_PLTE(png, info);
+  const std::string native = metadata.NativeAs<PngChunks>().Joined(!metadata.icc.empty());
+  file.insert(file.end(), native.begin(), native.end());
   png_write_info(png, info);
-  const auto& native = metadata.NativeAs<PngChunks>();
-  for (const std::string* chunks : {&native.colour, &native.text}) {
-    file.insert(file.end(), chunks->begin(), chunks->end());
-  }
   WritePixels(png, pixels, options, file);
   return {std::move(file), shape};
 }

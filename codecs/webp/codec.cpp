@@ -1,10 +1,13 @@
 // WebP. The container is read here, for its metadata, and OpenCV codes the pixels.
 
+#include <algorithm>
 #include <opencv2/imgcodecs.hpp>
+#include <string>
 #include <utility>
 
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
+#include "codecs/metadata/trailer.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/opencv.h"
 
@@ -20,9 +23,17 @@ struct Contents {
   Shape shape;
   bool lossless = false;
   bool animated = false;
+  // Whole chunks, but for their padding.
+  std::string_view header;
+  std::string_view animation;
+  std::string_view alpha;
+  std::string_view picture;  // Or the first frame.
+  // The chunks' data.
   std::string_view exif;
   std::string_view icc;
   std::string_view xmp;
+  std::string_view trailer;
+  Warnings warnings;
 };
 
 std::string_view ChunkData(const FileView& file, std::size_t at) {
@@ -56,39 +67,95 @@ void CheckFirstChunk(const FileView& file, const Shape& shape) {
   }
 }
 
-Contents ReadChunks(std::span<const std::byte> bytes) {
+void ReadWebpChunk(const FileView& file, std::size_t at, Contents& contents) {
   constexpr std::uint32_t kAlphaFlag = 0x10;
-  const FileView file(bytes, formats::kWebp);
-  const std::size_t end = kChunkHeaderBytes + file.LittleEndian(4, 4);
-  file.Require(0, end);
-
-  Contents contents;
-  bool alpha = false;
-  for (std::size_t at = kFirstChunk; at + kChunkHeaderBytes <= end;) {
-    const std::string_view name = file.Bytes(at, 4);
-    const std::string_view data = ChunkData(file, at);
-    const FileView chunk(std::as_bytes(std::span(data)), formats::kWebp);
-    if (name == "ANMF" && !std::exchange(contents.animated, true)) {
-      const FileView canvas(std::as_bytes(std::span(ChunkData(file, kFirstChunk))), formats::kWebp);
-      contents.shape = CheckedShape(formats::kWebp, canvas.LittleEndian(4, 3) + 1,
-                                    canvas.LittleEndian(7, 3) + 1, alpha ? 4 : 3, SampleType::kU8);
-      contents.lossless = chunk.HasAt(kFrameHeaderBytes, "VP8L");
-    }
-    if (name == "VP8X") alpha = (chunk.LittleEndian(0, 1) & kAlphaFlag) != 0;
-    if (name == "ALPH") alpha = true;
-    if (name == "VP8 ") contents.shape = LossyShape(chunk, alpha);
-    if (name == "VP8L") contents.shape = LosslessShape(chunk);
-    if (name == "EXIF") contents.exif = data;
-    if (name == "ICCP") contents.icc = data;
-    if (name == "XMP ") contents.xmp = data;
-    contents.lossless |= name == "VP8L";
-    at += kChunkHeaderBytes + data.size() + data.size() % 2;
+  const std::string_view name = file.Bytes(at, 4);
+  const std::string_view data = ChunkData(file, at);
+  const std::string_view whole = file.Bytes(at, kChunkHeaderBytes + data.size());
+  const FileView chunk(std::as_bytes(std::span(data)), formats::kWebp);
+  const FileView header(std::as_bytes(std::span(contents.header)), formats::kWebp);
+  const bool alpha =
+      !contents.alpha.empty() ||
+      (!contents.header.empty() && (header.LittleEndian(kChunkHeaderBytes, 1) & kAlphaFlag) != 0);
+  if (name == "ANMF") {
+    if (std::exchange(contents.animated, true)) return;
+    contents.shape = CheckedShape(formats::kWebp, header.LittleEndian(kChunkHeaderBytes + 4, 3) + 1,
+                                  header.LittleEndian(kChunkHeaderBytes + 7, 3) + 1, alpha ? 4 : 3,
+                                  SampleType::kU8);
+    contents.lossless = chunk.HasAt(kFrameHeaderBytes, "VP8L");
+    contents.picture = whole;
+  } else if (name == "VP8 " || name == "VP8L") {
+    contents.lossless = name == "VP8L";
+    contents.shape = contents.lossless ? LosslessShape(chunk) : LossyShape(chunk, alpha);
+    contents.picture = whole;
+  } else if (name == "VP8X") {
+    if (at == kFirstChunk) contents.header = whole;
+  } else if (name == "ANIM") {
+    contents.animation = whole;
+  } else if (name == "ALPH") {
+    if (contents.picture.empty()) contents.alpha = whole;
+  } else if (name == "EXIF") {
+    contents.exif = data.substr(data.starts_with(kExifLabel) ? kExifLabel.size() : 0);
+  } else if (name == "ICCP") {
+    contents.icc = data;
+  } else if (name == "XMP ") {
+    contents.xmp = data;
+  } else if (name == "C2PA") {
+    WarnOnce(contents.warnings, kCredentialsWarning);
+  } else if (!data.empty()) {
+    WarnOnce(contents.warnings, OwnDataWarning(formats::kWebp));
   }
-  if (contents.shape.pixels() == 0) throw Corrupt(formats::kWebp, "it holds no picture");
+}
+
+// Writers get the file's stated size wrong both ways, so only the chunks' own sizes are trusted.
+Contents ReadChunks(std::span<const std::byte> bytes) {
+  const FileView file(bytes, formats::kWebp);
+  const std::size_t stated_end = kChunkHeaderBytes + file.LittleEndian(4, 4);
+  Contents contents;
+  std::size_t at = kFirstChunk;
+  while (contents.picture.empty() || at + kChunkHeaderBytes <= bytes.size()) {
+    const bool is_metadata = file.HasAt(at, "EXIF") || file.HasAt(at, "XMP ");
+    if (at == stated_end && at == bytes.size())
+      throw Corrupt(formats::kWebp, "it holds no picture");
+    const std::size_t size = file.LittleEndian(at + 4, 4);
+    if (!contents.picture.empty()) {
+      if (at >= stated_end && !is_metadata && !file.HasAt(at, "ANMF")) break;
+      if (at + kChunkHeaderBytes + size > bytes.size()) {
+        if (is_metadata) {
+          contents.warnings.emplace_back(
+              "some of the WebP's metadata was dropped: it is cut short");
+        }
+        if (is_metadata || file.HasAt(at, "ANMF")) at = bytes.size();
+        break;
+      }
+    }
+    ReadWebpChunk(file, at, contents);
+    at += kChunkHeaderBytes + size;
+    // Some writers leave out the padding before the metadata that they append.
+    if (size % 2 != 0 && !file.HasAt(at, "EXIF") && !file.HasAt(at, "XMP ")) ++at;
+  }
   CheckFirstChunk(file, contents.shape);
   CheckOpenCvLimits(formats::kWebp, contents.shape, bytes.size());
-  if (contents.exif.starts_with(kExifLabel)) contents.exif.remove_prefix(kExifLabel.size());
+  contents.trailer = AsText(bytes).substr(std::min(at, bytes.size()));
   return contents;
+}
+
+// A file of the picture alone, with the sizes and the padding that libwebp insists on.
+std::string TidyWebp(const Contents& contents) {
+  constexpr std::size_t kLeastOpenCvBytes = 32;
+  std::string file = "RIFFsizeWEBP";
+  const auto add = [&](std::string_view chunk) {
+    file.append(chunk).append(chunk.size() % 2, '\0');
+  };
+  if (contents.animated || !contents.lossless) add(contents.header);
+  if (contents.animated) add(contents.animation);
+  if (!contents.animated && !contents.lossless) add(contents.alpha);
+  add(contents.picture);
+  for (std::size_t i = 0; i < 4; ++i) {
+    file[4 + i] = static_cast<char>((file.size() - kChunkHeaderBytes) >> 8 * i);
+  }
+  file.resize(std::max(file.size(), kLeastOpenCvBytes));
+  return file;
 }
 
 FileInfo ProbeWebp(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
@@ -100,11 +167,14 @@ Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels,
                    const Cancelled& /*cancelled*/) {
   const Contents contents = ReadChunks(file);
   CheckBuffer(pixels, contents.shape);
-  DecodeWithOpenCv(file, formats::kWebp, pixels);
+  const std::string tidy = TidyWebp(contents);
+  DecodeWithOpenCv(std::as_bytes(std::span(tidy)), formats::kWebp, pixels);
   Decoded decoded{.metadata = {.exif = AsBytes(contents.exif),
                                .icc = AsBytes(contents.icc),
                                .xmp = AsBytes(contents.xmp),
-                               .lossless = contents.lossless}};
+                               .lossless = contents.lossless},
+                  .warnings = contents.warnings};
+  WarnOfTrailer(contents.trailer, contents.xmp, decoded.warnings);
   if (contents.animated) decoded.warnings.emplace_back(kAnimationWarning);
   return decoded;
 }

@@ -11,6 +11,7 @@ sluice_add_gtest(codecs_test
     hostile_test.cpp
     nvjpeg_test.cpp
     pages_test.cpp
+    png_palette_test.cpp
     reading_test.cpp
     scan_validation_test.cpp
     support.cpp

@@ -35,11 +35,19 @@ class Damage : public testing::Test {
   void TearDown() override { EXPECT_EQ(testing::internal::GetCapturedStderr(), ""); }
 };
 
-TEST_F(Damage, AFileCutAtAnyLengthIsRefused) {
+TEST_F(Damage, AFileCutAtAnyLengthIsRefusedUnlessItsPictureIsWhole) {
   for (const auto& [name, file] : SoundFiles()) {
     ASSERT_NO_THROW(Read(file)) << name;
     for (std::size_t length = 0; length < file.size(); ++length) {
-      const Status status = Outcome([&] { Read(file.substr(0, length)); });
+      std::string pixels;
+      const Status status = Outcome([&] { pixels = Read(file.substr(0, length)).pixels; });
+      // A JPEG may lose its end marker, a PNG its checksums and last chunk, and a WebP its
+      // metadata.
+      if (status.ok() && (name.find("jpg") != std::string::npos || name.starts_with("png") ||
+                          name.starts_with("webp"))) {
+        ASSERT_EQ(pixels, Read(file).pixels) << name << " cut to " << length;
+        continue;
+      }
       const bool lost_signature = length < 18 && status.reason == Reason::kNotAnImage;
       ASSERT_TRUE(status.reason == Reason::kCorruptFile || lost_signature)
           << name << " cut to " << length << " of " << file.size() << ": " << status.message;

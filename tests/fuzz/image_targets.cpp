@@ -115,7 +115,8 @@ bool ImageFile(std::string_view input) {
     return false;
   }
   Require(!info.pages.empty());
-  for (const auto& [shape, layout, orientation, nodata] : info.pages) {
+  for (const codecs::PageInfo& page : info.pages) {
+    const Shape& shape = page.shape;
     Require(shape.width > 0 && shape.height > 0 && shape.channels > 0);
     Require(shape.bytes() / shape.width / shape.height == shape.channels * SampleBytes(shape.type));
     if (shape.bytes() > kMostPixelBytes / info.pages.size()) return false;
@@ -156,7 +157,8 @@ bool JpegScan(std::string_view input) {
   // A GPU decodes whatever it is given, so libjpeg must find all that is vouched for whole.
   const codecs::FileInfo info = codecs::Probe(validated->file);
   Require(info.device_decodable);
-  const Picture picture = DecodeOver({}, validated->file, info);
+  const Picture picture = DecodeOver({}, file, info);
+  Require(DecodeOver({}, validated->file, info).pixels == picture.pixels);
   const codecs::Decoded decoded{picture.pages.front().metadata, picture.warnings};
   const codecs::Metadata& metadata = validated->decoded.metadata;
   Require(decoded.metadata.exif == metadata.exif && decoded.metadata.icc == metadata.icc &&

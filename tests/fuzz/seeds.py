@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import photo_seeds
 import tifffile
 from astropy.io import fits
 from PIL import Image, PngImagePlugin
@@ -170,6 +171,7 @@ def main(folder):
         "kernel": map(str.encode, KERNELS),
         "image": images(),
         "scan": plain_jpegs(),
+        **photo_seeds.SEEDS,
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir(parents=True)

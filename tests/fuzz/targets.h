@@ -16,14 +16,17 @@ bool Steps(std::string_view text);
 bool KernelFile(std::string_view text);
 bool ImageFile(std::string_view input);
 bool JpegScan(std::string_view input);
+bool ExifBlock(std::string_view input);
+bool XmpText(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also that of its folder of seeds.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array kTargets{Target{"steps", Steps}, Target{"kernel", KernelFile},
-                              Target{"image", ImageFile}, Target{"scan", JpegScan}};
+constexpr std::array kTargets{Target{"steps", Steps},     Target{"kernel", KernelFile},
+                              Target{"image", ImageFile}, Target{"scan", JpegScan},
+                              Target{"exif", ExifBlock},  Target{"xmp", XmpText}};
 
 // Throws std::logic_error, which names the caller's line.
 void Require(bool holds, std::string_view detail = "",
