@@ -43,14 +43,22 @@ std::size_t BytesThatMayBeCut(const std::string& name, const Shape& shape) {
   return name == "run-length bmp" ? 2 : 0;
 }
 
-TEST_F(Damage, AFileCutAtAnyLengthIsRefused) {
+TEST_F(Damage, AFileCutAtAnyLengthIsRefusedUnlessItsPictureIsWhole) {
   for (const auto& [name, file] : SoundFiles()) {
     const Picture whole = Read(file);
     const std::size_t needed = file.size() - BytesThatMayBeCut(name, whole.shape);
     const Picture bare = Read(file.substr(0, needed));
     EXPECT_TRUE(bare.pixels == whole.pixels || !bare.warnings.empty()) << name;
+    // These may lose their end markers, checksums and metadata, whose lengths vary.
+    const bool has_a_tail = name.find("jpg") != std::string::npos || name.starts_with("png") ||
+                            name.starts_with("webp");
     for (std::size_t length = 0; length < needed; ++length) {
-      const Status status = Outcome([&] { Read(file.substr(0, length)); });
+      std::string pixels;
+      const Status status = Outcome([&] { pixels = Read(file.substr(0, length)).pixels; });
+      if (status.ok() && has_a_tail) {
+        ASSERT_EQ(pixels, whole.pixels) << name << " cut to " << length;
+        continue;
+      }
       const bool lost_signature = length < 18 && status.reason == Reason::kNotAnImage;
       ASSERT_TRUE(status.reason == Reason::kCorruptFile || lost_signature)
           << name << " cut to " << length << " of " << file.size() << ": " << status.message;

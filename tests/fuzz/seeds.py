@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import photo_seeds
 import tifffile
 from astropy.io import fits
 from PIL import Image, PngImagePlugin
@@ -186,6 +187,7 @@ def main(folder):
         "image": images(),
         "scan": plain_jpegs(),
         "fits": map(str.encode, FITS_HEADERS),
+        **photo_seeds.SEEDS,
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir(parents=True)

@@ -18,14 +18,17 @@ bool KernelFile(std::string_view text);
 bool FitsHeaderCards(std::string_view text);
 bool ImageFile(std::string_view input);
 bool JpegScan(std::string_view input);
+bool ExifBlock(std::string_view input);
+bool XmpText(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also that of its folder of seeds.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array kTargets{Target{"steps", Steps}, Target{"kernel", KernelFile},
+constexpr std::array kTargets{Target{"steps", Steps},     Target{"kernel", KernelFile},
                               Target{"image", ImageFile}, Target{"scan", JpegScan},
+                              Target{"exif", ExifBlock},  Target{"xmp", XmpText},
                               Target{"fits", FitsHeaderCards}};
 
 // Throws std::logic_error, which names the caller's line.
