@@ -66,6 +66,38 @@ void RenumberGdalBands(std::string& xml, const PageChange& change, Warnings& war
     warnings.emplace_back("GDAL's metadata of single bands was dropped: the channels changed");
 }
 
+GeoTiffStorage GeoTiffStorageOf(const Directory& page) {
+  if (std::ranges::none_of(page, IsGeoTag) && !page.contains(TIFFTAG_GDAL_METADATA) &&
+      !page.contains(TIFFTAG_GDAL_NODATA)) {
+    return {};
+  }
+  const auto side = [&](std::uint16_t code) {
+    return static_cast<int>(std::min<std::size_t>(OffsetIn(page, code), 1 << 16));
+  };
+  return {NumberIn(page, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE,
+          side(TIFFTAG_TILEWIDTH), side(TIFFTAG_TILELENGTH)};
+}
+
+// ImageJ stores the lookup table of 16-bit and float samples as a ColorMap that is no palette.
+bool HasLookupTable(const Directory& page) {
+  constexpr std::size_t kValues = std::size_t{3} * 256;
+  const bool indices = NumberIn(page, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_PALETTE &&
+                       NumberIn(page, TIFFTAG_BITSPERSAMPLE, 1) <= 8;
+  return !indices && NumberIn(page, TIFFTAG_SAMPLESPERPIXEL, 1) == 1 &&
+         page.contains(TIFFTAG_COLORMAP) && page.at(TIFFTAG_COLORMAP).count() == kValues;
+}
+
+// A mask is a channel to the filters, but no sample to the file's tags.
+PageChange WithoutMask(PageChange change) {
+  for (const auto& [shape, layout] :
+       {std::pair(&change.from, &change.source_layout), {&change.to, &change.layout}}) {
+    if (!layout->mask) continue;
+    --shape->channels;
+    layout->mask = layout->alpha = false;
+  }
+  return change;
+}
+
 }  // namespace
 
 std::optional<float> NodataIn(const Directory& page) {
@@ -88,6 +120,8 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   Decoded decoded;
   auto& [metadata, warnings] = decoded;
   Directory page = file.Read(offset);
+  native.geotiff_storage = GeoTiffStorageOf(page);
+  if (HasLookupTable(page)) native.tags.insert(page.extract(TIFFTAG_COLORMAP));
   metadata.resolution = ResolutionIn(page);
   metadata.icc = AsBytes(page[TIFFTAG_ICCPROFILE].bytes);
   metadata.xmp = AsBytes(page[TIFFTAG_XMLPACKET].bytes);
@@ -129,7 +163,8 @@ void TiffTags::Remove(const Strip& strip) {
   if (strip.exif) tags.erase(TIFFTAG_RICHTIFFIPTC);
 }
 
-void TiffTags::Follow(const PageChange& change, Warnings& warnings) {
+void TiffTags::Follow(const PageChange& whole_change, Warnings& warnings) {
+  const PageChange change = WithoutMask(whole_change);
   // In another type the value of an opaque alpha may differ, so the result is not premultiplied.
   if (!change.keeps_other_channels() || (premultiplied && change.from.type != change.to.type)) {
     premultiplied = false;
@@ -184,6 +219,7 @@ void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
 
 void PutTiffTags(const Metadata& metadata, TagWriter& file, Directory& page) {
   Directory own = metadata.NativeAs<TiffTags>().tags;
+  own.erase(TIFFTAG_EXTRASAMPLES);  // The writer has taken it where it fits.
   // The file's own spelling stays, as programs compare it with the samples in double precision.
   if (NodataIn(own) != metadata.nodata) own.erase(TIFFTAG_GDAL_NODATA);
   if (metadata.nodata) {

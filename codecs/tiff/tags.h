@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 
@@ -10,12 +11,24 @@
 // A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
 namespace sluice::codecs {
 
+// ImageJ's binary metadata, and the lengths of its parts.
+constexpr std::uint16_t kImageJLengthsTag = 50838;
+constexpr std::uint16_t kImageJMetadataTag = 50839;
+
+// What a GeoTIFF's result keeps of how it was stored. Any other page has the default.
+struct GeoTiffStorage {
+  bool compressed = false;
+  int tile_width = 0;  // Zero for strips.
+  int tile_height = 0;
+};
+
 // The native metadata of a TIFF's page.
 struct TiffTags final : NativeMetadata {
   Directory tags;
   bool planar = false;         // Each channel is stored apart.
   bool premultiplied = false;  // In the file. The decoded pixels are not.
   bool calibrated = false;     // The resolution is a specimen's scale, not a size to print at.
+  GeoTiffStorage geotiff_storage;
 
   [[nodiscard]] const FormatInfo& format() const override;
   [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {

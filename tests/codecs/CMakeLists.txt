@@ -15,5 +15,6 @@ sluice_add_gtest(codecs_test
     scan_validation_test.cpp
     support.cpp
     table_test.cpp
+    tiff_writer_test.cpp
     writing_test.cpp
   LIBRARIES sluice_cuda sluice_device_codecs JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)

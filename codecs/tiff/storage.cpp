@@ -1,0 +1,101 @@
+#include "codecs/tiff/storage.h"
+
+#include <tiff.h>
+
+#include <algorithm>
+#include <array>
+
+#include "codecs/support/pixels.h"
+#include "codecs/tiff/tags.h"
+
+namespace sluice::codecs {
+namespace {
+
+constexpr std::size_t WholeBlocks(std::size_t side, std::size_t block) {
+  return (side + block - 1) / block * block;
+}
+
+// Whether ImageJ opens such a page rightly only without compression.
+bool ImageJNeedsPlainBytes(const TiffStorage& page, std::span<const Page> pages) {
+  const bool stack = pages.size() > 1;
+  // It takes a compressed stack's labels, ROIs and properties to be absent.
+  if (stack && pages.front().metadata.NativeAs<TiffTags>().tags.contains(kImageJMetadataTag))
+    return true;
+  const int channels = page.shape.channels;
+  if (page.shape.type == SampleType::kU8) return stack && page.planes > 1 && channels != 3;
+  // It decompresses a pixel as three samples, and every plane from the first one's strips.
+  return channels == 4 || page.planes > 1;
+}
+
+// Deflate is the one that tifffile reads without plug-ins. Floats hardly shrink.
+TiffCompression DefaultTiffCompression(const TiffStorage& page, std::span<const Page> pages) {
+  // ImageJ decodes every page by the first one's method, so that page answers for all.
+  if (pages.front().metadata.NativeAs<TiffTags>().geotiff_storage.compressed)
+    return TiffCompression::kDeflate;
+  const bool plain =
+      page.shape.type == SampleType::kF32 || (!page.tiled && ImageJNeedsPlainBytes(page, pages));
+  return plain ? TiffCompression::kNone : TiffCompression::kDeflate;
+}
+
+// ImageJ before 1.53v ignores Deflate's predictor, and every version refuses one in 16-bit colour.
+// It opens neither tiles nor Zstandard, so those are free to have one.
+bool PredictorIsSafe(const TiffStorage& page) {
+  if (page.shape.type == SampleType::kF32) return false;
+  switch (page.compression) {
+    case COMPRESSION_ZSTD:
+      return true;
+    case COMPRESSION_ADOBE_DEFLATE:
+      return page.tiled;
+    case COMPRESSION_LZW:
+      return page.tiled || page.shape.type == SampleType::kU8 || page.shape.channels == 1;
+    default:
+      return false;
+  }
+}
+
+void ChooseTiffBlocks(TiffStorage& page, const GeoTiffStorage& source) {
+  constexpr std::size_t kStripBytes = std::size_t{64} << 10;
+  constexpr std::size_t kTileStep = 16;  // TIFF requires a tile's sides to be multiples of it.
+  constexpr std::size_t kFreePadding = std::size_t{16} << 20;
+  const Shape& shape = page.shape;
+  page.tiled = source.tile_width > 0 && source.tile_height > 0;
+  if (!page.tiled) {
+    page.block_width = shape.width;
+    page.block_height = std::max<std::size_t>(1, kStripBytes / (shape.row_bytes() / page.planes));
+    return;
+  }
+  page.block_width = WholeBlocks(source.tile_width, kTileStep);
+  page.block_height = WholeBlocks(source.tile_height, kTileStep);
+  // The input's tiles would lie mostly outside a result that is much smaller or thinner.
+  if (page.CoveredBytes() <= 2 * shape.bytes() + kFreePadding) return;
+  constexpr std::size_t kUsualTile = 256;
+  page.block_width = std::min(kUsualTile, WholeBlocks(shape.width, kTileStep));
+  page.block_height = std::min(kUsualTile, WholeBlocks(shape.height, kTileStep));
+}
+
+}  // namespace
+
+std::size_t TiffStorage::CoveredBytes() const {
+  if (!tiled) return shape.bytes();
+  return WholeBlocks(shape.width, block_width) * WholeBlocks(shape.height, block_height) *
+         PixelBytes(shape);
+}
+
+TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
+                              const EncodeOptions& options) {
+  constexpr std::array kCodes{COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_ADOBE_DEFLATE,
+                              COMPRESSION_ZSTD, COMPRESSION_PACKBITS};
+  const auto& native = page.metadata.NativeAs<TiffTags>();
+  TiffStorage storage{.shape = page.pixels.shape};
+  if (page.metadata.LayoutOf(page.pixels.shape).mask) --storage.shape.channels;
+  if (native.planar) storage.planes = storage.shape.channels;
+  ChooseTiffBlocks(storage, native.geotiff_storage);
+  const TiffCompression compression =
+      options.tiff_compression.value_or(DefaultTiffCompression(storage, pages));
+  storage.compression = kCodes.at(static_cast<int>(compression) - 1);
+  // The differences between indices are no smaller than the indices.
+  storage.predictor = page.metadata.palette.empty() && PredictorIsSafe(storage);
+  return storage;
+}
+
+}  // namespace sluice::codecs
