@@ -3,22 +3,24 @@
 #include <string>
 #include <string_view>
 
-#include "codecs/metadata/metadata.h"
+#include "codecs/metadata/tags.h"
 
-// The descriptions by which ImageJ, OME and tifffile tell programs how a TIFF's pages form an
-// array. Only the first page has one.
+// Tells the kinds of a TIFF's description apart. Those of ImageJ, OME and tifffile tell programs
+// how the pages form an array, and an instrument's states sizes in a form of its own.
 namespace sluice::codecs {
 
 bool IsImageJ(std::string_view text);
 bool IsOme(std::string_view text);
-bool IsShaped(std::string_view text);  // tifffile's JSON.
+bool IsShaped(std::string_view text);  // tifffile's.
 
 // Whether a file of one page with this description is a whole stack.
 bool DescribesSeveralPlanes(std::string_view text);
 
-// Makes one of the three true of the result. Returns false where it cannot, and must be dropped.
-// `planar` says that the page stores each channel apart.
-bool UpdateDescription(std::string& text, const PageChange& change, bool planar,
-                       Warnings& warnings);
+// Whether the page's description is an instrument's, and no caption.
+bool HasInstrumentDescription(const Directory& page);
+// Whether the tags Software and Artist hold ScanImage's settings, and no names.
+bool HasScanImageSettings(const Directory& page);
+// An instrument's description without what it says of tiles and compression.
+std::string WithoutStorage(std::string_view text);
 
 }  // namespace sluice::codecs

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "codecs/tiff/free_fields.h"
+
 namespace sluice::codecs {
 namespace {
 
@@ -52,7 +54,8 @@ struct Georeferencing {
 
   void MoveTiePoints(int axis, LinearMap map) {
     // Some readers take a lone tie point to be the first pixel's, so a crop moves it on the ground.
-    if (!scale.empty() && tie_points.size() == kTiePointValues) {
+    // They disagree on what a negative scale means, so with one the point keeps its place.
+    if (!scale.empty() && tie_points.size() == kTiePointValues && scale[axis] > 0) {
       tie_points[3 + axis] += map.offset * scale[axis] * (axis == 0 ? 1 : -1);
       map.offset = 0;
     }
@@ -81,6 +84,27 @@ struct Georeferencing {
     rpc[kScales.at(axis)] /= map.scale;
   }
 };
+
+// Removes the keys that give heights their datum and unit. Returns whether there were any.
+bool EraseVerticalKeys(Directory& tags) {
+  constexpr std::size_t kKeyValues = 4;  // The header has as many, and its last counts the keys.
+  constexpr std::uint64_t kFirstVerticalKey = 4096;
+  constexpr std::uint64_t kLastVerticalKey = 4099;
+  if (!tags.contains(kGeoKeys) || tags.at(kGeoKeys).type != TIFF_SHORT) return false;
+  Tag& keys = tags.at(kGeoKeys);
+  const std::vector<double> numbers = keys.Numbers();
+  std::vector<std::uint64_t> kept;
+  for (std::size_t i = 0; i + kKeyValues <= numbers.size(); i += kKeyValues) {
+    if (i > 0 && numbers[i] >= kFirstVerticalKey && numbers[i] <= kLastVerticalKey) continue;
+    for (std::size_t j = i; j < i + kKeyValues; ++j)
+      kept.push_back(static_cast<std::uint64_t>(numbers[j]));
+  }
+  const std::size_t erased = numbers.size() / kKeyValues - kept.size() / kKeyValues;
+  if (erased == 0) return false;
+  kept[kKeyValues - 1] -= erased;
+  keys = Tag::Integers(TIFF_SHORT, kept);
+  return true;
+}
 
 }  // namespace
 
@@ -112,6 +136,32 @@ void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& war
   store(kTiePoints, place.tie_points);
   store(kTransformation, place.matrix);
   store(TIFFTAG_RPCCOEFFICIENT, place.rpc);
+}
+
+// A height is (sample - K) * scale + Z, with the tie point's K and Z, or comes of the matrix's
+// third row. Without a scale, the samples are no heights.
+void FollowGeoHeights(Directory& tags, const ValueChange& values, Warnings& warnings) {
+  std::vector<double> scale = DoublesIn(tags, kPixelScale, 3);
+  std::vector<double> matrix = DoublesIn(tags, kTransformation, 16);
+  std::vector<double> tie_points = DoublesIn(tags, kTiePoints, kTiePointValues);
+  if (scale.empty() && matrix.empty()) return;
+  double& vertical = scale.empty() ? matrix[10] : scale[2];
+  if (vertical == 0 || KeepsNumbers(values)) return;
+  const bool tied = !scale.empty() && !tie_points.empty();
+  if (values.keeps_levels()) {
+    vertical /= values.range_gain;
+    if (tied) tie_points[2] *= values.range_gain;
+  } else {
+    // Many programs write a scale of 1 for any picture.
+    if (!EraseVerticalKeys(tags) && vertical == 1) return;
+    vertical = 0;
+    if (tied) tie_points[2] = tie_points[5] = 0;
+    warnings.emplace_back(
+        "the GeoTIFF's scale and datum of heights were dropped: the values changed");
+  }
+  tags[scale.empty() ? kTransformation : kPixelScale] =
+      Tag::Doubles(scale.empty() ? matrix : scale);
+  if (tied) tags[kTiePoints] = Tag::Doubles(tie_points);
 }
 
 }  // namespace sluice::codecs

@@ -11,5 +11,7 @@ bool IsGeoTag(const Directory::value_type& entry);
 
 // Keeps every place on the ground where it was.
 void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& warnings);
+// Where the tags say that the samples are heights, keeps those true or drops that.
+void FollowGeoHeights(Directory& tags, const ValueChange& values, Warnings& warnings);
 
 }  // namespace sluice::codecs

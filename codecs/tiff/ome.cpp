@@ -3,128 +3,215 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
-#include <map>
+#include <ranges>
+#include <set>
 
-#include "codecs/metadata/markup.h"
+#include "codecs/tiff/free_fields.h"
+#include "codecs/tiff/ome_planes.h"
+#include "codecs/tiff/ome_rois.h"
+#include "codecs/tiff/xml_edit.h"
 #include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {
 
-// A file may hold several images, such as a slide and its label. One chain does the same to pages
-// of the same shape, so an image's shape finds its change.
-class ChangesByShape {
- public:
-  explicit ChangesByShape(const PageChange& first) {
-    Add(first);
-    if (first.all_pages == nullptr) return;
-    for (const PageChange& page : *first.all_pages) Add(page);
+void SetOmeSize(pugi::xml_node pixels, const PageChange& change) {
+  SetAttributeNumber(pixels, "SizeX", change.to.width);
+  SetAttributeNumber(pixels, "SizeY", change.to.height);
+  for (const auto& [name, map] : {std::pair("PhysicalSizeX", change.coordinates.x),
+                                  {"PhysicalSizeY", change.coordinates.y}}) {
+    if (const auto size = AttributeNumber(pixels, name); size && map.scale != 1)
+      SetAttributeNumber(pixels, name, *size * map.scale);
   }
-
-  // `pixels` is a Pixels element. Null where no page has its size.
-  [[nodiscard]] const PageChange* Find(std::string_view pixels) const {
-    const double width = FindNumber(pixels, "SizeX").value_or(0);
-    const double height = FindNumber(pixels, "SizeY").value_or(0);
-    auto found = changes_.find({width, height, FindNumber(pixels, "SamplesPerPixel").value_or(1)});
-    if (found == changes_.end()) found = changes_.find({width, height, kAnyChannels});
-    return found == changes_.end() ? nullptr : found->second;
-  }
-
- private:
-  static constexpr double kAnyChannels = 0;
-
-  void Add(const PageChange& page) {
-    const Shape& shape = page.from;
-    for (const double channels : {1.0 * shape.channels, kAnyChannels}) {
-      changes_.insert({{1.0 * shape.width, 1.0 * shape.height, channels}, &page});
-    }
-  }
-
-  std::map<std::array<double, 3>, const PageChange*> changes_;
-};
-
-void SetOmeSize(std::string& pixels, const PageChange& change) {
-  SetValues(pixels, "SizeX", std::to_string(change.to.width));
-  SetValues(pixels, "SizeY", std::to_string(change.to.height));
-  if (!change.scales()) return;
-  const auto scale = [&](std::string_view name, double factor) {
-    EditValues(pixels, name, [&](std::string_view old) {
-      return std::format("{}", ParseNumber(old).value_or(0) * factor);
-    });
-  };
-  scale("PhysicalSizeX", change.coordinates.x.scale);
-  scale("PhysicalSizeY", change.coordinates.y.scale);
 }
 
-void SetOmeType(std::string& pixels, SampleType result) {
-  // The first four are those of SampleType.
-  static constexpr std::array<std::string_view, 9> kTypes{
-      "uint8", "uint16", "int16", "float", "int8", "int32", "uint32", "double", "bit"};
-  const std::string_view type = kTypes.at(static_cast<int>(result) - 1);
-  bool retyped = false;
-  EditValues(pixels, "Type", [&](std::string_view old) {
-    const bool of_samples = std::ranges::count(kTypes, old) > 0;
-    retyped |= of_samples && old != type;
-    return std::string(of_samples ? type : old);
-  });
-  if (retyped) EraseNamed(pixels, "SignificantBits");
+// An attribute that is absent stays so.
+void SetOmeSamples(pugi::xml_node pixels, const PageChange& change) {
+  constexpr std::array kTypes{"uint8", "uint16", "int16", "float"};  // As in SampleType.
+  const char* type = kTypes.at(static_cast<int>(change.to.type) - 1);
+  const bool retyped = std::string_view(pixels.attribute("Type").as_string(type)) != type;
+  pixels.attribute("Type").set_value(type);
+  pixels.attribute("PixelType").set_value(type);  // Its name before the schema of 2009.
+  pixels.attribute("BigEndian").set_value(false);
+  // A filter may overshoot the bits that the camera filled.
+  if (retyped || !change.values.copied)
+    pixels.attribute("SignificantBits").set_value(8 * SampleBytes(change.to.type));
+  // Some programs leave an empty BinData beside the TiffData, and Bio-Formats takes its byte order.
+  const bool in_pages = !ChildNamed(pixels, "TiffData").empty();
+  for (const pugi::xml_node data : ChildrenNamed(pixels, "BinData")) {
+    data.attribute("BigEndian").set_value(false);
+    if (in_pages) RemoveElement(data);
+  }
+  for (const pugi::xml_node plane : ChildrenNamed(pixels, "Plane"))
+    RemoveElement(ChildNamed(plane, "HashSHA1"));
 }
 
 // SizeC counts the samples of all the Channel elements, each of which is a page.
-bool SetOmeChannels(std::string& pixels, const PageChange& change) {
-  const double channel_elements = FindNumber(pixels, "SizeC").value_or(0) / change.from.channels;
-  if (FindNumber(pixels, "SamplesPerPixel") != change.from.channels ||
-      channel_elements != std::floor(channel_elements)) {
-    return false;
+bool SetOmeChannels(pugi::xml_node pixels, const PageChange& change) {
+  const double pages = AttributeNumber(pixels, "SizeC").value_or(0) / change.from.channels;
+  const std::vector<pugi::xml_node> channels = ChildrenNamed(pixels, "Channel");
+  if (pages != std::floor(pages) || static_cast<double>(channels.size()) > pages) return false;
+  for (pugi::xml_node channel : channels) {
+    const auto samples = AttributeNumber(channel, "SamplesPerPixel");
+    if (samples && *samples != change.from.channels) return false;
+    SetAttributeNumber(channel, "SamplesPerPixel", change.to.channels);
+    channel.remove_attribute("Color");
   }
-  SetValues(pixels, "SamplesPerPixel", std::to_string(change.to.channels));
-  SetValues(pixels, "SizeC", std::format("{:.0f}", channel_elements * change.to.channels));
+  SetAttributeNumber(pixels, "SizeC", pages * change.to.channels);
+  if (change.to.channels == 1) pixels.attribute("Interleaved").set_value(false);
+  for (const pugi::xml_node plane : ChildrenNamed(pixels, "Plane")) {
+    if (AttributeNumber(plane, "TheC") >= pages) RemoveElement(plane);
+  }
   return true;
 }
 
-// A region of interest (ROI) is drawn in pixels.
-void HandleRois(std::string& xml, const PageChange& change, Warnings& warnings) {
-  if (!change.crops()) {
-    if (xml.find("ROI>") == std::string::npos) return;
-    warnings.emplace_back("the OME description's ROIs still count the pixels of the old size");
-  } else if (EraseNamed(xml, "ROI")) {
-    EraseNamed(xml, "ROIRef");
-    warnings.emplace_back("the OME description's ROIs were dropped: the picture was cropped");
+// Microscopes differ in whether a position is a picture's corner or its centre, and in which way
+// their stages count, so none can be moved.
+void DropOmePosition(pugi::xml_node element, const std::string& prefix, Warnings& warnings) {
+  for (const std::string& name : {prefix + 'X', prefix + 'Y'}) {
+    element.remove_attribute((name + "Unit").c_str());
+    if (element.remove_attribute(name.c_str())) {
+      WarnOnce(warnings,
+               "the OME description's stage positions were dropped: the picture was cropped");
+    }
   }
 }
 
-// Microscopes differ in whether a position is a picture's corner or its centre, so none is moved.
-void WarnOfStagePositions(std::string_view xml, Warnings& warnings) {
-  const auto has = [&](std::string_view name) { return xml.find(name) != std::string_view::npos; };
-  if (has("PositionX") || has("PositionY") || has("StageLabel")) {
-    warnings.emplace_back(
-        "the OME description's stage positions are still those of the uncropped picture");
+bool FollowOmeImage(const OmeImage& image, Warnings& warnings) {
+  const PageChange& change = *image.change;
+  SetOmeSize(image.pixels, change);
+  SetOmeSamples(image.pixels, change);
+  if (change.crops()) {
+    for (const pugi::xml_node plane : ChildrenNamed(image.pixels, "Plane")) {
+      DropOmePosition(plane, "Position", warnings);
+      DropOmePosition(ChildNamed(plane, "StagePosition"), "Position", warnings);  // Before 2009.
+    }
   }
+  return change.from.channels == change.to.channels || SetOmeChannels(image.pixels, change);
+}
+
+// An annotation's fields are the entries of a map, or one that Bio-Formats copied from the
+// microscope's own file.
+void DropStaleOmeFields(pugi::xml_node annotation, const PageChange& change, Warnings& warnings) {
+  const pugi::xml_node value = ChildNamed(annotation, "Value");
+  bool lost = false;
+  for (const pugi::xml_node entry : ChildrenNamed(value, "M")) {
+    if (!IsStaleField(entry.attribute("K").value(), entry.text().get(), change)) continue;
+    RemoveElement(entry);
+    lost = true;
+  }
+  const pugi::xml_node original = ChildNamed(value, "OriginalMetadata");
+  if (IsStaleField(ChildNamed(original, "Key").text().get(),
+                   ChildNamed(original, "Value").text().get(), change)) {
+    RemoveElement(annotation);
+    lost = true;
+  }
+  if (lost) {
+    WarnOnce(warnings,
+             "some of the OME description's annotations were dropped: their sizes, places or "
+             "ranges do not fit the result");
+  }
+}
+
+void FollowOmeAnnotations(pugi::xml_node root, const PageChange& change, bool reduced,
+                          Warnings& warnings) {
+  for (const pugi::xml_node annotation :
+       ChildrenNamed(ChildNamed(root, "StructuredAnnotations"), "")) {
+    const std::string_view subject = annotation.attribute("Namespace").value();
+    // The one lists the sizes of overviews, and the other divides an axis. Their loss is told with
+    // that of the overviews or the planes.
+    if (subject.ends_with("/PyramidResolution") || (reduced && subject.ends_with("/modulo"))) {
+      RemoveElement(annotation);
+    } else {
+      DropStaleOmeFields(annotation, change, warnings);
+    }
+  }
+}
+
+bool IsOmeReference(pugi::xml_node node) { return LocalName(node.name()).ends_with("Ref"); }
+
+std::set<std::string> DefinedOmeIds(pugi::xml_node root) {
+  std::set<std::string> ids;
+  root.find_node([&](pugi::xml_node node) {
+    if (!IsOmeReference(node)) ids.insert(node.attribute("ID").value());
+    return false;
+  });
+  return ids;
+}
+
+// Removes the references to whatever was `defined` and is now gone.
+void DropOmeReferences(pugi::xml_node root, const std::set<std::string>& defined) {
+  const std::set<std::string> left = DefinedOmeIds(root);
+  std::vector<pugi::xml_node> dangling;
+  root.find_node([&](pugi::xml_node node) {
+    const std::string id = IsOmeReference(node) ? node.attribute("ID").value() : "";
+    if (!id.empty() && defined.contains(id) && !left.contains(id)) dangling.push_back(node);
+    return false;
+  });
+  std::ranges::for_each(std::views::reverse(dangling), RemoveElement);
+}
+
+// Returns why the description must be dropped, or nothing.
+std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const DirectoryFate> directories,
+                                   Warnings& warnings) {
+  if (!ChildNamed(root, "BinaryOnly").empty())
+    return "it only names a companion file, which describes the input";
+  const std::set<std::string> defined = DefinedOmeIds(root);
+  const auto images = LocateOmePlanes(root, directories, warnings);
+  if (!images) return "it does not tell which of its planes are in this file";
+  root.remove_attribute("UUID");  // It identifies the input.
+
+  const auto is_there = [](const auto& part) { return part.change != nullptr; };
+  if (!images->empty() && std::ranges::none_of(*images, is_there)) return "it fits no page";
+  std::vector<pugi::xml_node> gone;
+  bool reduced = false;
+  bool cropped = false;
+  for (const OmeImage& image : *images) {
+    if (!is_there(image)) {
+      gone.push_back(image.pixels.parent() == root ? image.pixels : image.pixels.parent());
+      continue;
+    }
+    if (!FollowOmeImage(image, warnings)) return "its channels do not fit the result";
+    reduced |= image.reduced;
+    cropped |= image.change->crops();
+  }
+  if (cropped) {
+    for (const pugi::xml_node label : ElementsNamed(root, "StageLabel"))
+      DropOmePosition(label, "", warnings);
+    for (const pugi::xml_node field : ElementsNamed(root, "WellSample"))
+      DropOmePosition(field, "Position", warnings);
+  }
+  const PageChange& first_page = *std::ranges::find_if(directories, is_there)->change;
+  FollowOmeRois(root, *images, first_page, warnings);
+  std::ranges::for_each(gone, RemoveElement);
+  FollowOmeAnnotations(root, first_page, reduced, warnings);
+
+  DropOmeReferences(root, defined);
+  // The schema requires a manipulation, such as bleaching, to have an ROI.
+  const std::vector<pugi::xml_node> manipulations = ElementsNamed(root, "MicrobeamManipulation");
+  for (const pugi::xml_node manipulation : std::views::reverse(manipulations)) {
+    if (ChildNamed(manipulation, "ROIRef").empty()) RemoveElement(manipulation);
+  }
+  if (!manipulations.empty()) DropOmeReferences(root, defined);
+  return "";
 }
 
 }  // namespace
 
-bool UpdateOme(std::string& xml, const PageChange& change, Warnings& warnings) {
-  const ChangesByShape changes(change);
-  bool fits = true;
-  EditElements(xml, "Pixels", [&](std::string_view element) {
-    std::string pixels(element);
-    const PageChange* own = changes.Find(pixels);
-    if (own == nullptr) {
-      if (change.from == change.to) return pixels;
-      WarnOnce(warnings,
-               "the OME description has an image that fits no page, and was left as it is");
-      return pixels;
-    }
-    if (own->moves()) SetOmeSize(pixels, *own);
-    SetOmeType(pixels, own->to.type);
-    if (own->from.channels != own->to.channels) fits &= SetOmeChannels(pixels, *own);
-    return pixels;
-  });
-  if (fits && change.moves()) HandleRois(xml, change, warnings);
-  if (fits && change.crops()) WarnOfStagePositions(xml, warnings);
-  return fits;
+void FollowOme(std::string& xml, std::span<const DirectoryFate> directories, Warnings& warnings) {
+  pugi::xml_document document;
+  Warnings found;
+  const std::string_view fault =
+      ParseShallowXml(xml, document)
+          ? FollowOmeDocument(document.document_element(), directories, found)
+          : "it is damaged";
+  if (fault.empty()) {
+    xml = PrintXml(document);
+    warnings.insert(warnings.end(), found.begin(), found.end());
+  } else {
+    xml.clear();
+    warnings.push_back(std::string("the OME description was dropped: ").append(fault));
+  }
 }
 
 }  // namespace sluice::codecs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "codecs/metadata/page_change.h"
@@ -8,8 +9,14 @@
 // The OME-XML by which microscopes describe the images in a TIFF.
 namespace sluice::codecs {
 
-// Makes each image's size, scale, type and channels those of its pages. Returns false where it
-// cannot, and the description must be dropped.
-bool UpdateOme(std::string& xml, const PageChange& change, Warnings& warnings);
+// What became of one of the input's directories, which OME calls IFDs.
+struct DirectoryFate {
+  const PageChange* change = nullptr;  // Null where it is no page, and so is not in the result.
+  int place = 0;                       // Among the result's directories.
+};
+
+// Makes the XML describe the result and no other file, or warns and empties it. At least one of the
+// `directories` is a page.
+void FollowOme(std::string& xml, std::span<const DirectoryFate> directories, Warnings& warnings);
 
 }  // namespace sluice::codecs

@@ -166,6 +166,7 @@ class PageWalk {
     native->calibrated |= *calibrated_;
     metadata.lossless = !layout.lossy;
     native->planar = layout.planes > 1;
+    native->expanded = layout.indexed;
     native->premultiplied =
         layout.premultiplied && DivideByAlpha(stored, layout.channel_layout.colours);
     if (layout.premultiplied && !native->premultiplied) {

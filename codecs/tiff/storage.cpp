@@ -19,8 +19,7 @@ constexpr std::size_t WholeBlocks(std::size_t side, std::size_t block) {
 bool ImageJNeedsPlainBytes(const TiffStorage& page, std::span<const Page> pages) {
   const bool stack = pages.size() > 1;
   // It takes a compressed stack's labels, ROIs and properties to be absent.
-  if (stack && pages.front().metadata.NativeAs<TiffTags>().tags.contains(kImageJMetadataTag))
-    return true;
+  if (stack && pages.front().metadata.NativeAs<TiffTags>().imagej.NeedsPlainStack()) return true;
   const int channels = page.shape.channels;
   if (page.shape.type == SampleType::kU8) return stack && page.planes > 1 && channels != 3;
   // It decompresses a pixel as three samples, and every plane from the first one's strips.

@@ -7,16 +7,24 @@
 #include <charconv>
 #include <cmath>
 #include <format>
+#include <set>
 #include <utility>
 
 #include "codecs/metadata/exif.h"
-#include "codecs/metadata/markup.h"
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/description.h"
+#include "codecs/tiff/free_fields.h"
+#include "codecs/tiff/gdal.h"
 #include "codecs/tiff/geotiff.h"
+#include "codecs/tiff/imagej.h"
+#include "codecs/tiff/ome.h"
+#include "codecs/tiff/resolution.h"
+#include "codecs/tiff/shaped.h"
+#include "codecs/tiff/tag_names.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 #include "common/formats/stored_sample.h"
+#include "common/plan/geometry.h"
 
 namespace sluice::codecs {
 namespace {
@@ -24,12 +32,13 @@ namespace {
 constexpr std::uint16_t kStkPlanes = 33629;
 
 constexpr auto kOtherKeptTags = std::to_array<std::uint16_t>(
-    {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_PAGENAME,
-     TIFFTAG_PAGENUMBER, TIFFTAG_EXTRASAMPLES, TIFFTAG_RICHTIFFIPTC, TIFFTAG_GDAL_METADATA,
-     TIFFTAG_GDAL_NODATA});
+    {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_RESOLUTIONUNIT, TIFFTAG_XPOSITION,
+     TIFFTAG_YPOSITION, TIFFTAG_PAGENAME, TIFFTAG_PAGENUMBER, TIFFTAG_EXTRASAMPLES,
+     TIFFTAG_RICHTIFFIPTC, TIFFTAG_GDAL_METADATA, TIFFTAG_GDAL_NODATA});
 
 // Whether a tag says how the pixels are stored, or gives their extremes. A result has its own.
 bool IsStorage(std::uint16_t code) {
+  constexpr int kWindowsPadding = 59932;
   constexpr auto kRanges =
       std::to_array<std::pair<int, int>>({{TIFFTAG_SUBFILETYPE, TIFFTAG_FILLORDER},
                                           {TIFFTAG_STRIPOFFSETS, TIFFTAG_PLANARCONFIG},
@@ -40,30 +49,11 @@ bool IsStorage(std::uint16_t code) {
                                           {TIFFTAG_SAMPLEFORMAT, TIFFTAG_SMAXSAMPLEVALUE},
                                           {TIFFTAG_JPEGTABLES, TIFFTAG_JPEGTABLES},
                                           {TIFFTAG_JPEGPROC, TIFFTAG_REFERENCEBLACKWHITE},
-                                          {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH}});
+                                          {TIFFTAG_MATTEING, TIFFTAG_TILEDEPTH},
+                                          {TIFFTAG_LERC_PARAMETERS, TIFFTAG_LERC_PARAMETERS},
+                                          {kWindowsPadding, kWindowsPadding + 1}});
   return std::ranges::any_of(
       kRanges, [&](auto range) { return code >= range.first && code <= range.second; });
-}
-
-// GDAL gives an item of one band the attribute `sample`, which counts from 0.
-void RenumberGdalBands(std::string& xml, const PageChange& change, Warnings& warnings) {
-  bool lost = false;
-  EditElements(xml, "Item", [&](std::string_view text) {
-    std::string item(text);
-    const std::optional<double> band = FindNumber(item, "sample");
-    const bool lists_every_band = item.find("\"NODATA_VALUES\"") != std::string::npos;
-    if (!band && !lists_every_band) return item;
-    const bool exists = band && *band >= 0 && *band < change.from.channels;
-    if (const auto now = exists ? change.ChannelInResult(static_cast<int>(*band)) : std::nullopt) {
-      SetValues(item, "sample", std::to_string(*now));
-      return item;
-    }
-    // The result's own tags say which band is which colour.
-    lost |= item.find("role=\"colorinterp\"") == std::string::npos;
-    return std::string();
-  });
-  if (lost)
-    warnings.emplace_back("GDAL's metadata of single bands was dropped: the channels changed");
 }
 
 GeoTiffStorage GeoTiffStorageOf(const Directory& page) {
@@ -87,15 +77,121 @@ bool HasLookupTable(const Directory& page) {
          page.contains(TIFFTAG_COLORMAP) && page.at(TIFFTAG_COLORMAP).count() == kValues;
 }
 
-// A mask is a channel to the filters, but no sample to the file's tags.
-PageChange WithoutMask(PageChange change) {
+// Whether each directory is a page, and no overview or mask. `file` is a copy, so that this does
+// not use up what the caller may read.
+std::vector<bool> WhichArePages(TagReader file) {
+  std::vector<bool> is_page;
+  std::set<std::size_t> seen;
+  for (std::size_t at = file.first(); at != 0 && seen.insert(at).second; at = file.After(at)) {
+    const Directory directory = file.Read(at);
+    if (directory.empty()) break;
+    is_page.push_back(
+        (OffsetIn(directory, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0);
+  }
+  if (std::ranges::count(is_page, false) == 0) is_page.clear();
+  return is_page;
+}
+
+// Moves the description to `native` where it states sizes, and so cannot travel as EXIF.
+void TakeDescription(Directory& page, TiffTags& native) {
+  const std::string text = TextIn(page, TIFFTAG_IMAGEDESCRIPTION);
+  native.calibrated = IsImageJ(text) || IsOme(text) || HasMicroscopeResolution(page);
+  if (IsImageJ(text) || IsOme(text) || IsShaped(text) || HasInstrumentDescription(page))
+    native.tags.insert(page.extract(TIFFTAG_IMAGEDESCRIPTION));
+  if (!HasScanImageSettings(page)) return;
+  native.tags.insert(page.extract(TIFFTAG_SOFTWARE));
+  native.tags.insert(page.extract(TIFFTAG_ARTIST));
+}
+
+bool IsInstrumentText(std::string_view description) {
+  return !description.empty() && !IsImageJ(description) && !IsOme(description) &&
+         !IsShaped(description);
+}
+
+// Returns whether there were any.
+bool EraseInstrumentSettings(Directory& tags) {
+  if (IsInstrumentText(TextIn(tags, TIFFTAG_IMAGEDESCRIPTION))) {
+    tags.erase(TIFFTAG_IMAGEDESCRIPTION);
+  } else if (!tags.contains(TIFFTAG_SOFTWARE)) {
+    return false;
+  }
+  tags.erase(TIFFTAG_SOFTWARE);
+  tags.erase(TIFFTAG_ARTIST);
+  return true;
+}
+
+// An empty text removes the tag.
+void SetTiffText(Directory& tags, std::uint16_t code, std::string_view text) {
+  tags[code] = Tag::Text(text);
+  if (text.empty()) tags.erase(code);
+}
+
+// The change from the samples that the input stores to those that the result stores, which is what
+// their tags describe. A mask is none of them, and a decoder may have made colours of them.
+PageChange StoredChange(PageChange change, const TiffTags& page) {
   for (const auto& [shape, layout] :
        {std::pair(&change.from, &change.source_layout), {&change.to, &change.layout}}) {
     if (!layout->mask) continue;
     --shape->channels;
     layout->mask = layout->alpha = false;
   }
+  const int added = page.stored_channels > 0 ? change.from.channels - page.stored_channels : 0;
+  change.from.channels -= added;
+  change.source_layout.colours -= added;
+  if (change.source_layout.colours < 1) change.source_layout = {};
+  if (page.expanded || added != 0) change.values = {.levels = std::nullopt, .copied = false};
   return change;
+}
+
+// `change` is that of the file's first page, whose tags are `first`.
+void FollowOmeOfFile(std::string& xml, const PageChange& change, const TiffTags& first,
+                     Warnings& warnings) {
+  const std::vector<PageChange>& pages = *change.all_pages;
+  std::vector<bool> is_page = first.is_page;
+  if (std::ranges::count(is_page, true) != std::ssize(pages)) is_page.assign(pages.size(), true);
+  std::vector<PageChange> changes;
+  changes.reserve(pages.size());
+  std::vector<DirectoryFate> fates(is_page.size());
+  int place = 0;
+  for (std::size_t i = 0; i < fates.size(); ++i) {
+    if (!is_page[i]) continue;
+    const PageChange& page = pages[changes.size()];
+    // Pages that were decoded alike are taken to be stored alike.
+    changes.push_back(page.from == pages.front().from ? StoredChange(page, first)
+                                                      : StoredChange(page, TiffTags()));
+    fates[i] = {&changes.back(), place};
+    place += page.layout.mask ? 2 : 1;
+  }
+  FollowOme(xml, fates, warnings);
+}
+
+void FollowDescription(TiffTags& page, const PageChange& change, Warnings& warnings) {
+  // An instrument's settings may also number the directories.
+  const bool same_numbers = !change.moves() && change.from == change.to &&
+                            KeepsNumbers(change.values) && page.is_page.empty();
+  if (!same_numbers && EraseInstrumentSettings(page.tags)) {
+    warnings.emplace_back(
+        "the instrument's description was dropped: its sizes or values do not fit the result");
+  }
+  std::string text = TextIn(page.tags, TIFFTAG_IMAGEDESCRIPTION);
+  if (IsImageJ(text)) {
+    FollowImageJ(text, change, warnings);
+    // Without a resolution, ImageJ takes a pixel to measure one unit.
+    if (change.scales() && HasImageJUnit(text) && !ResolutionIn(page.tags)) {
+      page.tags[TIFFTAG_XRESOLUTION] = page.tags[TIFFTAG_YRESOLUTION] = Tag::Fraction(1);
+      page.tags[TIFFTAG_RESOLUTIONUNIT] = Tag::Integers(TIFF_SHORT, {RESUNIT_NONE});
+    }
+  } else if (IsOme(text) && change.all_pages != nullptr) {
+    FollowOmeOfFile(text, change, page, warnings);
+  } else if (IsOme(text)) {
+    text.clear();
+    warnings.emplace_back("a later page's OME description was dropped: only the first one counts");
+  } else if (IsShaped(text)) {
+    FollowShaped(text, change, page.planar, warnings);
+  } else {
+    text = WithoutStorage(text);
+  }
+  SetTiffText(page.tags, TIFFTAG_IMAGEDESCRIPTION, text);
 }
 
 }  // namespace
@@ -121,30 +217,34 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   auto& [metadata, warnings] = decoded;
   Directory page = file.Read(offset);
   native.geotiff_storage = GeoTiffStorageOf(page);
+  native.sideways = ExchangesSides(OrientationIn(page));
+  native.stored_channels =
+      static_cast<int>(std::clamp<std::size_t>(OffsetIn(page, TIFFTAG_SAMPLESPERPIXEL), 1, 0xFFFF));
   if (HasLookupTable(page)) native.tags.insert(page.extract(TIFFTAG_COLORMAP));
+  native.imagej = ImageJMetadata::Take(page, file.order(), warnings);
   metadata.resolution = ResolutionIn(page);
   metadata.icc = AsBytes(page[TIFFTAG_ICCPROFILE].bytes);
   metadata.xmp = AsBytes(page[TIFFTAG_XMLPACKET].bytes);
   page.erase(TIFFTAG_ICCPROFILE);
   page.erase(TIFFTAG_XMLPACKET);
   if (page.erase(TIFFTAG_SUBIFD) > 0) warnings.emplace_back("the TIFF's overviews were dropped");
-  const std::string description = TextIn(page, TIFFTAG_IMAGEDESCRIPTION);
-  native.calibrated = IsImageJ(description) || IsOme(description);
-  if (native.calibrated || IsShaped(description)) {
-    native.tags.insert(page.extract(TIFFTAG_IMAGEDESCRIPTION));
+  TakeDescription(page, native);
+  if (offset == file.first() &&
+      (native.tags.contains(TIFFTAG_IMAGEDESCRIPTION) || page.contains(TIFFTAG_PAGENUMBER))) {
+    native.is_page = WhichArePages(file);
   }
   metadata.exif = TakeExif(file, page, warnings);
 
-  constexpr std::size_t kMostNamed = 20;
-  std::vector<std::string> lost;
+  std::vector<std::uint16_t> lost;
   for (auto& entry : page) {
     if (IsGeoTag(entry) || std::ranges::count(kOtherKeptTags, entry.first) > 0) {
       native.tags.insert(std::move(entry));
-    } else if (!IsStorage(entry.first) && lost.size() < kMostNamed) {
-      lost.push_back(std::to_string(entry.first));
+    } else if (!IsStorage(entry.first)) {
+      lost.push_back(entry.first);
     }
   }
-  if (!lost.empty()) warnings.push_back("these TIFF tags were dropped: " + Join(lost));
+  if (!lost.empty())
+    warnings.push_back("some of the TIFF's tags were dropped: " + NameTiffTags(lost));
   if (file.left_out())
     warnings.emplace_back("some of the TIFF's tags are damaged and were dropped");
   return decoded;
@@ -154,53 +254,50 @@ const FormatInfo& TiffTags::format() const { return formats::kTiff; }
 
 std::size_t TiffTags::bytes() const {
   constexpr std::size_t kEntryBytes = 128;  // A tag without its values.
-  std::size_t sum = 0;
+  std::size_t sum = imagej.bytes() + is_page.size() / 8;
   for (const auto& [code, tag] : tags) sum += kEntryBytes + tag.bytes.size();
   return sum;
 }
 
 void TiffTags::Remove(const Strip& strip) {
-  if (strip.exif) tags.erase(TIFFTAG_RICHTIFFIPTC);
+  if (!strip.exif) return;
+  tags.erase(TIFFTAG_RICHTIFFIPTC);
+  EraseInstrumentSettings(tags);
+  imagej.RemoveTexts();
 }
 
-void TiffTags::Follow(const PageChange& whole_change, Warnings& warnings) {
-  const PageChange change = WithoutMask(whole_change);
+void TiffTags::Follow(const PageChange& decoded_change, Warnings& warnings) {
+  const PageChange change = StoredChange(decoded_change, *this);
   // In another type the value of an opaque alpha may differ, so the result is not premultiplied.
   if (!change.keeps_other_channels() || (premultiplied && change.from.type != change.to.type)) {
     premultiplied = false;
     tags.erase(TIFFTAG_EXTRASAMPLES);
   }
-  if (tags.contains(TIFFTAG_GDAL_METADATA)) {
-    std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA);
-    EraseBetween(xml, "<Item name=\"STATISTICS_", "</Item>");
-    if (change.changes_channels()) RenumberGdalBands(xml, change, warnings);
-    tags[TIFFTAG_GDAL_METADATA] = Tag::Text(xml);
+  if (change.changes_channels() && tags.erase(TIFFTAG_COLORMAP) > 0)
+    warnings.emplace_back("ImageJ's lookup table was dropped: the channels changed");
+  if (std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA); !xml.empty()) {
+    FollowGdalItems(xml, change, warnings);
+    SetTiffText(tags, TIFFTAG_GDAL_METADATA, xml);
   }
-  if (std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION); !text.empty()) {
-    if (UpdateDescription(text, change, planar, warnings)) {
-      tags[TIFFTAG_IMAGEDESCRIPTION] = Tag::Text(text);
-    } else {
-      tags.erase(TIFFTAG_IMAGEDESCRIPTION);
-      warnings.emplace_back(
-          "the TIFF's description of its axes was dropped: it does not fit the result");
-    }
-  }
-  if (change.scales() && calibrated && ResolutionIn(tags)) {
-    for (const auto& [code, map] : {std::pair(TIFFTAG_XRESOLUTION, change.coordinates.x),
-                                    {TIFFTAG_YRESOLUTION, change.coordinates.y}}) {
-      tags[code] = Tag::Fraction(tags[code].Number() / map.scale);
-    }
-  }
+  FollowDescription(*this, change, warnings);
+  imagej.Follow(change, warnings);
+  FollowResolution(tags, change, calibrated, warnings);
   if (change.moves()) MoveGeoreferencing(tags, change, warnings);
+  FollowGeoHeights(tags, change.values, warnings);
 }
 
 void TiffTags::FollowTurn(Warnings& warnings) {
-  tags.erase(TIFFTAG_XRESOLUTION);
-  tags.erase(TIFFTAG_YRESOLUTION);
-  if (std::erase_if(tags, IsGeoTag) + tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
+  if (sideways && ResolutionIn(tags))
+    std::swap(tags[TIFFTAG_XRESOLUTION], tags[TIFFTAG_YRESOLUTION]);
+  std::size_t lost = std::erase_if(tags, IsGeoTag) + tags.erase(TIFFTAG_IMAGEDESCRIPTION) +
+                     tags.erase(TIFFTAG_XPOSITION) + tags.erase(TIFFTAG_YPOSITION);
+  if (HasGdalGeoreferencing(TextIn(tags, TIFFTAG_GDAL_METADATA)))
+    lost += tags.erase(TIFFTAG_GDAL_METADATA);
+  if (lost > 0) {
     warnings.emplace_back(
         "the TIFF's georeferencing or description of its axes was dropped: the picture was turned");
   }
+  imagej.FollowTurn(warnings);
 }
 
 void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
@@ -208,13 +305,18 @@ void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
     if (present) warnings.push_back(NotWritten(what, written));
   };
   const std::string description = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION);
-  const bool only_shape = IsShaped(description) && description.find(']') + 2 == description.size();
-  warn(!description.empty() && !only_shape, "TIFF's description");
+  const bool only_shape = IsShaped(description) && IsOnlyShape(description);
+  warn((!description.empty() && !only_shape) || tags.contains(TIFFTAG_SOFTWARE),
+       "TIFF's description");
   warn(std::ranges::any_of(tags, IsGeoTag), "GeoTIFF georeferencing");
-  warn(tags.contains(TIFFTAG_GDAL_METADATA), "GDAL metadata");
+  warn(HasLastingGdalItems(TextIn(tags, TIFFTAG_GDAL_METADATA)), "GDAL metadata");
   warn(tags.contains(TIFFTAG_GDAL_NODATA) && !written.output->states_nodata, "no-data value");
   warn(tags.contains(TIFFTAG_RICHTIFFIPTC), "IPTC");
   warn(tags.contains(TIFFTAG_PAGENAME), "page's name");
+  warn(NumberIn(tags, TIFFTAG_XPOSITION, 0) + NumberIn(tags, TIFFTAG_YPOSITION, 0) != 0,
+       "position on the canvas");
+  warn(tags.contains(TIFFTAG_COLORMAP), "ImageJ lookup table");
+  imagej.WarnOfLoss(written, warnings);
 }
 
 void PutTiffTags(const Metadata& metadata, TagWriter& file, Directory& page) {
@@ -237,6 +339,7 @@ void PutTiffTags(const Metadata& metadata, TagWriter& file, Directory& page) {
   if (!metadata.xmp.empty())
     own[TIFFTAG_XMLPACKET] = {TIFF_BYTE, std::string(AsText(metadata.xmp))};
   page.merge(own);
+  metadata.NativeAs<TiffTags>().imagej.Put(page);
   PutExif(metadata.exif, file, page);
 }
 

@@ -1,19 +1,16 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "codecs/metadata/metadata.h"
 #include "codecs/metadata/tags.h"
+#include "codecs/tiff/imagej_metadata.h"
 
 // A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
 namespace sluice::codecs {
-
-// ImageJ's binary metadata, and the lengths of its parts.
-constexpr std::uint16_t kImageJLengthsTag = 50838;
-constexpr std::uint16_t kImageJMetadataTag = 50839;
 
 // What a GeoTIFF's result keeps of how it was stored. Any other page has the default.
 struct GeoTiffStorage {
@@ -28,7 +25,14 @@ struct TiffTags final : NativeMetadata {
   bool planar = false;         // Each channel is stored apart.
   bool premultiplied = false;  // In the file. The decoded pixels are not.
   bool calibrated = false;     // The resolution is a specimen's scale, not a size to print at.
+  bool sideways = false;       // Its orientation exchanges width and height.
+  bool expanded = false;       // The decoded samples are colours, and not the stored numbers.
+  int stored_channels = 0;     // Zero where they are the decoded ones.
+  // On the first page: whether each of the file's directories is a page. Empty where all are, or
+  // where nothing counts them.
+  std::vector<bool> is_page;
   GeoTiffStorage geotiff_storage;
+  ImageJMetadata imagej;
 
   [[nodiscard]] const FormatInfo& format() const override;
   [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {

@@ -83,6 +83,11 @@ class TiffDirectoryWriter {
     }
   }
 
+  // Replaces the page's own number and count of pages.
+  void Renumber(std::size_t number, std::size_t pages) {
+    page_number_ = Tag::Integers(TIFF_SHORT, {number, pages});
+  }
+
   void AppendDirectory(TagWriter& file) const {
     Directory tags{
         {storage_.tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, file.Offsets(offsets_)},
@@ -97,6 +102,7 @@ class TiffDirectoryWriter {
       tags[TIFFTAG_SUBFILETYPE] = Tag::Integers(TIFF_LONG, {FILETYPE_MASK});
     } else {
       DescribeChannels(tags);
+      if (page_number_) tags[TIFFTAG_PAGENUMBER] = *page_number_;
       PutTiffTags(page_.metadata, file, tags);
     }
     file.AddPage(tags);
@@ -199,9 +205,17 @@ class TiffDirectoryWriter {
   const Page& page_;
   TiffStorage storage_;
   bool mask_;
+  std::optional<Tag> page_number_;
   std::vector<std::uint64_t> offsets_;
   std::vector<std::uint64_t> sizes_;
 };
+
+// Whether the input's page numbers count overviews or masks, which are no pages of the result.
+bool CountsOtherDirectories(const TiffTags& first) {
+  const auto number = first.tags.find(TIFFTAG_PAGENUMBER);
+  return !first.is_page.empty() && number != first.tags.end() &&
+         number->second.Number(1) == static_cast<double>(first.is_page.size());
+}
 
 // ImageJ cannot open a BigTIFF, so only a file that a plain one's offsets cannot reach becomes one.
 void AppendTiffDirectories(std::span<const TiffDirectoryWriter> writers,
@@ -219,6 +233,7 @@ Encoded EncodeTiff(std::span<const Page> pages, const EncodeOptions& options,
                    const Cancelled& cancelled) {
   using Part = TiffDirectoryWriter::Part;
   constexpr std::size_t kDirectoryBytes = 4096;
+  const bool renumber = CountsOtherDirectories(pages.front().metadata.NativeAs<TiffTags>());
   std::vector<TiffDirectoryWriter> writers;
   std::size_t bytes = 0;
   for (const Page& page : pages) {
@@ -227,6 +242,7 @@ Encoded EncodeTiff(std::span<const Page> pages, const EncodeOptions& options,
       MultiplyByAlpha(page.pixels, layout.colours);
     const TiffStorage storage = ChooseTiffStorage(page, pages, options);
     writers.emplace_back(page, storage, Part::kSamples);
+    if (renumber) writers.back().Renumber(&page - pages.data(), pages.size());
     if (layout.mask) writers.emplace_back(page, storage, Part::kMask);
     bytes += storage.CoveredBytes() + page.metadata.bytes() + kDirectoryBytes;
     if (layout.mask) bytes += storage.CoveredBytes() / 8;

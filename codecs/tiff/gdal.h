@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "codecs/metadata/page_change.h"
+#include "codecs/support/warnings.h"
+
+// GDAL's metadata, which is XML: a list of items, each of the dataset or of one band.
+namespace sluice::codecs {
+
+// Makes each item true of the result, or drops it. Empties `xml` where no item is left.
+void FollowGdalItems(std::string& xml, const PageChange& change, Warnings& warnings);
+
+// Whether it says more than the input's statistics and how that was stored.
+bool HasLastingGdalItems(std::string_view xml);
+// Whether it ties pixels to places, by a camera model or by arrays.
+bool HasGdalGeoreferencing(std::string_view xml);
+
+}  // namespace sluice::codecs

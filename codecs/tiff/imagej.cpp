@@ -1,0 +1,166 @@
+#include "codecs/tiff/imagej.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <vector>
+
+#include "common/base/text.h"
+
+namespace sluice::codecs {
+namespace {
+
+// Returns the line, with the line break before it.
+std::string_view ImageJLine(std::string_view text, std::string_view key) {
+  const std::size_t start = text.find(std::format("\n{}=", key));
+  if (start == std::string_view::npos) return {};
+  return text.substr(start, text.find('\n', start + 1) - start);
+}
+
+std::string_view ImageJValue(std::string_view text, std::string_view key) {
+  const std::string_view line = ImageJLine(text, key);
+  return Trim(line.substr(line.find('=') + 1));
+}
+
+// An empty `line` removes the old one.
+void ReplaceImageJLine(std::string& text, std::string_view key, const std::string& line) {
+  if (const std::string_view old = ImageJLine(text, key); !old.empty()) {
+    text.replace(old.data() - text.data(), old.size(), line);
+  } else {
+    text.insert(text.size() - (text.ends_with('\n') ? 1 : 0), line);
+  }
+}
+
+void SetImageJNumber(std::string& text, std::string_view key, double value) {
+  if (ImageJNumber(text, key) != value)
+    ReplaceImageJLine(text, key, std::format("\n{}={:.15g}", key, value));
+}
+
+void EraseImageJLines(std::string& text, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) ReplaceImageJLine(text, key, "");
+}
+
+// ImageJ's own channels are pages, and so stay. Bio-Formats also counts the samples of a pixel.
+void SetImageJChannels(std::string& text, const PageChange& change) {
+  const auto count = [&](std::string_view key) { return ImageJNumber(text, key).value_or(1); };
+  const double pages =
+      change.all_pages != nullptr ? static_cast<double>(change.all_pages->size()) : 1;
+  if (change.from.channels == 1 || count("channels") != change.from.channels ||
+      count("slices") * count("frames") != pages) {
+    return;
+  }
+  SetImageJNumber(text, "channels", change.to.channels);
+  if (count("images") > pages) SetImageJNumber(text, "images", pages * change.to.channels);
+}
+
+// The origin is the pixel at which calibrated coordinates are zero.
+void MoveImageJOrigin(std::string& text, const PageChange& change) {
+  const double x = ImageJNumber(text, "xorigin").value_or(0);
+  if (const double now = ToResult(change.coordinates.x, x); now != x)
+    SetImageJNumber(text, "xorigin", now);
+
+  const double y = ImageJNumber(text, "yorigin").value_or(0);
+  // Where y counts upwards, an origin of zero stands for the last row.
+  const bool upwards = ImageJValue(text, "inverty") == "true";
+  double now = ToResult(change.coordinates.y, upwards && y == 0 ? change.from.height - 1 : y);
+  if (upwards && now == 0) now = 1e-9;
+  if (now != y) SetImageJNumber(text, "yorigin", now);
+}
+
+void FollowImageJRange(std::string& text, const PageChange& change, Warnings& warnings) {
+  const std::optional<double> low = ImageJNumber(text, "min");
+  const std::optional<double> high = ImageJNumber(text, "max");
+  const std::optional<LinearMap> map = ImageJSampleMap(change);
+  if (low && high && map) {
+    SetImageJNumber(text, "min", ToResult(*map, *low));
+    SetImageJNumber(text, "max", ToResult(*map, *high));
+    return;
+  }
+  EraseImageJLines(text, {"min", "max"});
+  if (low && high) WarnOnce(warnings, kImageJRangeWarning);
+}
+
+// The functions that `cf` numbers from 0 to 3 are polynomials of degree 1 to 4.
+constexpr int kImageJPolynomials = 4;
+constexpr int kImageJNoFunction = 20;
+constexpr std::array<std::string_view, 5> kImageJCoefficients{"c0", "c1", "c2", "c3", "c4"};
+
+// The coefficients of the input's calibration, from the constant up. Empty where it is another
+// kind of function.
+std::vector<double> ImageJPolynomial(std::string_view text, SampleType type) {
+  if (type == SampleType::kF32) return {0, 1};  // Floats are in the unit as they stand.
+  const double function = ImageJNumber(text, "cf").value_or(kImageJNoFunction);
+  if (function < 0 || function >= kImageJPolynomials) return {};
+  std::vector<double> coefficients;
+  for (int power = 0; power <= function + 1; ++power)
+    coefficients.push_back(ImageJNumber(text, kImageJCoefficients.at(power)).value_or(0));
+  return coefficients;
+}
+
+// The coefficients of p(map(x)), by Horner's rule.
+std::vector<double> ComposePolynomial(const std::vector<double>& p, const LinearMap& map) {
+  std::vector<double> result(p.size());
+  for (std::size_t term = p.size(); term-- > 0;) {
+    for (std::size_t i = p.size() - 1; i > 0; --i)
+      result[i] = result[i] * map.offset + result[i - 1] * map.scale;
+    result[0] = result[0] * map.offset + p[term];
+  }
+  return result;
+}
+
+// The calibration takes a sample to a quantity in `vunit`. It is also how ImageJ stores signed
+// samples: as unsigned ones, with c0=-32768.
+void FollowImageJCalibration(std::string& text, const PageChange& change, Warnings& warnings) {
+  const bool was_float = change.from.type == SampleType::kF32;
+  const bool is_float = change.to.type == SampleType::kF32;
+  const std::string_view unit = ImageJValue(text, "vunit");
+  const bool calibrated =
+      was_float ? !unit.empty() && unit != "Gray Value"
+                : ImageJNumber(text, "cf").value_or(kImageJNoFunction) != kImageJNoFunction;
+  const std::optional<LinearMap> map = ImageJSampleMap(change);
+  if (!calibrated || (map == LinearMap{} && was_float == is_float)) return;
+
+  std::vector<double> now = ImageJPolynomial(text, change.from.type);
+  now = map ? ComposePolynomial(now, *map) : std::vector<double>();
+  EraseImageJLines(text, {"cf", "c0", "c1", "c2", "c3", "c4"});
+  if (!is_float && !now.empty()) {
+    SetImageJNumber(text, "cf", static_cast<double>(now.size() - 2));
+    for (std::size_t i = 0; i < now.size(); ++i)
+      SetImageJNumber(text, kImageJCoefficients.at(i), now[i]);
+  } else if (now != std::vector{0.0, 1.0}) {
+    EraseImageJLines(text, {"vunit", "zeroclip"});
+    warnings.push_back(
+        std::format("ImageJ's calibration of the values was dropped: {}",
+                    map && is_float ? "ImageJ applies none to f32 samples" : "the values changed"));
+  }
+}
+
+}  // namespace
+
+std::optional<double> ImageJNumber(std::string_view text, std::string_view key) {
+  return ParseNumber(ImageJValue(text, key));
+}
+
+bool HasImageJUnit(std::string_view text) {
+  const std::string_view unit = ImageJValue(text, "unit");
+  return !unit.empty() && !unit.starts_with("pixel");
+}
+
+std::optional<LinearMap> ImageJSampleMap(const PageChange& change) {
+  if (!change.values.keeps_levels()) return std::nullopt;
+  // ImageJ adds this to signed samples as it reads them.
+  const auto bias = [](SampleType type) { return type == SampleType::kI16 ? 32768.0 : 0.0; };
+  const double scale = 1 / change.values.range_gain;
+  return LinearMap{scale, bias(change.from.type) - bias(change.to.type) * scale};
+}
+
+void FollowImageJ(std::string& text, const PageChange& change, Warnings& warnings) {
+  if (change.moves()) MoveImageJOrigin(text, change);
+  FollowImageJRange(text, change, warnings);
+  FollowImageJCalibration(text, change, warnings);
+  if (change.from.channels != change.to.channels) SetImageJChannels(text, change);
+  if (change.to.channels != 1 || change.to.type != SampleType::kU8)
+    EraseImageJLines(text, {"8bitcolor"});
+}
+
+}  // namespace sluice::codecs

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "codecs/metadata/page_change.h"
+
+// ImageJ's regions of interest (ROIs), in the format of its .roi files.
+namespace sluice::codecs {
+
+// Shifts the ROI with a crop. Returns false where it must be dropped: it is malformed, lies outside
+// the result, or would have to be scaled, which its whole-pixel outline cannot be.
+bool MoveImageJRoi(std::string& roi, const PageChange& change);
+
+}  // namespace sluice::codecs
