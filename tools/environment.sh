@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Creates, updates and activates the conda environment. Sourced by ./dev.
+# Creates, updates and activates a conda environment. Sourced by ./dev.
 
 MICROMAMBA_VERSION=2.3.3-0
 MICROMAMBA_RELEASES=https://github.com/mamba-org/micromamba-releases/releases/download
@@ -48,7 +48,7 @@ fetch_micromamba() (
 )
 
 install_packages() {
-  local root=$1 prefix=$2 name manager action=create
+  local root=$1 prefix=$2 file=$3 name manager action=create
   for name in micromamba mamba conda; do
     if manager=$(type -P "$name"); then break; fi
   done
@@ -62,7 +62,7 @@ install_packages() {
   say "running ${manager##*/} to $action the environment in $prefix"
   # Not every version of `env` takes --yes. Standard input and output belong to `./dev run`.
   CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$manager" env "$action" --prefix "$prefix" --file "$root/environment.yml" </dev/null >&2 ||
+    "$manager" env "$action" --prefix "$prefix" --file "$file" </dev/null >&2 ||
     die "${manager##*/} could not $action the environment"
 }
 
@@ -80,13 +80,14 @@ activate() {
   set -euo pipefail
 }
 
+# Activates the environment in the folder `prefix`, once that is as `file` describes it.
 enter_environment() {
-  local root=$1 prefix stamp
-  prefix=$(realpath -m "${SLUICE_ENV:-$root/.conda}")
+  local root=$1 prefix file=$3 stamp
+  prefix=$(realpath -m "$2")
   stamp=$prefix/.sluice-environment.yml # What the environment was last made from.
-  if [[ ! -f $stamp || $(<"$stamp") != "$(<"$root/environment.yml")" ]]; then
-    install_packages "$root" "$prefix"
-    cp "$root/environment.yml" "$stamp"
+  if [[ ! -f $stamp || $(<"$stamp") != "$(<"$file")" ]]; then
+    install_packages "$root" "$prefix" "$file"
+    cp "$file" "$stamp"
   fi
   activate "$prefix"
 }

@@ -64,6 +64,13 @@ bool HasScanImageSettings(const Directory& page) {
   return TextIn(page, TIFFTAG_SOFTWARE).starts_with("SI.");
 }
 
+bool SoftwareNamesFormat(const Directory& page) {
+  const std::string software = TextIn(page, TIFFTAG_SOFTWARE);
+  return std::ranges::any_of(
+      std::array{"PerkinElmer-QPI", "Philips DP", "MetaSeries", "IndicaLabs"},
+      [&](const char* name) { return software.starts_with(name); });
+}
+
 // Aperio's is such as "Aperio Image Library\n4000x3000 (256x256) JPEG/RGB Q=30|AppMag = 20".
 std::string WithoutStorage(std::string_view text) {
   const std::string_view header = text.substr(0, text.find('|'));

@@ -20,6 +20,8 @@ bool DescribesSeveralPlanes(std::string_view text);
 bool HasInstrumentDescription(const Directory& page);
 // Whether the tags Software and Artist hold ScanImage's settings, and no names.
 bool HasScanImageSettings(const Directory& page);
+// Whether readers know the instrument by the tag Software, and then require its description.
+bool SoftwareNamesFormat(const Directory& page);
 // An instrument's description without what it says of tiles and compression.
 std::string WithoutStorage(std::string_view text);
 

@@ -96,11 +96,17 @@ std::vector<bool> WhichArePages(TagReader file) {
 void TakeDescription(Directory& page, TiffTags& native) {
   const std::string text = TextIn(page, TIFFTAG_IMAGEDESCRIPTION);
   native.calibrated = IsImageJ(text) || IsOme(text) || HasMicroscopeResolution(page);
-  if (IsImageJ(text) || IsOme(text) || IsShaped(text) || HasInstrumentDescription(page))
-    native.tags.insert(page.extract(TIFFTAG_IMAGEDESCRIPTION));
-  if (!HasScanImageSettings(page)) return;
-  native.tags.insert(page.extract(TIFFTAG_SOFTWARE));
-  native.tags.insert(page.extract(TIFFTAG_ARTIST));
+  const auto take = [&](std::uint16_t code) { native.tags.insert(page.extract(code)); };
+  if (IsImageJ(text) || IsOme(text) || IsShaped(text)) {
+    take(TIFFTAG_IMAGEDESCRIPTION);
+  } else if (HasInstrumentDescription(page)) {
+    take(TIFFTAG_IMAGEDESCRIPTION);
+    if (SoftwareNamesFormat(page)) take(TIFFTAG_SOFTWARE);
+  }
+  if (HasScanImageSettings(page)) {
+    take(TIFFTAG_SOFTWARE);
+    take(TIFFTAG_ARTIST);
+  }
 }
 
 bool IsInstrumentText(std::string_view description) {

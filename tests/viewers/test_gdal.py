@@ -1,0 +1,129 @@
+"""Results as GDAL reads them."""
+
+import itertools
+
+import numpy as np
+import pytest
+from programs import serve
+from viewers import require
+
+rasterio = require("rasterio")
+
+PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -20, 4_000_000)}
+TILES = {"tiled": True, "blockxsize": 32, "blockysize": 16}
+SHRINK = ["-f", "crop:x=10,y=4,width=40,height=32", "-f", "resize:width=20,height=8,stretch=1"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve() as shared:
+        yield shared
+
+
+def create(path, pixels, **profile):
+    count, height, width = pixels.shape
+    dataset = rasterio.open(path, "w", "GTiff", width, height, count, dtype=pixels.dtype, **profile)
+    dataset.write(pixels)
+    return dataset
+
+
+def flat(level, dtype="u2"):
+    return np.full((1, 40, 70), level, dtype)
+
+
+@pytest.fixture
+def through(server, tmp_path):
+    """Filters in.tif, and gives the open result and what was said."""
+
+    def run(*flags):
+        done = server.filter(tmp_path / "in.tif", "-o", tmp_path / "out.tif", "--quiet", *flags)
+        return rasterio.open(tmp_path / "out.tif"), done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("compression", [None, "none", "lzw", "deflate", "zstd", "packbits"])
+def test_every_kind_keeps_its_samples_tiles_and_compression(server, tmp_path, compression):
+    (tmp_path / "in").mkdir()
+    kinds = itertools.product(
+        ["u1", "u2", "i2", "f4"], [1, 2, 3, 4, 5], ["pixel", "band"], [{}, TILES], ["none", "lzw"]
+    )
+    for number, (dtype, bands, interleave, blocks, compress) in enumerate(kinds):
+        # Odd numbers, as colour is not kept under an alpha of zero.
+        pixels = (np.random.default_rng(number).integers(2**15, size=(bands, 40, 70)) | 1).astype(
+            dtype
+        )
+        profile = PLACE | blocks | {"interleave": interleave, "compress": compress}
+        create(tmp_path / f"in/{number}.tif", pixels, **profile).close()
+    flags = ["--tiff-compression", compression] if compression else []
+    server.filter(tmp_path / "in", "-o", tmp_path / "out", "-f", "identity", *flags)
+    for path in (tmp_path / "in").iterdir():
+        with rasterio.open(path) as old, rasterio.open(tmp_path / "out" / path.name) as new:
+            np.testing.assert_array_equal(new.read(), old.read(), strict=True)
+            assert (new.crs, new.transform) == (old.crs, old.transform)
+            assert new.colorinterp == old.colorinterp
+            assert (new.block_shapes[0] == (16, 32)) == (old.block_shapes[0] == (16, 32))
+            if compression or old.compression:
+                assert new.profile.get("compress", "none") == (compression or "deflate")
+
+
+@pytest.mark.parametrize(("dtype", "to"), [("u2", "u8"), ("u1", "u16"), ("u2", "f32")])
+@pytest.mark.parametrize("scale", [1, 0.0001])
+def test_physical_values_survive_another_type(through, tmp_path, dtype, to, scale):
+    level = 10280 if dtype == "u2" else 40
+    with create(tmp_path / "in.tif", flat(level, dtype), **PLACE) as source:
+        source.scales, source.offsets, source.units = [scale], [-3], ["K"]
+    result, said = through("-f", "gaussian", "--type", to)
+    physical = result.read(1)[0, 0] * result.scales[0] + result.offsets[0]
+    assert (physical, result.units, said) == (pytest.approx(level * scale - 3), ("K",), "")
+
+
+def test_a_derivative_has_no_scale_offset_or_unit(through, tmp_path):
+    with create(tmp_path / "in.tif", flat(9), **PLACE) as source:
+        source.scales, source.offsets, source.units = [0.5], [-3], ["K"]
+        source.set_band_description(1, "heat")
+    result, said = through("-f", "sobel")
+    assert (result.scales, result.offsets, result.units) == ((1,), (0,), (None,))
+    assert result.descriptions == ("heat",)
+    assert "scale, offset or unit was dropped" in said
+
+
+def test_heights_keep_their_datum_while_they_are_heights(through, tmp_path):
+    with create(tmp_path / "in.tif", flat(2570), **PLACE | {"crs": "EPSG:32633+5773"}) as source:
+        source.scales, source.offsets = [0.1], [100]
+    result, said = through("-f", "median", "--type", "u8")
+    assert result.read(1)[0, 0] * result.scales[0] + result.offsets[0] == pytest.approx(357)
+    assert ("EGM96" in result.crs.to_wkt(), said) == (True, "")
+    result, said = through("-f", "sobel")
+    assert (result.scales, result.offsets, result.crs.to_epsg()) == ((1,), (0,), 32633)
+    assert "heights were dropped" in said
+
+
+@pytest.mark.parametrize("raster", ["Area", "Point"])
+def test_places_stay_after_a_crop_and_a_resize(through, tmp_path, raster):
+    with create(tmp_path / "in.tif", flat(1), **PLACE) as source:
+        source.update_tags(AREA_OR_POINT=raster)
+    assert tuple(through(*SHRINK)[0].bounds) == (500_300, 3_999_280, 501_500, 3_999_920)
+
+    point = rasterio.control.GroundControlPoint
+    points = [point(4, 10, 1, 2), point(36, 50, 3, 4), point(20, 30, 5, 7)]
+    with create(tmp_path / "in.tif", flat(1), gcps=points, crs="EPSG:4326") as source:
+        source.update_tags(AREA_OR_POINT=raster)
+    moved = [(p.row, p.col, p.x, p.y) for p in through(*SHRINK)[0].gcps[0]]
+    assert moved == [(0, 0, 1, 2), (8, 20, 3, 4), (4, 10, 5, 7)]
+
+
+def test_a_camera_model_finds_the_same_ground(through, tmp_path):
+    terms = np.eye(20).tolist()
+    model = rasterio.rpc.RPC(
+        0, 100, 45, 0.1, terms[0], terms[2], 19.5, 20, 9, 0.1, terms[0], terms[1], 34.5, 35
+    )
+    create(tmp_path / "in.tif", flat(1), rpcs=model).close()
+    with (
+        rasterio.transform.RPCTransformer(model) as before,
+        rasterio.transform.RPCTransformer(through(*SHRINK)[0].rpcs) as after,
+    ):
+        row, column = before.rowcol(9.02, 45.03, op=float)
+        assert after.rowcol(9.02, 45.03, op=float) == pytest.approx(
+            ((row - 4) / 4, (column - 10) / 2)
+        )
