@@ -3,12 +3,21 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "codecs/metadata/metadata.h"
 #include "codecs/metadata/tags.h"
+#include "codecs/tiff/imagej_metadata.h"
 
 // A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
 namespace sluice::codecs {
+
+// What a GeoTIFF's result keeps of how it was stored. Any other page has the default.
+struct GeoTiffStorage {
+  bool compressed = false;
+  int tile_width = 0;  // Zero for strips.
+  int tile_height = 0;
+};
 
 // The native metadata of a TIFF's page.
 struct TiffTags final : NativeMetadata {
@@ -16,6 +25,14 @@ struct TiffTags final : NativeMetadata {
   bool planar = false;         // Each channel is stored apart.
   bool premultiplied = false;  // In the file. The decoded pixels are not.
   bool calibrated = false;     // The resolution is a specimen's scale, not a size to print at.
+  bool sideways = false;       // Its orientation exchanges width and height.
+  bool expanded = false;       // The decoded samples are colours, and not the stored numbers.
+  int stored_channels = 0;     // Zero where they are the decoded ones.
+  // On the first page: whether each of the file's directories is a page. Empty where all are, or
+  // where nothing counts them.
+  std::vector<bool> is_page;
+  GeoTiffStorage geotiff_storage;
+  ImageJMetadata imagej;
 
   [[nodiscard]] const FormatInfo& format() const override;
   [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
