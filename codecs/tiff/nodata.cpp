@@ -83,15 +83,4 @@ void EraseNodataPixel(Directory& page) {
   }
 }
 
-bool EraseGdalBandItems(Directory& page) {
-  pugi::xml_document document;
-  if (!ParseXml(TextIn(page, TIFFTAG_GDAL_METADATA), document)) return false;
-  bool erased = false;
-  for (const pugi::xml_node item : ElementsNamed(document, "Item") | std::views::reverse) {
-    if (item.attribute("sample")) erased |= item.parent().remove_child(item);
-  }
-  page[TIFFTAG_GDAL_METADATA] = Tag::Text(PrintXml(document));
-  return erased;
-}
-
 }  // namespace sluice::codecs

@@ -24,7 +24,5 @@ bool IsWideNodata(double sample, double nodata, StoredSample::Kind kind);
 // does not name one for each channel.
 std::vector<double> NodataPixelOf(const Directory& page, int channels);
 void EraseNodataPixel(Directory& page);
-// Returns whether there were any.
-bool EraseGdalBandItems(Directory& page);
 
 }  // namespace sluice::codecs

@@ -198,11 +198,8 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
   if (Expands(info.indices) && tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
     warnings.emplace_back("the TIFF's description of its axes was dropped: its palette became RGB");
   }
-  const bool renumbered = Expands(info.indices) || Inverts(info.indices) || Widens(info.indices);
-  if (renumbered && EraseGdalBandItems(tags)) {
-    warnings.emplace_back(
-        "GDAL's metadata of single bands was dropped: the stored numbers became colours");
-  }
+  native.expanded = Expands(info.indices) || Inverts(info.indices) || Widens(info.indices) ||
+                    layout_.colours == TiffColours::kLab || layout_.colours == TiffColours::kXyz;
 }
 
 Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Cancelled& cancelled) {
