@@ -189,12 +189,6 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
     tags[TIFFTAG_GDAL_NODATA] = Tag::Text(std::format("{}", static_cast<double>(*info.nodata)));
   }
   if (!nodata_pixel_.empty()) EraseNodataPixel(tags);
-  constexpr std::string_view kOneDirectory = R"(, "truncated": true)";  // tifffile's word for it.
-  if (std::string text = TextIn(tags, TIFFTAG_IMAGEDESCRIPTION);
-      IsShaped(text) && text.find(kOneDirectory) != std::string::npos) {
-    tags[TIFFTAG_IMAGEDESCRIPTION] =
-        Tag::Text(text.erase(text.find(kOneDirectory), kOneDirectory.size()));
-  }
   if (Expands(info.indices) && tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
     warnings.emplace_back("the TIFF's description of its axes was dropped: its palette became RGB");
   }

@@ -4,11 +4,11 @@ find_package(pugixml CONFIG REQUIRED)
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_custom_command(OUTPUT ${seeds}/steps/0
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py ${seeds}
-  DEPENDS seeds.py photo_seeds.py VERBATIM)
+  DEPENDS seeds.py photo_seeds.py tiff_seeds.py VERBATIM)
 
 add_library(sluice_fuzz_targets STATIC
-  fits_header_target.cpp image_targets.cpp photo_targets.cpp targets.cpp text_targets.cpp
-  ${seeds}/steps/0)
+  fits_header_target.cpp image_targets.cpp metadata_job.cpp photo_targets.cpp targets.cpp
+  text_targets.cpp tiff_targets.cpp ${seeds}/steps/0)
 target_link_libraries(sluice_fuzz_targets PUBLIC sluice_codecs PRIVATE ZLIB::ZLIB pugixml::pugixml)
 
 sluice_add_gtest(fuzz_test SOURCES replay_test.cpp LIBRARIES sluice_fuzz_targets)

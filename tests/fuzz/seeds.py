@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import photo_seeds
+import tiff_seeds
 import tifffile
 from astropy.io import fits
 from PIL import Image, PngImagePlugin
@@ -188,6 +189,7 @@ def main(folder):
         "scan": plain_jpegs(),
         "fits": map(str.encode, FITS_HEADERS),
         **photo_seeds.SEEDS,
+        **tiff_seeds.SEEDS,
     }
     for target, inputs in seeds.items():
         (folder / target).mkdir(parents=True)

@@ -20,16 +20,23 @@ bool ImageFile(std::string_view input);
 bool JpegScan(std::string_view input);
 bool ExifBlock(std::string_view input);
 bool XmpText(std::string_view input);
+bool OmeText(std::string_view input);
+bool ShapedText(std::string_view input);
+// The description, a zero, the count of the binary items, a byte for the length of each, and they.
+bool ImageJTags(std::string_view input);
+// GDAL's items, a zero, and GeoTIFF's pixel scale, tie point and keys.
+bool MapTags(std::string_view input);
 
 struct Target {
   std::string_view name;  // Also that of its folder of seeds.
   bool (*run)(std::string_view input);
 };
 
-constexpr std::array kTargets{Target{"steps", Steps},     Target{"kernel", KernelFile},
-                              Target{"image", ImageFile}, Target{"scan", JpegScan},
-                              Target{"exif", ExifBlock},  Target{"xmp", XmpText},
-                              Target{"fits", FitsHeaderCards}};
+constexpr std::array kTargets{
+    Target{"steps", Steps},          Target{"kernel", KernelFile}, Target{"image", ImageFile},
+    Target{"scan", JpegScan},        Target{"exif", ExifBlock},    Target{"xmp", XmpText},
+    Target{"fits", FitsHeaderCards}, Target{"ome", OmeText},       Target{"shaped", ShapedText},
+    Target{"imagej", ImageJTags},    Target{"map", MapTags}};
 
 // Throws std::logic_error, which names the caller's line.
 void Require(bool holds, std::string_view detail = "",

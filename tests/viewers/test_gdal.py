@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from programs import serve
 from viewers import require
 
 rasterio = require("rasterio")
@@ -12,12 +11,6 @@ rasterio = require("rasterio")
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -20, 4_000_000)}
 TILES = {"tiled": True, "blockxsize": 32, "blockysize": 16}
 SHRINK = ["-f", "crop:x=10,y=4,width=40,height=32", "-f", "resize:width=20,height=8,stretch=1"]
-
-
-@pytest.fixture(scope="module")
-def server():
-    with serve() as shared:
-        yield shared
 
 
 def create(path, pixels, **profile):

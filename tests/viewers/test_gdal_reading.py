@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import tifffile
 from programs import Filter
+from viewers import require
 
-rasterio = pytest.importorskip("rasterio")
+rasterio = require("rasterio")
 pytestmark = pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
 
 SAMPLES = Path(os.environ.get("SLUICE_SAMPLES", "samples"))

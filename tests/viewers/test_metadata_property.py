@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from programs import Server
+from viewers import require
 
-pytest.importorskip("rasterio")
-from located_files import KINDS, Random
+require("rasterio")
+from located_files import KINDS, Random  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -1,0 +1,3 @@
+from fixtures import out, server, source, through
+
+__all__ = ["out", "server", "source", "through"]
