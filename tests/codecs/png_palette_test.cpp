@@ -12,8 +12,9 @@ using testing::IsEmpty;
 
 Picture ReadPngIndices(const std::string& file) {
   const auto bytes = std::as_bytes(std::span(file));
-  const FileInfo info = Probe(
-      bytes, {.keep_indices = [](PaletteKind kind) { return kind == PaletteKind::kColours; }});
+  const FileInfo info = Probe(bytes, {.keep_indices = [](PaletteKind kind, bool /*one_byte*/) {
+                                return kind == PaletteKind::kColours;
+                              }});
   const Shape shape = info.pages.front().shape;
   Picture picture{shape, std::string(shape.bytes(), '?')};
   Page page{{reinterpret_cast<std::byte*>(picture.pixels.data()), shape}};

@@ -152,6 +152,9 @@ def images():
 
     text = PngImagePlugin.PngInfo()
     text.add(b"gAMA", struct.pack(">I", 100_000))
+    text.add(b"sCAL", b"\x011.5\x002")
+    text.add_text("exif:PixelXDimension", "21")
+    text.add(b"oFFs", struct.pack(">2iB", 3, -4, 0))
     text.add_text("Comment", "noise", zip=True)
     text.add_itxt("XML:com.adobe.xmp", "<x/>", zip=True)
     yield saved("RGB", "PNG", **metadata())

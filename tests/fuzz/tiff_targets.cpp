@@ -120,7 +120,7 @@ bool MapTags(std::string_view input) {
 
   // Where the picture's left edge lies if pixels are areas, and half a pixel more if they are
   // points.
-  const auto left = [](Directory& tags) {
+  const auto left = [&](Directory& tags) {
     return tags[kTiePoint].Number(3) - tags[kTiePoint].Number(0) * tags[kScale].Number(0);
   };
   const double pixel = page[kScale].Number(0);

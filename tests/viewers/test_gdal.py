@@ -82,8 +82,12 @@ def test_a_derivative_has_no_scale_offset_or_unit(through, tmp_path):
 
 
 def test_heights_keep_their_datum_while_they_are_heights(through, tmp_path):
-    with create(tmp_path / "in.tif", flat(2570), **PLACE | {"crs": "EPSG:32633+5773"}) as source:
-        source.scales, source.offsets = [0.1], [100]
+    place = PLACE | {"crs": "EPSG:32633+5773"}
+    with rasterio.open(
+        tmp_path / "in.tif", "w", "GTiff", 70, 40, 1, dtype="uint16", **place
+    ) as source:
+        source.scales, source.offsets = [0.1], [100]  # After the pixels, GDAL would lose them.
+        source.write(flat(2570))
     result, said = through("-f", "median", "--type", "u8")
     assert result.read(1)[0, 0] * result.scales[0] + result.offsets[0] == pytest.approx(357)
     assert ("EGM96" in result.crs.to_wkt(), said) == (True, "")
@@ -102,8 +106,10 @@ def test_places_stay_after_a_crop_and_a_resize(through, tmp_path, raster):
     points = [point(4, 10, 1, 2), point(36, 50, 3, 4), point(20, 30, 5, 7)]
     with create(tmp_path / "in.tif", flat(1), gcps=points, crs="EPSG:4326") as source:
         source.update_tags(AREA_OR_POINT=raster)
+    stored = rasterio.open(tmp_path / "in.tif").gcps[0]
     moved = [(p.row, p.col, p.x, p.y) for p in through(*SHRINK)[0].gcps[0]]
-    assert moved == [(0, 0, 1, 2), (8, 20, 3, 4), (4, 10, 5, 7)]
+    assert len(moved) == len(points)
+    assert moved == [((p.row - 4) / 4, (p.col - 10) / 2, p.x, p.y) for p in stored]
 
 
 def test_a_camera_model_finds_the_same_ground(through, tmp_path):

@@ -44,10 +44,13 @@ def test_no_data(through: Filter, source: Path, kind: str, text: str, values: li
     tifffile.imwrite(path, np.array([values], kind), extratags=[(42113, "s", 0, text, False)])
     with rasterio.open(path) as before:
         wanted = before.read_masks(1)
+        infinite = np.isinf(before.read(1))
     # The first moves every valid sample, and so shows which ones Sluice took as missing.
     for step in ("identity:scale=0,offset=7", "identity", "box:size=1x3"):
         with rasterio.open(through(path, step=step)[0]) as after:
-            assert after.read_masks(1).tolist() == wanted.tolist(), step
+            # Zero times infinity is NaN, which is missing.
+            expected = np.where(infinite & ("scale=0" in step), 0, wanted)
+            assert after.read_masks(1).tolist() == expected.tolist(), step
 
 
 def test_a_valid_result_is_moved_off_no_data(through: Filter, source: Path) -> None:

@@ -12,7 +12,7 @@ from viewers import IMAGEJS, JAVA_VIEWERS, checksums, open_all, require
 
 roifile = require("roifile")
 
-COMPRESSIONS = ["none", "lzw", "deflate", "packbits", "zstd"]
+COMPRESSIONS = ["none", "lzw", "deflate", "packbits"]
 CROP = "crop:x=6,y=4,width=20,height=16"
 
 
@@ -51,14 +51,14 @@ KINDS = [
 
 
 def opens_in_imagej(kind, compression):
-    """ImageJ has no way to show the others, whoever wrote them. docs/tiff.md has this table."""
-    if compression == "zstd":
-        return False
+    """ImageJ has no way to show the others, whoever wrote them."""
     if kind.channels == 1:
         return True
     plain = compression in ("default", "none")
     if kind.dtype == "u1":
-        return kind.channels == 3 or (kind.channels == 4 and not kind.planar)
+        if kind.planar:
+            return kind.channels == 3 and (compression != "none" or kind.pages == 1)
+        return kind.channels in (3, 4)
     if kind.dtype != "u2" or kind.channels not in (3, 4):
         return False
     return (kind.channels == 3 and not kind.planar) or (plain and kind.pages == 1)

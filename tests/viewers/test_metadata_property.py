@@ -1,6 +1,6 @@
 """Random metadata through random chains: places and physical values are kept, or warned of.
 
-Each input is a ramp, across or down, so a sample of the result says where in the input it came from.
+Each input is a ramp, across or down, so a sample of the result says from where in the input it is.
 The metadata, read by the users' own libraries, must say the same. SEEDS=1000 makes it a long run.
 """
 

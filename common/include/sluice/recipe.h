@@ -37,7 +37,7 @@ struct Options {
   std::optional<AlphaMode> alpha;         // Unset: auto for files, plain for raw pixels.
   std::optional<SampleType> output_type;  // Unset: the input's, where the format can hold it.
   std::optional<float> nodata;            // Unset: the file's, if it names one.
-  std::optional<PaletteMode> palette;     // Unset: auto.
+  std::optional<PaletteMode> palette{};   // Unset: auto.
 };
 
 // The metadata to leave out of a result.
