@@ -17,7 +17,7 @@ void WriteBmpPalette(std::vector<PaletteEntry> palette, std::vector<std::uint8_t
   std::size_t at = kBmpHeaderStart + view.LittleEndian(kBmpHeaderStart, 4);
   palette.resize(256);
   for (const PaletteEntry& entry : palette) {
-    for (const int part : {entry.blue, entry.green, entry.red}) file.at(at++) = (part + 128) / 257;
+    for (const int part : {entry.blue, entry.green, entry.red}) file.at(at++) = part >> 8;
     ++at;
   }
 }

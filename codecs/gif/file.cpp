@@ -36,15 +36,21 @@ void GifFile::Check(int status) const {
 bool GifFile::NextFrame() {
   GifByteType* block = nullptr;
   do {
-    // Some programs end the file without the empty block that ends a frame.
-    if (AsText(rest_) == ";") return false;
     Check(DGifGetCodeNext(get(), &block));
   } while (block != nullptr);
+  in_frame_ = false;
   return FindFrame();
 }
 
 int GifFile::Read(GifFileType* gif, GifByteType* out, int count) {
   GifFile& file = *static_cast<GifFile*>(gif->UserData);
+  // Some programs end the file without the empty block that ends a frame. After a length of 1, the
+  // same byte would be data.
+  if (file.in_frame_ && count == 1 && AsText(file.rest_) == ";" &&
+      *(file.rest_.data() - 1) != std::byte{1}) {
+    *out = 0;
+    return 1;
+  }
   if (static_cast<std::size_t>(count) > file.rest_.size()) {
     file.cut_short_ = true;
     return 0;
@@ -76,6 +82,7 @@ bool GifFile::FindFrame() {
   const std::span<const std::byte> header = rest_;
   Check(DGifGetImageHeader(get()));
   root_bits_ = std::to_integer<int>(header[header.size() - rest_.size() - 1]);  // Its last byte.
+  in_frame_ = true;
   return true;
 }
 

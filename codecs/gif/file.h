@@ -45,6 +45,7 @@ class GifFile {
   std::span<const std::byte> rest_;
   bool cut_short_ = false;
   bool past_first_frame_ = false;
+  bool in_frame_ = false;
   int transparent_index_ = NO_TRANSPARENT_COLOR;
   int root_bits_ = 0;
   Decoded extensions_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codecs/jpeg/scan.h"
+#include "codecs/metadata/trailer.h"
 #include "codecs/support/file_view.h"
 
 namespace sluice::codecs {
@@ -52,6 +53,9 @@ PictureEnd FindPictureEnd(std::string_view file, std::size_t read) {
   constexpr std::size_t kMostStrayBytes = 64;
   if (end.closed && marker <= kMostStrayBytes && rest[marker] == '\xD9') {
     end.trailer.remove_prefix(marker + 1);
+  } else if (const std::size_t other = FindAppendedFile(file); !end.closed && other < read) {
+    end.in_filler |= other + kLastBytes < read;
+    end.trailer = file.substr(other);
   }
   return end;
 }

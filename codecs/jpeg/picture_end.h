@@ -12,14 +12,14 @@ struct PictureEnd {
   bool tidy = false;
   // The end marker is the next one, but for whole segments.
   bool closed = false;
-  // The last blocks were made of zeros or of text, which run on past them.
+  // The last blocks were made of zeros, of text or of another file.
   bool in_filler = false;
   // The rest of the file, without that marker where it comes at once.
   std::string_view trailer;
 };
 
-// `read` is how far libjpeg has read for the last block. That is up to eight bytes more than it
-// needed, but is not past a marker.
+// `file` begins at the first scan, and `read` is how far libjpeg has read in it for the last block.
+// That is up to eight bytes more than it needed, but is not past a marker.
 PictureEnd FindPictureEnd(std::string_view file, std::size_t read);
 
 }  // namespace sluice::codecs

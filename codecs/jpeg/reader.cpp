@@ -159,7 +159,8 @@ class JpegReader {
       if (!inks.empty()) CmykToRgb({target, line}, row);
     }
     NoteProgress();
-    const PictureEnd end = FindPictureEnd(file_, picture_read_.value_or(file_.size()));
+    const PictureEnd end = FindPictureEnd(file_.substr(scan_start_),
+                                          picture_read_.value_or(file_.size()) - scan_start_);
     if (!IsWhole(end)) throw Corrupt(formats::kJpeg, "its pixel data is cut short");
     return end.trailer;
   }

@@ -6,6 +6,23 @@
 #include "codecs/metadata/exif.h"
 
 namespace sluice::codecs {
+namespace {
+
+constexpr std::string_view kZipSignature = "PK\3\4";
+
+// An MP4 file begins with the size of a short box, and that box's type.
+std::size_t FindVideo(std::string_view bytes) {
+  for (std::size_t at = 3; (at = bytes.find("ftyp", at + 1)) != std::string_view::npos;) {
+    if (bytes.substr(at - 4, 3) == std::string(3, '\0')) return at - 4;
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace
+
+std::size_t FindAppendedFile(std::string_view bytes) {
+  return std::min(FindVideo(bytes), bytes.find(kZipSignature));
+}
 
 std::string OwnDataWarning(const FormatInfo& format) {
   return std::format(
@@ -27,11 +44,7 @@ void WarnOfTrailer(std::string_view trailer, std::string_view xmp, Warnings& war
     named |= found;
   };
 
-  // An MP4 file begins with the size of a short box, and that box's type.
-  std::size_t video = trailer.find("ftyp", 4);
-  while (video != std::string_view::npos && trailer.substr(video - 4, 3) != std::string(3, '\0')) {
-    video = trailer.find("ftyp", video + 1);
-  }
+  const std::size_t video = FindVideo(trailer);
   const std::string_view stills = trailer.substr(0, video);
   const bool picture = HoldsJpeg(stills) || holds(stills, "\x89PNG");
   const auto announced = [&](std::string_view name) {
@@ -45,7 +58,7 @@ void WarnOfTrailer(std::string_view trailer, std::string_view xmp, Warnings& war
   warn_if(depth_map, "the depth map");
   warn_if(picture && !gain_map && !depth_map,
           "a further picture, such as a preview or a second view,");
-  warn_if(trailer.starts_with("PK\3\4"), "a ZIP archive after the picture");
+  warn_if(trailer.starts_with(kZipSignature), "a ZIP archive after the picture");
   warn_if(!named && std::ranges::count_if(trailer, is_content) >= kLeastContentBytes,
           "a camera's or a program's own data after the picture");
 }

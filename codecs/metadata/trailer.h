@@ -16,6 +16,9 @@ constexpr const char* kGainMapWarning =
 // For a segment or a chunk of an unknown kind.
 std::string OwnDataWarning(const FormatInfo& format);
 
+// Where the first video or archive begins, or npos.
+std::size_t FindAppendedFile(std::string_view bytes);
+
 // Warns of what a user would miss among the bytes that follow a file's picture, such as a motion
 // photo's video. `xmp` is the file's own, which may announce them.
 void WarnOfTrailer(std::string_view trailer, std::string_view xmp, Warnings& warnings);

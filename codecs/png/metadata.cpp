@@ -1,6 +1,5 @@
 #include "codecs/png/metadata.h"
 
-#include <libdeflate.h>
 #include <png.h>
 
 #include <algorithm>
@@ -8,13 +7,13 @@
 #include <cmath>
 #include <format>
 #include <map>
-#include <new>
 
 #include "codecs/codec.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/trailer.h"
 #include "codecs/png/chunks.h"
 #include "codecs/support/file_view.h"
+#include "codecs/support/inflate.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
@@ -22,19 +21,7 @@ namespace {
 
 // Empty where the stream is damaged, or holds more than any real metadata.
 std::string InflatePngChunk(std::string_view stream) {
-  constexpr std::size_t kMaxBytes = 8 << 20;
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (inflater == nullptr) throw std::bad_alloc();
-  for (std::size_t room = 8 << 10; room <= kMaxBytes; room *= 4) {
-    std::string bytes(room, '\0');
-    std::size_t size = 0;
-    const libdeflate_result result = libdeflate_zlib_decompress(
-        inflater.get(), stream.data(), stream.size(), bytes.data(), room, &size);
-    if (result == LIBDEFLATE_SUCCESS) return bytes.substr(0, size);
-    if (result != LIBDEFLATE_INSUFFICIENT_SPACE) break;
-  }
-  return {};
+  return Inflate(stream, 8 << 20).value_or("");
 }
 
 // What follows the first `end`. Empty where there is none.
@@ -143,6 +130,13 @@ bool AmongPngNames(std::string_view name, std::string_view names) {
   return names.find(name) != std::string_view::npos;
 }
 
+// Pillow refuses a whole file over one of these in another length.
+bool HasPngChunksLength(const PngChunkView& chunk) {
+  static const std::map<std::string_view, std::size_t> lengths{
+      {"gAMA", 4}, {"cHRM", 32}, {"sRGB", 1}, {"cICP", 4}, {"mDCV", 24}, {"oFFs", 9}, {"pHYs", 9}};
+  return !lengths.contains(chunk.name()) || lengths.at(chunk.name()) == chunk.data().size();
+}
+
 // Empty for a chunk that nobody would miss.
 std::string PngChunkLoss(std::string_view name, const PngFile& file) {
   if (name == "acTL") return kAnimationWarning;
@@ -180,7 +174,7 @@ Decoded ReadPngMetadata(const PngFile& file) {
   for (const PngChunkView& chunk : file.others) {
     const std::string_view name = chunk.name();
     const auto holds = [&](const PngBlock& row) { return IsPngBlock(chunk, row); };
-    if (!chunk.IsSound() && !AmongPngNames(name, "fcTL fdAT")) {
+    if (!(chunk.IsSound() && HasPngChunksLength(chunk)) && !AmongPngNames(name, "fcTL fdAT")) {
       WarnOnce(warnings, name == "tRNS" ? "the PNG's transparency was dropped: it is damaged"
                                         : "some of the PNG's metadata was dropped: it is damaged");
     } else if (std::ranges::any_of(kPngBlocks, holds)) {

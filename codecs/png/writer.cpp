@@ -69,7 +69,7 @@ void SetPalette(png_structp png, png_infop info, std::vector<PaletteEntry> palet
                 ConstImageView indices) {
   const auto last = std::ranges::max(std::span(indices.data, indices.shape.bytes()));
   palette.resize(std::max(palette.size(), std::to_integer<std::size_t>(last) + 1));
-  const auto byte = [](std::uint16_t part) { return static_cast<png_byte>((part + 128) / 257); };
+  const auto byte = [](std::uint16_t part) { return static_cast<png_byte>(part >> 8); };
   std::vector<png_color> colours;
   std::vector<png_byte> alphas;
   for (const PaletteEntry& entry : palette) {

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <vector>
 
 #include "codecs/codec.h"
+#include "codecs/support/inflate.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
+#include "codecs/tiff/predictor.h"
 #include "codecs/tiff/samples.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
@@ -68,6 +71,24 @@ class BlockReader {
     return true;
   }
 
+  // libtiff takes a Deflate stream that overruns its block for sound, and leaves bytes unwritten.
+  // It is left only the predictors that it will refuse.
+  [[nodiscard]] std::optional<TiffRows> DeflatedRows() const {
+    const int method = layout_.compression;
+    if (method != COMPRESSION_ADOBE_DEFLATE && method != COMPRESSION_DEFLATE) return std::nullopt;
+    const TiffRows rows{.row_bytes = row_bytes_,
+                        .samples = samples_,
+                        .sample_bytes = layout_.bits % 8 == 0 ? layout_.bits / 8 : 1,
+                        .predictor = page_.tiff.Tag<std::uint16_t>(TIFFTAG_PREDICTOR, 1),
+                        .swapped = TIFFIsByteSwapped(page_.tiff.get()) != 0};
+    const bool floats = layout_.sample.kind == StoredSample::Kind::kFloat;
+    const bool words = layout_.bits >= 8 && std::has_single_bit<unsigned>(layout_.bits);
+    const bool known = rows.predictor == PREDICTOR_NONE ||
+                       (rows.predictor == PREDICTOR_HORIZONTAL && words) ||
+                       (rows.predictor == PREDICTOR_FLOATINGPOINT && floats);
+    return known ? std::optional(rows) : std::nullopt;
+  }
+
   // A block's stated length may reach past the end of the file, while all its samples are there.
   void Decode(std::uint32_t index, std::span<std::byte> out) {
     TiffFile& tiff = page_.tiff;
@@ -80,6 +101,10 @@ class BlockReader {
     if (tiff.Tag<std::uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB) {
       copy_.assign(in.begin(), in.end());
       in = copy_;
+    }
+    if (const std::optional<TiffRows> rows = DeflatedRows()) {
+      if (!InflateInto(in, out)) tiff.Refuse("its compressed samples are damaged");
+      return UndoTiffPredictor(*rows, out);
     }
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
     tiff.Check(TIFFReadFromUserBuffer(tiff.get(), index, const_cast<std::byte*>(in.data()),

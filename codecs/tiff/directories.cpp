@@ -9,6 +9,7 @@
 
 #include "codecs/metadata/tags.h"
 #include "codecs/support/file_view.h"
+#include "codecs/support/refusals.h"
 #include "codecs/tiff/description.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
@@ -118,15 +119,28 @@ void AddPlanesOfOneDirectory(const Directory& first, std::size_t file_bytes,
   }
 }
 
-// A writer may leave any number in the last link. One that leads just past the end, or a
-// description of a stack, shows instead that pages were cut off.
+// The bytes of the file that a directory accounts for: its own, and those of its blocks.
+double BytesClaimedBy(const Directory& page) {
+  constexpr double kEntryBytes = 20;
+  double sum = 0;
+  for (const auto& [code, tag] : page) {
+    sum += kEntryBytes + static_cast<double>(tag.bytes.size());
+    if (code != TIFFTAG_STRIPBYTECOUNTS && code != TIFFTAG_TILEBYTECOUNTS) continue;
+    for (const double count : tag.Numbers()) sum += count;
+  }
+  return sum;
+}
+
+// A writer may leave any number in the last link. Pages were cut off instead where it leads just
+// past the end, or the file describes a stack, or has bytes that belong to no page.
 void JudgeBrokenLink(std::size_t link, const Directory& first, std::size_t file_bytes,
-                     Warnings& warnings) {
+                     double claimed_bytes, Warnings& warnings) {
   constexpr double kSlack = 1 << 16;
   const std::string text = TextIn(first, TIFFTAG_IMAGEDESCRIPTION);
   const double past_end = static_cast<double>(link) - static_cast<double>(file_bytes);
-  if (past_end > -16 &&
-      (past_end < 2 * BytesIn(first) + kSlack || IsImageJ(text) || IsOme(text) || IsShaped(text))) {
+  const bool described = IsImageJ(text) || IsOme(text) || IsShaped(text);
+  const bool unclaimed = static_cast<double>(file_bytes) - claimed_bytes > 4096;
+  if (past_end > -16 && (past_end < 2 * BytesIn(first) + kSlack || described || unclaimed)) {
     throw CutShort(formats::kTiff);
   }
   warnings.emplace_back("a page may be missing: the TIFF points to one that is not there");
@@ -155,8 +169,10 @@ std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
   std::vector<TiffPagePlace> pages;
   Directory latest;
   bool overviews = false;
+  double claimed_bytes = 0;
   for (const std::size_t offset : chain.offsets) {
     Directory directory = offset == chain.offsets.front() ? first : tags.Read(offset);
+    if (chain.broken_link != 0) claimed_bytes += BytesClaimedBy(directory);
     if (HasSubfileType(directory, FILETYPE_REDUCEDIMAGE)) {
       overviews = true;
     } else if (!HasSubfileType(directory, FILETYPE_MASK) || pages.empty()) {
@@ -176,7 +192,7 @@ std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
   if (overviews) warnings.emplace_back("the TIFF's overviews were dropped");
   if (chain.offsets.size() == 1) AddPlanesOfOneDirectory(first, file.size(), options, pages);
   if (chain.broken_link != 0 && pages.back().shift == 0) {
-    JudgeBrokenLink(chain.broken_link, first, file.size(), warnings);
+    JudgeBrokenLink(chain.broken_link, first, file.size(), claimed_bytes, warnings);
   }
   return pages;
 }

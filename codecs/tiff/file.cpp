@@ -46,6 +46,10 @@ void TiffFile::Check(bool succeeded) const {
   throw Corrupt(formats::kTiff, last_error_);
 }
 
+void TiffFile::Refuse(std::string_view damage) const {
+  throw ran_out_ ? CutShort(formats::kTiff) : Corrupt(formats::kTiff, damage);
+}
+
 std::span<const std::byte> TiffFile::Take(std::size_t offset, std::size_t count) {
   auto part = input_.subspan(std::min(offset, input_.size()));
   ran_out_ |= count > part.size();

@@ -37,6 +37,8 @@ class TiffFile {
 
   // Throws libtiff's reason unless `succeeded`. Also throws where libtiff lost data, but went on.
   void Check(bool succeeded) const;
+  // For damage that the caller has found in bytes that it took, which a cut may explain.
+  [[noreturn]] void Refuse(std::string_view damage) const;
 
   // Any number of tags and strips can point at the same bytes, so reading stops at a few times the
   // file's size. This raises that limit by `bytes`.

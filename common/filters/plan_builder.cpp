@@ -65,7 +65,7 @@ Value PlanBuilder::WithMissingMarked() {
              latest);
 }
 
-void PlanBuilder::SetReachOfBleed(Value bled) {
+void PlanBuilder::SetReachOfBleed(Value bled, int times) {
   for (const Axis axis : {Axis::kX, Axis::kY}) {
     std::vector<int> reaches(plan_.passes.size() - bled);  // Of each value from `bled` on.
     const auto reach_of = [&](Value value) { return value > bled ? reaches[value - bled] : 0; };
@@ -76,7 +76,7 @@ void PlanBuilder::SetReachOfBleed(Value bled) {
                               std::max({0, -window.first, window.end() - 1});
     }
     std::get<Bleed>(plan_.passes[axis == Axis::kX ? bled - 1 : bled].operation).reach =
-        std::min(reaches.back(), kMaxKernelSide / 2);
+        std::min(times * reaches.back(), kMaxKernelSide / 2);
   }
 }
 

@@ -176,7 +176,8 @@ void StepBuilder::Conclude(const Filtered& filtered) {
   } else {
     ConcludeValue(std::get<Value>(filtered), gain, input_gain);
   }
-  if (bled_input_) builder_.SetReachOfBleed(*bled_input_);
+  // A blurred alpha shows pixels that were hidden, whose windows reach as far again.
+  if (bled_input_) builder_.SetReachOfBleed(*bled_input_, wrote_alpha_ ? 2 : 1);
 }
 
 void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain,

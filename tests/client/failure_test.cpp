@@ -104,7 +104,7 @@ TEST(FailureTest, NamesOnlyMembersAndEnumeratorsThatTheHeadersHave) {
   const auto last_name = [](const std::string& text) { return text.substr(text.rfind(':') + 1); };
   for (const auto& [field, setting] : RecipeFields()) {
     EXPECT_THAT(headers.str(),
-                testing::ContainsRegex(" " + last_name(AdviceFor({{field}})) + "[ ;]"));
+                testing::ContainsRegex(" " + last_name(AdviceFor({{field}})) + "[ ;{]"));
     const auto* entries = setting->enum_type();
     for (int i = 1; entries != nullptr && i < entries->value_count(); ++i) {
       v1::Failure failure;

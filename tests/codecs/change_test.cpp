@@ -156,11 +156,11 @@ TEST(CroppedTiff, OmeKeepsItsPixelSizeAndLosesItsRois) {
               HasSubstr(R"(SizeX="20" SizeY="5" PhysicalSizeX="0.5")"));
 }
 
-TEST(CroppedTiff, OmeWarnsOfItsStagePositions) {
+TEST(CroppedTiff, OmeLosesItsStagePositions) {
   const Metadata ome =
       Described(R"(<OME><Pixels SizeX="100" SizeY="80"><Plane PositionX="3"/></Pixels></OME>)");
   const TiffResult result = TiffAfter(kCrop, ome);
-  EXPECT_THAT(result.description(), HasSubstr(R"(PositionX="3")"));
+  EXPECT_THAT(result.description(), testing::Not(HasSubstr("PositionX")));
   EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("stage positions")));
 }
 
@@ -174,7 +174,7 @@ TEST(CroppedTiff, EachOmeImageFollowsItsOwnPage) {
                          ResultPage{{pixels.data(), label.to}, {}, label}};
   const Encoded encoded = Encode(pages, {Format::kTiff});
   EXPECT_THAT(Samples(encoded.bytes),
-              HasSubstr(R"("40" SizeY="20"/><Pixels SizeX="3" SizeY="4"/><Pixels SizeX="1")"));
+              HasSubstr(R"("40" SizeY="20"/><Pixels SizeX="3" SizeY="4"/></OME>)"));
   EXPECT_THAT(encoded.warnings, ElementsAre(HasSubstr("fits no page")));
 }
 

@@ -71,7 +71,7 @@ TEST(HostileTiff, TilesThatLieAlmostWhollyOutsideThePictureAreRefused) {
     Probe(std::as_bytes(std::span(file)));
   };
   EXPECT_NO_THROW(probe(512));
-  EXPECT_TRUE(Fails([&] { probe(1 << 18); }, Reason::kCorruptFile, "does not fit the picture"));
+  EXPECT_TRUE(Fails([&] { probe(1 << 18); }, Reason::kUnsupportedFile, "tiles far larger"));
 }
 
 TEST(HostileTiff, AJpegSmallerThanItsStripIsRefused) {

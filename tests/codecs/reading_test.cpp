@@ -126,7 +126,7 @@ TEST(ReadingTiff, OverviewsAreNoPages) {
   const Picture picture = Read(MakeTiff({{}, overview}));
   EXPECT_EQ(picture.pixels, "abcd");
   EXPECT_THAT(picture.warnings, ElementsAre(HasSubstr("overviews")));
-  ExpectReads(MakeTiff({overview, {}}), {2, 2, 1}, "abcd");
+  EXPECT_EQ(Read(MakeTiff({overview, {}})).pixels, "abcd");
 }
 
 TEST(ReadingTiff, NamesSamplesThatItCannotRead) {

@@ -176,24 +176,19 @@ def test_metadata(same: Run, name: str) -> None:
 
 
 def without_statistics(value: Any) -> str:
-    return re.sub(r'<Item name="STATISTICS_.*?</Item>', "", repr(value))
+    text = re.sub(r'<Item name="STATISTICS_.*?</Item>|\\n *', "", repr(value))
+    return "None" if text == "'<GDALMetadata></GDALMetadata>'" else text
 
 
 @pytest.mark.parametrize("name", TIFFS)
 def test_tiff_tags(same: Run, name: str) -> None:
-    said = [
-        int(code)
-        for line in re.findall("tags were dropped: (.*)", same.said_of(name))
-        for code in line.split(",")
-    ]
+    warned = "tags were dropped" in same.said_of(name)
     with tifffile.TiffFile(CORPUS / name) as before, tifffile.TiffFile(same.out / name) as after:
         for old, new in zip(before.pages, after.pages, strict=True):
             for tag in old.tags:
                 if tag.code in STORAGE or (tag.code, tag.value) == (274, 1):
                     continue
-                if tag.code in said:
-                    assert tag.code > 32767, "only private tags may be dropped"
-                else:
-                    assert repr(new.tags.valueof(tag.code)) == without_statistics(tag.value), (
-                        tag.name
-                    )
+                # Only private tags may be dropped.
+                if not (warned and tag.code > 32767 and tag.code not in new.tags):
+                    kept = without_statistics(new.tags.valueof(tag.code))
+                    assert kept == without_statistics(tag.value), tag.name

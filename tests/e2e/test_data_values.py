@@ -63,7 +63,7 @@ def test_a_lookup_table_only_displays(through: Filter, source: Path) -> None:
     result, said = through(path, "--type", "f32")
     assert np.array_equal(load(result), INDICES * 50)
     assert "palette was dropped" in said
-    for flags, form in [((), "ppm"), (("--palette", "expand"), "png")]:
+    for flags, form in [((), "pnm"), (("--palette", "expand"), "png")]:
         assert np.array_equal(load(through(path, *flags, to=form)[0]), COLOURS.T[INDICES * 50])
 
 
@@ -122,7 +122,7 @@ def test_twelve_bits(through: Filter, source: Path, form: str) -> None:
     assert load(through(path, to="bmp")[0]).tolist() == [[0, 128, 255]]
     assert load(through(path, "--type", "u8", to="tif")[0]).tolist() == [[0, 128, 255]]
     assert np.array_equal(load(through(path, to="tif")[0]), counts)
-    assert abs(load(through(path, to="pgm")[0]) - counts * 65535 / 4095).max() <= 1
+    assert abs(load(through(path, to="pnm")[0]) - counts * 65535 / 4095).max() <= 1
     result, said = through(path, to="png")
     assert np.array_equal(load(result), counts)
     assert "too dark" in said

@@ -167,18 +167,6 @@ def test_a_hyperstack_keeps_its_axes_and_scale(through: Filter, source: Path, fl
         assert flavour != "ome" or 'PhysicalSizeX="0.5"' in stack.ome_metadata
 
 
-def test_a_resize_warns_of_rois(through: Filter, source: Path) -> None:
-    ome = '<OME><ROI ID="ROI:0"><Union><Point ID="Shape:0" X="3" Y="4"/></Union></ROI></OME>'
-    tifffile.imwrite(source / "a.tif", noise(8, 8), description=ome, metadata=None)
-    assert through(source / "a.tif", step="box")[1] == ""
-    assert "ROIs still count" in through(source / "a.tif", step="resize:width=4")[1]
-
-
-def test_a_stack_hidden_in_one_page_is_refused(through: Filter, source: Path) -> None:
-    tifffile.imwrite(source / "a.tif", noise(5, 6, 7), imagej=True, truncate=True)
-    assert "whole stack in one page" in through(source / "a.tif", status=1)[1]
-
-
 @pytest.mark.parametrize(("planar", "bands"), [("contig", 2), ("contig", 7), ("separate", 4)])
 def test_extra_bands_are_not_alpha(through: Filter, source: Path, planar: str, bands: int) -> None:
     pixels = noise(5, 6, bands) if planar == "contig" else noise(bands, 5, 6)

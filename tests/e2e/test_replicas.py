@@ -69,6 +69,11 @@ def freeze_with_work(servers: list[Replica], cli: subprocess.Popen[bytes]) -> Re
     return None
 
 
+def received(out: Path, cli: subprocess.Popen[bytes]) -> int:
+    """Results that await their sync have no names yet, but are open files."""
+    return written(out) + len(list(Path(f"/proc/{cli.pid}/fd").iterdir()))
+
+
 def kill_one(servers: list[Replica], cli: subprocess.Popen[bytes], out: Path) -> bool:
     """With an image in flight, and restarts it. False if the run ended first."""
     victim = freeze_with_work(servers, cli)
@@ -76,9 +81,9 @@ def kill_one(servers: list[Replica], cli: subprocess.Popen[bytes], out: Path) ->
         return False
     victim.kill()
     others = [server for server in servers if server is not victim]
-    goal = written(out) + 20  # The client must manage without it for a while.
+    goal = received(out, cli) + 20  # The client must manage without it for a while.
     send_to_all(others, signal.SIGCONT)
-    wait_until(lambda: written(out) >= goal or cli.poll() is not None)
+    wait_until(lambda: cli.poll() is not None or received(out, cli) >= goal)
     send_to_all(others, signal.SIGSTOP)  # Or they would finish the folder while it starts.
     victim.restart()
     victim.await_listening()

@@ -88,7 +88,7 @@ def test_ome_rois_follow(through: Filter, source: Path) -> None:
     assert found(result, "Point") == [{"X": "1", "Y": "1"}]
     assert found(result, "Plane")[0]["PositionX"] == "7"
 
-    result, said = through(path, "-f", HALVE, "--overwrite", step=CROP)
+    result, said = through(path, "-f", HALVE, step=CROP)
     assert "ROIs were dropped" in said
     assert "stage positions were dropped" in said
     assert found(result, "Rectangle") == [

@@ -111,6 +111,43 @@ def test_a_stack_that_is_cut_is_refused(through: Filter, source: Path, options: 
     assert "cut short" in through(path, status=1)[1]
 
 
+def test_a_deflate_stream_may_overrun_its_strip_but_not_be_damaged(
+    through: Filter, source: Path
+) -> None:
+    stream = zlib.compress(GREY.tobytes() * 9)
+    whole = write_tiff(source / "a.tif", stream, SIZE | {259: 8})
+    assert np.array_equal(load(through(whole)[0]), GREY)
+    damaged = write_tiff(source / "b.tif", stream[:-4] + bytes(4), SIZE | {259: 8})
+    assert "damaged" in through(damaged, status=1)[1]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", ">i4", "<u8", "<f2", ">f4", "<f8"])
+def test_predictors(through: Filter, source: Path, dtype: str) -> None:
+    pixels = noise(9, 7, 3).astype(dtype)
+    size = pixels.itemsize
+    if "f" in dtype:
+        planes = pixels.astype(f">f{size}").view("u1").reshape(9, -1, size).transpose(0, 2, 1)
+        rows = planes.reshape(9, -1, 3)
+    else:
+        rows = pixels
+    stream = np.diff(rows, axis=1, prepend=rows.dtype.type(0)).astype(rows.dtype).tobytes()
+    tifffile.imwrite(
+        source / "a.tif",
+        iter([zlib.compress(stream)]),
+        shape=pixels.shape,
+        dtype=dtype,
+        byteorder=">" if ">" in dtype else "<",
+        photometric="rgb",
+        compression="zlib",
+        extratags=[(316, "H", 1, 3 if "f" in dtype else 2)],
+    )
+    # tifffile would apply a predictor that it was told of.
+    tag = struct.Struct((">" if ">" in dtype else "<") + "HHI")
+    content = (source / "a.tif").read_bytes().replace(tag.pack(316, 3, 1), tag.pack(317, 3, 1))
+    (source / "a.tif").write_bytes(content)
+    assert np.array_equal(load(through(source / "a.tif")[0]), pixels)
+
+
 def test_a_tag_past_the_end_loses_only_itself(through: Filter, source: Path) -> None:
     path = write_tiff(source / "a.tif", GREY.tobytes(), SIZE | {315: "An artist"})
     entry = struct.pack(">HHI", 315, 2, 10)
@@ -172,7 +209,8 @@ def test_public_samples(through: Filter, path: Path | None) -> None:
     result = tifffile.imread(through(path)[0], key=0)
     if path.name.startswith(("flower", "floatingpoint", "lzw")):
         return
-    with Image.open(path) as image:
+    # Pillow takes uncompressed planes of YCbCr for RGB, but reads their twin rightly.
+    with Image.open(path.with_name(path.name.replace("uncompressed", "lzw"))) as image:
         wanted = lab_to_rgb(image) if image.mode == "LAB" else np.asarray(image.convert("RGB"))
     if result.shape[0] == 3:
         result = np.moveaxis(result, 0, -1)

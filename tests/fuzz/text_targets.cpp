@@ -57,6 +57,7 @@ void CheckOperation(const Other& /*operation*/) {}
 int WidestSide(const Plan& plan) {
   int side = 0;
   for (const Pass& pass : plan.passes) {
+    if (std::holds_alternative<Bleed>(pass.operation)) continue;  // It reaches as far as a step.
     const Rect window = pass.Window().value_or(Rect{});
     side = std::max({side, window.width, window.height});
   }

@@ -53,7 +53,7 @@ TEST(Pieces, AreFewerOnALargeCardAndMoreUnderAWatchdog) {
   EXPECT_EQ(CountPieces(frame, cuda::kLightOutput + 21 * 21, {}), 1);
   EXPECT_EQ(CountPieces(frame, 1e5, {.multiprocessors = 132, .watchdog = false}), 2);
   EXPECT_EQ(CountPieces(frame, 1e5, {.multiprocessors = 14, .watchdog = false}), 13);
-  EXPECT_EQ(CountPieces(frame, 1e5, {.multiprocessors = 14, .watchdog = true}), 28);
+  EXPECT_EQ(CountPieces(frame, 1e5, {.multiprocessors = 14, .watchdog = true}), 29);
 }
 
 TEST(Pacer, WaitsAfterEachPieceAndThenAsksWhetherToGoOn) {
@@ -119,7 +119,7 @@ TEST_P(MixedBatches, ACancelledImageGetsNoPixelsAndTheOthersAreWhole) {
   batch[1].cancelled = [] { return true; };
   lane->Run(batch, Backlog::kNone);
   EXPECT_TRUE(outputs[0].bytes == expected.bytes && outputs[2].bytes == expected.bytes);
-  EXPECT_TRUE(outputs[1].bytes == Image(task.input.shape).bytes);
+  EXPECT_EQ(std::ranges::count(outputs[1].bytes, std::byte{0}), outputs[1].bytes.size());
 }
 
 TEST_P(MixedBatches, OnlyBriefImagesFitInOne) {

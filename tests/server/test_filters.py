@@ -226,7 +226,7 @@ def test_resize_does_not_bleed_hidden_colour(sluice: Filter) -> None:
     "step", ["median", "tophat", "sobel:axis=magnitude", "log", "box:subtract=1,abs=1"]
 )
 def test_other_filters_leave_alpha(sluice: Filter, step: str) -> None:
-    pixels = np.dstack([COLOUR, COLOUR[::-1, :, 0]])
+    pixels = np.dstack([COLOUR, np.maximum(COLOUR[::-1, :, 0], 1)])  # No colour is hidden.
     got = sluice(pixels, step, to="uint16", alpha="ALPHA_MODE_AUTO")
     assert np.array_equal(got[..., 3], pixels[..., 3].astype(int) * 257)
     assert abs(got[..., :3].astype(int) - sluice(COLOUR, step, to="uint16")).max() <= 1

@@ -206,7 +206,7 @@ def test_a_small_file_that_declares_ten_gigapixels_under_a_cap() -> None:
             image(3, png_that_declares(30_000, 30_000)),
         )
         assert "--max-megapixels" in results[1][0].failure.message
-        assert results[2][0].failure.reason == pb.REASON_TOO_LARGE
+        assert "cut short" in results[2][0].failure.message
         assert "--large-mib" in results[3][0].failure.message
         client.assert_serves()
         assert client.server.memory("VmHWM") < 100 * MIB

@@ -14,7 +14,7 @@ import pytest
 from programs import PATIENCE, require_gpu, run, wait_until
 from wire import MIB, Client, image, pb, read_result, recipe, served, shape_of
 
-UNLIMITED = "--max-work=2000000000"
+UNLIMITED = "--max-work=1000000000"
 ENDLESS = "bilateral:size=4095,sigma=900"
 
 

@@ -138,7 +138,7 @@ def _step_message(text: str, taps: NDArray[Any] | None) -> Any:
     if taps is None:
         return pb.Step(text=text)
     height, width = taps.shape
-    values = np.ma.filled(taps, 0).astype(float).ravel().tolist()
+    values = np.asarray(np.ma.filled(taps, 0), float).ravel().tolist()
     return pb.Step(text=text, taps=pb.Taps(width=width, height=height, values=values))
 
 
