@@ -112,7 +112,7 @@ def test_zero_for_white(through: Filter, source: Path, kind: str) -> None:
 
 
 @pytest.mark.parametrize("form", ["tif", "pgm"])
-def test_twelve_bits(through: Filter, source: Path, form: str) -> None:
+def test_twelve_bits(through: Filter, source: Path, out: Path, form: str) -> None:
     counts = np.array([[0, 2048, 4095]])
     path = source / f"a.{form}"
     if form == "tif":
@@ -122,7 +122,8 @@ def test_twelve_bits(through: Filter, source: Path, form: str) -> None:
     assert load(through(path, to="bmp")[0]).tolist() == [[0, 128, 255]]
     assert load(through(path, "--type", "u8", to="tif")[0]).tolist() == [[0, 128, 255]]
     assert np.array_equal(load(through(path, to="tif")[0]), counts)
-    assert abs(load(through(path, to="pnm")[0]) - counts * 65535 / 4095).max() <= 1
+    through(path, to="pnm")
+    assert abs(load(next(out.glob("a.p?m"))) - counts * 65535 / 4095).max() <= 1
     result, said = through(path, to="png")
     assert np.array_equal(load(result), counts)
     assert "too dark" in said
@@ -170,7 +171,8 @@ def test_a_mask_in_other_formats(through: Filter, source: Path) -> None:
     assert "the mask became the last channel" in said
 
 
-STEPS = """sharpen:sigma=1.5 sharpen:threshold=2 median:size=5 bilateral erode:size=7 dilate open close
+STEPS = """sharpen:sigma=1.5 sharpen:threshold=2 median:size=5 bilateral erode:size=7 dilate
+    open close
     tophat:offset=200 highpass:offset=200 sobel:offset=200 sobel:axis=magnitude,offset=200 gaussian
     log:offset=200 dog:offset=200 deconvolve:sigma=1,iterations=3 box:subtract=1,offset=200
     resize:factor=1.5 sharpen:border=wrap,sigma=4 gaussian:missing=ignore

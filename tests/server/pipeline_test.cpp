@@ -154,8 +154,9 @@ TEST_F(PipelineTest, AStreamWaitsAtItsQuotaUntilAResultIsTaken) {
 TEST_F(PipelineTest, AStreamThatEndsGivesUpItsPlaceInLine) {
   ASSERT_TRUE(first->Begin(kPoolBytes / 4));
   ASSERT_TRUE(second->Begin(kPoolBytes / 8));
-  ASSERT_FALSE(third->Begin(kPoolBytes / 4));
   const auto behind = Stream::Open(pipeline);
+  for (const auto& stream : {third, behind}) stream->Send(std::byte{1});
+  ASSERT_FALSE(third->Begin(kPoolBytes / 16 * 3));
   ASSERT_FALSE(behind->Begin(kPoolBytes / 16));
   third.reset();
   EXPECT_TRUE(behind->Ready());
@@ -165,9 +166,10 @@ TEST_F(PipelineTest, AFewSmallImagesDoNotWaitForAFullPool) {
   ASSERT_TRUE(first->Begin(kPoolBytes / 4));
   ASSERT_TRUE(second->Begin(kPoolBytes / 4));
   constexpr int kHalfTheOverdraft = kPoolBytes / 512;
+  third->Send(std::byte{0}, kPoolBytes / 8);  // A stream's only image may be of any size.
   third->Send(std::byte{1}, kHalfTheOverdraft);
   third->Send(std::byte{2}, kHalfTheOverdraft);
-  EXPECT_EQ(Usage("large_bytes"), 4 * kHalfTheOverdraft);
+  EXPECT_EQ(Usage("large_bytes"), kPoolBytes / 4 + 4 * kHalfTheOverdraft);
   EXPECT_FALSE(third->Begin(1));
 }
 

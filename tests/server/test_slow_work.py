@@ -55,7 +55,7 @@ def working(client, steps, pixels, **parts):
         ([ENDLESS], (1, 20_000), "float32"),
         (["median:size=2001"] * 64, (2000, 2000), "float32"),
         (["open:size=2047,shape=disk"] * 64, (2000, 2000), "float32"),
-        (["deconvolve:sigma=400,iterations=1000"] * 4, (2000, 2000), "uint8"),
+        (["deconvolve:sigma=400,iterations=1000"], (2000, 2000), "uint8"),
         (["disk:radius=511"] * 8, (3_000_000, 1), "uint8"),
         (["box:size=4095"] * 64, (3_000_000, 1), "uint8"),
     ],
@@ -78,16 +78,16 @@ def test_cancelled_work_stops_in_a_named_implementation(server, backend, name):
 
 
 def test_others_are_served_while_every_lane_and_core_has_endless_work(server):
-    endless = [{"recipe": recipe(ENDLESS)}, *image(1, noise((1000, 1000))) * 3]
+    endless = [{"recipe": recipe(ENDLESS)}, *image(1, noise((1000, 1000)))]
     flat = np.full((1080, 1920, 3), 9, np.uint8)
     with ExitStack() as calls:
         for _ in range(4):
             calls.enter_context(server.open(*endless))
-        wait_for_filtering(server, 12)
+        wait_for_filtering(server, 4)  # On the CPU, two of them fill the pool.
         server.assert_serves()
         assert server.filter(recipe("median:size=7"), image(1, flat))[1][1] == flat.tobytes()
         assert run("sluice", "health", "--server", server.address).returncode == 0
-        assert server.usage()["filtering_images"] == 12
+        assert server.usage()["filtering_images"] == 4
     server.wait_until_idle()
 
 

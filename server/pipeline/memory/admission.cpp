@@ -22,6 +22,7 @@ struct Claim {
   std::shared_ptr<Budget> budget;
   std::size_t bytes;
   Overdrafts overdrafts;
+  std::shared_ptr<Budget> spare;  // Tried before those, whatever the size. May be null.
   std::optional<Budget::Ticket> ticket;
   Loan loan;
 };
@@ -66,6 +67,7 @@ class Admission::Attempt : public std::enable_shared_from_this<Attempt> {
  private:
   bool TryTake(Claim& claim) const {
     std::optional<Lease> memory = claim.budget->TryLend(claim.bytes);
+    if (!memory && claim.spare != nullptr) memory = claim.spare->TryLend(claim.bytes);
     std::optional<Lease> allowance;
     if (!memory && claim.overdrafts[0] != nullptr) allowance = allowance_->TryLend(claim.bytes);
     for (const auto& overdraft : claim.overdrafts) {
@@ -110,6 +112,9 @@ bool Admission::Acquire(const Needs& needs, const DeviceBudgets* device,
   if (needs.host) {
     add(&Reservation::host, host_.ForPixels(*needs.host), *needs.host,
         {host_.large, host_.pixel_overdraft});
+    // The images that fill the pool may take hours, so a stream's only image does not wait for
+    // them.
+    if (quota_->lent() == 0) claims.back().spare = host_.large;
   }
   if (needs.device) add(&Reservation::device, *device->pixels, *needs.device);
   if (needs.lane) add(&Reservation::lane, *device->lanes, *needs.lane, {device->lane_overdraft});
