@@ -56,6 +56,10 @@ struct PageInfo {
   // The reader added the last channel to mark missing pixels. It is filtered as a mask, but is
   // written as one only where the layout says so.
   bool alpha_is_mask = false;
+  // The samples are colours or greys that stand for the stored numbers, among which the file has
+  // this no-data value.
+  bool renumbered = false;
+  std::optional<float> stored_nodata;
 };
 
 struct FileInfo {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <format>
 
 #include "codecs/codec.h"
@@ -21,8 +22,17 @@ PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
     change.layout.alpha = false;
     --change.to.channels;
   }
-  change.layout.mask &= change.source_layout.mask && change.layout.alpha;
+  // An alpha that a reader made of a no-data index means nothing to programs in other types.
+  const bool is_unsigned = change.to.type == SampleType::kU8 || change.to.type == SampleType::kU16;
+  change.layout.mask &= (change.source_layout.mask || !is_unsigned) && change.layout.alpha;
   return change;
+}
+
+bool Exceeds(ConstImageView pixels, int maximum) {
+  if (pixels.shape.type != SampleType::kU16) return false;
+  const std::span samples(reinterpret_cast<const std::uint16_t*>(pixels.data),
+                          pixels.shape.samples());
+  return std::ranges::max(samples) > maximum;
 }
 
 // Makes a page what its format's writer takes. The pixels stay in their buffer.
@@ -34,7 +44,12 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
     WarnOnce(warnings, std::format("{} has no alpha, so the picture was laid over white",
                                    InfoOf(options.format).title));
   }
-  Transferred transferred = TransferMetadata(page.metadata, change, options, warnings);
+  Metadata metadata = page.metadata;
+  // A gain may be meant to fill the type's range, and must not be clipped to the input's.
+  if (metadata.maximum != 0 && !change.values.keeps_levels() && Exceeds(pixels, metadata.maximum)) {
+    metadata.maximum = 0;
+  }
+  Transferred transferred = TransferMetadata(std::move(metadata), change, options, warnings);
   if (transferred.turn_from != 1) pixels = TurnUpright(pixels, transferred.turn_from);
   return {pixels, std::move(transferred.metadata)};
 }

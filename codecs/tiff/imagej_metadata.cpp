@@ -11,8 +11,10 @@
 #include <optional>
 
 #include "codecs/support/file_view.h"
+#include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/imagej.h"
 #include "codecs/tiff/imagej_roi.h"
+#include "common/base/text.h"
 
 namespace sluice::codecs {
 namespace {
@@ -141,6 +143,7 @@ void ImageJMetadata::Follow(const PageChange& change, Warnings& warnings) {
     }
   }
   FollowRanges(change, warnings);
+  FollowInfo(change, warnings);
   if (change.moves()) MoveRois(change, warnings);
   const bool same_picture = !change.moves() && change.from == change.to && change.values.copied;
   const auto opaque = [](const auto& kind) { return ImageJKindOf(kind.first).code == 0; };
@@ -159,6 +162,30 @@ void ImageJMetadata::FollowRanges(const PageChange& change, Warnings& warnings) 
     std::vector<double> limits = Tag{TIFF_DOUBLE, item}.Numbers();
     for (double& limit : limits) limit = ToResult(*map, limit);
     item = Tag::Doubles(limits).bytes;
+  }
+}
+
+// The info is free text in UTF-16, but Bio-Formats fills it with lines of NAME = VALUE.
+void ImageJMetadata::FollowInfo(const PageChange& change, Warnings& warnings) {
+  if (!kinds_.contains(kImageJInfo)) return;
+  for (std::string& info : kinds_[kImageJInfo]) {
+    std::string narrow;
+    for (std::size_t at = 0; at + 1 < info.size(); at += 2) {
+      narrow += info[at + 1] == 0 ? info[at] : '?';
+    }
+    std::string kept;
+    for (const std::string_view line : Split(narrow, '\n')) {
+      const std::size_t equals = line.find('=');
+      if (equals != std::string_view::npos &&
+          IsStaleField(line.substr(0, equals), line.substr(equals + 1), change)) {
+        WarnOnce(
+            warnings,
+            "sizes, places or ranges in ImageJ's info were dropped: they do not fit the result");
+      } else {
+        kept += info.substr(2 * (line.data() - narrow.data()), 2 * (line.size() + 1));
+      }
+    }
+    info = std::move(kept);
   }
 }
 

@@ -37,6 +37,7 @@ class ImageJMetadata {
  private:
   bool Parse(const Tag& lengths, std::string_view data, std::endian order);
   void FollowRanges(const PageChange& change, Warnings& warnings);
+  void FollowInfo(const PageChange& change, Warnings& warnings);
   void MoveRois(const PageChange& change, Warnings& warnings);
 
   // The items of each kind, little-endian. No kind is without items.

@@ -42,7 +42,8 @@ TiffPageReader::TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePl
       calibrated_(calibrated),
       tags_(file.Read(place.directory)),
       layout_(LayoutAt(tiff, place.directory)),
-      nodata_(NodataOf(tags_, layout_)),
+      // GDAL heeds only a mask, where there is one.
+      nodata_(place.mask != 0 ? std::nullopt : NodataOf(tags_, layout_)),
       nodata_pixel_(NodataPixelOf(tags_, layout_.shape.channels)) {
   // Without its palette, libtiff calls such a page grey.
   if (NumberIn(tags_, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_PALETTE &&
@@ -55,8 +56,8 @@ PaletteKind TiffPageReader::Kind() const {
   if (layout_.colours == TiffColours::kZeroIsWhite && layout_.bits >= 8) {
     return PaletteKind::kZeroIsWhite;
   }
-  const bool on_map =
-      nodata_ || tags_.contains(TIFFTAG_GDAL_METADATA) || std::ranges::any_of(tags_, IsGeoTag);
+  const bool on_map = tags_.contains(TIFFTAG_GDAL_NODATA) ||
+                      tags_.contains(TIFFTAG_GDAL_METADATA) || std::ranges::any_of(tags_, IsGeoTag);
   if (layout_.colours == TiffColours::kPalette) {
     if (calibrated_) return PaletteKind::kLookupTable;
     return on_map ? PaletteKind::kClasses : PaletteKind::kColours;
@@ -65,7 +66,7 @@ PaletteKind TiffPageReader::Kind() const {
   if (layout_.bits >= 8 || layout_.shape.channels > 1 || !HasUnsignedSamples(layout_)) {
     return PaletteKind::kNone;
   }
-  return on_map ? PaletteKind::kClasses : PaletteKind::kColours;
+  return on_map ? PaletteKind::kLookupTable : PaletteKind::kColours;
 }
 
 bool TiffPageReader::Expands(bool indices) const {
@@ -94,7 +95,9 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
   PageInfo info{.shape = layout_.shape,
                 .layout = layout_.channel_layout,
                 .orientation = OrientationIn(tags_),
-                .indices = indices};
+                .indices = indices,
+                .renumbered = Expands(indices) || Inverts(indices) || Widens(indices)};
+  if (nodata_) info.stored_nodata = ToFloat(*nodata_);
   if (Expands(indices)) {
     info.layout.colours = 3;
     info.shape.channels += 2;
@@ -184,7 +187,9 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
     tags.erase(extra);
   }
   if (!info.nodata) {
-    tags.erase(TIFFTAG_GDAL_NODATA);
+    if (tags.erase(TIFFTAG_GDAL_NODATA) > 0 && place_.mask != 0) {
+      warnings.emplace_back("the no-data value was dropped: the TIFF's mask overrules it");
+    }
   } else if (NodataIn(tags) != info.nodata || layout_.sample.loses_digits()) {
     tags[TIFFTAG_GDAL_NODATA] = Tag::Text(std::format("{}", static_cast<double>(*info.nodata)));
   }
@@ -192,8 +197,8 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
   if (Expands(info.indices) && tags.erase(TIFFTAG_IMAGEDESCRIPTION) > 0) {
     warnings.emplace_back("the TIFF's description of its axes was dropped: its palette became RGB");
   }
-  native.expanded = Expands(info.indices) || Inverts(info.indices) || Widens(info.indices) ||
-                    layout_.colours == TiffColours::kLab || layout_.colours == TiffColours::kXyz;
+  native.expanded = info.renumbered || layout_.colours == TiffColours::kLab ||
+                    layout_.colours == TiffColours::kXyz;
 }
 
 Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Cancelled& cancelled) {

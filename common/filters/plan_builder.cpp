@@ -65,7 +65,7 @@ Value PlanBuilder::WithMissingMarked() {
              latest);
 }
 
-void PlanBuilder::SetReachOfBleed(Value bled, int times) {
+void PlanBuilder::SetReachOfBleed(Value bled) {
   for (const Axis axis : {Axis::kX, Axis::kY}) {
     std::vector<int> reaches(plan_.passes.size() - bled);  // Of each value from `bled` on.
     const auto reach_of = [&](Value value) { return value > bled ? reaches[value - bled] : 0; };
@@ -76,7 +76,7 @@ void PlanBuilder::SetReachOfBleed(Value bled, int times) {
                               std::max({0, -window.first, window.end() - 1});
     }
     std::get<Bleed>(plan_.passes[axis == Axis::kX ? bled - 1 : bled].operation).reach =
-        std::min(times * reaches.back(), kMaxKernelSide / 2);
+        std::min(reaches.back(), kMaxKernelSide / 2);
   }
 }
 
@@ -121,9 +121,15 @@ Plan PlanBuilder::Finish() && {
     Add(AlphaResolve{.opaque = MaskValue(type)},
         plan_.TypeOf(result) == SampleType::kF32 ? result : Add(Pointwise{}, result));
   }
-  // Steps after a blur may have put colour back where alpha ends as zero.
-  if (AlphaChannel(plan_.result()) != kNoChannel &&
-      std::ranges::any_of(plan_.passes, ResolvesAlpha) && !ResolvesAlpha(plan_.passes.back())) {
+  const bool has_alpha = AlphaChannel(plan_.result()) != kNoChannel;
+  const bool resolves = std::ranges::any_of(plan_.passes, ResolvesAlpha);
+  const bool bleeds = std::ranges::any_of(
+      plan_.passes, [](const Pass& pass) { return std::holds_alternative<Bleed>(pass.operation); });
+  if (has_alpha && unmarked_ && (resolves || bleeds)) {
+    // GDAL heeds a no-data value rather than alpha, so the transparent pixels must have it.
+    Add(AlphaResolve{.hides_as_missing = true}, plan_.result());
+  } else if (has_alpha && resolves && !ResolvesAlpha(plan_.passes.back())) {
+    // Steps after a blur may have put colour back where alpha ends as zero.
     Add(AlphaResolve{}, plan_.result());
   }
   StoreMissing();

@@ -34,9 +34,9 @@ class PlanBuilder {
   // copy them exactly.
   Value WithMissingMarked();
 
-  // Makes the two Bleed passes that end in `bled` reach `times` as far as the passes after them
+  // Makes the two Bleed passes that end in `bled` reach as far as the passes after them
   // read.
-  void SetReachOfBleed(Value bled, int times);
+  void SetReachOfBleed(Value bled);
 
   // Throws kBadOption where the output's type cannot hold the no-data value.
   Plan Finish() &&;

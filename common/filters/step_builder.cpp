@@ -55,7 +55,7 @@ Value StepBuilder::Input() {
 
 // Zero times a hidden NaN or infinity would show. A Bleed without reach clears hidden colour.
 Value StepBuilder::InputToPremultiply() {
-  const bool floats = image_.source_type == SampleType::kF32;
+  const bool floats = image_.source_type == SampleType::kF32 || builder_.has_nodata();
   return floats ? Add(Bleed{.axis = Axis::kY}, PlainInput()) : PlainInput();
 }
 
@@ -176,8 +176,7 @@ void StepBuilder::Conclude(const Filtered& filtered) {
   } else {
     ConcludeValue(std::get<Value>(filtered), gain, input_gain);
   }
-  // A blurred alpha shows pixels that were hidden, whose windows reach as far again.
-  if (bled_input_) builder_.SetReachOfBleed(*bled_input_, wrote_alpha_ ? 2 : 1);
+  if (bled_input_) builder_.SetReachOfBleed(*bled_input_);
 }
 
 void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain,
@@ -187,7 +186,7 @@ void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, do
     throw Error(Reason::kBadStep, "its amount and scale are too large for float arithmetic");
   }
   const bool weighs = has_alpha_ && input_gain == 0 && IsBlur(*kernel, gain * settings_.scale);
-  wrote_alpha_ = weighs && !has_mask_;
+  wrote_alpha_ = weighs && !has_mask_ && !Renormalizes(*kernel);
   if (Renormalizes(*kernel) || (settings_.absolute && !weighs)) {
     return ConcludeValue(Correlate(kernel), gain, input_gain);
   }

@@ -61,7 +61,13 @@ Cells ColumnOf(std::span<const TapsLine> rows, std::size_t x) {
 }
 
 void RemoveFirstColumn(std::span<TapsLine> rows) {
-  for (TapsLine& row : rows) TakeCell(row.text, CellSeparator(row.text));
+  for (TapsLine& row : rows) {
+    const std::string label = Lower(Unquoted(TakeCell(row.text, CellSeparator(row.text))));
+    if (label == "total" || label == "sum") {
+      throw Error(Reason::kBadStep,
+                  std::format("line {}: this looks like a row of totals; remove it", row.number));
+    }
+  }
 }
 
 bool AreWhole(CellSpan cells) {
@@ -163,8 +169,8 @@ bool HasRowLabels(std::string_view title, std::span<const TapsLine> rows) {
     return true;
   }
   if (names.size() == first_row.size()) {  // The labels have a name too: `index,a,b,c`.
-    return (numbered || AreNames(column)) && !AreSerialNames(names) &&
-           AreSerialNames(std::span(names).subspan(1));
+    return (numbered || (rows.size() > 2 && Counts(column)) || AreNames(column)) &&
+           !AreSerialNames(names) && AreSerialNames(std::span(names).subspan(1));
   }
   if (names.size() + 1 != first_row.size()) return false;
   // The title leaves room for the labels, by a tab or by lining up with the ends of the columns.

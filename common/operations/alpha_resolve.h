@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/base/arithmetic.h"
 #include "common/plan/epilogue.h"
 #include "common/plan/levels.h"
 #include "common/plan/operation.h"
@@ -15,6 +16,7 @@ struct AlphaResolve {
   // zero.
   float opaque = 0;
   float least = 0;
+  bool hides_as_missing = false;  // Such colour becomes NaN instead.
 
   [[nodiscard]] SLUICE_HOST_DEVICE float Alpha(float alpha) const {
     if (opaque != 0) return alpha > least ? opaque : 0;
@@ -25,7 +27,9 @@ struct AlphaResolve {
     const float stored = Alpha(alpha);
     const float rounds_to_zero = stored_as == SampleType::kF32 ? 0 : 0.5F;
     const bool is_signed = stored_as == SampleType::kF32 || stored_as == SampleType::kI16;
-    if (stored <= rounds_to_zero && (!is_signed || stored >= -rounds_to_zero)) return 0;
+    if (stored <= rounds_to_zero && (!is_signed || stored >= -rounds_to_zero)) {
+      return hides_as_missing ? kNaN : 0;
+    }
     return epilogue.Apply(divide ? colour / alpha : colour);
   }
 

@@ -24,6 +24,11 @@ codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked
   return options;
 }
 
+// The one that the user gave, unless that only repeats the file's own.
+std::optional<float> OtherNodata(const codecs::PageInfo& page, const Options& options) {
+  return page.renumbered && options.nodata == page.stored_nodata ? std::nullopt : options.nodata;
+}
+
 ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format output,
                  const Options& options) {
   const AlphaMode alpha =
@@ -37,7 +42,7 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
           .alpha = layout.mask || (layout.alpha && alpha == AlphaMode::kAuto),
           .output_type = output_type,
           .orientation = page.orientation,
-          .nodata = options.nodata ? options.nodata : page.nodata,
+          .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
           .names_nodata = OutputOf(output).keeps_missing,
           .layout = layout,
           .maximum = page.maximum};
@@ -129,9 +134,12 @@ void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
   }
   task.planes = PlanPlanes(pipeline.limits(), task.request, pages);
   report.pages = static_cast<int>(pages.size());
-  const std::optional<float> asked = recipe.chain->options().nodata;
+  const std::optional<float> asked = OtherNodata(pages.front(), recipe.chain->options());
   const std::optional<float> own = pages.front().nodata;
-  if (asked && own && *asked != *own && !IsNaN(*own)) {
+  if (asked && pages.front().renumbered) {
+    report.warnings.emplace_back(
+        "the given no-data value was compared with colours: the stored numbers became those");
+  } else if (asked && own && *asked != *own && !IsNaN(*own)) {
     report.warnings.push_back(
         std::format("its own no-data value, {}, was taken as data, as another was given", *own));
   }

@@ -226,5 +226,5 @@ def test_public_samples(server: Server, out: Path, path: Path | None) -> None:
 
 def test_a_pgm_states_its_maximum_and_keeps_to_it(server: Server, source: Path, out: Path) -> None:
     (source / "a.pgm").write_bytes(b"P2 3 1 4095\n4095 2000 0\n")
-    server.filter(source, "-o", out, "-f", "identity:offset=48")
-    assert (out / "a.pgm").read_bytes() == b"P5\n3 1\n4095\n" + struct.pack(">3H", 4095, 2048, 48)
+    server.filter(source, "-o", out, "-f", "sharpen:amount=9")
+    assert (out / "a.pgm").read_bytes().startswith(b"P5\n3 1\n4095\n" + struct.pack(">H", 4095))

@@ -80,8 +80,9 @@ def test_classes_stay_classes_where_they_only_move(through: Filter, source: Path
 
 def test_classes_of_two_bits(through: Filter, source: Path) -> None:
     path = write_packed(source / "a.tif", INDICES, 2, {tag.NODATA: "3"})
-    for step, missing in [("identity", 3), ("box:size=1,scale=0.5", 255)]:
-        with tifffile.TiffFile(through(path, step=step)[0]) as file:
+    for palette, missing in [("auto", 3), ("expand", 255)]:
+        result, _ = through(path, "--palette", palette, step="box:size=1,scale=0.5")
+        with tifffile.TiffFile(result) as file:
             assert file.pages[0].nodata == missing
             assert np.array_equal(file.asarray() == missing, INDICES == 3)
 
@@ -192,3 +193,57 @@ def test_hidden_colour_never_shows(through: Filter, source: Path, out: Path, ste
         visible = result[result[..., 3] >= 1][:, :3]
         assert len(visible) > 50
         assert abs(visible - 200.0).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "step", ["gaussian", "gaussian:missing=spread", "resize:factor=2", "median"]
+)
+@pytest.mark.parametrize("nodata", [0, 255])
+def test_alpha_beside_a_no_data_value(
+    through: Filter, source: Path, step: str, nodata: int
+) -> None:
+    pixels = np.dstack([np.where(VALID, 200, nodata)] * 3 + [VALID * 255]).astype("u1")
+    tifffile.imwrite(source / "a.tif", pixels, extratags=[(tag.NODATA, "s", 0, str(nodata))])
+    result = load(through(source / "a.tif", step=step)[0])
+    assert (result[result[..., 3] > 0][:, :3] == 200).all()
+    hidden = result[result[..., 3] == 0][:, :3]
+    assert (hidden == nodata).mean() > 0.5
+
+
+def test_a_gain_is_not_clipped_to_twelve_bits(through: Filter, source: Path) -> None:
+    (source / "a.pgm").write_bytes(b"P5 1 1 4095\n" + (4000).to_bytes(2))
+    for scale, wanted in [(16, b"65535\n" + (64000).to_bytes(2)), (0.5, b"4095\n\x07\xd0")]:
+        result, _ = through(source / "a.pgm", step=f"identity:scale={scale}")
+        assert result.read_bytes().endswith(wanted)
+
+
+def test_a_map_of_four_bits_keeps_its_numbers(through: Filter, source: Path) -> None:
+    tags = {tag.WIDTH: 2, tag.HEIGHT: 1, tag.BITS: 4, tag.NODATA: "15"}
+    path = tag.write_tiff(source / "a.tif", b"\x5f", tags)
+    assert tifffile.imread(through(path, step="box")[0]).tolist() == [[5, 15]]
+    assert load(through(path, "--type", "f32")[0]).tolist() == [[5, 15]]
+    result, said = through(path, "--palette", "expand", "--nodata", "15", step="box")
+    assert (load(result).tolist(), said) == ([[85, 255]], "")
+    assert "compared with colours" in through(path, "--palette", "expand", "--nodata", "5")[1]
+
+
+def test_a_missing_index_becomes_a_mask_among_floats(through: Filter, source: Path) -> None:
+    path = source / "a.tif"
+    colours = np.zeros((3, 256), "u2")
+    tifffile.imwrite(
+        path, VALID.astype("u1"), colormap=colours, extratags=[(tag.NODATA, "s", 0, "0")]
+    )
+    with tifffile.TiffFile(through(path, "--type", "f32", step="box")[0]) as result:
+        assert result.pages[0].shape == (*VALID.shape, 3)
+        assert np.array_equal(result.pages[1].asarray(), VALID)
+
+
+def test_a_mask_overrules_a_no_data_value(through: Filter, source: Path) -> None:
+    with tifffile.TiffWriter(source / "a.tif") as file:
+        file.write(
+            np.zeros(VALID.shape, "u1"), metadata=None, extratags=[(tag.NODATA, "s", 0, "0")]
+        )
+        file.write(VALID, metadata=None, subfiletype=4, photometric="mask")
+    result, said = through(source / "a.tif", step="identity:offset=10")
+    assert (tifffile.imread(result, key=0)[VALID] == 10).all()
+    assert "mask overrules it" in said

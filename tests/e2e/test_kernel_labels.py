@@ -50,6 +50,11 @@ def test_certain_labels_are_skipped(tmp_path, kind):
     assert read(LABELLED[kind], tmp_path) == (TAPS, "")
 
 
+def test_named_offsets_are_labels_and_totals_are_refused(tmp_path):
+    assert read("y,a,b\n-1,1,2\n0,2,4\n1,1,2\n", tmp_path) == ([[1, 2], [2, 4], [1, 2]], "")
+    assert "row of totals" in read(",a,b\ntop,1,2\nlow,2,4\nTotal,3,6\n", tmp_path)[1]
+
+
 def test_the_position_before_a_vector_of_r_is_skipped(tmp_path):
     assert read("[1] 5 2 7\n", tmp_path) == ([[5, 2, 7]], "")
 

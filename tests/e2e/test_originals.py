@@ -119,3 +119,13 @@ def test_the_same_command_twice(server):
     # Results that have lost their stamps, as in a copy, are known by their bytes.
     os.removexattr("in/out/day/a.png", "user.sluice")
     assert server.filter(*flags.split()).stdout.startswith("1 written, 0 failed")
+
+
+def test_a_result_that_was_edited_in_place_is_an_original(server):
+    source = Path("in")
+    save(source / "a.png", noise())
+    server.filter(source, "-o", source / "small", "-f", "box")
+    require_stamps(source)
+    edited = save(source / "small/a.png", noise(seed=9)).read_bytes()
+    server.filter(source, "-o", source / "small", "-f", "box", status=1)
+    assert (source / "small/a.png").read_bytes() == edited

@@ -131,3 +131,12 @@ def test_a_lost_tag_is_named_in_words(through: Filter, source: Path) -> None:
     _, said = through(source / "a.tif")
     assert "Photoshop" in said
     assert "34377" not in said
+
+
+def test_imagejs_info_loses_the_lines_that_are_stale(through: Filter, source: Path) -> None:
+    info = " SizeX = 40\nStain = \u03b1-tubulin\nPixelType = uint16\nSizeZ = 1"
+    tifffile.imwrite(source / "a.tif", PLANE, imagej=True, metadata={"Info": info})
+    result, said = through(source / "a.tif", "--type", "u8", step=HALVE)
+    assert "ImageJ's info were dropped" in said
+    with tifffile.TiffFile(result) as tiff:
+        assert tiff.imagej_metadata["Info"] == "Stain = \u03b1-tubulin\nSizeZ = 1"

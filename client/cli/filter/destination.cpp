@@ -50,7 +50,7 @@ fs::path NearestExisting(fs::path folder) {
 // Whether replacing the file would lose something that no run of Sluice can be known to have made.
 bool IsUnstamped(const fs::path& path) {
   std::error_code none;
-  return fs::file_size(path, none) > 0 && !none && !StampOf(path);
+  return fs::file_size(path, none) > 0 && !none && !IsAsStamped(path);
 }
 
 bool HasSameBytes(const fs::path& path, const Bytes& bytes) {

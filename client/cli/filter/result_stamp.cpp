@@ -28,6 +28,15 @@ std::int64_t ModifiedAt(const struct stat& status) {
   return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }
 
+std::uint32_t ChecksumOf(const Bytes& bytes) {
+  absl::crc32c_t checksum{0};
+  for (const Bytes::Piece piece : bytes.pieces()) {
+    checksum =
+        absl::ExtendCrc32c(checksum, {reinterpret_cast<const char*>(piece.data()), piece.size()});
+  }
+  return static_cast<std::uint32_t>(checksum);
+}
+
 // A file that differs from its stamp was either damaged or edited. Only damage leaves zeros.
 bool WasZeroed(std::string_view file, const ResultStamp& stamp) {
   return std::ssize(file) == stamp.size &&
@@ -50,17 +59,11 @@ std::uint32_t RecipeDigest(Recipe recipe) {
 }
 
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
-  absl::crc32c_t checksum{0};
-  for (const Bytes::Piece piece : bytes.pieces()) {
-    checksum =
-        absl::ExtendCrc32c(checksum, {reinterpret_cast<const char*>(piece.data()), piece.size()});
-  }
   file.Write(bytes.pieces());
   struct stat status{};
   fstat(file.descriptor(), &status);
-  const std::string stamp =
-      std::format("{:x} {:x} {:x} {:x}", recipe, static_cast<std::uint32_t>(checksum), bytes.size(),
-                  ModifiedAt(status));
+  const std::string stamp = std::format("{:x} {:x} {:x} {:x}", recipe, ChecksumOf(bytes),
+                                        bytes.size(), ModifiedAt(status));
   fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
 
@@ -73,6 +76,14 @@ std::optional<ResultStamp> StampOf(const fs::path& path) {
   std::istringstream text(value.data());
   text >> std::hex >> stamp.recipe >> stamp.checksum >> stamp.size >> stamp.modified;
   return text ? std::optional(stamp) : std::nullopt;
+}
+
+bool IsAsStamped(const fs::path& path) {
+  const std::optional<ResultStamp> stamp = StampOf(path);
+  struct stat status{};
+  if (!stamp || stat(path.c_str(), &status) != 0 || stamp->size != status.st_size) return false;
+  return stamp->modified == ModifiedAt(status) ||
+         ChecksumOf(ReadFile(path, status.st_size)) == stamp->checksum;
 }
 
 bool CanStamp(const AtomicFile& probe) {

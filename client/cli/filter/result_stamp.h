@@ -27,6 +27,9 @@ void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);
 
 std::optional<ResultStamp> StampOf(const std::filesystem::path& path);
 
+// Whether it has a stamp and still the same bytes. An edit in place leaves the stamp behind.
+bool IsAsStamped(const std::filesystem::path& path);
+
 // Whether results beside this new file can have stamps.
 bool CanStamp(const AtomicFile& probe);
 
