@@ -20,7 +20,6 @@ dependencies:
   # Libraries
   - libopencv=4.13.*=headless*
   - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
-  - cfitsio
   - giflib
   - libdeflate
   - libjpeg-turbo

@@ -46,7 +46,8 @@ CommandContext::CommandContext(ServerChoice choice, std::vector<StepSource> step
 void CommandContext::LoadSteps() {
   std::size_t bytes = 0;
   const auto count = [&](std::size_t more) {
-    if ((bytes += more) <= kMostChainBytes) return;
+    bytes += more;
+    if (bytes <= kMostChainBytes) return;
     throw Error(Reason::kBadStep, "the steps and their taps are past a message's limit of 4 MiB",
                 fields::kSteps);
   };

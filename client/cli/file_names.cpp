@@ -25,11 +25,26 @@ std::optional<std::filesystem::path> UnpackedFitsName(const std::filesystem::pat
 
 std::span<const std::string_view> SideCarSuffixes() {
   static constexpr auto kSuffixes = std::to_array<std::string_view>({
-      ".tfw", ".tifw",    ".tiffw",         ".jgw",     ".jpgw", ".pgw", ".pngw",
-      ".bpw", ".gfw",     ".wld",                                         // Place.
-      ".prj", ".aux.xml", ".rpb",           "_rpc.txt", ".msk",  ".ovr",  // What GDAL reads
-                                                                          // besides.
-      ".xmp", ".thm",     ".companion.ome",  // From cameras and microscopes.
+      ".tfw",
+      ".tifw",
+      ".tiffw",
+      ".jgw",
+      ".jpgw",
+      ".pgw",
+      ".pngw",
+      ".bpw",
+      ".gfw",
+      ".wld",  // Place.
+      ".prj",
+      ".aux.xml",
+      ".rpb",
+      "_rpc.txt",
+      ".msk",
+      ".ovr",  // What GDAL reads
+               // besides.
+      ".xmp",
+      ".thm",
+      ".companion.ome",  // From cameras and microscopes.
   });
   return kSuffixes;
 }

@@ -46,7 +46,7 @@ class TidyPng {
       if (next_ == pieces_.size()) throw CutShort(formats::kPng);
       std::string_view& piece = pieces_[next_];
       const std::size_t taken = std::min(count, piece.size());
-      out = std::copy_n(piece.data(), taken, out);
+      out = std::copy_n(piece.begin(), taken, out);
       count -= taken;
       piece.remove_prefix(taken);
       if (piece.empty()) ++next_;

@@ -21,7 +21,8 @@ class Checkpoint {
 
   // A step is about a nanosecond: a sample that is moved, or a few multiply-adds in vectors.
   void Spend(std::size_t steps) {
-    if ((spent_ += steps) >= kStepsBetweenPauses) [[unlikely]] {
+    spent_ += steps;
+    if (spent_ >= kStepsBetweenPauses) [[unlikely]] {
       Pass();
     }
   }

@@ -48,6 +48,7 @@ extern "C" {
 int fsync(int file) { return Sync("fsync", file); }
 int syncfs(int file) noexcept { return Sync("syncfs", file); }
 
+// NOLINTNEXTLINE(readability-identifier-naming): libc's name
 ssize_t writev(int file, const struct iovec* pieces, int count) {
   const int written = CallReal("writev", file, pieces, count);
   Log("write", InodeOf(file));

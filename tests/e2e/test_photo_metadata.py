@@ -250,7 +250,9 @@ def test_xmp_that_is_still_true_keeps_its_bytes(after):
 
 
 def test_xmp_follows_the_format(after):
-    xmp = packet(fields(core_format="image/jpeg", t_Compression=6, mm_InstanceID=1, mm_DocumentID=2))
+    xmp = packet(
+        fields(core_format="image/jpeg", t_Compression=6, mm_InstanceID=1, mm_DocumentID=2)
+    )
     result = after("identity", to="webp", xmp=xmp)
     assert result.texts("core:format") == ["image/webp"]
     assert result.numbers("t:Compression", "mm:InstanceID", "mm:DocumentID") == [2]

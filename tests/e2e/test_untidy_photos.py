@@ -1,4 +1,4 @@
-"""JPEG, PNG and WebP files that are untidy but whole are read, and those that lack samples are not."""
+"""Untidy JPEG, PNG and WebP files are read, and those that lack samples are not."""
 
 import io
 import struct
@@ -90,7 +90,9 @@ def untidy_jpegs():
 
 
 def chunk(name, data, damage=0):
-    return struct.pack(">I", len(data)) + name + data + (zlib.crc32(name + data) ^ damage).to_bytes(4)
+    return (
+        struct.pack(">I", len(data)) + name + data + (zlib.crc32(name + data) ^ damage).to_bytes(4)
+    )
 
 
 def png(*chunks, colour_type=0, bits=8, width=16, tail=b"\0\0\0"):
@@ -190,7 +192,12 @@ def lacking_files():
                 yield f"{name}-{cut}-{kind}", file[:cut] + filler
     whole = png(IDAT, IEND)
     for cut in range(45, len(whole) - 25, 9):
-        for kind, filler in {"nothing": b"", "end": IEND, "zeros": bytes(999), "text": TEXT}.items():
+        for kind, filler in {
+            "nothing": b"",
+            "end": IEND,
+            "zeros": bytes(999),
+            "text": TEXT,
+        }.items():
             yield f"png-{cut}-{kind}", whole[:cut] + filler
     yield "png-of-few-rows", png(chunk(b"IDAT", zlib.compress(ROWS[:-1])), IEND)
     for name in ("lossy", "lossless"):

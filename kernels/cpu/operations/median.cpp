@@ -139,14 +139,15 @@ void SlideMedian(const Median& median, Patch<float>& patch, const Shape& shape, 
   for (int y = 0, x = 0; y + height <= plane.height; ++y) {
     add({x, y + height - 1, width, 1}, 1);
     checkpoint.Spend(kStepsForKey * width);
-    const bool rightwards = y % 2 == 0;
+    const int step = y % 2 == 0 ? 1 : -1;
+    const int trailing = step > 0 ? 0 : width - 1;
     for (int moves = plane.width - width;; --moves) {
       SampleAt(out, shape, channel, turned, x, y) = middle();
       if (moves == 0) break;
       checkpoint.Spend(2 * kStepsForKey * height);
-      add({rightwards ? x : x + width - 1, y, 1, height}, -1);
-      x += rightwards ? 1 : -1;
-      add({rightwards ? x + width - 1 : x, y, 1, height}, 1);
+      add({x + trailing, y, 1, height}, -1);
+      x += step;
+      add({x + width - 1 - trailing, y, 1, height}, 1);
     }
     add({x, y, width, 1}, -1);
   }

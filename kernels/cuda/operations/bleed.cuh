@@ -18,14 +18,15 @@ static __global__ void BleedKernel(const __grid_constant__ DeviceBatch batch, co
         return reinterpret_cast<const T*>(image) +
                (row * tile.width + (down ? x : place)) * channels;
       };
-      const T* own = pixel(tile.second_input, down ? y : x);
+      const int own_place = down ? y : x;
+      const T* own = pixel(tile.second_input, own_place);
       T* out = reinterpret_cast<T*>(tile.output) + index * channels;
       if (own[channels - 1] != 0) {
         for (int c = 0; c < channels; ++c) out[c] = own[c];
         return;
       }
       const Bleed::Source nearest = bleed.Nearest(
-          down ? y : x, down ? tile.height : tile.width,
+          own_place, down ? tile.height : tile.width,
           [&](int place) { return pixel(tile.input, place)[channels - 1]; },
           [&](int place) { return pixel(tile.second_input, place)[channels - 1]; });
       for (int c = 0; c < channels - 1; ++c) {
