@@ -10,7 +10,6 @@ dependencies:
   - cuda-cudart-dev
   - cuda-nvtx-dev
   - libcufft-dev
-  - libnvjpeg-dev
   - gxx=14
   - cmake>=3.28
   - ninja
@@ -21,6 +20,7 @@ dependencies:
   - libopencv=4.13.*=headless*
   - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
   - giflib
+  - isa-l
   - libdeflate
   - libjpeg-turbo
   - libpng
@@ -52,6 +52,7 @@ dependencies:
   - protobuf
   - pip
   - setuptools
+  - pngcheck
   - nginx
   - grpcurl
   - docker-compose

@@ -23,3 +23,6 @@ target_link_libraries(sluice-cpu-bench
 
 add_executable(sluice-echo echo.cpp)
 target_link_libraries(sluice-echo PRIVATE sluice_wire sluice_cli11)
+
+add_executable(sluice-codec-bench codec_rates.cpp)
+target_link_libraries(sluice-codec-bench PRIVATE sluice_cuda sluice_cuda_codecs sluice_cli11)

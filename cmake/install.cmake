@@ -24,12 +24,10 @@ if(POLICY CMP0207)
 endif()
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/sluice
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")
-# The server loads these by their SONAMEs on first use, so they are not among its dependencies.
-foreach(library CUDA_cufft_LIBRARY CUDA_nvjpeg_LIBRARY)
-  file(REAL_PATH ${${library}} file)
-  string(REGEX MATCH "lib[a-z]+\\.so\\.[0-9]+" soname ${file})
-  install(FILES ${file} DESTINATION lib/sluice RENAME ${soname})
-endforeach()
+# The server loads cuFFT by its SONAME on first use, so it is not among its dependencies.
+file(REAL_PATH ${CUDA_cufft_LIBRARY} file)
+string(REGEX MATCH "lib[a-z]+\\.so\\.[0-9]+" soname ${file})
+install(FILES ${file} DESTINATION lib/sluice RENAME ${soname})
 
 # INSTALL_RPATH would pad the build tree's search path with empty entries, which mean the current
 # folder. RPATH, unlike RUNPATH, also holds for the libraries' libraries and beats LD_LIBRARY_PATH.

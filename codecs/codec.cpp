@@ -1,6 +1,9 @@
 #include "codecs/codec.h"
 
 #include <algorithm>
+#include <thread>
+
+#include <algorithm>
 #include <format>
 
 #include "codecs/codec_table.h"
@@ -46,8 +49,35 @@ bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& found) {
   return true;
 }
 
-void ThrowIfCancelled(const Cancelled& cancelled) {
-  if (cancelled && cancelled()) throw Error(Reason::kUnavailable, "the image was cancelled");
+void ThrowIfCancelled(const Control& control) {
+  if (control.cancelled && control.cancelled()) {
+    throw Error(Reason::kUnavailable, "the image was cancelled");
+  }
+}
+
+void ForEachPart(const Control& control, std::size_t count,
+                 const std::function<void(std::size_t)>& body) {
+  const auto checked = [&, caller = std::this_thread::get_id()](std::size_t part) {
+    if (std::this_thread::get_id() == caller) ThrowIfCancelled(control);
+    body(part);
+  };
+  if (control.parallel_for && count > 1) return control.parallel_for(count, checked);
+  for (std::size_t part = 0; part < count; ++part) checked(part);
+}
+
+void WriteInOrder(const Control& control, std::size_t count,
+                  const std::function<void(std::size_t, std::vector<std::uint8_t>&)>& make,
+                  const std::function<void(std::span<const std::uint8_t>)>& append) {
+  constexpr std::size_t kHeldAtOnce = 64;
+  std::vector<std::vector<std::uint8_t>> made(std::min(count, kHeldAtOnce));
+  for (std::size_t first = 0; first < count; first += made.size()) {
+    const std::span parts = std::span(made).first(std::min(made.size(), count - first));
+    ForEachPart(control, parts.size(), [&](std::size_t i) {
+      parts[i].clear();
+      make(first + i, parts[i]);
+    });
+    for (const std::vector<std::uint8_t>& part : parts) append(part);
+  }
 }
 
 }  // namespace sluice::codecs

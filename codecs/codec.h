@@ -18,7 +18,7 @@ struct FormatReader {
   // As Decode. It gives RGB for a CMYK page whose buffer has a channel less. It need not put in the
   // metadata what PageInfo says.
   Warnings (*decode)(std::span<const std::byte> file, std::span<Page> pages,
-                     const Cancelled& cancelled);
+                     const Control& control);
   // Optional. Is given a file that has no format's signature, and throws kUnsupportedFile if that
   // is a variant of this format, so that the user learns more than "not an image".
   void (*refuse_variant)(std::span<const std::byte> file) = nullptr;
@@ -31,7 +31,7 @@ struct FormatWriter {
   // Is given only the pages, pixels and metadata that the format's row allows, and native metadata
   // only of this format. It may overwrite the pixels.
   Encoded (*encode)(std::span<const Page> pages, const EncodeOptions& options,
-                    const Cancelled& cancelled);
+                    const Control& control);
   // Optional. Drops, with a warning, metadata that is within the row's limits but that this writer
   // still cannot store.
   void (*restrict_metadata)(Metadata& metadata, Warnings& warnings) = nullptr;
@@ -47,10 +47,10 @@ struct Codec {
 const Codec& CodecOf(const FormatInfo& format);
 
 // FormatReader::decode for a format that has one page, from a function that decodes that page.
-template <Decoded (*DecodePage)(std::span<const std::byte>, ImageView, const Cancelled&)>
+template <Decoded (*DecodePage)(std::span<const std::byte>, ImageView, const Control&)>
 Warnings DecodeOnlyPage(std::span<const std::byte> file, std::span<Page> pages,
-                        const Cancelled& cancelled) {
-  Decoded decoded = DecodePage(file, pages.front().pixels, cancelled);
+                        const Control& control) {
+  Decoded decoded = DecodePage(file, pages.front().pixels, control);
   pages.front().metadata = std::move(decoded.metadata);
   return std::move(decoded.warnings);
 }
@@ -71,7 +71,15 @@ void CheckBuffer(ImageView pixels, const Shape& found);
 // The same, where the buffer may also be for a CMYK page as RGB. Returns whether it is.
 bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& found);
 
-void ThrowIfCancelled(const Cancelled& cancelled);
+void ThrowIfCancelled(const Control& control);
+
+// Calls `body` for each of 0 to count - 1, on as many threads as `control` lends.
+void ForEachPart(const Control& control, std::size_t count,
+                 const std::function<void(std::size_t)>& body);
+// Likewise has `make` fill a buffer for each, and gives those to `append` in order, on this thread.
+void WriteInOrder(const Control& control, std::size_t count,
+                  const std::function<void(std::size_t, std::vector<std::uint8_t>&)>& make,
+                  const std::function<void(std::span<const std::uint8_t>)>& append);
 
 // Warnings that several formats give.
 constexpr const char* kCmykWarning = "CMYK was converted to RGB, without a colour profile";

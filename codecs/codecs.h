@@ -14,13 +14,18 @@
 #include "sluice/recipe.h"
 
 // File bytes to pixels and metadata, and back. A file has one or more pages, and colour is in RGB
-// or CMYK order. Every function is thread-safe, uses the calling thread alone, and throws Error.
+// or CMYK order. Every function is thread-safe, starts no thread, and throws Error.
 namespace sluice::codecs {
 
-// Says whether the result is no longer wanted. It is asked between pages, and by some codecs for
-// every row or strip, so it must be cheap. Once it says so, the work ends with kUnavailable. An
-// empty one never cancels.
-using Cancelled = std::function<bool()>;
+// What a caller lends to a codec. Either may be empty.
+struct Control {
+  // Says whether the result is no longer wanted. It is asked on the caller's thread, between pages,
+  // and by some codecs for every row or strip, so it must be cheap. Once it says so, the work ends
+  // with kUnavailable.
+  std::function<bool()> cancelled;
+  // Calls `body` for each of 0 to count - 1, on the caller's thread and on any that are idle.
+  std::function<void(std::size_t count, const std::function<void(std::size_t)>& body)> parallel_for;
+};
 
 // What a page's stored numbers are, where they are not its colours.
 enum class PaletteKind {
@@ -81,9 +86,10 @@ struct Page {
 // Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed
 // shape, and sets its metadata. Throws kCorruptFile rather than give part of a picture.
 Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages,
-                const Cancelled& cancelled = {});
+                const Control& control = {});
 
 constexpr int kDefaultQuality = 90;
+constexpr int kDefaultPngLevel = 1;
 
 // sluice::Encoding, with its defaults filled in where they do not depend on the image.
 struct EncodeOptions {
@@ -92,7 +98,7 @@ struct EncodeOptions {
   Strip strip;
   Subsampling subsampling = Subsampling::k420;
   bool progressive = false;
-  int png_level = 1;
+  int png_level = kDefaultPngLevel;
   std::optional<TiffCompression> tiff_compression;
 };
 
@@ -102,6 +108,11 @@ struct Encoded {
   // or the format forced other channels.
   Shape shape;
   Warnings warnings;
+  std::span<const std::byte> in_room;  // Instead of `bytes`, where a device codec wrote it in place.
+
+  [[nodiscard]] std::span<const std::byte> file() const {
+    return in_room.empty() ? std::as_bytes(std::span(bytes)) : in_room;
+  }
 };
 
 struct ResultPage {
@@ -113,7 +124,12 @@ struct ResultPage {
 // Writes one or more pages as a file, with as much of their metadata as is still true and fits. May
 // overwrite the pixels. Throws as CheckFormatHolds and CheckFormatHoldsPages.
 Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
-               const Cancelled& cancelled = {});
+               const Control& control = {});
+
+// The first half of Encode, for pixels that cannot be read here: the pages as their format's writer
+// takes them. Empty, with no warning added, where that would change a pixel or depend on one.
+std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
+                                       const EncodeOptions& options, Warnings& warnings);
 
 // About the most that Decode or Encode allocates for a page of this shape, the file included.
 inline std::size_t CodingBytes(const FormatInfo& format, const Shape& shape) {

@@ -34,13 +34,13 @@ FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options) {
 }
 
 Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages,
-                const Cancelled& cancelled) {
+                const Control& control) {
   if (pages.empty() || pages.size() > info.pages.size()) {
     throw Error(Reason::kInternal, "the file does not have the pages that are asked for");
   }
-  ThrowIfCancelled(cancelled);
+  ThrowIfCancelled(control);
   for (std::size_t i = 0; i < pages.size(); ++i) pages[i].indices = info.pages[i].indices;
-  Warnings warnings = CodecOf(*info.format).reader->decode(file, pages, cancelled);
+  Warnings warnings = CodecOf(*info.format).reader->decode(file, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i) CompleteMetadata(pages[i].metadata, info.pages[i]);
   for (Page& page : pages) page.metadata.format = info.format;
   return warnings;

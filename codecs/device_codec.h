@@ -1,87 +1,84 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "codecs/codecs.h"
+#include "codecs/gpu/queue.h"
 
-// A codec that keeps pixels in a GPU's memory. No CUDA type shows here. Whatever it declines, or
-// throws for, goes to the CPU's codec, which names the file's fault if it has one.
+// A codec that keeps pixels in a GPU's memory. Whatever it declines, doubts or throws for goes to
+// the CPU's codec, which names the file's fault if it has one.
 namespace sluice::codecs {
 
-// A file that a device may decode, and all that decoding gives besides pixels.
-struct ParsedFile {
-  std::span<const std::byte> file;  // The part of it that the decoder needs.
-  std::vector<Metadata> metadata;   // For each page.
+// Smaller images are as quick on the CPU, and larger ones would hold a small GPU for too long.
+constexpr std::size_t kLeastDevicePixels = std::size_t{256} * 256;
+constexpr std::size_t kMostDeviceBytes = std::size_t{256} << 20;
+
+// In both of these, pixels and scratch are on the device, and start at a multiple of 256 bytes.
+
+struct DeviceDecoding {
+  std::span<const std::byte> file;
+  const FileInfo* info = nullptr;
+  std::vector<ImageView> pages;
+  std::span<std::byte> scratch;
+};
+
+struct DeviceEncoding {
+  std::vector<Page> pages;  // As a FormatWriter takes them.
+  EncodeOptions options;
+  std::span<std::byte> scratch;
+  std::span<std::byte> room;  // Where the caller would like the file, on the host. May be empty.
+};
+
+// What decoding gives besides pixels.
+struct DecodedFile {
+  std::vector<Metadata> metadata;  // For each page.
   Warnings warnings;
 };
 
-struct DeviceDecoding {
-  std::span<const std::byte> file;  // As the parser returned it.
-  std::vector<ImageView> pages;     // On the device.
-};
-
-// Each of these three is for one thread.
-
-class DeviceParser {
- public:
-  virtual ~DeviceParser() = default;
-
-  // Reads the metadata, and checks what the decoder would take on trust. Nothing: it declines.
-  virtual std::optional<ParsedFile> Parse(std::span<const std::byte> file) = 0;
-};
-
-class DeviceDecoder {
- public:
-  virtual ~DeviceDecoder() = default;
-
-  // The files' first pages have the same channels and type. Returns when every page is written,
-  // which the server checks. An error need not say which file is at fault.
-  virtual void Decode(std::span<const DeviceDecoding> batch) = 0;
-};
-
-class DeviceEncoder {
- public:
-  virtual ~DeviceEncoder() = default;
-
-  // As codecs::Encode, from pixels on the device, which it leaves unchanged. Nothing: it declines.
-  virtual std::optional<Encoded> Encode(std::span<const ResultPage> pages,
-                                        const EncodeOptions& options) = 0;
-};
-
-// How a codec is best fed.
-struct DeviceCodecTraits {
-  int parser_threads = 1;
-  int decoder_threads = 1;
-  int encoder_threads = 1;
-  std::size_t round = 1;        // The files decoded at once. A batch is best a multiple of it.
-  std::size_t most_rounds = 1;  // In a batch.
-};
-
-// One format on one GPU. Thread-safe. It must outlive what it makes.
+// One format on any GPU. Thread-safe.
 class DeviceCodec {
  public:
   virtual ~DeviceCodec() = default;
 
   [[nodiscard]] virtual const FormatInfo& format() const = 0;
 
-  // Whether a file in that format, or a result, is best coded here. Both are quick.
-  [[nodiscard]] virtual bool CanDecode(const FileInfo& file) const = 0;
-  [[nodiscard]] virtual bool CanEncode(std::span<const Shape> pages,
-                                       const EncodeOptions& options) const = 0;
+  // Whether such a file is decoded sooner here than on the CPU, if it can be.
+  [[nodiscard]] virtual bool Prefers(const FileInfo& /*info*/, std::size_t /*file_bytes*/) const {
+    return true;
+  }
 
-  // These are first called when an image needs them, and may then be slow. A throw turns the codec
-  // off.
-  [[nodiscard]] virtual DeviceCodecTraits Traits() = 0;
-  [[nodiscard]] virtual std::unique_ptr<DeviceParser> MakeParser() = 0;
-  [[nodiscard]] virtual std::unique_ptr<DeviceDecoder> MakeDecoder() = 0;
-  [[nodiscard]] virtual std::unique_ptr<DeviceEncoder> MakeEncoder() = 0;
+  // The scratch that a file or a result needs, or nothing where it is left to the CPU. Both are
+  // quick.
+  [[nodiscard]] virtual std::optional<std::size_t> DecodingBytes(const FileInfo& info,
+                                                                 std::size_t file_bytes) const = 0;
+  [[nodiscard]] virtual std::optional<std::size_t> EncodingBytes(
+      std::span<const Shape> pages, const EncodeOptions& options) const = 0;
+
+  // Both answer for each of the batch, and with nothing for one that is left to the CPU. The caller
+  // then resets the queue.
+  [[nodiscard]] virtual std::vector<std::optional<DecodedFile>> Decode(
+      Queue& queue, std::span<const DeviceDecoding> batch) const = 0;
+  [[nodiscard]] virtual std::vector<std::optional<Encoded>> Encode(
+      Queue& queue, std::span<const DeviceEncoding> batch) const = 0;
 };
 
-// Every device codec, for the GPU of this index. Defined in the target sluice_device_codecs.
-std::vector<std::unique_ptr<DeviceCodec>> MakeDeviceCodecs(int device);
+// Every one that there is.
+std::vector<const DeviceCodec*> DeviceCodecs();
+
+// The part of DeviceCodec::Decode that all formats share. `prepare` reads a file's headers, uploads
+// it and adds its jobs, which set the word that it is given where they doubt the file. It gives
+// nothing, or throws, before adding any for a file that it declines. `run` then queues the jobs.
+std::vector<std::optional<DecodedFile>> DecodeBatch(
+    Queue& queue, std::span<const DeviceDecoding> batch,
+    const std::function<std::optional<DecodedFile>(const DeviceDecoding&, std::uint32_t*)>& prepare,
+    const std::function<void()>& run);
+
+// Makes room for `count` bytes at `at` in a file that so far lacks them, and gives that place. The
+// file moves to `room` if it fits there.
+std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
+                             std::span<std::byte> room);
 
 }  // namespace sluice::codecs

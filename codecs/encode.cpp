@@ -28,6 +28,11 @@ PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
   return change;
 }
 
+// A gain may be meant to fill the type's range, and must not be clipped to the input's.
+bool MayPassMaximum(const ResultPage& page) {
+  return page.metadata.maximum != 0 && !page.change.values.keeps_levels();
+}
+
 bool Exceeds(ConstImageView pixels, int maximum) {
   if (pixels.shape.type != SampleType::kU16) return false;
   const std::span samples(reinterpret_cast<const std::uint16_t*>(pixels.data),
@@ -45,42 +50,59 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
                                    InfoOf(options.format).title));
   }
   Metadata metadata = page.metadata;
-  // A gain may be meant to fill the type's range, and must not be clipped to the input's.
-  if (metadata.maximum != 0 && !change.values.keeps_levels() && Exceeds(pixels, metadata.maximum)) {
-    metadata.maximum = 0;
-  }
+  if (MayPassMaximum(page) && Exceeds(pixels, metadata.maximum)) metadata.maximum = 0;
   Transferred transferred = TransferMetadata(std::move(metadata), change, options, warnings);
   if (transferred.turn_from != 1) pixels = TurnUpright(pixels, transferred.turn_from);
   return {pixels, std::move(transferred.metadata)};
 }
 
-}  // namespace
-
-Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
-               const Cancelled& cancelled) {
+std::vector<PageChange> ChangesToWritten(std::span<const ResultPage> pages,
+                                         const EncodeOptions& options) {
   if (pages.empty()) throw Error(Reason::kInternal, "there are no pages to encode");
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
     throw Error(Reason::kBadOption, "the quality must be from 1 to 100", fields::kQuality);
   }
   CheckFormatHoldsPages(options.format, pages.size());
-  const FormatWriter& writer = *CodecOf(InfoOf(options.format)).writer;
-
   std::vector<PageChange> changes;
   changes.reserve(pages.size());
   for (const ResultPage& page : pages)
     changes.push_back(ChangeToWritten(page, OutputOf(options.format)));
-  changes.front().all_pages = &changes;
+  return changes;
+}
 
+}  // namespace
+
+Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
+               const Control& control) {
+  std::vector<PageChange> changes = ChangesToWritten(pages, options);
+  changes.front().all_pages = &changes;
   Warnings warnings;
   std::vector<Page> prepared;
   prepared.reserve(pages.size());
   for (std::size_t i = 0; i < pages.size(); ++i) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     prepared.push_back(PrepareForWriter(pages[i], changes[i], options, warnings));
   }
-  Encoded encoded = writer.encode(prepared, options, cancelled);
+  Encoded encoded = CodecOf(InfoOf(options.format)).writer->encode(prepared, options, control);
   encoded.warnings.insert(encoded.warnings.begin(), warnings.begin(), warnings.end());
   return encoded;
+}
+
+std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
+                                       const EncodeOptions& options, Warnings& warnings) {
+  std::vector<PageChange> changes = ChangesToWritten(pages, options);
+  changes.front().all_pages = &changes;
+  Warnings found;
+  std::vector<Page> prepared;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    const ResultPage& page = pages[i];
+    if (changes[i].to != page.pixels.shape || MayPassMaximum(page)) return {};
+    Transferred transferred = TransferMetadata(page.metadata, changes[i], options, found);
+    if (transferred.turn_from != 1) return {};
+    prepared.push_back({page.pixels, std::move(transferred.metadata)});
+  }
+  warnings.insert(warnings.end(), found.begin(), found.end());
+  return prepared;
 }
 
 }  // namespace sluice::codecs

@@ -23,11 +23,10 @@ FROM ${SLUICE_BASE}
 COPY --from=build /opt/sluice /opt/sluice
 # The roots for `sluice --tls`.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-# `video` is for nvJPEG's hardware decoder. GKE mounts the driver in /usr/local/nvidia, and does not
-# tell the loader.
+# GKE mounts the driver in /usr/local/nvidia, and does not tell the loader.
 ENV PATH=/opt/sluice/bin:$PATH \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
-    NVIDIA_DRIVER_CAPABILITIES=compute,utility,video \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     SLUICE_LISTEN=0.0.0.0:50051,unix:/tmp/sluice.sock
 USER 65532:65532
 EXPOSE 50051

@@ -13,6 +13,7 @@ add_library(sluice_pipeline STATIC
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
   pipeline/engine.cpp
+  pipeline/engines.cpp
   pipeline/intake.cpp
   pipeline/limits.cpp
   pipeline/memory/admission.cpp
@@ -25,6 +26,7 @@ add_library(sluice_pipeline STATIC
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/recipe_check.cpp
+  pipeline/routing.cpp
   pipeline/task.cpp
   pipeline/workers.cpp)
 target_link_libraries(sluice_pipeline
@@ -53,7 +55,7 @@ target_link_libraries(sluice_rpc
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve
   PUBLIC sluice_pipeline
-  PRIVATE sluice_cpu sluice_cuda sluice_device_codecs sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
+  PRIVATE sluice_cpu sluice_cuda sluice_cuda_codecs sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
     absl::log_sink_registry nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
 
 add_executable(sluice-server main.cpp)

@@ -13,13 +13,13 @@ namespace {
 
 Processor OpenGpu(const ProcessorChoice& choice, int device) {
   Processor gpu{.backend = MakeCudaBackend({.device = device}), .memory = MakeCudaMemory(device)};
-  if (choice.codec == "auto") gpu.codecs = codecs::MakeDeviceCodecs(device);
+  if (choice.codec == "auto") {
+ gpu.codecs = {codecs::DeviceCodecs(), [device] { return codecs::MakeCudaQueue(device); }};
+}
   return gpu;
 }
 
 std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
-  // CUDA's default is 8 queues. The codecs' streams would share them, and wait for each other.
-  if (choice.codec == "auto") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
   std::vector<Processor> gpus;
   gpus.reserve(choice.devices.size());
   for (const int device : choice.devices) gpus.push_back(OpenGpu(choice, device));
@@ -37,24 +37,34 @@ std::vector<Processor> OpenGpus(const ProcessorChoice& choice) {
   return gpus;
 }
 
+Processors OpenGpusOrSayWhyNot(const ProcessorChoice& choice) {
+  try {
+    return {OpenGpus(choice),
+            choice.backend == "auto" ? "found a usable GPU" : "asked for by --backend"};
+  } catch (const Error& error) {
+    const std::string cause = error.what();
+    if (!choice.devices.empty()) throw Error(error.reason(), "--devices: " + cause);
+    if (choice.backend == "cuda") throw Error(error.reason(), "--backend cuda: " + cause);
+    return {.reason = cause};
+  }
+}
+
 }  // namespace
 
-std::vector<Processor> OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<Cores> cores,
-                                      std::string& reason) {
-  std::vector<Processor> processors;
-  reason = choice.backend == "auto" ? "found a usable GPU" : "asked for by --backend";
-  if (choice.backend != "cpu") {
-    try {
-      processors = OpenGpus(choice);
-    } catch (const Error& error) {
-      const std::string cause = error.what();
-      if (!choice.devices.empty()) throw Error(error.reason(), "--devices: " + cause);
-      if (choice.backend == "cuda") throw Error(error.reason(), "--backend cuda: " + cause);
-      reason = cause;
-    }
+OpenedProcessors OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<Cores> cores) {
+  // CUDA's default is 8 queues. The codecs' streams would share them, and wait for each other.
+  if (choice.codec == "auto") setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  OpenedProcessors opened;
+  if (choice.backend == "cpu") {
+    opened.first.reason = "asked for by --backend";
+  } else if (choice.open_gpus == "first" || choice.backend == "cuda" || !choice.devices.empty()) {
+    opened.first = OpenGpusOrSayWhyNot(choice);
+  } else {
+    opened.first.reason = "no GPU is open yet";
+    opened.late = {[choice] { return OpenGpusOrSayWhyNot(choice); }, choice.open_gpus == "if-needed"};
   }
-  processors.push_back({MakeCpuBackend(std::move(cores))});
-  return processors;
+  opened.first.list.push_back({MakeCpuBackend(std::move(cores))});
+  return opened;
 }
 
 }  // namespace sluice::server

@@ -40,19 +40,19 @@ Status ServeUntilStopped(Pipeline& pipeline, const RpcConfig& config, const sigs
   return {};
 }
 
-void Run(Settings settings, const std::function<void(Processor&)>& adapt) {
+void Run(const Settings& settings, const std::function<void(Processor&)>& adapt) {
   // Blocked before any thread starts, so that only sigtimedwait sees them.
   const sigset_t stop = SetOf({SIGINT, SIGTERM});
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
   std::signal(SIGPIPE, SIG_IGN);  // The reader of the log may go away.
 
   const auto cores = std::make_shared<Cores>(settings.threads);
-  auto processors = OpenProcessors(settings.processors, cores, settings.rpc.backend_reason);
-  std::ranges::for_each(processors, adapt);
-  Pipeline pipeline(std::move(processors), cores, settings.pipeline);
+  auto [first, late] = OpenProcessors(settings.processors, cores);
+  std::ranges::for_each(first.list, adapt);
+  Pipeline pipeline(std::move(first), cores, settings.pipeline, std::move(late));
   const ServerInfo info = pipeline.Describe();
   spdlog::info("Sluice {}, back end {} on {}: {}", info.version, info.backend, Join(info.devices),
-               settings.rpc.backend_reason);
+               info.backend_reason);
   // Threads that wait for a lost GPU may never end.
   if (!ServeUntilStopped(pipeline, settings.rpc, stop).ok()) std::_Exit(kExitFailed);
   // What is left is cancelled, but a codec's library may not stop for that.
@@ -69,7 +69,7 @@ int Serve(int argc, const char* const* argv, const std::function<void(Processor&
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     auto& settings = std::get<Settings>(parsed);
     StartLogging(settings.log);
-    Run(std::move(settings), adapt);
+    Run(settings, adapt);
     return 0;
   } catch (const std::exception& error) {
     spdlog::error(error.what());

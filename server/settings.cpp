@@ -107,6 +107,8 @@ void AddProcessorFlags(Flags flags, Settings& settings) {
       ->default_str("")
       ->delimiter(',')
       ->check(CLI::Range(0, 255));
+  flags.Choice("--open-gpus", processors.open_gpus, {"first", "meanwhile", "if-needed"},
+               "When auto opens the GPUs: before serving, while the CPU serves, or for heavy work");
   flags.Choice("--codec", processors.codec, {"auto", "cpu"},
                "What decodes and encodes; auto takes the GPU where it can");
   flags.Number("--lanes", pipeline.engine.lanes, 0, 64,
@@ -124,7 +126,7 @@ void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
   flags.Mebibytes("--large-mib", pipeline.large_bytes, 1, "For images past half the pool");
   flags.Mebibytes("--file-mib", pipeline.file_bytes, 1, "For files not yet decoded");
   flags.Mebibytes("--device-mib", pipeline.engine.device_bytes, 1,
-                  "On each GPU, for pixels that its codecs decode or encode");
+                  "On each GPU, for its codecs and their pixels");
   flags.Mebibytes("--lane-mib", pipeline.engine.lane_bytes, 0,
                   "On each GPU, for filtering; 0 is most of what is free at the start");
   flags.Mebibytes("--shared-mib", rpc.shared_bytes, 0,

@@ -53,7 +53,8 @@ def by_pillow(images: list[Array], kind: str, **options: Any) -> list[Array]:
 
 
 def tiffs(compression: str, photo: Path) -> list[Array]:
-    return by_pillow(micrographs(photo), "TIFF", compression=compression)
+    tags = {} if compression == "raw" else {317: 2}  # The horizontal predictor.
+    return by_pillow(micrographs(photo), "TIFF", compression=compression, tiffinfo=tags)
 
 
 def jpegs(size: tuple[int, int], photo: Path) -> list[Array]:
@@ -66,7 +67,7 @@ def jpegs(size: tuple[int, int], photo: Path) -> list[Array]:
 def small_jpegs(photo: Path) -> list[Array]:
     """With the grain that gives them the 70 KB of a training set's."""
     base = cv2.resize(cv2.imread(str(photo)), (500, 375), interpolation=cv2.INTER_AREA)
-    grain = 7 * np.random.default_rng(1).standard_normal((375, 500, 1))
+    grain = 5 * np.random.default_rng(1).standard_normal((375, 500, 1))
     image = np.asarray((base + grain).clip(0, 255), np.uint8)
     return encode([np.roll(image, 13 * index, 1) for index in range(DISTINCT)], ".jpg")
 

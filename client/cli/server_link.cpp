@@ -43,6 +43,14 @@ Job ServerLink::Start(Recipe recipe, JobOptions options) const {
   return client_.Start(std::move(recipe), options);
 }
 
+ServerInfo ServerLink::LatestInfo() const {
+  try {
+    return own_ ? client_.Info() : info_;
+  } catch (const Error&) {
+    return info_;
+  }
+}
+
 std::uint64_t ServerLink::Limit(std::string_view name) const {
   return Find(info_.limits, name).value_or(std::numeric_limits<std::uint64_t>::max());
 }

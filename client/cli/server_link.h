@@ -22,6 +22,8 @@ class ServerLink {
   [[nodiscard]] Job Start(Recipe recipe, JobOptions options) const;
 
   [[nodiscard]] const ServerInfo& info() const { return info_; }
+  // A private server may have opened a GPU since. If it does not answer, the same as `info`.
+  [[nodiscard]] ServerInfo LatestInfo() const;
   // One of the limits in `sluice info`, or the greatest number where the server does not say.
   [[nodiscard]] std::uint64_t Limit(std::string_view name) const;
   [[nodiscard]] std::uint64_t max_file_bytes() const { return Limit("max_file_bytes"); }

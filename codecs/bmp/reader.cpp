@@ -37,8 +37,8 @@ Shape ShapeOfBmp(const BmpHeader& header, bool indices) {
 class BmpDecoder {
  public:
   BmpDecoder(const FileView& file, const BmpHeader& header, const Page& page,
-             const Cancelled& cancelled)
-      : file_(file), header_(header), pixels_(page.pixels), cancelled_(cancelled) {
+             const Control& control)
+      : file_(file), header_(header), pixels_(page.pixels), control_(control) {
     // An index past the end of any other palette is black.
     const bool as_stored = page.indices || IsGreyRamp(header);
     for (std::size_t i = 0; i < (as_stored ? colours_.size() : header.palette.size()); ++i) {
@@ -54,7 +54,7 @@ class BmpDecoder {
 
   void ReadRows() const {
     for (std::int64_t y = 0; y < header_.height; ++y) {
-      ThrowIfCancelled(cancelled_);
+      ThrowIfCancelled(control_);
       const std::string_view row = file_.Bytes(header_.pixels_start + y * header_.row_bytes(),
                                                (header_.width * header_.bits + 7) / 8);
       if (header_.bits == 8 && pixels_.shape.channels == 1) {
@@ -75,7 +75,7 @@ class BmpDecoder {
   [[nodiscard]] bool ReadRuns() const {
     enum Escape { kEndOfRow, kEndOfPicture, kJump };
     for (std::int64_t y = 0; y < header_.height; ++y) {
-      ThrowIfCancelled(cancelled_);
+      ThrowIfCancelled(control_);
       for (std::int64_t x = 0; x < header_.width; ++x) Put(x, y, 0);
     }
     std::size_t at = header_.pixels_start;
@@ -93,7 +93,7 @@ class BmpDecoder {
       } else if (code == kEndOfPicture) {
         return y + (x > 0 ? 1 : 0) < header_.height;
       } else if (code == kEndOfRow) {
-        ThrowIfCancelled(cancelled_);
+        ThrowIfCancelled(control_);
         x = 0;
         ++y;
       } else if (code == kJump) {
@@ -160,7 +160,7 @@ class BmpDecoder {
   const FileView& file_;
   const BmpHeader& header_;
   ImageView pixels_;
-  const Cancelled& cancelled_;
+  const Control& control_;
   std::array<std::array<std::uint8_t, 3>, 256> colours_{};
 };
 
@@ -179,13 +179,13 @@ FileInfo ProbeBmp(std::span<const std::byte> file, const ProbeOptions& options) 
 }
 
 Warnings DecodeBmp(std::span<const std::byte> file, std::span<Page> pages,
-                   const Cancelled& cancelled) {
+                   const Control& control) {
   Page& page = pages.front();
   const FileView view(file, formats::kBmp);
   const BmpHeader header = ReadBmpHeader(view);
   CheckBuffer(page.pixels, ShapeOfBmp(header, page.indices));
   auto [metadata, warnings] = ReadBmpMetadata(view);
-  const BmpDecoder decoder(view, header, page, cancelled);
+  const BmpDecoder decoder(view, header, page, control);
   if (!header.run_lengths) {
     decoder.ReadRows();
   } else if (decoder.ReadRuns()) {

@@ -23,7 +23,7 @@ void WriteBmpPalette(std::vector<PaletteEntry> palette, std::vector<std::uint8_t
 }
 
 Encoded EncodeBmp(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                  const Cancelled& /*cancelled*/) {
+                  const Control& /*control*/) {
   const Page& page = pages.front();
   Encoded encoded{EncodeWithOpenCv(page, formats::kBmp), page.pixels.shape};
   if (encoded.shape.channels == 2) encoded.shape.channels = 4;

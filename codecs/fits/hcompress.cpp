@@ -79,9 +79,9 @@ std::vector<std::uint8_t> TakeBitPlane(TileBits& bits, const HaarGrid& grid) {
   return nodes;
 }
 
-void TakeMagnitudes(TileBits& bits, const HaarGrid& grid, int planes, const Cancelled& cancelled) {
+void TakeMagnitudes(TileBits& bits, const HaarGrid& grid, int planes, const Control& control) {
   for (; planes > 0; --planes) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     const std::vector<std::uint8_t> nodes = TakeBitPlane(bits, grid);
     for (int row = 0; row < grid.rows; ++row) {
       for (int column = 0; column < grid.columns; ++column) {
@@ -183,7 +183,7 @@ void ExpandHaarBlock(const HaarGrid& grid, int row, int column, int level) {
   if (tall && wide) grid(row + 1, column + 1) = (sum + down + across + twist) >> shift;
 }
 
-void InvertHaar(const HaarGrid& whole, const HaarSmoothing& smoothing, const Cancelled& cancelled) {
+void InvertHaar(const HaarGrid& whole, const HaarSmoothing& smoothing, const Control& control) {
   if (whole.levels() > 0) {
     whole(0, 0) = NearestMultiple(whole(0, 0), std::int64_t{2} << whole.levels());
   }
@@ -191,9 +191,9 @@ void InvertHaar(const HaarGrid& whole, const HaarSmoothing& smoothing, const Can
     const HaarGrid grid{whole.first, SideAtLevel(whole.rows, level),
                         SideAtLevel(whole.columns, level), whole.row_step};
     InterleaveRows(grid);
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     InterleaveRows(grid.Transposed());
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     if (smoothing.most > 0) smoothing(grid);
     for (int row = 0; row < grid.rows; row += 2) {
       for (int column = 0; column < grid.columns; column += 2) {
@@ -206,7 +206,7 @@ void InvertHaar(const HaarGrid& whole, const HaarSmoothing& smoothing, const Can
 }  // namespace
 
 void DecodeHcompress(std::string_view tile, std::size_t count, bool smooth,
-                     const TakeTileNumber& take, const Cancelled& cancelled) {
+                     const TakeTileNumber& take, const Control& control) {
   TileBits bits(tile);
   if (bits.Take(16) != 0xDD99) throw DamagedTile();
   const std::size_t height = bits.Take(32);
@@ -230,7 +230,7 @@ void DecodeHcompress(std::string_view tile, std::size_t count, bool smooth,
       if (quadrant.rows > 0 && quadrant.columns > 0) {
         quadrant.first = &whole(lower * SideAtLevel(rows, 1), right * SideAtLevel(columns, 1));
       }
-      TakeMagnitudes(bits, quadrant, planes.at(lower + right), cancelled);
+      TakeMagnitudes(bits, quadrant, planes.at(lower + right), control);
     }
   }
   if (bits.Take(4) != 0) throw DamagedTile();
@@ -240,7 +240,7 @@ void DecodeHcompress(std::string_view tile, std::size_t count, bool smooth,
   }
   numbers[0] = total * scale;
 
-  InvertHaar(whole, {smooth ? scale / 2 : 0}, cancelled);
+  InvertHaar(whole, {smooth ? scale / 2 : 0}, control);
   for (const std::int64_t number : numbers) take(static_cast<std::int32_t>(number));
 }
 

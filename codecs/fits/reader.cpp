@@ -28,8 +28,8 @@ Shape ShapeOfFitsAxes(const std::vector<std::int64_t>& axes) {
 
 class FitsReader {
  public:
-  explicit FitsReader(std::span<const std::byte> file, const Cancelled& cancelled = {})
-      : stream_(file, cancelled),
+  explicit FitsReader(std::span<const std::byte> file, const Control& control = {})
+      : stream_(file, control),
         hdu_(FindImageHdu(stream_)),
         header_(hdu_.cards),
         shape_(ShapeOfFitsAxes(hdu_.axes)),
@@ -45,10 +45,10 @@ class FitsReader {
 
   [[nodiscard]] PageInfo Describe() const { return {.shape = shape_, .nodata = samples_.nodata()}; }
 
-  Decoded Decode(ImageView pixels, const Cancelled& cancelled) {
+  Decoded Decode(ImageView pixels, const Control& control) {
     CheckBuffer(pixels, shape_);
     if (tiles_) {
-      tiles_->Decode(stream_.Take(hdu_.data_bytes), samples_, pixels, cancelled);
+      tiles_->Decode(stream_.Take(hdu_.data_bytes), samples_, pixels, control);
     } else {
       ReadPlanes(pixels);
     }
@@ -102,8 +102,8 @@ FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& /*option
   return {.pages = {FitsReader(file).Describe()}};
 }
 
-Decoded DecodeFits(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
-  return FitsReader(file, cancelled).Decode(pixels, cancelled);
+Decoded DecodeFits(std::span<const std::byte> file, ImageView pixels, const Control& control) {
+  return FitsReader(file, control).Decode(pixels, control);
 }
 
 }  // namespace

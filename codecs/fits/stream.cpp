@@ -26,11 +26,11 @@ Gunzip::Gunzip(std::string_view data) : rest_(data) {
 
 Gunzip::~Gunzip() { inflateEnd(&zlib_); }
 
-std::string_view Gunzip::Take(std::size_t count, const Cancelled& cancelled) {
+std::string_view Gunzip::Take(std::size_t count, const Control& control) {
   // The buffer grows with what is found, and not with what a header promises.
   std::size_t filled = 0;
   while (filled < count && !ended_) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     const std::size_t piece = std::min(count - filled, kGzipPieceBytes);
     taken_.resize(std::max(taken_.size(), filled + piece));
     const std::size_t made = Inflate(std::span(taken_).subspan(filled, piece));
@@ -69,15 +69,15 @@ bool IsGzippedFits(std::span<const std::byte> file) {
   }
 }
 
-FitsStream::FitsStream(std::span<const std::byte> file, Cancelled cancelled)
-    : file_(AsText(file)), cancelled_(std::move(cancelled)) {
+FitsStream::FitsStream(std::span<const std::byte> file, Control control)
+    : file_(AsText(file)), control_(std::move(control)) {
   if (file_.starts_with(kGzipStart)) gzip_.emplace(file_);
 }
 
 std::string_view FitsStream::TakeUpTo(std::size_t count) {
-  ThrowIfCancelled(cancelled_);
+  ThrowIfCancelled(control_);
   const std::string_view bytes =
-      gzip_ ? gzip_->Take(count, cancelled_) : file_.substr(position_, count);
+      gzip_ ? gzip_->Take(count, control_) : file_.substr(position_, count);
   position_ += bytes.size();
   return bytes;
 }

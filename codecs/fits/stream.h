@@ -22,7 +22,7 @@ class Gunzip {
 
   // The next `count` bytes, or as many as are left. They last until the next call. Throws
   // kCorruptFile.
-  std::string_view Take(std::size_t count, const Cancelled& cancelled = {});
+  std::string_view Take(std::size_t count, const Control& control = {});
   // Whether the end was reached, and with it a checksum that is right.
   [[nodiscard]] bool ended() const { return ended_; }
 
@@ -41,7 +41,7 @@ bool IsGzippedFits(std::span<const std::byte> file);
 // one is inflated piece by piece, and never held whole.
 class FitsStream {
  public:
-  explicit FitsStream(std::span<const std::byte> file, Cancelled cancelled = {});
+  explicit FitsStream(std::span<const std::byte> file, Control control = {});
 
   // The next `count` bytes, or as many as are left. They last until the next call.
   std::string_view TakeUpTo(std::size_t count);
@@ -66,7 +66,7 @@ class FitsStream {
   void Discard(std::size_t count);
 
   std::string_view file_;
-  Cancelled cancelled_;
+  Control control_;
   std::optional<Gunzip> gzip_;
   std::size_t position_ = 0;
 };

@@ -25,7 +25,7 @@ void DecodeRice(std::string_view tile, std::size_t count, std::size_t block_size
 void DecodePlio(std::string_view tile, std::size_t count, const TakeTileNumber& take);
 // Holds 8 bytes for each number.
 void DecodeHcompress(std::string_view tile, std::size_t count, bool smooth,
-                     const TakeTileNumber& take, const Cancelled& cancelled);
+                     const TakeTileNumber& take, const Control& control);
 
 // Reads a tile's bits, the highest of each byte first.
 class TileBits {

@@ -21,8 +21,8 @@ namespace sluice::codecs {
 class TileWriter {
  public:
   TileWriter(const std::vector<std::int64_t>& axes, const std::vector<std::int64_t>& sides,
-             const FitsSamples& samples, ImageView pixels, const Cancelled& cancelled)
-      : samples_(samples), pixels_(pixels.data), cancelled_(cancelled) {
+             const FitsSamples& samples, ImageView pixels, const Control& control)
+      : samples_(samples), pixels_(pixels.data), control_(control) {
     std::size_t plane_step = SampleBytes(pixels.shape.type);
     const std::array steps{PixelBytes(pixels.shape), pixels.shape.row_bytes()};
     for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -47,7 +47,7 @@ class TileWriter {
   [[nodiscard]] std::size_t count() const { return count_; }
 
   void Write(FitsNumber number) {
-    if (++written_ % (1 << 16) == 0) ThrowIfCancelled(cancelled_);
+    if (++written_ % (1 << 16) == 0) ThrowIfCancelled(control_);
     samples_.Write(number, pixels_ + at_);
     for (Walk& walk : walks_) {
       at_ += walk.step;
@@ -69,7 +69,7 @@ class TileWriter {
 
   const FitsSamples& samples_;
   std::byte* pixels_;
-  const Cancelled& cancelled_;
+  const Control& control_;
   std::vector<Walk> walks_;
   std::size_t at_ = 0;
   std::size_t count_ = 0;
@@ -145,9 +145,9 @@ void TakeBareNumbers(std::string_view tile, std::size_t count, bool real, bool s
 
 template <class Take>
 void TakeGzippedNumbers(std::string_view tile, std::size_t count, int bits, bool real,
-                        bool shuffled, const Take& take, const Cancelled& cancelled) {
+                        bool shuffled, const Take& take, const Control& control) {
   Gunzip gzip(tile);
-  const std::string_view bytes = gzip.Take(count * std::max(4, std::abs(bits) / 8) + 1, cancelled);
+  const std::string_view bytes = gzip.Take(count * std::max(4, std::abs(bits) / 8) + 1, control);
   if (!gzip.ended()) throw DamagedTile();
   TakeBareNumbers(bytes, count, real, shuffled, take);
 }
@@ -204,13 +204,13 @@ std::optional<std::int64_t> FitsTiles::Blank() const {
 }
 
 void FitsTiles::Decode(std::string_view data, const FitsSamples& samples, ImageView pixels,
-                       const Cancelled& cancelled) const {
-  TileWriter writer(hdu_.axes, sides_, samples, pixels, cancelled);
+                       const Control& control) const {
+  TileWriter writer(hdu_.axes, sides_, samples, pixels, control);
   std::size_t read = 0;
   for (std::size_t row = 0; row < count_; ++row) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     writer.Begin(row);
-    read += DecodeTile(data, row, writer, cancelled);
+    read += DecodeTile(data, row, writer, control);
     if (read > 8 * (data.size() + pixels.shape.bytes())) {
       throw Corrupt(formats::kFits, "its tiles claim the same bytes over and over");
     }
@@ -218,7 +218,7 @@ void FitsTiles::Decode(std::string_view data, const FitsSamples& samples, ImageV
 }
 
 std::size_t FitsTiles::DecodeTile(std::string_view data, std::size_t row, TileWriter& writer,
-                                  const Cancelled& cancelled) const {
+                                  const Control& control) const {
   const std::size_t count = writer.count();
   const std::string_view tile = table_.ArrayAt(data, row, "compressed_data").bytes;
   // A tile that could not be quantized has its numbers as they are, in another column.
@@ -231,7 +231,7 @@ std::size_t FitsTiles::DecodeTile(std::string_view data, std::size_t row, TileWr
       return bare.bytes.size();
     }
     TakeGzippedNumbers(gzipped, count, hdu_.bits, hdu_.bits < 0, /*shuffled=*/false, write,
-                       cancelled);
+                       control);
     return gzipped.size();
   }
 
@@ -259,7 +259,7 @@ std::size_t FitsTiles::DecodeTile(std::string_view data, std::size_t row, TileWr
     case Method::kGzip:
     case Method::kShuffledGzip:
       TakeGzippedNumbers(tile, count, hdu_.bits, real, method_ == Method::kShuffledGzip, take,
-                         cancelled);
+                         control);
       break;
     case Method::kRice:
       DecodeRice(tile, count, rice_block_size_, static_cast<int>(rice_bytes_), take);
@@ -271,7 +271,7 @@ std::size_t FitsTiles::DecodeTile(std::string_view data, std::size_t row, TileWr
       break;
     }
     case Method::kHcompress:
-      DecodeHcompress(tile, count, smooth_, take, cancelled);
+      DecodeHcompress(tile, count, smooth_, take, control);
   }
   return tile.size();
 }

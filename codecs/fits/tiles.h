@@ -25,14 +25,14 @@ class FitsTiles {
   [[nodiscard]] std::optional<std::int64_t> Blank() const;
   // `data` is the unit's.
   void Decode(std::string_view data, const FitsSamples& samples, ImageView pixels,
-              const Cancelled& cancelled) const;
+              const Control& control) const;
 
  private:
   enum class Method { kNone, kGzip, kShuffledGzip, kRice, kPlio, kHcompress };
 
   // Returns the bytes that it read.
   std::size_t DecodeTile(std::string_view data, std::size_t row, TileWriter& writer,
-                         const Cancelled& cancelled) const;
+                         const Control& control) const;
 
   const ImageHdu& hdu_;
   const CardIndex& header_;

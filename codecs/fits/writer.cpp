@@ -64,7 +64,7 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
 }
 
 Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                   const Cancelled& /*cancelled*/) {
+                   const Control& /*control*/) {
   const auto& [pixels, metadata, indices] = pages.front();
   const Shape& shape = pixels.shape;
   if (shape.type == SampleType::kF32 && metadata.nodata) {

@@ -74,7 +74,7 @@ std::vector<int> StoredRows(const GifImageDesc& frame) {
 
 // giflib makes up pixels for an LZW code that is not yet defined. So this follows the frame's codes
 // beforehand, by the lengths of their strings alone, until they have covered the frame.
-void CheckLzwCodes(const GifFile& file, const Cancelled& cancelled) {
+void CheckLzwCodes(const GifFile& file, const Control& control) {
   constexpr std::size_t kMaxCodes = 4096;
   const GifImageDesc& frame = file.get()->Image;
   const int clear = 1 << file.root_bits();
@@ -85,7 +85,7 @@ void CheckLzwCodes(const GifFile& file, const Cancelled& cancelled) {
     int code = 0;
     file.Check(DGifGetLZCodes(file.get(), &code));
     if (code == clear) {
-      ThrowIfCancelled(cancelled);
+      ThrowIfCancelled(control);
       lengths.resize(clear + 2);
       previous = 0;
       continue;
@@ -96,7 +96,7 @@ void CheckLzwCodes(const GifFile& file, const Cancelled& cancelled) {
   }
 }
 
-void ReadFrame(const GifFile& file, const Page& page, const Cancelled& cancelled) {
+void ReadFrame(const GifFile& file, const Page& page, const Control& control) {
   const GifImageDesc& frame = file.get()->Image;
   const ImageView pixels = page.pixels;
   GifPalette palette = PaletteOf(file);
@@ -112,7 +112,7 @@ void ReadFrame(const GifFile& file, const Page& page, const Cancelled& cancelled
   }
   std::vector<GifPixelType> indices(frame.Width);
   for (const int y : StoredRows(frame)) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     file.Check(DGifGetLine(file.get(), indices.data(), frame.Width));
     std::byte* out =
         pixels.data + (frame.Top + y) * pixels.shape.row_bytes() + frame.Left * channels;
@@ -132,19 +132,19 @@ FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& options) 
 }
 
 Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages,
-                   const Cancelled& cancelled) {
+                   const Control& control) {
   Page& page = pages.front();
   // One pass checks the whole file, and a second decodes its first frame.
   GifFile whole(file);
   CheckBuffer(page.pixels, ScreenShape(whole, page.indices));
-  CheckLzwCodes(whole, cancelled);
+  CheckLzwCodes(whole, control);
   bool animated = false;
   while (whole.NextFrame()) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     animated = true;
   }
   const GifFile first(file);
-  ReadFrame(first, page, cancelled);
+  ReadFrame(first, page, control);
 
   Decoded decoded = whole.extensions();
   if (animated) decoded.warnings.emplace_back(kAnimationWarning);

@@ -16,7 +16,8 @@
 #include <jerror.h>
 
 #include "codecs/codec_table.h"
-#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/jpeg/libjpeg_tables.h"
+#include "codecs/jpeg/reader.h"
 #include "codecs/jpeg/picture_end.h"
 #include "codecs/jpeg/segments.h"
 #include "codecs/metadata/exif.h"
@@ -30,13 +31,6 @@ namespace {
 constexpr int kMaxScans = 500;
 
 constexpr int kAdobeMarker = JPEG_APP0 + 14;
-
-HuffmanCode CodeOf(const JHUFF_TBL& table, bool is_dc) {
-  HuffmanCode code{.is_dc = is_dc};
-  std::copy_n(&table.bits[1], code.counts.size(), code.counts.begin());
-  std::ranges::copy(table.huffval, code.symbols.begin());
-  return code;
-}
 
 class JpegReader {
  public:
@@ -116,30 +110,29 @@ class JpegReader {
 
   [[nodiscard]] std::size_t scan_start() const { return scan_start_; }
 
-  // For a file that IsPlainScan.
-  [[nodiscard]] std::optional<WholeScan> Validate(std::string_view scan,
-                                                  const SegmentWalker& walk) const {
-    const auto mcus = [](std::size_t pixels, std::size_t blocks) {
-      return (pixels + DCTSIZE * blocks - 1) / (DCTSIZE * blocks);
-    };
+  // Both are for a file that IsPlainScan. `data` begins after the scan's header.
+  [[nodiscard]] std::optional<PlainScan> ReadScan(std::string_view data) const {
     const jpeg_component_info& luma = jpeg_.comp_info[0];
-    const jpeg_component_info& chroma = jpeg_.comp_info[jpeg_.num_components - 1];
-    const unsigned luma_blocks = luma.h_samp_factor * luma.v_samp_factor;
-    const ScanLayout layout{.codes = {CodeOf(*jpeg_.dc_huff_tbl_ptrs[luma.dc_tbl_no], true),
-                                      CodeOf(*jpeg_.ac_huff_tbl_ptrs[luma.ac_tbl_no], false),
-                                      CodeOf(*jpeg_.dc_huff_tbl_ptrs[chroma.dc_tbl_no], true),
-                                      CodeOf(*jpeg_.ac_huff_tbl_ptrs[chroma.ac_tbl_no], false)},
-                            .luma_blocks = luma_blocks,
-                            .blocks = luma_blocks + jpeg_.num_components - 1,
-                            .mcus = mcus(jpeg_.image_width, luma.h_samp_factor) *
-                                    mcus(jpeg_.image_height, luma.v_samp_factor),
-                            .restart_interval = jpeg_.restart_interval};
-    return ValidateScan(std::as_bytes(std::span(scan)), layout, walk);
+    const auto word = [](int number) { return static_cast<std::uint32_t>(number); };
+    PlainScan scan{.layout = {word(jpeg_.num_components), word(luma.h_samp_factor),
+                              word(luma.v_samp_factor), jpeg_.image_width, jpeg_.image_height},
+                   .codes = ScanCodesOf(jpeg_),
+                   .restart_interval = jpeg_.restart_interval};
+    if (scan.restart_interval == 0) scan.restart_interval = scan.layout.across() * scan.layout.down();
+    if (!scan.Unstuff(std::as_bytes(std::span(data)))) return std::nullopt;
+    return scan;
+  }
+
+  void ReadSteps(PlainJpeg& file) const {
+    for (int i = 0; i < jpeg_.num_components; ++i) {
+      std::ranges::copy(jpeg_.quant_tbl_ptrs[jpeg_.comp_info[i].quant_tbl_no]->quantval,
+                        file.steps.at(i).begin());
+    }
   }
 
   // Returns what follows the picture.
-  std::string_view ReadPixels(ImageView pixels, const Cancelled& cancelled) {
-    cancelled_ = &cancelled;
+  std::string_view ReadPixels(ImageView pixels, const Control& control) {
+    control_ = &control;
     jpeg_start_decompress(&jpeg_);
     NoteProgress();
     if (LacksScans()) {
@@ -217,7 +210,7 @@ class JpegReader {
 
   // libjpeg calls it before each row, of the result or of a scan's blocks.
   void NoteProgress() {
-    ThrowIfCancelled(*cancelled_);
+    ThrowIfCancelled(*control_);
     if (jpeg_.input_scan_number > kMaxScans) {
       throw Unsupported(formats::kJpeg, std::format("more than {} scans", kMaxScans));
     }
@@ -243,8 +236,8 @@ class JpegReader {
     if (!IsPlainScan()) return true;
     std::string scan(file_.substr(scan_start_, file_.size() - end.trailer.size() - scan_start_));
     scan.erase(scan.find_last_not_of('\xFF') + 1);
-    const auto whole =
-        Validate(scan + "\xFF\xD9", [](const auto&...) { return std::vector<McuRun>(); });
+    const std::optional<PlainScan> plain = ReadScan(scan + "\xFF\xD9");
+    const std::optional<WholeScan> whole = plain ? ValidateScan(*plain) : std::nullopt;
     return whole && (whole->padded_with_ones || (end.tidy && whole->spare_bytes == 0));
   }
 
@@ -292,7 +285,7 @@ class JpegReader {
   std::optional<std::size_t> picture_read_;  // As FindPictureEnd takes it.
   bool at_file_end_ = false;
   bool damaged_profile_ = false;
-  const Cancelled* cancelled_ = nullptr;
+  const Control* control_ = nullptr;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{
       .progress_monitor = [](j_common_ptr jpeg) { Of(jpeg).NoteProgress(); }};
@@ -308,31 +301,29 @@ FileInfo ProbeJpeg(std::span<const std::byte> file, const ProbeOptions& /*option
   return {.pages = {page}, .device_decodable = reader.SuitsDevice()};
 }
 
-Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
+Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Control& control) {
   JpegReader reader(file);
   reader.KeepMetadata();
   const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, reader.ReadHeader());
-  return reader.ReadMetadata(reader.ReadPixels(pixels, cancelled), cmyk_to_rgb);
+  return reader.ReadMetadata(reader.ReadPixels(pixels, control), cmyk_to_rgb);
 }
 
 }  // namespace
 
 const FormatReader kJpegReader{ProbeJpeg, DecodeOnlyPage<DecodeJpeg>};
 
-std::optional<ValidatedJpeg> ValidateJpeg(std::span<const std::byte> file,
-                                          const SegmentWalker& walk) {
+std::optional<PlainJpeg> ReadPlainJpeg(std::span<const std::byte> file) {
   JpegReader reader(file);
   reader.KeepMetadata();
-  const PageInfo page = reader.ReadHeader();
+  reader.ReadHeader();
   if (!reader.SuitsDevice()) return std::nullopt;
-  const auto scan = reader.Validate(AsText(file).substr(reader.scan_start()), walk);
-  if (!scan || scan->spare_bytes > kMaxScanPadding) return std::nullopt;
-  const std::size_t end = reader.scan_start() + scan->file_bytes;
-  ValidatedJpeg validated{file.first(end),
-                          reader.ReadMetadata(AsText(file).substr(end), /*cmyk_to_rgb=*/false)};
-  CompleteMetadata(validated.decoded.metadata, page);
-  validated.decoded.metadata.format = &formats::kJpeg;
-  return validated;
+  const std::string_view rest = AsText(file).substr(reader.scan_start());
+  std::optional<PlainScan> scan = reader.ReadScan(rest);
+  if (!scan) return std::nullopt;
+  PlainJpeg plain{.decoded = reader.ReadMetadata(rest.substr(scan->file_bytes), /*cmyk_to_rgb=*/false)};
+  plain.scan = std::move(*scan);
+  reader.ReadSteps(plain);
+  return plain;
 }
 
 }  // namespace sluice::codecs

@@ -3,131 +3,213 @@
 #include <array>
 #include <cstdint>
 
-// Steps over the Huffman codes of a baseline JPEG scan without decoding them. The CPU and the GPU
-// run this same code. Positions are counted in bits from the start of the coded data. A scan is a
-// series of minimum coded units (MCUs), each of a few blocks of 64 coefficients.
-namespace sluice::codecs {
+#include "codecs/compression/huffman.h"
+
+// Reads the Huffman codes of a baseline JPEG scan, on the CPU or a GPU. A scan is a series of minimum
+// coded units (MCUs), each of a few blocks of 64 coefficients. Restart markers divide it into
+// intervals. Places are counted in bits from its start, without those markers and stuffed zeros.
+namespace sluice::codecs::jpeg {
 
 constexpr unsigned kBlockLength = 64;
-// The advance of an end-of-block symbol: more than any other.
-constexpr unsigned kEndOfBlock = 128;
-constexpr int kLongestCode = 16;
-constexpr int kWindowBits = 10;
 
-// A Huffman table, as a DHT marker gives it.
+// Where the coefficient at this place of the zigzag lies, row by row.
+constexpr unsigned NaturalPlace(unsigned zigzag) {
+  const bool mirrored = zigzag >= kBlockLength / 2;
+  unsigned along = mirrored ? kBlockLength - 1 - zigzag : zigzag;
+  unsigned diagonal = 0;
+  while (along > diagonal) along -= ++diagonal;
+  const unsigned row = diagonal % 2 != 0 ? along : diagonal - along;
+  const unsigned place = 8 * row + diagonal - row;
+  return mirrored ? kBlockLength - 1 - place : place;
+}
+
+// As a DHT segment gives it.
 struct HuffmanCode {
-  std::array<std::uint8_t, kLongestCode> counts{};  // Of the codes of each length.
-  std::array<std::uint8_t, 256> symbols{};
-  bool is_dc = false;
+  std::array<std::uint8_t, kLongestHuffmanCode> counts;  // Of the codes of each length.
+  std::array<std::uint8_t, 256> symbols;
+};
+using ScanCodes = std::array<HuffmanCode, 4>;  // For DC and AC of luma, and then of chroma.
+
+// An MCU has the blocks of luma, and then one for each other component.
+struct McuLayout {
+  std::uint32_t components;
+  std::uint32_t luma_across;  // 1 or 2.
+  std::uint32_t luma_down;
+  std::uint32_t width;  // Of the picture.
+  std::uint32_t height;
+
+  [[nodiscard]] constexpr std::uint32_t luma_blocks() const { return luma_across * luma_down; }
+  [[nodiscard]] constexpr std::uint32_t blocks() const { return luma_blocks() + components - 1; }
+  [[nodiscard]] constexpr std::uint32_t across() const { return (width - 1) / (8 * luma_across) + 1; }
+  [[nodiscard]] constexpr std::uint32_t down() const { return (height - 1) / (8 * luma_down) + 1; }
+  [[nodiscard]] constexpr std::uint32_t all_blocks() const { return across() * down() * blocks(); }
+  [[nodiscard]] constexpr unsigned ComponentOf(unsigned block_in_mcu) const {
+    return block_in_mcu < luma_blocks() ? 0 : block_in_mcu - luma_blocks() + 1;
+  }
+
+  // A block's place among those of its component.
+  struct Block {
+    unsigned component;
+    std::uint32_t x;
+    std::uint32_t y;
+  };
+  // By its place in the scan.
+  [[nodiscard]] constexpr Block BlockAt(std::uint32_t index) const {
+    const std::uint32_t x = index / blocks() % across();
+    const std::uint32_t y = index / blocks() / across();
+    const unsigned inner = index % blocks();
+    if (inner >= luma_blocks()) return {ComponentOf(inner), x, y};
+    return {0, x * luma_across + inner % luma_across, y * luma_down + inner / luma_across};
+  }
 };
 
-// A step over one or more Huffman symbols, and the bits of their values.
-struct alignas(4) HuffmanStep {
-  std::uint8_t bits = 0;                      // Zero: no valid code.
-  std::uint8_t advance = 0;                   // Through the block's coefficients.
-  std::uint8_t lead = kBlockLength;           // The advance before the last symbol.
-  std::uint8_t code_bits = kLongestCode + 1;  // Of the first symbol.
-};
+struct DecodingTable {
+  static constexpr unsigned kFastBits = 11;
 
-// The step over the one symbol at the top of `bits`, found without a lookup table.
-constexpr HuffmanStep MatchSymbol(const HuffmanCode& code, std::uint32_t bits) {
-  std::uint32_t first_code = 0;
-  unsigned first_symbol = 0;
-  for (std::uint8_t length = 1; length <= kLongestCode; ++length) {
-    const std::uint32_t index = (bits >> (32 - length)) - first_code;
-    const std::uint8_t count = code.counts[length - 1];
-    first_code = (first_code + count) << 1;
-    if (index >= count) {
-      first_symbol += count;
-      continue;
+  // The code is one that libjpeg accepts.
+  template <class AnyTeam>
+  SLUICE_HOST_DEVICE void Build(const AnyTeam& team, const HuffmanCode& code) {
+    team.For(256, [&](unsigned i) { symbols[i] = code.symbols[i]; });
+    team.One([&] {
+      std::uint32_t first_code = 0;
+      std::uint32_t first_symbol = 0;
+      for (unsigned i = 0; i < kLongestHuffmanCode; ++i, first_code *= 2) {
+        offsets[i] = first_symbol - first_code;
+        first_code += code.counts[i];
+        first_symbol += code.counts[i];
+        limits[i] = first_code << (kLongestHuffmanCode - 1 - i);
+      }
+    });
+    team.For(1 << kFastBits, [&](unsigned i) { fast[i] = Search(i << (32 - kFastBits), 0, kFastBits); });
+  }
+
+  // For the code at the top of `bits`: 256 times its length, plus its symbol. Zero if there is none.
+  [[nodiscard]] SLUICE_HOST_DEVICE unsigned Decode(std::uint32_t bits) const {
+    const unsigned entry = fast[bits >> (32 - kFastBits)];
+    return entry != 0 ? entry : Search(bits, kFastBits, kLongestHuffmanCode);
+  }
+
+  [[nodiscard]] SLUICE_HOST_DEVICE unsigned Search(std::uint32_t bits, unsigned longer_than,
+                                                   unsigned longest) const {
+    for (unsigned i = longer_than; i < longest; ++i) {
+      if (bits >> 16 < limits[i]) return 256 * (i + 1) + symbols[offsets[i] + (bits >> (31 - i))];
     }
-    const unsigned symbol = code.symbols[first_symbol + index];
-    const unsigned zeros = symbol >> 4;
-    const unsigned value_bits = symbol & 15;
-    const bool ends_block = !code.is_dc && symbol == 0;
-    const bool valid =
-        code.is_dc ? symbol <= 11 : value_bits <= 10 && (value_bits > 0 || zeros % 15 == 0);
-    if (!valid) return {.code_bits = length};
-    return {static_cast<std::uint8_t>(length + value_bits),
-            static_cast<std::uint8_t>(ends_block ? kEndOfBlock : zeros + 1), 0, length};
+    return 0;
   }
-  return {};
-}
 
-// Long codes begin with ones. So the first half of a StepTable is indexed by the next window of
-// bits, and its second half by the window that follows this many ones. Few codes are in neither.
-constexpr int kTailOnes = kLongestCode - kWindowBits;
-constexpr std::uint32_t kWindows = 1 << kWindowBits;
-constexpr std::uint32_t kTailStart = ~std::uint32_t{0} << (32 - kTailOnes);
+  std::uint32_t limits[kLongestHuffmanCode];   // Past the codes of each length, in 16 bits.
+  std::uint32_t offsets[kLongestHuffmanCode];  // From a code to its symbol's place.
+  std::uint8_t symbols[256];
+  std::uint16_t fast[1 << kFastBits];
+};
 
-struct StepTable {
-  HuffmanCode code;
-  std::array<HuffmanStep, 2 * kWindows> steps;
+// The start of a block.
+struct ScanPlace {
+  std::uint32_t bit;
+  std::uint32_t block_in_mcu;
 
-  [[nodiscard]] constexpr HuffmanStep At(std::uint32_t bits) const {
-    return steps[bits < kTailStart ? bits >> (32 - kWindowBits)
-                                   : kWindows + (bits >> (32 - kLongestCode)) % kWindows];
+  constexpr bool operator==(const ScanPlace&) const = default;
+};
+
+struct Scan {
+  // A walk always finishes its block, so this many words must follow the last interval.
+  static constexpr unsigned kOverrunWords = kBlockLength + 4;
+
+  McuLayout layout;
+  const std::uint32_t* words;
+  const std::uint32_t* interval_ends;
+  std::uint32_t intervals;
+
+  // Walks whole blocks until it is at or past `until`, which is within the scan, and tells the sink:
+  //
+  //   Dc(component, difference), Ac(zigzag place, value)
+  //   Fail()                     for a wrong code, or a block that overruns its interval
+  //   bool EndBlock(restarts)    whether only padding was left of the interval; false stops the walk
+  //
+  // It is one flat loop, so that the lanes of a warp stay together.
+  template <class Sink>
+  SLUICE_HOST_DEVICE ScanPlace Walk(const DecodingTable* tables, ScanPlace at, std::uint32_t until,
+                                    Sink& sink) const {
+    if (at.bit >= until) return at;
+    std::uint32_t interval = FirstAbove(interval_ends, intervals, at.bit);
+    std::uint32_t end = interval_ends[interval];
+    Bits bits(words, at.bit);
+    for (unsigned k = 0; k > 0 || at.bit < until;) {
+      const unsigned component = layout.ComponentOf(at.block_in_mcu);
+      const unsigned used = Step(tables[(component > 0 ? 2 : 0) + (k > 0 ? 1 : 0)], bits.Peek(),
+                                 component, k, sink);
+      bits.Skip(used);
+      at.bit += used;
+      if (k < kBlockLength) continue;
+      k = 0;
+      at.block_in_mcu = at.block_in_mcu + 1 < layout.blocks() ? at.block_in_mcu + 1 : 0;
+      if (at.bit > end) sink.Fail();
+      // Padding is ones, which no code is.
+      const std::uint32_t left = end - at.bit;
+      const bool restarts = at.bit > end || (at.block_in_mcu == 0 && left < 8 &&
+                                             ~bits.Peek() >> 24 >> (8 - left) == 0);
+      if (restarts) {
+        at = {end, 0};
+        bits = Bits(words, end);
+        if (++interval < intervals) end = interval_ends[interval];
+      }
+      if (!sink.EndBlock(restarts)) break;
+    }
+    return at;
+  }
+
+  // Reads from the highest bit of each byte.
+  class Bits {
+   public:
+    SLUICE_HOST_DEVICE Bits(const std::uint32_t* words, std::uint32_t place) : next_(words + place / 32) {
+      Peek();
+      Skip(place % 32);
+    }
+
+    SLUICE_HOST_DEVICE std::uint32_t Peek() {
+      if (held_ < 32) {
+        buffer_ |= std::uint64_t{ReverseBytes(*next_++)} << (32 - held_);
+        held_ += 32;
+      }
+      return buffer_ >> 32;
+    }
+    SLUICE_HOST_DEVICE void Skip(unsigned bits) {
+      buffer_ <<= bits;
+      held_ -= bits;
+    }
+
+   private:
+    const std::uint32_t* next_;
+    std::uint64_t buffer_ = 0;
+    unsigned held_ = 0;
+  };
+
+  // Reads one symbol and its value, and moves `k` along the zigzag. Returns their bits.
+  template <class Sink>
+  SLUICE_HOST_DEVICE static unsigned Step(const DecodingTable& table, std::uint32_t bits,
+                                          unsigned component, unsigned& k, Sink& sink) {
+    const unsigned entry = table.Decode(bits);
+    const unsigned length = entry > 0 ? entry / 256 : 1;
+    const unsigned size = entry % 16;
+    const unsigned zeros = entry / 16 % 16;
+    const int number = static_cast<int>(bits << length >> 1 >> (31 - size));
+    const int value = 2 * number >> size != 0 ? number : number + 1 - (1 << size);
+    bool sound = entry > 0;
+    if (k == 0) {
+      sound &= size <= 11;
+      sink.Dc(component, value);
+      k = 1;
+    } else if (size > 0 || zeros == 15) {
+      k += zeros + 1;
+      sound &= size <= 10 && k <= kBlockLength;
+      if (k <= kBlockLength) sink.Ac(k - 1, value);
+    } else {
+      sound &= zeros == 0;
+      k = kBlockLength;
+    }
+    if (!sound) sink.Fail();
+    return length + size;
   }
 };
 
-// How to step over an MCU, which is `blocks` blocks: first those of luma, then those of chroma.
-struct ScanCodes {
-  std::array<StepTable, 4> tables;  // DC and AC of luma, then of chroma.
-  unsigned luma_blocks = 0;
-  unsigned blocks = 0;
-};
-
-// If an MCU begins at the position `from`, then `mcus` valid ones lie between there and `to`.
-struct McuRun {
-  std::uint32_t from = 0;
-  std::uint32_t to = 0;
-  std::uint32_t mcus = 0;
-};
-
-// A walk always finishes its MCU, so it may read this many words past the end of the data.
-constexpr unsigned kOverrunWords = 6 * kBlockLength + 2;
-
-// Steps over whole MCUs until it is at or past `until`. An invalid code ends its block, and makes
-// the count of MCUs zero. `words` holds the bits from the top of each word down.
-constexpr McuRun WalkMcus(const ScanCodes& codes, const std::uint32_t* words, std::uint32_t from,
-                          std::uint32_t until) {
-  McuRun walked{from, from};
-  bool valid = true;
-  // One flat loop, so that the threads of a warp stay together.
-  for (unsigned block = 0, position = 0; walked.to < until || block + position > 0;) {
-    const std::uint32_t* at = words + walked.to / 32;
-    const auto bits =
-        static_cast<std::uint32_t>((std::uint64_t{at[0]} << 32 | at[1]) << (walked.to % 32) >> 32);
-    const StepTable& table =
-        codes.tables[(block < codes.luma_blocks ? 0 : 2) + (position > 0 ? 1 : 0)];
-    HuffmanStep step = table.At(bits);
-    // A code that the table lacks, or a block that may end within the window.
-    if (position + step.lead >= kBlockLength) step = MatchSymbol(table.code, bits);
-    walked.to += step.bits > 0 ? step.bits : 1;
-    position = step.bits > 0 ? position + step.advance : kBlockLength + 1;
-    if (position < kBlockLength) continue;
-    valid = valid && (position == kBlockLength || position >= kEndOfBlock);
-    position = 0;
-    block = block + 1 == codes.blocks ? 0 : block + 1;
-    walked.mcus += block == 0 ? 1 : 0;
-  }
-  if (!valid) walked.mcus = 0;
-  return walked;
-}
-
-// A part of the scan that can be walked without knowing the rest. Huffman codes synchronise
-// themselves: a walk from a wrong position meets the true boundaries after a few MCUs. So the walk
-// starts early, at `sync_start`, and only what follows `begin` counts.
-struct ScanSegment {
-  std::uint32_t sync_start = 0;
-  std::uint32_t begin = 0;
-  std::uint32_t end = 0;
-};
-
-constexpr McuRun WalkSegment(const ScanCodes& codes, const std::uint32_t* words,
-                             ScanSegment segment) {
-  return WalkMcus(codes, words, WalkMcus(codes, words, segment.sync_start, segment.begin).to,
-                  segment.end);
-}
-
-}  // namespace sluice::codecs
+}  // namespace sluice::codecs::jpeg

@@ -12,9 +12,9 @@
 #include <jerror.h>
 
 #include "codecs/codec_table.h"
-#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/jpeg/libjpeg_tables.h"
+#include "codecs/jpeg/writer.h"
 #include "codecs/jpeg/segments.h"
-#include "codecs/metadata/transfer.h"
 #include "codecs/support/pixels.h"
 #include "sluice/status.h"
 
@@ -48,27 +48,34 @@ J_COLOR_SPACE ColourSpace(int channels) {
   return channels == 1 ? JCS_GRAYSCALE : JCS_CMYK;
 }
 
+struct JpegCompressor {
+  JpegCompressor(int channels, int quality) {
+    jpeg.err = jpeg_std_error(&errors);
+    errors.error_exit = ThrowJpegFailure;
+    jpeg_create_compress(&jpeg);
+    jpeg.input_components = channels;
+    jpeg.in_color_space = ColourSpace(channels);
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_quality(&jpeg, quality, TRUE);
+  }
+
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{};
+  std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> cleanup{&jpeg, jpeg_destroy_compress};
+};
+
 Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
-                   const Cancelled& cancelled) {
+                   const Control& control) {
   const auto& [pixels, metadata, indices] = pages.front();
   const Shape& shape = pixels.shape;
   JpegSink sink{{.init_destination = [](j_compress_ptr jpeg) { JpegSink::Grow(jpeg); },
                  .empty_output_buffer = JpegSink::Grow,
                  .term_destination = [](j_compress_ptr /*jpeg*/) {}}};
-  jpeg_error_mgr errors{};
-  jpeg_compress_struct jpeg{};
-  jpeg.err = jpeg_std_error(&errors);
-  errors.error_exit = ThrowJpegFailure;
-  const std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> cleanup(
-      &jpeg, jpeg_destroy_compress);
-  jpeg_create_compress(&jpeg);
+  JpegCompressor compressor(shape.channels, options.quality.value_or(kDefaultQuality));
+  jpeg_compress_struct& jpeg = compressor.jpeg;
   jpeg.dest = &sink;
   jpeg.image_width = shape.width;
   jpeg.image_height = shape.height;
-  jpeg.input_components = shape.channels;
-  jpeg.in_color_space = ColourSpace(shape.channels);
-  jpeg_set_defaults(&jpeg);
-  jpeg_set_quality(&jpeg, options.quality.value_or(kDefaultQuality), TRUE);
   if (shape.channels == 3) {
     jpeg.comp_info[0].h_samp_factor = options.subsampling == Subsampling::k444 ? 1 : 2;
     jpeg.comp_info[0].v_samp_factor = options.subsampling == Subsampling::k420 ? 2 : 1;
@@ -82,7 +89,7 @@ Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
 
   jpeg_start_compress(&jpeg, TRUE);
   for (int y = 0; y < shape.height; ++y) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     auto* row = reinterpret_cast<JSAMPLE*>(pixels.data + y * shape.row_bytes());
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
@@ -96,17 +103,13 @@ Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
 
 const FormatWriter kJpegWriter{EncodeJpeg};
 
-std::optional<Encoded> EncodeJpegWith(const Metadata& metadata, const ImageChange& change,
-                                      const Strip& strip,
-                                      const std::function<std::vector<std::uint8_t>()>& compress) {
-  Encoded encoded{.shape = change.to};
-  const Transferred transferred =
-      TransferMetadata(metadata, {change, metadata.LayoutOf(change.from)},
-                       {.format = Format::kJpeg, .strip = strip}, encoded.warnings);
-  if (transferred.turn_from != 1) return std::nullopt;
-  encoded.bytes = compress();
-  InsertJpegMetadata(transferred.metadata, encoded.bytes);
-  return encoded;
+JpegTables JpegTablesFor(int quality) {
+  const JpegCompressor compressor(3, quality);
+  JpegTables tables{{}, ScanCodesOf(compressor.jpeg)};
+  for (std::size_t i = 0; i < tables.steps.size(); ++i) {
+    std::ranges::copy(compressor.jpeg.quant_tbl_ptrs[i]->quantval, tables.steps.at(i).begin());
+  }
+  return tables;
 }
 
 }  // namespace sluice::codecs

@@ -200,8 +200,8 @@ void Overwrite(std::vector<std::uint8_t>& file, std::endian order, std::size_t p
   }
 }
 
-TagWriter::TagWriter(std::vector<std::uint8_t>& file, bool big)
-    : file_(file), word_(big ? 8 : 4), link_(word_) {
+TagWriter::TagWriter(std::vector<std::uint8_t>& file, bool big, std::size_t gap)
+    : file_(file), gap_(gap), word_(big ? 8 : 4), link_(word_) {
   std::ranges::copy(big ? "II" + Packed(TIFF_VERSION_BIG, 2) + Packed(word_, 4)
                         : "II" + Packed(TIFF_VERSION_CLASSIC, 2),
                     file_.begin());
@@ -212,9 +212,9 @@ Tag TagWriter::Offsets(const std::vector<std::uint64_t>& values) const {
 }
 
 std::size_t TagWriter::Append(std::string_view bytes) {
-  if (file_.size() % 2 != 0) file_.push_back(0);
+  if ((gap_ + file_.size()) % 2 != 0) file_.push_back(0);
   file_.insert(file_.end(), bytes.begin(), bytes.end());
-  return file_.size() - bytes.size();
+  return gap_ + file_.size() - bytes.size();
 }
 
 std::size_t TagWriter::Add(const Directory& directory) {

@@ -81,7 +81,8 @@ class TagWriter {
  public:
   static constexpr std::size_t kHeaderBytes = 16;
 
-  TagWriter(std::vector<std::uint8_t>& file, bool big);
+  // `gap` is how many bytes after the header are not in `file`, but will be in the whole one.
+  TagWriter(std::vector<std::uint8_t>& file, bool big, std::size_t gap = 0);
 
   // A tag that holds offsets.
   [[nodiscard]] Tag Offsets(const std::vector<std::uint64_t>& values) const;
@@ -94,6 +95,7 @@ class TagWriter {
   std::size_t Append(std::string_view bytes);
 
   std::vector<std::uint8_t>& file_;
+  std::size_t gap_;
   std::size_t word_;
   std::size_t link_;  // Where the offset of the next page is to be written.
 };

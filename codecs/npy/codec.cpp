@@ -27,7 +27,7 @@ FileInfo ProbeNpy(std::span<const std::byte> file, const ProbeOptions& /*options
 }
 
 Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels,
-                  const Cancelled& /*cancelled*/) {
+                  const Control& /*control*/) {
   const NpyFile array(AsText(file));
   const Shape shape = ShapeOf(array);
   CheckBuffer(pixels, shape);
@@ -52,7 +52,7 @@ Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels,
 }
 
 Encoded EncodeNpy(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                  const Cancelled& /*cancelled*/) {
+                  const Control& /*control*/) {
   const auto& [pixels, metadata, indices] = pages.front();
   constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4"};
   constexpr std::string_view kStart{"\x93NUMPY\1\0\x76\0", 10};  // Version 1, and 118 bytes more.

@@ -34,6 +34,10 @@ struct PngFile {
 
   [[nodiscard]] int bits() const { return static_cast<unsigned char>(header[8]); }
   [[nodiscard]] int colour_type() const { return header[9]; }
+  // Whether its rows, once unfiltered, are its pixels: whole samples, with no table and no interlace.
+  [[nodiscard]] bool IsPlain() const {
+    return bits() >= 8 && header[12] == 0 && palette.empty() && transparency.empty();
+  }
 
   std::string header;
   std::string_view palette;       // Of no more entries than the bits can name.

@@ -13,7 +13,7 @@
 #include "codecs/metadata/trailer.h"
 #include "codecs/png/chunks.h"
 #include "codecs/support/file_view.h"
-#include "codecs/support/inflate.h"
+#include "codecs/compression/inflate.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {

@@ -1,5 +1,5 @@
-// Calls libpng itself: OpenCV widens grey with alpha to four channels, drops a grey picture's
-// transparency, and leaves the cause of a failure on stderr.
+// libpng checks the header, and reads any file that is not both plain and sound. OpenCV will not do:
+// it widens grey with alpha to four channels, and leaves the cause of a failure on stderr.
 
 #include <png.h>
 
@@ -12,6 +12,7 @@
 #include "codecs/metadata/exif.h"
 #include "codecs/png/file.h"
 #include "codecs/png/metadata.h"
+#include "codecs/png/rows.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 
@@ -103,7 +104,7 @@ class PngReader {
                         file_.bits() == 16 ? SampleType::kU16 : SampleType::kU8);
   }
 
-  void ReadPixels(ImageView pixels, bool indices, const Cancelled& cancelled) {
+  void ReadPixels(ImageView pixels, bool indices, const Control& control) {
     (indices ? png_set_packing : png_set_expand)(png_);
     if (std::endian::native == std::endian::little) png_set_swap(png_);
     const int passes = png_set_interlace_handling(png_);
@@ -115,7 +116,7 @@ class PngReader {
     try {
       for (int pass = 0; pass < passes; ++pass) {
         for (int y = 0; y < pixels.shape.height; ++y) {
-          ThrowIfCancelled(cancelled);
+          ThrowIfCancelled(control);
           png_read_row(png_, reinterpret_cast<png_bytep>(pixels.data + y * row_bytes), nullptr);
         }
       }
@@ -171,16 +172,19 @@ FileInfo ProbePng(std::span<const std::byte> bytes, const ProbeOptions& options)
   const bool indices = !file.palette.empty() && options.KeepsIndices(PaletteKind::kColours);
   FileInfo info = OnePage(PngReader(file).ReadHeader(indices), ExifOrientation(PngExif(file)));
   info.pages.front().indices = indices;
+  info.device_decodable = file.IsPlain();
   return info;
 }
 
 Warnings DecodePng(std::span<const std::byte> bytes, std::span<Page> pages,
-                   const Cancelled& cancelled) {
+                   const Control& control) {
   Page& page = pages.front();
   const PngFile file(bytes);
   PngReader reader(file);
   CheckBuffer(page.pixels, reader.ReadHeader(page.indices));
-  reader.ReadPixels(page.pixels, page.indices, cancelled);
+  if (!file.IsPlain() || !ReadPlainPng(file, page.pixels, control)) {
+    reader.ReadPixels(page.pixels, page.indices, control);
+  }
   Decoded decoded = ReadPngMetadata(file);
   page.metadata = std::move(decoded.metadata);
   if (page.indices) page.metadata.palette = PngPalette(file);

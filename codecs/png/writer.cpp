@@ -1,7 +1,10 @@
-// libpng writes the chunks. The rows are filtered here, and compressed by libdeflate.
+// libpng writes the chunks before the pixels. Those are filtered and compressed here.
+
+#include "codecs/png/writer.h"
 
 #include <libdeflate.h>
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -10,18 +13,16 @@
 #include <string>
 
 #include "codecs/codec_table.h"
+#include "codecs/compression/deflate.h"
+#include "codecs/compression/deflate_alphabet.h"
 #include "codecs/metadata/icc.h"
 #include "codecs/png/chunks.h"
+#include "codecs/png/rows.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 
 namespace sluice::codecs {
 namespace {
-
-constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
-constexpr std::size_t kChunkOverheadBytes = 12;
-
-png_const_bytep ChunkName(const char* name) { return reinterpret_cast<png_const_bytep>(name); }
 
 [[noreturn]] void ThrowError(png_structp /*png*/, const char* message) {
   throw Error(Reason::kInternal, std::string("libpng could not write the PNG: ") + message);
@@ -81,46 +82,91 @@ void SetPalette(png_structp png, png_infop info, std::vector<PaletteEntry> palet
   if (!alphas.empty()) png_set_tRNS(png, info, alphas.data(), alphas.size(), nullptr);
 }
 
-// Returns the rows as PNG's Sub filter stores them. Overwrites `pixels`.
-std::unique_ptr<std::uint8_t[]> FilterRows(ImageView pixels) {
-  const Shape& shape = pixels.shape;
-  auto* in = reinterpret_cast<std::uint8_t*>(pixels.data);
-  if (shape.type == SampleType::kU16) {
-    for (std::size_t i = 0; i < shape.bytes(); i += 2) std::swap(in[i], in[i + 1]);
-  }
-  auto rows = std::make_unique_for_overwrite<std::uint8_t[]>(shape.bytes() + shape.height);
-  std::uint8_t* out = rows.get();
-  for (int y = 0; y < shape.height; ++y, in += shape.row_bytes()) {
-    *out++ = PNG_FILTER_VALUE_SUB;
-    out = std::copy_n(in, PixelBytes(shape), out);
-    out = std::transform(in + PixelBytes(shape), in + shape.row_bytes(), in, out,
-                         std::minus<std::uint8_t>());
-  }
-  return rows;
+void AppendPngChunk(std::string_view name, std::span<const std::uint8_t> data,
+                    std::vector<std::uint8_t>& file) {
+  const std::size_t checked = file.size() + 4;
+  std::ranges::copy(PngNumber(data.size()).append(name), std::back_inserter(file));
+  file.insert(file.end(), data.begin(), data.end());
+  std::ranges::copy(PngNumber(libdeflate_crc32(0, &file[checked], file.size() - checked)),
+                    std::back_inserter(file));
 }
 
-// libdeflate's fastest level takes half the time of zlib's, for files of about the same size.
-void WritePixels(png_structp png, ImageView pixels, const EncodeOptions& options,
-                 std::vector<std::uint8_t>& file) {
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(options.png_level), libdeflate_free_compressor);
-  if (compressor == nullptr) throw std::bad_alloc();
-  const std::size_t filtered = pixels.shape.bytes() + pixels.shape.height;
-  const std::size_t bound = libdeflate_zlib_compress_bound(compressor.get(), filtered);
-  const auto deflated = std::make_unique_for_overwrite<std::uint8_t[]>(bound);
-  const std::size_t size = libdeflate_zlib_compress(compressor.get(), FilterRows(pixels).get(),
-                                                    filtered, deflated.get(), bound);
-
-  file.reserve(file.size() + size + (size / kChunkBytes + 2) * kChunkOverheadBytes);
-  for (std::size_t done = 0; done < size; done += kChunkBytes) {
-    png_write_chunk(png, ChunkName("IDAT"), &deflated[done], std::min(size - done, kChunkBytes));
+void AppendPixelChunks(std::span<const std::uint8_t> stream, std::vector<std::uint8_t>& file) {
+  constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
+  for (std::size_t done = 0; done < stream.size(); done += kChunkBytes) {
+    AppendPngChunk("IDAT", stream.subspan(done, std::min(stream.size() - done, kChunkBytes)), file);
   }
-  png_write_chunk(png, ChunkName("IEND"), nullptr, 0);
+}
+
+// The level is libdeflate's, which takes all the rows at once.
+void WriteAtLevel(ConstImageView pixels, int level, std::vector<std::uint8_t>& file) {
+  std::vector<std::uint8_t> stream;
+  {
+    std::vector<std::uint8_t> rows(pixels.shape.bytes() + pixels.shape.height);
+    FilterPngRows(pixels, 0, pixels.shape.height, /*adapts=*/false, rows.data());
+    Deflate(rows, level, stream);
+  }
+  file.reserve(file.size() + stream.size() + stream.size() / 1024 + 64);
+  AppendPixelChunks(stream, file);
+}
+
+// Bands of rows are compressed apart, so they stay in cache and several cores can share them.
+void WriteInBands(ConstImageView pixels, const Control& control, std::vector<std::uint8_t>& file) {
+  constexpr std::size_t kBandBytes = 256 << 10;
+  const std::size_t height = pixels.shape.height;
+  const std::size_t row_bytes = pixels.shape.row_bytes() + 1;
+  const std::size_t band_rows = DivideUp(kBandBytes, row_bytes);
+  const auto bytes_of = [&](std::size_t band) {
+    return std::min(band_rows, height - band * band_rows) * row_bytes;
+  };
+  std::vector<uLong> checksums(DivideUp(height, band_rows));
+  const auto make = [&](std::size_t band, std::vector<std::uint8_t>& out) {
+    const auto memory = std::make_unique_for_overwrite<std::uint8_t[]>(bytes_of(band));
+    std::span rows(memory.get(), bytes_of(band));
+    FilterPngRows(pixels, band * band_rows, rows.size() / row_bytes, /*adapts=*/true, rows.data());
+    checksums[band] = libdeflate_adler32(1, rows.data(), rows.size());
+    if (band == 0) out = {deflate::kZlibMethod, deflate::kZlibFlags};
+    while (!rows.empty()) {
+      const std::span part = rows.first(std::min(rows.size(), 4 * kBandBytes));
+      rows = rows.subspan(part.size());
+      DeflateDifferences(part, rows.empty() && band + 1 == checksums.size(), out);
+    }
+  };
+  // Memory that is never touched is free, while growing would hold the file twice for a moment.
+  file.reserve(file.size() + height * row_bytes * 65 / 64 + 1024);
+  WriteInOrder(control, checksums.size(), make,
+               [&](std::span<const std::uint8_t> band) { AppendPixelChunks(band, file); });
+  uLong checksum = 1;
+  for (std::size_t band = 0; band < checksums.size(); ++band) {
+    checksum = adler32_combine(checksum, checksums[band], static_cast<z_off_t>(bytes_of(band)));
+  }
+  AppendPixelChunks(AsBytes(PngNumber(checksum)), file);
 }
 
 Encoded EncodePng(std::span<const Page> pages, const EncodeOptions& options,
-                  const Cancelled& /*cancelled*/) {
-  const auto& [pixels, metadata, indices] = pages.front();
+                  const Control& control) {
+  const ImageView pixels = pages.front().pixels;
+  std::vector<std::uint8_t> file = PngBeforePixels(pages.front());
+  if (options.png_level == kDefaultPngLevel) {
+    WriteInBands(pixels, control, file);
+  } else {
+    WriteAtLevel(pixels, options.png_level, file);
+  }
+  AppendPngChunk("IEND", {}, file);
+  return {std::move(file), pixels.shape};
+}
+
+// libpng refuses the whole picture over a profile that other libraries take.
+void RestrictPngMetadata(Metadata& metadata, Warnings& warnings) {
+  if (metadata.icc.empty() || ProfileHasExactLength(metadata.icc)) return;
+  warnings.emplace_back("the ICC profile was dropped: PNG does not allow its padding");
+  metadata.icc.clear();
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> PngBeforePixels(const Page& page) {
+  const auto& [pixels, metadata, indices] = page;
   constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                     PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
   const Shape& shape = pixels.shape;
@@ -141,18 +187,8 @@ Encoded EncodePng(std::span<const Page> pages, const EncodeOptions& options,
   const std::string native = metadata.NativeAs<PngChunks>().Joined(!metadata.icc.empty());
   file.insert(file.end(), native.begin(), native.end());
   png_write_info(png, info);
-  WritePixels(png, pixels, options, file);
-  return {std::move(file), shape};
+  return file;
 }
-
-// libpng refuses the whole picture over a profile that other libraries take.
-void RestrictPngMetadata(Metadata& metadata, Warnings& warnings) {
-  if (metadata.icc.empty() || ProfileHasExactLength(metadata.icc)) return;
-  warnings.emplace_back("the ICC profile was dropped: PNG does not allow its padding");
-  metadata.icc.clear();
-}
-
-}  // namespace
 
 const FormatWriter kPngWriter{EncodePng, RestrictPngMetadata};
 

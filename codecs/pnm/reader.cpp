@@ -33,10 +33,10 @@ class PnmDecoder {
     if (header.bitmap) std::ranges::reverse(levels_);
   }
 
-  Warnings Read(ImageView pixels, const Cancelled& cancelled) {
+  Warnings Read(ImageView pixels, const Control& control) {
     const Shape& shape = pixels.shape;
     for (int y = 0; y < shape.height; ++y) {
-      ThrowIfCancelled(cancelled);
+      ThrowIfCancelled(control);
       std::byte* row = pixels.data + y * shape.row_bytes();
       if (shape.type == SampleType::kF32) {
         ReadFloats(pixels.data + (shape.height - 1 - y) * shape.row_bytes());
@@ -147,10 +147,10 @@ FileInfo ProbePnm(std::span<const std::byte> file, const ProbeOptions& /*options
   return info;
 }
 
-Decoded DecodePnm(std::span<const std::byte> file, ImageView pixels, const Cancelled& cancelled) {
+Decoded DecodePnm(std::span<const std::byte> file, ImageView pixels, const Control& control) {
   const PnmHeader header = ReadPnmHeader(AsText(file));
   CheckBuffer(pixels, header.shape);
-  return {{.lossless = true}, PnmDecoder(header).Read(pixels, cancelled)};
+  return {{.lossless = true}, PnmDecoder(header).Read(pixels, control)};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace sluice::codecs {
 namespace {
 
 Encoded EncodePnm(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                  const Cancelled& /*cancelled*/) {
+                  const Control& /*control*/) {
   const Page& page = pages.front();
   const Shape& shape = page.pixels.shape;
   const bool floats = shape.type == SampleType::kF32;

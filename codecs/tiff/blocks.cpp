@@ -8,121 +8,163 @@
 #include <vector>
 
 #include "codecs/codec.h"
-#include "codecs/support/inflate.h"
+#include "codecs/compression/inflate.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
 #include "codecs/tiff/predictor.h"
 #include "codecs/tiff/samples.h"
+#include "common/base/arithmetic.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 namespace {
 
+// One plane of a strip or a tile, by its first pixel.
+struct BlockPlace {
+  std::size_t left;
+  std::size_t top;
+  int plane;
+};
+
+std::size_t BlocksAcross(const TiffLayout& layout) {
+  return DivideUp<std::size_t>(layout.shape.width, layout.block_width);
+}
+
+std::size_t BlocksInPlane(const TiffLayout& layout) {
+  return BlocksAcross(layout) * DivideUp<std::size_t>(layout.shape.height, layout.block_height);
+}
+
+BlockPlace PlaceOfBlock(const TiffLayout& layout, std::size_t index) {
+  const std::size_t in_plane = index % BlocksInPlane(layout);
+  return {in_plane % BlocksAcross(layout) * layout.block_width,
+          in_plane / BlocksAcross(layout) * layout.block_height,
+          static_cast<int>(index / BlocksInPlane(layout))};
+}
+
+bool IsDeflate(int method) {
+  return method == COMPRESSION_ADOBE_DEFLATE || method == COMPRESSION_DEFLATE;
+}
+
+bool HasReversedBits(const TiffFile& tiff) {
+  return tiff.Tag<std::uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB;
+}
+
+TiffRows RowsOf(const TiffBlocks& page) {
+  const TiffLayout& layout = page.layout;
+  const int samples = layout.planes > 1 ? 1 : layout.shape.channels;
+  // libtiff knows the tag only with these methods.
+  const bool predicts = IsDeflate(layout.compression) || layout.compression == COMPRESSION_LZW;
+  return {.row_bytes = (layout.block_width * samples * layout.bits + 7) / 8,
+          .samples = samples,
+          .sample_bytes = layout.bits % 8 == 0 ? layout.bits / 8 : 1,
+          .predictor = predicts ? page.tiff.Tag<std::uint16_t>(TIFFTAG_PREDICTOR, 1) : 1,
+          .swapped = TIFFIsByteSwapped(page.tiff.get()) != 0};
+}
+
+// libtiff is left the others, which it refuses.
+bool HasKnownPredictor(const TiffLayout& layout, const TiffRows& rows) {
+  const bool floats = layout.sample.kind == StoredSample::Kind::kFloat;
+  const bool words = layout.bits >= 8 && std::has_single_bit<unsigned>(layout.bits);
+  return rows.predictor == PREDICTOR_NONE || (rows.predictor == PREDICTOR_HORIZONTAL && words) ||
+         (rows.predictor == PREDICTOR_FLOATINGPOINT && floats);
+}
+
+// The bytes that a block is decoded to.
+std::size_t DecodedBytes(const TiffLayout& layout, const TiffRows& rows, std::size_t index) {
+  const bool whole = layout.tiled && layout.compression != COMPRESSION_NONE;
+  const std::size_t left = layout.shape.height - PlaceOfBlock(layout, index).top;
+  return rows.row_bytes * (whole ? layout.block_height : std::min(layout.block_height, left));
+}
+
+// Empty where the file leaves the block out. Its stated length may reach past the end of the file,
+// while all its samples are there.
+std::span<const std::byte> TakeBlock(const TiffBlocks& page, const TiffRows& rows,
+                                     std::size_t index) {
+  TiffFile& tiff = page.tiff;
+  const std::size_t offset = TIFFGetStrileOffset(tiff.get(), index);
+  std::size_t length = TIFFGetStrileByteCount(tiff.get(), index);
+  if (offset == 0) {
+    // libtiff also gives zero for a block that the directory does not list.
+    const auto lists = [&](std::uint16_t code) {
+      return page.tags.contains(code) && index < page.tags.at(code).count();
+    };
+    if ((lists(TIFFTAG_TILEOFFSETS) || lists(TIFFTAG_STRIPOFFSETS)) && length == 0) return {};
+    throw Corrupt(formats::kTiff, "it lacks some of its strips or tiles");
+  }
+  const std::size_t decoded = DecodedBytes(page.layout, rows, index);
+  if (page.layout.compression == COMPRESSION_NONE) length = std::min(length, decoded);
+  tiff.AllowReading(2 * decoded);  // Equal blocks may be stored once.
+  const std::span bytes = tiff.Take(offset + page.shift, length);
+  tiff.Check(!bytes.empty());
+  return bytes;
+}
+
+// Puts blocks in their places. For one thread.
 class BlockReader {
  public:
-  explicit BlockReader(const TiffBlocks& page)
+  // Unless it `inflates` by itself, it uses the page's libtiff.
+  BlockReader(const TiffBlocks& page, const TiffRows& rows, bool inflates, bool reversed)
       : page_(page),
         layout_(page.layout),
+        rows_(rows),
+        inflates_(inflates),
+        reversed_(reversed),
         converter_(layout_, page.nodata),
-        samples_(layout_.planes > 1 ? 1 : layout_.shape.channels),
-        row_bytes_((layout_.block_width * samples_ * layout_.bits + 7) / 8),
         in_place_(!layout_.tiled && layout_.planes == 1 && converter_.only_copies()),
-        block_(in_place_ ? 0 : row_bytes_ * layout_.block_height) {}
+        block_(in_place_ ? 0 : rows.row_bytes * layout_.block_height) {}
 
-  // Puts one plane of the block whose first pixel is at `left` and `top` in its place. Returns
-  // whether the file has the block.
-  bool Read(std::size_t left, std::size_t top, int plane, ImageView pixels) {
+  void Read(std::size_t index, std::span<const std::byte> in, ImageView pixels) {
+    const auto [left, top, plane] = PlaceOfBlock(layout_, index);
     const Shape& shape = pixels.shape;
-    const std::size_t count = std::min(layout_.block_width, shape.width - left) * samples_;
+    const std::size_t count = std::min(layout_.block_width, shape.width - left) * rows_.samples;
     const std::size_t rows = std::min(layout_.block_height, shape.height - top);
-    const std::size_t stride = PixelBytes(shape) / samples_;
+    const std::size_t stride = PixelBytes(shape) / rows_.samples;
     std::byte* corner = pixels.data + top * shape.row_bytes() + left * PixelBytes(shape) +
                         plane * SampleBytes(shape.type);
-    TIFF* tiff = page_.tiff.get();
-    const std::uint32_t index = layout_.tiled ? TIFFComputeTile(tiff, left, top, 0, plane)
-                                              : TIFFComputeStrip(tiff, top, plane);
-    if (IsLeftOut(index)) {
+    if (in.empty()) {
       const float fill = ToFloat(page_.nodata.value_or(0));
       for (std::size_t y = 0; y < rows; ++y) {
         FillSamples(corner + y * shape.row_bytes(), shape.type, count, stride, fill);
       }
-      return false;
+      return;
     }
-    const bool whole = layout_.tiled && layout_.compression != COMPRESSION_NONE;
-    Decode(index, {in_place_ ? corner : block_.data(), whole ? block_.size() : rows * row_bytes_});
+    Decode(index, in, {in_place_ ? corner : block_.data(), DecodedBytes(layout_, rows_, index)});
     for (std::size_t y = 0; y < rows && !in_place_; ++y) {
-      converter_.Convert(&block_[y * row_bytes_], count, corner + y * shape.row_bytes(), stride);
+      converter_.Convert(&block_[y * rows_.row_bytes], count, corner + y * shape.row_bytes(), stride);
     }
-    return true;
   }
 
  private:
-  [[nodiscard]] bool IsLeftOut(std::uint32_t index) const {
-    if (TIFFGetStrileOffset(page_.tiff.get(), index) != 0) return false;
-    // libtiff also gives zero for a block that the directory does not list.
-    const auto lists = [&](std::uint16_t code) {
-      return page_.tags.contains(code) && index < page_.tags.at(code).count();
-    };
-    if (!(lists(TIFFTAG_TILEOFFSETS) || lists(TIFFTAG_STRIPOFFSETS)) ||
-        TIFFGetStrileByteCount(page_.tiff.get(), index) != 0) {
-      throw Corrupt(formats::kTiff, "it lacks some of its strips or tiles");
-    }
-    return true;
-  }
-
-  // libtiff takes a Deflate stream that overruns its block for sound, and leaves bytes unwritten.
-  // It is left only the predictors that it will refuse.
-  [[nodiscard]] std::optional<TiffRows> DeflatedRows() const {
-    const int method = layout_.compression;
-    if (method != COMPRESSION_ADOBE_DEFLATE && method != COMPRESSION_DEFLATE) return std::nullopt;
-    const TiffRows rows{.row_bytes = row_bytes_,
-                        .samples = samples_,
-                        .sample_bytes = layout_.bits % 8 == 0 ? layout_.bits / 8 : 1,
-                        .predictor = page_.tiff.Tag<std::uint16_t>(TIFFTAG_PREDICTOR, 1),
-                        .swapped = TIFFIsByteSwapped(page_.tiff.get()) != 0};
-    const bool floats = layout_.sample.kind == StoredSample::Kind::kFloat;
-    const bool words = layout_.bits >= 8 && std::has_single_bit<unsigned>(layout_.bits);
-    const bool known = rows.predictor == PREDICTOR_NONE ||
-                       (rows.predictor == PREDICTOR_HORIZONTAL && words) ||
-                       (rows.predictor == PREDICTOR_FLOATINGPOINT && floats);
-    return known ? std::optional(rows) : std::nullopt;
-  }
-
-  // A block's stated length may reach past the end of the file, while all its samples are there.
-  void Decode(std::uint32_t index, std::span<std::byte> out) {
+  void Decode(std::size_t index, std::span<const std::byte> in, std::span<std::byte> out) {
     TiffFile& tiff = page_.tiff;
-    std::size_t length = TIFFGetStrileByteCount(tiff.get(), index);
-    if (layout_.compression == COMPRESSION_NONE) length = std::min(length, out.size());
-    tiff.AllowReading(2 * out.size());  // Equal blocks may be stored once.
-    std::span in = tiff.Take(TIFFGetStrileOffset(tiff.get(), index) + page_.shift, length);
-    tiff.Check(!in.empty());
-    // libtiff writes to its input only to reverse the bits of each byte.
-    if (tiff.Tag<std::uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB) {
+    if (reversed_) {
       copy_.assign(in.begin(), in.end());
       in = copy_;
+      if (inflates_) TIFFReverseBits(reinterpret_cast<std::uint8_t*>(copy_.data()), std::ssize(copy_));
     }
-    if (const std::optional<TiffRows> rows = DeflatedRows()) {
+    if (inflates_) {
       if (!InflateInto(in, out)) tiff.Refuse("its compressed samples are damaged");
-      return UndoTiffPredictor(*rows, out);
+      return UndoTiffPredictor(rows_, out);
     }
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+    // libtiff writes to its input only to reverse the bits of each byte.
     tiff.Check(TIFFReadFromUserBuffer(tiff.get(), index, const_cast<std::byte*>(in.data()),
                                       std::ssize(in), out.data(), std::ssize(out)) != 0);
   }
 
   const TiffBlocks& page_;
   const TiffLayout& layout_;
+  TiffRows rows_;
+  bool inflates_;
+  bool reversed_;
   TiffSampleConverter converter_;
-  int samples_;  // Of a pixel, in one block.
-  std::size_t row_bytes_;
   bool in_place_;  // A block is laid out as the pixels are.
   std::vector<std::byte> block_;
   std::vector<std::byte> copy_;
 };
 
 // A row of blocks at a time, as libtiff decodes each block that it is asked for a part of.
-void RenderBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& cancelled) {
+void RenderBlocks(const TiffBlocks& page, ImageView pixels, const Control& control) {
   const Shape& shape = pixels.shape;
   TIFFRGBAImage image{};
   std::array<char, 1024> reason{};
@@ -135,7 +177,7 @@ void RenderBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& can
   std::vector<std::uint32_t> rgba(height * shape.width);
   std::byte* out = pixels.data;
   for (std::size_t top = 0; std::cmp_less(top, shape.height); top += height) {
-    ThrowIfCancelled(cancelled);
+    ThrowIfCancelled(control);
     const std::size_t rows = std::min(height, shape.height - top);
     page.tiff.AllowReading(2 * rows * shape.row_bytes());
     image.row_offset = static_cast<int>(top);
@@ -148,25 +190,54 @@ void RenderBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& can
 
 }  // namespace
 
-bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& cancelled) {
+bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Control& control) {
   const TiffLayout& layout = page.layout;
   if (layout.rendered) {
-    RenderBlocks(page, pixels, cancelled);
+    RenderBlocks(page, pixels, control);
     return false;
   }
-  BlockReader blocks(page);
-  const std::size_t width = layout.shape.width;
-  const std::size_t height = layout.shape.height;
+  const TiffRows rows = RowsOf(page);
+  const bool reversed = HasReversedBits(page.tiff);
+  // libtiff takes a Deflate stream that overruns its block for sound, and leaves bytes unwritten.
+  const bool inflates = IsDeflate(layout.compression) && HasKnownPredictor(layout, rows);
+  const std::size_t count = layout.planes * BlocksInPlane(layout);
+  constexpr std::size_t kPartBytes = 256 << 10;
+  constexpr std::size_t kPartsAtOnce = 256;
+  const std::size_t in_part = DivideUp(kPartBytes, rows.row_bytes * layout.block_height);
   bool sparse = false;
-  for (int plane = 0; plane < layout.planes; ++plane) {
-    for (std::size_t top = 0; top < height; top += layout.block_height) {
-      for (std::size_t left = 0; left < width; left += layout.block_width) {
-        ThrowIfCancelled(cancelled);
-        sparse |= !blocks.Read(left, top, plane, pixels);
-      }
+  std::vector<std::span<const std::byte>> taken;
+  for (std::size_t first = 0; first < count; first += taken.size()) {
+    taken.resize(std::min(count - first, inflates ? in_part * kPartsAtOnce : in_part));
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      taken[i] = TakeBlock(page, rows, first + i);
+      sparse |= taken[i].empty();
     }
+    ForEachPart(control, DivideUp(taken.size(), in_part), [&](std::size_t part) {
+      BlockReader reader(page, rows, inflates, reversed);
+      for (std::size_t i = part * in_part; i < std::min((part + 1) * in_part, taken.size()); ++i) {
+        reader.Read(first + i, taken[i], pixels);
+      }
+    });
   }
   return sparse;
+}
+
+bool HasPlainBlocks(const TiffBlocks& page) {
+  const TiffLayout& layout = page.layout;
+  const int method = layout.compression;
+  return (method == COMPRESSION_NONE || method == COMPRESSION_LZW || IsDeflate(method)) &&
+         !layout.rendered && TiffSampleConverter(layout, std::nullopt).only_copies() &&
+         !HasReversedBits(page.tiff) && HasKnownPredictor(layout, RowsOf(page));
+}
+
+std::optional<PlainTiffPage> ListTiffBlocks(const TiffBlocks& page, std::size_t most_blocks) {
+  PlainTiffPage plain{page.layout, RowsOf(page)};
+  const std::size_t count = page.layout.planes * BlocksInPlane(page.layout);
+  if (count > most_blocks) return std::nullopt;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (plain.blocks.emplace_back(TakeBlock(page, plain.rows, i)).empty()) return std::nullopt;
+  }
+  return plain;
 }
 
 }  // namespace sluice::codecs

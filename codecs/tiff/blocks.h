@@ -6,6 +6,7 @@
 #include "codecs/codecs.h"
 #include "codecs/metadata/tags.h"
 #include "codecs/tiff/layout.h"
+#include "codecs/tiff/reader.h"
 
 namespace sluice::codecs {
 
@@ -20,6 +21,11 @@ struct TiffBlocks {
 
 // Decodes the stored samples into `pixels`, which have the layout's shape. GDAL leaves out blocks
 // that hold only no-data, or only zeros. Returns whether there was such a block.
-bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Cancelled& cancelled);
+bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Control& control);
+
+// Whether another decoder can read the blocks, as PlainTiffPage has them.
+bool HasPlainBlocks(const TiffBlocks& page);
+// For such a page, without its metadata. Nothing where it lacks a block, or has too many.
+std::optional<PlainTiffPage> ListTiffBlocks(const TiffBlocks& page, std::size_t most_blocks);
 
 }  // namespace sluice::codecs

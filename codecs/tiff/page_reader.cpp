@@ -123,7 +123,7 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
 
 // A byte for each pixel, which is zero where it is missing. Empty where the page marks no pixels.
 std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, bool indices,
-                                                 const Cancelled& cancelled) {
+                                                 const Control& control) {
   const bool by_index = Expands(indices) && HasNodataIndex();
   if (!HasMask() && !by_index) return {};
   std::vector<std::byte> valid(stored.shape.pixels(), std::byte{1});
@@ -132,7 +132,7 @@ std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, bool ind
     const TiffLayout layout = LayoutAt(tiff_, place_.mask);
     const ImageView mask{valid.data(), {stored.shape.width, stored.shape.height}};
     if (layout.shape != mask.shape) throw Corrupt(formats::kTiff, "its mask does not fit it");
-    ReadTiffBlocks({tiff_, layout, tags}, mask, cancelled);
+    ReadTiffBlocks({tiff_, layout, tags}, mask, control);
     layout_ = LayoutAt(tiff_, place_.directory);
   } else if (!nodata_pixel_.empty()) {
     MaskPixelsOf(stored, nodata_pixel_, valid);
@@ -143,7 +143,7 @@ std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, bool ind
 
 // All that leaves the number of channels as it is.
 void TiffPageReader::ConvertColours(ImageView stored, bool indices, Decoded& decoded,
-                                    const Cancelled& cancelled) const {
+                                    const Control& control) const {
   auto& [metadata, warnings] = decoded;
   if (Inverts(indices)) InvertGrey(stored, layout_.maximum());
   if (layout_.bits < 8 && stored.shape.type == SampleType::kU8) {
@@ -156,7 +156,7 @@ void TiffPageReader::ConvertColours(ImageView stored, bool indices, Decoded& dec
   } else if (layout_.colours == TiffColours::kZeroIsWhite) {
     metadata.zero_is_white = !Inverts(indices);
   } else if (layout_.colours == TiffColours::kLab) {
-    LabToRgb(stored, layout_, [&] { ThrowIfCancelled(cancelled); });
+    LabToRgb(stored, layout_, [&] { ThrowIfCancelled(control); });
     metadata.icc.clear();
     warnings.emplace_back("Lab was converted to sRGB: colours that sRGB lacks were clipped");
   } else if (layout_.colours == TiffColours::kXyz) {
@@ -201,15 +201,8 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
                     layout_.colours == TiffColours::kXyz;
 }
 
-Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Cancelled& cancelled) {
-  const PageInfo info = DescribeAs(page.indices);
-  const bool cmyk_to_rgb = CheckBufferAsksForRgb(page.pixels, info);
-  std::vector<std::byte> apart(cmyk_to_rgb || Expands(page.indices) ? layout_.shape.bytes() : 0);
-  const ImageView stored{apart.empty() ? page.pixels.data : apart.data(), layout_.shape};
-  const bool sparse = ReadTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, stored, cancelled);
-  const std::vector<std::byte> valid = FindValid(stored, page.indices, cancelled);
-
-  const auto native = std::make_shared<TiffTags>();
+Decoded TiffPageReader::ReadMetadata(const PageInfo& info, std::size_t shift,
+                                     const std::shared_ptr<TiffTags>& native) {
   Decoded decoded = ReadTags(shift, *native);
   auto& [metadata, warnings] = decoded;
   metadata.native = native;
@@ -220,11 +213,42 @@ Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Cancel
   if (layout_.bits > 24 && layout_.sample.loses_digits()) {
     warnings.push_back(layout_.sample.LostDigitsWarning());
   }
+  return decoded;
+}
+
+bool TiffPageReader::IsPlain(const PageInfo& info) const {
+  return info.shape == layout_.shape && !info.renumbered && !HasMask() && !layout_.premultiplied &&
+         layout_.colours != TiffColours::kLab && layout_.colours != TiffColours::kXyz &&
+         HasPlainBlocks({tiff_, layout_, tags_});
+}
+
+std::optional<PlainTiffPage> TiffPageReader::ReadPlain(const PageInfo& info, std::size_t shift,
+                                                       std::size_t most_blocks, Warnings& warnings) {
+  auto page = ListTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, most_blocks);
+  if (!page) return page;
+  Decoded decoded = ReadMetadata(info, shift, std::make_shared<TiffTags>());
+  ConvertColours({nullptr, layout_.shape}, info.indices, decoded, {});  // It touches no such sample.
+  page->metadata = std::move(decoded.metadata);
+  for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
+  return page;
+}
+
+Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Control& control) {
+  const PageInfo info = DescribeAs(page.indices);
+  const bool cmyk_to_rgb = CheckBufferAsksForRgb(page.pixels, info);
+  std::vector<std::byte> apart(cmyk_to_rgb || Expands(page.indices) ? layout_.shape.bytes() : 0);
+  const ImageView stored{apart.empty() ? page.pixels.data : apart.data(), layout_.shape};
+  const bool sparse = ReadTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, stored, control);
+  const std::vector<std::byte> valid = FindValid(stored, page.indices, control);
+
+  const auto native = std::make_shared<TiffTags>();
+  Decoded decoded = ReadMetadata(info, shift, native);
+  auto& [metadata, warnings] = decoded;
   if (sparse && !nodata_ && !info.layout.alpha && std::ranges::none_of(tags_, IsGeoTag)) {
     warnings.emplace_back("part of the picture was taken as zero: the TIFF leaves it out");
   }
 
-  ConvertColours(stored, page.indices, decoded, cancelled);
+  ConvertColours(stored, page.indices, decoded, control);
   if (Expands(page.indices))
     ExpandPalette(stored, ReadTiffPalette(tiff_, layout_), page.pixels.data);
   ImageView pixels = page.pixels;

@@ -8,6 +8,7 @@
 #include "codecs/codecs.h"
 #include "codecs/tiff/directories.h"
 #include "codecs/tiff/layout.h"
+#include "codecs/tiff/reader.h"
 #include "codecs/tiff/tags.h"
 
 namespace sluice::codecs {
@@ -22,7 +23,13 @@ class TiffPageReader {
   [[nodiscard]] const TiffLayout& layout() const { return layout_; }
   [[nodiscard]] PageInfo Describe(const ProbeOptions& options) const;
   // Takes the choices that the probe made from `page`. `shift` is as in TiffPagePlace.
-  Decoded Decode(const Page& page, std::size_t shift, const Cancelled& cancelled);
+  Decoded Decode(const Page& page, std::size_t shift, const Control& control);
+
+  // Whether the page's stored samples are its pixels, as `info` describes those.
+  [[nodiscard]] bool IsPlain(const PageInfo& info) const;
+  // For such a page. As ListTiffBlocks, with the metadata.
+  std::optional<PlainTiffPage> ReadPlain(const PageInfo& info, std::size_t shift,
+                                         std::size_t most_blocks, Warnings& warnings);
 
  private:
   [[nodiscard]] PaletteKind Kind() const;
@@ -34,9 +41,11 @@ class TiffPageReader {
   [[nodiscard]] bool HasMask() const { return place_.mask != 0 || !nodata_pixel_.empty(); }
 
   [[nodiscard]] std::vector<std::byte> FindValid(ConstImageView stored, bool indices,
-                                                 const Cancelled& cancelled);
+                                                 const Control& control);
   void ConvertColours(ImageView stored, bool indices, Decoded& decoded,
-                      const Cancelled& cancelled) const;
+                      const Control& control) const;
+  Decoded ReadMetadata(const PageInfo& info, std::size_t shift,
+ const std::shared_ptr<TiffTags>& native);
   Decoded ReadTags(std::size_t shift, TiffTags& native);
   void FitTags(const PageInfo& info, TiffTags& native, Warnings& warnings) const;
 

@@ -23,6 +23,12 @@ void AddLeftSamples(std::span<std::byte> row, std::size_t samples) {
   }
 }
 
+template <class T>
+void SubtractLeftSamples(std::span<std::byte> row, std::size_t samples) {
+  auto* values = reinterpret_cast<T*>(row.data());
+  for (std::size_t i = row.size() / sizeof(T); i-- > samples;) values[i] -= values[i - samples];
+}
+
 // The row holds the first byte of every float, from the most significant, then the second.
 void JoinFloatBytes(std::span<std::byte> row, std::size_t sample_bytes) {
   const std::vector planes(row.begin(), row.end());
@@ -53,6 +59,14 @@ void UndoTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
     if (bytes == 2) AddLeftSamples<std::uint16_t>(row, rows.samples);
     if (bytes == 4) AddLeftSamples<std::uint32_t>(row, rows.samples);
     if (bytes == 8) AddLeftSamples<std::uint64_t>(row, rows.samples);
+  }
+}
+
+void ApplyTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
+  const auto subtract =
+      rows.sample_bytes == 1 ? SubtractLeftSamples<std::uint8_t> : SubtractLeftSamples<std::uint16_t>;
+  for (std::size_t at = 0; at < block.size(); at += rows.row_bytes) {
+    subtract(block.subspan(at, rows.row_bytes), rows.samples);
   }
 }
 

@@ -1,6 +1,8 @@
 // Calls libtiff itself: OpenCV passes over damaged strips, multiplies colour by alpha, mixes up
 // 16-bit planes and drops the profile.
 
+#include "codecs/tiff/reader.h"
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -26,19 +28,24 @@ class TiffPages {
   }
 
   [[nodiscard]] const std::vector<TiffPagePlace>& places() const { return places_; }
-  TiffPageReader Open(std::size_t page) { return {tiff_, tags_, places_.at(page), calibrated_}; }
+  // The planes of one directory share a reader, and are opened in order.
+  TiffPageReader& Open(std::size_t page) {
+    const TiffPagePlace& place = places_.at(page);
+    return reader_ && place.shift != 0 ? *reader_ : reader_.emplace(tiff_, tags_, place, calibrated_);
+  }
 
  private:
   TiffFile tiff_;
   TagReader tags_;
   std::vector<TiffPagePlace> places_;
   bool calibrated_ = false;
+  std::optional<TiffPageReader> reader_;
 };
 
 FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options) {
   Warnings ignored;  // Decoding gives them again.
   TiffPages pages(file, options, ignored);
-  FileInfo info;
+  FileInfo info{.device_decodable = true};
   // Tiles that reach far past the picture take time to decode that its shape does not announce.
   std::size_t spare_samples = std::size_t{4} * 8192 * 8192;
   for (std::size_t i = 0; i < pages.places().size(); ++i) {
@@ -46,28 +53,24 @@ FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options)
       info.pages.push_back(info.pages.front());
       continue;
     }
-    const TiffPageReader page = pages.Open(i);
+    const TiffPageReader& page = pages.Open(i);
     const TiffLayout& layout = page.layout();
     spare_samples = std::min(spare_samples + 32 * layout.shape.samples(), std::size_t{1} << 59);
     if (layout.CoveredSamples() > spare_samples) {
       throw Unsupported(formats::kTiff, "tiles far larger than its picture");
     }
     spare_samples -= layout.CoveredSamples();
-    info.pages.push_back(page.Describe(options));
+    info.device_decodable &= page.IsPlain(info.pages.emplace_back(page.Describe(options)));
   }
   return info;
 }
 
 Warnings DecodeTiff(std::span<const std::byte> file, std::span<Page> pages,
-                    const Cancelled& cancelled) {
+                    const Control& control) {
   Warnings warnings;
   TiffPages stored(file, {}, warnings);
-  std::optional<TiffPageReader> directory;
   for (std::size_t i = 0; i < pages.size(); ++i) {
-    const std::size_t shift = stored.places().at(i).shift;
-    TiffPageReader& reader =
-        directory && shift != 0 ? *directory : directory.emplace(stored.Open(i));
-    Decoded decoded = reader.Decode(pages[i], shift, cancelled);
+    Decoded decoded = stored.Open(i).Decode(pages[i], stored.places().at(i).shift, control);
     pages[i].metadata = std::move(decoded.metadata);
     for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
   }
@@ -75,6 +78,22 @@ Warnings DecodeTiff(std::span<const std::byte> file, std::span<Page> pages,
 }
 
 }  // namespace
+
+std::vector<PlainTiffPage> ReadPlainTiff(std::span<const std::byte> file,
+                                         std::span<const PageInfo> pages, std::size_t most_blocks,
+                                         Warnings& warnings) {
+  TiffPages stored(file, {}, warnings);
+  std::vector<PlainTiffPage> plain;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    TiffPageReader& reader = stored.Open(i);
+    if (!reader.IsPlain(pages[i])) return {};
+    auto page = reader.ReadPlain(pages[i], stored.places().at(i).shift, most_blocks, warnings);
+    if (!page) return {};
+    most_blocks -= page->blocks.size();
+    plain.push_back(std::move(*page));
+  }
+  return plain;
+}
 
 const FormatReader kTiffReader{ProbeTiff, DecodeTiff};
 

@@ -61,7 +61,7 @@ bool FollowShapeAndAxes(std::string& shape, std::string& axes, const PageChange&
   const std::vector<std::string> before = PageSides(change.from, planar);
   const std::vector<std::string> after = PageSides(change.to, planar);
   if (before == after) return true;
-  if (shape.size() < 2) return false;
+  if (shape.size() < 2 || (shape.back() != ']' && shape.back() != ')')) return false;
   std::vector<std::string> sides;
   for (const auto side : Split(std::string_view(shape).substr(1, shape.size() - 2), ','))
     sides.emplace_back(Trim(side));

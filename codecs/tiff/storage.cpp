@@ -53,14 +53,14 @@ bool PredictorIsSafe(const TiffStorage& page) {
 }
 
 void ChooseTiffBlocks(TiffStorage& page, const GeoTiffStorage& source) {
-  constexpr std::size_t kStripBytes = std::size_t{64} << 10;
+  // Deflate finds no matches at a strip's start, which counts for less in a long one.
+  const std::size_t strip_bytes = (page.compression == COMPRESSION_ADOBE_DEFLATE ? 256 : 64) << 10;
   constexpr std::size_t kTileStep = 16;  // TIFF requires a tile's sides to be multiples of it.
   constexpr std::size_t kFreePadding = std::size_t{16} << 20;
   const Shape& shape = page.shape;
-  page.tiled = source.tile_width > 0 && source.tile_height > 0;
   if (!page.tiled) {
     page.block_width = shape.width;
-    page.block_height = std::max<std::size_t>(1, kStripBytes / (shape.row_bytes() / page.planes));
+    page.block_height = std::max<std::size_t>(1, strip_bytes / (shape.row_bytes() / page.planes));
     return;
   }
   page.block_width = WholeBlocks(source.tile_width, kTileStep);
@@ -88,10 +88,11 @@ TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
   TiffStorage storage{.shape = page.pixels.shape};
   if (page.metadata.LayoutOf(page.pixels.shape).mask) --storage.shape.channels;
   if (native.planar) storage.planes = storage.shape.channels;
-  ChooseTiffBlocks(storage, native.geotiff_storage);
+  storage.tiled = native.geotiff_storage.tile_width > 0 && native.geotiff_storage.tile_height > 0;
   const TiffCompression compression =
       options.tiff_compression.value_or(DefaultTiffCompression(storage, pages));
   storage.compression = kCodes.at(static_cast<int>(compression) - 1);
+  ChooseTiffBlocks(storage, native.geotiff_storage);
   // The differences between indices are no smaller than the indices.
   storage.predictor = page.metadata.palette.empty() && PredictorIsSafe(storage);
   return storage;

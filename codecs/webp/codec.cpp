@@ -164,7 +164,7 @@ FileInfo ProbeWebp(std::span<const std::byte> file, const ProbeOptions& /*option
 }
 
 Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels,
-                   const Cancelled& /*cancelled*/) {
+                   const Control& /*control*/) {
   const Contents contents = ReadChunks(file);
   CheckBuffer(pixels, contents.shape);
   const std::string tidy = TidyWebp(contents);
@@ -180,7 +180,7 @@ Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels,
 }
 
 Encoded EncodeWebp(std::span<const Page> pages, const EncodeOptions& options,
-                   const Cancelled& /*cancelled*/) {
+                   const Control& /*control*/) {
   constexpr int kLosslessQuality = 101;
   const Page& page = pages.front();
   const int quality =

@@ -121,7 +121,6 @@ std::vector<TaskPtr> Batcher::Gather(const BatchRule& rule, Queue::iterator star
     if (bytes > rule.max_bytes) break;
     places.push_back(next);
   }
-  if (places.size() > rule.round) places.resize(places.size() / rule.round * rule.round);
 
   std::vector<TaskPtr> batch;
   batch.reserve(places.size());

@@ -25,7 +25,6 @@ struct BatchRule {
   };
   std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
   std::size_t max_tasks = std::numeric_limits<std::size_t>::max();
-  std::size_t round = 1;  // A batch of more than this is cut to a multiple of it.
 };
 
 // Where tasks wait for a worker. There is no timer: a lone task never waits for company, and

@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds kSmallImageTimeout{2};
 // Longer than the usual photograph takes.
 constexpr std::chrono::milliseconds kCodecTimeSlice{100};
 
-void Decode(ImageTask& task, const codecs::Cancelled& cancelled) {
+void Decode(ImageTask& task, const codecs::Control& control) {
   const nvtx3::scoped_range range("decode");
   if (task.route.input == Place::kDevice) SpillInputToHost(task);
   std::vector<codecs::Page> pages;
@@ -22,22 +22,22 @@ void Decode(ImageTask& task, const codecs::Cancelled& cancelled) {
   for (const Plane& plane : task.planes) pages.push_back({plane.input});
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = task.request.file_info.value();
-  task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, cancelled);
+  task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i)
     task.planes[i].metadata = std::move(pages[i].metadata);
 }
 
-void Encode(ImageTask& task, const codecs::Cancelled& cancelled) {
+void Encode(ImageTask& task, const codecs::Control& control) {
   const nvtx3::scoped_range range("encode");
-  task.result.encoded = codecs::Encode(TakeResultPages(task), task.request.encoding, cancelled);
+  task.result.encoded = codecs::Encode(ResultPages(task), task.request.encoding, control);
   task.progress = Progress::kEncoded;
 }
 
-void Code(ImageTask& task, const codecs::Cancelled& cancelled) {
+void Code(ImageTask& task, const codecs::Control& control) {
   const bool decodes = task.progress == Progress::kReceived;
   task.EndStage(Stage::kWait);
   try {
-    (decodes ? Decode : Encode)(task, cancelled);
+    (decodes ? Decode : Encode)(task, control);
   } catch (const std::exception&) {
     task.result.report.status = CurrentExceptionStatus();
   }
@@ -77,14 +77,17 @@ void CpuCodecs::CodeOnACore(ImageTask& task) {
   Workers::Shift shift(workers_, task);
   Clock::time_point since = Clock::now();
   // Wherever a codec can be cancelled, it can also make way.
-  Code(task, [&] {
+  const auto checkpoint = [&] {
     if (Clock::now() > since + kCodecTimeSlice) {
       shift.OnProgress();
       cores_->Yield(turn, cancelled);
       since = Clock::now();
     }
     return task.cancelled();
-  });
+  };
+  // A small image is coded sooner than its helpers wake.
+  const auto share = [&](std::size_t count, const auto& body) { cores_->ParallelFor(count, body); };
+  Code(task, small ? codecs::Control{checkpoint} : codecs::Control{checkpoint, share});
 }
 
 bool CpuCodecs::CodeAndForward(std::vector<TaskPtr> one) {

@@ -18,8 +18,11 @@ class CpuCodecs {
   CpuCodecs(std::shared_ptr<Cores> cores, int threads, Forward forward);
   ~CpuCodecs() { Stop(); }
 
-  [[nodiscard]] const Cores& cores() const { return *cores_; }
+  [[nodiscard]] Cores& cores() const { return *cores_; }
   [[nodiscard]] int threads() const { return threads_; }
+
+  // The files that a GPU left to it for want of time, and that are not yet decoded.
+  [[nodiscard]] const Gauge& overflow() const { return overflow_; }
 
   void Add(TaskPtr task) { batcher_.Add(std::move(task)); }
 
@@ -36,6 +39,7 @@ class CpuCodecs {
   Forward forward_;
   Batcher batcher_;
   Gauge large_tasks_;
+  Gauge overflow_;
   Workers workers_{batcher_};
   std::vector<std::jthread> small_task_workers_;
 };

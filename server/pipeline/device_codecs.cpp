@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <functional>
+#include <future>
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
 
@@ -12,235 +12,251 @@
 namespace sluice::server {
 namespace {
 
-constexpr std::size_t kLargeFileBytes = std::size_t{16} << 20;
-constexpr std::size_t kLargePixels = std::size_t{32} << 20;
-// So that large photographs do not hold the decoder for long. It is 96 of 1080p.
-constexpr std::size_t kMaxDecodingBytes = std::size_t{1200} << 20;
+// A PNG or a JPEG keeps one multiprocessor busy for many milliseconds, so it takes several batches
+// at once to fill a GPU. Each thread also copies its batch's files.
+constexpr int kDecoderThreads = 8;
+constexpr int kEncoderThreads = 6;
+constexpr std::size_t kMostTasksInCodecBatch = 64;
 
-bool DecodedAlike(const ImageTask& first, const ImageTask& other) {
-  const Shape& one = first.planes.front().input.shape;
-  const Shape& next = other.planes.front().input.shape;
-  return one.channels == next.channels && one.type == next.type;
+template <DeviceCoding Route::* kCoding>
+BatchRule CodecBatchRule(std::size_t max_bytes) {
+  return {.alike = [](const ImageTask& first,
+                      const ImageTask& other) {
+            return (first.route.*kCoding).codec == (other.route.*kCoding).codec;
+          },
+          .bytes = [](const ImageTask& task) { return (task.route.*kCoding).scratch_bytes; },
+          .max_bytes = max_bytes,
+          .max_tasks = kMostTasksInCodecBatch};
 }
 
-bool IsLarge(const ImageTask& task, ImageView Plane::* side) {
-  return std::ranges::any_of(
-      task.planes, [&](const Plane& plane) { return (plane.*side).shape.pixels() > kLargePixels; });
+// A batch that has its scratch needs nothing more, so waiting for that cannot deadlock.
+Lease AwaitLease(Budget& budget, std::size_t bytes) {
+  const auto granted = std::make_shared<std::promise<Lease>>();
+  std::future<Lease> future = granted->get_future();
+  budget.Request(bytes, [granted](Lease lease) { granted->set_value(std::move(lease)); });
+  Lease lease = future.get();
+  if (!lease) throw std::bad_alloc();
+  return lease;
 }
+
+std::span<std::byte> TakeScratch(std::byte*& next, const DeviceCoding& coding) {
+  return {std::exchange(next, next + coding.scratch_bytes), coding.scratch_bytes};
+}
+
+// Until it ends, the GPU may still write to what a batch has borrowed.
+using BatchEnd = std::unique_ptr<codecs::Queue, decltype([](codecs::Queue* own) { own->Reset(); })>;
 
 }  // namespace
 
-// Parsing, decoding or encoding. Each of its threads has a tool of its own.
-template <class Tool>
-struct DeviceCodecStation::Phase {
-  int codecs::DeviceCodecTraits::* threads;
-  std::unique_ptr<Tool> (DeviceCodecStation::*make)();
-  void (DeviceCodecStation::*work)(Tool*, std::span<TaskPtr>);
-  bool batches = false;
-};
-
-DeviceCodecStation::DeviceCodecStation(std::unique_ptr<codecs::DeviceCodec> codec,
-                                       DeviceMemory& memory, Forward forward)
-    : codec_(std::move(codec)), memory_(memory), forward_(std::move(forward)) {
-  using codecs::DeviceCodecTraits;
-  const auto start = [this](Queues& queues, auto phase) {
-    leaders_.emplace_back([this, &queues, phase] { Lead(queues.usual, false, phase); });
-    leaders_.emplace_back([this, &queues, phase] { Lead(queues.large, true, phase); });
-  };
-  start(to_parse_,
-        Phase<codecs::DeviceParser>{&DeviceCodecTraits::parser_threads,
-                                    &DeviceCodecStation::MakeParser, &DeviceCodecStation::Parse});
-  start(to_decode_,
-        Phase<CheckedDecoder>{&DeviceCodecTraits::decoder_threads, &DeviceCodecStation::MakeDecoder,
-                              &DeviceCodecStation::Decode, true});
-  start(to_encode_, Phase<codecs::DeviceEncoder>{&DeviceCodecTraits::encoder_threads,
-                                                 &DeviceCodecStation::MakeEncoder,
-                                                 &DeviceCodecStation::Encode});
+DeviceCodecStation::DeviceCodecStation(DeviceCodecSet set, DeviceMemory& memory,
+                                       const DeviceBudgets& budgets, Forward forward)
+    : set_(std::move(set)), memory_(memory), budgets_(budgets), forward_(std::move(forward)) {
+  const std::size_t share = budgets_.scratch->capacity() / (kDecoderThreads + kEncoderThreads);
+  leaders_.emplace_back([this, share] {
+    Lead(to_decode_, {kDecoderThreads, CodecBatchRule<&Route::decoder>(share), &Route::decoder,
+                      &DeviceCodecStation::Decode});
+  });
+  leaders_.emplace_back([this, share] {
+    Lead(to_encode_, {kEncoderThreads, CodecBatchRule<&Route::encoder>(share), &Route::encoder,
+                      &DeviceCodecStation::Encode});
+  });
 }
 
 void DeviceCodecStation::Stop() {
-  for (Queues* queues : {&to_parse_, &to_decode_, &to_encode_}) {
-    queues->usual.Close();
-    queues->large.Close();
-  }
+  to_decode_.Close();
+  to_encode_.Close();
   leaders_.clear();
 }
 
-bool DeviceCodecStation::Decodes(const ImageTask& task) const {
-  const auto& file = task.request.file_info;
-  return !broken_ && file && file->format == &codec_->format() && codec_->CanDecode(*file);
+// An image that filled either of the device's budgets would stop all others.
+const codecs::DeviceCodec* DeviceCodecStation::CodecFor(const FormatInfo& format,
+                                                        const ImageTask& task) const {
+  std::size_t pixels = 0;
+  for (const Plane& plane : task.planes) {
+    pixels += std::max(plane.input.shape.pixels(), plane.output.shape.pixels());
+    if (std::max(plane.input.shape.bytes(), plane.output.shape.bytes()) > codecs::kMostDeviceBytes) {
+      return nullptr;
+    }
+  }
+  const std::size_t padded_bytes = task.pixel_bytes() + 2 * task.planes.size() * Budget::kGrain;
+  if (broken_ || pixels < codecs::kLeastDevicePixels * task.planes.size() ||
+      padded_bytes > budgets_.pixels->capacity() / 2) {
+    return nullptr;
+  }
+  const auto found =
+      std::ranges::find(set_.codecs, &format, [](const auto* codec) { return &codec->format(); });
+  return found != set_.codecs.end() ? *found : nullptr;
 }
 
-bool DeviceCodecStation::Encodes(const ImageTask& task) const {
-  if (broken_ || &InfoOf(task.request.encoding.format) != &codec_->format()) return false;
+DeviceCoding DeviceCodecStation::IfItFits(const codecs::DeviceCodec* codec,
+                                          std::optional<std::size_t> scratch_bytes) const {
+  if (!scratch_bytes || *scratch_bytes > budgets_.scratch->capacity() / 2) return {};
+  return {codec, Budget::WholeGrains(*scratch_bytes)};
+}
+
+DeviceCoding DeviceCodecStation::DecoderFor(const ImageTask& task) const {
+  const auto& info = task.request.file_info;
+  const codecs::DeviceCodec* codec = info ? CodecFor(*info->format, task) : nullptr;
+  if (!info || codec == nullptr || !codec->Prefers(*info, task.request.length)) return {};
+  return IfItFits(codec, codec->DecodingBytes(*info, task.request.length));
+}
+
+DeviceCoding DeviceCodecStation::EncoderFor(const ImageTask& task) const {
+  const codecs::DeviceCodec* codec = CodecFor(InfoOf(task.request.encoding.format), task);
+  if (codec == nullptr) return {};
   std::vector<Shape> pages;
   pages.reserve(task.planes.size());
   for (const Plane& plane : task.planes) pages.push_back(plane.output.shape);
-  return codec_->CanEncode(pages, task.request.encoding);
+  return IfItFits(codec, codec->EncodingBytes(pages, task.request.encoding));
 }
 
-void DeviceCodecStation::AddToDecode(TaskPtr task) {
-  const bool large = task->request.file.size() > kLargeFileBytes;
-  to_parse_.Add(std::move(task), large);
-}
-
-void DeviceCodecStation::AddToEncode(TaskPtr task) {
-  const bool large = IsLarge(*task, &Plane::output);
-  to_encode_.Add(std::move(task), large);
-}
-
-template <class Start>
-std::invoke_result_t<Start> DeviceCodecStation::UnlessBroken(Start start) {
-  try {
-    return start();
-  } catch (const std::exception& error) {
-    if (!broken_.exchange(true)) {
-      spdlog::warn("{} is coded on the CPU, not GPU {}: {}", codec_->format().title,
-                   memory_.device(), error.what());
-    }
-    return {};
-  }
-}
-
-// The codec, and a queue's further threads, start with its first task. So a server that never sees
-// the format does not pay for them.
-template <class Tool>
-void DeviceCodecStation::Lead(Batcher& queue, bool large, const Phase<Tool>& phase) {
-  std::vector<TaskPtr> first = queue.Take();
-  if (first.empty()) return;
-  const codecs::DeviceCodecTraits traits = UnlessBroken([&] { return codec_->Traits(); });
-  const BatchRule rule{.alike = phase.batches ? DecodedAlike : nullptr,
-                       .max_bytes = kMaxDecodingBytes,
-                       .max_tasks = traits.round * (large ? 1 : traits.most_rounds),
-                       .round = traits.round};
+// The other threads start with the first task, so a server that never codes here has none.
+void DeviceCodecStation::Lead(Batcher& batcher, const Phase& phase) {
+  std::vector<TaskPtr> first = batcher.Take(phase.rule);
   std::vector<std::jthread> others;
   try {
-    for (int i = 1; i < (large ? 1 : traits.*phase.threads); ++i) {
-      others.emplace_back([&] { Serve(queue, rule, phase, queue.Take(rule)); });
+    for (int i = 1; !first.empty() && i < phase.threads; ++i) {
+      others.emplace_back([&] { Serve(batcher, phase, batcher.Take(phase.rule)); });
     }
   } catch (const std::exception& error) {
-    spdlog::warn("a codec has fewer threads than it asks for: {}", error.what());
+    spdlog::warn("a GPU's codecs have fewer threads than they ask for: {}", error.what());
   }
-  Serve(queue, rule, phase, std::move(first));
+  Serve(batcher, phase, std::move(first));
 }
 
-template <class Tool>
-void DeviceCodecStation::Serve(Batcher& queue, const BatchRule& rule, const Phase<Tool>& phase,
-                               std::vector<TaskPtr> first) {
+std::unique_ptr<DeviceCodecStation::Tools> DeviceCodecStation::MakeTools() {
+  try {
+    return std::make_unique<Tools>(set_.make_queue(), memory_.MakeMarker());
+  } catch (const std::exception& error) {
+    if (!broken_.exchange(true)) {
+      spdlog::warn("files are coded on the CPU, not GPU {}: {}", memory_.device(), error.what());
+    }
+    return nullptr;
+  }
+}
+
+void DeviceCodecStation::Serve(Batcher& batcher, const Phase& phase, std::vector<TaskPtr> first) {
   if (first.empty()) return;
-  const std::unique_ptr<Tool> tool = UnlessBroken([&] { return std::invoke(phase.make, this); });
+  const std::unique_ptr<Tools> tools = MakeTools();
   ServeUntilClosed([&] {
-    std::vector<TaskPtr> tasks = first.empty() ? queue.Take(rule) : std::exchange(first, {});
+    std::vector<TaskPtr> tasks = first.empty() ? batcher.Take(phase.rule) : std::exchange(first, {});
     if (tasks.empty()) return false;
     const Clock::time_point start = Clock::now();
     for (const TaskPtr& task : tasks) task->EndStage(Stage::kWait, start);
-    std::invoke(phase.work, this, tool.get(), tasks);
+    const Station here = NextStation(*tasks.front());
+    if (tools != nullptr) Code(phase, *tools, tasks);
     for (TaskPtr& task : tasks) {
-      if (task != nullptr) forward_(std::move(task));
+      if (NextStation(*task) == here) LeaveToCpu(*task);
+      forward_(std::move(task));
     }
     return true;
   });
 }
 
-// A task that is parsed stays in this station.
-void DeviceCodecStation::Parse(codecs::DeviceParser* tool, std::span<TaskPtr> tasks) {
-  const nvtx3::scoped_range range("parse for the GPU");
-  for (TaskPtr& task : tasks) {
-    std::optional<codecs::ParsedFile> parsed;
-    try {
-      if (tool != nullptr) parsed = tool->Parse(task->request.file);
-    } catch (const std::exception& error) {
-      spdlog::debug("a file was not parsed for the GPU: {}", error.what());
+// Where a batch fails, its tasks are tried alone, so that one does not send all to the CPU.
+void DeviceCodecStation::Code(const Phase& phase, Tools& tools, std::span<TaskPtr> tasks) {
+  try {
+    std::size_t bytes = 0;
+    for (const TaskPtr& task : tasks) bytes += (task->route.*phase.coding).scratch_bytes;
+    const Lease scratch = AwaitLease(*budgets_.scratch, bytes);
+    std::invoke(phase.code, this, tools, tasks, scratch.get());
+  } catch (const std::exception& error) {
+    spdlog::debug("a batch of {} was not coded on the GPU: {}", tasks.size(), error.what());
+    for (TaskPtr& task : tasks) {
+      const Station next = NextStation(*task);
+      const bool waits = next == Station::kDeviceDecode || next == Station::kDeviceEncode;
+      if (tasks.size() > 1 && waits) Code(phase, tools, {&task, 1});
     }
-    if (!parsed) {
-      task->route.decoder = nullptr;
-      continue;
-    }
-    task->request.parsed_file = parsed->file;
-    task->result.decoding_warnings = std::move(parsed->warnings);
-    for (std::size_t i = 0; i < task->planes.size(); ++i) {
-      task->planes[i].metadata = std::move(parsed->metadata.at(i));
-    }
-    task->EndStage(Stage::kDecode, Clock::now(), memory_.device());
-    const bool large = IsLarge(*task, &Plane::input);
-    to_decode_.Add(std::move(task), large);
   }
-}
-
-std::unique_ptr<DeviceCodecStation::CheckedDecoder> DeviceCodecStation::MakeDecoder() {
-  return std::make_unique<CheckedDecoder>(codec_->MakeDecoder(), memory_.MakeMarker());
 }
 
 // The pages lie where earlier images did, perhaps another client's, so a decoder's word that it has
 // written them is not enough.
-void DeviceCodecStation::Decode(CheckedDecoder* tool, std::span<TaskPtr> tasks) {
+void DeviceCodecStation::Decode(Tools& tools, std::span<TaskPtr> tasks, std::byte* scratch) {
   const nvtx3::scoped_range range("decode on the GPU");
-  for (const TaskPtr& task : tasks) task->route.decoder = nullptr;
-  if (tool == nullptr) return;
-  std::vector<bool> unwritten;
-  try {
-    std::vector<codecs::DeviceDecoding> files;
-    std::vector<ImageView> pages;
-    for (const TaskPtr& task : tasks) {
-      files.push_back({task->request.parsed_file});
-      for (const Plane& plane : task->planes) {
-        files.back().pages.push_back(pages.emplace_back(plane.input));
-      }
+  std::vector<codecs::DeviceDecoding> batch;
+  std::vector<ImageView> pages;
+  for (const TaskPtr& task : tasks) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
+    batch.push_back({.file = task->request.file, .info = &task->request.file_info.value()});
+    batch.back().scratch = TakeScratch(scratch, task->route.decoder);
+    for (const Plane& plane : task->planes) {
+      batch.back().pages.push_back(pages.emplace_back(plane.input));
     }
-    tool->marker->Fill(pages);
-    tool->decoder->Decode(files);
-    unwritten = tool->marker->FindUnwritten(pages);
-  } catch (const std::exception& error) {
-    spdlog::debug("a batch of {} was not decoded on the GPU: {}", tasks.size(), error.what());
-    if (tasks.size() == 1) return;
-    for (TaskPtr& task : tasks) Decode(tool, {&task, 1});
-    return;
   }
+  const codecs::DeviceCodec& codec = *tasks.front()->route.decoder.codec;
+  tools.marker->Fill(pages);
+  const BatchEnd queue(tools.queue.get());
+  std::vector<std::optional<codecs::DecodedFile>> files = codec.Decode(*queue, batch);
+  const std::vector<bool> unwritten = tools.marker->FindUnwritten(pages);
+
   const Clock::time_point end = Clock::now();
   auto next = unwritten.begin();
-  for (const TaskPtr& task : tasks) {
-    const auto first = std::exchange(next, next + std::ssize(task->planes));
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    ImageTask& task = *tasks[i];
+    std::optional<codecs::DecodedFile>& file = files[i];
+    const auto first = std::exchange(next, next + std::ssize(task.planes));
+    if (!file) continue;
     if (std::find(first, next, true) != next) {
       spdlog::log(has_skipped_.exchange(true) ? spdlog::level::debug : spdlog::level::warn,
                   "GPU {} left a {} file partly undecoded; the CPU decodes such files again",
-                  memory_.device(), codec_->format().title);
+                  memory_.device(), codec.format().title);
       continue;
     }
-    task->EndStage(Stage::kDecode, end, memory_.device());
-    task->EndDecoding();
-  }
-}
-
-void DeviceCodecStation::Encode(codecs::DeviceEncoder* tool, std::span<TaskPtr> tasks) {
-  const nvtx3::scoped_range range("encode on the GPU");
-  for (const TaskPtr& task : tasks) {
-    try {
-      EncodeOrDownload(tool, *task);
-    } catch (const std::exception&) {
-      task->result.report.status = CurrentExceptionStatus();
+    task.EndStage(Stage::kDecode, end, memory_.device());
+    task.result.decoding_warnings = std::move(file->warnings);
+    for (std::size_t page = 0; page < task.planes.size(); ++page) {
+      task.planes[page].metadata = std::move(file->metadata[page]);
     }
+    task.EndDecoding();
   }
 }
 
-void DeviceCodecStation::EncodeOrDownload(codecs::DeviceEncoder* tool, ImageTask& task) {
-  std::vector<codecs::ResultPage> pages = TakeResultPages(task);
-  std::optional<codecs::Encoded> encoded;
-  try {
-    if (tool != nullptr) encoded = tool->Encode(pages, task.request.encoding);
-  } catch (const std::exception& error) {
-    spdlog::debug("an image was not encoded on the GPU: {}", error.what());
+void DeviceCodecStation::Encode(Tools& tools, std::span<TaskPtr> tasks, std::byte* scratch) {
+  const nvtx3::scoped_range range("encode on the GPU");
+  std::vector<codecs::DeviceEncoding> batch;
+  std::vector<std::pair<ImageTask*, codecs::Warnings>> taken;
+  for (const TaskPtr& task : tasks) {
+    const Request& request = task->request;
+    codecs::Warnings warnings;
+    auto pages = codecs::PrepareWithoutPixels(ResultPages(*task), request.encoding, warnings);
+    if (pages.empty()) continue;
+    batch.push_back({std::move(pages), request.encoding, TakeScratch(scratch, task->route.encoder),
+                     request.shared.result_buffer});
+    taken.emplace_back(task.get(), std::move(warnings));
   }
-  if (encoded) {
-    task.result.encoded = std::move(*encoded);
-    task.EndStage(Stage::kEncode, Clock::now(), memory_.device());
-    task.progress = Progress::kEncoded;
+  if (batch.empty()) return;
+  const BatchEnd queue(tools.queue.get());
+  auto files = tasks.front()->route.encoder.codec->Encode(*queue, batch);
+
+  const Clock::time_point end = Clock::now();
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    auto& [task, warnings] = taken[i];
+    std::optional<codecs::Encoded>& file = files[i];
+    if (!file) continue;
+    file->warnings.insert(file->warnings.begin(), warnings.begin(), warnings.end());
+    task->EndStage(Stage::kEncode, end, memory_.device());
+    task->result.encoded = std::move(*file);
+    task->progress = Progress::kEncoded;
+  }
+}
+
+void DeviceCodecStation::LeaveToCpu(ImageTask& task) {
+  if (task.progress == Progress::kReceived) {
+    task.route.decoder = {};
     return;
   }
-  task.route.encoder = nullptr;
-  SpillOutputToHost(task);
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    task.planes[i].metadata = std::move(pages[i].metadata);
-    memory_.Download(pages[i].pixels, task.planes[i].output.data);
+  task.route.encoder = {};
+  try {
+    std::vector<ImageView> on_device;
+    on_device.reserve(task.planes.size());
+    for (const Plane& plane : task.planes) on_device.push_back(plane.output);
+    SpillOutputToHost(task);
+    for (std::size_t i = 0; i < on_device.size(); ++i) {
+      memory_.Download(on_device[i], task.planes[i].output.data);
+    }
+  } catch (const std::exception&) {
+    task.result.report.status = CurrentExceptionStatus();
   }
 }
 

@@ -1,77 +1,84 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
 
 #include "codecs/device_codec.h"
 #include "server/pipeline/batcher.h"
+#include "server/pipeline/memory/budgets.h"
 
 namespace sluice::server {
 
-// The stations kDeviceDecode and kDeviceEncode for one codec on one GPU. It takes the codec off the
-// route of a task that the codec declines, which then goes to the CPU's. Thread-safe.
+// The codecs of one GPU.
+struct DeviceCodecSet {
+  std::vector<const codecs::DeviceCodec*> codecs;
+  std::function<std::unique_ptr<codecs::Queue>()> make_queue;  // On the thread that will use it.
+};
+
+// The stations kDeviceDecode and kDeviceEncode of one GPU. It takes the codec off the route of a
+// task that the codec declines, which then goes to the CPU's. Thread-safe.
 class DeviceCodecStation {
  public:
-  // Borrows `memory`.
-  DeviceCodecStation(std::unique_ptr<codecs::DeviceCodec> codec, DeviceMemory& memory,
+  // Borrows `memory` and `budgets`.
+  DeviceCodecStation(DeviceCodecSet set, DeviceMemory& memory, const DeviceBudgets& budgets,
                      Forward forward);
   ~DeviceCodecStation() { Stop(); }
 
-  // Whether a task's file is best decoded, and its result best encoded, here.
-  [[nodiscard]] bool Decodes(const ImageTask& task) const;
-  [[nodiscard]] bool Encodes(const ImageTask& task) const;
+  // For a task with planes. Without a codec, where the CPU's suits it better.
+  [[nodiscard]] DeviceCoding DecoderFor(const ImageTask& task) const;
+  [[nodiscard]] DeviceCoding EncoderFor(const ImageTask& task) const;
 
-  void AddToDecode(TaskPtr task);
-  void AddToEncode(TaskPtr task);
+  // The files that are bound for it, and not yet decoded.
+  [[nodiscard]] const Gauge& decoding() const { return decoding_; }
 
-  // Finishes the tasks in progress, and takes no more.
+  void AddToDecode(TaskPtr task) { to_decode_.Add(std::move(task)); }
+  void AddToEncode(TaskPtr task) { to_encode_.Add(std::move(task)); }
+
+  // Finishes the batches in progress, and takes no more.
   void Stop();
 
  private:
-  // A worker's buffers grow to its largest image, so large ones have a queue and a worker apart.
-  struct Queues {
-    void Add(TaskPtr task, bool is_large) { (is_large ? large : usual).Add(std::move(task)); }
-
-    Batcher usual;
-    Batcher large;
-  };
-  template <class Tool>
-  struct Phase;
-  struct CheckedDecoder {
-    std::unique_ptr<codecs::DeviceDecoder> decoder;
+  // What one thread works with.
+  struct Tools {
+    std::unique_ptr<codecs::Queue> queue;
     std::unique_ptr<DeviceMarker> marker;
   };
+  // Decoding or encoding.
+  struct Phase {
+    int threads;
+    BatchRule rule;
+    DeviceCoding Route::* coding;
+    void (DeviceCodecStation::*code)(Tools&, std::span<TaskPtr>, std::byte* scratch);
+  };
 
-  template <class Tool>
-  void Lead(Batcher& queue, bool large, const Phase<Tool>& phase);
-  template <class Tool>
-  void Serve(Batcher& queue, const BatchRule& rule, const Phase<Tool>& phase,
-             std::vector<TaskPtr> first);
-  // What `start` returns. Where it throws: nothing, and no more tasks are routed here.
-  template <class Start>
-  std::invoke_result_t<Start> UnlessBroken(Start start);
+  [[nodiscard]] const codecs::DeviceCodec* CodecFor(const FormatInfo& format,
+                                                    const ImageTask& task) const;
+  [[nodiscard]] DeviceCoding IfItFits(const codecs::DeviceCodec* codec,
+                                      std::optional<std::size_t> scratch_bytes) const;
 
-  std::unique_ptr<codecs::DeviceParser> MakeParser() { return codec_->MakeParser(); }
-  std::unique_ptr<CheckedDecoder> MakeDecoder();
-  std::unique_ptr<codecs::DeviceEncoder> MakeEncoder() { return codec_->MakeEncoder(); }
+  void Lead(Batcher& batcher, const Phase& phase);
+  void Serve(Batcher& batcher, const Phase& phase, std::vector<TaskPtr> first);
+  // Null where that fails, and then no more tasks are routed here.
+  std::unique_ptr<Tools> MakeTools();
+  void Code(const Phase& phase, Tools& tools, std::span<TaskPtr> tasks);
+  void Decode(Tools& tools, std::span<TaskPtr> tasks, std::byte* scratch);
+  void Encode(Tools& tools, std::span<TaskPtr> tasks, std::byte* scratch);
+  void LeaveToCpu(ImageTask& task);
 
-  // `tool` is null where it could not be made.
-  void Parse(codecs::DeviceParser* tool, std::span<TaskPtr> tasks);
-  void Decode(CheckedDecoder* tool, std::span<TaskPtr> tasks);
-  void Encode(codecs::DeviceEncoder* tool, std::span<TaskPtr> tasks);
-  void EncodeOrDownload(codecs::DeviceEncoder* tool, ImageTask& task);
-
-  std::unique_ptr<codecs::DeviceCodec> codec_;
+  DeviceCodecSet set_;
   DeviceMemory& memory_;
+  const DeviceBudgets& budgets_;
   Forward forward_;
+  Gauge decoding_;
   std::atomic<bool> broken_ = false;
-  std::atomic<bool> has_skipped_ = false;  // The decoder has left an image unwritten.
-  Queues to_parse_;
-  Queues to_decode_;
-  Queues to_encode_;
+  std::atomic<bool> has_skipped_ = false;  // A decoder has left an image unwritten.
+  Batcher to_decode_;
+  Batcher to_encode_;
   std::vector<std::jthread> leaders_;
 };
 

@@ -78,11 +78,11 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward,
       forward_(std::move(forward)),
       pool_(pool) {
   if (memory_ != nullptr) {
-    budgets_.emplace(*memory_, processor.codecs.empty() ? 0 : config.device_bytes,
-                     config.lane_bytes);
-  }
-  for (auto& codec : processor.codecs) {
-    codecs_.push_back(std::make_unique<DeviceCodecStation>(std::move(codec), *memory_, forward_));
+    const bool codes = !processor.codecs.codecs.empty();
+    const auto& budgets = budgets_.emplace(*memory_, codes ? config.device_bytes : 0, config.lane_bytes);
+    if (codes) {
+      codecs_ = std::make_unique<DeviceCodecStation>(std::move(processor.codecs), *memory_, budgets, forward_);
+    }
   }
   const int lanes = config.lanes > 0 ? config.lanes : backend_->preferred_lanes();
   for (int lane = 0; lane < lanes; ++lane) lanes_.push_back(backend_->MakeLane());
@@ -90,7 +90,7 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward,
 }
 
 void Engine::Stop() {
-  for (const auto& codec : codecs_) codec->Stop();
+  if (codecs_ != nullptr) codecs_->Stop();
   workers_.Stop();
 }
 
@@ -100,25 +100,6 @@ void Engine::Add(TaskPtr task) {
     task->batch_share += backend_->BatchShare({plane.plan.get(), plane.input, plane.output});
   }
   batcher_.Add(std::move(task));
-}
-
-DeviceCodecStation* Engine::DecoderFor(const ImageTask& task) const {
-  return FindCodec(task, &DeviceCodecStation::Decodes);
-}
-
-DeviceCodecStation* Engine::EncoderFor(const ImageTask& task) const {
-  return FindCodec(task, &DeviceCodecStation::Encodes);
-}
-
-// An image that filled the device's pool would stop all others.
-DeviceCodecStation* Engine::FindCodec(const ImageTask& task,
-                                      bool (DeviceCodecStation::*suits)(const ImageTask&)
-                                          const) const {
-  const std::size_t padded_bytes = task.pixel_bytes() + 2 * task.planes.size() * Budget::kGrain;
-  if (!budgets_ || padded_bytes > budgets_->pixels->capacity() / 2) return nullptr;
-  const auto found = std::ranges::find_if(
-      codecs_, [&](const auto& codec) { return std::invoke(suits, codec, task); });
-  return found != codecs_.end() ? found->get() : nullptr;
 }
 
 void Engine::Serve(int number) {
@@ -141,10 +122,13 @@ void Engine::Serve(int number) {
   });
 }
 
-void Engine::PinMemoryOf(const ImageTask& task) const {
+void Engine::PinMemoryOf(const ImageTask& task) {
   if (const std::byte* host = task.reservation.host.memory.get();
       pool_ != nullptr && pool_->Holds(host)) {
-    pool_->Pin(*backend_);
+    // Pinning stops the GPU for about as long as it takes to copy the pool twice without it. Only
+    // raw pixels, whose time is all copying, do not wait for that much.
+    const bool pays = (copied_from_pool_ += task.pixel_bytes()) > 2 * pool_->bytes().size();
+    if (pays || !task.request.file_info) pool_->Pin(*backend_);
   }
   if (task.route.input == Place::kRegion || task.route.output == Place::kRegion) {
     task.request.shared.region->Pin(*backend_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,12 +18,12 @@ namespace sluice::server {
 struct Processor {
   std::unique_ptr<Backend> backend;
   std::unique_ptr<DeviceMemory> memory;  // Null for the CPU.
-  std::vector<std::unique_ptr<codecs::DeviceCodec>> codecs;
+  DeviceCodecSet codecs;
 };
 
 struct EngineConfig {
   int lanes = 0;  // Zero: what the back end prefers.
-  std::size_t device_bytes = std::size_t{4096} << 20;
+  std::size_t device_bytes = std::size_t{8192} << 20;
   std::size_t lane_bytes = 0;  // Zero: most of what is free.
 };
 
@@ -33,7 +34,7 @@ void DivideIntoBatches(std::span<Plane> planes);
 // and its codecs. Thread-safe.
 class Engine {
  public:
-  // `pool` is pinned when a lane first copies from it. It may be null.
+  // `pool` is pinned once that pays. It may be null.
   Engine(Processor processor, const EngineConfig& config, Forward forward,
          PinnedMemory* pool = nullptr);
   ~Engine() { Stop(); }
@@ -45,9 +46,8 @@ class Engine {
   // The pixel bytes of the tasks that are bound for it.
   [[nodiscard]] const Gauge& load() const { return load_; }
 
-  // The first of its codecs that suits a task with planes, or null.
-  [[nodiscard]] DeviceCodecStation* DecoderFor(const ImageTask& task) const;
-  [[nodiscard]] DeviceCodecStation* EncoderFor(const ImageTask& task) const;
+  // Null where it has none.
+  [[nodiscard]] DeviceCodecStation* codecs() const { return codecs_.get(); }
 
   // The task's input pixels are in place.
   void Add(TaskPtr task);
@@ -56,23 +56,21 @@ class Engine {
   void Stop();
 
  private:
-  [[nodiscard]] DeviceCodecStation* FindCodec(const ImageTask& task,
-                                              bool (DeviceCodecStation::*suits)(const ImageTask&)
-                                                  const) const;
   void Serve(int number);
   // Makes the lane if it is null.
   void Run(int number, std::unique_ptr<Lane>& lane, std::span<const TaskPtr> tasks,
            Workers::Shift& shift);
   BatchOutcome Filter(Lane& lane, std::span<const TaskPtr> tasks, Workers::Shift& shift);
-  void PinMemoryOf(const ImageTask& task) const;
+  void PinMemoryOf(const ImageTask& task);
 
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<DeviceMemory> memory_;
   Forward forward_;
   PinnedMemory* pool_;
+  std::atomic<std::size_t> copied_from_pool_ = 0;  // In bytes.
   Gauge load_;
   std::optional<DeviceBudgets> budgets_;
-  std::vector<std::unique_ptr<DeviceCodecStation>> codecs_;
+  std::unique_ptr<DeviceCodecStation> codecs_;
   Batcher batcher_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   Workers workers_{batcher_};

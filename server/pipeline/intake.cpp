@@ -8,12 +8,15 @@
 
 #include "server/pipeline/palettes.h"
 #include "server/pipeline/planning.h"
+#include "server/pipeline/routing.h"
 
 namespace sluice::server {
 namespace {
 
 // A file up to this size is copied and probed on the caller's thread, which saves two wake-ups.
 constexpr std::size_t kQuickFileBytes = kMiB;
+// A few milliseconds' worth.
+constexpr std::size_t kCopiedByOneCore = 16 * kMiB;
 
 std::uint64_t NextStream() {
   static std::atomic<std::uint64_t> count = 0;
@@ -84,19 +87,22 @@ Intake::Next Intake::Post(ThreadPool& threads, Next next) {
   return {};
 }
 
-Intake::Next Intake::Reserve(Next then) {
-  after_reserving_ = then;
-  const auto resume = [weak = weak_from_this()] {
+std::function<void()> Intake::Later(Next next) {
+  return [weak = weak_from_this(), next] {
     const auto self = weak.lock();
     try {
-      if (self != nullptr) self->Post(self->pipeline_.intake_threads(), {&Intake::Collect});
+      if (self != nullptr) self->Post(self->pipeline_.intake_threads(), next);
     } catch (const std::exception&) {
       self->Lose();
     }
   };
+}
+
+Intake::Next Intake::Reserve(Next then) {
+  after_reserving_ = then;
   const Engine* engine = task_->route.engine;
   const bool has_all = admission_.Acquire(NeedsOf(*task_, pipeline_.budgets().stream_quota_bytes()),
-                                          engine != nullptr ? engine->budgets() : nullptr, resume);
+                                          engine != nullptr ? engine->budgets() : nullptr, Later({&Intake::Collect}));
   return {has_all ? &Intake::Collect : nullptr};
 }
 
@@ -138,12 +144,12 @@ Intake::Next Intake::Start() {
     return Reserve({&Intake::ReceiveFile});
   }
   const codecs::PageInfo page{*header_.raw, ChannelLayout::Usual(header_.raw->channels)};
-  PlanTask(pipeline_, recipe_, {&page, 1}, *task_);
+  PlanTask(pipeline_.limits(), recipe_, {&page, 1}, *task_);
   if (header_.length != page.shape.bytes()) {
     throw Error(Reason::kBadRequest, std::format("the raw shape takes {} bytes, but {} are sent",
                                                  page.shape.bytes(), header_.length));
   }
-  return Reserve({&Intake::ReceivePixels});
+  return {&Intake::RouteAndReserve};
 }
 
 Intake::Next Intake::Collect() {
@@ -155,17 +161,27 @@ Intake::Next Intake::ReceiveFile() {
   task_->EndStage(Stage::kWait);
   cursor_ = task_->reservation.file.memory.get();
   task_->request.file = {cursor_, header_.length};
-  return {task_->request.shared.input != nullptr ? &Intake::CopySharedFile : &Intake::Received};
+  if (task_->request.shared.input == nullptr) return {&Intake::Received};
+  if (header_.length <= kQuickFileBytes) return {&Intake::CopySharedFile};
+  return Post(pipeline_.intake_threads(), {&Intake::CopySharedFile});
 }
 
-// A parser must not see a file change under it. Other streams get their turn between the pieces.
+// A parser must not see a file change under it. Other streams get their turn between the rounds.
 Intake::Next Intake::CopySharedFile() {
   const Request& request = task_->request;
   const std::size_t copied = cursor_ - request.file.data();
   const std::size_t left = request.file.size() - copied;
-  cursor_ = std::copy_n(request.shared.input + copied, std::min(left, kQuickFileBytes), cursor_);
-  if (left <= kQuickFileBytes) return {&Intake::Received};
-  return Post(pipeline_.intake_threads(), {&Intake::CopySharedFile});
+  Cores& cores = pipeline_.cpu_codecs().cores();
+  const std::size_t round = std::min(left, kCopiedByOneCore * (1 + cores.spare()));
+  cores.ParallelFor(DivideUp(round, kCopiedByOneCore), [&](std::size_t piece) {
+    const std::size_t start = piece * kCopiedByOneCore;
+    std::memcpy(cursor_ + start, request.shared.input + copied + start,
+                std::min(kCopiedByOneCore, round - start));
+  });
+  cursor_ += round;
+  if (round < left) return Post(pipeline_.intake_threads(), {&Intake::CopySharedFile});
+  task_->EndStage(Stage::kReceive);
+  return {&Intake::Probe};
 }
 
 Intake::Next Intake::ReceivePixels() {
@@ -191,9 +207,15 @@ Intake::Next Intake::Probe() {
       .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe_)),
       .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); }};
   Request& request = task_->request;
-  PlanTask(pipeline_, recipe_,
+  PlanTask(pipeline_.limits(), recipe_,
            request.file_info.emplace(codecs::Probe(request.file, options)).pages, *task_);
-  return Reserve({&Intake::PlaceAndSubmit});
+  return {&Intake::RouteAndReserve};
+}
+
+Intake::Next Intake::RouteAndReserve() {
+  if (pipeline_.engines().Defers(*task_, Later({&Intake::RouteAndReserve}))) return {};
+  RouteTask(pipeline_, *task_);
+  return Reserve({header_.raw ? &Intake::ReceivePixels : &Intake::PlaceAndSubmit});
 }
 
 Intake::Next Intake::PlaceAndSubmit() {

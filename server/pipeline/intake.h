@@ -67,6 +67,8 @@ class Intake : public std::enable_shared_from_this<Intake> {
   void Run(Next next) noexcept;
   Next Post(ThreadPool& threads, Next next);
   Next Reserve(Next then);
+  // What runs `next` on an intake thread when it is called.
+  std::function<void()> Later(Next next);
   void Lose() noexcept;
 
   Next CheckRecipe();
@@ -78,6 +80,7 @@ class Intake : public std::enable_shared_from_this<Intake> {
   Next ReceivePixels();
   Next Received();
   Next Probe();
+  Next RouteAndReserve();
   Next PlaceAndSubmit();
   Next Fail();
   Next Submit();

@@ -1,19 +1,18 @@
 #include "server/pipeline/pipeline.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
-
-#include "common/base/fields.h"
-#include "common/base/text.h"
 
 namespace sluice::server {
 namespace {
 
 constexpr std::size_t kUncountedMetadataBytes = 8192;
 
+// About what one core filters in the second that a GPU takes to open.
+constexpr double kHeadStartOfCore = 2e10;
+
 // Two, so that one slow header does not stop all others, and more where there are cores to spare.
-int HelperThreads(const Cores& cores) { return std::clamp(cores.count() / 4, 2, 4); }
+int HelperThreads(const Cores& cores, int most) { return std::clamp(cores.count() / 2, 2, most); }
 
 void Conclude(ImageTask& task) {
   TaskResult& result = task.result;
@@ -21,7 +20,7 @@ void Conclude(ImageTask& task) {
   const bool raw = task.request.encoding.format == Format::kRaw;
   result.report.shape = raw ? pixels.shape : result.encoded.shape;
   result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes())
-                     : std::as_bytes(std::span(result.encoded.bytes));
+                     : result.encoded.file();
   const std::span<std::byte> buffer = task.request.shared.result_buffer;
   if (result.bytes.size() > buffer.size()) return;
   if (result.bytes.data() != buffer.data()) std::ranges::copy(result.bytes, buffer.begin());
@@ -48,53 +47,45 @@ void Deliver(TaskPtr task) {
 
 }  // namespace
 
-Pipeline::Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
-                   const PipelineConfig& config)
+Pipeline::Pipeline(Processors processors, std::shared_ptr<Cores> cores,
+                   const PipelineConfig& config, LateProcessors late)
     : limits_(config.limits),
       budgets_(config.file_bytes, config.pool_bytes, config.large_bytes),
-      intake_threads_(HelperThreads(*cores)),
-      recipe_threads_(HelperThreads(*cores)),
-      codecs_(std::move(cores), config.codec_threads, std::bind_front(&Pipeline::Submit, this)) {
-  for (Processor& processor : processors) {
-    engines_.push_back(std::make_unique<Engine>(
-        std::move(processor), config.engine, std::bind_front(&Pipeline::Submit, this),
-        config.pin_pool ? budgets_.pool_memory.get() : nullptr));
-  }
-}
+      intake_threads_(HelperThreads(*cores, 16)),
+      recipe_threads_(HelperThreads(*cores, 4)),
+      codecs_(std::move(cores), config.codec_threads, std::bind_front(&Pipeline::Submit, this)),
+      engines_(std::move(processors), std::move(late), kHeadStartOfCore * codecs_.cores().count(),
+               [this, config](Processor processor) {
+                 return std::make_unique<Engine>(
+                     std::move(processor), config.engine, std::bind_front(&Pipeline::Submit, this),
+                     config.pin_pool ? budgets_.pool_memory.get() : nullptr);
+               }) {}
 
 void Pipeline::Stop() {
   recipe_threads_.Stop();
   intake_threads_.Stop();
   codecs_.Stop();
-  for (const auto& engine : engines_) engine->Stop();
-}
-
-std::vector<std::string> Pipeline::Implementations() const {
-  std::vector<std::string> names;
-  for (const auto& engine : engines_) {
-    for (const std::string& name : engine->backend().implementations()) {
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
-    }
-  }
-  return names;
+  engines_.Stop();
 }
 
 ServerInfo Pipeline::Describe() const {
-  const Backend& first = engines_.front()->backend();
+  const std::vector<Engine*>& engines = engines_.all();
+  const Backend& first = engines.front()->backend();
   ServerInfo info{.version = Version(),
                   .backend = first.name(),
-                  .implementations = Implementations(),
+                  .backend_reason = engines_.reason(),
+.implementations = engines_.Implementations(),
                   .codec_threads = codecs_.threads(),
                   .limits = limits_.Describe()};
-  std::vector<const Budget*> device_pixels;
+  std::vector<const Budget*> of_codecs;
   std::vector<const Budget*> lanes;
   std::size_t lanes_overdrawn = 0;
-  for (const auto& engine : engines_) {
+  for (const Engine* engine : engines) {
     if (engine->backend().name() != first.name()) continue;
     info.devices.push_back(engine->backend().device());
     info.lanes += engine->lanes();
     if (const DeviceBudgets* device = engine->budgets()) {
-      device_pixels.push_back(device->pixels.get());
+      of_codecs.insert(of_codecs.end(), {device->pixels.get(), device->scratch.get()});
       lanes.push_back(device->lanes.get());
       lanes_overdrawn += device->lane_overdraft->lent();
     }
@@ -117,7 +108,7 @@ ServerInfo Pipeline::Describe() const {
   add("pool_bytes", {budgets_.pool.get()});
   add("large_bytes", {budgets_.large.get()}, budgets_.pixel_overdraft->lent());
   add("extra_bytes", {budgets_.extras.get()});
-  add("device_bytes", device_pixels);
+  add("device_bytes", of_codecs);
   add("lane_bytes", lanes, lanes_overdrawn);
   info.limits.push_back({"threads", static_cast<std::uint64_t>(codecs_.cores().count())});
   info.usage.insert(info.usage.end(), {{"waiting_images", waiting},
@@ -129,37 +120,10 @@ ServerInfo Pipeline::Describe() const {
 }
 
 Status Pipeline::Health() const {
-  for (const auto& engine : engines_) {
+  for (const Engine* engine : engines_.all()) {
     if (Status health = engine->backend().Health(); !health.ok()) return health;
   }
   return {};
-}
-
-Engine& Pipeline::EngineFor(const Chain& chain) const {
-  const std::string& name = chain.options().implementation;
-  for (const auto& engine : engines_) {
-    if (!engine->backend().Offers(name)) continue;
-    engine->backend().Check(*chain.WidestPlan());
-    return *engine;
-  }
-  throw Error(
-      Reason::kBadOption,
-      std::format("this server ({} back end) has no implementation {}; choose from {}",
-                  engines_.front()->backend().name(), Quoted(name), Join(Implementations())),
-      fields::kImplementation);
-}
-
-Engine* Pipeline::HostEngineFor(const Chain& chain) const {
-  const auto found = std::ranges::find_if(engines_, [&](const auto& engine) {
-    return engine->budgets() == nullptr && engine->backend().Offers(chain.options().implementation);
-  });
-  return found != engines_.end() ? found->get() : nullptr;
-}
-
-Engine& Pipeline::LeastLoaded(const Engine& like) const {
-  return **std::ranges::min_element(engines_, {}, [&](const auto& engine) {
-    return std::pair(engine->backend().name() != like.backend().name(), engine->load().value());
-  });
 }
 
 // Metadata is held twice: as it was decoded, and in the result. Where the pixels outweigh it, their
@@ -186,13 +150,13 @@ void Pipeline::Submit(TaskPtr task) {
   };
   switch (NextStation(*task)) {
     case Station::kDeviceDecode:
-      return route.decoder->AddToDecode(counted_in(decoding_));
+      return route.engine->codecs()->AddToDecode(counted_in(decoding_));
     case Station::kDecode:
       return codecs_.Add(counted_in(decoding_));
     case Station::kFilter:
       return route.engine->Add(counted_in(filtering_));
     case Station::kDeviceEncode:
-      return route.encoder->AddToEncode(counted_in(encoding_));
+      return route.engine->codecs()->AddToEncode(counted_in(encoding_));
     case Station::kEncode:
       return codecs_.Add(counted_in(encoding_));
     case Station::kDeliver:

@@ -9,7 +9,7 @@
 #include "common/filters/chain.h"
 #include "kernels/backend.h"
 #include "server/pipeline/cpu_codecs.h"
-#include "server/pipeline/engine.h"
+#include "server/pipeline/engines.h"
 #include "server/pipeline/limits.h"
 #include "server/pipeline/memory/budgets.h"
 #include "server/pipeline/task.h"
@@ -31,10 +31,9 @@ struct PipelineConfig {
 // go decode -> queue -> lane -> encode -> recipient. Thread-safe. It must outlive its intakes.
 class Pipeline {
  public:
-  // The first processor, and those with the same back end, share the work of `auto`. The others run
-  // what only they have. The CPU's codecs take turns on `cores`, as its back end should.
-  Pipeline(std::vector<Processor> processors, std::shared_ptr<Cores> cores,
-           const PipelineConfig& config);
+  // The CPU's codecs take turns on `cores`, as its back end should.
+  Pipeline(Processors processors, std::shared_ptr<Cores> cores, const PipelineConfig& config,
+           LateProcessors late = {});
   // The stations hand tasks to each other, so all stop before any ends.
   ~Pipeline() { Stop(); }
 
@@ -47,12 +46,8 @@ class Pipeline {
   // Not ok once a back end is lost for good.
   [[nodiscard]] Status Health() const;
 
-  // Throws kBadOption where no back end can run the chain as it asks.
-  [[nodiscard]] Engine& EngineFor(const Chain& chain) const;
-  // The one without device memory that can run the chain, or null.
-  [[nodiscard]] Engine* HostEngineFor(const Chain& chain) const;
-  // Of the engines with the same back end as `like`, the one with the least to do.
-  [[nodiscard]] Engine& LeastLoaded(const Engine& like) const;
+  [[nodiscard]] Engines& engines() { return engines_; }
+  [[nodiscard]] const CpuCodecs& cpu_codecs() const { return codecs_; }
 
   // The threads for the parts of an intake that may take a while, so that those are neither on
   // gRPC's threads nor behind the codecs' long ones. Recipes are apart, as their steps are slower.
@@ -63,7 +58,6 @@ class Pipeline {
   void Submit(TaskPtr task);
 
  private:
-  [[nodiscard]] std::vector<std::string> Implementations() const;
   void CountMetadata(ImageTask& task) const;
 
   Limits limits_;
@@ -75,7 +69,7 @@ class Pipeline {
   ThreadPool intake_threads_;
   ThreadPool recipe_threads_;
   CpuCodecs codecs_;
-  std::vector<std::unique_ptr<Engine>> engines_;
+  Engines engines_;
 };
 
 }  // namespace sluice::server

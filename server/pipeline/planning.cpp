@@ -4,9 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "common/base/fields.h"
-#include "server/pipeline/memory/needs.h"
-
 namespace sluice::server {
 namespace {
 
@@ -74,53 +71,9 @@ std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
   return planes;
 }
 
-// Gives the task its codecs on that engine, the places of its pixels, and its batches.
-void RouteTo(Engine& engine, ImageTask& task) {
-  const Request& request = task.request;
-  Route& route = task.route;
-  route = {.engine = &engine,
-           .engine_load = engine.load().Add(task.pixel_bytes()),
-           .decoder = engine.DecoderFor(task),
-           .encoder = engine.EncoderFor(task)};
-  if (route.decoder != nullptr) route.input = Place::kDevice;
-  if (!request.file_info && request.shared.input != nullptr) route.input = Place::kRegion;
-  if (route.encoder != nullptr) route.output = Place::kDevice;
-  if (request.encoding.format == Format::kRaw &&
-      task.planes.front().output.shape.bytes() <= request.shared.result_buffer.size()) {
-    route.output = Place::kRegion;
-  }
-  const auto space = [](Place place) {
-    return place == Place::kDevice ? MemorySpace::kDevice : MemorySpace::kHost;
-  };
-  for (Plane& plane : task.planes) {
-    plane.input.space = space(route.input);
-    plane.output.space = space(route.output);
-    plane.working = engine.backend().MemoryFor({plane.plan.get(), plane.input, plane.output});
-  }
-  DivideIntoBatches(task.planes);
-}
-
-// Waiting cannot help an image that is too large for the GPU, and neither can sending it again.
-void FitToDevice(const Pipeline& pipeline, ImageTask& task) {
-  const DeviceBudgets* device = task.route.engine->budgets();
-  if (device == nullptr) return;
-  const std::size_t bytes = NeedsOf(task, pipeline.budgets().stream_quota_bytes()).lane.value_or(0);
-  const std::size_t limit = device->lanes->capacity();
-  if (bytes <= limit) return;
-  const std::string excess = DescribeExcess("on the GPU, filtering this image takes",
-                                            static_cast<double>(bytes), limit, "--lane-mib");
-  Engine* cpu = pipeline.HostEngineFor(*task.request.chain);
-  if (cpu == nullptr) {
-    throw Error(Reason::kTooLarge, excess, fields::kImplementation,
-                {{fields::kImplementation, {"auto"}}});
-  }
-  task.result.report.warnings.push_back("it was filtered on the CPU: " + excess);
-  RouteTo(*cpu, task);
-}
-
 }  // namespace
 
-void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
+void PlanTask(const Limits& limits, const CheckedRecipe& recipe,
               std::span<const codecs::PageInfo> pages, ImageTask& task) {
   Report& report = task.result.report;
   task.request.chain = recipe.chain;
@@ -132,7 +85,7 @@ void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
     report.warnings.push_back(std::format("{} is not written, so the result is {}", input.title,
                                           InfoOf(report.format).title));
   }
-  task.planes = PlanPlanes(pipeline.limits(), task.request, pages);
+  task.planes = PlanPlanes(limits, task.request, pages);
   report.pages = static_cast<int>(pages.size());
   const std::optional<float> asked = OtherNodata(pages.front(), recipe.chain->options());
   const std::optional<float> own = pages.front().nodata;
@@ -147,8 +100,6 @@ void PlanTask(const Pipeline& pipeline, const CheckedRecipe& recipe,
       pages.front().alpha_is_mask && output.extra_channels && !output.masks) {
     report.warnings.emplace_back("the mask became the last channel: it is 0 where data is missing");
   }
-  RouteTo(pipeline.LeastLoaded(*recipe.engine), task);
-  FitToDevice(pipeline, task);
 }
 
 }  // namespace sluice::server

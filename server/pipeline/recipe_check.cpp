@@ -44,7 +44,7 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
 }
 
 // An image's chain counts in its stream's quota if it fits there, as the image can wait for that.
-RecipeCheck::RecipeCheck(const Pipeline& pipeline, Recipe recipe, Owner owner)
+RecipeCheck::RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner)
     : pipeline_(pipeline),
       encoding_(recipe.encoding),
       builder_(BuilderFor(recipe)),
@@ -66,7 +66,8 @@ bool RecipeCheck::Advance() {
 CheckedRecipe RecipeCheck::Finish() && {
   const std::size_t bytes = builder_.bytes();
   const auto counted = std::make_shared<CountedChain>(std::move(leases_), std::move(builder_));
-  return {{counted, &counted->chain}, bytes, encoding_, &pipeline_.EngineFor(counted->chain)};
+  pipeline_.engines().Check(counted->chain);
+  return {{counted, &counted->chain}, bytes, encoding_};
 }
 
 }  // namespace sluice::server

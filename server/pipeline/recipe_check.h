@@ -15,7 +15,6 @@ struct CheckedRecipe {
   std::shared_ptr<const Chain> chain;  // It holds the leases that count its taps.
   std::size_t chain_bytes = 0;
   Encoding encoding;
-  Engine* engine = nullptr;
 };
 
 // Throws kBadOption or kFormatCannotHold.
@@ -27,14 +26,14 @@ class RecipeCheck {
  public:
   enum class Owner { kStream, kImage };
 
-  RecipeCheck(const Pipeline& pipeline, Recipe recipe, Owner owner);
+  RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner);
 
   // Works for a few milliseconds, or for one step. True once the last step is checked.
   bool Advance();
   CheckedRecipe Finish() &&;
 
  private:
-  const Pipeline& pipeline_;
+  Pipeline& pipeline_;
   Encoding encoding_;
   ChainBuilder builder_;
   std::size_t uncounted_bytes_;  // A chain up to this size takes no lease.

@@ -1,7 +1,5 @@
 #include "server/pipeline/task.h"
 
-#include <utility>
-
 #include "common/plan/sized_plan.h"
 
 namespace sluice::server {
@@ -23,7 +21,8 @@ void ImageTask::EndStage(Stage stage, Clock::time_point end, std::optional<int> 
 }
 
 void ImageTask::EndDecoding() {
-  request.file = request.parsed_file = {};
+  request.file = {};
+  route.decoder_load.reset();
   reservation.file = {};
   progress = Progress::kDecoded;
 }
@@ -31,20 +30,20 @@ void ImageTask::EndDecoding() {
 Station NextStation(const ImageTask& task) {
   if (task.failed() || task.progress == Progress::kEncoded) return Station::kDeliver;
   if (task.progress == Progress::kReceived) {
-    return task.route.decoder != nullptr ? Station::kDeviceDecode : Station::kDecode;
+    return task.route.decoder.codec != nullptr ? Station::kDeviceDecode : Station::kDecode;
   }
   if (task.progress == Progress::kDecoded) return Station::kFilter;
   if (task.request.encoding.format == Format::kRaw) return Station::kDeliver;
-  return task.route.encoder != nullptr ? Station::kDeviceEncode : Station::kEncode;
+  return task.route.encoder.codec != nullptr ? Station::kDeviceEncode : Station::kEncode;
 }
 
-std::vector<codecs::ResultPage> TakeResultPages(ImageTask& task) {
+std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
   std::vector<codecs::ResultPage> pages;
   pages.reserve(task.planes.size());
-  for (Plane& plane : task.planes) {
+  for (const Plane& plane : task.planes) {
     const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
-    plane.metadata.nodata = plane.plan->kind.OutputNodata();
-    pages.push_back({plane.output, std::move(plane.metadata), change});
+    pages.push_back({plane.output, plane.metadata, change});
+    pages.back().metadata.nodata = plane.plan->kind.OutputNodata();
   }
   return pages;
 }

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "codecs/codecs.h"
+#include "codecs/device_codec.h"
 #include "common/filters/chain.h"
 #include "kernels/backend.h"
 #include "server/pipeline/gauge.h"
@@ -18,7 +18,6 @@
 
 namespace sluice::server {
 
-class DeviceCodecStation;
 class Engine;
 struct ImageTask;
 using TaskPtr = std::unique_ptr<ImageTask>;
@@ -46,7 +45,6 @@ struct Request {
   codecs::EncodeOptions encoding;
   std::optional<codecs::FileInfo> file_info;  // Unset for raw pixels.
   std::span<const std::byte> file;            // Until it is decoded.
-  std::span<const std::byte> parsed_file;     // The part of it that a device's decoder takes.
 
   [[nodiscard]] const FormatInfo& format() const {
     return file_info ? *file_info->format : InfoOf(Format::kRaw);
@@ -56,12 +54,19 @@ struct Request {
 // Where pixels lie: in the server's memory, in the client's shared region, or on the engine's GPU.
 enum class Place { kHost, kRegion, kDevice };
 
+// How a GPU decodes a task's file, or encodes its result.
+struct DeviceCoding {
+  const codecs::DeviceCodec* codec = nullptr;  // Null: the CPU does, if that is needed.
+  std::size_t scratch_bytes = 0;
+};
+
 // Where a task's work is done.
 struct Route {
   Engine* engine = nullptr;
   Gauge::Share engine_load;
-  DeviceCodecStation* decoder = nullptr;  // Null: the CPU's, if it needs one.
-  DeviceCodecStation* encoder = nullptr;
+  DeviceCoding decoder;
+  Gauge::Share decoder_load;  // Until it is decoded.
+  DeviceCoding encoder;
   Place input = Place::kHost;
   Place output = Place::kHost;
 };
@@ -128,7 +133,7 @@ Station NextStation(const ImageTask& task);
 // Takes a task from a worker to its next station.
 using Forward = std::function<void(TaskPtr)>;
 
-// The filtered planes as an encoder takes them. Moves their metadata.
-std::vector<codecs::ResultPage> TakeResultPages(ImageTask& task);
+// The filtered planes as an encoder takes them.
+std::vector<codecs::ResultPage> ResultPages(const ImageTask& task);
 
 }  // namespace sluice::server

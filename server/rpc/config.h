@@ -22,7 +22,6 @@ struct RpcConfig {
   std::string metrics_listen;  // Empty: nowhere.
   AccessFiles access;
   std::size_t shared_bytes = 0;  // For all clients' regions together. Zero: none may share.
-  std::string backend_reason;
   int max_streams = 1024;
   int stall_seconds = 60;
   int drain_seconds = 25;  // Within the 30 that Kubernetes gives.

@@ -87,7 +87,6 @@ grpc::ServerUnaryReactor* Service::GetInfo(grpc::CallbackServerContext* context,
 
 ServerInfo Service::Describe() const {
   ServerInfo info = pipeline_.Describe();
-  info.backend_reason = config_.backend_reason;
   info.limits.push_back({"shared_bytes", config_.shared_bytes});
   info.usage.push_back({"shared_bytes", regions_.mapped_bytes()});
   info.limits.push_back({"streams", static_cast<std::uint64_t>(config_.max_streams)});

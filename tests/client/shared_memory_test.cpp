@@ -30,7 +30,7 @@ std::string SocketAddress() { return std::format("unix:/tmp/sluice-sharing-test-
 class RealServer {
  public:
   explicit RealServer(std::size_t shared_bytes = 4 * kMiB)
-      : pipeline_(Processors(), std::make_shared<Cores>(1), {.pool_bytes = 16 * kMiB}),
+      : pipeline_({Processors()}, std::make_shared<Cores>(1), {.pool_bytes = 16 * kMiB}),
         rpc_(pipeline_, {.listen = {SocketAddress()}, .shared_bytes = shared_bytes}) {}
 
  private:

@@ -1,6 +1,11 @@
 find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
+
+add_library(sluice_codec_test_support STATIC foreign_files.cpp support.cpp)
+target_link_libraries(sluice_codec_test_support
+  PUBLIC sluice_codecs GTest::gmock JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 
 sluice_add_gtest(codecs_test
   SOURCES
@@ -8,15 +13,13 @@ sluice_add_gtest(codecs_test
     change_test.cpp
     corpus_test.cpp
     damage_test.cpp
-    foreign_files.cpp
     hostile_test.cpp
-    nvjpeg_test.cpp
     pages_test.cpp
     png_palette_test.cpp
     reading_test.cpp
-    scan_validation_test.cpp
-    support.cpp
     table_test.cpp
     tiff_writer_test.cpp
     writing_test.cpp
-  LIBRARIES sluice_cuda sluice_device_codecs JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+  LIBRARIES sluice_codec_test_support)
+
+add_subdirectory(device)

@@ -27,18 +27,6 @@ class Corpus : public testing::Test {
   fs::path root_;
 };
 
-TEST_F(Corpus, EveryPlainJpegPassesValidation) {
-  int plain = 0;
-  for (const auto& entry : fs::recursive_directory_iterator(root())) {
-    if (entry.path().extension() != ".jpg" || entry.path().filename() == "monkey12.jpg") continue;
-    const std::string file = FileContents(entry.path());
-    if (!Probe(std::as_bytes(std::span(file))).device_decodable) continue;
-    ++plain;
-    EXPECT_TRUE(ValidateJpeg(std::as_bytes(std::span(file)), WalkOnCpu)) << entry.path();
-  }
-  EXPECT_GE(plain, 20);
-}
-
 TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
   const std::map<std::string, std::string> limits{{"monkey12.jpg", "12-bit"}};
   int decoded = 0;

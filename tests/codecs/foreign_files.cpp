@@ -83,9 +83,9 @@ std::string MakeJpeg(Picture picture, JpegKind kind) {
   return file;
 }
 
-std::string MakeTiff(std::vector<TiffPage> pages) {
+std::string MakeTiff(std::vector<TiffPage> pages, bool big_endian) {
   const std::string path = testing::TempDir() + "sluice-" + std::to_string(getpid()) + ".tif";
-  TIFF* tiff = TIFFOpen(path.c_str(), "wb");  // Big-endian, which Sluice must swap.
+  TIFF* tiff = TIFFOpen(path.c_str(), big_endian ? "wb" : "wl");
   for (TiffPage& page : pages) WritePage(tiff, page);
   TIFFClose(tiff);
   std::string file = FileContents(path);

@@ -21,7 +21,7 @@ struct TiffPage {
   std::vector<std::uint16_t> extra_samples;
   std::vector<std::uint16_t> palette;  // All reds, all greens, all blues.
 };
-std::string MakeTiff(std::vector<TiffPage> pages);
+std::string MakeTiff(std::vector<TiffPage> pages, bool big_endian = true);
 
 std::string PngChunk(const std::string& name, const std::string& data);
 // One row, with `chunks` between the header and the pixels.

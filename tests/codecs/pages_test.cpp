@@ -52,18 +52,18 @@ TEST_F(ThreePages, OnlyAFormatThatClaimsPagesTakesThem) {
 TEST_F(ThreePages, DecodingStopsAtTheNextPageOnceItIsCancelled) {
   const auto first_is_done = [&] { return pixels[0] == "abcd"; };
   EXPECT_TRUE(
-      Fails([&] { Decode(file, info, pages, first_is_done); }, Reason::kUnavailable, "cancelled"));
+      Fails([&] { Decode(file, info, pages, {first_is_done}); }, Reason::kUnavailable, "cancelled"));
   EXPECT_THAT(pixels, testing::ElementsAre("abcd", "..", "...."));
 }
 
 TEST_F(ThreePages, EncodingStopsWheneverItIsCancelled) {
   int asked = 0;
-  Encode(Unchanged(pages), {Format::kTiff}, [&] { return ++asked < 0; });
+  Encode(Unchanged(pages), {Format::kTiff}, {[&] { return ++asked < 0; }});
   ASSERT_GE(asked, 3);
   for (int allowed = 0; allowed < asked; ++allowed) {
     int left = allowed;
     EXPECT_TRUE(
-        Fails([&] { Encode(Unchanged(pages), {Format::kTiff}, [&] { return left-- == 0; }); },
+        Fails([&] { Encode(Unchanged(pages), {Format::kTiff}, {[&] { return left-- == 0; }}); },
               Reason::kUnavailable, "cancelled"));
   }
 }
@@ -87,7 +87,7 @@ TEST(Cancelling, StopsEveryFormatBeforeItStarts) {
     const auto file = std::as_bytes(std::span(text));
     std::vector<std::byte> pixels(std::size_t{8} * 8 * 3);
     std::vector<Page> pages{{{pixels.data(), {8, 8, 3}}}};
-    const auto always = [] { return true; };
+    const Control always{[] { return true; }};
     EXPECT_TRUE(Fails([&] { Decode(file, Probe(file), pages, always); }, Reason::kUnavailable, ""));
     EXPECT_TRUE(
         Fails([&] { Encode(Unchanged(pages), {format}, always); }, Reason::kUnavailable, ""));

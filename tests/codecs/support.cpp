@@ -100,14 +100,6 @@ std::string FileContents(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::vector<McuRun> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
-                              std::span<const ScanSegment> segments) {
-  std::vector<McuRun> runs;
-  for (const ScanSegment& segment : segments)
-    runs.push_back(WalkSegment(codes, words.data(), segment));
-  return runs;
-}
-
 Status Outcome(const std::function<void()>& action) {
   try {
     action();

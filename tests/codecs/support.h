@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "codecs/jpeg/device_jpeg.h"
+#include "codecs/codecs.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -56,10 +56,6 @@ Picture Read(const std::string& file);
 std::vector<ResultPage> Unchanged(std::span<const Page> pages);
 Written Write(Picture picture, const EncodeOptions& options);
 std::string FileContents(const std::filesystem::path& path);
-
-// What a GPU does side by side.
-std::vector<McuRun> WalkOnCpu(const ScanCodes& codes, std::span<const std::uint32_t> words,
-                              std::span<const ScanSegment> segments);
 
 // kOk where nothing is thrown.
 Status Outcome(const std::function<void()>& action);

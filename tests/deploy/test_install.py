@@ -78,8 +78,8 @@ def test_only_glibc_comes_from_outside(prefix, file):
     assert inside == {name for name in found if not GLIBC.fullmatch(name)}
 
 
-@pytest.mark.parametrize("library", ["libcufft.so.12", "libnvjpeg.so.13"])
-def test_the_server_finds_what_it_loads_on_first_use(prefix, library):
+def test_the_server_finds_what_it_loads_on_first_use(prefix):
+    library = "libcufft.so.12"
     server, listing = prefix / "bin/sluice-server", {"LD_TRACE_LOADED_OBJECTS": "1"}
     assert library not in succeed(server, env=listing)
     # The loader seeks a name that is preloaded as it does for dlopen.
@@ -102,7 +102,7 @@ def test_every_library_has_its_licence_and_none_is_under_the_plain_gpl(prefix):
     folder = prefix / "share/doc/sluice/third-party"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {row[0] for row in rows}
-    assert {"libcufft", "libnvjpeg", "libgrpc", "libopencv", "libstdcxx", "cli11"} <= names
+    assert {"libcufft", "isa-l", "libgrpc", "libopencv", "libstdcxx", "cli11"} <= names
     for name, _, licence in rows:
         assert any((folder / name).iterdir()), name
         assert "GPL" not in licence.replace("LGPL", "") or "WITH GCC-exception" in licence, name

@@ -22,8 +22,12 @@ Finished = subprocess.CompletedProcess[str]
 
 
 def environment(**variables: str) -> dict[str, str]:
-    """This process's, without the settings that would change what a test does."""
-    return {k: v for k, v in os.environ.items() if not k.startswith("SLUICE_")} | variables
+    """This process's, without the settings that would change what a test does.
+
+    Most tests are too small to open a GPU by themselves, and would never try it.
+    """
+    own = {k: v for k, v in os.environ.items() if not k.startswith("SLUICE_")}
+    return own | ({"SLUICE_OPEN_GPUS": "first"} if has_gpu() else {}) | variables
 
 
 def run(*command: Argument, **options: Any) -> Finished:

@@ -15,7 +15,6 @@ from PIL import Image, ImageCms
 from programs import Argument, Server, require_gpu, serve
 
 CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
-DECODER_TOLERANCE = 4
 ORIENTATION = 0x0112
 
 FLAGS = {
@@ -82,7 +81,8 @@ def test_four_clients_each_get_their_own_pictures(coder: Coder, source: Path, ou
             )
         slow = ["-f", "box:size=21", "--impl", "auto" if coder.name == "cpu" else "naive"]
         folder = source / str(index)
-        coder.filter(folder, "-o", out, *slow, decoded=len(baseline), encoded=len(levels))
+        decoded, encoded = coded_on_gpu(coder.server.filter(folder, "-o", out, *slow).stdout)
+        assert (0 < decoded <= len(baseline) and encoded == len(levels)) == coder.on_gpu
         for level in levels:
             result = load(out / f"{level}.jpg")
             assert result.shape == (height, width, 3)
@@ -101,9 +101,9 @@ def test_chroma_edges_decode_as_in_libjpeg(coder: Coder, source: Path, out: Path
             name = f"{width}-{sampling}"
             save(source / f"stripes{name}.jpg", stripes, subsampling=sampling, quality=95)
             save(source / f"noise{name}.jpg", noise(height, width, 3), subsampling=sampling)
-    coder.filter(source, "-o", out, "-f", "identity", "--format", "png", decoded=12, encoded=0)
+    coder.filter(source, "-o", out, "-f", "identity", "--format", "png", decoded=12, encoded=12)
     for file in source.iterdir():
-        assert distance(load(out / f"{file.stem}.png"), load(file)) <= DECODER_TOLERANCE, file.name
+        assert distance(load(out / f"{file.stem}.png"), load(file)) == 0, file.name
 
 
 def test_every_kind_of_jpeg_in_one_folder(coder: Coder, source: Path, out: Path) -> None:
@@ -119,9 +119,9 @@ def test_every_kind_of_jpeg_in_one_folder(coder: Coder, source: Path, out: Path)
     save(source / "tallest.jpg", noise(16384, 16, 3))
     save(source / "too-wide.jpg", noise(16, 16385, 3))
     save(source / "sliver.jpg", noise(30000, 3, 3))
-    coder.filter(source, "-o", out, "-f", "identity", "--format", "png", decoded=8, encoded=0)
+    coder.filter(source, "-o", out, "-f", "identity", "--format", "png", decoded=9, encoded=12)
     for file in source.iterdir():
-        assert distance(load(out / f"{file.stem}.png"), load(file)) <= DECODER_TOLERANCE, file.name
+        assert distance(load(out / f"{file.stem}.png"), load(file)) == 0, file.name
 
 
 def test_colours_keep_their_order(coder: Coder, source: Path, out: Path) -> None:
@@ -141,7 +141,7 @@ def test_a_large_photograph(coder: Coder, source: Path, out: Path) -> None:
     grey = np.tile(noise(300, 600), (20, 10))
     assert save(source / "a.jpg", grey, quality=100).stat().st_size > 16 << 20
     coder.filter(source, "-o", out, "-f", "identity", "--quality", "100", decoded=1, encoded=1)
-    assert distance(load(out / "a.jpg"), grey) <= DECODER_TOLERANCE
+    assert distance(load(out / "a.jpg"), grey) <= 2
 
 
 def test_metadata_and_quality_reach_the_result(coder: Coder, source: Path, out: Path) -> None:
@@ -170,12 +170,12 @@ def test_files_that_are_cut_short_fail_alone(coder: Coder, source: Path, out: Pa
     for name, content in bad.items():
         (source / f"{name}.jpg").write_bytes(content)
     flags = ["-f", "identity", "--format", "png"]
-    errors = coder.filter(source, "-o", out, *flags, decoded=20, encoded=0, status=1)
+    errors = coder.filter(source, "-o", out, *flags, decoded=20, encoded=20, status=1)
     for name in bad:
         assert re.search(f"{name}.jpg: .*cut short", errors), errors
     assert files_in(out) == sorted(f"{file.stem}.png" for file in good)
     for file in good:
-        assert distance(load(out / f"{file.stem}.png"), load(file)) <= DECODER_TOLERANCE
+        assert distance(load(out / f"{file.stem}.png"), load(file)) == 0
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason=f"no corpus at {CORPUS}")
@@ -190,4 +190,4 @@ def test_real_files_decode_as_in_libjpeg(coder: Coder, out: Path) -> None:
         result = load(out / f"{file.stem}.tif")
         with Image.open(file) as image:
             stored = np.asarray(image)
-        assert distance(result, stored) <= DECODER_TOLERANCE, file.name
+        assert distance(result, stored) == 0, file.name

@@ -13,7 +13,7 @@ from programs import Server, require_gpu, serve, skip_if_sanitized
 
 MIB = 1 << 20
 DEFAULT_DEVICE_MIB = 4096
-CUDA_OWN_MIB = 3072  # The context, the lanes and nvJPEG.
+CUDA_OWN_MIB = 3072  # The context, the lanes and the codecs' buffers.
 
 
 def peak_host_bytes(server: Server, unpinned_mib: int) -> int:

@@ -149,26 +149,25 @@ def test_a_file_of_several_pieces_crosses_shared_memory(source: Path, out: Path)
     assert (load(out / "a.bmp") == pixels).all()
 
 
-def test_a_plain_job_loads_neither_cufft_nor_nvjpeg(source: Path, out: Path) -> None:
+def test_a_plain_job_does_not_load_cufft(source: Path, out: Path) -> None:
     with serve() as server:
         server.filter(save(source / "a.jpg", noise()), "-o", out, "-f", "gaussian:sigma=2")
         mapped = Path(f"/proc/{server.process.pid}/maps").read_text()
     assert "libjpeg" in mapped
     assert "libcufft" not in mapped
-    assert "libnvjpeg" not in mapped
 
 
 @pytest.mark.parametrize(
     ("files", "mib_each", "variables", "settings"),
     [
-        (256, 0, {}, "codec=cpu pin=false"),
-        (257, 0, {}, "codec= pin="),
-        (2, 16, {}, "codec=cpu pin=false"),
-        (2, 17, {}, "codec= pin="),
-        (1, 0, {"SLUICE_CODEC": "auto", "SLUICE_PIN_POOL": "true"}, "codec=auto pin=true"),
+        (256, 0, {}, "if-needed"),
+        (257, 0, {}, "meanwhile"),
+        (2, 8, {}, "if-needed"),
+        (2, 9, {}, "meanwhile"),
+        (1, 0, {"SLUICE_OPEN_GPUS": "first"}, "first"),
     ],
 )
-def test_a_small_job_spares_what_only_pays_in_bulk(
+def test_a_small_job_opens_no_gpu_unless_it_must(
     tmp_path: Path, source: Path, files: int, mib_each: int, variables: dict, settings: str
 ) -> None:
     image = save(source / "a.jpg", noise())
@@ -176,10 +175,12 @@ def test_a_small_job_spares_what_only_pays_in_bulk(
     repeat(image, files)
     client = shutil.copy(shutil.which("sluice"), tmp_path)
     server = tmp_path / "sluice-server"
-    server.write_text('#!/bin/sh\necho "codec=$SLUICE_CODEC pin=$SLUICE_PIN_POOL"')
+    server.write_text('#!/bin/sh\necho "$SLUICE_OPEN_GPUS"')
     server.chmod(0o700)
     command = client, "filter", source, "-o", "out", "-f", "box"
-    done = run(*command, cwd=tmp_path, env=environment(**variables))
+    one_core = "taskset", "-c", str(min(os.sched_getaffinity(0)))
+    env = {k: v for k, v in environment().items() if k != "SLUICE_OPEN_GPUS"} | variables
+    done = run(*one_core, *command, cwd=tmp_path, env=env)
     assert done.stdout == settings + "\n"
 
 

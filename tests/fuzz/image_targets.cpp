@@ -5,8 +5,8 @@
 #include <iterator>
 #include <utility>
 
-#include "codecs/jpeg/device_jpeg.h"
 #include "codecs/support/file_view.h"
+#include "tests/codecs/device/test_device.h"
 #include "tests/fuzz/targets.h"
 
 namespace sluice::fuzz {
@@ -93,16 +93,6 @@ Format SomeFormat(File file) {
   return formats[file.size() % formats.size()]->default_output;
 }
 
-std::vector<codecs::McuRun> WalkEach(const codecs::ScanCodes& codes,
-                                     std::span<const std::uint32_t> words,
-                                     std::span<const codecs::ScanSegment> segments) {
-  std::vector<codecs::McuRun> runs;
-  for (const codecs::ScanSegment& segment : segments) {
-    runs.push_back(WalkSegment(codes, words.data(), segment));
-  }
-  return runs;
-}
-
 }  // namespace
 
 bool ImageFile(std::string_view input) {
@@ -143,27 +133,25 @@ bool ImageFile(std::string_view input) {
   return true;
 }
 
-bool JpegScan(std::string_view input) {
-  const File file = std::as_bytes(std::span(input));
-  std::optional<codecs::ValidatedJpeg> validated;
-  if (!AcceptsFile([&] { validated = codecs::ValidateJpeg(file, WalkEach); })) return false;
+bool DeviceDecoders(std::string_view input) {
+  std::string file(input);
+  MendPngChecksums(file);
+  std::size_t bytes = 0;
+  const bool probed = AcceptsFile([&] {
+    const codecs::FileInfo info = codecs::Probe(std::as_bytes(std::span(file)));
+    for (const auto& page : info.pages) bytes += std::min(page.shape.bytes(), kMostPixelBytes + 1);
+  });
+  if (!probed || bytes > kMostPixelBytes) return false;
+  const std::optional<codecs::HostPages> found = codecs::TestDevice().Decode({&file, 1}).front();
+  if (!found) return false;
 
-  // The segments' runs save time, and never change the verdict.
-  const auto sequential =
-      codecs::ValidateJpeg(file, [](const auto&...) { return std::vector<codecs::McuRun>(); });
-  Require(sequential.has_value() == validated.has_value());
-  if (!validated) return false;
-
-  // A GPU decodes whatever it is given, so libjpeg must find all that is vouched for whole.
-  const codecs::FileInfo info = codecs::Probe(validated->file);
-  Require(info.device_decodable);
-  const Picture picture = DecodeOver({}, file, info);
-  Require(DecodeOver({}, validated->file, info).pixels == picture.pixels);
-  const codecs::Decoded decoded{picture.pages.front().metadata, picture.warnings};
-  const codecs::Metadata& metadata = validated->decoded.metadata;
-  Require(decoded.metadata.exif == metadata.exif && decoded.metadata.icc == metadata.icc &&
-          decoded.metadata.xmp == metadata.xmp && decoded.warnings == validated->decoded.warnings);
-  Require(decoded.metadata.orientation == metadata.orientation);
+  // Whatever a device takes, the CPU must read, and read alike.
+  const codecs::HostPages expected = codecs::DecodeOnCpu(file);
+  Require(found->pixels == expected.pixels && found->warnings == expected.warnings);
+  const codecs::Metadata& one = found->metadata.front();
+  const codecs::Metadata& other = expected.metadata.front();
+  Require(one.exif == other.exif && one.icc == other.icc && one.xmp == other.xmp &&
+          one.orientation == other.orientation);
   return true;
 }
 

@@ -82,6 +82,16 @@ def tiff(*pages, overviews=True, bigtiff=False, byteorder="<", **options):
     return file.getvalue()
 
 
+def plain_lossless_files():
+    banded = Image.fromarray(NOISE // 128 * 99)
+    yield saved("RGB", "PNG", banded, **metadata())
+    yield saved("LA", "PNG", compress_level=0)
+    yield saved("L", "TIFF", banded, compression="tiff_lzw", tiffinfo={317: 2})
+    yield tiff(NOISE[:, :, 0].astype("u2"), byteorder=">", compression="zlib", predictor=True)
+    yield tiff(NOISE[:, :, :3], photometric="rgb", tile=(16, 16), compression="zlib")
+    yield tiff(np.moveaxis(NOISE[:4], 2, 0), photometric="rgb", planarconfig="separate")
+
+
 def tiffs():
     grey = NOISE[:, :, 0]
     yield tiff(grey, grey[::2, ::2], tile=(16, 16))
@@ -189,7 +199,7 @@ def main(folder):
         "steps": map(str.encode, STEPS),
         "kernel": map(str.encode, KERNELS),
         "image": images(),
-        "scan": plain_jpegs(),
+        "device": [*plain_jpegs(), *plain_lossless_files()],
         "fits": map(str.encode, FITS_HEADERS),
         **photo_seeds.SEEDS,
         **tiff_seeds.SEEDS,

@@ -17,7 +17,7 @@ bool KernelFile(std::string_view text);
 // A card a line.
 bool FitsHeaderCards(std::string_view text);
 bool ImageFile(std::string_view input);
-bool JpegScan(std::string_view input);
+bool DeviceDecoders(std::string_view input);
 bool ExifBlock(std::string_view input);
 bool XmpText(std::string_view input);
 bool OmeText(std::string_view input);
@@ -34,7 +34,7 @@ struct Target {
 
 constexpr std::array kTargets{
     Target{"steps", Steps},          Target{"kernel", KernelFile}, Target{"image", ImageFile},
-    Target{"scan", JpegScan},        Target{"exif", ExifBlock},    Target{"xmp", XmpText},
+    Target{"device", DeviceDecoders},        Target{"exif", ExifBlock},    Target{"xmp", XmpText},
     Target{"fits", FitsHeaderCards}, Target{"ome", OmeText},       Target{"shaped", ShapedText},
     Target{"imagej", ImageJTags},    Target{"map", MapTags}};
 

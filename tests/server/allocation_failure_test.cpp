@@ -122,10 +122,10 @@ class EveryAllocation : public ::testing::TestWithParam<int> {
  protected:
   static constexpr int kPoolBytes = 16 * kMiB;
 
-  static std::vector<Processor> MakeProcessors(FakeJpeg*& jpeg) {
+  static std::vector<Processor> MakeProcessors(FakeCodec& jpeg) {
     std::vector<Processor> processors;
-    processors.push_back(FakeGpu(0, jpeg));
-    jpeg->allowed.release(1'000'000);
+    processors.push_back(FakeGpu(0, {&jpeg}));
+    jpeg.allowed.release(1'000'000);
     return processors;
   }
 
@@ -167,8 +167,8 @@ class EveryAllocation : public ::testing::TestWithParam<int> {
     EXPECT_GT(failed, 50);
   }
 
-  FakeJpeg* jpeg = nullptr;
-  Pipeline pipeline{MakeProcessors(jpeg),
+  FakeCodec jpeg{Format::kJpeg};
+  Pipeline pipeline{{MakeProcessors(jpeg)},
                     std::make_shared<Cores>(2),
                     {.engine = {.device_bytes = 8 * kMiB}, .pool_bytes = kPoolBytes}};
 };
@@ -194,7 +194,7 @@ TEST_P(EveryAllocation, OfAFile) {
 TEST_P(EveryAllocation, OfAFileThatADeviceCodes) {
   const std::vector<std::uint8_t> file = FlatFile({512, 512}, 7, Format::kJpeg);
   Sweep({.length = file.size()}, std::as_bytes(std::span(file)));
-  EXPECT_EQ(jpeg->largest_batch, 1);
+  EXPECT_EQ(jpeg.largest_batch, 1);
 }
 
 // After several failures in a row, even reporting the first one fails.

@@ -75,13 +75,11 @@ TEST_F(BatcherTest, TasksThatNobodyWaitsForAreLeftOut) {
   EXPECT_THAT(Take(), ElementsAre(2));
 }
 
-TEST_F(BatcherTest, ABatchIsCutToWholeRounds) {
-  rule.round = 3;
-  rule.max_tasks = 6;
-  for (int id = 1; id <= 11; ++id) Add(id, "box");
-  EXPECT_THAT(Take(), ElementsAre(1, 2, 3, 4, 5, 6));
-  EXPECT_THAT(Take(), ElementsAre(7, 8, 9));
-  EXPECT_THAT(Take(), ElementsAre(10, 11));
+TEST_F(BatcherTest, ABatchIsCutAtTheMostTasks) {
+  rule.max_tasks = 3;
+  for (int id = 1; id <= 5; ++id) Add(id, "box");
+  EXPECT_THAT(Take(), ElementsAre(1, 2, 3));
+  EXPECT_THAT(Take(), ElementsAre(4, 5));
 }
 
 TEST_F(BatcherTest, StreamsTakeTurnsByBytes) {

@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "common/formats/format_table.h"
-
 #include "tests/server/fake_device.h"
 #include "tests/server/stream.h"
 
@@ -12,9 +10,9 @@ namespace {
 
 using File = std::vector<std::uint8_t>;
 constexpr int kWidth = 600;
-constexpr int kHeight = 512;
+constexpr int kHeight = 128;
 constexpr int kOnCpu = -1;
-constexpr std::size_t kDeviceBytes = 8 * kMiB;
+constexpr std::size_t kDeviceBytes = 16 * kMiB;
 
 File FlatFile(int level, int width = kWidth, Format format = Format::kJpeg,
               const codecs::Metadata& metadata = {}) {
@@ -47,14 +45,19 @@ class DevicesTest : public testing::Test {
 
   std::vector<Processor> MakeProcessors() {
     std::vector<Processor> processors;
-    jpegs.resize(2);
-    processors.push_back(FakeGpu(0, jpegs[0]));
-    processors.push_back(FakeGpu(1, jpegs[1]));
+    processors.push_back(FakeGpu(0, {&jpegs[0]}));
+    processors.push_back(FakeGpu(1, {&jpegs[1]}));
+    for (Processor& gpu : processors) {
+ gpu.codecs.make_queue = [this] {
+ if (fails_to_start) throw Error(Reason::kDeviceFault, "as the test asked");
+ return std::make_unique<codecs::HostQueue>();
+};
+}
     return processors;
   }
 
   void RunDecoders() {
-    for (FakeJpeg* jpeg : jpegs) jpeg->allowed.release(1000);
+    for (FakeCodec& jpeg : jpegs) jpeg.allowed.release(1000);
   }
 
   TaskPtr Filter(const File& file, RecipeOverride recipe = {}) {
@@ -63,9 +66,10 @@ class DevicesTest : public testing::Test {
     return stream->Result();
   }
 
-  std::vector<FakeJpeg*> jpegs;
+  std::array<FakeCodec, 2> jpegs{FakeCodec(Format::kJpeg), FakeCodec(Format::kJpeg)};
+  std::atomic<bool> fails_to_start = false;
   Pipeline pipeline{
-      MakeProcessors(),
+      {MakeProcessors()},
       std::make_shared<Cores>(2),
       {.engine = {.device_bytes = kDeviceBytes}, .codec_threads = 1, .pool_bytes = 64 * kMiB}};
   std::shared_ptr<Stream> stream = Stream::Open(pipeline);
@@ -95,7 +99,7 @@ TEST_F(DevicesTest, EitherSideAloneMayBeAJpeg) {
 
 TEST_F(DevicesTest, WorkGoesToTheDeviceWithTheLeast) {
   // The first device is held up with one image, so the second gets all that follow one by one.
-  jpegs[1]->allowed.release(3);
+  jpegs[1].allowed.release(3);
   ASSERT_TRUE(stream->SendFile(FlatFile(1)));
   for (int level = 2; level <= 4; ++level) {
     ASSERT_TRUE(stream->SendFile(FlatFile(level)));
@@ -109,36 +113,28 @@ TEST_F(DevicesTest, WorkGoesToTheDeviceWithTheLeast) {
 }
 
 TEST_F(DevicesTest, WhatADeviceRefusesGoesToTheCpuAlone) {
-  const std::vector widths{kWidth,
-                           kWidth,
-                           kWidth,
-                           kWidth,
-                           FakeJpeg::kUndecodableWidth,
-                           kWidth,
-                           FakeJpeg::kUnencodableWidth,
-                           kWidth};
+  // Enough for every decoder's thread, and then some that wait and form batches.
+  std::vector widths(24, kWidth);
+  widths[20] = FakeCodec::kUndecodableWidth;
+  widths[21] = FakeCodec::kDoubtedWidth;
+  widths[22] = FakeCodec::kUnencodableWidth;
   for (int id = 0; id < std::ssize(widths); ++id) {
     ASSERT_TRUE(stream->SendFile(FlatFile(10 * id, widths[id]), id));
-    if (id < 2) {
-      ASSERT_TRUE(jpegs[id]->started.try_acquire_for(kTimeout));
-    }
   }
-  // Behind them in the codec's line, so they all wait for the decoders by the time that it is back.
-  ASSERT_TRUE(stream->SendFile(FlatFile(1, 2000, Format::kPng)));
-  EXPECT_EQ(LevelOf(*stream->Result()), 1);
   RunDecoders();
   for (std::size_t i = 0; i < widths.size(); ++i) {
     const TaskPtr task = stream->Result();
     const int width = widths[task->result.report.id];
     EXPECT_EQ(LevelOf(*task), 10 * task->result.report.id);
-    EXPECT_EQ(DeviceOf(*task, Stage::kDecode) == kOnCpu, width == FakeJpeg::kUndecodableWidth);
-    EXPECT_EQ(DeviceOf(*task, Stage::kEncode) == kOnCpu, width == FakeJpeg::kUnencodableWidth);
+    const auto on_cpu = [&](int own) { return width == own || width == FakeCodec::kDoubtedWidth; };
+    EXPECT_EQ(DeviceOf(*task, Stage::kDecode) == kOnCpu, on_cpu(FakeCodec::kUndecodableWidth));
+    EXPECT_EQ(DeviceOf(*task, Stage::kEncode) == kOnCpu, on_cpu(FakeCodec::kUnencodableWidth));
   }
-  EXPECT_GT(jpegs[0]->largest_batch, 1);
+  EXPECT_GT(jpegs[0].largest_batch, 1);
 }
 
 TEST_F(DevicesTest, AnImageThatADecoderLeavesUnwrittenIsNeverAnEarlierOne) {
-  for (const int width : {FakeJpeg::kSkippedWidth, FakeJpeg::kPartlySkippedWidth}) {
+  for (const int width : {FakeCodec::kSkippedWidth, FakeCodec::kPartlySkippedWidth}) {
     // As PNG, in which a single stray sample shows.
     const RecipeOverride lossless{.encoding = {{Format::kPng}}};
     EXPECT_EQ(DeviceOf(*Filter(FlatFile(200, 610), lossless), Stage::kDecode), 0);
@@ -146,24 +142,6 @@ TEST_F(DevicesTest, AnImageThatADecoderLeavesUnwrittenIsNeverAnEarlierOne) {
     EXPECT_EQ(LevelOf(*task), 20);
     EXPECT_EQ(DeviceOf(*task, Stage::kDecode), kOnCpu);
   }
-}
-
-TEST_F(DevicesTest, AFileThatAnEncoderLeavesUnfinishedIsEncodedOnTheCpu) {
-  const TaskPtr task = Filter(FlatFile(30, FakeJpeg::kPartlyEncodedWidth));
-  EXPECT_EQ(LevelOf(*task), 30);
-  EXPECT_EQ(DeviceOf(*task, Stage::kEncode), kOnCpu);
-}
-
-TEST(HardwareDecoder, IsTrustedBeforeSm120) {
-  EXPECT_TRUE(codecs::TrustsHardwareDecoder(90));
-  EXPECT_FALSE(codecs::TrustsHardwareDecoder(120));
-}
-
-TEST_F(DevicesTest, AFileThatIsCutShortNeverReachesADevice) {
-  File file = FlatFile(70);
-  file.erase(file.end() - 200, file.end() - 2);
-  EXPECT_EQ(Filter(file)->result.report.status.reason, Reason::kCorruptFile);
-  EXPECT_EQ(jpegs[0]->largest_batch, 0);
 }
 
 TEST_F(DevicesTest, APictureThatMustBeTurnedIsEncodedOnTheCpu) {
@@ -180,18 +158,8 @@ TEST_F(DevicesTest, APictureThatMustBeTurnedIsEncodedOnTheCpu) {
   EXPECT_EQ(DeviceOf(*task, Stage::kEncode), kOnCpu);
 }
 
-TEST_F(DevicesTest, WhatTheDeviceCannotWriteIsEncodedOnTheCpu) {
-  for (Encoding jpeg :
-       {Encoding{.subsampling = Subsampling::k444}, Encoding{.progressive = true}}) {
-    jpeg.format = Format::kJpeg;
-    const TaskPtr task = Filter(FlatFile(80, kWidth, Format::kPng), {.encoding = jpeg});
-    EXPECT_EQ(LevelOf(*task), 80);
-    EXPECT_EQ(DeviceOf(*task, Stage::kEncode), kOnCpu);
-  }
-}
-
 TEST_F(DevicesTest, TinyAndHugeImagesAreCodedOnTheCpu) {
-  for (const int width : {511, 2000}) {
+  for (const int width : {511, 6000, FakeCodec::kGreedyWidth}) {
     const TaskPtr task = Filter(FlatFile(90, width));
     EXPECT_EQ(LevelOf(*task), 90);
     EXPECT_EQ(DeviceOf(*task, Stage::kDecode), kOnCpu);
@@ -199,8 +167,8 @@ TEST_F(DevicesTest, TinyAndHugeImagesAreCodedOnTheCpu) {
   }
 }
 
-TEST_F(DevicesTest, ALibraryThatCannotStartLosesNoImage) {
-  jpegs[0]->fails_to_start = true;
+TEST_F(DevicesTest, ACodecThatCannotStartLosesNoImage) {
+  fails_to_start = true;
   for (const int level : {100, 110}) {
     const TaskPtr task = Filter(FlatFile(level));
     EXPECT_EQ(LevelOf(*task), level);
@@ -212,83 +180,73 @@ TEST_F(DevicesTest, AStreamWaitsWhileDeviceMemoryIsFull) {
   const File file = FlatFile(120);
   int admitted = 0;
   while (admitted < 100 && stream->SendFile(file)) ++admitted;
-  EXPECT_EQ(admitted, 2 * (kDeviceBytes / (std::size_t{2} * kWidth * kHeight * 3)));
+  EXPECT_EQ(admitted, 2 * (kDeviceBytes / 2 / (std::size_t{2} * kWidth * kHeight * 3)));
   RunDecoders();
   for (int i = 0; i <= admitted; ++i) EXPECT_EQ(LevelOf(*stream->Result()), 120);
 }
 
-// A second codec, for stacks, which needs nothing of the server but a place in the list.
-class FakeTiffCodec final : public codecs::DeviceCodec {
- public:
-  [[nodiscard]] const FormatInfo& format() const override { return formats::kTiff; }
-  [[nodiscard]] bool CanDecode(const codecs::FileInfo& /*file*/) const override { return true; }
-  [[nodiscard]] bool CanEncode(std::span<const Shape> /*pages*/,
-                               const codecs::EncodeOptions& /*options*/) const override {
-    return true;
-  }
-  codecs::DeviceCodecTraits Traits() override { return {}; }
-  std::unique_ptr<codecs::DeviceParser> MakeParser() override { return std::make_unique<Tool>(); }
-  std::unique_ptr<codecs::DeviceDecoder> MakeDecoder() override { return std::make_unique<Tool>(); }
-  std::unique_ptr<codecs::DeviceEncoder> MakeEncoder() override { return std::make_unique<Tool>(); }
+TEST(BusyDecoders, LeaveFurtherFilesToIdleCores) {
+  const FakeCodec jpeg(Format::kJpeg);
+  Processors gpu;
+  gpu.list.push_back(FakeGpu(0, {&jpeg}));
+  Pipeline pipeline(std::move(gpu), std::make_shared<Cores>(2), {.pool_bytes = 256 * kMiB});
+  const auto stream = Stream::Open(pipeline);
+  constexpr int kFiles = 100;
+  for (int i = 0; i < kFiles; ++i) EXPECT_TRUE(stream->SendFile(FlatFile(5)));
+  const TaskPtr first = stream->Result();
+  jpeg.allowed.release(kFiles);
+  EXPECT_EQ(DeviceOf(*first, Stage::kDecode), kOnCpu);
+  EXPECT_EQ(DeviceOf(*first, Stage::kEncode), 0);
+  for (int i = 1; i < kFiles; ++i) EXPECT_EQ(LevelOf(*stream->Result()), 5);
+}
 
- private:
-  // It declines to encode three pages.
-  struct Tool final : codecs::DeviceParser, codecs::DeviceDecoder, codecs::DeviceEncoder {
-    std::optional<codecs::ParsedFile> Parse(std::span<const std::byte> file) override {
-      return {{file, std::vector<codecs::Metadata>(codecs::Probe(file).pages.size())}};
-    }
-    void Decode(std::span<const codecs::DeviceDecoding> batch) override {
-      for (const auto& [file, views] : batch) {
-        std::vector<codecs::Page> pages;
-        pages.reserve(views.size());
-        for (const ImageView& view : views) pages.push_back({view});
-        codecs::Decode(file, codecs::Probe(file), pages);
-      }
-    }
-    std::optional<codecs::Encoded> Encode(std::span<const codecs::ResultPage> pages,
-                                          const codecs::EncodeOptions& options) override {
-      return pages.size() == 3 ? std::nullopt : std::optional(codecs::Encode(pages, options));
-    }
-  };
-};
-
-// One GPU with two codecs and little memory for its lanes, and the CPU.
+// One GPU with the real codecs and little memory for its lanes, and the CPU.
 class OneDeviceTest : public testing::Test {
  protected:
   static constexpr int kLanePixels = kMiB;
 
   std::vector<Processor> MakeProcessors() {
     std::vector<Processor> processors;
-    processors.push_back(FakeGpu(0, jpeg));
-    processors.back().codecs.push_back(std::make_unique<FakeTiffCodec>());
+    processors.push_back(FakeGpu(0, codecs::DeviceCodecs()));
     processors.push_back({MakeCpuBackend(std::make_shared<Cores>(1))});
-    jpeg->allowed.release(1000);
     return processors;
   }
 
-  FakeJpeg* jpeg = nullptr;
   Pipeline pipeline{
-      MakeProcessors(),
+      {MakeProcessors()},
       std::make_shared<Cores>(2),
-      {.engine = {.device_bytes = kDeviceBytes, .lane_bytes = sizeof(float) * kLanePixels},
+      {.engine = {.device_bytes = 64 * kMiB, .lane_bytes = sizeof(float) * kLanePixels},
        .pool_bytes = 64 * kMiB}};
   std::shared_ptr<Stream> stream = Stream::Open(pipeline);
 };
 
 TEST_F(OneDeviceTest, EachFormatFindsItsCodecInTheList) {
-  for (const int pages : {1, 3, 5}) {
-    const File stack = server::FlatFile({64, 64}, 33, Format::kTiff, {}, pages);
-    ASSERT_TRUE(stream->SendFile(stack));
-    const TaskPtr task = stream->Result();
-    EXPECT_TRUE(std::ranges::equal(task->result.bytes, std::as_bytes(std::span(stack))));
-    EXPECT_EQ(DeviceOf(*task, Stage::kDecode), 0);
-    EXPECT_EQ(DeviceOf(*task, Stage::kEncode), pages == 3 ? kOnCpu : 0);
+  for (const Format from : {Format::kJpeg, Format::kPng, Format::kTiff}) {
+    for (const Format to : {Format::kJpeg, Format::kPng, Format::kTiff, Format::kBmp}) {
+      ASSERT_TRUE(stream->SendFile(FlatFile(44, kWidth, from), 0, {.encoding = {{to}}}));
+      const TaskPtr task = stream->Result();
+      EXPECT_EQ(LevelOf(*task), 44);
+      // The CPU is the quicker for a PNG that is all matches.
+      EXPECT_EQ(DeviceOf(*task, Stage::kDecode), from == Format::kPng ? kOnCpu : 0);
+      EXPECT_EQ(DeviceOf(*task, Stage::kEncode), to == Format::kBmp ? kOnCpu : 0);
+    }
   }
-  ASSERT_TRUE(stream->SendFile(FlatFile(44), 0, {.encoding = {{Format::kTiff}}}));
+}
+
+TEST_F(OneDeviceTest, AStackStaysOnTheDevice) {
+  ASSERT_TRUE(stream->SendFile(server::FlatFile({256, 256}, 33, Format::kTiff, {}, 3)));
   const TaskPtr task = stream->Result();
-  EXPECT_EQ(LevelOf(*task), 44);
-  EXPECT_EQ(jpeg->largest_batch, 1);
+  EXPECT_EQ(codecs::Probe(task->result.bytes).pages.size(), 3);
+  EXPECT_EQ(LevelOf(*task), 33);
+  EXPECT_EQ(DeviceOf(*task, Stage::kDecode), 0);
   EXPECT_EQ(DeviceOf(*task, Stage::kEncode), 0);
+}
+
+TEST_F(OneDeviceTest, TheCpuNamesTheFaultOfAFileThatADeviceDoubts) {
+  File file = FlatFile(70);
+  file.erase(file.end() - 200, file.end() - 2);
+  ASSERT_TRUE(stream->SendFile(file));
+  EXPECT_THAT(stream->Result()->result.report.status.message, testing::HasSubstr("cut short"));
 }
 
 TEST_F(OneDeviceTest, AnImageWaitsForTheLanesMemoryUntilAnotherIsFiltered) {

@@ -5,7 +5,8 @@
 #include "kernels/cpu/cpu_backend.h"
 #include "kernels/mark.h"
 #include "server/pipeline/engine.h"
-#include "tests/server/fake_jpeg.h"
+#include "tests/codecs/device/host_queue.h"
+#include "tests/server/fake_codec.h"
 
 // A "GPU" whose memory is the host's, and whose lanes are the CPU's.
 namespace sluice::server {
@@ -83,13 +84,10 @@ class FakeDeviceBackend final : public Backend {
   std::unique_ptr<Backend> cpu_ = MakeCpuBackend(std::make_shared<Cores>(1));
 };
 
-// Sets `jpeg` to its codec, which it owns.
-inline Processor FakeGpu(int device, FakeJpeg*& jpeg) {
-  auto owned = std::make_unique<FakeJpeg>();
-  jpeg = owned.get();
-  Processor gpu{std::make_unique<FakeDeviceBackend>(), std::make_unique<FakeDeviceMemory>(device)};
-  gpu.codecs.push_back(codecs::MakeJpegDeviceCodec(std::move(owned)));
-  return gpu;
+inline Processor FakeGpu(int device, std::vector<const codecs::DeviceCodec*> codecs) {
+  return {std::make_unique<FakeDeviceBackend>(),
+          std::make_unique<FakeDeviceMemory>(device),
+          {std::move(codecs), [] { return std::make_unique<codecs::HostQueue>(); }}};
 }
 
 // A file of `pages` pages, in which every sample is `level`.

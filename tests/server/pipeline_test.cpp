@@ -40,7 +40,7 @@ class PipelineTest : public testing::Test {
   }
 
   FakeBackend* backend = nullptr;
-  Pipeline pipeline{MakeBackends(), std::make_shared<Cores>(1), {.pool_bytes = kPoolBytes}};
+  Pipeline pipeline{{MakeBackends()}, std::make_shared<Cores>(1), {.pool_bytes = kPoolBytes}};
   std::shared_ptr<Stream> first = Stream::Open(pipeline);
   std::shared_ptr<Stream> second = Stream::Open(pipeline);
   std::shared_ptr<Stream> third = Stream::Open(pipeline);
@@ -51,7 +51,7 @@ TEST(PipelineThreads, StreamsThatCompeteForMemoryAndLeaveEarlyFreeItAll) {
   std::vector<Processor> cpu;
   const auto cores = std::make_shared<Cores>(2);
   cpu.push_back({MakeCpuBackend(cores)});
-  Pipeline pipeline(std::move(cpu), cores, {.pool_bytes = kPoolBytes});
+  Pipeline pipeline({std::move(cpu)}, cores, {.pool_bytes = kPoolBytes});
   const auto use = [&](std::byte value) {
     for (int round = 0; round < 50; ++round) {
       const auto stream = Stream::Open(pipeline);
@@ -103,7 +103,7 @@ TEST(PipelineThreads, AnImageWhoseStreamEndsWhileItWaitsForACoreIsFreed) {
   std::vector<Processor> cpu;
   const auto cores = std::make_shared<Cores>(1);
   cpu.push_back({MakeCpuBackend(cores)});
-  Pipeline pipeline(std::move(cpu), cores, {.pool_bytes = 64 * kMiB});
+  Pipeline pipeline({std::move(cpu)}, cores, {.pool_bytes = 64 * kMiB});
   const std::string header = "P5 2048 1024 255\n";
   std::vector<std::uint8_t> file(header.begin(), header.end());
   file.resize(file.size() + 2 * kMiB);
@@ -176,7 +176,7 @@ TEST_F(PipelineTest, AFewSmallImagesDoNotWaitForAFullPool) {
 TEST(PipelineMemory, ASmallImagePassesAFullPoolAndAFullBudgetForLargeImages) {
   std::vector<Processor> processors;
   processors.push_back({MakeCpuBackend(std::make_shared<Cores>(1))});
-  Pipeline pipeline(std::move(processors), std::make_shared<Cores>(1),
+  Pipeline pipeline({std::move(processors)}, std::make_shared<Cores>(1),
                     {.pool_bytes = kMiB, .large_bytes = kMiB});
   std::vector<std::shared_ptr<Stream>> holders;
   for (const int width : {kMiB / 4, kMiB / 4, kMiB / 2}) {

@@ -76,15 +76,13 @@ void SettleNameClashes(FilterCommand& command, Console& console) {
                   clashes.size()));
 }
 
-// Has a private server start neither nvJPEG nor pinning, which pay only for many images. The user's
-// own variables win. It lowers no limit, as a short file may hold a vast image, and the pages of a
-// pool that is not pinned cost nothing until they are used.
-void SkipBulkSetup() {
-  setenv("SLUICE_CODEC", "cpu", /*overwrite=*/0);
-  setenv("SLUICE_PIN_POOL", "false", /*overwrite=*/0);
+// A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's own
+// variable wins.
+void ChooseWhenGpusOpen(const FilterCommand& command) {
+  setenv("SLUICE_OPEN_GPUS", IsSmallRun(command) ? "if-needed" : "meanwhile", /*overwrite=*/0);
 }
 
-// How many images to keep in flight. A private server on the CPU gets only two for each core, which
+// How many images to keep in flight until one comes from a GPU. A private server on the CPU gets only two for each core, which
 // keep it busy: each further one would wait in pool pages that must first be faulted in.
 std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
   if (choice.named() || info.backend != "cpu") return JobOptions().max_images;
@@ -98,7 +96,7 @@ ExitStatus RunFilter(FilterCommand command) {
   AllowOpenResults();
   Console console(command.quiet);
   WarnOfStrayParameters(command, console);
-  if (!command.server.named() && IsSmallRun(command)) SkipBulkSetup();
+  if (!command.server.named()) ChooseWhenGpusOpen(command);
   CommandContext context(command.server, command.steps, command.recipe);
   command.recipe = context.recipe();
   command.other_inputs = context.files();
@@ -107,6 +105,8 @@ ExitStatus RunFilter(FilterCommand command) {
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
+  // A GPU decodes each file slowly, but hundreds at once.
+  options.max_bytes = std::size_t{768} << 20;
   // The region holds inputs, their result buffers, and results that await writing. Untouched pages
   // cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
@@ -127,7 +127,8 @@ ExitStatus RunFilter(FilterCommand command) {
   const Clock::time_point start = Clock::now();
   const Statistics statistics = run.Run(capacity);
   if (!command.quiet && command.target != Target::kPipe) {
-    std::cout << Summary(statistics, server.info(), capacity, Clock::now() - start) << std::flush;
+    const Clock::duration elapsed = Clock::now() - start;
+    std::cout << Summary(statistics, server.LatestInfo(), capacity, elapsed) << std::flush;
   }
   const ExitStatus status = Conclude(run, statistics, console);
   return status == ExitStatus::kDone && !previewed ? ExitStatus::kImagesFailed : status;

@@ -232,6 +232,9 @@ void FilterRun::WriteResults(Committer& committer) {
     const WorkItem item = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
     throttle_.Release(item.bytes);
+    if (std::ranges::any_of(result->report.spans, [](const Span& span) { return span.device.has_value(); })) {
+      throttle_.Disable();
+    }
 
     Outcome outcome{.input = item.input,
                     .report = std::move(result->report),

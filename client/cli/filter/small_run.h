@@ -4,8 +4,8 @@
 
 namespace sluice::cli {
 
-// Whether the inputs are so few and so short that starting nvJPEG and pinning the server's pool
-// would cost more time than they save. It looks at a few hundred files at most.
+// Whether the inputs are so few and so short that the CPU codes them before a GPU would be open.
+// It looks at a few hundred files for each core at most.
 bool IsSmallRun(const FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -29,7 +29,7 @@ class Throttle {
     released_.notify_all();
   }
 
-  // Lets every present and later Acquire through, so that a cancelled run can end.
+  // Lets every present and later Acquire through.
   void Disable() {
     const std::scoped_lock lock(mutex_);
     disabled_ = true;

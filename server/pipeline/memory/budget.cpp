@@ -4,6 +4,8 @@
 #include <new>
 #include <utility>
 
+#include "common/base/heap.h"
+
 namespace sluice::server {
 
 // The old loan goes back last, as that may run a callback that looks at this lease.
@@ -20,22 +22,25 @@ Lease::~Lease() {
 }
 
 std::shared_ptr<Budget> Budget::Pool(std::shared_ptr<std::byte[]> arena, std::size_t capacity) {
-  return std::shared_ptr<Budget>(new Budget(Kind::kPool, capacity, std::move(arena)));
+  return std::shared_ptr<Budget>(new Budget(Kind::kPool, capacity, std::move(arena), capacity));
 }
 
-std::shared_ptr<Budget> Budget::Heap(std::size_t capacity) {
-  return std::shared_ptr<Budget>(new Budget(Kind::kHeap, capacity, nullptr));
+std::shared_ptr<Budget> Budget::Heap(std::size_t capacity, std::size_t kept) {
+  return std::shared_ptr<Budget>(
+      new Budget(Kind::kHeap, capacity, kept > 0 ? AllocatePages(kept) : nullptr, kept));
 }
 
 std::shared_ptr<Budget> Budget::Quota(std::size_t capacity) {
-  return std::shared_ptr<Budget>(new Budget(Kind::kQuota, capacity, nullptr));
+  return std::shared_ptr<Budget>(new Budget(Kind::kQuota, capacity));
 }
 
-Budget::Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena)
+Budget::Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena,
+               std::size_t arena_bytes)
     : kind_(kind),
       capacity_(capacity / kGrain * kGrain),
       arena_(std::move(arena)),
-      allocator_(capacity_) {}
+      arena_bytes_(arena_bytes / kGrain * kGrain),
+      allocator_(arena_bytes_) {}
 
 std::size_t Budget::lent() const {
   const std::scoped_lock lock(mutex_);
@@ -69,21 +74,21 @@ void Budget::Withdraw(Ticket ticket) noexcept {
 std::optional<Lease> Budget::LendIfFree(std::size_t bytes) {
   bytes = std::max(kGrain, WholeGrains(bytes));
   if (bytes > capacity_ - lent_) return std::nullopt;
-  std::byte* data = kind_ == Kind::kHeap ? new std::byte[bytes] : nullptr;
-  if (kind_ == Kind::kPool) {
-    const std::optional<std::size_t> offset = allocator_.Allocate(bytes);
-    if (!offset) return std::nullopt;
-    data = arena_.get() + *offset;
-  }
+  const auto offset = bytes <= arena_bytes_ ? allocator_.Allocate(bytes) : std::nullopt;
+  if (!offset && kind_ == Kind::kPool) return std::nullopt;
+  std::byte* data = offset ? arena_.get() + *offset : nullptr;
+  if (!offset && kind_ == Kind::kHeap) data = new std::byte[bytes];
   lent_ += bytes;
   return Lease(shared_from_this(), data, bytes);
 }
 
 void Budget::Return(std::byte* data, std::size_t bytes) noexcept {
-  if (kind_ == Kind::kHeap) delete[] data;
+  const bool in_arena =
+ !std::less()(data, arena_.get()) && std::less()(data, arena_.get() + arena_bytes_);
+  if (!in_arena) delete[] data;
   std::unique_lock lock(mutex_);
   lent_ -= bytes;
-  if (kind_ == Kind::kPool) allocator_.Free(data - arena_.get());
+  if (in_arena) allocator_.Free(data - arena_.get());
   Grant(std::move(lock));
 }
 

@@ -51,8 +51,9 @@ class Budget : public std::enable_shared_from_this<Budget> {
 
   // Lends parts of `arena`.
   static std::shared_ptr<Budget> Pool(std::shared_ptr<std::byte[]> arena, std::size_t capacity);
-  // Allocates each loan.
-  static std::shared_ptr<Budget> Heap(std::size_t capacity);
+  // Allocates each loan that does not fit in `kept` bytes. Those are used again and again, which
+  // spares their page faults.
+  static std::shared_ptr<Budget> Heap(std::size_t capacity, std::size_t kept = 0);
   // Only counts.
   static std::shared_ptr<Budget> Quota(std::size_t capacity);
 
@@ -79,7 +80,8 @@ class Budget : public std::enable_shared_from_this<Budget> {
     std::function<void(Lease)> granted;
   };
 
-  Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena);
+  Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena = nullptr,
+ std::size_t arena_bytes = 0);
   // With the mutex held. A throw changes nothing.
   std::optional<Lease> LendIfFree(std::size_t bytes);
   void Return(std::byte* data, std::size_t bytes) noexcept;
@@ -88,9 +90,10 @@ class Budget : public std::enable_shared_from_this<Budget> {
   Kind kind_;
   std::size_t capacity_;
   std::shared_ptr<std::byte[]> arena_;
+  std::size_t arena_bytes_;
   mutable std::mutex mutex_;
   std::size_t lent_ = 0;
-  FirstFitAllocator allocator_;  // Of a pool.
+  FirstFitAllocator allocator_;  // Of the arena.
   std::map<Ticket, Waiter> waiting_;
   Ticket next_ticket_ = 0;
   bool granting_ = false;

@@ -9,7 +9,7 @@ namespace sluice::server {
 namespace {
 
 constexpr std::size_t kLeastExtraBytes = 64 * kMiB;
-// What a GPU's codec libraries and kernels' code may come to take, outside any budget.
+// What a GPU's cuFFT, kernels' code and codecs' tables may come to take, outside any budget.
 constexpr std::size_t kDeviceMarginBytes = 2048 * kMiB;
 constexpr std::size_t kMostLaneOverdraftBytes = 64 * kMiB;  // Out of that margin.
 
@@ -21,7 +21,7 @@ std::shared_ptr<PinnedMemory> AllocatePool(std::size_t bytes) {
 }  // namespace
 
 HostBudgets::HostBudgets(std::size_t file_bytes, std::size_t pool_bytes, std::size_t large_bytes)
-    : files(Budget::Heap(file_bytes)),
+    : files(Budget::Heap(file_bytes, std::min(file_bytes, pool_bytes))),
       file_overdraft(Budget::Heap(pool_bytes / 8)),
       pool_memory(AllocatePool(pool_bytes)),
       pool(Budget::Pool({pool_memory, pool_memory->bytes().data()}, pool_bytes)),
@@ -52,12 +52,13 @@ Lease HostBudgets::CountExtra(std::size_t bytes, std::string_view what, std::siz
               std::format("there is no room for {} just now (--pool-mib)", what));
 }
 
-DeviceBudgets::DeviceBudgets(DeviceMemory& memory, std::size_t pixel_bytes,
+DeviceBudgets::DeviceBudgets(DeviceMemory& memory, std::size_t codec_bytes,
                              std::size_t lane_bytes) {
   std::size_t free = memory.FreeBytes();
-  pixel_bytes = std::min(pixel_bytes, free / 4);
-  pixels = Budget::Pool(pixel_bytes > 0 ? memory.Allocate(pixel_bytes) : nullptr, pixel_bytes);
-  free -= pixel_bytes;
+  const std::size_t half = std::min(codec_bytes, free / 4) / 2;
+  pixels = Budget::Pool(half > 0 ? memory.Allocate(half) : nullptr, half);
+  scratch = Budget::Pool(half > 0 ? memory.Allocate(half) : nullptr, half);
+  free -= 2 * half;
   lanes =
       Budget::Quota(lane_bytes > 0 ? lane_bytes : free - std::min(kDeviceMarginBytes, free / 3));
   lane_overdraft = Budget::Quota(std::min(kMostLaneOverdraftBytes, lanes->capacity() / 16));

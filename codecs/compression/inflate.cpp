@@ -1,5 +1,6 @@
-#include "codecs/support/inflate.h"
+#include "codecs/compression/inflate.h"
 
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 
 #include <cstring>
@@ -41,6 +42,38 @@ bool InflateInto(std::span<const std::byte> stream, std::span<std::byte> out) {
   const std::optional<std::string> all = Inflate(AsText(stream), 2 * out.size() + (16 << 20));
   if (all) std::memcpy(out.data(), all->data(), out.size());
   return all.has_value();
+}
+
+StreamInflater::StreamInflater(std::span<const std::string_view> pieces)
+    : pieces_(pieces), state_(std::make_unique_for_overwrite<inflate_state>()) {
+  isal_inflate_init(state_.get());
+  state_->crc_flag = ISAL_ZLIB;
+}
+
+StreamInflater::~StreamInflater() = default;
+
+std::size_t StreamInflater::Fill(std::span<std::uint8_t> out) {
+  inflate_state& state = *state_;
+  state.next_out = out.data();
+  state.avail_out = out.size();
+  while (!damaged_) {
+    damaged_ = isal_inflate(&state) != ISAL_DECOMP_OK;
+    if (state.avail_out == 0 || state.block_state == ISAL_BLOCK_FINISH) break;
+    damaged_ |= state.avail_in > 0 || pieces_.empty();
+    if (damaged_) break;
+    const std::span piece = pieces_.front();
+    state.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(piece.data()));
+    state.avail_in = piece.size();
+    pieces_ = pieces_.subspan(1);
+  }
+  return state.avail_out;
+}
+
+bool StreamInflater::Read(std::span<std::uint8_t> out) { return Fill(out) == 0 && !damaged_; }
+
+bool StreamInflater::Ends() {
+  std::uint8_t more = 0;
+  return Fill({&more, 1}) == 1 && !damaged_;
 }
 
 }  // namespace sluice::codecs

@@ -1,0 +1,77 @@
+#include "server/pipeline/routing.h"
+
+#include "common/base/fields.h"
+#include "server/pipeline/memory/needs.h"
+
+namespace sluice::server {
+namespace {
+
+// A GPU with this many files to decode has them wait for each other.
+constexpr std::size_t kFilesOfBusyDecoder = 48;
+
+// While the GPU's decoders are busy, idle cores decode beside them. Half of the cores stay free to
+// move files, without which the GPU would stand still.
+void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageTask& task) {
+  Route& route = task.route;
+  route.encoder = device.EncoderFor(task);
+  const DeviceCoding decoder = device.DecoderFor(task);
+  if (decoder.codec == nullptr) return;
+  const std::size_t most_on_cpu = std::min(cpu.threads(), cpu.cores().count() / 2);
+  if (device.decoding().value() >= kFilesOfBusyDecoder && cpu.overflow().value() < most_on_cpu) {
+    route.decoder_load = cpu.overflow().Add();
+  } else {
+    route.decoder = decoder;
+    route.decoder_load = device.decoding().Add();
+  }
+}
+
+// Gives the task its codecs on that engine, the places of its pixels, and its batches.
+void RouteTo(Engine& engine, const CpuCodecs& cpu, ImageTask& task) {
+  const Request& request = task.request;
+  Route& route = task.route;
+  route = {.engine = &engine, .engine_load = engine.load().Add(task.pixel_bytes())};
+  if (const DeviceCodecStation* device = engine.codecs()) ChooseCodecs(*device, cpu, task);
+  if (route.decoder.codec != nullptr) route.input = Place::kDevice;
+  if (!request.file_info && request.shared.input != nullptr) route.input = Place::kRegion;
+  if (route.encoder.codec != nullptr) route.output = Place::kDevice;
+  if (request.encoding.format == Format::kRaw &&
+      task.planes.front().output.shape.bytes() <= request.shared.result_buffer.size()) {
+    route.output = Place::kRegion;
+  }
+  const auto space = [](Place place) {
+    return place == Place::kDevice ? MemorySpace::kDevice : MemorySpace::kHost;
+  };
+  for (Plane& plane : task.planes) {
+    plane.input.space = space(route.input);
+    plane.output.space = space(route.output);
+    plane.working = engine.backend().MemoryFor({plane.plan.get(), plane.input, plane.output});
+  }
+  DivideIntoBatches(task.planes);
+}
+
+// Waiting cannot help an image that is too large for the GPU, and neither can sending it again.
+void FitToDevice(Pipeline& pipeline, ImageTask& task) {
+  const DeviceBudgets* device = task.route.engine->budgets();
+  if (device == nullptr) return;
+  const std::size_t bytes = NeedsOf(task, pipeline.budgets().stream_quota_bytes()).lane.value_or(0);
+  const std::size_t limit = device->lanes->capacity();
+  if (bytes <= limit) return;
+  const std::string excess = DescribeExcess("on the GPU, filtering this image takes",
+                                            static_cast<double>(bytes), limit, "--lane-mib");
+  Engine* cpu = pipeline.engines().OnHost(*task.request.chain);
+  if (cpu == nullptr) {
+    throw Error(Reason::kTooLarge, excess, fields::kImplementation,
+                {{fields::kImplementation, {"auto"}}});
+  }
+  task.result.report.warnings.push_back("it was filtered on the CPU: " + excess);
+  RouteTo(*cpu, pipeline.cpu_codecs(), task);
+}
+
+}  // namespace
+
+void RouteTask(Pipeline& pipeline, ImageTask& task) {
+  RouteTo(pipeline.engines().LeastLoaded(*task.request.chain), pipeline.cpu_codecs(), task);
+  FitToDevice(pipeline, task);
+}
+
+}  // namespace sluice::server

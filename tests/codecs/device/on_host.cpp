@@ -1,0 +1,7 @@
+#include "tests/codecs/device/support.h"
+
+namespace sluice::codecs {
+
+void OpenTestDevice(std::optional<TestDevice>& device) { device.emplace(); }
+
+}  // namespace sluice::codecs
