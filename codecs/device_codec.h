@@ -50,6 +50,9 @@ class DeviceCodec {
     return true;
   }
 
+  // Whether its results go from the GPU straight to the caller's room, so that pinning that pays.
+  [[nodiscard]] virtual bool WritesInRoom() const { return false; }
+
   // The scratch that a file or a result needs, or nothing where it is left to the CPU. Both are
   // quick.
   [[nodiscard]] virtual std::optional<std::size_t> DecodingBytes(const FileInfo& info,

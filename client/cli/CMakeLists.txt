@@ -1,5 +1,6 @@
 find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(libdeflate CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(sluice_cli STATIC
@@ -53,7 +54,7 @@ add_library(sluice_cli STATIC
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_set
-  PRIVATE sluice_cli11 sluice_cores sluice_wire absl::crc32c indicators::indicators
+  PRIVATE sluice_cli11 sluice_cores sluice_wire indicators::indicators libdeflate::libdeflate_shared
     nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(sluice main.cpp)

@@ -1,12 +1,14 @@
 #include "client/cli/private_server.h"
 
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <format>
@@ -24,6 +26,8 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kPollPeriod{1};
 constexpr std::chrono::seconds kStartTimeout{60};
+// A GPU's driver takes half a second to clear up after a server, which needs no waiting for.
+constexpr std::chrono::milliseconds kEndTimeout{50};
 constexpr int kCannotExecute = 127;
 
 // Variables that a private server must not inherit. They are meant for a service, and would lock
@@ -65,7 +69,16 @@ fs::path MakeSocketPath() {
   return fs::path(folder) / "socket";
 }
 
-pid_t Spawn(std::vector<std::string> arguments) {
+void RelayToStandardError(int log) {
+  std::array<char, 4096> text{};
+  for (ssize_t count = 0; (count = TEMP_FAILURE_RETRY(read(log, text.data(), text.size()))) > 0;) {
+    std::fwrite(text.data(), 1, count, stderr);
+  }
+}
+
+// The server writes to `log`. If it held this program's own outputs, a reader of those would have to
+// wait for its end too.
+pid_t Spawn(std::vector<std::string> arguments, int log) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -77,6 +90,7 @@ pid_t Spawn(std::vector<std::string> arguments) {
   if (child > 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setsid();  // Ctrl-C is for the client, which ends the server when it no longer needs it.
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO}) dup2(log, output);
   if (getppid() == parent) execv(argv.front(), argv.data());
   _exit(kCannotExecute);
 }
@@ -93,7 +107,13 @@ PrivateServer::PrivateServer(const std::vector<std::string>& flags) {
   try {
     std::vector<std::string> arguments{program, "--listen", address(), "--log-level", "warn"};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    process_ = Spawn(std::move(arguments));
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      FailToStart(std::strerror(errno));
+    }
+    log_ = Descriptor(ends[0]);
+    process_ = Spawn(std::move(arguments), Descriptor(ends[1]).get());
+    relay_ = std::jthread(RelayToStandardError, log_.get());
     AwaitListening();
   } catch (...) {
     Stop();
@@ -124,9 +144,13 @@ void PrivateServer::Stop() {
   if (process_ > 0) {
     // The server has no state to save, and Linux frees its memory sooner than a clean exit would.
     kill(process_, SIGKILL);
-    while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
+    const Clock::time_point deadline = Clock::now() + kEndTimeout;
+    while (waitpid(process_, nullptr, WNOHANG) == 0 && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kPollPeriod);
     }
   }
+  shutdown(log_.get(), SHUT_RD);
+  relay_ = {};
   std::error_code ignored;
   fs::remove_all(socket_.parent_path(), ignored);
 }

@@ -4,7 +4,10 @@
 
 #include <filesystem>
 #include <string>
+#include <thread>
 #include <vector>
+
+#include "common/base/descriptor.h"
 
 namespace sluice::cli {
 
@@ -27,6 +30,8 @@ class PrivateServer {
 
   std::filesystem::path socket_;
   pid_t process_ = -1;
+  Descriptor log_{-1};
+  std::jthread relay_;  // Of the log.
 };
 
 }  // namespace sluice::cli

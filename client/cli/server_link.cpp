@@ -26,6 +26,8 @@ std::string StartPrivateServer(std::optional<PrivateServer>& server, const Optio
   // This is a limit, and allocates nothing. The server inherits it, unless the user has set
   // another.
   setenv("SLUICE_SHARED_MIB", std::to_string(kMaxSharedBytes >> 20).c_str(), /*overwrite=*/0);
+  // Its only client is this program, which does not change a file once it has sent it.
+  setenv("SLUICE_COPY_SHARED_FILES", "false", /*overwrite=*/0);
   return server.emplace(flags).address();
 }
 

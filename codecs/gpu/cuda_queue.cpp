@@ -1,5 +1,5 @@
 // Copies go through two pinned buffers in turn, so that the host fills or empties one while the GPU
-// works on the other.
+// works on the other. Memory that is pinned itself needs neither.
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,15 @@ constexpr std::size_t kStagingBytes = std::size_t{2} << 20;
 constexpr std::size_t kTableBytes = std::size_t{8} << 20;
 constexpr std::size_t kTableAlignment = 16;
 
+// Shorter pieces are quicker to gather than to copy one by one.
+bool IsLongAndPinned(std::span<const std::byte> host) {
+  constexpr std::size_t kLeastBytes = 256 << 10;
+  cudaPointerAttributes attributes{};
+  return host.size() >= kLeastBytes &&
+         cudaPointerGetAttributes(&attributes, host.data()) == cudaSuccess &&
+         attributes.type == cudaMemoryTypeHost;
+}
+
 class CudaQueue final : public Queue {
  public:
   CudaQueue() {
@@ -29,6 +38,10 @@ class CudaQueue final : public Queue {
   }
 
   void Upload(void* to, std::span<const std::byte> from) override {
+    if (IsLongAndPinned(from)) {
+      Flush();
+      return cuda::Copy(to, from.data(), from.size(), stream_.get());
+    }
     for (auto* next = static_cast<std::byte*>(to); !from.empty();) {
       // Neighbouring tables go as one copy, with their padding.
       const std::size_t padding = PaddingBefore(next);
@@ -49,6 +62,7 @@ class CudaQueue final : public Queue {
 
   void Download(std::span<std::byte> to, const void* from) override {
     Flush();
+    if (IsLongAndPinned(to)) return cuda::Copy(to.data(), from, to.size(), stream_.get());
     for (const auto* next = static_cast<const std::byte*>(from); !to.empty();) {
       const std::span<std::byte> staged = Stage(to.size());
       cuda::Copy(staged.data(), next, staged.size(), stream_.get());

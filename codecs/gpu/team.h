@@ -89,7 +89,11 @@ class Team {
 
   template <class Body>
   [[nodiscard]] SLUICE_HOST_DEVICE bool All(const Body& body) const {
+#ifdef __CUDA_ARCH__
+    return __syncthreads_and(body(threadIdx.x) ? 1 : 0) != 0;
+#else
     return Min([&](unsigned lane) { return body(lane) ? 1U : 0U; }) == 1;
+#endif
   }
 
   // Sets each lane's `before` to the sum of what `body` gives for the lanes before it, and returns
@@ -122,20 +126,6 @@ class Team {
     return total;
   }
 
-  // A bit for each lane whose value is that of `lane`. Every lane of the phase must call it.
-  [[nodiscard]] SLUICE_HOST_DEVICE std::uint32_t Peers(const std::uint16_t* values,
-                                                       unsigned lane) const
-    requires(kSize == 32)
-  {
-#ifdef __CUDA_ARCH__
-    return __match_any_sync(~0U, values[lane]);
-#else
-    std::uint32_t peers = 0;
-    for (unsigned i = 0; i < kSize; ++i) peers |= (values[i] == values[lane] ? 1U : 0U) << i;
-    return peers;
-#endif
-  }
-
  private:
   static constexpr unsigned kWarp = 32;
   static_assert(kSize % kWarp == 0);
@@ -164,6 +154,14 @@ SLUICE_HOST_DEVICE inline void SetBits(std::uint32_t& word, std::uint32_t bits) 
   atomicOr(&word, bits);
 #else
   word |= bits;
+#endif
+}
+
+SLUICE_HOST_DEVICE inline void RaiseTo(std::uint32_t& word, std::uint32_t least) {
+#ifdef __CUDA_ARCH__
+  atomicMax(&word, least);
+#else
+  word = word < least ? least : word;
 #endif
 }
 

@@ -60,6 +60,8 @@ struct Row {
       return own;
     });
     const auto sum = [&](int index) { return (sums >> index * kSumBits) % (1 << kSumBits); };
+    // In noisy 16-bit samples the sums differ only by chance, and mixed filters cost more than Sub.
+    if (swap != 0 && sum(1) <= Lesser(sum(0), sum(2)) / 8 * 9) return kSub;
     if (sum(0) <= Lesser(sum(1), sum(2))) return kPaeth;
     return sum(1) <= sum(2) ? kSub : kAverage;
   }

@@ -82,7 +82,9 @@ class BlockWriter {
     std::vector<std::uint8_t> thorough;
     DeflateQuickly(sample, quick);
     Deflate(sample, 1, thorough);
-    return quick.size() <= thorough.size() + thorough.size() / 50;
+    // A mask or a drawing is tiny either way.
+    const std::size_t slack = 8 * thorough.size() < sample.size() ? thorough.size() / 8 : 0;
+    return quick.size() <= thorough.size() + slack;
   }
 
   [[nodiscard]] std::span<std::byte> Predicted(std::span<std::byte> block) const {

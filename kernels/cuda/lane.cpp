@@ -104,7 +104,9 @@ class CudaLane final : public Lane {
     if (staging.copies_outputs()) {
       timeline_.Add(Stage::kDownload, stream, [&] { staging.CopyOutputs(stream); });
     }
-    std::vector<Span> spans = timeline_.Finish(IsAlone() ? kPollingAlone : kNoPolling);
+    // A result that stays on the device has a codec ahead of it, beside which waking costs little.
+    const bool polls = IsAlone() && staging.copies_outputs();
+    std::vector<Span> spans = timeline_.Finish(polls ? kPollingAlone : kNoPolling);
     return {std::move(queued.implementations), std::move(spans), queued.Failures()};
   }
 

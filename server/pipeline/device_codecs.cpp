@@ -14,8 +14,8 @@ namespace {
 
 // A PNG or a JPEG keeps one multiprocessor busy for many milliseconds, so it takes several batches
 // at once to fill a GPU. Each thread also copies its batch's files.
-constexpr int kDecoderThreads = 8;
-constexpr int kEncoderThreads = 6;
+const int kDecoderThreads = getenv("X_D") ? atoi(getenv("X_D")) : 8;
+const int kEncoderThreads = getenv("X_E") ? atoi(getenv("X_E")) : 6;
 constexpr std::size_t kMostTasksInCodecBatch = 64;
 
 template <DeviceCoding Route::* kCoding>

@@ -92,6 +92,7 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward,
 void Engine::Stop() {
   if (codecs_ != nullptr) codecs_->Stop();
   workers_.Stop();
+  pinner_.Stop();
 }
 
 void Engine::Add(TaskPtr task) {
@@ -122,16 +123,21 @@ void Engine::Serve(int number) {
   });
 }
 
+// Raw pixels, whose time is all copying, wait for their memory to be pinned. Files do not.
 void Engine::PinMemoryOf(const ImageTask& task) {
-  if (const std::byte* host = task.reservation.host.memory.get();
-      pool_ != nullptr && pool_->Holds(host)) {
-    // Pinning stops the GPU for about as long as it takes to copy the pool twice without it. Only
-    // raw pixels, whose time is all copying, do not wait for that much.
-    const bool pays = (copied_from_pool_ += task.pixel_bytes()) > 2 * pool_->bytes().size();
-    if (pays || !task.request.file_info) pool_->Pin(*backend_);
+  if (!backend_->pins()) return;
+  const Request& request = task.request;
+  const auto count = [this](const auto& memory, std::size_t bytes) {
+    if (memory->CountCopied(bytes)) pinner_.Post([this, memory] { memory->Pin(*backend_); });
+  };
+  if (pool_ != nullptr && pool_->Holds(task.reservation.host.memory.get())) {
+    request.file_info ? count(pool_, task.pixel_bytes()) : pool_->Pin(*backend_);
   }
   if (task.route.input == Place::kRegion || task.route.output == Place::kRegion) {
-    task.request.shared.region->Pin(*backend_);
+    request.shared.region->Pin(*backend_);
+  } else if (const codecs::DeviceCodec* encoder = task.route.encoder.codec;
+             encoder != nullptr && encoder->WritesInRoom() && request.shared.region != nullptr) {
+    count(request.shared.region, 2 * request.length);
   }
 }
 

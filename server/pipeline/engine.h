@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "common/base/thread_pool.h"
 #include "kernels/backend.h"
 #include "server/pipeline/batcher.h"
 #include "server/pipeline/device_codecs.h"
@@ -67,7 +67,7 @@ class Engine {
   std::unique_ptr<DeviceMemory> memory_;
   Forward forward_;
   PinnedMemory* pool_;
-  std::atomic<std::size_t> copied_from_pool_ = 0;  // In bytes.
+  ThreadPool pinner_{1};
   Gauge load_;
   std::optional<DeviceBudgets> budgets_;
   std::unique_ptr<DeviceCodecStation> codecs_;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <format>
+#include <tuple>
 #include <utility>
 
 #include "server/pipeline/palettes.h"
@@ -141,7 +142,11 @@ Intake::Next Intake::Start() {
   CheckEncoding(recipe_.encoding, recipe_.chain->options());
   if (!header_.raw) {
     pipeline_.limits().CheckFileBytes(header_.length);
-    return Reserve({&Intake::ReceiveFile});
+    const std::byte* shared = task_->request.shared.input;
+    if (shared == nullptr || pipeline_.copies_shared_files()) return Reserve({&Intake::ReceiveFile});
+    std::ignore = pipeline_.budgets().ForFile(header_.length);
+    task_->request.file = {shared, header_.length};
+    return {&Intake::Received};
   }
   const codecs::PageInfo page{*header_.raw, ChannelLayout::Usual(header_.raw->channels)};
   PlanTask(pipeline_.limits(), recipe_, {&page, 1}, *task_);

@@ -50,6 +50,7 @@ void Deliver(TaskPtr task) {
 Pipeline::Pipeline(Processors processors, std::shared_ptr<Cores> cores,
                    const PipelineConfig& config, LateProcessors late)
     : limits_(config.limits),
+      copies_shared_files_(config.copy_shared_files),
       budgets_(config.file_bytes, config.pool_bytes, config.large_bytes),
       intake_threads_(HelperThreads(*cores, 16)),
       recipe_threads_(HelperThreads(*cores, 4)),

@@ -24,6 +24,7 @@ struct PipelineConfig {
   std::size_t file_bytes = 4096 * kMiB;
   std::size_t pool_bytes = 1024 * kMiB;
   bool pin_pool = true;
+  bool copy_shared_files = true;
   std::size_t large_bytes = 16384 * kMiB;
 };
 
@@ -42,6 +43,7 @@ class Pipeline {
 
   [[nodiscard]] ServerInfo Describe() const;
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] bool copies_shared_files() const { return copies_shared_files_; }
   [[nodiscard]] const HostBudgets& budgets() const { return budgets_; }
   // Not ok once a back end is lost for good.
   [[nodiscard]] Status Health() const;
@@ -61,6 +63,7 @@ class Pipeline {
   void CountMetadata(ImageTask& task) const;
 
   Limits limits_;
+  bool copies_shared_files_;
   HostBudgets budgets_;
   Gauge decoding_;
   Gauge filtering_;

@@ -16,7 +16,7 @@ void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageT
   route.encoder = device.EncoderFor(task);
   const DeviceCoding decoder = device.DecoderFor(task);
   if (decoder.codec == nullptr) return;
-  const std::size_t most_on_cpu = std::min(cpu.threads(), cpu.cores().count() / 2);
+  static const std::size_t most_on_cpu = getenv("X_OV") ? atoi(getenv("X_OV")) : std::min(cpu.threads(), cpu.cores().count() / 2);
   if (device.decoding().value() >= kFilesOfBusyDecoder && cpu.overflow().value() < most_on_cpu) {
     route.decoder_load = cpu.overflow().Add();
   } else {

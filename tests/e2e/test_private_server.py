@@ -181,7 +181,7 @@ def test_a_small_job_opens_no_gpu_unless_it_must(
     one_core = "taskset", "-c", str(min(os.sched_getaffinity(0)))
     env = {k: v for k, v in environment().items() if k != "SLUICE_OPEN_GPUS"} | variables
     done = run(*one_core, *command, cwd=tmp_path, env=env)
-    assert done.stdout == settings + "\n"
+    assert done.stderr.startswith(settings + "\n")
 
 
 def test_a_short_file_may_hold_a_large_image(source: Path, out: Path) -> None:

@@ -103,10 +103,11 @@ ExitStatus RunFilter(FilterCommand command) {
   SettleNameClashes(command, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
-  const int threads = UsefulThreads();
+  const int threads = getenv("X_TH") ? atoi(getenv("X_TH")) : UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
   // A GPU decodes each file slowly, but hundreds at once.
-  options.max_bytes = std::size_t{768} << 20;
+  options.max_bytes = std::size_t{getenv("X_MB") ? (size_t)atoi(getenv("X_MB")) : 512} << 20;
+ if (getenv("X_IM")) options.max_images = atoi(getenv("X_IM"));
   // The region holds inputs, their result buffers, and results that await writing. Untouched pages
   // cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());

@@ -1,16 +1,19 @@
 #include "client/cli/filter/result_stamp.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/crc/crc32c.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
 #include <array>
 #include <format>
 #include <sstream>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "client/cli/outline.h"
 #include "common/filters/step_text.h"
@@ -28,20 +31,34 @@ std::int64_t ModifiedAt(const struct stat& status) {
   return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }
 
-std::uint32_t ChecksumOf(const Bytes& bytes) {
-  absl::crc32c_t checksum{0};
-  for (const Bytes::Piece piece : bytes.pieces()) {
-    checksum =
-        absl::ExtendCrc32c(checksum, {reinterpret_cast<const char*>(piece.data()), piece.size()});
+std::uint32_t ChecksumOf(std::string_view bytes) {
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
+}
+
+// A slice at a time, so that it comes from memory once for both its checksum and its write.
+std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes) {
+  constexpr std::size_t kSliceBytes = 512 << 10;
+  std::uint32_t checksum = 0;
+  std::vector<Bytes::Piece> slice;
+  std::size_t held = 0;
+  for (Bytes::Piece rest : bytes.pieces()) {
+    while (!rest.empty()) {
+      const Bytes::Piece part = slice.emplace_back(rest.first(std::min(rest.size(), kSliceBytes - held)));
+      checksum = libdeflate_crc32(checksum, part.data(), part.size());
+      rest = rest.subspan(part.size());
+      held = (held + part.size()) % kSliceBytes;
+      if (held == 0) file.Write(std::exchange(slice, {}));
+    }
   }
-  return static_cast<std::uint32_t>(checksum);
+  file.Write(slice);
+  return checksum;
 }
 
 // A file that differs from its stamp was either damaged or edited. Only damage leaves zeros.
 bool WasZeroed(std::string_view file, const ResultStamp& stamp) {
   return std::ssize(file) == stamp.size &&
          file.find(std::string(16, '\0')) != std::string_view::npos &&
-         static_cast<std::uint32_t>(absl::ComputeCrc32c(file)) != stamp.checksum;
+         ChecksumOf(file) != stamp.checksum;
 }
 
 }  // namespace
@@ -55,14 +72,14 @@ std::uint32_t RecipeDigest(Recipe recipe) {
     }
   }
   recipe.options.implementation.clear();
-  return static_cast<std::uint32_t>(absl::ComputeCrc32c(wire::ToProto(recipe).SerializeAsString()));
+  return ChecksumOf(wire::ToProto(recipe).SerializeAsString());
 }
 
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
-  file.Write(bytes.pieces());
+  const std::uint32_t checksum = WriteAndSum(file, bytes);
   struct stat status{};
   fstat(file.descriptor(), &status);
-  const std::string stamp = std::format("{:x} {:x} {:x} {:x}", recipe, ChecksumOf(bytes),
+  const std::string stamp = std::format("{:x} {:x} {:x} {:x}", recipe, checksum,
                                         bytes.size(), ModifiedAt(status));
   fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
@@ -82,8 +99,13 @@ bool IsAsStamped(const fs::path& path) {
   const std::optional<ResultStamp> stamp = StampOf(path);
   struct stat status{};
   if (!stamp || stat(path.c_str(), &status) != 0 || stamp->size != status.st_size) return false;
-  return stamp->modified == ModifiedAt(status) ||
-         ChecksumOf(ReadFile(path, status.st_size)) == stamp->checksum;
+  if (stamp->modified == ModifiedAt(status)) return true;
+  const Bytes bytes = ReadFile(path, status.st_size);
+  std::uint32_t checksum = 0;
+  for (const Bytes::Piece piece : bytes.pieces()) {
+    checksum = libdeflate_crc32(checksum, piece.data(), piece.size());
+  }
+  return checksum == stamp->checksum;
 }
 
 bool CanStamp(const AtomicFile& probe) {

@@ -55,8 +55,21 @@ struct CodeJob : DeflateInput {
     std::uint32_t offsets[kLanes];
   };
 
+  // What one lane codes.
+  struct Segment {
+    std::uint32_t first;  // Of its matched bytes.
+    std::uint32_t bytes;
+  };
+
   std::uint8_t* slots;
   CodedBlock* coded;
+
+  SLUICE_HOST_DEVICE static Segment SegmentOf(const Team<kLanes>& team, const DeflateBlock& block,
+                                              unsigned lane) {
+    const unsigned start = Lesser(lane * DeflateBlock::kSegmentBytes, block.bytes);
+    return {FirstMatchedOf(block, team.index()) + start,
+            Lesser(block.bytes - start, +DeflateBlock::kSegmentBytes)};
+  }
 
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& shared) const {
     const DeflateBlock block = blocks[team.index()];
@@ -102,7 +115,7 @@ struct CodeJob : DeflateInput {
     shared.codes.ClearCounts(team);
     team.Each([&](unsigned lane) {
       Walk(
-          shared, block, lane, true, [&](unsigned byte) { AddTo(counts[byte], 1); },
+          shared, SegmentOf(team, block, lane), true, [&](unsigned byte) { AddTo(counts[byte], 1); },
           [&](unsigned length, unsigned distance) {
             AddTo(counts[deflate::LengthSymbol(length)], 1);
             AddTo(counts[Codes::kDistances + deflate::DistanceSymbol(distance)], 1);
@@ -133,7 +146,7 @@ struct CodeJob : DeflateInput {
     const Codes& codes = shared.codes;
     const auto put_segment = [&](unsigned lane, auto& writer) {
       Walk(
-          shared, block, lane, matches, [&](unsigned byte) { codes.PutSymbol(writer, byte); },
+          shared, SegmentOf(team, block, lane), matches, [&](unsigned byte) { codes.PutSymbol(writer, byte); },
           [&](unsigned length, unsigned distance) { codes.PutMatch(writer, length, distance); });
     };
     const std::uint32_t end = header_bits + team.Scan(shared.offsets, [&](unsigned lane) {
@@ -155,28 +168,49 @@ struct CodeJob : DeflateInput {
     });
   }
 
+  struct alignas(16) FourMatched {
+    MatchedByte bytes[4];
+  };
+
+  // The lanes read far apart, which is slow. So they do it together, and a few entries at a time.
   template <class Literal, class Match>
-  SLUICE_HOST_DEVICE void Walk(const Shared& shared, const DeflateBlock& block, unsigned lane,
-                               bool matches, const Literal& literal, const Match& match) const {
-    const MatchedByte* bytes = matched + block.start;
-    const unsigned end = Lesser((lane + 1) * DeflateBlock::kSegmentBytes, block.bytes);
-    for (unsigned at = lane * DeflateBlock::kSegmentBytes; at < end;) {
-      const MatchedByte here = bytes[at];
-      const unsigned length = here.length + deflate::kShortestMatch;
-      int saved = 0;
-      if (matches && here.distance != 0) {
-        saved = shared.costs[here.byte] - shared.costs[deflate::LengthSymbol(length)] -
-                shared.costs[Codes::kDistances + deflate::DistanceSymbol(here.distance)];
-        for (unsigned i = 1; i < length && saved <= 0; ++i) saved += shared.costs[bytes[at + i].byte];
-      }
-      if (saved > 0) {
-        match(length, here.distance);
-        at += length;
-      } else {
-        literal(here.byte);
-        ++at;
+  SLUICE_HOST_DEVICE void Walk(const Shared& shared, const Segment& segment, bool matches,
+                               const Literal& literal, const Match& match) const {
+    const auto* fours = reinterpret_cast<const FourMatched*>(matched + segment.first);
+    FourMatched window[2] = {};
+    for (unsigned at = 0, loaded = ~0U; at < segment.bytes;) {
+      const unsigned four = at / 4;
+      window[0] = four == loaded ? window[1] : fours[four];
+      window[1] = fours[loaded = four + 1];
+      SLUICE_UNROLL
+      for (unsigned i = 0; i < 4; ++i) {
+        if (at != 4 * four + i || at >= segment.bytes) continue;
+        const MatchedByte here = window[0].bytes[i];
+        const unsigned length = here.length + deflate::kShortestMatch;
+        if (matches && here.distance != 0 && Pays(shared, window, i)) {
+          match(length, here.distance);
+          at += length;
+        } else {
+          literal(here.byte);
+          ++at;
+        }
       }
     }
+  }
+
+  // The first literals of a long match stand for the rest.
+  SLUICE_HOST_DEVICE static bool Pays(const Shared& shared, const FourMatched* window, unsigned place) {
+    constexpr unsigned kSeen = 5;
+    const MatchedByte here = window[0].bytes[place];
+    const unsigned length = here.length + deflate::kShortestMatch;
+    unsigned as_literals = 0;
+    SLUICE_UNROLL
+    for (unsigned i = place; i < place + kSeen; ++i) {
+      if (i - place < length) as_literals += shared.costs[window[i / 4].bytes[i % 4].byte];
+    }
+    const unsigned as_match = shared.costs[deflate::LengthSymbol(length)] +
+                              shared.costs[Codes::kDistances + deflate::DistanceSymbol(here.distance)];
+    return as_match * Lesser(length, +kSeen) < as_literals * length;
   }
 };
 

@@ -31,7 +31,7 @@ class DeviceDeflater {
 
   explicit DeviceDeflater(Queue& queue) : queue_(queue) {}
 
-  // `sizes` are those of its streams, each a multiple of the search's step and at least one byte.
+  // `sizes` are those of its streams, each of at least one byte.
   void Add(const Buffers& buffers, std::span<const std::size_t> sizes, const MatchSearch& search);
 
   // Answers in the order of adding. The inputs must be queued by now.

@@ -9,9 +9,9 @@ namespace sluice::codecs {
 
 // How hard to look for matches.
 struct MatchSearch {
-  unsigned step = 1;       // 1, or 2 for matches that start only at whole 16-bit samples.
   unsigned key_bytes = 4;  // From 3 to 8. Shorter matches are found only by chance.
   unsigned depth = 4;      // The most earlier places that are tried.
+  unsigned period = 1;     // The distance at which a flat area repeats, which is tried first.
 };
 
 // A part of a stream that one team compresses, as one of Deflate's blocks.
@@ -35,69 +35,68 @@ struct alignas(4) MatchedByte {
   std::uint16_t distance;  // Zero: there is none.
 };
 
+// They are read four at a time, so each block's start at a multiple of four.
+constexpr std::uint32_t FirstMatchedOf(const DeflateBlock& block, std::uint32_t index) {
+  return block.start / 4 * 4 + 4 * index;
+}
+
 // What the kernels of deflating share.
 struct DeflateInput {
   const std::uint8_t* in;  // From Scratch.
   const DeflateBlock* blocks;
   std::uint32_t count;
   MatchSearch search;
-  std::uint16_t* chain;  // At each step: the way back to the last place with a like key, or zero.
+  std::uint16_t* chain;  // For each byte: the way back to the last place with a like key, or zero.
   MatchedByte* matched;
 
   [[nodiscard]] unsigned teams() const { return count; }
 };
 
+// Goes through a block in rounds, with a lane for each place. A place is linked to the first of its
+// round that has its hash, and that one to the first of the latest round before.
 struct ChainJob : DeflateInput {
-  static constexpr unsigned kLanes = 32;
-  static constexpr unsigned kHashBits = 14;
-  static constexpr unsigned kHashedAtOnce = 1024;  // So that their loads overlap.
-  static constexpr std::uint16_t kNoKey = 1 << kHashBits;
+  static constexpr unsigned kLanes = 256;
+  static constexpr unsigned kHashes = 11'500;  // As many as a team's memory holds.
 
   struct Shared {
-    // The low half of the latest step with each hash. A stale one only wastes a comparison.
-    std::uint16_t latest[(1 << kHashBits) + 1];
-    std::uint16_t hashes[kHashedAtOnce];
-    bool is_latest[kLanes];
+    // For each hash, the rank of its place; or zero. The last is for places too near the end.
+    std::uint32_t latest[kHashes + 1];
+    std::uint16_t hashes[kLanes];
   };
+
+  // Later rounds rank higher, and within a round the earlier lanes. Rounds count from one.
+  static constexpr std::uint32_t Rank(std::uint32_t place) { return place ^ (kLanes - 1); }
 
   [[nodiscard]] SLUICE_HOST_DEVICE std::uint16_t HashAt(std::uint32_t at) const {
     std::uint64_t key = LoadWord(in + at);
     if (search.key_bytes > 4) key |= std::uint64_t{LoadWord(in + at + 4)} << 32;
-    return (key << (64 - 8 * search.key_bytes)) * 0x9E3779B97F4A7C15 >> (64 - kHashBits);
+    return ((key << (64 - 8 * search.key_bytes)) * 0x9E3779B97F4A7C15 >> 32) * kHashes >> 32;
   }
 
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& shared) const {
     const DeflateBlock block = blocks[team.index()];
     const std::uint32_t end = block.start + block.bytes;
-    const std::uint32_t first_step = (block.start - block.history) / search.step;
-    const std::uint32_t own_step = block.start / search.step;
-    const std::uint32_t end_step = end / search.step;
-    team.For(kNoKey + 1, [&](unsigned hash) { shared.latest[hash] = first_step - 1; });
-    for (std::uint32_t base = first_step; base < end_step; base += kLanes) {
-      const unsigned slot = (base - first_step) % kHashedAtOnce;
-      if (slot == 0) {
-        team.Each([&](unsigned lane) {
-          SLUICE_UNROLL
-          for (unsigned i = 0; i < kHashedAtOnce / kLanes; ++i) {
-            const std::uint32_t at = (base + i * kLanes + lane) * search.step;
-            shared.hashes[i * kLanes + lane] = at + search.key_bytes <= end ? HashAt(at) : kNoKey;
-          }
-        });
-      }
-      const std::uint16_t* hashes = shared.hashes + slot;
+    // Places are counted from a round before the first.
+    const std::uint32_t origin = block.start - block.history - kLanes;
+    const std::uint32_t own_place = block.start - origin;
+    const std::uint32_t end_place = end - origin;
+    const auto link = [&](std::uint32_t place, unsigned hash) {
+      const std::uint32_t rank = shared.latest[hash];
+      const std::uint32_t back = place - Rank(rank);
+      return hash != kHashes && rank != 0 && back <= deflate::kFarthestMatch ? back : 0;
+    };
+    team.For(kHashes + 1, [&](unsigned hash) { shared.latest[hash] = 0; });
+    for (std::uint32_t base = kLanes; base < end_place + kLanes; base += kLanes) {
       team.Each([&](unsigned lane) {
-        const std::uint32_t step = base + lane;
-        const std::uint32_t peers = team.Peers(hashes, lane);
-        const std::uint32_t earlier = peers & ((1U << lane) - 1);
-        shared.is_latest[lane] = peers >> lane == 1;
-        const std::uint32_t back = earlier != 0 ? lane + 1 - BitWidth(earlier)
-                                                : (step - shared.latest[hashes[lane]]) & 0xFFFF;
-        const bool reaches = hashes[lane] != kNoKey && back <= step - first_step;
-        if (step >= own_step && step < end_step) chain[step] = reaches ? back : 0;
+        if (const std::uint32_t last = base - kLanes + lane; last >= own_place && last < end_place) {
+          if (const std::uint32_t back = link(last, shared.hashes[lane])) chain[origin + last] = back;
+        }
+        const std::uint32_t place = base + lane;
+        const std::uint32_t at = origin + place;
+        const unsigned hash = shared.hashes[lane] = at + search.key_bytes <= end ? HashAt(at) : kHashes;
+        if (place >= own_place && place < end_place) chain[origin + place] = link(place, hash);
       });
-      team.Each([&](unsigned lane) {
-        if (shared.is_latest[lane]) shared.latest[hashes[lane]] = base + lane;
-      });
+      team.Each([&](unsigned lane) { RaiseTo(shared.latest[shared.hashes[lane]], Rank(base + lane)); });
     }
   }
 };
@@ -115,18 +114,22 @@ struct MatchJob : DeflateInput {
       const unsigned farthest = Lesser(block.history + i, +deflate::kFarthestMatch);
       unsigned best = deflate::kShortestMatch - 1;
       unsigned best_distance = 0;
-      const unsigned tries = (i & (search.step - 1)) == 0 ? search.depth : 0;
-      for (unsigned tried = 0, distance = 0; tried < tries && best < most; ++tried) {
-        const unsigned back = chain[(at - distance) >> (search.step / 2)] * search.step;
-        distance += back;
-        if (back == 0 || distance > farthest) break;
+      const auto consider = [&](unsigned distance) {
         const unsigned length = CommonBytes(in + at, in + at - distance, most);
-        if (length <= best) continue;
+        if (length <= best) return;
         best = length;
         best_distance = distance;
+      };
+      if (search.period <= farthest) consider(search.period);
+      for (unsigned tried = 0, distance = 0; tried < search.depth && best < most; ++tried) {
+        const unsigned back = chain[at - distance];
+        distance += back;
+        if (back == 0 || distance > farthest) break;
+        consider(distance);
       }
-      matched[at] = {in[at], static_cast<std::uint8_t>(best - deflate::kShortestMatch),
-                     static_cast<std::uint16_t>(best_distance)};
+      matched[FirstMatchedOf(block, team.index()) + i] = {
+          in[at], static_cast<std::uint8_t>(best - deflate::kShortestMatch),
+          static_cast<std::uint16_t>(best_distance)};
     });
   }
 

@@ -50,6 +50,7 @@ struct PngBuffers {
 class PngCodec final : public DeviceCodec {
  public:
   [[nodiscard]] const FormatInfo& format() const override { return formats::kPng; }
+  [[nodiscard]] bool WritesInRoom() const override { return true; }
 
   [[nodiscard]] bool Prefers(const FileInfo& info, std::size_t file_bytes) const override {
     return info.pages.front().shape.bytes() <= kMostPngRatio * file_bytes;
@@ -78,13 +79,13 @@ class PngCodec final : public DeviceCodec {
     const auto prepare = [&](const DeviceDecoding& image,
                              std::uint32_t* doubt) -> std::optional<DecodedFile> {
       const PngFile file(image.file);
-      if (!std::ranges::all_of(file.pixels, &PngChunkView::IsSound)) return std::nullopt;
       Decoded decoded = ReadPngMetadata(file);
       const ImageView pixels = image.pages.front();
       Scratch scratch(image.scratch);
       const PngBuffers buffers(scratch, pixels.shape, image.file.size());
       CompressedStream stream{.out_bytes = static_cast<std::uint32_t>(FilteredBytes(pixels.shape))};
       for (const PngChunkView& chunk : file.pixels) {
+        if (!chunk.IsSound()) return std::nullopt;
         queue.Upload(buffers.stream + stream.in_bytes, std::as_bytes(std::span(chunk.data())));
         stream.in_bytes += chunk.data().size();
       }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "codecs/compression/gpu/deflater.h"
 #include "codecs/compression/gpu/inflate.h"
@@ -65,6 +66,28 @@ std::vector<std::size_t> BlockSizes(const tiff::Blocks& blocks) {
 
 std::size_t SumOf(std::span<const std::size_t> sizes) { return std::reduce(sizes.begin(), sizes.end()); }
 
+// Blocks mostly follow one another in their file, and then go as one copy.
+class JoinedUploads {
+ public:
+  explicit JoinedUploads(Queue& queue) : queue_(queue) {}
+
+  void Add(std::uint8_t* to, std::span<const std::byte> from) {
+    if (to != to_ + from_.size() || from.data() != from_.data() + from_.size()) {
+      Finish();
+      to_ = to;
+      from_ = from.first(0);
+    }
+    from_ = {from_.data(), from_.size() + from.size()};
+  }
+
+  void Finish() { queue_.Upload(to_, std::exchange(from_, {})); }
+
+ private:
+  Queue& queue_;
+  std::uint8_t* to_ = nullptr;
+  std::span<const std::byte> from_;
+};
+
 // The jobs of one file, or of a batch.
 struct TiffDecoding {
   // False where the page is left to the CPU.
@@ -87,13 +110,15 @@ struct TiffDecoding {
     }
     if (layout.compression != COMPRESSION_NONE) return AddStreams(queue, page, sizes, blocks.blocks, scratch, doubt);
     std::uint8_t* next = blocks.blocks;
+    JoinedUploads uploads(queue);
     for (std::size_t i = 0; i < sizes.size(); next += sizes[i++]) {
       // A tile may end with the picture's last row.
       const std::size_t top = i % (sizes.size() / blocks.planes) / blocks.across * blocks.block_height;
       const std::size_t bytes = std::min(sizes[i], (blocks.height - top) * blocks.row_bytes());
       if (page.blocks[i].size() < bytes) return false;
-      queue.Upload(next, page.blocks[i].first(bytes));
+      uploads.Add(next, page.blocks[i].first(bytes));
     }
+    uploads.Finish();
     return true;
   }
 
@@ -110,7 +135,9 @@ struct TiffDecoding {
     }
     std::uint8_t* in = scratch.Take(in_bytes);
     if (!scratch.fits()) return false;
-    for (std::size_t i = 0; i < sizes.size(); ++i) queue.Upload(in + streams[i].in_start, page.blocks[i]);
+    JoinedUploads uploads(queue);
+for (std::size_t i = 0; i < sizes.size(); ++i) uploads.Add(in + streams[i].in_start, page.blocks[i]);
+uploads.Finish();
     const CompressedStreams job{in, out, queue.Table(streams), static_cast<std::uint32_t>(sizes.size()), doubt};
     if (page.layout.compression == COMPRESSION_LZW) {
       lzw.push_back({job});
@@ -159,13 +186,16 @@ std::optional<std::vector<TiffPageBlocks>> PlanTiffBlocks(const DeviceEncoding& 
 }
 
 MatchSearch SearchAmong(const tiff::Blocks& blocks) {
-  return blocks.sample_bytes == 1 ? MatchSearch{.key_bytes = 4, .depth = 6}
-                                  : MatchSearch{.step = 2, .key_bytes = 4, .depth = 6};
+  const unsigned period = blocks.samples() * blocks.sample_bytes;
+  // The high bytes of longer samples are mostly alike, so more bytes must agree for a match to pay.
+  return blocks.sample_bytes == 1 ? MatchSearch{.key_bytes = 4, .depth = 12, .period = period}
+                                  : MatchSearch{.key_bytes = 5, .depth = 3, .period = period};
 }
 
 class TiffCodec final : public DeviceCodec {
  public:
   [[nodiscard]] const FormatInfo& format() const override { return formats::kTiff; }
+  [[nodiscard]] bool WritesInRoom() const override { return true; }
 
   [[nodiscard]] std::optional<std::size_t> DecodingBytes(const FileInfo& info,
                                                          std::size_t file_bytes) const override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -11,8 +12,8 @@
 
 namespace sluice::server {
 
-// Host memory that is pinned once, when a lane first copies pixels in it: the pool, or a region
-// that a client shares. Thread-safe.
+// Host memory that is pinned once, when that pays: the pool, or a region that a client shares.
+// Thread-safe.
 class PinnedMemory {
  public:
   PinnedMemory(std::shared_ptr<std::byte> mapping, std::size_t size)
@@ -26,9 +27,17 @@ class PinnedMemory {
   // Slow the first time. Memory that cannot be pinned stays pageable.
   void Pin(const Backend& backend);
 
+  // Counts bytes that a GPU copies in it. True for one call only: the one with which they have come
+  // to its size, and so have cost about what pinning does.
+  bool CountCopied(std::size_t bytes) {
+    const std::size_t before = copied_.fetch_add(bytes);
+    return before < size_ && before + bytes >= size_;
+  }
+
  private:
   std::shared_ptr<std::byte> mapping_;
   std::size_t size_;
+  std::atomic<std::size_t> copied_ = 0;
   std::once_flag pinned_;
   std::shared_ptr<void> pin_;  // Ends before the mapping.
 };

@@ -129,6 +129,7 @@ std::vector<std::optional<std::string>> TestDevice::Encode(std::span<const HostP
       const std::span pixels = std::as_bytes(std::span(images[i].pixels[page]));
       std::byte* copy = Take(pixels.size()).data();
       queue_->Upload(copy, pixels);
+      queue_->Flush();
       return copy;
     };
     Warnings warnings;
