@@ -47,13 +47,15 @@ class CodecTimer {
     const double decoding = Milliseconds(runs_, [&] { Decode(file(), info_, {&page, 1}); });
     const std::vector result{ResultOf(page.pixels)};
     std::size_t bytes = 0;
-    const double encoding = Milliseconds(runs_, [&] { bytes = Encode(result, options_).bytes.size(); });
+    const double encoding =
+        Milliseconds(runs_, [&] { bytes = Encode(result, options_).bytes.size(); });
     Print("one core", 1, decoding, encoding, bytes);
   }
 
   void OnGpu(int count) const {
     const std::vector<const DeviceCodec*> all = DeviceCodecs();
-    const auto found = std::ranges::find(all, info_.format, [](auto* one) { return &one->format(); });
+    const auto found =
+        std::ranges::find(all, info_.format, [](auto* one) { return &one->format(); });
     const DeviceCodec& codec = *Taken(found != all.end() ? std::optional(*found) : std::nullopt);
     const std::size_t pixel_bytes = RoundUp(shape_.bytes(), 256);
     const std::size_t scratch_bytes = std::max(Taken(codec.DecodingBytes(info_, text_.size())),
@@ -90,8 +92,9 @@ class CodecTimer {
 
   static void Print(std::string_view where, int count, double decoding, double encoding,
                     std::size_t bytes) {
-    std::cout << std::format("  {:>8}, {:>3} at once: decode {:7.2f} ms, encode {:7.2f} ms, {} KiB\n",
-                             where, count, decoding, encoding, bytes >> 10);
+    std::cout << std::format(
+        "  {:>8}, {:>3} at once: decode {:7.2f} ms, encode {:7.2f} ms, {} KiB\n", where, count,
+        decoding, encoding, bytes >> 10);
   }
 
   int runs_;

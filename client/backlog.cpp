@@ -64,9 +64,6 @@ std::optional<Result> Backlog::Next() {
   }
   has_result_.wait(lock, cancellation(), [&] { return !results_.empty() || finished(); });
   if (results_.empty() || cancel_.stop_requested()) return std::nullopt;
-  { static double n, a, b, c; ++n; a += unsent_.size(); b += results_.size(); c += images_; // X_TEMP
-    static auto t0 = Clock::now(); // X_TEMP
-    if (getenv("X_LOG") && (long)n % atoi(getenv("X_LOG")) == 0) { double k = atoi(getenv("X_LOG")); fprintf(stderr, "[%.2fs unsent %.0f results %.0f images %.0f]", std::chrono::duration<double>(Clock::now() - t0).count(), a / k, b / k, c / k); a = b = c = 0; } } // X_TEMP
   Result result = std::move(results_.front());
   results_.pop_front();
   --images_;

@@ -65,6 +65,28 @@ void ForEachPart(const Control& control, std::size_t count,
   for (std::size_t part = 0; part < count; ++part) checked(part);
 }
 
+std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
+                             std::span<std::byte> room) {
+  if (file.bytes.size() + count > room.size()) {
+    file.bytes.insert(file.bytes.begin() + static_cast<std::ptrdiff_t>(at), count, 0);
+    return std::as_writable_bytes(std::span(file.bytes)).subspan(at, count);
+  }
+  const std::span rest = std::as_bytes(std::span(file.bytes));
+  std::ranges::copy(rest.first(at), room.data());
+  std::ranges::copy(rest.subspan(at), room.data() + at + count);
+  file.in_room = room.first(rest.size() + count);
+  file.bytes = {};
+  return room.subspan(at, count);
+}
+
+void ForEachStretch(const Control& control, std::size_t count,
+                    const std::function<void(std::size_t, std::size_t)>& body) {
+  constexpr std::size_t kSamples = 1 << 20;
+  ForEachPart(control, (count + kSamples - 1) / kSamples, [&](std::size_t part) {
+    body(part * kSamples, std::min(kSamples, count - part * kSamples));
+  });
+}
+
 void WriteInOrder(const Control& control, std::size_t count,
                   const std::function<void(std::size_t, std::vector<std::uint8_t>&)>& make,
                   const std::function<void(std::span<const std::uint8_t>)>& append) {

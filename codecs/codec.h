@@ -81,6 +81,15 @@ void WriteInOrder(const Control& control, std::size_t count,
                   const std::function<void(std::size_t, std::vector<std::uint8_t>&)>& make,
                   const std::function<void(std::span<const std::uint8_t>)>& append);
 
+// Likewise calls `body` with the first and the count of each stretch of `count` samples.
+void ForEachStretch(const Control& control, std::size_t count,
+                    const std::function<void(std::size_t first, std::size_t count)>& body);
+
+// Makes room for `count` bytes at `at` in a file that so far lacks them, and gives that place. The
+// file moves to `room` if it fits there.
+std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
+                             std::span<std::byte> room);
+
 // Warnings that several formats give.
 constexpr const char* kCmykWarning = "CMYK was converted to RGB, without a colour profile";
 constexpr const char* kAnimationWarning = "only the first frame of the animation was kept";

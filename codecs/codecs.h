@@ -17,7 +17,7 @@
 // or CMYK order. Every function is thread-safe, starts no thread, and throws Error.
 namespace sluice::codecs {
 
-// What a caller lends to a codec. Either may be empty.
+// What a caller lends to a codec. Any of it may be empty.
 struct Control {
   // Says whether the result is no longer wanted. It is asked on the caller's thread, between pages,
   // and by some codecs for every row or strip, so it must be cheap. Once it says so, the work ends
@@ -25,6 +25,7 @@ struct Control {
   std::function<bool()> cancelled;
   // Calls `body` for each of 0 to count - 1, on the caller's thread and on any that are idle.
   std::function<void(std::size_t count, const std::function<void(std::size_t)>& body)> parallel_for;
+  std::span<std::byte> room;  // Where the caller would like a file that is written.
 };
 
 // What a page's stored numbers are, where they are not its colours.
@@ -108,7 +109,7 @@ struct Encoded {
   // or the format forced other channels.
   Shape shape;
   Warnings warnings;
-  std::span<const std::byte> in_room;  // Instead of `bytes`, where a device codec wrote it in place.
+  std::span<const std::byte> in_room;  // Instead of `bytes`, where it was written in the room.
 
   [[nodiscard]] std::span<const std::byte> file() const {
     return in_room.empty() ? std::as_bytes(std::span(bytes)) : in_room;

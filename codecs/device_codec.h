@@ -79,9 +79,4 @@ std::vector<std::optional<DecodedFile>> DecodeBatch(
     const std::function<std::optional<DecodedFile>(const DeviceDecoding&, std::uint32_t*)>& prepare,
     const std::function<void()>& run);
 
-// Makes room for `count` bytes at `at` in a file that so far lacks them, and gives that place. The
-// file moves to `room` if it fits there.
-std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
-                             std::span<std::byte> room);
-
 }  // namespace sluice::codecs

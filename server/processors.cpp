@@ -14,8 +14,8 @@ namespace {
 Processor OpenGpu(const ProcessorChoice& choice, int device) {
   Processor gpu{.backend = MakeCudaBackend({.device = device}), .memory = MakeCudaMemory(device)};
   if (choice.codec == "auto") {
- gpu.codecs = {codecs::DeviceCodecs(), [device] { return codecs::MakeCudaQueue(device); }};
-}
+    gpu.codecs = {codecs::DeviceCodecs(), [device] { return codecs::MakeCudaQueue(device); }};
+  }
   return gpu;
 }
 
@@ -61,7 +61,8 @@ OpenedProcessors OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<C
     opened.first = OpenGpusOrSayWhyNot(choice);
   } else {
     opened.first.reason = "no GPU is open yet";
-    opened.late = {[choice] { return OpenGpusOrSayWhyNot(choice); }, choice.open_gpus == "if-needed"};
+    opened.late = {[choice] { return OpenGpusOrSayWhyNot(choice); },
+                   choice.open_gpus == "if-needed"};
   }
   opened.first.list.push_back({MakeCpuBackend(std::move(cores))});
   return opened;

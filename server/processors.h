@@ -21,8 +21,8 @@ struct OpenedProcessors {
   LateProcessors late;
 };
 
-// The GPUs, unless they may come late, and then the CPU, which always comes so that a GPU server can
-// run `--impl cpu`. Throws where a GPU that was asked for cannot be used.
+// The GPUs, unless they may come late, and then the CPU, which always comes so that a GPU server
+// can run `--impl cpu`. Throws where a GPU that was asked for cannot be used.
 OpenedProcessors OpenProcessors(const ProcessorChoice& choice, std::shared_ptr<Cores> cores);
 
 }  // namespace sluice::server

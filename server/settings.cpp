@@ -131,8 +131,9 @@ void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
                   "On each GPU, for filtering; 0 is most of what is free at the start");
   flags.Mebibytes("--shared-mib", rpc.shared_bytes, 0,
                   "What clients on a Unix socket may share, in all");
-  flags.Add("--copy-shared-files", pipeline.copy_shared_files,
-            "Whether a shared file is copied before it is read; only trusted clients may skip that")
+  flags
+      .Add("--copy-shared-files", pipeline.copy_shared_files,
+           "Whether a shared file is copied before it is read; only trusted clients may skip that")
       ->default_str("true");
 }
 

@@ -57,6 +57,32 @@ def tiffs(compression: str, photo: Path) -> list[Array]:
     return by_pillow(micrographs(photo), "TIFF", compression=compression, tiffinfo=tags)
 
 
+def arrays(photo: Path) -> list[Array]:
+    def save(image: Array) -> Array:
+        np.save(file := io.BytesIO(), image)
+        return np.frombuffer(file.getvalue(), np.uint8)
+
+    return [save(image) for image in micrographs(photo)]
+
+
+def fits_files(photo: Path) -> list[Array]:
+    cards = {
+        "SIMPLE": "T",
+        "BITPIX": 16,
+        "NAXIS": 2,
+        "NAXIS1": 2048,
+        "NAXIS2": 2048,
+        "BZERO": 32768,
+    }
+    header = "".join(f"{key:8}= {value:>20}".ljust(80) for key, value in cards.items()) + "END"
+
+    def save(image: Array) -> Array:
+        file = header.ljust(2880).encode() + (image ^ 0x8000).astype(">u2").tobytes()
+        return np.frombuffer(file + bytes(-len(file) % 2880), np.uint8)
+
+    return [save(image) for image in micrographs(photo)]
+
+
 def jpegs(size: tuple[int, int], photo: Path) -> list[Array]:
     images = frames(photo)
     method = cv2.INTER_AREA if size[0] < 1920 else cv2.INTER_CUBIC
@@ -67,7 +93,7 @@ def jpegs(size: tuple[int, int], photo: Path) -> list[Array]:
 def small_jpegs(photo: Path) -> list[Array]:
     """With the grain that gives them the 70 KB of a training set's."""
     base = cv2.resize(cv2.imread(str(photo)), (500, 375), interpolation=cv2.INTER_AREA)
-    grain = 5 * np.random.default_rng(1).standard_normal((375, 500, 1))
+    grain = 3 * np.random.default_rng(1).standard_normal((375, 500, 1))
     image = np.asarray((base + grain).clip(0, 255), np.uint8)
     return encode([np.roll(image, 13 * index, 1) for index in range(DISTINCT)], ".jpg")
 
@@ -78,7 +104,7 @@ class Kind:
     make: Callable[[Path], list[Array]]
     suffix: str
     files: int  # Enough for five seconds.
-    peer_files: int
+    peer_files: int  # Zero: OpenCV does not read the format.
     peer_settings: Sequence[int] = ()
     flags: Sequence[str] = GAUSSIAN
     peer_filter: Callable[[Array], Array] = blur
@@ -104,6 +130,17 @@ KINDS = {
         (cv2.IMWRITE_TIFF_COMPRESSION, 1),
         (*GAUSSIAN, "--tiff-compression", "none"),
     ),
+    "predictor": Kind(
+        "the same, from Deflate to `deflate_predictor`",
+        partial(tiffs, "tiff_adobe_deflate"),
+        ".tif",
+        8000,
+        80,
+        (cv2.IMWRITE_TIFF_COMPRESSION, 8),
+        (*GAUSSIAN, "--tiff-compression", "deflate_predictor"),
+    ),
+    "npy": Kind("the same as `.npy`", arrays, ".npy", 5000, 0),
+    "fits": Kind("the same as FITS", fits_files, ".fits", 5000, 0),
     "small": Kind("500x375 JPEG", small_jpegs, ".jpg", 100_000, 6000, QUALITY),
     "jpeg": Kind(
         "1080p JPEG", lambda photo: encode(frames(photo), ".jpg"), ".jpg", 40_000, 800, QUALITY
@@ -137,7 +174,7 @@ def time_folder(kind: Kind, photo: Path, count: int = 0) -> Row:
     with folder_of(files, kind.suffix, count) as folder:
         return {
             "file_bytes": np.mean([len(file) for file in files]),
-            "opencv": opencv_rate(kind, folder, count),
+            "opencv": opencv_rate(kind, folder, count) if kind.peer_files else 0,
             "private": time_filter(folder, *kind.flags),
         }
 

@@ -76,8 +76,8 @@ void RelayToStandardError(int log) {
   }
 }
 
-// The server writes to `log`. If it held this program's own outputs, a reader of those would have to
-// wait for its end too.
+// The server writes to `log`. If it held this program's own outputs, a reader of those would have
+// to wait for its end too.
 pid_t Spawn(std::vector<std::string> arguments, int log) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);

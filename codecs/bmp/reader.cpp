@@ -178,8 +178,7 @@ FileInfo ProbeBmp(std::span<const std::byte> file, const ProbeOptions& options) 
   return info;
 }
 
-Warnings DecodeBmp(std::span<const std::byte> file, std::span<Page> pages,
-                   const Control& control) {
+Warnings DecodeBmp(std::span<const std::byte> file, std::span<Page> pages, const Control& control) {
   Page& page = pages.front();
   const FileView view(file, formats::kBmp);
   const BmpHeader header = ReadBmpHeader(view);

@@ -17,6 +17,9 @@ void DeflateQuickly(std::span<const std::uint8_t> in, std::vector<std::uint8_t>&
 // One part of a stream, of a few megabytes at most, without zlib's header and checksum. It is for
 // the differences that a filter leaves, among which matches rarely pay: it has Huffman codes and
 // runs, and tries matches only where the runs suggest a drawing.
-void DeflateDifferences(std::span<const std::uint8_t> in, bool last, std::vector<std::uint8_t>& out);
+void DeflateDifferences(std::span<const std::uint8_t> in, bool last,
+                        std::vector<std::uint8_t>& out);
+// The same as a whole zlib stream, of any length.
+void DeflateWholeDifferences(std::span<const std::uint8_t> in, std::vector<std::uint8_t>& out);
 
 }  // namespace sluice::codecs

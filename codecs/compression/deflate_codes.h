@@ -48,7 +48,8 @@ struct BlockCodes {
     });
     team.For(kSymbols, [&](unsigned symbol) {
       unsigned reversed = 0;
-      for (unsigned i = 0; i < lengths[symbol]; ++i) reversed = 2 * reversed + (codes[symbol] >> i & 1);
+      for (unsigned i = 0; i < lengths[symbol]; ++i)
+        reversed = 2 * reversed + (codes[symbol] >> i & 1);
       codes[symbol] = reversed;
     });
     std::uint32_t bits = 3 + 5 + 5 + 4 + 3 * HeaderLengths();
@@ -65,7 +66,8 @@ struct BlockCodes {
     writer.Put(UsedLengthSymbols() - kEndOfBlock - 1, 5);
     writer.Put(UsedDistanceSymbols() - 1, 5);
     writer.Put(header_lengths - 4, 4);
-    for (unsigned i = 0; i < header_lengths; ++i) writer.Put(lengths[kHeader + HeaderSymbolAt(i)], 3);
+    for (unsigned i = 0; i < header_lengths; ++i)
+      writer.Put(lengths[kHeader + HeaderSymbolAt(i)], 3);
     WalkHeader([&](unsigned symbol, unsigned repeats) {
       PutSymbol(writer, kHeader + symbol, RepeatsOf(symbol), repeats);
     });
@@ -86,8 +88,8 @@ struct BlockCodes {
     PutSymbol(writer, kDistances + far, DistancesOf(far), distance);
   }
 
-  // Ends the block, which has `bits` before this, at a whole byte. Unless it is the last, that takes
-  // an empty stored block, so that blocks which were written apart can be joined.
+  // Ends the block, which has `bits` before this, at a whole byte. Unless it is the last, that
+  // takes an empty stored block, so that blocks which were written apart can be joined.
   template <class Writer>
   SLUICE_HOST_DEVICE void PutEnd(Writer& writer, std::uint32_t bits, bool last) const {
     PutSymbol(writer, kEndOfBlock);

@@ -14,7 +14,8 @@ struct HuffmanBuilder {
   static constexpr unsigned kMostSymbols = 288;
 
   // Gives each symbol that occurs a length of at most `longest`, and the others zero. The code is
-  // always complete, so it has at least two symbols. Of equally rare ones, the last gets the longest.
+  // always complete, so it has at least two symbols. Of equally rare ones, the last gets the
+  // longest.
   template <class AnyTeam>
   SLUICE_HOST_DEVICE void FindLengths(const AnyTeam& team, const std::uint32_t* counts,
                                       unsigned symbols, unsigned longest, std::uint8_t* lengths) {
@@ -54,7 +55,8 @@ struct HuffmanBuilder {
       of_length[length] = code;
       code = 2 * (code + count);
     }
-    for (unsigned symbol = 0; symbol < symbols; ++symbol) codes[symbol] = of_length[lengths[symbol]]++;
+    for (unsigned symbol = 0; symbol < symbols; ++symbol)
+      codes[symbol] = of_length[lengths[symbol]]++;
   }
 
   // Leaves and joined nodes each come in the order of their weights, so no heap is needed.

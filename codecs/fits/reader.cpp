@@ -50,7 +50,7 @@ class FitsReader {
     if (tiles_) {
       tiles_->Decode(stream_.Take(hdu_.data_bytes), samples_, pixels, control);
     } else {
-      ReadPlanes(pixels);
+      ReadPlanes(pixels, control);
     }
     Decoded decoded{.metadata = ReadMetadata()};
     const StoredSample& stored = samples_.stored();
@@ -65,14 +65,19 @@ class FitsReader {
   }
 
  private:
-  void ReadPlanes(ImageView pixels) {
-    constexpr std::size_t kSamplesAtOnce = 1 << 16;
+  // In rounds, as a gzipped file is unpacked as far as it is taken.
+  void ReadPlanes(ImageView pixels, const Control& control) {
+    const std::size_t in_round = stream_.gzipped() ? 1 << 16 : 16 << 20;
+    const std::size_t bytes = samples_.stored().bytes;
     for (int plane = 0; plane < shape_.channels; ++plane) {
       std::byte* out = pixels.data + plane * SampleBytes(shape_.type);
-      for (std::size_t done = 0; done < shape_.pixels(); done += kSamplesAtOnce) {
-        const std::size_t count = std::min(kSamplesAtOnce, shape_.pixels() - done);
-        samples_.Convert(stream_.Take(count * samples_.stored().bytes),
-                         out + done * PixelBytes(shape_), PixelBytes(shape_));
+      for (std::size_t done = 0; done < shape_.pixels(); done += in_round) {
+        const std::string_view stored =
+            stream_.Take(std::min(in_round, shape_.pixels() - done) * bytes);
+        ForEachStretch(control, stored.size() / bytes, [&](std::size_t first, std::size_t count) {
+          samples_.Convert(stored.substr(first * bytes, count * bytes),
+                           out + (done + first) * PixelBytes(shape_), PixelBytes(shape_));
+        });
       }
     }
   }

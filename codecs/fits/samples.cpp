@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include "codecs/support/file_view.h"
 
@@ -90,7 +91,12 @@ void FitsSamples::Convert(std::string_view bytes, std::byte* out, std::size_t st
   }
   stored_.Convert(reinterpret_cast<const std::byte*>(bytes.data()), count, out, stride);
   if (type_ != SampleType::kU16) return;
-  for (std::size_t i = 0; i < count; ++i) out[i * stride + 1] ^= std::byte{0x80};  // Adds BZERO.
+  // Adds BZERO. With a known stride, that is a vector loop.
+  if (stride == sizeof(std::uint16_t)) {
+    for (auto& sample : std::span(reinterpret_cast<std::uint16_t*>(out), count)) sample ^= 0x8000;
+    return;
+  }
+  for (std::size_t i = 0; i < count; ++i) out[i * stride + 1] ^= std::byte{0x80};
 }
 
 }  // namespace sluice::codecs

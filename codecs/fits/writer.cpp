@@ -9,6 +9,7 @@
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 #include "common/base/arithmetic.h"
+#include "common/base/byte_order.h"
 #include "common/filters/plan_builder.h"
 
 namespace sluice::codecs {
@@ -63,8 +64,20 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
   return cards;
 }
 
+// Puts some pixels' samples in their planes, with the high byte first.
+template <class T>
+void StorePlanes(ConstImageView pixels, std::size_t first, std::size_t count, std::byte* planes) {
+  const std::size_t channels = pixels.shape.channels;
+  for (std::size_t plane = 0; plane < channels; ++plane) {
+    const std::byte* in = pixels.data + (first * channels + plane) * sizeof(T);
+    std::byte* out = planes + (plane * pixels.shape.pixels() + first) * sizeof(T);
+    CopyReversed<sizeof(T)>(in, channels * sizeof(T), count, out,
+                            std::is_same_v<T, std::uint16_t> ? kUnsignedZero : 0);
+  }
+}
+
 Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                   const Control& /*control*/) {
+                   const Control& control) {
   const auto& [pixels, metadata, indices] = pages.front();
   const Shape& shape = pixels.shape;
   if (shape.type == SampleType::kF32 && metadata.nodata) {
@@ -80,18 +93,15 @@ Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/
   }
   header += HeaderText(LayoutCards(shape, metadata), native.cards);
 
-  std::vector<std::uint8_t> file = AsBytes(header);
-  file.resize(header.size() + WholeBlocks(shape.bytes()));
-  std::byte* samples = reinterpret_cast<std::byte*>(file.data()) + header.size();
-  const std::size_t sample_bytes = SampleBytes(shape.type);
-  for (int plane = 0; plane < shape.channels; ++plane) {
-    GatherChannel(pixels, plane, samples + plane * shape.pixels() * sample_bytes);
-  }
-  for (std::byte* sample = samples; sample < samples + shape.bytes(); sample += sample_bytes) {
-    std::reverse(sample, sample + sample_bytes);
-    if (shape.type == SampleType::kU16) *sample ^= std::byte{kUnsignedZero >> 8};
-  }
-  return {std::move(file), shape};
+  Encoded file{AsBytes(header), shape};
+  const std::span data = OpenGap(file, header.size(), WholeBlocks(shape.bytes()), control.room);
+  std::ranges::fill(data.subspan(shape.bytes()), std::byte{0});
+  ForEachStretch(control, shape.pixels(), [&](std::size_t first, std::size_t count) {
+    WithSampleType(shape.type, [&]<class T>(T /*tag*/) {
+      StorePlanes<T>(pages.front().pixels, first, count, data.data());
+    });
+  });
+  return file;
 }
 
 }  // namespace

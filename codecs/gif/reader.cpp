@@ -131,8 +131,7 @@ FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& options) 
   return info;
 }
 
-Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages,
-                   const Control& control) {
+Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages, const Control& control) {
   Page& page = pages.front();
   // One pass checks the whole file, and a second decodes its first frame.
   GifFile whole(file);

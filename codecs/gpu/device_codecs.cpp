@@ -1,7 +1,5 @@
 // The list of device codecs, and what they share.
 
-#include <algorithm>
-
 #include "codecs/codec.h"
 #include "codecs/device_codec.h"
 #include "codecs/jpeg/gpu/codec.h"
@@ -40,20 +38,6 @@ std::vector<std::optional<DecodedFile>> DecodeBatch(
     }
   }
   return files;
-}
-
-std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
-                             std::span<std::byte> room) {
-  if (file.bytes.size() + count > room.size()) {
-    file.bytes.insert(file.bytes.begin() + static_cast<std::ptrdiff_t>(at), count, 0);
-    return std::as_writable_bytes(std::span(file.bytes)).subspan(at, count);
-  }
-  const std::span rest = std::as_bytes(std::span(file.bytes));
-  std::ranges::copy(rest.first(at), room.data());
-  std::ranges::copy(rest.subspan(at), room.data() + at + count);
-  file.in_room = room.first(rest.size() + count);
-  file.bytes = {};
-  return room.subspan(at, count);
 }
 
 }  // namespace sluice::codecs

@@ -31,7 +31,8 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // `from` may go when this returns, unless it is pinned: then it must last until Reset. Uploads that touch are joined, so must be to one allocation.
+  // `from` may go when this returns, unless it is pinned: then it must last until Reset. Uploads
+  // that touch are joined, so must be to one allocation.
   virtual void Upload(void* to, std::span<const std::byte> from) = 0;
   // `to` is filled by the time that Wait returns.
   virtual void Download(std::span<std::byte> to, const void* from) = 0;

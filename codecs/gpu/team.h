@@ -68,7 +68,8 @@ class Team {
     __syncthreads();
     using T = decltype(value);
     value = static_cast<T>(of_warps[0]);
-    for (unsigned i = 1; i < kSize / kWarp; ++i) value = combine(value, static_cast<T>(of_warps[i]));
+    for (unsigned i = 1; i < kSize / kWarp; ++i)
+      value = combine(value, static_cast<T>(of_warps[i]));
     __syncthreads();
 #else
     auto value = body(kSize - 1);

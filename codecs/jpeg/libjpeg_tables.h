@@ -17,8 +17,10 @@ jpeg::ScanCodes ScanCodesOf(const Libjpeg& state) {
   };
   const auto& luma = state.comp_info[0];
   const auto& chroma = state.comp_info[state.num_components - 1];
-  return {code_of(state.dc_huff_tbl_ptrs[luma.dc_tbl_no]), code_of(state.ac_huff_tbl_ptrs[luma.ac_tbl_no]),
-          code_of(state.dc_huff_tbl_ptrs[chroma.dc_tbl_no]), code_of(state.ac_huff_tbl_ptrs[chroma.ac_tbl_no])};
+  return {code_of(state.dc_huff_tbl_ptrs[luma.dc_tbl_no]),
+          code_of(state.ac_huff_tbl_ptrs[luma.ac_tbl_no]),
+          code_of(state.dc_huff_tbl_ptrs[chroma.dc_tbl_no]),
+          code_of(state.ac_huff_tbl_ptrs[chroma.ac_tbl_no])};
 }
 
 }  // namespace sluice::codecs

@@ -17,8 +17,8 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/jpeg/libjpeg_tables.h"
-#include "codecs/jpeg/reader.h"
 #include "codecs/jpeg/picture_end.h"
+#include "codecs/jpeg/reader.h"
 #include "codecs/jpeg/segments.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/support/file_view.h"
@@ -118,7 +118,8 @@ class JpegReader {
                               word(luma.v_samp_factor), jpeg_.image_width, jpeg_.image_height},
                    .codes = ScanCodesOf(jpeg_),
                    .restart_interval = jpeg_.restart_interval};
-    if (scan.restart_interval == 0) scan.restart_interval = scan.layout.across() * scan.layout.down();
+    if (scan.restart_interval == 0)
+      scan.restart_interval = scan.layout.across() * scan.layout.down();
     if (!scan.Unstuff(std::as_bytes(std::span(data)))) return std::nullopt;
     return scan;
   }
@@ -320,7 +321,8 @@ std::optional<PlainJpeg> ReadPlainJpeg(std::span<const std::byte> file) {
   const std::string_view rest = AsText(file).substr(reader.scan_start());
   std::optional<PlainScan> scan = reader.ReadScan(rest);
   if (!scan) return std::nullopt;
-  PlainJpeg plain{.decoded = reader.ReadMetadata(rest.substr(scan->file_bytes), /*cmyk_to_rgb=*/false)};
+  PlainJpeg plain{.decoded =
+                      reader.ReadMetadata(rest.substr(scan->file_bytes), /*cmyk_to_rgb=*/false)};
   plain.scan = std::move(*scan);
   reader.ReadSteps(plain);
   return plain;

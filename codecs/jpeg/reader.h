@@ -13,7 +13,8 @@ namespace sluice::codecs {
 
 struct PlainJpeg {
   PlainScan scan;
-  std::array<std::array<std::uint8_t, jpeg::kBlockLength>, 3> steps{};  // Of each component, row by row.
+  std::array<std::array<std::uint8_t, jpeg::kBlockLength>, 3>
+      steps{};  // Of each component, row by row.
   Decoded decoded;
 };
 

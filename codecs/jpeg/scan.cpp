@@ -23,7 +23,8 @@ bool IsValid(const jpeg::HuffmanCode& code, bool is_dc) {
     symbols += count;
     leaves = leaves * 2 + count;
   }
-  if (symbols > code.symbols.size() || leaves >= std::size_t{1} << kLongestHuffmanCode) return false;
+  if (symbols > code.symbols.size() || leaves >= std::size_t{1} << kLongestHuffmanCode)
+    return false;
   return !is_dc || std::ranges::all_of(std::span(code.symbols).first(symbols),
                                        [](std::uint8_t symbol) { return symbol < 16; });
 }
@@ -32,9 +33,7 @@ struct BlockCounter {
   void Dc(unsigned /*component*/, int /*difference*/) {}
   void Ac(unsigned /*place*/, int /*value*/) {}
   void Fail() { sound = false; }
-  bool EndBlock(bool restarts) {
-    return --left > 0 && !restarts;
-  }
+  bool EndBlock(bool restarts) { return --left > 0 && !restarts; }
 
   std::uint32_t left;
   bool sound = true;

@@ -5,9 +5,10 @@
 
 #include "codecs/compression/huffman.h"
 
-// Reads the Huffman codes of a baseline JPEG scan, on the CPU or a GPU. A scan is a series of minimum
-// coded units (MCUs), each of a few blocks of 64 coefficients. Restart markers divide it into
-// intervals. Places are counted in bits from its start, without those markers and stuffed zeros.
+// Reads the Huffman codes of a baseline JPEG scan, on the CPU or a GPU. A scan is a series of
+// minimum coded units (MCUs), each of a few blocks of 64 coefficients. Restart markers divide it
+// into intervals. Places are counted in bits from its start, without those markers and stuffed
+// zeros.
 namespace sluice::codecs::jpeg {
 
 constexpr unsigned kBlockLength = 64;
@@ -40,7 +41,9 @@ struct McuLayout {
 
   [[nodiscard]] constexpr std::uint32_t luma_blocks() const { return luma_across * luma_down; }
   [[nodiscard]] constexpr std::uint32_t blocks() const { return luma_blocks() + components - 1; }
-  [[nodiscard]] constexpr std::uint32_t across() const { return (width - 1) / (8 * luma_across) + 1; }
+  [[nodiscard]] constexpr std::uint32_t across() const {
+    return (width - 1) / (8 * luma_across) + 1;
+  }
   [[nodiscard]] constexpr std::uint32_t down() const { return (height - 1) / (8 * luma_down) + 1; }
   [[nodiscard]] constexpr std::uint32_t all_blocks() const { return across() * down() * blocks(); }
   [[nodiscard]] constexpr unsigned ComponentOf(unsigned block_in_mcu) const {
@@ -80,10 +83,12 @@ struct DecodingTable {
         limits[i] = first_code << (kLongestHuffmanCode - 1 - i);
       }
     });
-    team.For(1 << kFastBits, [&](unsigned i) { fast[i] = Search(i << (32 - kFastBits), 0, kFastBits); });
+    team.For(1 << kFastBits,
+             [&](unsigned i) { fast[i] = Search(i << (32 - kFastBits), 0, kFastBits); });
   }
 
-  // For the code at the top of `bits`: 256 times its length, plus its symbol. Zero if there is none.
+  // For the code at the top of `bits`: 256 times its length, plus its symbol. Zero if there is
+  // none.
   [[nodiscard]] SLUICE_HOST_DEVICE unsigned Decode(std::uint32_t bits) const {
     const unsigned entry = fast[bits >> (32 - kFastBits)];
     return entry != 0 ? entry : Search(bits, kFastBits, kLongestHuffmanCode);
@@ -120,11 +125,13 @@ struct Scan {
   const std::uint32_t* interval_ends;
   std::uint32_t intervals;
 
-  // Walks whole blocks until it is at or past `until`, which is within the scan, and tells the sink:
+  // Walks whole blocks until it is at or past `until`, which is within the scan, and tells the
+  // sink:
   //
   //   Dc(component, difference), Ac(zigzag place, value)
   //   Fail()                     for a wrong code, or a block that overruns its interval
-  //   bool EndBlock(restarts)    whether only padding was left of the interval; false stops the walk
+  //   bool EndBlock(restarts)    whether only padding was left of the interval; false stops the
+  //   walk
   //
   // It is one flat loop, so that the lanes of a warp stay together.
   template <class Sink>
@@ -136,8 +143,8 @@ struct Scan {
     Bits bits(words, at.bit);
     for (unsigned k = 0; k > 0 || at.bit < until;) {
       const unsigned component = layout.ComponentOf(at.block_in_mcu);
-      const unsigned used = Step(tables[(component > 0 ? 2 : 0) + (k > 0 ? 1 : 0)], bits.Peek(),
-                                 component, k, sink);
+      const unsigned used =
+          Step(tables[(component > 0 ? 2 : 0) + (k > 0 ? 1 : 0)], bits.Peek(), component, k, sink);
       bits.Skip(used);
       at.bit += used;
       if (k < kBlockLength) continue;
@@ -161,7 +168,8 @@ struct Scan {
   // Reads from the highest bit of each byte.
   class Bits {
    public:
-    SLUICE_HOST_DEVICE Bits(const std::uint32_t* words, std::uint32_t place) : next_(words + place / 32) {
+    SLUICE_HOST_DEVICE Bits(const std::uint32_t* words, std::uint32_t place)
+        : next_(words + place / 32) {
       Peek();
       Skip(place % 32);
     }

@@ -13,8 +13,8 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/jpeg/libjpeg_tables.h"
-#include "codecs/jpeg/writer.h"
 #include "codecs/jpeg/segments.h"
+#include "codecs/jpeg/writer.h"
 #include "codecs/support/pixels.h"
 #include "sluice/status.h"
 
@@ -61,7 +61,8 @@ struct JpegCompressor {
 
   jpeg_error_mgr errors{};
   jpeg_compress_struct jpeg{};
-  std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> cleanup{&jpeg, jpeg_destroy_compress};
+  std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> cleanup{&jpeg,
+                                                                          jpeg_destroy_compress};
 };
 
 Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,

@@ -9,7 +9,8 @@ namespace sluice::codecs {
 
 // What the CPU's encoder uses at some quality, for another that is to write the same file.
 struct JpegTables {
-  std::array<std::array<std::uint8_t, jpeg::kBlockLength>, 2> steps;  // Luma and chroma, row by row.
+  std::array<std::array<std::uint8_t, jpeg::kBlockLength>, 2>
+      steps;  // Luma and chroma, row by row.
   jpeg::ScanCodes codes;
 };
 

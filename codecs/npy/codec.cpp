@@ -1,5 +1,6 @@
 // NumPy's .npy, as an array of height x width or height x width x channels.
 
+#include <algorithm>
 #include <array>
 #include <format>
 
@@ -26,12 +27,17 @@ FileInfo ProbeNpy(std::span<const std::byte> file, const ProbeOptions& /*options
   return OnePage(ShapeOf(NpyFile(AsText(file))));
 }
 
-Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels,
-                  const Control& /*control*/) {
+Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels, const Control& control) {
   const NpyFile array(AsText(file));
   const Shape shape = ShapeOf(array);
   CheckBuffer(pixels, shape);
-  array.Read(pixels.data);
+  if (array.in_c_order()) {
+    ForEachStretch(control, shape.samples(), [&](std::size_t first, std::size_t count) {
+      array.ReadStretch(first, count, pixels.data);
+    });
+  } else {
+    array.Read(pixels.data);
+  }
   if (array.boolean()) {
     for (std::byte& sample : std::span(pixels.data, shape.bytes())) {
       if (sample != std::byte{0}) sample = std::byte{255};
@@ -52,7 +58,7 @@ Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels,
 }
 
 Encoded EncodeNpy(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                  const Control& /*control*/) {
+                  const Control& control) {
   const auto& [pixels, metadata, indices] = pages.front();
   constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4"};
   constexpr std::string_view kStart{"\x93NUMPY\1\0\x76\0", 10};  // Version 1, and 118 bytes more.
@@ -62,10 +68,12 @@ Encoded EncodeNpy(std::span<const Page> pages, const EncodeOptions& /*options*/,
       std::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}{}), }}",
                   kTypes.at(static_cast<int>(shape.type) - 1), shape.height, shape.width,
                   channel_axis ? std::format(", {}", shape.channels) : "");
-  std::vector<std::uint8_t> file = AsBytes(std::format("{}{:117}\n", kStart, header));
-  const auto* samples = reinterpret_cast<const std::uint8_t*>(pixels.data);
-  file.insert(file.end(), samples, samples + shape.bytes());
-  return {std::move(file), shape};
+  Encoded file{AsBytes(std::format("{}{:117}\n", kStart, header)), shape};
+  std::byte* samples = OpenGap(file, file.bytes.size(), shape.bytes(), control.room).data();
+  ForEachStretch(control, shape.bytes(), [&](std::size_t first, std::size_t count) {
+    std::copy_n(pages.front().pixels.data + first, count, samples + first);
+  });
+  return file;
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ struct PngFile {
 
   [[nodiscard]] int bits() const { return static_cast<unsigned char>(header[8]); }
   [[nodiscard]] int colour_type() const { return header[9]; }
-  // Whether its rows, once unfiltered, are its pixels: whole samples, with no table and no interlace.
+  // Whether its rows, once unfiltered, are its pixels: whole samples, with no table and no
+  // interlace.
   [[nodiscard]] bool IsPlain() const {
     return bits() >= 8 && header[12] == 0 && palette.empty() && transparency.empty();
   }

@@ -9,11 +9,11 @@
 #include <map>
 
 #include "codecs/codec.h"
+#include "codecs/compression/inflate.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/trailer.h"
 #include "codecs/png/chunks.h"
 #include "codecs/support/file_view.h"
-#include "codecs/compression/inflate.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {

@@ -1,5 +1,5 @@
-// libpng checks the header, and reads any file that is not both plain and sound. OpenCV will not do:
-// it widens grey with alpha to four channels, and leaves the cause of a failure on stderr.
+// libpng checks the header, and reads any file that is not both plain and sound. OpenCV will not
+// do: it widens grey with alpha to four channels, and leaves the cause of a failure on stderr.
 
 #include <png.h>
 

@@ -10,8 +10,9 @@ namespace sluice::codecs::png {
 
 enum Filter : unsigned { kNone, kSub, kUp, kAverage, kPaeth };
 
-// Whichever of the three is nearest to left + up - corner. `T` is a signed number of 16 bits or more,
-// or a vector of them. Few of its steps depend on `left`, which a decoder has only just found.
+// Whichever of the three is nearest to left + up - corner. `T` is a signed number of 16 bits or
+// more, or a vector of them. Few of its steps depend on `left`, which a decoder has only just
+// found.
 template <class T>
 constexpr T PredictPaeth(T left, T up, T corner) {
   const T pivot = corner + corner + corner - up - left;
@@ -60,8 +61,6 @@ struct Row {
       return own;
     });
     const auto sum = [&](int index) { return (sums >> index * kSumBits) % (1 << kSumBits); };
-    // In noisy 16-bit samples the sums differ only by chance, and mixed filters cost more than Sub.
-    if (swap != 0 && sum(1) <= Lesser(sum(0), sum(2)) / 8 * 9) return kSub;
     if (sum(0) <= Lesser(sum(1), sum(2))) return kPaeth;
     return sum(1) <= sum(2) ? kSub : kAverage;
   }

@@ -16,7 +16,8 @@ namespace {
 using ByteLanes = std::uint8_t __attribute__((vector_size(8)));
 using WideLanes = std::int16_t __attribute__((vector_size(16)));
 
-// Rows are read and written eight bytes at a time, so their copies have that many spare on each side.
+// Rows are read and written eight bytes at a time, so their copies have that many spare on each
+// side.
 constexpr std::size_t kRowMargin = sizeof(ByteLanes);
 
 WideLanes LoadLanes(const std::uint8_t* bytes) {
@@ -73,7 +74,8 @@ void FilterRow(const RowPair& rows, std::size_t length, std::size_t pixel, std::
                                                        LoadLanes(above + at - pixel));
   };
   std::size_t at = 0;
-  for (; at + sizeof(ByteLanes) <= length; at += sizeof(ByteLanes)) StoreLanes(filtered(at), out + at);
+  for (; at + sizeof(ByteLanes) <= length; at += sizeof(ByteLanes))
+    StoreLanes(filtered(at), out + at);
   std::uint8_t last[sizeof(ByteLanes)];
   StoreLanes(filtered(at), last);
   std::memcpy(out + at, last, length - at);
@@ -81,7 +83,8 @@ void FilterRow(const RowPair& rows, std::size_t length, std::size_t pixel, std::
 
 // A pixel at a time, with its bytes side by side. What is stored past it is then overwritten.
 template <png::Filter kFilter>
-void UnfilterRow(const std::uint8_t* in, const RowPair& rows, std::size_t length, std::size_t pixel) {
+void UnfilterRow(const std::uint8_t* in, const RowPair& rows, std::size_t length,
+                 std::size_t pixel) {
   std::uint8_t* own = rows.own;
   const std::uint8_t* above = rows.above;
   WideLanes left{};
@@ -135,7 +138,8 @@ bool ReadPlainPng(const PngFile& file, ImageView pixels, const Control& control)
   for (std::size_t y = 0; y < height; ++y, pair.Advance()) {
     if (y % band_rows == 0) {
       ThrowIfCancelled(control);
-      if (!inflater.Read({band.data(), std::min(band_rows, height - y) * (length + 1)})) return false;
+      if (!inflater.Read({band.data(), std::min(band_rows, height - y) * (length + 1)}))
+        return false;
     }
     const std::uint8_t* in = &band[y % band_rows * (length + 1)];
     const unsigned filter = *in++;

@@ -35,57 +35,59 @@ Tag ColourMapTag(std::span<const PaletteEntry> palette, std::size_t entries) {
   return Tag::Integers(TIFF_SHORT, map);
 }
 
-  void DescribeChannels(const TiffPart& part, Directory& tags) {
-    const Metadata& metadata = part.page->metadata;
-    const ChannelLayout layout = metadata.LayoutOf(part.page->pixels.shape);
-    if (!metadata.palette.empty() && layout.colours == 1) {
-      // Signed and float samples cannot be indices, so theirs is a lookup table as ImageJ has it.
-      const bool indices = Photometric(*part.page) == PHOTOMETRIC_PALETTE;
-      tags[TIFFTAG_COLORMAP] = ColourMapTag(metadata.palette, indices ? 1 << part.bits() : 256);
-    }
-    std::vector<std::uint64_t> kinds(part.storage.shape.channels - layout.colours,
-                                     EXTRASAMPLE_UNSPECIFIED);
-    if (kinds.empty()) return;
-    if (layout.alpha && !layout.mask) kinds.back() = EXTRASAMPLE_UNASSALPHA;
-    const Directory& own = metadata.NativeAs<TiffTags>().tags;
-    const auto stated = own.find(TIFFTAG_EXTRASAMPLES);
-    const bool fits = stated != own.end() && stated->second.count() == kinds.size();
-    tags[TIFFTAG_EXTRASAMPLES] = fits ? stated->second : Tag::Integers(TIFF_SHORT, kinds);
+void DescribeChannels(const TiffPart& part, Directory& tags) {
+  const Metadata& metadata = part.page->metadata;
+  const ChannelLayout layout = metadata.LayoutOf(part.page->pixels.shape);
+  if (!metadata.palette.empty() && layout.colours == 1) {
+    // Signed and float samples cannot be indices, so theirs is a lookup table as ImageJ has it.
+    const bool indices = Photometric(*part.page) == PHOTOMETRIC_PALETTE;
+    tags[TIFFTAG_COLORMAP] = ColourMapTag(metadata.palette, indices ? 1 << part.bits() : 256);
   }
+  std::vector<std::uint64_t> kinds(part.storage.shape.channels - layout.colours,
+                                   EXTRASAMPLE_UNSPECIFIED);
+  if (kinds.empty()) return;
+  if (layout.alpha && !layout.mask) kinds.back() = EXTRASAMPLE_UNASSALPHA;
+  const Directory& own = metadata.NativeAs<TiffTags>().tags;
+  const auto stated = own.find(TIFFTAG_EXTRASAMPLES);
+  const bool fits = stated != own.end() && stated->second.count() == kinds.size();
+  tags[TIFFTAG_EXTRASAMPLES] = fits ? stated->second : Tag::Integers(TIFF_SHORT, kinds);
+}
 
-  void AppendDirectory(const TiffPart& part, TagWriter& file) {
-    Directory tags{
-        {part.storage.tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, file.Offsets(part.offsets)},
-        {part.storage.tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS, file.Offsets(part.sizes)}};
-    for (const auto& [code, value] : part.StorageTags()) {
-      const bool each_sample = code == TIFFTAG_BITSPERSAMPLE || code == TIFFTAG_SAMPLEFORMAT;
-      tags[code] = Tag::Integers(
-          value > 0xFFFF ? TIFF_LONG : TIFF_SHORT,
-          std::vector<std::uint64_t>(each_sample ? part.storage.shape.channels : 1, value));
-    }
-    if (part.mask) {
-      tags[TIFFTAG_SUBFILETYPE] = Tag::Integers(TIFF_LONG, {FILETYPE_MASK});
-    } else {
-      DescribeChannels(part, tags);
-      if (part.page_number) tags[TIFFTAG_PAGENUMBER] = *part.page_number;
-      PutTiffTags(part.page->metadata, file, tags);
-    }
-    file.AddPage(tags);
+void AppendDirectory(const TiffPart& part, TagWriter& file) {
+  Directory tags{
+      {part.storage.tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, file.Offsets(part.offsets)},
+      {part.storage.tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
+       file.Offsets(part.sizes)}};
+  for (const auto& [code, value] : part.StorageTags()) {
+    const bool each_sample = code == TIFFTAG_BITSPERSAMPLE || code == TIFFTAG_SAMPLEFORMAT;
+    tags[code] = Tag::Integers(
+        value > 0xFFFF ? TIFF_LONG : TIFF_SHORT,
+        std::vector<std::uint64_t>(each_sample ? part.storage.shape.channels : 1, value));
   }
+  if (part.mask) {
+    tags[TIFFTAG_SUBFILETYPE] = Tag::Integers(TIFF_LONG, {FILETYPE_MASK});
+  } else {
+    DescribeChannels(part, tags);
+    if (part.page_number) tags[TIFFTAG_PAGENUMBER] = *part.page_number;
+    PutTiffTags(part.page->metadata, file, tags);
+  }
+  file.AddPage(tags);
+}
 
-  // ImageJ takes directories for a plain stack wherever their pixels begin one picture apart,
-  // whatever their tags say. Whether that would mislead it if `next` began at `offset`, where `part` is the first.
-  bool WouldSeemContiguous(const TiffPart& part, const TiffPart& next, std::size_t place,
-                                         std::size_t offset) {
-    const Shape& shape = part.storage.shape;
-    const bool colour = shape.channels == 3 || shape.channels == 4;
-    // 16-bit colour is exempt, and its compressed pages must have no gaps.
-    if (colour && shape.type != SampleType::kU8 && part.storage.planes == 1) return false;
-    const bool plain =
-        part.storage.compression == COMPRESSION_NONE && !next.mask && next.storage.shape == shape;
-    const std::size_t picture = shape.bytes() / (colour ? 1 : shape.channels);
-    return !plain && offset == part.offsets.front() + place * picture;
-  }
+// ImageJ takes directories for a plain stack wherever their pixels begin one picture apart,
+// whatever their tags say. Whether that would mislead it if `next` began at `offset`, where `part`
+// is the first.
+bool WouldSeemContiguous(const TiffPart& part, const TiffPart& next, std::size_t place,
+                         std::size_t offset) {
+  const Shape& shape = part.storage.shape;
+  const bool colour = shape.channels == 3 || shape.channels == 4;
+  // 16-bit colour is exempt, and its compressed pages must have no gaps.
+  if (colour && shape.type != SampleType::kU8 && part.storage.planes == 1) return false;
+  const bool plain =
+      part.storage.compression == COMPRESSION_NONE && !next.mask && next.storage.shape == shape;
+  const std::size_t picture = shape.bytes() / (colour ? 1 : shape.channels);
+  return !plain && offset == part.offsets.front() + place * picture;
+}
 
 // Whether the input's page numbers count overviews or masks, which are no pages of the result.
 bool CountsOtherDirectories(const TiffTags& first) {
@@ -96,27 +98,27 @@ bool CountsOtherDirectories(const TiffTags& first) {
 
 }  // namespace
 
-  int TiffPart::bits() const {
-    return mask ? 1 : static_cast<int>(8 * SampleBytes(storage.shape.type));
-  }
+int TiffPart::bits() const {
+  return mask ? 1 : static_cast<int>(8 * SampleBytes(storage.shape.type));
+}
 
-  std::map<std::uint16_t, int> TiffPart::StorageTags() const {
-    const Shape& shape = storage.shape;
-    std::map<std::uint16_t, int> tags{
-        {TIFFTAG_IMAGEWIDTH, shape.width},
-        {TIFFTAG_IMAGELENGTH, shape.height},
-        {TIFFTAG_BITSPERSAMPLE, bits()},
-        {TIFFTAG_COMPRESSION, storage.compression},
-        {TIFFTAG_PHOTOMETRIC, mask ? PHOTOMETRIC_MASK : Photometric(*page)},
-        {TIFFTAG_SAMPLESPERPIXEL, shape.channels},
-        {storage.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
-         static_cast<int>(storage.block_height)},
-        {TIFFTAG_PLANARCONFIG, storage.planes > 1 ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG},
-        {TIFFTAG_SAMPLEFORMAT, SampleFormat(shape.type)}};
-    if (storage.tiled) tags[TIFFTAG_TILEWIDTH] = static_cast<int>(storage.block_width);
-    if (storage.predictor) tags[TIFFTAG_PREDICTOR] = PREDICTOR_HORIZONTAL;
-    return tags;
-  }
+std::map<std::uint16_t, int> TiffPart::StorageTags() const {
+  const Shape& shape = storage.shape;
+  std::map<std::uint16_t, int> tags{
+      {TIFFTAG_IMAGEWIDTH, shape.width},
+      {TIFFTAG_IMAGELENGTH, shape.height},
+      {TIFFTAG_BITSPERSAMPLE, bits()},
+      {TIFFTAG_COMPRESSION, storage.compression},
+      {TIFFTAG_PHOTOMETRIC, mask ? PHOTOMETRIC_MASK : Photometric(*page)},
+      {TIFFTAG_SAMPLESPERPIXEL, shape.channels},
+      {storage.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
+       static_cast<int>(storage.block_height)},
+      {TIFFTAG_PLANARCONFIG, storage.planes > 1 ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG},
+      {TIFFTAG_SAMPLEFORMAT, SampleFormat(shape.type)}};
+  if (storage.tiled) tags[TIFFTAG_TILEWIDTH] = static_cast<int>(storage.block_width);
+  if (storage.predictor) tags[TIFFTAG_PREDICTOR] = PREDICTOR_HORIZONTAL;
+  return tags;
+}
 
 TiffAssembly::TiffAssembly(std::span<const Page> pages, const EncodeOptions& options) {
   const bool renumber = CountsOtherDirectories(pages.front().metadata.NativeAs<TiffTags>());

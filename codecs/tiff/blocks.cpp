@@ -131,7 +131,8 @@ class BlockReader {
     }
     Decode(index, in, {in_place_ ? corner : block_.data(), DecodedBytes(layout_, rows_, index)});
     for (std::size_t y = 0; y < rows && !in_place_; ++y) {
-      converter_.Convert(&block_[y * rows_.row_bytes], count, corner + y * shape.row_bytes(), stride);
+      converter_.Convert(&block_[y * rows_.row_bytes], count, corner + y * shape.row_bytes(),
+                         stride);
     }
   }
 
@@ -141,7 +142,8 @@ class BlockReader {
     if (reversed_) {
       copy_.assign(in.begin(), in.end());
       in = copy_;
-      if (inflates_) TIFFReverseBits(reinterpret_cast<std::uint8_t*>(copy_.data()), std::ssize(copy_));
+      if (inflates_)
+        TIFFReverseBits(reinterpret_cast<std::uint8_t*>(copy_.data()), std::ssize(copy_));
     }
     if (inflates_) {
       if (!InflateInto(in, out)) tiff.Refuse("its compressed samples are damaged");

@@ -223,11 +223,13 @@ bool TiffPageReader::IsPlain(const PageInfo& info) const {
 }
 
 std::optional<PlainTiffPage> TiffPageReader::ReadPlain(const PageInfo& info, std::size_t shift,
-                                                       std::size_t most_blocks, Warnings& warnings) {
+                                                       std::size_t most_blocks,
+                                                       Warnings& warnings) {
   auto page = ListTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, most_blocks);
   if (!page) return page;
   Decoded decoded = ReadMetadata(info, shift, std::make_shared<TiffTags>());
-  ConvertColours({nullptr, layout_.shape}, info.indices, decoded, {});  // It touches no such sample.
+  ConvertColours({nullptr, layout_.shape}, info.indices, decoded,
+                 {});  // It touches no such sample.
   page->metadata = std::move(decoded.metadata);
   for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
   return page;

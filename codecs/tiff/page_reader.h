@@ -45,7 +45,7 @@ class TiffPageReader {
   void ConvertColours(ImageView stored, bool indices, Decoded& decoded,
                       const Control& control) const;
   Decoded ReadMetadata(const PageInfo& info, std::size_t shift,
- const std::shared_ptr<TiffTags>& native);
+                       const std::shared_ptr<TiffTags>& native);
   Decoded ReadTags(std::size_t shift, TiffTags& native);
   void FitTags(const PageInfo& info, TiffTags& native, Warnings& warnings) const;
 

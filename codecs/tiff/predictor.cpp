@@ -63,8 +63,8 @@ void UndoTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
 }
 
 void ApplyTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
-  const auto subtract =
-      rows.sample_bytes == 1 ? SubtractLeftSamples<std::uint8_t> : SubtractLeftSamples<std::uint16_t>;
+  const auto subtract = rows.sample_bytes == 1 ? SubtractLeftSamples<std::uint8_t>
+                                               : SubtractLeftSamples<std::uint16_t>;
   for (std::size_t at = 0; at < block.size(); at += rows.row_bytes) {
     subtract(block.subspan(at, rows.row_bytes), rows.samples);
   }

@@ -31,7 +31,8 @@ class TiffPages {
   // The planes of one directory share a reader, and are opened in order.
   TiffPageReader& Open(std::size_t page) {
     const TiffPagePlace& place = places_.at(page);
-    return reader_ && place.shift != 0 ? *reader_ : reader_.emplace(tiff_, tags_, place, calibrated_);
+    return reader_ && place.shift != 0 ? *reader_
+                                       : reader_.emplace(tiff_, tags_, place, calibrated_);
   }
 
  private:

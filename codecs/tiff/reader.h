@@ -10,7 +10,8 @@
 
 namespace sluice::codecs {
 
-// A page whose samples are its pixels as they stand, and are compressed by Deflate, LZW or not at all.
+// A page whose samples are its pixels as they stand, and are compressed by Deflate, LZW or not at
+// all.
 struct PlainTiffPage {
   TiffLayout layout;
   TiffRows rows;

@@ -39,7 +39,6 @@ TiffCompression DefaultTiffCompression(const TiffStorage& page, std::span<const 
 // ImageJ before 1.53v ignores Deflate's predictor, and every version refuses one in 16-bit colour.
 // It opens neither tiles nor Zstandard, so those are free to have one.
 bool PredictorIsSafe(const TiffStorage& page) {
-  if (page.shape.type == SampleType::kF32) return false;
   switch (page.compression) {
     case COMPRESSION_ZSTD:
       return true;
@@ -82,8 +81,8 @@ std::size_t TiffStorage::CoveredBytes() const {
 
 TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
                               const EncodeOptions& options) {
-  constexpr std::array kCodes{COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSION_ADOBE_DEFLATE,
-                              COMPRESSION_ZSTD, COMPRESSION_PACKBITS};
+  constexpr std::array kCodes{COMPRESSION_NONE, COMPRESSION_LZW,      COMPRESSION_ADOBE_DEFLATE,
+                              COMPRESSION_ZSTD, COMPRESSION_PACKBITS, COMPRESSION_ADOBE_DEFLATE};
   const auto& native = page.metadata.NativeAs<TiffTags>();
   TiffStorage storage{.shape = page.pixels.shape};
   if (page.metadata.LayoutOf(page.pixels.shape).mask) --storage.shape.channels;
@@ -94,7 +93,9 @@ TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
   storage.compression = kCodes.at(static_cast<int>(compression) - 1);
   ChooseTiffBlocks(storage, native.geotiff_storage);
   // The differences between indices are no smaller than the indices.
-  storage.predictor = page.metadata.palette.empty() && PredictorIsSafe(storage);
+  storage.predictor =
+      page.metadata.palette.empty() && storage.shape.type != SampleType::kF32 &&
+      (compression == TiffCompression::kDeflatePredictor || PredictorIsSafe(storage));
   return storage;
 }
 

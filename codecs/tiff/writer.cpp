@@ -56,8 +56,29 @@ class BlockWriter {
     }
   }
 
- private:
   [[nodiscard]] std::size_t count() const { return in_plane_ * storage_.planes; }
+
+  // Of a block without compression.
+  [[nodiscard]] std::size_t BytesOf(std::size_t index) const {
+    const std::size_t left =
+        storage_.shape.height - index % in_plane_ / across_ * storage_.block_height;
+    return (storage_.tiled ? storage_.block_height : std::min(storage_.block_height, left)) *
+           row_bytes_;
+  }
+
+  // Without compression, to where the part's offsets say. `blocks` begins at the file's first.
+  void Copy(const Control& control, std::byte* blocks) const {
+    constexpr std::size_t kInPart = 16;
+    ForEachPart(control, DivideUp(count(), kInPart), [&](std::size_t part) {
+      std::vector<std::byte> gathered;
+      for (std::size_t i = part * kInPart; i < std::min(count(), (part + 1) * kInPart); ++i) {
+        std::ranges::copy(Block(i, gathered),
+                          blocks + part_.offsets[i] - TiffAssembly::kFirstBlock);
+      }
+    });
+  }
+
+ private:
   [[nodiscard]] int samples() const { return storage_.shape.channels / storage_.planes; }
 
   void WriteDeflated(const Control& control, const AppendBlock& append) const {
@@ -65,9 +86,13 @@ class BlockWriter {
     const auto make = [&](std::size_t index, std::vector<std::uint8_t>& out) {
       std::vector<std::byte> gathered;
       const std::span block = AsOctets(Predicted(Block(index, gathered)));
-      quickly ? DeflateQuickly(block, out) : Deflate(block, 1, out);
+      quickly ? Quickly(block, out) : Deflate(block, 1, out);
     };
     WriteInOrder(control, count(), make, append);
+  }
+
+  void Quickly(std::span<const std::uint8_t> block, std::vector<std::uint8_t>& out) const {
+    storage_.predictor ? DeflateWholeDifferences(block, out) : DeflateQuickly(block, out);
   }
 
   // By trying both on the block in the middle, where there are enough blocks for that to pay.
@@ -80,10 +105,12 @@ class BlockWriter {
     const std::span sample = AsOctets(Predicted(copy));
     std::vector<std::uint8_t> quick;
     std::vector<std::uint8_t> thorough;
-    DeflateQuickly(sample, quick);
+    Quickly(sample, quick);
     Deflate(sample, 1, thorough);
-    // A mask or a drawing is tiny either way.
-    const std::size_t slack = 8 * thorough.size() < sample.size() ? thorough.size() / 8 : 0;
+    // A mask or a drawing is tiny either way, and a predictor has saved more than is lost here.
+    const std::size_t slack = 8 * thorough.size() < sample.size()
+                                  ? thorough.size() / 8
+                                  : (storage_.predictor ? thorough.size() / 64 : 0);
     return quick.size() <= thorough.size() + slack;
   }
 
@@ -138,6 +165,26 @@ class BlockWriter {
   std::size_t row_bytes_;
 };
 
+// Without compression, every block's place is known beforehand.
+Encoded WriteInPlace(TiffAssembly& assembly, const Control& control) {
+  std::vector<std::pair<std::size_t, std::size_t>> paddings;
+  for (const TiffPart& part : assembly.parts()) {
+    const std::size_t end = assembly.end();
+    paddings.emplace_back(end - TiffAssembly::kFirstBlock, assembly.BeginPart() - end);
+    const BlockWriter writer(part);
+    for (std::size_t i = 0; i < writer.count(); ++i) assembly.AddBlock(writer.BytesOf(i));
+  }
+  const std::size_t gap = assembly.end() - TiffAssembly::kFirstBlock;
+  Encoded file{std::vector<std::uint8_t>(TiffAssembly::kFirstBlock),
+               assembly.parts().front().page->pixels.shape};
+  assembly.AppendDirectories(file.bytes, gap);
+  const std::span blocks = OpenGap(file, TiffAssembly::kFirstBlock, gap, control.room);
+  for (const auto& [start, bytes] : paddings)
+    std::ranges::fill(blocks.subspan(start, bytes), std::byte{0});
+  for (const TiffPart& part : assembly.parts()) BlockWriter(part).Copy(control, blocks.data());
+  return file;
+}
+
 Encoded EncodeTiff(std::span<const Page> pages, const EncodeOptions& options,
                    const Control& control) {
   constexpr std::size_t kDirectoryBytes = 4096;
@@ -146,6 +193,10 @@ Encoded EncodeTiff(std::span<const Page> pages, const EncodeOptions& options,
       MultiplyByAlpha(page.pixels, page.metadata.LayoutOf(page.pixels.shape).colours);
   }
   TiffAssembly assembly(pages, options);
+  const auto is_plain = [](const TiffPart& part) {
+    return part.storage.compression == COMPRESSION_NONE;
+  };
+  if (std::ranges::all_of(assembly.parts(), is_plain)) return WriteInPlace(assembly, control);
   std::size_t bytes = 0;
   for (const TiffPart& part : assembly.parts()) {
     bytes += part.storage.CoveredBytes() / (part.mask ? 8 : 1) + part.page->metadata.bytes() +

@@ -163,8 +163,7 @@ FileInfo ProbeWebp(std::span<const std::byte> file, const ProbeOptions& /*option
   return OnePage(contents.shape, ExifOrientation(AsBytes(contents.exif)));
 }
 
-Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels,
-                   const Control& /*control*/) {
+Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels, const Control& /*control*/) {
   const Contents contents = ReadChunks(file);
   CheckBuffer(pixels, contents.shape);
   const std::string tidy = TidyWebp(contents);

@@ -47,8 +47,9 @@ Vocabulary<Subsampling> Describe(Subsampling /*tag*/) {
 
 Vocabulary<TiffCompression> Describe(TiffCompression /*tag*/) {
   return {"TIFF compression",
-          {"none", "lzw", "deflate", "zstd", "packbits"},
-          {{"zip", TiffCompression::kDeflate}}};
+          {"none", "lzw", "deflate", "zstd", "packbits", "deflate_predictor"},
+          {{"zip", TiffCompression::kDeflate},
+           {"deflate-predictor", TiffCompression::kDeflatePredictor}}};
 }
 
 Vocabulary<Border> Describe(Border /*tag*/) {

@@ -27,6 +27,10 @@ class NpyFile {
 
   // Writes count() values with the last axis running fastest, whichever order the file has.
   void Read(std::byte* out) const;
+  // Where the file has the same order, some of the samples can be read to their places by
+  // themselves.
+  [[nodiscard]] bool in_c_order() const { return !fortran_order_ || shape_.empty() || count_ == 0; }
+  void ReadStretch(std::size_t first, std::size_t count, std::byte* out) const;
 
  private:
   void ParseDtype(std::string_view dtype);

@@ -9,6 +9,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "common/base/byte_order.h"
+
 namespace sluice {
 namespace {
 
@@ -40,6 +42,9 @@ void ConvertAs(const std::byte* in, std::size_t count, std::endian order, std::b
   if (std::is_same_v<In, Out> && order == std::endian::native && stride == sizeof(Out)) {
     std::memcpy(out, in, count * stride);
     return;
+  }
+  if constexpr (std::is_same_v<In, Out>) {
+    if (stride == sizeof(Out)) return CopyReversed<sizeof(Out)>(in, stride, count, out);
   }
   for (; count > 0; --count, in += sizeof(In), out += stride) {
     std::array<std::byte, sizeof(In)> bytes{};

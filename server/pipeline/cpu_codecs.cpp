@@ -85,9 +85,13 @@ void CpuCodecs::CodeOnACore(ImageTask& task) {
     }
     return task.cancelled();
   };
-  // A small image is coded sooner than its helpers wake.
-  const auto share = [&](std::size_t count, const auto& body) { cores_->ParallelFor(count, body); };
-  Code(task, small ? codecs::Control{checkpoint} : codecs::Control{checkpoint, share});
+  codecs::Control control{.cancelled = checkpoint, .room = task.request.shared.result_buffer};
+  if (!small) {  // A small image is coded sooner than its helpers wake.
+    control.parallel_for = [&](std::size_t count, const auto& body) {
+      cores_->ParallelFor(count, body);
+    };
+  }
+  Code(task, control);
 }
 
 bool CpuCodecs::CodeAndForward(std::vector<TaskPtr> one) {

@@ -14,16 +14,16 @@ namespace {
 
 // A PNG or a JPEG keeps one multiprocessor busy for many milliseconds, so it takes several batches
 // at once to fill a GPU. Each thread also copies its batch's files.
-const int kDecoderThreads = getenv("X_D") ? atoi(getenv("X_D")) : 8;
-const int kEncoderThreads = getenv("X_E") ? atoi(getenv("X_E")) : 6;
+constexpr int kDecoderThreads = 8;
+constexpr int kEncoderThreads = 6;
 constexpr std::size_t kMostTasksInCodecBatch = 64;
 
 template <DeviceCoding Route::* kCoding>
 BatchRule CodecBatchRule(std::size_t max_bytes) {
-  return {.alike = [](const ImageTask& first,
-                      const ImageTask& other) {
-            return (first.route.*kCoding).codec == (other.route.*kCoding).codec;
-          },
+  return {.alike =
+              [](const ImageTask& first, const ImageTask& other) {
+                return (first.route.*kCoding).codec == (other.route.*kCoding).codec;
+              },
           .bytes = [](const ImageTask& task) { return (task.route.*kCoding).scratch_bytes; },
           .max_bytes = max_bytes,
           .max_tasks = kMostTasksInCodecBatch};
@@ -74,7 +74,8 @@ const codecs::DeviceCodec* DeviceCodecStation::CodecFor(const FormatInfo& format
   std::size_t pixels = 0;
   for (const Plane& plane : task.planes) {
     pixels += std::max(plane.input.shape.pixels(), plane.output.shape.pixels());
-    if (std::max(plane.input.shape.bytes(), plane.output.shape.bytes()) > codecs::kMostDeviceBytes) {
+    if (std::max(plane.input.shape.bytes(), plane.output.shape.bytes()) >
+        codecs::kMostDeviceBytes) {
       return nullptr;
     }
   }
@@ -139,7 +140,8 @@ void DeviceCodecStation::Serve(Batcher& batcher, const Phase& phase, std::vector
   if (first.empty()) return;
   const std::unique_ptr<Tools> tools = MakeTools();
   ServeUntilClosed([&] {
-    std::vector<TaskPtr> tasks = first.empty() ? batcher.Take(phase.rule) : std::exchange(first, {});
+    std::vector<TaskPtr> tasks =
+        first.empty() ? batcher.Take(phase.rule) : std::exchange(first, {});
     if (tasks.empty()) return false;
     const Clock::time_point start = Clock::now();
     for (const TaskPtr& task : tasks) task->EndStage(Stage::kWait, start);

@@ -33,8 +33,10 @@ class DeviceCodecStation {
   [[nodiscard]] DeviceCoding DecoderFor(const ImageTask& task) const;
   [[nodiscard]] DeviceCoding EncoderFor(const ImageTask& task) const;
 
-  // The files that are bound for it, and not yet decoded.
+  // The bytes of the files that are bound for it, and not yet decoded.
   [[nodiscard]] const Gauge& decoding() const { return decoding_; }
+  // Whether those are so many that they slow each other down.
+  [[nodiscard]] bool IsBusy() const { return decoding_.value() > budgets_.pixels->capacity() / 32; }
 
   void AddToDecode(TaskPtr task) { to_decode_.Add(std::move(task)); }
   void AddToEncode(TaskPtr task) { to_encode_.Add(std::move(task)); }

@@ -79,9 +79,11 @@ Engine::Engine(Processor processor, const EngineConfig& config, Forward forward,
       pool_(pool) {
   if (memory_ != nullptr) {
     const bool codes = !processor.codecs.codecs.empty();
-    const auto& budgets = budgets_.emplace(*memory_, codes ? config.device_bytes : 0, config.lane_bytes);
+    const auto& budgets =
+        budgets_.emplace(*memory_, codes ? config.device_bytes : 0, config.lane_bytes);
     if (codes) {
-      codecs_ = std::make_unique<DeviceCodecStation>(std::move(processor.codecs), *memory_, budgets, forward_);
+      codecs_ = std::make_unique<DeviceCodecStation>(std::move(processor.codecs), *memory_, budgets,
+                                                     forward_);
     }
   }
   const int lanes = config.lanes > 0 ? config.lanes : backend_->preferred_lanes();

@@ -77,7 +77,8 @@ void Engines::Check(const Chain& chain) {
     changed_.notify_all();
     changed_.wait(lock, [this] { return settled_.load(); });
   }
-  if (const Engine* engine = FirstToOffer(chain)) return engine->backend().Check(*chain.WidestPlan());
+  if (const Engine* engine = FirstToOffer(chain))
+    return engine->backend().Check(*chain.WidestPlan());
   throw Error(Reason::kBadOption,
               std::format("this server ({} back end) has no implementation {}; choose from {}",
                           all().front()->backend().name(), Quoted(chain.options().implementation),

@@ -103,7 +103,8 @@ Intake::Next Intake::Reserve(Next then) {
   after_reserving_ = then;
   const Engine* engine = task_->route.engine;
   const bool has_all = admission_.Acquire(NeedsOf(*task_, pipeline_.budgets().stream_quota_bytes()),
-                                          engine != nullptr ? engine->budgets() : nullptr, Later({&Intake::Collect}));
+                                          engine != nullptr ? engine->budgets() : nullptr,
+                                          Later({&Intake::Collect}));
   return {has_all ? &Intake::Collect : nullptr};
 }
 
@@ -143,7 +144,8 @@ Intake::Next Intake::Start() {
   if (!header_.raw) {
     pipeline_.limits().CheckFileBytes(header_.length);
     const std::byte* shared = task_->request.shared.input;
-    if (shared == nullptr || pipeline_.copies_shared_files()) return Reserve({&Intake::ReceiveFile});
+    if (shared == nullptr || pipeline_.copies_shared_files())
+      return Reserve({&Intake::ReceiveFile});
     std::ignore = pipeline_.budgets().ForFile(header_.length);
     task_->request.file = {shared, header_.length};
     return {&Intake::Received};

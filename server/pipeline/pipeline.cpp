@@ -19,8 +19,7 @@ void Conclude(ImageTask& task) {
   const ImageView& pixels = task.planes.front().output;
   const bool raw = task.request.encoding.format == Format::kRaw;
   result.report.shape = raw ? pixels.shape : result.encoded.shape;
-  result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes())
-                     : result.encoded.file();
+  result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes()) : result.encoded.file();
   const std::span<std::byte> buffer = task.request.shared.result_buffer;
   if (result.bytes.size() > buffer.size()) return;
   if (result.bytes.data() != buffer.data()) std::ranges::copy(result.bytes, buffer.begin());
@@ -75,7 +74,7 @@ ServerInfo Pipeline::Describe() const {
   ServerInfo info{.version = Version(),
                   .backend = first.name(),
                   .backend_reason = engines_.reason(),
-.implementations = engines_.Implementations(),
+                  .implementations = engines_.Implementations(),
                   .codec_threads = codecs_.threads(),
                   .limits = limits_.Describe()};
   std::vector<const Budget*> of_codecs;

@@ -6,22 +6,19 @@
 namespace sluice::server {
 namespace {
 
-// A GPU with this many files to decode has them wait for each other.
-constexpr std::size_t kFilesOfBusyDecoder = 48;
-
-// While the GPU's decoders are busy, idle cores decode beside them. Half of the cores stay free to
+// While the GPU's decoders are busy, some cores decode beside them. Most stay free to
 // move files, without which the GPU would stand still.
 void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageTask& task) {
   Route& route = task.route;
   route.encoder = device.EncoderFor(task);
   const DeviceCoding decoder = device.DecoderFor(task);
   if (decoder.codec == nullptr) return;
-  static const std::size_t most_on_cpu = getenv("X_OV") ? atoi(getenv("X_OV")) : std::min(cpu.threads(), cpu.cores().count() / 2);
-  if (device.decoding().value() >= kFilesOfBusyDecoder && cpu.overflow().value() < most_on_cpu) {
+  const std::size_t most_on_cpu = std::min(cpu.threads(), DivideUp(cpu.cores().count(), 4));
+  if (device.IsBusy() && cpu.overflow().value() < most_on_cpu) {
     route.decoder_load = cpu.overflow().Add();
   } else {
     route.decoder = decoder;
-    route.decoder_load = device.decoding().Add();
+    route.decoder_load = device.decoding().Add(task.request.length);
   }
 }
 

@@ -51,8 +51,8 @@ TEST_F(ThreePages, OnlyAFormatThatClaimsPagesTakesThem) {
 
 TEST_F(ThreePages, DecodingStopsAtTheNextPageOnceItIsCancelled) {
   const auto first_is_done = [&] { return pixels[0] == "abcd"; };
-  EXPECT_TRUE(
-      Fails([&] { Decode(file, info, pages, {first_is_done}); }, Reason::kUnavailable, "cancelled"));
+  EXPECT_TRUE(Fails([&] { Decode(file, info, pages, {first_is_done}); }, Reason::kUnavailable,
+                    "cancelled"));
   EXPECT_THAT(pixels, testing::ElementsAre("abcd", "..", "...."));
 }
 

@@ -154,7 +154,8 @@ TEST(TiffWriter, TilesHoldEveryPixelUnderEachCompression) {
   using enum TiffCompression;
   const Shape shape{37, 21, 3, SampleType::kU16};
   const std::string pixels = Noise(shape).pixels;
-  for (const TiffCompression compression : {kNone, kLzw, kDeflate, kZstd, kPackBits}) {
+  for (const TiffCompression compression :
+       {kNone, kLzw, kDeflate, kZstd, kPackBits, kDeflatePredictor}) {
     for (const bool planar : {false, true}) {
       const Metadata tiled{.native = StoredLike({false, 32, 16}, planar)};
       const std::string file = WriteAsTiff(shape, pixels, tiled, compression).file;

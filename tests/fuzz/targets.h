@@ -33,10 +33,10 @@ struct Target {
 };
 
 constexpr std::array kTargets{
-    Target{"steps", Steps},          Target{"kernel", KernelFile}, Target{"image", ImageFile},
-    Target{"device", DeviceDecoders},        Target{"exif", ExifBlock},    Target{"xmp", XmpText},
-    Target{"fits", FitsHeaderCards}, Target{"ome", OmeText},       Target{"shaped", ShapedText},
-    Target{"imagej", ImageJTags},    Target{"map", MapTags}};
+    Target{"steps", Steps},           Target{"kernel", KernelFile}, Target{"image", ImageFile},
+    Target{"device", DeviceDecoders}, Target{"exif", ExifBlock},    Target{"xmp", XmpText},
+    Target{"fits", FitsHeaderCards},  Target{"ome", OmeText},       Target{"shaped", ShapedText},
+    Target{"imagej", ImageJTags},     Target{"map", MapTags}};
 
 // Throws std::logic_error, which names the caller's line.
 void Require(bool holds, std::string_view detail = "",

@@ -32,12 +32,21 @@ def test_png_levels(client):
 @pytest.mark.parametrize("dtype", ["u2", "f4"])
 @pytest.mark.parametrize(
     ("name", "code"),
-    [("none", 1), ("lzw", 5), ("deflate", 8), ("zstd", 50000), ("packbits", 32773)],
+    [
+        ("none", 1),
+        ("lzw", 5),
+        ("deflate", 8),
+        ("zstd", 50000),
+        ("packbits", 32773),
+        ("deflate_predictor", 8),
+    ],
 )
 def test_tiff_compression(client, name, code, dtype):
     pixels = noise(300, 301).astype(dtype)
     image = opened(client.filter(pixels, "identity", format="tiff", tiff_compression=name))
     assert image.tag_v2[259] == code
+    if "deflate" in name:
+        assert (image.tag_v2.get(317) == 2) == (name == "deflate_predictor" and dtype == "u2")
     assert np.array_equal(image, pixels)
 
 

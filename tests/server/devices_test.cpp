@@ -48,11 +48,11 @@ class DevicesTest : public testing::Test {
     processors.push_back(FakeGpu(0, {&jpegs[0]}));
     processors.push_back(FakeGpu(1, {&jpegs[1]}));
     for (Processor& gpu : processors) {
- gpu.codecs.make_queue = [this] {
- if (fails_to_start) throw Error(Reason::kDeviceFault, "as the test asked");
- return std::make_unique<codecs::HostQueue>();
-};
-}
+      gpu.codecs.make_queue = [this] {
+        if (fails_to_start) throw Error(Reason::kDeviceFault, "as the test asked");
+        return std::make_unique<codecs::HostQueue>();
+      };
+    }
     return processors;
   }
 
@@ -185,19 +185,21 @@ TEST_F(DevicesTest, AStreamWaitsWhileDeviceMemoryIsFull) {
   for (int i = 0; i <= admitted; ++i) EXPECT_EQ(LevelOf(*stream->Result()), 120);
 }
 
-TEST(BusyDecoders, LeaveFurtherFilesToIdleCores) {
-  const FakeCodec jpeg(Format::kJpeg);
+TEST(BusyDecoders, LeaveFurtherFilesToTheCpu) {
+  const FakeCodec bmp(Format::kBmp);
   Processors gpu;
-  gpu.list.push_back(FakeGpu(0, {&jpeg}));
-  Pipeline pipeline(std::move(gpu), std::make_shared<Cores>(2), {.pool_bytes = 256 * kMiB});
+  gpu.list.push_back(FakeGpu(0, {&bmp}));
+  Pipeline pipeline(std::move(gpu), std::make_shared<Cores>(2),
+                    {.engine = {.device_bytes = kDeviceBytes}, .pool_bytes = 64 * kMiB});
   const auto stream = Stream::Open(pipeline);
-  constexpr int kFiles = 100;
-  for (int i = 0; i < kFiles; ++i) EXPECT_TRUE(stream->SendFile(FlatFile(5)));
+  for (const int level : {1, 2, 3})
+    EXPECT_TRUE(stream->SendFile(FlatFile(level, kWidth, Format::kBmp)));
   const TaskPtr first = stream->Result();
-  jpeg.allowed.release(kFiles);
+  bmp.allowed.release(2);
+  EXPECT_EQ(LevelOf(*first), 3);
   EXPECT_EQ(DeviceOf(*first, Stage::kDecode), kOnCpu);
   EXPECT_EQ(DeviceOf(*first, Stage::kEncode), 0);
-  for (int i = 1; i < kFiles; ++i) EXPECT_EQ(LevelOf(*stream->Result()), 5);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(DeviceOf(*stream->Result(), Stage::kDecode), 0);
 }
 
 // One GPU with the real codecs and little memory for its lanes, and the CPU.

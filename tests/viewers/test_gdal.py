@@ -35,7 +35,9 @@ def through(server, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("compression", [None, "none", "lzw", "deflate", "zstd", "packbits"])
+@pytest.mark.parametrize(
+    "compression", [None, "none", "lzw", "deflate", "zstd", "packbits", "deflate_predictor"]
+)
 def test_every_kind_keeps_its_samples_tiles_and_compression(server, tmp_path, compression):
     (tmp_path / "in").mkdir()
     kinds = itertools.product(

@@ -76,14 +76,15 @@ void SettleNameClashes(FilterCommand& command, Console& console) {
                   clashes.size()));
 }
 
-// A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's own
-// variable wins.
+// A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's
+// own variable wins.
 void ChooseWhenGpusOpen(const FilterCommand& command) {
   setenv("SLUICE_OPEN_GPUS", IsSmallRun(command) ? "if-needed" : "meanwhile", /*overwrite=*/0);
 }
 
-// How many images to keep in flight until one comes from a GPU. A private server on the CPU gets only two for each core, which
-// keep it busy: each further one would wait in pool pages that must first be faulted in.
+// How many images to keep in flight until one comes from a GPU. A private server on the CPU gets
+// only two for each core, which keep it busy: each further one would wait in pool pages that must
+// first be faulted in.
 std::size_t EnoughImages(const ServerChoice& choice, const ServerInfo& info) {
   if (choice.named() || info.backend != "cpu") return JobOptions().max_images;
   return 2 * std::max(info.codec_threads, AvailableCores());
@@ -103,11 +104,10 @@ ExitStatus RunFilter(FilterCommand command) {
   SettleNameClashes(command, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
-  const int threads = getenv("X_TH") ? atoi(getenv("X_TH")) : UsefulThreads();
+  const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
   // A GPU decodes each file slowly, but hundreds at once.
-  options.max_bytes = std::size_t{getenv("X_MB") ? (size_t)atoi(getenv("X_MB")) : 512} << 20;
- if (getenv("X_IM")) options.max_images = atoi(getenv("X_IM"));
+  options.max_bytes = std::size_t{512} << 20;
   // The region holds inputs, their result buffers, and results that await writing. Untouched pages
   // cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());

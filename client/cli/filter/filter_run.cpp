@@ -232,7 +232,8 @@ void FilterRun::WriteResults(Committer& committer) {
     const WorkItem item = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
     throttle_.Release(item.bytes);
-    if (std::ranges::any_of(result->report.spans, [](const Span& span) { return span.device.has_value(); })) {
+    if (std::ranges::any_of(result->report.spans,
+                            [](const Span& span) { return span.device.has_value(); })) {
       throttle_.Disable();
     }
 

@@ -43,7 +43,8 @@ std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes) {
   std::size_t held = 0;
   for (Bytes::Piece rest : bytes.pieces()) {
     while (!rest.empty()) {
-      const Bytes::Piece part = slice.emplace_back(rest.first(std::min(rest.size(), kSliceBytes - held)));
+      const Bytes::Piece part =
+          slice.emplace_back(rest.first(std::min(rest.size(), kSliceBytes - held)));
       checksum = libdeflate_crc32(checksum, part.data(), part.size());
       rest = rest.subspan(part.size());
       held = (held + part.size()) % kSliceBytes;
@@ -79,8 +80,8 @@ void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
   const std::uint32_t checksum = WriteAndSum(file, bytes);
   struct stat status{};
   fstat(file.descriptor(), &status);
-  const std::string stamp = std::format("{:x} {:x} {:x} {:x}", recipe, checksum,
-                                        bytes.size(), ModifiedAt(status));
+  const std::string stamp =
+      std::format("{:x} {:x} {:x} {:x}", recipe, checksum, bytes.size(), ModifiedAt(status));
   fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
 

@@ -62,7 +62,8 @@ SLUICE_HOST_DEVICE std::uint32_t Crc32(const Team<kLanes>& team, std::uint32_t* 
   const auto of_share = [&](unsigned lane) {
     const std::uint32_t end = Lesser((lane + 1) * share, count);
     std::uint32_t crc = ~0U;
-    for (std::uint32_t at = lane * share; at < end; ++at) crc = crc >> 8 ^ table[(crc ^ bytes[at]) & 255];
+    for (std::uint32_t at = lane * share; at < end; ++at)
+      crc = crc >> 8 ^ table[(crc ^ bytes[at]) & 255];
     return CrcBefore(~crc, count - end);
   };
   return team.Reduce(of_share, [](std::uint32_t one, std::uint32_t other) { return one ^ other; });

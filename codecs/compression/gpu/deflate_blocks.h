@@ -43,8 +43,9 @@ class WordWriter {
   unsigned held_;
 };
 
-// A match is taken only where it costs fewer bits than its literals. The costs are first guessed, and
-// then those of the codes that the guess led to. A block that does better without matches has none.
+// A match is taken only where it costs fewer bits than its literals. The costs are first guessed,
+// and then those of the codes that the guess led to. A block that does better without matches has
+// none.
 struct CodeJob : DeflateInput {
   static constexpr unsigned kLanes = DeflateBlock::kSegments;
   using Codes = deflate::BlockCodes;
@@ -115,7 +116,8 @@ struct CodeJob : DeflateInput {
     shared.codes.ClearCounts(team);
     team.Each([&](unsigned lane) {
       Walk(
-          shared, SegmentOf(team, block, lane), true, [&](unsigned byte) { AddTo(counts[byte], 1); },
+          shared, SegmentOf(team, block, lane), true,
+          [&](unsigned byte) { AddTo(counts[byte], 1); },
           [&](unsigned length, unsigned distance) {
             AddTo(counts[deflate::LengthSymbol(length)], 1);
             AddTo(counts[Codes::kDistances + deflate::DistanceSymbol(distance)], 1);
@@ -146,7 +148,8 @@ struct CodeJob : DeflateInput {
     const Codes& codes = shared.codes;
     const auto put_segment = [&](unsigned lane, auto& writer) {
       Walk(
-          shared, SegmentOf(team, block, lane), matches, [&](unsigned byte) { codes.PutSymbol(writer, byte); },
+          shared, SegmentOf(team, block, lane), matches,
+          [&](unsigned byte) { codes.PutSymbol(writer, byte); },
           [&](unsigned length, unsigned distance) { codes.PutMatch(writer, length, distance); });
     };
     const std::uint32_t end = header_bits + team.Scan(shared.offsets, [&](unsigned lane) {
@@ -199,7 +202,8 @@ struct CodeJob : DeflateInput {
   }
 
   // The first literals of a long match stand for the rest.
-  SLUICE_HOST_DEVICE static bool Pays(const Shared& shared, const FourMatched* window, unsigned place) {
+  SLUICE_HOST_DEVICE static bool Pays(const Shared& shared, const FourMatched* window,
+                                      unsigned place) {
     constexpr unsigned kSeen = 5;
     const MatchedByte here = window[0].bytes[place];
     const unsigned length = here.length + deflate::kShortestMatch;
@@ -208,8 +212,9 @@ struct CodeJob : DeflateInput {
     for (unsigned i = place; i < place + kSeen; ++i) {
       if (i - place < length) as_literals += shared.costs[window[i / 4].bytes[i % 4].byte];
     }
-    const unsigned as_match = shared.costs[deflate::LengthSymbol(length)] +
-                              shared.costs[Codes::kDistances + deflate::DistanceSymbol(here.distance)];
+    const unsigned as_match =
+        shared.costs[deflate::LengthSymbol(length)] +
+        shared.costs[Codes::kDistances + deflate::DistanceSymbol(here.distance)];
     return as_match * Lesser(length, +kSeen) < as_literals * length;
   }
 };

@@ -34,7 +34,8 @@ void DeviceDeflater::Add(const Buffers& buffers, std::span<const std::size_t> si
   const std::size_t before = blocks_.size();
   std::uint32_t start = 0;
   for (const std::uint32_t size : sizes) {
-    const std::uint32_t share = RoundUp(DivideUp(size, DivideUp(size, DeflateBlock::kMostBytes)), 4);
+    const std::uint32_t share =
+        RoundUp(DivideUp(size, DivideUp(size, DeflateBlock::kMostBytes)), 4);
     for (std::uint32_t done = 0; done < size; done += share) {
       blocks_.push_back({start + done, std::min(share, size - done),
                          std::min(done, deflate::kFarthestMatch), done + share >= size});

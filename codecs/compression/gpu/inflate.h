@@ -30,7 +30,8 @@ class Inflater {
     std::uint32_t starts[kLanes];
     Walked walked[kLanes];
     std::uint32_t offsets[kLanes];
-    // For each byte of the chunk: kLiteral plus the byte, or one less than the way back to its like.
+    // For each byte of the chunk: kLiteral plus the byte, or one less than the way back to its
+    // like.
     std::uint16_t sources[kChunkBytes];
   };
 
@@ -110,7 +111,8 @@ class Inflater {
     const Walked last = walked[lanes - 1];
     const std::uint32_t bytes = offsets[lanes - 1] + last.bytes;
     if (last.stop == kWrong || bytes > out_bytes_ - done_) return kWrong;
-    if (!team_.All([&](unsigned lane) { return lane >= lanes || Walk<true>(lane).stop != kWrong; })) {
+    if (!team_.All(
+            [&](unsigned lane) { return lane >= lanes || Walk<true>(lane).stop != kWrong; })) {
       return kWrong;
     }
     WriteChunk(bytes);
@@ -168,7 +170,8 @@ class Inflater {
         if (stop == kGoesOn && bytes >= kChunkBytes / 2) stop = kFull;
       }
     }
-    return {reader.place(), static_cast<std::uint16_t>(bytes), reader.place() > end_ ? kWrong : stop};
+    return {reader.place(), static_cast<std::uint16_t>(bytes),
+            reader.place() > end_ ? kWrong : stop};
   }
 
   template <bool kWrites>

@@ -66,8 +66,10 @@ struct DecodingTable {
       counts[length] = count;
     });
     std::uint32_t filled = 0;
-    for (unsigned length = 1; length <= kLongestCode; ++length) filled = 2 * filled + counts[length];
-    const bool sparse = kSymbols != kHeaderSymbols && counts[1] < 2 && counts[0] + counts[1] == symbols;
+    for (unsigned length = 1; length <= kLongestCode; ++length)
+      filled = 2 * filled + counts[length];
+    const bool sparse =
+        kSymbols != kHeaderSymbols && counts[1] < 2 && counts[0] + counts[1] == symbols;
     if (filled != 1U << kLongestCode && !sparse) return false;
     team.For(kLongestCode, [&](unsigned shorter) {
       unsigned next = 0;

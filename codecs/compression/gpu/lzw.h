@@ -73,7 +73,8 @@ struct LzwJob : CompressedStreams {
     return false;
   }
 
-  // Finds each string's length and first byte. False where a code names an entry that is yet to come.
+  // Finds each string's length and first byte. False where a code names an entry that is yet to
+  // come.
   SLUICE_HOST_DEVICE static bool Measure(const Team<kLanes>& team, Shared& shared, unsigned read) {
     const bool sound = team.All([&](unsigned lane) {
       bool known = true;

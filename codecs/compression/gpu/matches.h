@@ -88,21 +88,26 @@ struct ChainJob : DeflateInput {
     team.For(kHashes + 1, [&](unsigned hash) { shared.latest[hash] = 0; });
     for (std::uint32_t base = kLanes; base < end_place + kLanes; base += kLanes) {
       team.Each([&](unsigned lane) {
-        if (const std::uint32_t last = base - kLanes + lane; last >= own_place && last < end_place) {
-          if (const std::uint32_t back = link(last, shared.hashes[lane])) chain[origin + last] = back;
+        if (const std::uint32_t last = base - kLanes + lane;
+            last >= own_place && last < end_place) {
+          if (const std::uint32_t back = link(last, shared.hashes[lane]))
+            chain[origin + last] = back;
         }
         const std::uint32_t place = base + lane;
         const std::uint32_t at = origin + place;
-        const unsigned hash = shared.hashes[lane] = at + search.key_bytes <= end ? HashAt(at) : kHashes;
+        const unsigned hash = shared.hashes[lane] =
+            at + search.key_bytes <= end ? HashAt(at) : kHashes;
         if (place >= own_place && place < end_place) chain[origin + place] = link(place, hash);
       });
-      team.Each([&](unsigned lane) { RaiseTo(shared.latest[shared.hashes[lane]], Rank(base + lane)); });
+      team.Each(
+          [&](unsigned lane) { RaiseTo(shared.latest[shared.hashes[lane]], Rank(base + lane)); });
     }
   }
 };
 
 struct MatchJob : DeflateInput {
-  static constexpr unsigned kLanes = 1024;  // Few teams at once, so that their blocks stay in cache.
+  static constexpr unsigned kLanes =
+      1024;  // Few teams at once, so that their blocks stay in cache.
   struct Shared {};
 
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& /*shared*/) const {

@@ -42,9 +42,10 @@ struct JpegDecodingBuffers {
 
 jpeg::McuLayout LayoutToWrite(const Shape& shape, Subsampling subsampling) {
   const bool colour = shape.channels == 3;
-  return {static_cast<std::uint32_t>(shape.channels), colour && subsampling != Subsampling::k444 ? 2U : 1U,
-          colour && subsampling == Subsampling::k420 ? 2U : 1U, static_cast<std::uint32_t>(shape.width),
-          static_cast<std::uint32_t>(shape.height)};
+  return {static_cast<std::uint32_t>(shape.channels),
+          colour && subsampling != Subsampling::k444 ? 2U : 1U,
+          colour && subsampling == Subsampling::k420 ? 2U : 1U,
+          static_cast<std::uint32_t>(shape.width), static_cast<std::uint32_t>(shape.height)};
 }
 
 struct JpegEncodingBuffers {
@@ -54,7 +55,8 @@ struct JpegEncodingBuffers {
       : coefficients(scratch.Take<jpeg::Coefficients>(blocks)),
         present(scratch.Take<std::uint64_t>(blocks)),
         coded(scratch.Take<std::uint32_t>(blocks * jpeg::ForwardJob::kCodedWordsOfBlock)),
-        bits_of_teams(scratch.Take<std::uint32_t>(kMostScans * (blocks / jpeg::EncodeScanJob::kLanes + 1))) {}
+        bits_of_teams(
+            scratch.Take<std::uint32_t>(kMostScans * (blocks / jpeg::EncodeScanJob::kLanes + 1))) {}
 
   jpeg::Coefficients* coefficients;
   std::uint64_t* present;
@@ -86,8 +88,14 @@ class JpegEncoding {
     std::uint32_t* words = buffers.coded;
     std::uint32_t* bits_of_teams = buffers.bits_of_teams;
     for (const jpeg::Band& band : bands) {
-      jpeg::EncodeScanJob job{layout, band, jpeg::EncodeScanJob::kMeasure, buffers.coefficients,
-                              buffers.present, common.codes, bits_of_teams, words};
+      jpeg::EncodeScanJob job{layout,
+                              band,
+                              jpeg::EncodeScanJob::kMeasure,
+                              buffers.coefficients,
+                              buffers.present,
+                              common.codes,
+                              bits_of_teams,
+                              words};
       const std::uint32_t share = job.blocks() * WordsOfBlock(band);
       job.most_bits = std::min(share, (1U << 26) - 1) * 32;
       words += share;
@@ -154,7 +162,8 @@ class JpegEncoding {
     constexpr std::size_t kSymbols = jpeg::EncodeScanJob::kSymbols;
     std::vector<std::size_t> fitted;
     for (const FileScans& file : files_) {
-      for (std::size_t i = 0; file.count > 1 && i < file.count; ++i) fitted.push_back(file.first + i);
+      for (std::size_t i = 0; file.count > 1 && i < file.count; ++i)
+        fitted.push_back(file.first + i);
     }
     if (fitted.empty()) return;
     std::uint32_t* tables = queue_.Table(std::vector<std::uint32_t>(fitted.size() * kSymbols));
@@ -221,8 +230,8 @@ class JpegCodec final : public DeviceCodec {
                           reinterpret_cast<std::int16_t*>(buffers.coefficients),
                           doubt});
       const jpeg::Planes planes{scan.layout, buffers.samples};
-      transforming.push_back({planes, buffers.coefficients,
-                              StepsOnDevice(queue, file->steps), doubt});
+      transforming.push_back(
+          {planes, buffers.coefficients, StepsOnDevice(queue, file->steps), doubt});
       colouring.push_back({planes, reinterpret_cast<std::uint8_t*>(image.pages.front().data)});
       return DecodedFile{{std::move(file->decoded.metadata)}, std::move(file->decoded.warnings)};
     };

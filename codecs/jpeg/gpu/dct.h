@@ -5,20 +5,23 @@
 
 #include "codecs/jpeg/scan_walk.h"
 
-// The discrete cosine transform of Loeffler, Ligtenberg and Moschytz, in fixed point. Its factors and
-// its rounding are those of libjpeg's accurate integer method, so that the results are the same.
+// The discrete cosine transform of Loeffler, Ligtenberg and Moschytz, in fixed point. Its factors
+// and its rounding are those of libjpeg's accurate integer method, so that the results are the
+// same.
 namespace sluice::codecs::jpeg {
 
 constexpr int kFactorBits = 13;
 constexpr int kSpareBits = 2;  // That are kept between the two passes.
 
 constexpr int Fixed(double factor, int bits = kFactorBits) {
-  return static_cast<int>(factor * (1 << bits) + 0.5);  // NOLINT(bugprone-incorrect-roundings): positive
+  return static_cast<int>(factor * (1 << bits) +
+                          0.5);  // NOLINT(bugprone-incorrect-roundings): positive
 }
 
 constexpr int Descaled(int value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
 
-// The rotation between the second and sixth frequencies and their two sums. It is its own transpose.
+// The rotation between the second and sixth frequencies and their two sums. It is its own
+// transpose.
 constexpr void MixEven(int& one, int& other) {
   const int both = (one + other) * Fixed(0.541196100);
   one = both + one * Fixed(0.765366865);
@@ -79,9 +82,11 @@ constexpr void InverseDct(int* values, int shift) {
   }
 }
 
-// Calls `visit(zigzag, natural)` for each coefficient, with places that are known when it is compiled.
+// Calls `visit(zigzag, natural)` for each coefficient, with places that are known when it is
+// compiled.
 template <class Visit, unsigned... kPlaces>
-constexpr void ForEachCoefficient(const Visit& visit, std::integer_sequence<unsigned, kPlaces...> /*all*/) {
+constexpr void ForEachCoefficient(const Visit& visit,
+                                  std::integer_sequence<unsigned, kPlaces...> /*all*/) {
   (visit(kPlaces, std::integral_constant<unsigned, NaturalPlace(kPlaces)>::value), ...);
 }
 

@@ -6,9 +6,9 @@
 
 namespace sluice::codecs::jpeg {
 
-// Finds the coefficients of a scan. Each lane has a segment of it, and does not know where its first
-// block starts. Huffman codes synchronise themselves, so a walk from an earlier guess nearly always
-// finds that. A lane that disagrees with the one before it walks again, until all agree.
+// Finds the coefficients of a scan. Each lane has a segment of it, and does not know where its
+// first block starts. Huffman codes synchronise themselves, so a walk from an earlier guess nearly
+// always finds that. A lane that disagrees with the one before it walks again, until all agree.
 struct DecodeScanJob {
   static constexpr unsigned kLanes = 512;
   static constexpr std::uint32_t kLeastSegmentBits = 1024;
@@ -16,7 +16,8 @@ struct DecodeScanJob {
   // Flat areas repeat, and so may never synchronise. Each round then settles only one lane.
   static constexpr std::uint32_t kMostBitsInRounds = 4 << 20;
 
-  // What a stretch of blocks adds to their count, and to each component's DC since its last restart.
+  // What a stretch of blocks adds to their count, and to each component's DC since its last
+  // restart.
   struct Progress {
     std::uint32_t blocks;
     std::uint32_t dc[3];
@@ -54,7 +55,8 @@ struct DecodeScanJob {
   struct Writer {
     SLUICE_HOST_DEVICE void Dc(unsigned component, int difference) {
       done.Dc(component, difference);
-      const int dc = static_cast<int>(component == 0 ? done.dc[0] : (component == 1 ? done.dc[1] : done.dc[2]));
+      const int dc = static_cast<int>(component == 0 ? done.dc[0]
+                                                     : (component == 1 ? done.dc[1] : done.dc[2]));
       sound &= dc == static_cast<std::int16_t>(dc);
       Ac(0, dc);
     }
@@ -113,7 +115,8 @@ struct DecodeScanJob {
         if (shared.starts[lane] == shared.wanted[lane]) return;
         Progress progress{};
         shared.starts[lane] = shared.wanted[lane];
-        shared.ends[lane] = scan.Walk(shared.tables, shared.starts[lane], StartOf(lane + 1), progress);
+        shared.ends[lane] =
+            scan.Walk(shared.tables, shared.starts[lane], StartOf(lane + 1), progress);
         shared.progress[lane] = progress;
       });
       const bool agreed = team.All([&](unsigned lane) {
@@ -127,7 +130,8 @@ struct DecodeScanJob {
 
   SLUICE_HOST_DEVICE bool Write(const Team<kLanes>& team, Shared& shared) const {
     const std::uint32_t all_blocks = scan.layout.all_blocks();
-    const std::uint32_t found = team.Sum([&](unsigned lane) { return shared.progress[lane].blocks; });
+    const std::uint32_t found =
+        team.Sum([&](unsigned lane) { return shared.progress[lane].blocks; });
     if (found < all_blocks) return false;
     team.One([&] {
       Progress sum{};
@@ -143,8 +147,10 @@ struct DecodeScanJob {
       if (before.blocks >= all_blocks) return true;
       Writer writer{before, coefficients, all_blocks, blocks_in_interval,
                     (before.blocks / blocks_in_interval + 1) * blocks_in_interval};
-      const ScanPlace end = scan.Walk(shared.tables, shared.starts[lane], StartOf(lane + 1), writer);
-      return writer.sound && (writer.done.blocks < all_blocks || (bits() - end.bit) / 8 <= kMaxScanPadding);
+      const ScanPlace end =
+          scan.Walk(shared.tables, shared.starts[lane], StartOf(lane + 1), writer);
+      return writer.sound &&
+             (writer.done.blocks < all_blocks || (bits() - end.bit) / 8 <= kMaxScanPadding);
     });
   }
 };

@@ -29,7 +29,8 @@ class ScanWriter {
     SetBits(*next_++, ReverseBytes(static_cast<std::uint32_t>(buffer_ >> held_)));
   }
   SLUICE_HOST_DEVICE void Finish() {
-    if (held_ > 0) SetBits(*next_, ReverseBytes(static_cast<std::uint32_t>(buffer_ << (32 - held_))));
+    if (held_ > 0)
+      SetBits(*next_, ReverseBytes(static_cast<std::uint32_t>(buffer_ << (32 - held_))));
   }
 
  private:
@@ -56,7 +57,8 @@ struct EncodeScanJob {
   Pass pass;
   const Coefficients* coefficients;
   const std::uint64_t* present;
-  std::uint32_t* table;  // For each symbol: its count; or 256 times its code, plus that one's length.
+  std::uint32_t*
+      table;  // For each symbol: its count; or 256 times its code, plus that one's length.
   std::uint32_t* bits_of_teams;
   std::uint32_t* words;
   std::uint32_t most_bits;
@@ -75,7 +77,8 @@ struct EncodeScanJob {
   // From a block's place in this scan to that among the coefficients.
   [[nodiscard]] constexpr std::uint32_t IndexOf(std::uint32_t place) const {
     if (band.interleaved()) return place;
-    if (band.component > 0) return place * layout.blocks() + layout.luma_blocks() + band.component - 1;
+    if (band.component > 0)
+      return place * layout.blocks() + layout.luma_blocks() + band.component - 1;
     const std::uint32_t x = place % blocks_across();
     const std::uint32_t y = place / blocks_across();
     return (y / layout.luma_down * layout.across() + x / layout.luma_across) * layout.blocks() +
@@ -94,7 +97,8 @@ struct EncodeScanJob {
     const unsigned inner = index % layout.blocks();
     if (index < layout.blocks() && (inner == 0 || inner >= layout.luma_blocks())) return own;
     std::uint32_t before = index - layout.blocks();
-    if (inner < layout.luma_blocks()) before = inner > 0 ? index - 1 : before + layout.luma_blocks() - 1;
+    if (inner < layout.luma_blocks())
+      before = inner > 0 ? index - 1 : before + layout.luma_blocks() - 1;
     while (IsFiller(before)) --before;
     return own - coefficients[before].values[0];
   }
@@ -124,7 +128,8 @@ struct EncodeScanJob {
     // In a progressive scan, one symbol ends a block and the empty ones after it.
     unsigned run = 1;
     if (!band.interleaved()) {
-      if (lane > 0 && shared.present[lane] == 0 && shared.present[lane - 1] >> band.last == 0) return;
+      if (lane > 0 && shared.present[lane] == 0 && shared.present[lane - 1] >> band.last == 0)
+        return;
       while (lane + run < count && shared.present[lane + run] == 0) ++run;
     }
     const unsigned size = BitWidth(run) - 1;
@@ -133,7 +138,9 @@ struct EncodeScanJob {
 
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& shared) const {
     const std::uint32_t first = team.index() * kLanes;
-    const std::uint64_t in_band = ~std::uint64_t{0} >> (kBlockLength - 1 - band.last) >> band.first << band.first & ~std::uint64_t{1};
+    const std::uint64_t in_band =
+        ~std::uint64_t{0} >> (kBlockLength - 1 - band.last) >> band.first << band.first &
+        ~std::uint64_t{1};
     team.For(Lesser(blocks() - first, +kLanes), [&](unsigned lane) {
       const std::uint32_t index = IndexOf(first + lane);
       shared.present[lane] = IsFiller(index) ? 0 : present[index] & in_band;
@@ -141,7 +148,8 @@ struct EncodeScanJob {
     team.For(kSymbols, [&](unsigned i) { shared.table[i] = pass == kCount ? 0 : table[i]; });
     if (pass == kCount) {
       team.Each([&](unsigned lane) {
-        Walk(shared, first, lane, [&](unsigned symbol, unsigned, unsigned) { AddTo(shared.table[symbol], 1); });
+        Walk(shared, first, lane,
+             [&](unsigned symbol, unsigned, unsigned) { AddTo(shared.table[symbol], 1); });
       });
       team.For(kSymbols, [&](unsigned i) {
         if (shared.table[i] > 0) AddTo(table[i], shared.table[i]);
@@ -150,8 +158,9 @@ struct EncodeScanJob {
     }
     const std::uint32_t own_bits = team.Scan(shared.offsets, [&](unsigned lane) {
       std::uint32_t sum = 0;
-      Walk(shared, first, lane,
-           [&](unsigned symbol, unsigned, unsigned size) { sum += shared.table[symbol] % 256 + size; });
+      Walk(shared, first, lane, [&](unsigned symbol, unsigned, unsigned size) {
+        sum += shared.table[symbol] % 256 + size;
+      });
       return sum;
     });
     if (pass == kMeasure) {
@@ -165,7 +174,8 @@ struct EncodeScanJob {
                                 std::uint32_t own_bits) const {
     const std::uint64_t before = team.Sum([&](unsigned lane) {
       std::uint64_t sum = 0;
-      for (unsigned other = lane; other < team.index(); other += kLanes) sum += bits_of_teams[other];
+      for (unsigned other = lane; other < team.index(); other += kLanes)
+        sum += bits_of_teams[other];
       return sum;
     });
     const bool fits = before + own_bits <= most_bits;
@@ -173,10 +183,11 @@ struct EncodeScanJob {
       if (lane == 0 && team.index() + 1 == teams()) *bits = fits ? before + own_bits : ~0U;
       if (!fits) return;
       ScanWriter writer(words, before + shared.offsets[lane]);
-      Walk(shared, team.index() * kLanes, lane, [&](unsigned symbol, unsigned value, unsigned size) {
-        const std::uint32_t code = shared.table[symbol];
-        writer.Put(code / 256 << size | value, code % 256 + size);
-      });
+      Walk(shared, team.index() * kLanes, lane,
+           [&](unsigned symbol, unsigned value, unsigned size) {
+             const std::uint32_t code = shared.table[symbol];
+             writer.Put(code / 256 << size | value, code % 256 + size);
+           });
       writer.Finish();
     });
   }

@@ -24,7 +24,8 @@ struct ForwardJob {
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& /*shared*/) const {
     const std::uint32_t first = team.index() * kLanes;
     const std::uint32_t count = Lesser(layout.all_blocks() - first, +kLanes);
-    team.For(count * kCodedWordsOfBlock, [&](unsigned i) { coded[first * kCodedWordsOfBlock + i] = 0; });
+    team.For(count * kCodedWordsOfBlock,
+             [&](unsigned i) { coded[first * kCodedWordsOfBlock + i] = 0; });
     // By component, so that a warp does not work out both luma and chroma.
     const std::uint32_t mcus = layout.across() * layout.down();
     team.For(count, [&](unsigned i) {
@@ -35,17 +36,20 @@ struct ForwardJob {
   // The picture's last column and row are repeated to fill its blocks.
   [[nodiscard]] SLUICE_HOST_DEVICE int SampleAt(unsigned component, std::uint32_t x,
                                                 std::uint32_t y) const {
-    const std::uint32_t at = Lesser(y, layout.height - 1) * layout.width + Lesser(x, layout.width - 1);
+    const std::uint32_t at =
+        Lesser(y, layout.height - 1) * layout.width + Lesser(x, layout.width - 1);
     if (layout.components == 1) return pixels[at];
     const int red = pixels[3 * at];
     const int green = pixels[3 * at + 1];
     const int blue = pixels[3 * at + 2];
     if (component == 0) {
-      return Descaled(red * Fixed(0.299, 16) + green * Fixed(0.587, 16) + blue * Fixed(0.114, 16), 16);
+      return Descaled(red * Fixed(0.299, 16) + green * Fixed(0.587, 16) + blue * Fixed(0.114, 16),
+                      16);
     }
-    const int chroma = component == 1
-                           ? blue * Fixed(0.5, 16) - red * Fixed(0.16874, 16) - green * Fixed(0.33126, 16)
-                           : red * Fixed(0.5, 16) - green * Fixed(0.41869, 16) - blue * Fixed(0.08131, 16);
+    const int chroma =
+        component == 1
+            ? blue * Fixed(0.5, 16) - red * Fixed(0.16874, 16) - green * Fixed(0.33126, 16)
+            : red * Fixed(0.5, 16) - green * Fixed(0.41869, 16) - blue * Fixed(0.08131, 16);
     return 128 + Descaled(chroma - 1, 16);
   }
 
@@ -54,7 +58,7 @@ struct ForwardJob {
                                                    std::uint32_t y) const {
     if (component == 0 || layout.luma_across == 1) return SampleAt(component, x, y);
     const auto pair = [&](std::uint32_t row) {
-      return SampleAt(component, 2 * x, row) + SampleAt(component, 2 * x + 1, row) ;
+      return SampleAt(component, 2 * x, row) + SampleAt(component, 2 * x + 1, row);
     };
     const int odd = static_cast<int>(x % 2);
     if (layout.luma_down == 1) return (pair(y) + odd) / 2;
@@ -65,7 +69,8 @@ struct ForwardJob {
   SLUICE_HOST_DEVICE void Transform(std::uint32_t index) const {
     const McuLayout::Block block = layout.BlockAt(index);
     int values[kBlockLength];
-    // Rows are shifted in, so that this loop need not be unrolled for `values` to stay in registers.
+    // Rows are shifted in, so that this loop need not be unrolled for `values` to stay in
+    // registers.
     for (int& value : values) value = 0;
     SLUICE_ROLLED
     for (unsigned y = 0; y < 8; ++y) {

@@ -82,8 +82,12 @@ struct ColourJob : Planes {
 
   std::uint8_t* pixels;
 
-  [[nodiscard]] constexpr unsigned teams_across() const { return (layout.width + kLanes - 1) / kLanes; }
-  [[nodiscard]] unsigned teams() const { return teams_across() * ((layout.height + kRows - 1) / kRows); }
+  [[nodiscard]] constexpr unsigned teams_across() const {
+    return (layout.width + kLanes - 1) / kLanes;
+  }
+  [[nodiscard]] unsigned teams() const {
+    return teams_across() * ((layout.height + kRows - 1) / kRows);
+  }
 
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& /*shared*/) const {
     const std::uint32_t top = team.index() / teams_across() * kRows;

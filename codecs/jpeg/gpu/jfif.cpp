@@ -59,7 +59,8 @@ void AppendScanHeader(Octets& file, const McuLayout& layout, const CodedScan& sc
 // With a zero after each byte that would begin a marker.
 void AppendStuffed(Octets& file, std::span<const std::uint8_t> rest) {
   while (!rest.empty()) {
-    const auto* found = static_cast<const std::uint8_t*>(std::memchr(rest.data(), 0xFF, rest.size()));
+    const auto* found =
+        static_cast<const std::uint8_t*>(std::memchr(rest.data(), 0xFF, rest.size()));
     const std::size_t count = found != nullptr ? found + 1 - rest.data() : rest.size();
     file.insert(file.end(), rest.data(), rest.data() + count);
     if (found != nullptr) file.push_back(0);
@@ -107,7 +108,8 @@ ScanCodes CodesForCounts(std::span<const std::uint32_t> counts) {
 std::vector<std::uint32_t> EncodingTable(const ScanCodes& codes) {
   std::vector<std::uint32_t> table(EncodeScanJob::kSymbols);
   for (std::size_t i = 0; i < codes.size(); ++i) {
-    for (unsigned length = 1, next = 0, code = 0; length <= kLongestHuffmanCode; ++length, code *= 2) {
+    for (unsigned length = 1, next = 0, code = 0; length <= kLongestHuffmanCode;
+         ++length, code *= 2) {
       for (unsigned left = codes[i].counts.at(length - 1); left > 0; --left) {
         table[256 * i + codes[i].symbols.at(next++)] = 256 * code++ + length;
       }

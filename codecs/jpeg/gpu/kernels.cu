@@ -1,8 +1,8 @@
+#include "codecs/gpu/launch.cuh"
 #include "codecs/jpeg/gpu/entropy_decoding.h"
 #include "codecs/jpeg/gpu/entropy_encoding.h"
 #include "codecs/jpeg/gpu/forward.h"
 #include "codecs/jpeg/gpu/inverse.h"
-#include "codecs/gpu/launch.cuh"
 
 namespace sluice::codecs {
 

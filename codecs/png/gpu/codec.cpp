@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "codecs/codec.h"
 #include "codecs/compression/gpu/deflater.h"
 #include "codecs/compression/gpu/inflate.h"
 #include "codecs/png/file.h"
@@ -68,7 +69,8 @@ class PngCodec final : public DeviceCodec {
 
   [[nodiscard]] std::optional<std::size_t> EncodingBytes(
       std::span<const Shape> pages, const EncodeOptions& options) const override {
-    if (options.png_level != kDefaultPngLevel || !SuitsPngKernels(pages.front())) return std::nullopt;
+    if (options.png_level != kDefaultPngLevel || !SuitsPngKernels(pages.front()))
+      return std::nullopt;
     return ScratchFor<DeviceDeflater::Buffers>(FilteredBytes(pages.front()), 1);
   }
 
@@ -125,8 +127,8 @@ class PngCodec final : public DeviceCodec {
       Encoded& file = files[taken[i]].emplace(PngBeforePixels(image.pages.front()),
                                               image.pages.front().pixels.shape);
       const std::string start = PngNumber(stream.bytes) + "IDAT";
-      const uLong crc = crc32_combine(crc32(0, reinterpret_cast<const Bytef*>("IDAT"), 4), stream.crc,
-                                      static_cast<z_off_t>(stream.bytes));
+      const uLong crc = crc32_combine(crc32(0, reinterpret_cast<const Bytef*>("IDAT"), 4),
+                                      stream.crc, static_cast<z_off_t>(stream.bytes));
       const std::size_t gap = file.bytes.size() + start.size();
       const std::string rest = start + PngNumber(crc) + MakePngChunk("IEND", "");
       file.bytes.insert(file.bytes.end(), rest.begin(), rest.end());

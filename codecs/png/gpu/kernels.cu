@@ -1,5 +1,5 @@
-#include "codecs/png/gpu/rows.h"
 #include "codecs/gpu/launch.cuh"
+#include "codecs/png/gpu/rows.h"
 
 namespace sluice::codecs {
 

@@ -27,7 +27,9 @@ struct FilterJob : Rows {
     const Row row{in, team.index() > 0 ? in - row_bytes : nullptr, row_bytes, pixel_bytes, swap};
     const Filter filter = row.Choose(team);
     std::uint8_t* out = filtered + team.index() * (row_bytes + 1);
-    team.For(row_bytes + 1, [&](unsigned i) { out[i] = i == 0 ? static_cast<std::uint8_t>(filter) : row.Filtered(filter, i - 1); });
+    team.For(row_bytes + 1, [&](unsigned i) {
+      out[i] = i == 0 ? static_cast<std::uint8_t>(filter) : row.Filtered(filter, i - 1);
+    });
   }
 };
 

@@ -21,7 +21,8 @@ struct Blocks {
   std::uint32_t block_width;
   std::uint32_t block_height;
   std::uint32_t across;
-  std::uint32_t rows_in_plane;  // Of all its blocks. Tiles are whole, but the last strip may not be.
+  std::uint32_t
+      rows_in_plane;  // Of all its blocks. Tiles are whole, but the last strip may not be.
 
   // The part of the picture that a row of a block holds.
   struct Row {
@@ -69,7 +70,9 @@ struct GatherJob : Blocks {
   SLUICE_HOST_DEVICE void operator()(const Team<kLanes>& team, Shared& /*shared*/) const {
     const Row row = RowAt(team.index());
     const std::uint32_t inside = row.pixels * samples();
-    const auto sample = [&](unsigned i) { return i < inside ? Load(row.first_sample, i * planes) : 0; };
+    const auto sample = [&](unsigned i) {
+      return i < inside ? Load(row.first_sample, i * planes) : 0;
+    };
     team.For(block_width * samples(), [&](unsigned i) {
       Store(row.stored, i, sample(i) - (predicts && i >= samples() ? sample(i - samples()) : 0));
     });
@@ -94,7 +97,9 @@ struct ScatterJob : Blocks {
       const std::uint32_t value = Load(row.stored, i);
       return swapped ? ReverseBytes(value) >> (32 - 8 * sample_bytes) : value;
     };
-    const auto put = [&](unsigned i, std::uint32_t value) { Store(row.first_sample, i * planes, value); };
+    const auto put = [&](unsigned i, std::uint32_t value) {
+      Store(row.first_sample, i * planes, value);
+    };
     if (predictor == kNone) team.For(inside, [&](unsigned i) { put(i, stored(i)); });
     if (predictor == kHorizontal) AddUp(team, shared, row.pixels, stored, put);
     if (predictor != kFloats) return;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "codecs/codec.h"
 #include "codecs/compression/gpu/deflater.h"
 #include "codecs/compression/gpu/inflate.h"
 #include "codecs/compression/gpu/lzw.h"
@@ -64,7 +65,9 @@ std::vector<std::size_t> BlockSizes(const tiff::Blocks& blocks) {
   return sizes;
 }
 
-std::size_t SumOf(std::span<const std::size_t> sizes) { return std::reduce(sizes.begin(), sizes.end()); }
+std::size_t SumOf(std::span<const std::size_t> sizes) {
+  return std::reduce(sizes.begin(), sizes.end());
+}
 
 // Blocks mostly follow one another in their file, and then go as one copy.
 class JoinedUploads {
@@ -108,12 +111,14 @@ struct TiffDecoding {
       scattering.push_back({blocks, static_cast<tiff::ScatterJob::Predictor>(page.rows.predictor),
                             page.rows.swapped});
     }
-    if (layout.compression != COMPRESSION_NONE) return AddStreams(queue, page, sizes, blocks.blocks, scratch, doubt);
+    if (layout.compression != COMPRESSION_NONE)
+      return AddStreams(queue, page, sizes, blocks.blocks, scratch, doubt);
     std::uint8_t* next = blocks.blocks;
     JoinedUploads uploads(queue);
     for (std::size_t i = 0; i < sizes.size(); next += sizes[i++]) {
       // A tile may end with the picture's last row.
-      const std::size_t top = i % (sizes.size() / blocks.planes) / blocks.across * blocks.block_height;
+      const std::size_t top =
+          i % (sizes.size() / blocks.planes) / blocks.across * blocks.block_height;
       const std::size_t bytes = std::min(sizes[i], (blocks.height - top) * blocks.row_bytes());
       if (page.blocks[i].size() < bytes) return false;
       uploads.Add(next, page.blocks[i].first(bytes));
@@ -127,7 +132,8 @@ struct TiffDecoding {
     std::vector<CompressedStream> streams;
     std::size_t in_bytes = 0;
     std::uint32_t out_bytes = 0;
-    for (std::size_t i = 0; i < sizes.size(); in_bytes += page.blocks[i].size(), out_bytes += sizes[i++]) {
+    for (std::size_t i = 0; i < sizes.size();
+         in_bytes += page.blocks[i].size(), out_bytes += sizes[i++]) {
       if (std::max(page.blocks[i].size(), sizes[i]) > kMostStreamBytes) return false;
       streams.push_back({static_cast<std::uint32_t>(in_bytes),
                          static_cast<std::uint32_t>(page.blocks[i].size()), out_bytes,
@@ -136,9 +142,11 @@ struct TiffDecoding {
     std::uint8_t* in = scratch.Take(in_bytes);
     if (!scratch.fits()) return false;
     JoinedUploads uploads(queue);
-for (std::size_t i = 0; i < sizes.size(); ++i) uploads.Add(in + streams[i].in_start, page.blocks[i]);
-uploads.Finish();
-    const CompressedStreams job{in, out, queue.Table(streams), static_cast<std::uint32_t>(sizes.size()), doubt};
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      uploads.Add(in + streams[i].in_start, page.blocks[i]);
+    uploads.Finish();
+    const CompressedStreams job{in, out, queue.Table(streams),
+                                static_cast<std::uint32_t>(sizes.size()), doubt};
     if (page.layout.compression == COMPRESSION_LZW) {
       lzw.push_back({job});
     } else {
@@ -213,7 +221,9 @@ class TiffCodec final : public DeviceCodec {
   [[nodiscard]] std::optional<std::size_t> EncodingBytes(
       std::span<const Shape> pages, const EncodeOptions& options) const override {
     const TiffCompression method = options.tiff_compression.value_or(TiffCompression::kDeflate);
-    if (method != TiffCompression::kDeflate && method != TiffCompression::kNone) return std::nullopt;
+    if (method != TiffCompression::kDeflate && method != TiffCompression::kDeflatePredictor &&
+        method != TiffCompression::kNone)
+      return std::nullopt;
     std::size_t bytes = 0;
     for (const Shape& shape : pages) {
       const std::size_t covered = MostCoveredBytes(shape);

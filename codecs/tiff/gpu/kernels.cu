@@ -1,5 +1,5 @@
-#include "codecs/tiff/gpu/blocks.h"
 #include "codecs/gpu/launch.cuh"
+#include "codecs/tiff/gpu/blocks.h"
 
 namespace sluice::codecs {
 

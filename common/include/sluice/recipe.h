@@ -15,7 +15,14 @@ enum class AlphaMode { kAuto = 1, kPlain = 2 };
 enum class PaletteMode { kAuto = 1, kKeep = 2, kExpand = 3 };
 
 enum class Subsampling { k444 = 1, k422 = 2, k420 = 3 };
-enum class TiffCompression { kNone = 1, kLzw = 2, kDeflate = 3, kZstd = 4, kPackBits = 5 };
+enum class TiffCompression {
+  kNone = 1,
+  kLzw = 2,
+  kDeflate = 3,
+  kZstd = 4,
+  kPackBits = 5,
+  kDeflatePredictor = 6
+};
 
 struct Taps {
   int width = 0;

@@ -84,7 +84,7 @@ std::optional<Lease> Budget::LendIfFree(std::size_t bytes) {
 
 void Budget::Return(std::byte* data, std::size_t bytes) noexcept {
   const bool in_arena =
- !std::less()(data, arena_.get()) && std::less()(data, arena_.get() + arena_bytes_);
+      !std::less()(data, arena_.get()) && std::less()(data, arena_.get() + arena_bytes_);
   if (!in_arena) delete[] data;
   std::unique_lock lock(mutex_);
   lent_ -= bytes;

@@ -81,7 +81,7 @@ class Budget : public std::enable_shared_from_this<Budget> {
   };
 
   Budget(Kind kind, std::size_t capacity, std::shared_ptr<std::byte[]> arena = nullptr,
- std::size_t arena_bytes = 0);
+         std::size_t arena_bytes = 0);
   // With the mutex held. A throw changes nothing.
   std::optional<Lease> LendIfFree(std::size_t bytes);
   void Return(std::byte* data, std::size_t bytes) noexcept;

@@ -45,9 +45,9 @@ struct DeviceBudgets {
   // of what is then free.
   DeviceBudgets(DeviceMemory& memory, std::size_t codec_bytes, std::size_t lane_bytes);
 
-  std::shared_ptr<Budget> pixels;  // That stay on the device between its codecs and its lanes.
+  std::shared_ptr<Budget> pixels;   // That stay on the device between its codecs and its lanes.
   std::shared_ptr<Budget> scratch;  // Of its codecs, for one batch at a time.
-  std::shared_ptr<Budget> lanes;   // Counts what the lanes allocate while they filter.
+  std::shared_ptr<Budget> lanes;    // Counts what the lanes allocate while they filter.
   std::shared_ptr<Budget> lane_overdraft;  // For small images while `lanes` is full.
 };
 

@@ -71,7 +71,8 @@ TEST_F(DeviceJpeg, TakesNoFileThatIsCutAnywhere) {
 
 TEST_F(DeviceJpeg, WritesLibjpegsBaselineFile) {
   std::vector<HostPages> images = MixedPictures();
-  images.back().metadata.front() = {.exif = MakeExif(6), .icc = MakeProfile(100'000), .orientation = 6};
+  images.back().metadata.front() = {
+      .exif = MakeExif(6), .icc = MakeProfile(100'000), .orientation = 6};
   for (const Subsampling subsampling : kSubsamplings) {
     for (const int quality : {3, 75, 90}) {
       const EncodeOptions options{
@@ -93,7 +94,8 @@ TEST_F(DeviceJpeg, WritesProgressiveFilesOfTheSamePixels) {
     const std::vector<std::string> files = EncodeAll(images, options);
     for (std::size_t i = 0; i < files.size(); ++i) {
       EXPECT_THAT(files[i], testing::HasSubstr("\xFF\xC2"));
-      ASSERT_TRUE(AreAlike(DecodeOnCpu(files[i]), DecodeOnCpu(EncodeOnCpu(images[i], options)))) << i;
+      ASSERT_TRUE(AreAlike(DecodeOnCpu(files[i]), DecodeOnCpu(EncodeOnCpu(images[i], options))))
+          << i;
     }
     EXPECT_LT(files.back().size(), 1.05 * EncodeOnCpu(images.back(), options).size());
   }

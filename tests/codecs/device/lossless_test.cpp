@@ -22,7 +22,8 @@ std::vector<HostPages> EveryKind(std::initializer_list<SampleType> types, int mo
     for (int channels = 1; channels <= most_channels; ++channels) {
       for (const Content content : kContents) {
         const int turn = static_cast<int>(images.size());
-        images.push_back(Draw(content, {61 + turn * 37 % 150, 40 + turn * 53 % 130, channels, type}));
+        images.push_back(
+            Draw(content, {61 + turn * 37 % 150, 40 + turn * 53 % 130, channels, type}));
       }
     }
   }
@@ -159,7 +160,8 @@ TEST_F(DeviceTiff, WritesTheBlocksThatTheCpuDoes) {
   std::ranges::copy(OddShapes(), std::back_inserter(images));
   images.push_back(Draw(Content::kPhotograph, {333, 500, 1, SampleType::kU16}, 3));
   images.push_back(DecodeOnCpu(TiffByLibtiff(Draw(Content::kText, {99, 80, 5}), {.planar = true})));
-  for (const TiffCompression compression : {TiffCompression::kDeflate, TiffCompression::kNone}) {
+  for (const TiffCompression compression :
+       {TiffCompression::kDeflate, TiffCompression::kDeflatePredictor, TiffCompression::kNone}) {
     const EncodeOptions options{.format = Format::kTiff, .tiff_compression = compression};
     const std::vector<std::string> files = EncodeAll(images, options, 50'000);
     for (std::size_t i = 0; i < files.size(); ++i) {

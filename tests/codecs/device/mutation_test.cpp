@@ -26,7 +26,8 @@ struct Original {
 
 void Damage(std::string& file, std::size_t start, std::size_t end, std::mt19937& random) {
   // The first bytes hold the codes, so they are hit more often.
-  const std::size_t range = random() % 4 == 0 ? std::min<std::size_t>(end - start, 80) : end - start;
+  const std::size_t range =
+      random() % 4 == 0 ? std::min<std::size_t>(end - start, 80) : end - start;
   const std::size_t at = start + random() % range;
   const std::size_t count = std::min<std::size_t>(end - at, 1 + random() % 20);
   const auto place = file.begin() + static_cast<std::ptrdiff_t>(at);

@@ -50,8 +50,8 @@ std::string BlockOf(const std::string& pixels, const Shape& shape, const TiffSet
   for (int y = top; y < top + rows && (tiled || y < shape.height); ++y) {
     for (int x = left; x < left + width; ++x) {
       const std::size_t at = y * shape.row_bytes() + (x * shape.channels + plane) * sample;
-      block += y < shape.height && x < shape.width ? pixels.substr(at, piece)
-                                                   : std::string(piece, '\7');
+      block +=
+          y < shape.height && x < shape.width ? pixels.substr(at, piece) : std::string(piece, '\7');
     }
   }
   return block;

@@ -49,7 +49,7 @@ class Options(TypedDict, total=False):
     subsampling: Literal["444", "422", "420"]
     progressive: bool
     png_level: int
-    tiff_compression: Literal["none", "lzw", "deflate", "zstd", "packbits"]
+    tiff_compression: Literal["none", "lzw", "deflate", "zstd", "packbits", "deflate_predictor"]
     implementation: str
 
 
