@@ -111,7 +111,7 @@ class Kind:
 
 
 KINDS = {
-    "png": Kind("1080p RGB PNG", lambda photo: by_pillow(frames(photo), "PNG"), ".png", 8000, 160),
+    "png": Kind("1080p RGB PNG", lambda photo: by_pillow(frames(photo), "PNG"), ".png", 9000, 160),
     "deflate": Kind(
         "2048² u16 TIFF, Deflate",
         partial(tiffs, "tiff_adobe_deflate"),
@@ -125,7 +125,7 @@ KINDS = {
         "the same, uncompressed both ways",
         partial(tiffs, "raw"),
         ".tif",
-        5000,
+        5500,
         800,
         (cv2.IMWRITE_TIFF_COMPRESSION, 1),
         (*GAUSSIAN, "--tiff-compression", "none"),
@@ -134,14 +134,14 @@ KINDS = {
         "the same, from Deflate to `deflate_predictor`",
         partial(tiffs, "tiff_adobe_deflate"),
         ".tif",
-        8000,
+        6500,
         80,
         (cv2.IMWRITE_TIFF_COMPRESSION, 8),
         (*GAUSSIAN, "--tiff-compression", "deflate_predictor"),
     ),
-    "npy": Kind("the same as `.npy`", arrays, ".npy", 5000, 0),
-    "fits": Kind("the same as FITS", fits_files, ".fits", 5000, 0),
-    "small": Kind("500x375 JPEG", small_jpegs, ".jpg", 100_000, 6000, QUALITY),
+    "npy": Kind("the same as `.npy`", arrays, ".npy", 4000, 0),
+    "fits": Kind("the same as FITS", fits_files, ".fits", 4000, 0),
+    "small": Kind("500x375 JPEG", small_jpegs, ".jpg", 110_000, 6000, QUALITY),
     "jpeg": Kind(
         "1080p JPEG", lambda photo: encode(frames(photo), ".jpg"), ".jpg", 40_000, 800, QUALITY
     ),

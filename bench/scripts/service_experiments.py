@@ -10,11 +10,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from folders import DISTINCT, QUALITY, encode, folder_of, frames, in_parallel, rate_of
-from service_programs import Server, echo, load, output_of, peak_mib_of_filter, serve, time_filter
-from sluice_bench import Array, Row, run_bench
+from folder_experiments import GAUSSIAN, KINDS, time_folder
+from folders import QUALITY, encode, folder_of, frames, rate_of
+from service_programs import Server, echo, load, peak_mib_of_filter, serve, time_filter
+from sluice_bench import Row, run_bench
 
-GAUSSIAN = ("-f", "gaussian:sigma=2")
 BRIEF = ("--warmup=1", "--duration=2")
 
 
@@ -23,70 +23,39 @@ def jpeg_folder(photo: Path) -> Row:
     taps /= taps.sum()
     dense = "kernel:taps=" + ";".join(" ".join(map(str, row)) for row in taps)
     files = encode(frames(photo), ".jpg")
-    with folder_of(files, ".jpg", 20_000) as folder:
+    with folder_of(files, ".jpg", 30_000) as folder:
 
-        def opencv(apply: Callable[[Array], Array], index: int) -> None:
-            image = apply(cv2.imread(str(folder / f"{index}.jpg")))
+        def opencv(index: int) -> None:
+            image = cv2.filter2D(cv2.imread(str(folder / f"{index}.jpg")), -1, taps)
             cv2.imwrite(str(folder.parent / f"{index}.jpg"), image, QUALITY)
 
-        blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=2)
-        correlate = partial(cv2.filter2D, ddepth=-1, kernel=taps)
-        results = {
-            "file_bytes": np.mean([len(file) for file in files]),
-            "opencv": rate_of(partial(opencv, blur), 1200),
-            "opencv_dense": rate_of(partial(opencv, correlate), 400),
-            "private": time_filter(folder, *GAUSSIAN),
-            "dense": time_filter(folder, "-f", dense),
-        }
+        results = {"opencv_dense": rate_of(opencv, 400), "dense": time_filter(folder, "-f", dense)}
         with serve() as server:
             return results | {"tcp": time_filter(folder, *GAUSSIAN, "--server", server.tcp)}
 
 
-def png_folder(photo: Path) -> Row:
-    images = frames(photo)
-    blurred = in_parallel(lambda i: cv2.GaussianBlur(images[i], (0, 0), 2), DISTINCT)
-    files = encode(images, ".png")
-
-    def codec_alone(index: int) -> None:
-        cv2.imdecode(files[index % DISTINCT], cv2.IMREAD_UNCHANGED)
-        cv2.imencode(".png", blurred[index % DISTINCT])
-
-    with folder_of(files, ".png", 4000) as folder:
-        return {"opencv": rate_of(codec_alone, 600), "private": time_filter(folder, *GAUSSIAN)}
-
-
-def codec_differences(photo: Path) -> Row:
-    """Each codec's decoding of a JPEG, and its encoding of the same pixels."""
-    stripes = np.zeros((1080, 1920, 3), np.uint8)
-    red = np.arange(1920) // 4 % 2 == 0
-    stripes[:, red, 2] = stripes[:, ~red, 0] = 255
-    pictures = {
-        "photograph": frames(photo)[0],
-        "red and blue stripes": stripes,
-        "noise": np.random.default_rng(2).integers(0, 256, stripes.shape, np.uint8),
-    }
-
-    def convert(server: Server, picture: Array, source: str, target: str) -> Array:
-        with folder_of(encode([picture], f".{source}"), f".{source}", 1) as folder:
-            flags = ["-f", "identity", "--format", target, "--server", server.unix]
-            output_of("sluice", "filter", folder, "-o", folder.parent / "out", *flags)
-            return np.fromfile(folder.parent / "out" / f"0.{target}", np.uint8)
-
-    def pixels(file: Array) -> Array:
-        return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.int16)
-
+def png_alone() -> Row:
     results = {}
-    with serve() as gpu, serve("--codec=cpu") as cpu:
-        for name, picture in pictures.items():
-            decoded = [pixels(convert(server, picture, "jpg", "png")) for server in (gpu, cpu)]
-            files = [convert(server, picture, "png", "jpg") for server in (gpu, cpu)]
-            difference = np.abs(decoded[0] - decoded[1])
-            results[name] = {
-                "largest": int(difference.max()),
-                "differing": float((difference > 0).mean()),
-                "bytes": [len(file) for file in files],
-                "errors": [float(np.abs(pixels(file) - picture).mean()) for file in files],
-            }
+    for name, flags in {"gpu": (), "cpu": ("--codec=cpu",)}.items():
+        with serve(*flags) as server:
+            results[name] = load(server.unix, "--encode=png", *BRIEF, "--concurrency=1")
+    return results
+
+
+def start(photo: Path) -> Row:
+    """Short runs, with and without the GPU in turn. The medians count."""
+    files = encode(frames(photo), ".jpg")
+    results = {}
+    for count in (1, 100, 500, 700, 1500):
+        with folder_of(files, ".jpg", count) as folder:
+            turns = [
+                [
+                    time_filter(folder, *GAUSSIAN, "--impl", impl)["seconds"]
+                    for impl in ("auto", "cpu")
+                ]
+                for _ in range(3 if count < 1000 else 1)
+            ]
+        results[str(count)] = np.median(turns, axis=0).tolist()
     return results
 
 
@@ -178,8 +147,9 @@ def experiments(photo: Path) -> dict[str, Callable[[], object]]:
         "raw": raw_frames,
         "jpeg": jpeg_stream,
         "jpeg_folder": partial(jpeg_folder, photo),
-        "png_folder": partial(png_folder, photo),
-        "codecs": partial(codec_differences, photo),
+        **{f"folder_{name}": partial(time_folder, kind, photo) for name, kind in KINDS.items()},
+        "start": partial(start, photo),
+        "png_alone": png_alone,
         "fairness": fairness,
         "memory": partial(memory, photo),
         "timeline": lambda: {str(lanes): timeline(lanes) for lanes in (1, 4)},

@@ -1,11 +1,12 @@
 """Measures the service on this machine's GPU, and rewrites the figures of docs/performance.md.
 
-Needs Sluice's programs on PATH, cv2 and matplotlib, and 20 GB in /dev/shm.
+Needs Sluice's programs on PATH, cv2 and matplotlib, and 100 GB in /dev/shm.
 """
 
 import argparse
 from pathlib import Path
 
+from folder_experiments import KINDS
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from page import DOCS, Results, measure, rewrite, table
@@ -17,26 +18,32 @@ STAGE_COLOURS = {"upload": "#0b5cad", "kernel": "#d9822b", "download": "#3d9970"
 
 
 def folders(results: Results) -> str:
-    jpeg, png = results["jpeg_folder"], results["png_folder"]
-    rows = [
-        ("JPEG, Gaussian, private server", jpeg["private"], jpeg["opencv"]),
-        ("JPEG, Gaussian, loopback TCP", jpeg["tcp"], jpeg["opencv"]),
-        ("JPEG, dense 11x11, private server", jpeg["dense"], jpeg["opencv_dense"]),
-        ("PNG, Gaussian, private server", png["private"], png["opencv"]),
-    ]
+    def line(name: str, row: Row, run: Row, peer: float) -> list[str]:
+        return [
+            name,
+            f"{row['file_bytes'] / 1024:,.0f}",
+            f"{run['images']:,}",
+            f"{run['seconds']:.1f}",
+            f"**{run['rate']:,.0f}**",
+            *([f"{peer:,.0f}", f"{run['rate'] / peer:.1f}"] if peer else ["", ""]),
+        ]
+
+    rows = {kind.title: results[f"folder_{name}"] for name, kind in KINDS.items()}
+    jpeg, more = results["folder_jpeg"], results["jpeg_folder"]
     return table(
-        ["1080p files", "files", "seconds", "images/s", "OpenCV", "ratio"],
-        (
-            [
-                name,
-                f"{run['images']:,}",
-                f"{run['seconds']:.1f}",
-                f"**{run['rate']:,.0f}**",
-                f"{peer:,.0f}",
-                f"{run['rate'] / peer:.2f}",
-            ]
-            for name, run, peer in rows
-        ),
+        ["folder", "KiB a file", "files", "seconds", "images/s", "OpenCV", "ratio"],
+        [
+            *(line(title, row, row["private"], row["opencv"]) for title, row in rows.items()),
+            line("1080p JPEG, dense 11x11", jpeg, more["dense"], more["opencv_dense"]),
+            line("1080p JPEG, standing server over TCP", jpeg, more["tcp"], jpeg["opencv"]),
+        ],
+    )
+
+
+def start(results: Results) -> str:
+    return table(
+        ["1080p JPEGs", "seconds", "with `--impl cpu`"],
+        ([f"{int(n):,}", *(f"{s:.2f}" for s in both)] for n, both in results["start"].items()),
     )
 
 
@@ -82,6 +89,8 @@ def latency(results: Results) -> str:
         "JPEG, one at a time, over TCP": jpeg["alone_tcp"],
         "JPEG, open loop at 70% of the peak": jpeg["open"],
         "JPEG, 192 at a time: the peak": jpeg["peak"],
+        "PNG, one at a time": results["png_alone"]["gpu"],
+        "PNG, one at a time, with `--codec cpu`": results["png_alone"]["cpu"],
     }
     copies = (
         sum(FRAME_BYTES / raw["device"][f"pcie_{way}_gb_per_s"] for way in ("up", "down")) / 1e6
@@ -107,28 +116,6 @@ def fairness(results: Results) -> str:
             [name, *rate_and_latency(runs["flood"])[:2]]
             + [f"{runs[small]['latency_ms']['p99']:.1f}" for small in ("jpg", "png")]
             for name, runs in results["fairness"].items()
-        ),
-    )
-
-
-def codecs(results: Results) -> str:
-    return table(
-        [
-            "1080p, quality 90",
-            "decoded: most levels apart",
-            "samples that differ",
-            "encoded: size, GPU over CPU",
-            "mean error, GPU / CPU",
-        ],
-        (
-            [
-                name,
-                row["largest"],
-                f"{row['differing']:.2%}",
-                f"{row['bytes'][0] / row['bytes'][1]:.3f}",
-                " / ".join(f"{error:.2f}" for error in row["errors"]),
-            ]
-            for name, row in results["codecs"].items()
         ),
     )
 
@@ -181,7 +168,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="a JSON file; what it holds is not run again")
     arguments = parser.parse_args()
     results = measure(arguments.results, experiments(arguments.photo))
-    fills = folders, pixels, variant4, latency, fairness, codecs, memory, busy
+    fills = folders, start, pixels, variant4, latency, fairness, memory, busy
     tables = {fill.__name__: fill for fill in fills}
     rewrite(DOCS / "performance.md", tables, results)
     draw_timeline(DOCS / "plots" / "timeline.png", results)

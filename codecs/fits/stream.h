@@ -53,7 +53,7 @@ class FitsStream {
   void SkipPadding();
   // Throws where the file's size shows that it lacks the next `count` bytes.
   void Require(std::size_t count) const;
-  [[nodiscard]] bool gzipped() const { return static_cast<bool>(gunzip_); }
+  [[nodiscard]] bool gzipped() const { return gzip_.has_value(); }
   // Whether so many bytes may be held in memory besides the image. Those of a plain file may.
   [[nodiscard]] bool MayHold(std::size_t count) const;
 

@@ -94,6 +94,12 @@ def require_gpu() -> None:
     pytest.skip("no GPU")
 
 
+def coded_on_gpu(summary: str) -> tuple[int, int]:
+    """How many images it decoded, and how many it encoded."""
+    counts = re.search(r"(\d+) decoded and (\d+) encoded on the GPU", summary)
+    return (int(counts[1]), int(counts[2])) if counts else (0, 0)
+
+
 @dataclass
 class Server:
     process: subprocess.Popen[bytes]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pictures import Pixels, files_in, load, noise, save
 from PIL import Image, ImageCms
-from programs import Argument, Server, require_gpu, serve
+from programs import Argument, Server, coded_on_gpu, require_gpu, serve
 
 CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
 ORIENTATION = 0x0112
@@ -39,11 +39,6 @@ class Coder:
         done = self.server.filter(*arguments, status=status)
         assert coded_on_gpu(done.stdout) == ((decoded, encoded) if self.on_gpu else (0, 0))
         return done.stderr
-
-
-def coded_on_gpu(summary: str) -> tuple[int, int]:
-    counts = re.search(r"(\d+) decoded and (\d+) encoded on the GPU", summary)
-    return (int(counts[1]), int(counts[2])) if counts else (0, 0)
 
 
 @pytest.fixture(scope="module", params=FLAGS)

@@ -27,7 +27,8 @@ class Kind(NamedTuple):
 
     def pixels(self):
         """Each plane is large enough for two strips, and the noise would show any predictor."""
-        size = (self.pages, self.channels, 301, 224 // np.dtype(self.dtype).itemsize)
+        height = 1201 if self.planar or self.channels == 1 else 601
+        size = (self.pages, self.channels, height, 224 // np.dtype(self.dtype).itemsize)
         return (np.random.default_rng(1).integers(-(2**15), 2**15, size)).astype(self.dtype)
 
     def write(self, path):

@@ -106,8 +106,10 @@ ExitStatus RunFilter(FilterCommand command) {
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
   JobOptions options{.streams = command.connections.value_or(threads)};
-  // A GPU decodes each file slowly, but hundreds at once.
-  options.max_bytes = std::size_t{512} << 20;
+  // A GPU decodes each file slowly, but hundreds at once. The server's pool is larger on a host
+  // that has the memory for that.
+  options.max_bytes =
+      std::clamp(server.Limit("pool_bytes") / 2, options.max_bytes, 2 * options.max_bytes);
   // The region holds inputs, their result buffers, and results that await writing. Untouched pages
   // cost nothing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());

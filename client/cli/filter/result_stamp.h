@@ -14,7 +14,7 @@ namespace sluice::cli {
 
 struct ResultStamp {
   std::uint32_t recipe = 0;    // Its RecipeDigest.
-  std::uint32_t checksum = 0;  // The CRC-32C of its bytes.
+  std::uint32_t checksum = 0;  // The CRC-32 of its bytes.
   std::int64_t size = 0;
   std::int64_t modified = 0;  // In nanoseconds.
 };
