@@ -48,9 +48,12 @@ constexpr auto kMembers = std::to_array<Member>({
 
 // SampleType::kU8 for SAMPLE_TYPE_U8. The library's enums are named as the proto's are.
 std::string EnumeratorFor(const google::protobuf::EnumValueDescriptor& entry) {
-  const std::string_view name = entry.name();
-  std::string word = Lower(name.substr(name.rfind('_') + 1));
-  word.front() = absl::ascii_toupper(word.front());
+  const std::size_t prefix = entry.type()->value(0)->name().rfind('_') + 1;  // Before UNSPECIFIED.
+  const std::string name = Lower(std::string_view(entry.name()).substr(prefix));
+  std::string word;
+  for (const std::string_view part : Split(name, '_')) {
+    word.append(1, absl::ascii_toupper(part.front())).append(part.substr(1));
+  }
   if (word == "Packbits") word = "PackBits";
   return std::format("{}::k{}", entry.type()->name(), word);
 }

@@ -117,10 +117,9 @@ void DeviceCodecStation::Lead(Batcher& batcher, const Phase& phase) {
   std::vector<std::jthread> others;
   try {
     for (int i = 1; !first.empty() && i < phase.threads; ++i) {
-      others.emplace_back([&] { Serve(batcher, phase, batcher.Take(phase.rule)); });
+      others.emplace_back([&] { Serve(batcher, phase, {}); });
     }
-  } catch (const std::exception& error) {
-    spdlog::warn("a GPU's codecs have fewer threads than they ask for: {}", error.what());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
   }
   Serve(batcher, phase, std::move(first));
 }
@@ -128,7 +127,7 @@ void DeviceCodecStation::Lead(Batcher& batcher, const Phase& phase) {
 std::unique_ptr<DeviceCodecStation::Tools> DeviceCodecStation::MakeTools() {
   try {
     return std::make_unique<Tools>(set_.make_queue(), memory_.MakeMarker());
-  } catch (const std::exception& error) {
+  } catch (const Error& error) {
     if (!broken_.exchange(true)) {
       spdlog::warn("files are coded on the CPU, not GPU {}: {}", memory_.device(), error.what());
     }
@@ -137,8 +136,7 @@ std::unique_ptr<DeviceCodecStation::Tools> DeviceCodecStation::MakeTools() {
 }
 
 void DeviceCodecStation::Serve(Batcher& batcher, const Phase& phase, std::vector<TaskPtr> first) {
-  if (first.empty()) return;
-  const std::unique_ptr<Tools> tools = MakeTools();
+  std::unique_ptr<Tools> tools;
   ServeUntilClosed([&] {
     std::vector<TaskPtr> tasks =
         first.empty() ? batcher.Take(phase.rule) : std::exchange(first, {});
@@ -146,6 +144,7 @@ void DeviceCodecStation::Serve(Batcher& batcher, const Phase& phase, std::vector
     const Clock::time_point start = Clock::now();
     for (const TaskPtr& task : tasks) task->EndStage(Stage::kWait, start);
     const Station here = NextStation(*tasks.front());
+    if (tools == nullptr && !broken_) tools = MakeTools();
     if (tools != nullptr) Code(phase, *tools, tasks);
     for (TaskPtr& task : tasks) {
       if (NextStation(*task) == here) LeaveToCpu(*task);

@@ -130,7 +130,13 @@ void Engine::PinMemoryOf(const ImageTask& task) {
   if (!backend_->pins()) return;
   const Request& request = task.request;
   const auto count = [this](const auto& memory, std::size_t bytes) {
-    if (memory->CountCopied(bytes)) pinner_.Post([this, memory] { memory->Pin(*backend_); });
+    if (!memory->CountCopied(bytes)) return;
+    pinner_.Post([this, memory] {
+      try {
+        memory->Pin(*backend_);
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays pageable
+      }
+    });
   };
   if (pool_ != nullptr && pool_->Holds(task.reservation.host.memory.get())) {
     request.file_info ? count(pool_, task.pixel_bytes()) : pool_->Pin(*backend_);

@@ -19,6 +19,7 @@ Engines::Engines(Processors first, LateProcessors late, double head_start, Make 
     first_.engines.push_back(owned_.emplace_back(make(std::move(processor))).get());
   }
   if (settled_) return;
+  with_late_ = first_;
   opener_ = std::jthread(
       [this, late = std::move(late), make = std::move(make)](const std::stop_token& stop) {
         if (std::unique_lock lock(mutex_); changed_.wait(lock, stop, [this] { return needed_; })) {
@@ -34,7 +35,6 @@ Engines::Engines(Processors first, LateProcessors late, double head_start, Make 
 }
 
 void Engines::OpenLate(const LateProcessors& late, const Make& make) {
-  with_late_.engines = first_.engines;
   try {
     Processors opened = late.open();
     with_late_.reason = std::move(opened.reason);

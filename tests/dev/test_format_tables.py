@@ -24,6 +24,7 @@ def generate(table, folder):
 def test_every_folder_of_a_format_has_its_row(table, tmp_path):
     folders = {path.name for path in (ROOT / "codecs").iterdir() if path.is_dir()}
     assert set(generate(table, tmp_path).stdout.split(";")) == folders - {
+        "compression",
         "gpu",
         "metadata",
         "support",
