@@ -23,6 +23,8 @@ Settings DefaultSettings() {
   pipeline.pool_bytes = std::min(pipeline.pool_bytes, share(32));
   pipeline.file_bytes = std::min(pipeline.limits.image_bytes, share(6));
   pipeline.large_bytes = share(2);
+  // Pixels that a GPU's codec declines move to the host.
+  pipeline.engine.device_bytes = std::min(pipeline.engine.device_bytes, share(4));
   settings.rpc.max_streams =
       std::clamp<std::size_t>(share(16) / kTransportBytesOfAStream, 32, settings.rpc.max_streams);
   return settings;

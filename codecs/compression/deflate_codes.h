@@ -124,6 +124,11 @@ struct BlockCodes {
     return count;
   }
 
+  static constexpr unsigned SymbolOfRun(unsigned length, unsigned run) {
+    if (length > 0) return kRepeat;
+    return run < 11 ? +kFewZeros : +kManyZeros;
+  }
+
   // Calls `visit(symbol, repeats)` for each of the header's symbols.
   template <class Visit>
   SLUICE_HOST_DEVICE void WalkHeader(const Visit& visit) const {
@@ -135,12 +140,8 @@ struct BlockCodes {
         unsigned most = length == 0 ? 138 : 1;
         if (length > 0 && at > first && lengths[at - 1] == length) most = 6;
         for (run = 1; run < most && at + run < end && lengths[at + run] == length;) ++run;
-        if (run < 3) {
-          run = 1;
-          visit(length, 0);
-        } else {
-          visit(length > 0 ? kRepeat : (run < 11 ? kFewZeros : kManyZeros), run);
-        }
+        if (run < 3) run = 1;
+        run == 1 ? visit(length, 0) : visit(SymbolOfRun(length, run), run);
       }
     }
   }

@@ -141,11 +141,15 @@ void Engine::PinMemoryOf(const ImageTask& task) {
   if (pool_ != nullptr && pool_->Holds(task.reservation.host.memory.get())) {
     request.file_info ? count(pool_, task.pixel_bytes()) : pool_->Pin(*backend_);
   }
+  const std::shared_ptr<PinnedMemory>& region = request.shared.region;
   if (task.route.input == Place::kRegion || task.route.output == Place::kRegion) {
-    request.shared.region->Pin(*backend_);
-  } else if (const codecs::DeviceCodec* encoder = task.route.encoder.codec;
-             encoder != nullptr && encoder->WritesInRoom() && request.shared.region != nullptr) {
-    count(request.shared.region, 2 * request.length);
+    return region->Pin(*backend_);
+  }
+  // Pinning commits every page, so the pool's size says how large a region the host can bear.
+  const codecs::DeviceCodec* encoder = task.route.encoder.codec;
+  if (encoder != nullptr && encoder->WritesInRoom() && region != nullptr && pool_ != nullptr &&
+      region->bytes().size() <= 2 * pool_->bytes().size()) {
+    count(region, 2 * request.length);
   }
 }
 

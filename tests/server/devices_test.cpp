@@ -45,8 +45,8 @@ class DevicesTest : public testing::Test {
 
   std::vector<Processor> MakeProcessors() {
     std::vector<Processor> processors;
-    processors.push_back(FakeGpu(0, {&jpegs[0]}));
-    processors.push_back(FakeGpu(1, {&jpegs[1]}));
+    processors.push_back(FakeGpu(0, {&jpegs.front()}));
+    processors.push_back(FakeGpu(1, {&jpegs.back()}));
     for (Processor& gpu : processors) {
       gpu.codecs.make_queue = [this] {
         if (fails_to_start) throw Error(Reason::kDeviceFault, "as the test asked");

@@ -110,8 +110,7 @@ ExitStatus RunFilter(FilterCommand command) {
   // that has the memory for that.
   options.max_bytes =
       std::clamp(server.Limit("pool_bytes") / 2, options.max_bytes, 2 * options.max_bytes);
-  // The region holds inputs, their result buffers, and results that await writing. Untouched pages
-  // cost nothing.
+  // The region holds inputs, their result buffers, and results that await writing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
   Job job = context.Start(options);
   const Capacity capacity{.readers = threads,

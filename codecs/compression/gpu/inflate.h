@@ -46,7 +46,7 @@ class Inflater {
         end_(place_ + 8 * stream.in_bytes),
         // Several times what any encoder's stream takes. A crafted one could take a thousand times.
         steps_left_(static_cast<int>(
-            4 * kLanes + Lesser(stream.in_bytes / 512 + stream.out_bytes / 2048, 100'000U))) {}
+            4 * kLanes + Lesser(stream.in_bytes / 512 + stream.out_bytes / 2048, 50'000U))) {}
 
   // Whether the stream is sound, and has just the bytes that were expected.
   SLUICE_HOST_DEVICE bool Run() {
@@ -61,7 +61,8 @@ class Inflater {
       last = reader.Read(1) != 0;
       const unsigned type = reader.Read(2);
       place_ += 3;
-      if (--steps_left_ < 0 || !ReadBlock(type, reader)) return false;
+      steps_left_ -= type == kStored ? 1 : kStepsOfTables;
+      if (steps_left_ < 0 || !ReadBlock(type, reader)) return false;
     }
     place_ = (place_ + 7) / 8 * 8;
     return done_ == out_bytes_ && place_ + 32 <= end_ &&
@@ -70,6 +71,7 @@ class Inflater {
 
  private:
   static constexpr unsigned kLiteral = 0x8000;
+  static constexpr int kStepsOfTables = 4;
 
   [[nodiscard]] SLUICE_HOST_DEVICE BitReader ReaderAt(std::uint32_t place) const {
     return {reinterpret_cast<const std::uint32_t*>(in_), end_, place};

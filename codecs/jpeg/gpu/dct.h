@@ -14,8 +14,8 @@ constexpr int kFactorBits = 13;
 constexpr int kSpareBits = 2;  // That are kept between the two passes.
 
 constexpr int Fixed(double factor, int bits = kFactorBits) {
-  return static_cast<int>(factor * (1 << bits) +
-                          0.5);  // NOLINT(bugprone-incorrect-roundings): positive
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive
+  return static_cast<int>(factor * (1 << bits) + 0.5);
 }
 
 constexpr int Descaled(int value, int bits) { return (value + (1 << (bits - 1))) >> bits; }

@@ -14,6 +14,7 @@ constexpr std::array kSubsamplings{Subsampling::k420, Subsampling::k422, Subsamp
 // Their sides leave every kind of remainder in an MCU.
 std::vector<HostPages> MixedPictures() {
   std::vector<HostPages> images;
+  images.reserve(37);
   for (int i = 0; i < 36; ++i) {
     images.push_back(Draw(kContents.at(i % 5), {5 + i * 7, 1 + i * 11 % 90, i % 6 == 5 ? 1 : 3}));
   }

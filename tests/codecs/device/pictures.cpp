@@ -57,6 +57,20 @@ std::string BlockOf(const std::string& pixels, const Shape& shape, const TiffSet
   return block;
 }
 
+std::vector<std::string> BlocksOf(const std::string& pixels, const Shape& shape,
+                                  const TiffSettings& settings) {
+  std::vector<std::string> blocks;
+  const int step = settings.tile_width > 0 ? static_cast<int>(settings.tile_width) : shape.width;
+  for (int plane = 0; plane < (settings.planar ? shape.channels : 1); ++plane) {
+    for (int top = 0; top < shape.height; top += static_cast<int>(settings.rows)) {
+      for (int left = 0; left < shape.width; left += step) {
+        blocks.push_back(BlockOf(pixels, shape, settings, left, top, plane));
+      }
+    }
+  }
+  return blocks;
+}
+
 }  // namespace
 
 HostPages Draw(Content content, const Shape& shape, int pages) {
@@ -143,21 +157,13 @@ std::string TiffByLibtiff(const HostPages& image, const TiffSettings& settings) 
                      {TIFFTAG_SAMPLESPERPIXEL, shape.channels},
                      {settings.tile_width > 0 ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
                       settings.rows}},
-            .blocks = {},
+            .blocks = BlocksOf(image.pixels[i], shape, settings),
             .extra_samples = std::vector<std::uint16_t>(shape.channels - colours)};
     if (settings.planar) page.tags[TIFFTAG_PLANARCONFIG] = PLANARCONFIG_SEPARATE;
     if (settings.tile_width > 0) page.tags[TIFFTAG_TILEWIDTH] = settings.tile_width;
     if (settings.predictor != PREDICTOR_NONE) page.tags[TIFFTAG_PREDICTOR] = settings.predictor;
     if (settings.level > 0) page.tags[TIFFTAG_ZIPQUALITY] = settings.level;
     if (shape.type == SampleType::kF32) page.tags[TIFFTAG_SAMPLEFORMAT] = SAMPLEFORMAT_IEEEFP;
-    const int step = settings.tile_width > 0 ? static_cast<int>(settings.tile_width) : shape.width;
-    for (int plane = 0; plane < (settings.planar ? shape.channels : 1); ++plane) {
-      for (int top = 0; top < shape.height; top += static_cast<int>(settings.rows)) {
-        for (int left = 0; left < shape.width; left += step) {
-          page.blocks.push_back(BlockOf(image.pixels[i], shape, settings, left, top, plane));
-        }
-      }
-    }
   }
   return MakeTiff(std::move(pages), settings.big_endian);
 }
