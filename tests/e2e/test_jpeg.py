@@ -134,9 +134,10 @@ def test_a_large_photograph(coder: Coder, source: Path, out: Path) -> None:
     if not coder.on_gpu:
         pytest.skip("only the GPU's codec treats it apart")
     grey = np.tile(noise(300, 600), (20, 10))
-    assert save(source / "a.jpg", grey, quality=100).stat().st_size > 16 << 20
-    coder.filter(source, "-o", out, "-f", "identity", "--quality", "100", decoded=1, encoded=1)
-    assert distance(load(out / "a.jpg"), grey) <= 2
+    assert save(source / "a.jpg", grey, quality=90).stat().st_size > 16 << 20
+    coder.filter(source, "-o", out, "-f", "identity", decoded=1, encoded=1)
+    again = save(out / "by-pillow.jpg", load(source / "a.jpg"), quality=90)
+    assert distance(load(out / "a.jpg"), load(again)) == 0
 
 
 def test_metadata_and_quality_reach_the_result(coder: Coder, source: Path, out: Path) -> None:

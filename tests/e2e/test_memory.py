@@ -12,7 +12,7 @@ from pictures import save
 from programs import Server, require_gpu, serve, skip_if_sanitized
 
 MIB = 1 << 20
-DEFAULT_DEVICE_MIB = 4096
+DEFAULT_DEVICE_MIB = 8192
 CUDA_OWN_MIB = 3072  # The context, the lanes and the codecs' buffers.
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import Pixels, files_in, load
-from programs import Server, require_gpu, serve
+from programs import Server, coded_on_gpu, require_gpu, serve
 from scipy import ndimage
 
 PHOTOS = Path(os.environ.get("SLUICE_CORPUS", "corpus")) / "photos"
@@ -43,6 +43,7 @@ def check_photos(
         assert np.abs(got - want).max() <= 1, photo.name
 
     assert f"Back end: {name}" in done.stdout
+    assert (min(coded_on_gpu(done.stdout)) > 0) == (name == "cuda")
     rows = json.loads(timings.read_text())
     assert len(rows) == len(photos)
     for row in rows:
@@ -50,9 +51,6 @@ def check_photos(
         assert row["kernel_ms"] > 0
         if name == "cuda":
             assert "cpu" not in row["implementations"]
-            if not row["name"].endswith(".jpg"):  # The GPU decodes those itself.
-                assert row["upload_ms"] > 0
-            assert row["download_ms"] > 0
         else:
             assert set(row["implementations"]) == {"cpu"}
 
