@@ -189,7 +189,7 @@ def main() -> None:
         run = row["private"]
         print(
             f"{run['summary']}{name}: {row['file_bytes'] / 1024:.0f} KiB, {run['seconds']:.1f} s, "
-            f"{run['rate']:.0f} images/s, OpenCV {row['opencv']:.0f}\n",
+            f"{run['rate']:.1f} images/s, OpenCV {row['opencv']:.1f}\n",
             flush=True,
         )
 

@@ -170,15 +170,4 @@ void DeflateDifferences(std::span<const std::uint8_t> in, bool last,
   out.resize(start + bytes);
 }
 
-void DeflateWholeDifferences(std::span<const std::uint8_t> in, std::vector<std::uint8_t>& out) {
-  constexpr std::size_t kPartBytes = 256 << 10;
-  out.insert(out.end(), {deflate::kZlibMethod, deflate::kZlibFlags});
-  for (std::size_t done = 0; done < in.size(); done += kPartBytes) {
-    const std::size_t left = in.size() - done;
-    DeflateDifferences(in.subspan(done, std::min(left, kPartBytes)), left <= kPartBytes, out);
-  }
-  const std::uint32_t checksum = libdeflate_adler32(1, in.data(), in.size());
-  for (const int shift : {24, 16, 8, 0}) out.push_back(checksum >> shift);
-}
-
 }  // namespace sluice::codecs

@@ -19,7 +19,4 @@ void DeflateQuickly(std::span<const std::uint8_t> in, std::vector<std::uint8_t>&
 // runs, and tries matches only where the runs suggest a drawing.
 void DeflateDifferences(std::span<const std::uint8_t> in, bool last,
                         std::vector<std::uint8_t>& out);
-// The same as a whole zlib stream, of any length.
-void DeflateWholeDifferences(std::span<const std::uint8_t> in, std::vector<std::uint8_t>& out);
-
 }  // namespace sluice::codecs

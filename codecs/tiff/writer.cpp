@@ -86,13 +86,9 @@ class BlockWriter {
     const auto make = [&](std::size_t index, std::vector<std::uint8_t>& out) {
       std::vector<std::byte> gathered;
       const std::span block = AsOctets(Predicted(Block(index, gathered)));
-      quickly ? Quickly(block, out) : Deflate(block, 1, out);
+      quickly ? DeflateQuickly(block, out) : Deflate(block, 1, out);
     };
     WriteInOrder(control, count(), make, append);
-  }
-
-  void Quickly(std::span<const std::uint8_t> block, std::vector<std::uint8_t>& out) const {
-    storage_.predictor ? DeflateWholeDifferences(block, out) : DeflateQuickly(block, out);
   }
 
   // By trying both on the block in the middle, where there are enough blocks for that to pay.
@@ -105,13 +101,11 @@ class BlockWriter {
     const std::span sample = AsOctets(Predicted(copy));
     std::vector<std::uint8_t> quick;
     std::vector<std::uint8_t> thorough;
-    Quickly(sample, quick);
+    DeflateQuickly(sample, quick);
     Deflate(sample, 1, thorough);
-    // A mask or a drawing is tiny either way, and a predictor has saved more than is lost here.
-    const std::size_t slack = 8 * thorough.size() < sample.size()
-                                  ? thorough.size() / 8
-                                  : (storage_.predictor ? thorough.size() / 64 : 0);
-    return quick.size() <= thorough.size() + slack;
+    // A mask or a drawing is tiny either way.
+    const bool tiny = 8 * thorough.size() < sample.size();
+    return quick.size() <= thorough.size() + thorough.size() / (tiny ? 8 : 64);
   }
 
   [[nodiscard]] std::span<std::byte> Predicted(std::span<std::byte> block) const {

@@ -108,10 +108,12 @@ class OtherCards : public ImplementationTest {
 };
 
 TEST_P(OtherCards, WorkInPiecesGivesTheSameBits) {
+  // The first rungs multiply a box out, and one multiprocessor would take minutes over a large one.
+  const bool slow = GetParam() == "naive" || GetParam() == "coalesced" || GetParam() == "texture";
   const std::vector<Task> tasks{{Noise({700, 500, 3}), {DenseStep(41)}},
                                 {Noise({20, 20, 700, SampleType::kF32}), {DenseStep(61)}},
                                 {WithNaNs({700, 500, 1, SampleType::kF32}), {DenseStep(91)}},
-                                {Noise({900, 700, 3}), {{"box:size=301"}}},
+                                {Noise({900, 700, 3}), {{slow ? "box:size=15" : "box:size=301"}}},
                                 {Noise({300, 200, 3}), {{"deconvolve:sigma=2,iterations=30"}}},
                                 {Noise({700, 500, 3}), {{"bilateral:size=21"}, {"median:size=9"}}}};
   cuda::DeviceAttributes small = cuda::CurrentAttributes();
