@@ -37,6 +37,8 @@ class DeviceCodecStation {
   [[nodiscard]] const Gauge& decoding() const { return decoding_; }
   // Whether those are so many that they slow each other down.
   [[nodiscard]] bool IsBusy() const { return decoding_.value() > budgets_.pixels->capacity() / 32; }
+  // The tasks that it codes and that are not small, until they are delivered.
+  [[nodiscard]] const Gauge& large() const { return large_; }
 
   void AddToDecode(TaskPtr task) { to_decode_.Add(std::move(task)); }
   void AddToEncode(TaskPtr task) { to_encode_.Add(std::move(task)); }
@@ -77,6 +79,7 @@ class DeviceCodecStation {
   const DeviceBudgets& budgets_;
   Forward forward_;
   Gauge decoding_;
+  Gauge large_;
   std::atomic<bool> broken_ = false;
   std::atomic<bool> has_skipped_ = false;  // A decoder has left an image unwritten.
   Batcher to_decode_;

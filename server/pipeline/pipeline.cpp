@@ -29,6 +29,7 @@ void Conclude(ImageTask& task) {
 
 void Deliver(TaskPtr task) {
   task->route.engine_load.reset();
+  task->route.among_large.reset();
   const auto recipient = task->recipient.lock();
   if (recipient == nullptr) return;
   std::vector<std::string>& all = task->result.report.warnings;

@@ -6,12 +6,20 @@
 namespace sluice::server {
 namespace {
 
+// Beside so many, a small image would wait for their batches, and is coded sooner by the CPU.
+constexpr std::size_t kLargeTasksOfFlood = 8;
+
 // While the GPU's decoders are busy, some cores decode beside them. Most stay free to
 // move files, without which the GPU would stand still.
 void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageTask& task) {
   Route& route = task.route;
+  const bool small = Batcher::IsSmall(task);
+  if (small && device.large().value() >= kLargeTasksOfFlood) return;
   route.encoder = device.EncoderFor(task);
   const DeviceCoding decoder = device.DecoderFor(task);
+  if (!small && (decoder.codec != nullptr || route.encoder.codec != nullptr)) {
+    route.among_large = device.large().Add();
+  }
   if (decoder.codec == nullptr) return;
   const std::size_t most_on_cpu = std::min(cpu.threads(), DivideUp(cpu.cores().count(), 4));
   if (device.IsBusy() && cpu.overflow().value() < most_on_cpu) {

@@ -202,6 +202,23 @@ TEST(BusyDecoders, LeaveFurtherFilesToTheCpu) {
   for (int i = 0; i < 2; ++i) EXPECT_EQ(DeviceOf(*stream->Result(), Stage::kDecode), 0);
 }
 
+TEST(BusyDecoders, DoNotHoldUpASmallImageBehindLargeOnes) {
+  const FakeCodec jpeg(Format::kJpeg);
+  Processors gpu;
+  gpu.list.push_back(FakeGpu(0, {&jpeg}));
+  Pipeline pipeline(std::move(gpu), std::make_shared<Cores>(2), {.pool_bytes = 64 * kMiB});
+  const auto flood = Stream::Open(pipeline);
+  constexpr int kLarge = 8;
+  for (int i = 0; i < kLarge; ++i) EXPECT_TRUE(flood->SendFile(FlatFile(1, 3000)));
+  const auto trickle = Stream::Open(pipeline);
+  EXPECT_TRUE(trickle->SendFile(FlatFile(2)));
+  const TaskPtr small = trickle->Result();
+  jpeg.allowed.release(kLarge);
+  EXPECT_EQ(LevelOf(*small), 2);
+  EXPECT_EQ(DeviceOf(*small, Stage::kEncode), kOnCpu);
+  for (int i = 0; i < kLarge; ++i) EXPECT_EQ(DeviceOf(*flood->Result(), Stage::kDecode), 0);
+}
+
 // One GPU with the real codecs and little memory for its lanes, and the CPU.
 class OneDeviceTest : public testing::Test {
  protected:
