@@ -20,6 +20,7 @@
 #include "codecs/png/rows.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
+#include "common/base/arithmetic.h"
 
 namespace sluice::codecs {
 namespace {

@@ -39,6 +39,8 @@ class DeviceCodecStation {
   [[nodiscard]] bool IsBusy() const { return decoding_.value() > budgets_.pixels->capacity() / 32; }
   // The tasks that it codes and that are not small, until they are delivered.
   [[nodiscard]] const Gauge& large() const { return large_; }
+  // Likewise those on its GPU that come and go as raw pixels.
+  [[nodiscard]] const Gauge& raw() const { return raw_; }
 
   void AddToDecode(TaskPtr task) { to_decode_.Add(std::move(task)); }
   void AddToEncode(TaskPtr task) { to_encode_.Add(std::move(task)); }
@@ -80,6 +82,7 @@ class DeviceCodecStation {
   Forward forward_;
   Gauge decoding_;
   Gauge large_;
+  Gauge raw_;
   std::atomic<bool> broken_ = false;
   std::atomic<bool> has_skipped_ = false;  // A decoder has left an image unwritten.
   Batcher to_decode_;

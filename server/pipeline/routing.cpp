@@ -6,7 +6,6 @@
 namespace sluice::server {
 namespace {
 
-// Beside so many, a small image would wait for their batches, and is coded sooner by the CPU.
 constexpr std::size_t kLargeTasksOfFlood = 8;
 
 // While the GPU's decoders are busy, some cores decode beside them. Most stay free to
@@ -14,6 +13,14 @@ constexpr std::size_t kLargeTasksOfFlood = 8;
 void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageTask& task) {
   Route& route = task.route;
   const bool small = Batcher::IsSmall(task);
+  if (!task.request.file_info && task.request.encoding.format == Format::kRaw) {
+    if (!small) route.among_large = device.raw().Add();
+    return;
+  }
+  // A flood of raw pixels fills the link, and a codec's own copies may then wait for seconds. A
+  // lane's copies take turns with it.
+  if (device.raw().value() >= kLargeTasksOfFlood) return;
+  // A small image would wait for the batches of large ones, and is coded sooner by the CPU.
   if (small && device.large().value() >= kLargeTasksOfFlood) return;
   route.encoder = device.EncoderFor(task);
   const DeviceCoding decoder = device.DecoderFor(task);

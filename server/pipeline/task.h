@@ -67,7 +67,7 @@ struct Route {
   DeviceCoding decoder;
   Gauge::Share decoder_load;  // Until it is decoded.
   DeviceCoding encoder;
-  Gauge::Share among_large;  // Of the tasks that a GPU codes.
+  Gauge::Share among_large;  // In DeviceCodecStation::large or raw.
   Place input = Place::kHost;
   Place output = Place::kHost;
 };

@@ -219,6 +219,28 @@ TEST(BusyDecoders, DoNotHoldUpASmallImageBehindLargeOnes) {
   for (int i = 0; i < kLarge; ++i) EXPECT_EQ(DeviceOf(*flood->Result(), Stage::kDecode), 0);
 }
 
+TEST(AFloodOfRawPixels, LeavesFilesToTheCpusCodecsWhileItLasts) {
+  const FakeCodec jpeg(Format::kJpeg);
+  jpeg.allowed.release(2);
+  Processors gpu;
+  gpu.list.push_back(FakeGpu(0, {&jpeg}));
+  Pipeline pipeline(std::move(gpu), std::make_shared<Cores>(2), {.pool_bytes = 64 * kMiB});
+  std::vector<std::shared_ptr<Stream>> flood(8);
+  for (auto& stream : flood) {
+    stream = Stream::Open(pipeline);
+    ASSERT_TRUE(stream->Begin(2 * kMiB));
+  }
+  const auto files = Stream::Open(pipeline);
+  for (const int expected : {kOnCpu, 0}) {
+    ASSERT_TRUE(files->SendFile(FlatFile(3, 3000)));
+    const TaskPtr task = files->Result();
+    EXPECT_EQ(LevelOf(*task), 3);
+    EXPECT_EQ(DeviceOf(*task, Stage::kDecode), expected);
+    EXPECT_EQ(DeviceOf(*task, Stage::kEncode), expected);
+    flood.clear();
+  }
+}
+
 // One GPU with the real codecs and little memory for its lanes, and the CPU.
 class OneDeviceTest : public testing::Test {
  protected:

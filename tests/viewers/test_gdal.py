@@ -59,7 +59,9 @@ def test_every_kind_keeps_its_samples_tiles_and_compression(server, tmp_path, co
             assert new.colorinterp == old.colorinterp
             assert (new.block_shapes[0] == (16, 32)) == (old.block_shapes[0] == (16, 32))
             if compression or old.compression:
-                assert new.profile.get("compress", "none") == (compression or "deflate")
+                assert (
+                    new.profile.get("compress", "none") == (compression or "deflate").split("_")[0]
+                )
 
 
 @pytest.mark.parametrize(("dtype", "to"), [("u2", "u8"), ("u1", "u16"), ("u2", "f32")])

@@ -12,8 +12,8 @@ void PinnedMemory::Pin(const Backend& backend) {
   std::call_once(pinned_, [&] {
     // The driver would otherwise fault the pages in under its lock, which stops the GPU's work.
     constexpr int kPopulateWritable = 23;  // Older headers lack MADV_POPULATE_WRITE.
-    constexpr std::size_t kPiece = std::size_t{2}
-                                   << 20;  // Each call blocks the process's mappings.
+    // Each call blocks the process's mappings.
+    constexpr std::size_t kPiece = std::size_t{2} << 20;
     for (std::size_t at = 0; at < size_; at += kPiece) {
       madvise(mapping_.get() + at, std::min(kPiece, size_ - at), kPopulateWritable);
     }
