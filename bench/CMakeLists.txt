@@ -1,10 +1,10 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS imgproc)
 
-add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp)
+add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp reference/resize.cpp)
 target_link_libraries(sluice_reference PUBLIC sluice_common)
 
-add_library(sluice_workload STATIC workload.cpp)
+add_library(sluice_workload STATIC reference_job.cpp workload.cpp)
 target_link_libraries(sluice_workload PUBLIC sluice_cpu sluice_reference)
 
 add_executable(sluice-bench
@@ -17,7 +17,7 @@ add_executable(sluice-bench
 target_link_libraries(sluice-bench
   PRIVATE sluice_workload sluice_cuda sluice_pipeline sluice_cli11 nlohmann_json::nlohmann_json)
 
-add_executable(sluice-cpu-bench beside_opencv.cpp)
+add_executable(sluice-cpu-bench beside_opencv.cpp opencv_rivals.cpp)
 target_link_libraries(sluice-cpu-bench
   PRIVATE sluice_workload sluice_cli11 nlohmann_json::nlohmann_json opencv_imgproc)
 

@@ -6,7 +6,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <opencv2/imgproc.hpp>
+#include <regex>
 
+#include "bench/opencv_rivals.h"
 #include "bench/workload.h"
 #include "common/base/heap.h"
 #include "common/base/names.h"
@@ -18,21 +20,38 @@ namespace {
 struct Contest {
   int threads = AvailableCores();
   int rounds = 15;
+  double seconds = 5;
+  bool smooth = false;
+  std::vector<std::string> images{"2048x2048x1:f32", "1920x1080x3:u8"};
+  std::vector<std::string> filters{"dense"};
   std::vector<int> sizes{3, 5, 7, 9, 11, 13, 15, 21, 31, 45, 63};
   std::vector<double> sigmas{1, 1.5, 2, 3, 5, 10};
 };
 
-// One filter, in both libraries.
-struct Rivals {
-  std::string name;
-  Trial trial;
-  double sigma = 0;  // Zero: a dense kernel.
-};
+Shape ParseShape(const std::string& text) {
+  std::smatch parts;
+  const std::regex form(R"(([1-9]\d{0,7})x([1-9]\d{0,7})x([1-4]):(\w+))");
+  if (!std::regex_match(text, parts, form)) {
+    throw Error(Reason::kBadOption, "an --image is like 1920x1080x3:u8, with up to 4 channels");
+  }
+  return {std::stoi(parts[1]), std::stoi(parts[2]), std::stoi(parts[3]),
+          Parse<SampleType>(parts[4].str())};
+}
 
 cv::Mat AsMat(ImageView image) {
-  const int depth = image.shape.type == SampleType::kU8 ? CV_8U : CV_32F;
+  int depth = image.shape.type == SampleType::kU8 ? CV_8U : CV_32F;
+  if (image.shape.type == SampleType::kU16) depth = CV_16U;
+  if (image.shape.type == SampleType::kI16) depth = CV_16S;
   return {image.shape.height, image.shape.width, CV_MAKETYPE(depth, image.shape.channels),
           image.data};
+}
+
+// Turns noise into slopes with a little grain, as a photograph has. Some medians are quicker there.
+void Smooth(cv::Mat noise) {
+  cv::Mat slopes;
+  cv::resize(noise, slopes, {noise.cols / 64 + 2, noise.rows / 64 + 2}, 0, 0, cv::INTER_NEAREST);
+  cv::resize(slopes.clone(), slopes, noise.size());
+  cv::addWeighted(slopes, 0.98, noise, 0.02, 0, noise);
 }
 
 double Milliseconds(const std::function<void()>& run) {
@@ -46,103 +65,124 @@ double MedianOf(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-// OpenCV's Gaussian on bytes is fixed-point, and up to two levels from the true one.
-double AllowedDifference(const Rivals& rivals, SampleType type, double tolerance) {
-  if (type == SampleType::kF32) return 2 * tolerance;
-  return rivals.sigma > 0 ? 2 : 1;
+// Returns how far the two libraries' results are apart. Throws unless that is rounding.
+double CheckAgreement(const Rivals& rivals, const Workload& workload,
+                      const std::vector<cv::Mat>& theirs) {
+  double difference = 0;
+  for (std::size_t i = 0; i < theirs.size(); ++i) {
+    difference =
+        std::max(difference, cv::norm(AsMat(workload.batch()[i].output), theirs[i], cv::NORM_INF));
+  }
+  const SampleType type = workload.batch().front().input.shape.type;
+  const bool rounds = rivals.levels > 0;
+  const auto refuse = [&](double distance, const char* from) {
+    throw std::runtime_error(
+        std::format("{} on {} is {} from {}", rivals.name, Name(type), distance, from));
+  };
+  if (difference > (rounds && type == SampleType::kF32 ? rivals.float_difference : rivals.levels)) {
+    refuse(difference, "OpenCV");
+  }
+  if (rounds && workload.HasReference()) {
+    const reference::Comparison error = workload.Check(/*every_image=*/false);
+    if (!error.ok()) refuse(error.max_error, "the reference");
+  }
+  return difference;
+}
+
+cv::Mat FirstTaps(const Workload& workload) {
+  if (workload.kernels().empty()) return {};
+  const Kernel& kernel = *workload.kernels().front();
+  return cv::Mat(kernel.Dense(), /*copyData=*/true).reshape(1, kernel.height());
 }
 
 // Each thread has an image, as filter2D does not share one among threads.
-nlohmann::ordered_json Race(const Rivals& rivals, const Images& images, Backend& backend,
-                            Cores& cores, int rounds) {
+nlohmann::ordered_json Race(const Contest& contest, const Rivals& rivals, const Images& images,
+                            Backend& backend, Cores& cores) {
   const Workload workload(rivals.trial, images, backend);
   const auto lane = backend.MakeLane();
-  std::vector<float> taps = workload.kernels().front()->Dense();
-  const cv::Mat kernel(rivals.trial.k, rivals.trial.k, CV_32F, taps.data());
+  const cv::Mat taps = FirstTaps(workload);
   std::vector<cv::Mat> theirs(images.inputs.size());
+  const auto ours = [&] {
+    return Milliseconds([&] { lane->Run(workload.batch(), Backlog::kNone); });
+  };
   const auto opencv = [&](bool ipp) {
-    const Cores::Turn turn = cores.Take();
-    cores.ParallelFor(theirs.size(), [&](std::size_t i) {
-      cv::ipp::setUseIPP(ipp);
-      const cv::Mat input = AsMat(images.inputs[i]);
-      rivals.sigma > 0 ? cv::GaussianBlur(input, theirs[i], {}, rivals.sigma)
-                       : cv::filter2D(input, theirs[i], -1, kernel);
-      cv::ipp::setUseIPP(true);
+    return Milliseconds([&] {
+      const Cores::Turn turn = cores.Take();
+      cores.ParallelFor(theirs.size(), [&](std::size_t i) {
+        cv::ipp::setUseIPP(ipp);
+        rivals.opencv(AsMat(images.inputs[i]), theirs[i], taps);
+        cv::ipp::setUseIPP(true);
+      });
     });
   };
-  // In a virtual machine IPP can make a large kernel several times slower. OpenCV gets its best.
-  const auto least_time = [&](bool ipp) {
-    const auto once = [&] { return Milliseconds([&] { opencv(ipp); }); };
-    return std::min({once(), once(), once()});
-  };
-  const bool ipp = least_time(true) < least_time(false);
 
+  // IPP makes some filters several times quicker, and others slower. OpenCV gets its best.
   std::vector<double> our_times;
-  std::vector<double> their_times;
-  for (int round = -1; round < rounds; ++round) {  // The first only warms up.
-    const double our_time = Milliseconds([&] { lane->Run(workload.batch(), Backlog::kNone); });
-    const double their_time = Milliseconds([&] { opencv(ipp); });
-    if (round < 0) continue;
-    our_times.push_back(our_time);
-    their_times.push_back(their_time);
+  std::vector<double> with_ipp;
+  std::vector<double> without_ipp;
+  double spent = 0;
+  for (int round = 0; round <= contest.rounds && spent < 1e3 * contest.seconds; ++round) {
+    for (auto* times : {&our_times, &with_ipp, &without_ipp}) {
+      if (round == 1) times->clear();  // The first only warms up, unless it is the only one.
+      spent += times->emplace_back(times == &our_times ? ours() : opencv(times == &with_ipp));
+    }
   }
-
+  const double their_time = std::min(MedianOf(with_ipp), MedianOf(without_ipp));
   const Shape& shape = images.inputs.front().shape;
-  const reference::Comparison error = workload.Check(/*every_image=*/false);
-  double difference = 0;
-  for (std::size_t i = 0; i < theirs.size(); ++i) {
-    difference = std::max(difference, cv::norm(AsMat(images.outputs[i]), theirs[i], cv::NORM_INF));
-  }
-  if (!error.ok() || difference > AllowedDifference(rivals, shape.type, error.tolerance)) {
-    throw std::runtime_error(std::format("{} on {} is {} from OpenCV, and {} from the reference",
-                                         rivals.name, Name(shape.type), difference,
-                                         error.max_error));
-  }
   return {{"filter", rivals.name},
           {"type", Name(shape.type)},
+          {"channels", shape.channels},
           {"ms", MedianOf(our_times)},
-          {"opencv_ms", MedianOf(their_times)},
-          {"ratio", MedianOf(their_times) / MedianOf(our_times)},
-          {"difference", difference},
+          {"opencv_ms", their_time},
+          {"ratio", their_time / MedianOf(our_times)},
+          {"difference", CheckAgreement(rivals, workload, theirs)},
           {"device", backend.device()},
-          {"ipp", ipp},
+          {"ipp", their_time == MedianOf(with_ipp)},
           {"opencv", cv::getVersionString()}};
 }
 
 void Hold(const Contest& contest) {
-  std::vector<Rivals> all;
-  const Trial common{.implementation = "cpu", .border = Border::kMirror};
-  for (const int k : contest.sizes) {
-    all.emplace_back(std::format("dense {0}x{0}", k), common).trial.k = k;
-  }
-  for (const double sigma : contest.sigmas) {
-    all.emplace_back(std::format("Gaussian, sigma {}", sigma), common, sigma).trial.filters = {
-        std::format("gaussian:sigma={}", sigma)};
-  }
-
   cv::setNumThreads(1);
   const auto cores = std::make_shared<Cores>(contest.threads);
   const auto backend = MakeCpuBackend(cores);
-  for (const Shape shape :
-       {Shape{2048, 2048, 1, SampleType::kF32}, Shape{1920, 1080, 3, SampleType::kU8}}) {
+  for (const std::string& image : contest.images) {
+    const Shape shape = ParseShape(image);
     const Images images({contest.threads, shape}, *backend);
-    for (const Rivals& rivals : all) {
-      std::cout << Race(rivals, images, *backend, *cores, contest.rounds) << '\n' << std::flush;
+    for (const ImageView& input : images.inputs) {
+      if (contest.smooth) Smooth(AsMat(input));
     }
+    const auto race = [&](const Rivals& rivals, const std::string& family, int k) {
+      nlohmann::ordered_json row = Race(contest, rivals, images, *backend, *cores);
+      row["family"] = family;
+      if (k > 0) row["k"] = k;
+      std::cout << row << '\n' << std::flush;
+    };
+    for (const std::string& name : contest.filters) {
+      for (const int k : HasSize(name) ? contest.sizes : std::vector{0}) {
+        if (const auto rivals = RivalsFor(name, k, shape)) race(*rivals, name, k);
+      }
+    }
+    for (const double sigma : contest.sigmas) race(GaussianRivals(sigma, shape), "gaussian", 0);
   }
 }
 
 int Main(int argc, char** argv) {
   CLI::App app(
-      "Times the CPU back end beside OpenCV on 2048x2048 f32 and 1080p u8 RGB, checks that they "
-      "agree, and prints a line of JSON for each filter.",
+      "Times the CPU back end beside OpenCV, checks that they agree, and prints a line of JSON for each filter.",
       "sluice-cpu-bench");
   app.option_defaults()->always_capture_default();
   Contest contest;
   app.add_option("--threads", contest.threads, "Threads, and images")->check(CLI::Range(1, 1024));
   app.add_option("--rounds", contest.rounds, "Timed turns")->check(CLI::Range(1, 1000));
-  app.add_option("--k", contest.sizes, "Dense kernels")->delimiter(',')->check(CLI::Range(1, 255));
-  app.add_option("--sigma", contest.sigmas, "Gaussians")
+  app.add_option("--seconds", contest.seconds, "A filter gets no more turns after this long")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--image", contest.images, "Kinds of image")->delimiter(',');
+  app.add_flag("--smooth", contest.smooth, "Slopes with a little grain, instead of noise");
+  app.add_option("--filter", contest.filters, "Filters, each at every --k")
+      ->delimiter(',')
+      ->check(CLI::IsMember(RivalNames()));
+  app.add_option("--k", contest.sizes, "Sides of the window")->delimiter(',')->check(CLI::Range(1, 255));
+  app.add_option("--sigma", contest.sigmas, "Gaussians of OpenCV's own sizes")
       ->delimiter(',')
       ->check(CLI::Range(0.5, 50.0));
   try {
@@ -150,6 +190,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
+  if (app.count("--filter") > 0 && app.count("--sigma") == 0) contest.sigmas.clear();
   KeepFreedBuffers();  // As the server does.
   Hold(contest);
   return 0;

@@ -74,13 +74,14 @@ class Machine {
       if (scalar) result.device = "one CPU core";
       return;
     }
+    const double bytes = images.bytes + workload.OutputBytes();
     if (const std::optional<int> lanes = result.trial.lanes) {
       const LinkRates link = MeasureLink();  // It varies from second to second on a shared host.
       result.timing = TimeThroughPipeline(workload, *lanes, iterations);
-      result.copy_ms = 1e3 * images.bytes / link.both_ways_bytes_per_s;
+      result.copy_ms = 1e3 * bytes / 2 / link.both_ways_bytes_per_s;
     } else {
       result.timing = TimeOnDevice(workload, iterations);
-      result.copy_ms = 1e3 * 2 * images.bytes / rates_.copy_bytes_per_s;
+      result.copy_ms = 1e3 * bytes / rates_.copy_bytes_per_s;
     }
     result.floor_ms = std::max(*result.copy_ms, 1e3 * 2 * result.multiply_adds / rates_.flop_per_s);
   }
@@ -91,6 +92,19 @@ class Machine {
   DeviceRates rates_;
 };
 
+// The windows of the passes that filter, and as `k` the longer side of the first.
+void NameKernels(const Plan& plan, Result& result) {
+  for (const Pass& pass : plan.passes) {
+    const Rect window = pass.Window().value_or(Rect{});
+    const auto* resample = std::get_if<Resample>(&pass.operation);
+    const bool filters =
+        std::visit([](const auto& kind) { return requires { kind.sampling; }; }, pass.operation);
+    if (!filters && (resample == nullptr || resample->axis == Axis::kY)) continue;
+    if (result.kernels.empty()) result.trial.k = std::max(window.width, window.height);
+    result.kernels.push_back(filters ? std::format("{}x{}", window.width, window.height) : "resize");
+  }
+}
+
 int Run(const Settings& settings) {
   WriteJson(settings, "[]\n");  // A wrong path is better found now.
   Machine machine(settings.trials);
@@ -98,17 +112,17 @@ int Run(const Settings& settings) {
   std::vector<Result> results;
   for (const Trial& trial : settings.trials) {
     const Workload workload(trial, images, machine.For(trial));
+    if (!workload.HasReference()) {
+      throw Error(Reason::kBadOption,
+                  "sluice-bench has no reference for steps that crop, mix channels or combine "
+                  "images; time them with sluice load");
+    }
     Result result{
         .trial = trial,
         .device = machine.For(trial).device(),
         .pixels = images.pixels,
-        .multiply_adds = images.pixels * settings.images.shape.channels * workload.MultiplyAdds()};
-    for (const Pass& pass : workload.plan(0)->passes) {
-      const Rect window = pass.Window().value_or(Rect{});
-      result.kernels.push_back(std::format("{}x{}", window.width, window.height));
-    }
-    const Rect first = workload.plan(0)->passes.front().Window().value_or(Rect{});
-    result.trial.k = std::max(first.width, first.height);
+        .multiply_adds = workload.MultiplyAdds()};
+    NameKernels(*workload.plan(0), result);
     machine.Time(workload, images, settings.iterations, result);
     result.error = workload.Check(settings.verify);
     Print(settings.images, result, settings.verify);

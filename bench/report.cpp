@@ -28,11 +28,12 @@ std::string Dump(const Json& json) {
 void Print(const ImageSettings& images, const Result& result, bool verify) {
   const Trial& trial = result.trial;
   const Shape& shape = images.shape;
-  std::cout << std::format("\n{}{}: {} x {}{}x{}x{} {}, kernel {}{}, {} border; ran {} on {}\n",
+  std::cout << std::format("\n{}{}: {} x {}{}x{}x{} {}, {}{}, {} border; ran {} on {}\n",
                            Printable(trial.implementation),
                            trial.lanes ? std::format(" with {} lanes", *trial.lanes) : "",
                            images.count, images.mixed ? "about " : "", shape.width, shape.height,
-                           shape.channels, Name(shape.type), Join(result.kernels, " then "),
+                           shape.channels, Name(shape.type),
+ std::format("{}kernel {}", trial.alpha ? "with alpha, " : "", Join(result.kernels, " then ")),
                            trial.own_taps ? " for each image" : "", Name(trial.border),
                            Join(result.timing.implementations), result.device);
   if (trial.implementation == "bonus" && result.timing.implementations.front() != "fused") {
@@ -77,6 +78,7 @@ std::string ToJson(const ImageSettings& images, const std::vector<Result>& resul
                     {"w", images.shape.width},
                     {"channels", images.shape.channels},
                     {"type", Name(images.shape.type)},
+                    {"alpha", trial.alpha},
                     {"mixed", images.mixed},
                     {"pixels", result.pixels},
                     {"multiply_adds", result.multiply_adds},

@@ -73,6 +73,7 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
   app.add_option("--w", shape.width, "Their width")->check(side);
   app.add_option("--type", type, "Their samples: u8, u16, i16 or f32");
   app.add_option("--channels", shape.channels, "Their channels")->check(CLI::Range(1, 16));
+  app.add_flag("--alpha", sweep.common.alpha, "The last of their channels is alpha");
   app.add_flag("--mixed", settings.images.mixed, "Vary each side by up to a third, at random");
   list("--k", sweep.sizes, "Sides of a random kernel")->check(CLI::Range(1, kMaxKernelSide));
   app.add_option("--chain", sweep.common.chain, "Such kernels in a row")->check(CLI::Range(1, 8));
@@ -105,6 +106,7 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
   };
   needs("--tile", "--impl shared",
         [](auto& trial) { return trial.implementation.starts_with("shared:tile"); });
+  needs("--alpha", "two or more --channels", [&](auto&) { return shape.channels > 1; });
   needs("--lanes", "--impl variant4", [](auto& trial) { return trial.lanes.has_value(); });
   needs("--k", "{k} in a --filter", [&](auto& trial) {
     return trial.filters.empty() || trial.filters != sweep.common.filters;

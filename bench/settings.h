@@ -26,6 +26,7 @@ struct Trial {
   std::vector<std::string> filters;  // Empty: `chain` random kernels of k x k.
   int chain = 1;
   bool own_taps = false;
+  bool alpha = false;  // The last channel is alpha.
   Border border = Border::kConstant;
   std::optional<int> lanes;  // Set for a trial through the pipeline.
 

@@ -1,16 +1,15 @@
 #include "bench/workload.h"
 
-#include "common/base/heap.h"
-
 #include <algorithm>
 #include <cmath>
 #include <format>
 #include <numeric>
 #include <random>
-#include <tuple>
 
 #include "bench/reference/image.h"
+#include "bench/reference_job.h"
 #include "common/base/cores.h"
+#include "common/base/heap.h"
 #include "common/base/text.h"
 #include "common/filters/chain.h"
 
@@ -60,99 +59,59 @@ std::shared_ptr<const Plan> MakePlan(const Trial& trial, const Shape& shape, std
   if (trial.implementation == "variant4") options.implementation = "register";
   if (trial.implementation == "bonus") options.implementation = "auto";
   if (trial.implementation == "scalar") options.implementation = "cpu";
-  return Chain(std::move(steps), options).PlanFor({shape.type, shape.channels, false, shape.type});
+  return Chain(std::move(steps), options)
+      .PlanFor({shape.type, shape.channels, trial.alpha, shape.type});
 }
 
-reference::Step ReferenceStep(const Pass& pass) {
-  using reference::Statistic;
-  const Rect window = pass.Window().value_or(Rect{});
-  const int width = window.width;
-  const int height = window.height;
-  if (const auto* correlation = std::get_if<Correlation>(&pass.operation)) {
-    const Kernel& kernel = *correlation->kernel;
-    const Epilogue& epilogue = correlation->epilogue;
-    std::vector<double> taps;
-    for (const double tap : kernel.Dense()) taps.push_back(tap * epilogue.gain);
-    return {width,
-            height,
-            kernel.anchor_x(),
-            kernel.anchor_y(),
-            std::move(taps),
-            epilogue.input_gain,
-            1,
-            epilogue.offset};
+HostMemory PlaceImages(const std::vector<Shape>& shapes, const Backend& backend,
+                       std::vector<ImageView>& views) {
+  double total = 0;
+  for (const Shape& shape : shapes) total += static_cast<double>(PaddedBytes(shape));
+  if (total > kMostBytes) {
+    throw Error(Reason::kBadOption, "these images would take more than 64 GiB");
   }
-  if (const auto* bilateral = std::get_if<Bilateral>(&pass.operation)) {
-    auto step = reference::WindowStep(Statistic::kBilateral, width, height, bilateral->window.round,
-                                      bilateral->sigma_space);
-    step.sigma_color = bilateral->sigma_color;
-    return step;
+  const auto bytes = static_cast<std::size_t>(total);
+  HostMemory memory{AllocatePages(bytes)};
+  std::byte* next = memory.pages.get();
+  memory.pin = backend.Pin({next, bytes});
+  for (const Shape& shape : shapes) {
+    views.push_back({next, shape});
+    next += PaddedBytes(shape);
   }
-  if (const auto* extremum = std::get_if<Extremum>(&pass.operation)) {
-    return reference::WindowStep(extremum->maximum ? Statistic::kMaximum : Statistic::kMinimum,
-                                 width, height, extremum->window.round);
-  }
-  if (std::holds_alternative<Median>(pass.operation)) {
-    return reference::WindowStep(Statistic::kMedian, width, height, false);
-  }
-  throw Error(Reason::kBadOption,
-              "sluice-bench has no reference for steps that resize or combine images; time them "
-              "with sluice load");
-}
-
-reference::Job ReferenceJob(const Plan& plan) {
-  reference::Job job;
-  for (const Pass& pass : plan.passes) {
-    reference::Step& step = job.steps.emplace_back(ReferenceStep(pass));
-    const auto copy_border = [&](const auto& kind) {
-      if constexpr (requires { kind.sampling; }) {
-        step.border = kind.sampling.border;
-        step.border_value = kind.sampling.border_value;
-      }
-    };
-    std::visit(copy_border, pass.operation);
-  }
-  return job;
+  return memory;
 }
 
 }  // namespace
 
 Images::Images(const ImageSettings& settings, const Backend& backend) {
-  if (static_cast<double>(settings.shape.bytes()) * settings.count > kMostBytes) {
-    throw Error(Reason::kBadOption, "these images would take more than 64 GiB");
-  }
   std::mt19937 random(settings.count);
   const auto vary = [&](int side) {
     return std::uniform_int_distribution(side - side / 3, side + side / 3)(random);
   };
   std::vector<Shape> shapes(settings.count, settings.shape);
-  std::size_t total = 0;
   for (Shape& shape : shapes) {
     if (settings.mixed) shape = {vary(shape.width), vary(shape.height), shape.channels, shape.type};
-    total += PaddedBytes(shape);
     pixels += static_cast<double>(shape.pixels());
     bytes += static_cast<double>(shape.bytes());
   }
-  memory = AllocatePages(2 * total);
-  pin = backend.Pin({memory.get(), 2 * total});
-  std::byte* next = memory.get();
-  for (const Shape& shape : shapes) {
-    inputs.push_back({next, shape});
-    outputs.push_back({next + total, shape});
-    next += PaddedBytes(shape);
-  }
+  memory = PlaceImages(shapes, backend, inputs);
   Cores().ParallelFor(inputs.size(),
                       [&](std::size_t i) { reference::FillWithNoise(inputs[i], i); });
 }
 
 Workload::Workload(const Trial& trial, const Images& images, const Backend& backend) {
+  std::vector<Shape> shapes;
   for (std::size_t i = 0; i < images.inputs.size(); ++i) {
-    const ImageView& input = images.inputs[i];
-    if (i == 0 || trial.own_taps) plans_.push_back(MakePlan(trial, input.shape, i));
-    if (i == 0) std::ignore = ReferenceJob(*plan(0));  // Refuses what it could not check.
-    batch_.push_back({plan(i).get(), input, images.outputs[i]});
-    // So that an output that is not written cannot pass on the strength of the trial before.
-    std::fill_n(images.outputs[i].data, input.shape.bytes(), std::byte{0xff});
+    const Shape& input = images.inputs[i].shape;
+    if (i == 0 || trial.own_taps) plans_.push_back(MakePlan(trial, input, i));
+    shapes.push_back(plan(i)->OutputShape(input));
+  }
+  std::vector<ImageView> outputs;
+  outputs_ = PlaceImages(shapes, backend, outputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    batch_.push_back({plan(i).get(), images.inputs[i], outputs[i]});
+    // So that an output that is not written cannot pass as zeros.
+    std::fill_n(outputs[i].data, shapes[i].bytes(), std::byte{0xff});
   }
   if (!backend.Offers(plan(0)->implementation)) {
     throw Error(Reason::kBadOption,
@@ -168,30 +127,52 @@ std::vector<const Kernel*> Workload::kernels() const { return KernelsOf(plan(0)-
 
 double Workload::MultiplyAdds() const {
   double sum = 0;
-  for (const Kernel* kernel : kernels()) {
-    const std::size_t both_ways = kernel->width() + kernel->height();
-    sum += static_cast<double>(kernel->separable() ? std::min(both_ways, kernel->tap_count())
-                                                   : kernel->tap_count());
+  for (const Work& work : batch_) {
+    const SizedPlan sized(*work.plan, work.input.shape);
+    for (Value value = 0; value <= work.plan->result(); ++value) {
+      const Pass& pass = work.plan->passes[value];
+      if (std::holds_alternative<Resample>(pass.operation)) sum += sized.CostOf(value).multiply_adds;
+      const Kernel* kernel = pass.kernel();
+      if (kernel == nullptr) continue;
+      const std::size_t both_ways = kernel->width() + kernel->height();
+      sum += CountSamples(sized.ShapeOf(value)) *
+             static_cast<double>(kernel->separable() ? std::min(both_ways, kernel->tap_count())
+                                                     : kernel->tap_count());
+    }
   }
   return sum;
+}
+
+double Workload::OutputBytes() const {
+  double sum = 0;
+  for (const Work& work : batch_) sum += static_cast<double>(work.output.shape.bytes());
+  return sum;
+}
+
+bool Workload::HasReference() const {
+  return ReferenceJob({*plan(0), batch_.front().input.shape}).has_value();
 }
 
 reference::Comparison Workload::Check(bool every_image) const {
   std::vector<Work> checked = batch_;
   if (!every_image && checked.size() > 2) checked = {batch_.front(), batch_.back()};
   const auto threads = std::min<std::size_t>(AvailableCores(), checked.size());
-  const Pass& last = plan(0)->passes.back();
-  const double products_for_a_tap = last.kernel() != nullptr ? 1 : 30;
+  const auto job_of = [](const Work& work) {
+    std::optional<reference::Job> job = ReferenceJob({*work.plan, work.input.shape});
+    if (!job) throw Error(Reason::kBadOption, "there is no reference for these steps");
+    return *std::move(job);
+  };
+  const reference::Step last = job_of(checked.front()).steps.back();
+  const double products_for_a_tap = last.statistic == reference::Statistic::kSum ? 1 : 30;
   double products = 0;
   for (const Work& work : checked) {
-    products += products_for_a_tap * static_cast<double>(work.input.shape.samples()) *
-                last.Window().value_or(Rect{}).area();
+    products += products_for_a_tap * CountSamples(work.output.shape) * last.width * last.height;
   }
   const double allowed = (every_image ? kThoroughProducts : kQuickProducts) * threads;
 
   std::vector<reference::Comparison> results(checked.size());
   Cores().ParallelFor(checked.size(), [&](std::size_t i) {
-    reference::Job job = ReferenceJob(*checked[i].plan);
+    reference::Job job = job_of(checked[i]);
     job.row_stride =
         static_cast<int>(std::ceil(products / allowed)) | 1;  // Odd: all rows of a tile.
     results[i] = reference::Compare(job, checked[i].input, checked[i].output);

@@ -10,19 +10,23 @@
 
 namespace sluice::bench {
 
-// Seeded noise, and room for its results, in the back end's own kind of host memory.
+// The back end's own kind of host memory.
+struct HostMemory {
+  std::shared_ptr<std::byte[]> pages;
+  std::shared_ptr<void> pin;
+};
+
+// Seeded noise.
 struct Images {
   Images(const ImageSettings& settings, const Backend& backend);
 
-  std::shared_ptr<std::byte[]> memory;
-  std::shared_ptr<void> pin;
+  HostMemory memory;
   std::vector<ImageView> inputs;
-  std::vector<ImageView> outputs;
   double pixels = 0;
-  double bytes = 0;  // Of the inputs.
+  double bytes = 0;
 };
 
-// What a trial does to the images.
+// What a trial does to the images, and room for its results.
 class Workload {
  public:
   // Throws where `backend` cannot run it.
@@ -34,10 +38,12 @@ class Workload {
   }
   [[nodiscard]] std::vector<const Kernel*> kernels() const;
 
-  // For a sample, by the direct method: width + height for a kernel of rank one, else their
-  // product.
+  // Of all images, by the direct method. A sample takes width + height for a kernel of rank one,
+  // else their product, and for a resize one for each weight.
   [[nodiscard]] double MultiplyAdds() const;
+  [[nodiscard]] double OutputBytes() const;
 
+  [[nodiscard]] bool HasReference() const;
   // The worst of the outputs against the reference. Where that would take long, it checks evenly
   // spaced rows, with the first and the last. Unless `every_image`, it takes the first and last
   // image.
@@ -46,6 +52,7 @@ class Workload {
  private:
   std::vector<std::shared_ptr<const Plan>> plans_;  // One, or one for each image.
   std::vector<std::vector<std::byte>> scratch_;
+  HostMemory outputs_;
   std::vector<Work> batch_;
 };
 

@@ -232,12 +232,24 @@ std::vector<double> ToDoubles(ConstImageView image) {
 }
 
 Comparison Compare(const Job& job, ConstImageView input, ConstImageView output) {
-  const Shape& shape = output.shape;
+  Shape shape = input.shape.WithType(output.shape.type);
   std::vector<double> image = ToDoubles(input);
+  std::vector<double> cancellation;  // By the step before, if that resized with alpha.
   double error = 0;
   double alpha_error = 0;  // Steps that leave alpha alone do not shrink it.
   bool blurred_alpha = false;
   for (const Step& step : job.steps) {
+    if (!cancellation.empty()) error *= std::ranges::max(std::exchange(cancellation, {}));
+    if (step.resize) {
+      Resized resized = Apply(*step.resize, image, shape, job.alpha);
+      error = ErrorAfter({.taps = {resized.weight}}, image, error);
+      if (job.alpha) alpha_error = ErrorAfter({.taps = {resized.weight}}, image, alpha_error);
+      blurred_alpha = job.alpha;
+      image = std::move(resized.samples);
+      cancellation = std::move(resized.cancellation);
+      shape = {step.resize->width, step.resize->height, shape.channels, shape.type};
+      continue;
+    }
     error = ErrorAfter(step, image, error);
     if (job.alpha && IsBlur(step)) {
       alpha_error = ErrorAfter({.border = step.border, .border_value = step.border_value}, image,
@@ -262,8 +274,10 @@ Comparison Compare(const Job& job, ConstImageView input, ConstImageView output) 
       const bool hidden = at != alpha_at && got[alpha_at] == 0;
       const double want = hidden ? 0 : Saturate(image[at] * gain, shape.type);
       ++comparison.compared;
-      if (Distance(got[at], want) <= comparison.max_error) continue;
-      comparison.max_error = Distance(got[at], want);
+      const bool cancels = at != alpha_at && !cancellation.empty();
+      const double distance = Distance(got[at], want) / (cancels ? cancellation[at / channels] : 1);
+      if (distance <= comparison.max_error) continue;
+      comparison.max_error = distance;
       comparison.worst = std::format("x={} y={} channel {} is {} for {}", x / channels, y,
                                      x % channels, got[at], want);
     }

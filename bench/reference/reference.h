@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "bench/reference/resize.h"
 #include "sluice/image.h"
 #include "sluice/recipe.h"
 
@@ -30,6 +32,7 @@ struct Step {
   double border_value = 0;
   Statistic statistic = Statistic::kSum;
   double sigma_color = 0;
+  std::optional<Resize> resize;  // In place of all the above.
 };
 
 // A centred rectangle, or the ellipse in it, with a Gaussian's weights where there is a `sigma`.
