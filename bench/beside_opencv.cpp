@@ -117,17 +117,24 @@ nlohmann::ordered_json Race(const Contest& contest, const Rivals& rivals, const 
   };
 
   // IPP makes some filters several times quicker, and others slower. OpenCV gets its best.
-  std::vector<double> our_times;
-  std::vector<double> with_ipp;
-  std::vector<double> without_ipp;
   double spent = 0;
-  for (int round = 0; round <= contest.rounds && spent < 1e3 * contest.seconds; ++round) {
-    for (auto* times : {&our_times, &with_ipp, &without_ipp}) {
-      if (round == 1) times->clear();  // The first only warms up, unless it is the only one.
-      spent += times->emplace_back(times == &our_times ? ours() : opencv(times == &with_ipp));
-    }
+  const auto has_time = [&](double share) { return spent < share * 1e3 * contest.seconds; };
+  std::array best{HUGE_VAL, HUGE_VAL};
+  for (int i = 0; i < 2 || (i < 8 && has_time(0.3)); ++i) {
+    const double time = opencv(i % 2 == 1);
+    best[i % 2] = std::min(best[i % 2], time);
+    spent += time;
   }
-  const double their_time = std::min(MedianOf(with_ipp), MedianOf(without_ipp));
+  const bool ipp = best[1] < best[0];
+
+  std::vector<double> our_times;
+  std::vector<double> their_times;
+  spent += ours();  // To warm up.
+  while (our_times.empty() || (std::ssize(our_times) < contest.rounds && has_time(1))) {
+    spent += their_times.emplace_back(opencv(ipp));
+    spent += our_times.emplace_back(ours());
+  }
+  const double their_time = MedianOf(their_times);
   const Shape& shape = images.inputs.front().shape;
   return {{"filter", rivals.name},
           {"type", Name(shape.type)},
@@ -137,7 +144,7 @@ nlohmann::ordered_json Race(const Contest& contest, const Rivals& rivals, const 
           {"ratio", their_time / MedianOf(our_times)},
           {"difference", CheckAgreement(rivals, workload, theirs)},
           {"device", backend.device()},
-          {"ipp", their_time == MedianOf(with_ipp)},
+          {"ipp", ipp},
           {"opencv", cv::getVersionString()}};
 }
 
@@ -168,7 +175,8 @@ void Hold(const Contest& contest) {
 
 int Main(int argc, char** argv) {
   CLI::App app(
-      "Times the CPU back end beside OpenCV, checks that they agree, and prints a line of JSON for each filter.",
+      "Times the CPU back end beside OpenCV, checks that they agree, and prints a line of JSON for "
+      "each filter.",
       "sluice-cpu-bench");
   app.option_defaults()->always_capture_default();
   Contest contest;
@@ -181,7 +189,9 @@ int Main(int argc, char** argv) {
   app.add_option("--filter", contest.filters, "Filters, each at every --k")
       ->delimiter(',')
       ->check(CLI::IsMember(RivalNames()));
-  app.add_option("--k", contest.sizes, "Sides of the window")->delimiter(',')->check(CLI::Range(1, 255));
+  app.add_option("--k", contest.sizes, "Sides of the window")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 255));
   app.add_option("--sigma", contest.sigmas, "Gaussians of OpenCV's own sizes")
       ->delimiter(',')
       ->check(CLI::Range(0.5, 50.0));

@@ -101,7 +101,8 @@ void NameKernels(const Plan& plan, Result& result) {
         std::visit([](const auto& kind) { return requires { kind.sampling; }; }, pass.operation);
     if (!filters && (resample == nullptr || resample->axis == Axis::kY)) continue;
     if (result.kernels.empty()) result.trial.k = std::max(window.width, window.height);
-    result.kernels.push_back(filters ? std::format("{}x{}", window.width, window.height) : "resize");
+    result.kernels.push_back(filters ? std::format("{}x{}", window.width, window.height)
+                                     : "resize");
   }
 }
 
@@ -117,11 +118,10 @@ int Run(const Settings& settings) {
                   "sluice-bench has no reference for steps that crop, mix channels or combine "
                   "images; time them with sluice load");
     }
-    Result result{
-        .trial = trial,
-        .device = machine.For(trial).device(),
-        .pixels = images.pixels,
-        .multiply_adds = workload.MultiplyAdds()};
+    Result result{.trial = trial,
+                  .device = machine.For(trial).device(),
+                  .pixels = images.pixels,
+                  .multiply_adds = workload.MultiplyAdds()};
     NameKernels(*workload.plan(0), result);
     machine.Time(workload, images, settings.iterations, result);
     result.error = workload.Check(settings.verify);

@@ -12,14 +12,17 @@ using Maybe = std::optional<Rivals>;
 using cv::Mat;
 
 constexpr int kExact = 0;
-// OpenCV's Gaussian is fixed-point, and on bytes up to two levels from the true one. The rounding of
-// its many taps takes it further on 16 bits, and under a very wide bell.
+// OpenCV's Gaussian is fixed-point, and on bytes up to two levels from the true one. The rounding
+// of its many taps takes it further on 16 bits, and under a very wide bell.
 int GaussianLevels(int k, const Shape& shape) {
   return shape.type == SampleType::kU8 ? 2 + k / 32 : 8 + k / 4;
 }
 
 Rivals Of(const std::string& step, Call call, int levels = 1, Border border = Border::kMirror) {
-  return {step, {.implementation = "cpu", .filters = {step}, .border = border}, std::move(call), levels};
+  return {step,
+          {.implementation = "cpu", .filters = {step}, .border = border},
+          std::move(call),
+          levels};
 }
 
 void ByTaps(const Mat& in, Mat& out, const Mat& taps) { cv::filter2D(in, out, -1, taps); }
@@ -30,7 +33,9 @@ Maybe Dense(int k, const Shape& /*shape*/) {
                 ByTaps};
 }
 
-Maybe Disk(int k, const Shape& /*shape*/) { return Of(std::format("disk:radius={}", k / 2), ByTaps); }
+Maybe Disk(int k, const Shape& /*shape*/) {
+  return Of(std::format("disk:radius={}", k / 2), ByTaps);
+}
 
 Maybe Motion(int k, const Shape& /*shape*/) {
   return Of(std::format("motion:length={},angle=30", k), ByTaps);
@@ -106,7 +111,8 @@ Maybe Luma(int /*k*/, const Shape& shape) {
   const auto call = [](const Mat& in, Mat& out, const Mat&) {
     cv::cvtColor(in, out, cv::COLOR_RGB2GRAY);
   };
-  return Of("grey", call, shape.type == SampleType::kU8 ? 1 : 4);  // Its weights have 14 or 15 bits.
+  return Of("grey", call,
+            shape.type == SampleType::kU8 ? 1 : 4);  // Its weights have 14 or 15 bits.
 }
 
 // To one k-th, by the only method of OpenCV's that does not alias.

@@ -28,14 +28,14 @@ std::string Dump(const Json& json) {
 void Print(const ImageSettings& images, const Result& result, bool verify) {
   const Trial& trial = result.trial;
   const Shape& shape = images.shape;
-  std::cout << std::format("\n{}{}: {} x {}{}x{}x{} {}, {}{}, {} border; ran {} on {}\n",
-                           Printable(trial.implementation),
-                           trial.lanes ? std::format(" with {} lanes", *trial.lanes) : "",
-                           images.count, images.mixed ? "about " : "", shape.width, shape.height,
-                           shape.channels, Name(shape.type),
- std::format("{}kernel {}", trial.alpha ? "with alpha, " : "", Join(result.kernels, " then ")),
-                           trial.own_taps ? " for each image" : "", Name(trial.border),
-                           Join(result.timing.implementations), result.device);
+  std::cout << std::format(
+      "\n{}{}: {} x {}{}x{}x{} {}, {}{}, {} border; ran {} on {}\n",
+      Printable(trial.implementation),
+      trial.lanes ? std::format(" with {} lanes", *trial.lanes) : "", images.count,
+      images.mixed ? "about " : "", shape.width, shape.height, shape.channels, Name(shape.type),
+      std::format("{}kernel {}", trial.alpha ? "with alpha, " : "", Join(result.kernels, " then ")),
+      trial.own_taps ? " for each image" : "", Name(trial.border),
+      Join(result.timing.implementations), result.device);
   if (trial.implementation == "bonus" && result.timing.implementations.front() != "fused") {
     std::cout << "Not fused: these steps run one by one, as fusing gains only for small kernels\n";
   }

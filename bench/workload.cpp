@@ -131,7 +131,8 @@ double Workload::MultiplyAdds() const {
     const SizedPlan sized(*work.plan, work.input.shape);
     for (Value value = 0; value <= work.plan->result(); ++value) {
       const Pass& pass = work.plan->passes[value];
-      if (std::holds_alternative<Resample>(pass.operation)) sum += sized.CostOf(value).multiply_adds;
+      if (std::holds_alternative<Resample>(pass.operation))
+        sum += sized.CostOf(value).multiply_adds;
       const Kernel* kernel = pass.kernel();
       if (kernel == nullptr) continue;
       const std::size_t both_ways = kernel->width() + kernel->height();

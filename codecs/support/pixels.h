@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/base/samples.h"
 #include "sluice/image.h"
 
 // Rearrangements of pixels that a format forces.
@@ -11,18 +12,6 @@ namespace sluice::codecs {
 
 constexpr bool HasAlpha(const Shape& shape) { return shape.channels == 2 || shape.channels == 4; }
 constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
-constexpr std::size_t PixelBytes(const Shape& shape) {
-  return shape.channels * SampleBytes(shape.type);
-}
-
-// Calls `visit` with a value of the C++ type of such samples.
-template <class Visit>
-void WithSampleType(SampleType type, Visit visit) {
-  if (type == SampleType::kU8) return visit(std::uint8_t{});
-  if (type == SampleType::kU16) return visit(std::uint16_t{});
-  if (type == SampleType::kI16) return visit(std::int16_t{});
-  visit(float{});
-}
 
 // Sets `count` samples that are `stride` bytes apart to `value`, or as near as the type allows.
 void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,

@@ -7,6 +7,7 @@
 
 #include "common/base/fields.h"
 #include "common/base/names.h"
+#include "common/base/samples.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -14,22 +15,11 @@ namespace {
 
 constexpr std::size_t kMaxPasses = 8192;
 
-std::pair<float, float> RangeOf(SampleType type) {
-  if (type == SampleType::kI16) return {-32768, 32767};
-  return {0, type == SampleType::kU8 ? 255 : 65535};
-}
-
 bool ResolvesAlpha(const Pass& pass) {
   return std::holds_alternative<AlphaResolve>(pass.operation);
 }
 
 }  // namespace
-
-bool Holds(SampleType type, float value) {
-  const auto [least, most] = RangeOf(type);
-  return type == SampleType::kF32 ||
-         (value == std::round(value) && value >= least && value <= most);
-}
 
 PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels)
     : plan_{.kind = kind, .implementation = std::move(implementation)}, kernels_(&kernels) {}

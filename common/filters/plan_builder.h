@@ -7,9 +7,6 @@
 
 namespace sluice {
 
-// Whether samples of this type can be exactly this value.
-bool Holds(SampleType type, float value);
-
 // A plan in the making, with the passes that come before its steps and after them: no-data becomes
 // NaN for the steps that compute, and is restored at the end.
 class PlanBuilder {

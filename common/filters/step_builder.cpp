@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/base/samples.h"
 #include "sluice/status.h"
 
 namespace sluice {

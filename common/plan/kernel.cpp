@@ -89,6 +89,17 @@ Kernel Kernel::ColumnFactor() const {
   return factor;
 }
 
+Kernel Kernel::Transposed() const {
+  Kernel turned = *this;
+  std::swap(turned.width_, turned.height_);
+  std::swap(turned.anchor_x_, turned.anchor_y_);
+  std::swap(turned.row_, turned.column_);
+  for (std::size_t i = 0; i < dense_.size(); ++i) {
+    turned.dense_[i % width_ * height_ + i / width_] = dense_[i];
+  }
+  return turned;
+}
+
 std::vector<float> Kernel::Dense() const {
   if (!dense_.empty()) return dense_;
   std::vector<float> dense;
@@ -103,6 +114,10 @@ void Kernel::AddUp() {
   sum_ = dense_.empty() ? Total(row_) * Total(column_) : Total(dense_);
   absolute_sum_ =
       dense_.empty() ? AbsoluteTotal(row_) * AbsoluteTotal(column_) : AbsoluteTotal(dense_);
+  const auto nonzero = [](const std::vector<float>& taps) {
+    return taps.size() - std::ranges::count(taps, 0.0F);
+  };
+  nonzero_taps_ = dense_.empty() ? nonzero(row_) * nonzero(column_) : nonzero(dense_);
 }
 
 bool Kernel::Averages() const { return tap_count() > 1 && Sum() > 0 && Sum() == AbsoluteSum(); }

@@ -29,6 +29,7 @@ class Kernel {
   [[nodiscard]] int anchor_x() const { return anchor_x_; }
   [[nodiscard]] int anchor_y() const { return anchor_y_; }
   [[nodiscard]] std::size_t tap_count() const { return static_cast<std::size_t>(width_) * height_; }
+  [[nodiscard]] std::size_t nonzero_taps() const { return nonzero_taps_; }
   // Counted from the output pixel.
   [[nodiscard]] Rect bounds() const { return {-anchor_x_, -anchor_y_, width_, height_}; }
   // The memory that its taps take.
@@ -46,6 +47,9 @@ class Kernel {
   // The factors as kernels of their own, each with its part of the anchor.
   [[nodiscard]] Kernel RowFactor() const;
   [[nodiscard]] Kernel ColumnFactor() const;
+
+  // With its rows and columns exchanged.
+  [[nodiscard]] Kernel Transposed() const;
 
   // Every tap, row after row.
   [[nodiscard]] std::vector<float> Dense() const;
@@ -73,8 +77,9 @@ class Kernel {
   std::vector<float> dense_;
   std::vector<float> row_;
   std::vector<float> column_;
-  double sum_ = 0;  // Kept, as every plan asks for both.
+  double sum_ = 0;  // Kept, as every plan asks for them.
   double absolute_sum_ = 0;
+  std::size_t nonzero_taps_ = 0;
 };
 
 }  // namespace sluice

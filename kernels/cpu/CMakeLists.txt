@@ -1,20 +1,9 @@
 find_package(hwy CONFIG REQUIRED)
 find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core)
 
-file(GLOB operations CONFIGURE_DEPENDS operations/*.cpp)
-set(inner_loops simd.cpp simd_nonlinear.cpp simd_sums.cpp)
-add_library(sluice_cpu STATIC
-  cpu_backend.cpp
-  direct_correlator.cpp
-  dispatch.cpp
-  filter.cpp
-  rows.cpp
-  schedule.cpp
-  sweep_runner.cpp
-  tile_kernel.cpp
-  transform.cpp
-  ${operations}
-  ${inner_loops})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE inner_loops CONFIGURE_DEPENDS simd*.cpp)
+add_library(sluice_cpu STATIC ${sources})
 target_link_libraries(sluice_cpu PUBLIC sluice_kernels sluice_cores PRIVATE hwy::hwy opencv_core)
 
 # The inner loops stay out of unity builds, so that their code does not depend on their neighbours.
@@ -23,7 +12,7 @@ set_source_files_properties(${inner_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 set_source_files_properties(simd.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 # By default gcc gives each loop its own registers, and spills sums in the innermost: 15% slower.
-set_source_files_properties(simd_sums.cpp PROPERTIES
+set_source_files_properties(linear/simd_sums.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fira-region=one>")
 # These add nothing for floats to the instruction sets below them.
 target_compile_definitions(sluice_cpu PUBLIC

@@ -1,21 +1,72 @@
 #include "kernels/cpu/dispatch.h"
 
+#include <memory>
 #include <variant>
 
 #include "kernels/cpu/operations/all.h"
+#include "kernels/cpu/transposed.h"
 
 namespace sluice::cpu {
+namespace {
 
-Tiling TilingOfPass(const SizedPlan& sized, Value pass) {
-  return std::visit([&](const auto& kind) { return TilingOf(kind, sized.ShapeOf(pass)); },
-                    sized.plan().passes[pass].operation);
+template <class Kind>
+concept Transposable = requires(const Kind& kind) { Transposed(kind); };
+
+template <class Kind>
+Reach ReachOf(const Kind& kind, const Pass& pass) {
+  Reach reach{.window = pass.Window().value_or(Rect{}),
+              .second_input = pass.PixelInputs().size() > 1};
+  if constexpr (requires { kind.sampling; }) reach.border = kind.sampling.border;
+  return reach;
 }
 
-TileWriter PreparePass(const SizedPlan& sized, Value pass, PreparedTaps& taps,
+// What a writer of transposed tiles borrows.
+template <class Kind>
+struct TransposedPass {
+  Kind kind;
+  PreparedTaps taps;
+  TileWriter write;
+};
+
+}  // namespace
+
+Tiling TilingOfPass(const SizedPlan& sized, Value value) {
+  const Pass& pass = sized.plan().passes[value];
+  const Shape& output = sized.ShapeOf(value);
+  const auto tiling = [&]<class Kind>(const Kind& kind) {
+    if constexpr (Transposable<Kind>) {
+      if (IsNarrow(output)) {
+        return TransposedTiling(TilingOf(Transposed(kind), Transposed(output)), ReachOf(kind, pass),
+                                output);
+      }
+    }
+    return TilingOf(kind, output);
+  };
+  return std::visit(tiling, pass.operation);
+}
+
+TileWriter PreparePass(const SizedPlan& sized, Value value, PreparedTaps& taps,
                        Checkpoint& checkpoint) {
-  const PassSetup setup{sized.InputsOf(pass), sized.ShapeOf(pass), taps, checkpoint};
-  return std::visit([&](const auto& kind) { return PrepareTiles(kind, setup); },
-                    sized.plan().passes[pass].operation);
+  const Pass& pass = sized.plan().passes[value];
+  const InputShapes inputs = sized.InputsOf(value);
+  const Shape& output = sized.ShapeOf(value);
+  const auto prepare = [&]<class Kind>(const Kind& kind) -> TileWriter {
+    if constexpr (Transposable<Kind>) {
+      if (IsNarrow(output)) {
+        const auto turned = std::make_shared<TransposedPass<Kind>>(Transposed(kind));
+        turned->write =
+            PrepareTiles(turned->kind, {{Transposed(inputs.input), Transposed(inputs.second_input)},
+                                        Transposed(output),
+                                        turned->taps,
+                                        checkpoint});
+        return [turned, reach = ReachOf(kind, pass)](const Operands& images, const Rect& tile) {
+          WriteTransposed(turned->write, reach, images, tile);
+        };
+      }
+    }
+    return PrepareTiles(kind, {inputs, output, taps, checkpoint});
+  };
+  return std::visit(prepare, pass.operation);
 }
 
 }  // namespace sluice::cpu

@@ -6,7 +6,7 @@
 
 #include "kernels/buffer_layout.h"
 #include "kernels/cpu/dispatch.h"
-#include "kernels/cpu/simd_sums.h"
+#include "kernels/cpu/linear/simd_sums.h"
 
 namespace sluice::cpu {
 namespace {

@@ -8,6 +8,8 @@ namespace {
 // A tile of floats about fits the second cache.
 constexpr int kTileRowSamples = 1024;
 constexpr int kTileRows = 120;
+constexpr std::size_t kLongestRowBytes = 8 << 10;  // Long rows stream from memory best.
+constexpr std::size_t kRingBytes = 320 << 10;      // A part of the second cache.
 
 }  // namespace
 
@@ -17,16 +19,22 @@ Rect LargestTile(const Shape& output, int row_samples, const Footprint& least) {
   return {.width = width, .height = std::min(output.height, height)};
 }
 
-Tiling RowTiling(const Shape& output) { return WindowTiling({}, output, sizeof(float), 2); }
+Tiling RowTiling(const Shape& output, int widths) {
+  return {LargestTile(output, widths * kTileRowSamples, {}), [output](const Rect& tile) {
+            return 3 * FloatRows::Pitch(Samples(tile.width, output)) * sizeof(float);
+          }};
+}
 
-// In a tile smaller than the window, most of the work would go on the halo.
-Tiling WindowTiling(const Footprint& window, const Shape& output, std::size_t sample_bytes,
-                    std::size_t copies) {
+// In a tile that is not several times the window, most of the work would go on the halo.
+Tiling RingTiling(const Rect& window, const Shape& output, std::size_t sample_bytes, int rows) {
   const auto bytes = [=](const Rect& tile) {
-    return FloatRows::Pitch(Samples(tile.width + window.width - 1, output)) *
-           (tile.height + window.height - 1) * sample_bytes * copies;
+    return (Samples(tile.width + window.width, output) + 2 * kSlack) * rows * sample_bytes;
   };
-  return {LargestTile(output, kTileRowSamples * sizeof(float) / sample_bytes, window), bytes};
+  const std::size_t row_bytes = std::min(kLongestRowBytes, kRingBytes / rows);
+  const int least_width = std::clamp(4 * window.width, 1, std::max(window.width, 512));
+  return {LargestTile(output, static_cast<int>(row_bytes / sample_bytes),
+                      {least_width, 10 * window.height}),
+          bytes};
 }
 
 }  // namespace sluice::cpu

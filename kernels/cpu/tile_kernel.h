@@ -15,6 +15,10 @@
 //
 //   Tiling TilingOf(const Kind&, const Shape& output);
 //   TileWriter PrepareTiles(const Kind&, const PassSetup&);
+//
+// To be quick on a very narrow image, it may also give the same with rows and columns exchanged:
+//
+//   Kind Transposed(const Kind&);
 namespace sluice::cpu {
 
 // The tiles that suit an operation: small enough for the cache, and large beside its window.
@@ -24,11 +28,11 @@ struct Tiling {
   bool takes_any_tile = true;  // So it can run in the tiles of a later pass.
 };
 
-// For an operation that keeps a few rows of its tile as floats.
-Tiling RowTiling(const Shape& output);
-// For one that keeps `copies` of its tile with the halo, as samples of `sample_bytes` each.
-Tiling WindowTiling(const Footprint& window, const Shape& output, std::size_t sample_bytes,
-                    std::size_t copies);
+// For an operation that keeps a few rows of its tile as floats. A quick one takes several `widths`,
+// since each row has a cost of its own.
+Tiling RowTiling(const Shape& output, int widths = 1);
+// For one that keeps so many rows of its tile with the halo, as samples of `sample_bytes` each.
+Tiling RingTiling(const Rect& window, const Shape& output, std::size_t sample_bytes, int rows);
 // A tile with rows of about `row_samples`, and sides of at least those of `least`.
 Rect LargestTile(const Shape& output, int row_samples, const Footprint& least);
 

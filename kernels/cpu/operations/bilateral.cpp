@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
-#include "kernels/cpu/patch.h"
-#include "kernels/cpu/simd.h"
-#include "kernels/cpu/simd_nonlinear.h"
+#include "kernels/cpu/nonlinear/simd_bilateral.h"
+#include "kernels/cpu/padded_rows.h"
 
 namespace sluice::cpu {
 namespace {
@@ -13,47 +13,68 @@ namespace {
 constexpr double kMostTapsInTile = 2e8;
 constexpr int kCostlyTileWidth = 128;
 constexpr int kLeastTileRows = 5;
+// Neighbours are summed in parts of about this many, which keeps the rounding small.
+constexpr std::size_t kNeighboursAtOnce = 128;
 
-// Sorts each row of the patch by channel, so that vectors run along one.
-void SeparateChannels(Patch<float>& patch, const Shape& shape, Checkpoint& checkpoint) {
-  std::vector<float> pixels(Samples(patch.width(), shape));
-  for (int y = 0; y < patch.height(); ++y) {
-    checkpoint.Spend(pixels.size());
-    float* out = patch.row(y);
-    std::copy_n(out, pixels.size(), pixels.begin());
-    for (int c = 0; c < shape.channels; ++c) {
-      for (std::size_t i = c; i < pixels.size(); i += shape.channels) *out++ = pixels[i];
+// What turns a distance into the square root of the halvings of its weight.
+float HalvingsFor(float sigma) {
+  return static_cast<float>(std::sqrt(std::numbers::log2e / 2) / sigma);
+}
+
+// Smooths a row whose pixels lie `stride` apart, from `offset` in the window's rows.
+void SmoothRow(const Bilateral& bilateral, std::span<const int> reaches,
+               std::span<float* const> rows, std::size_t offset, std::ptrdiff_t stride,
+               BilateralRow row, float* sums, Prefetch ahead, Checkpoint& checkpoint) {
+  const int top = bilateral.window.height / 2;
+  const float space = HalvingsFor(bilateral.sigma_space);
+  offset += reaches.front() * stride;
+  row.centres = rows[top] + offset;
+  std::vector<Neighbour> neighbours;
+  neighbours.reserve(std::min<std::size_t>(kNeighboursAtOnce, bilateral.window.bounds().area()));
+  bool first = true;
+  for (int y = -top; y <= top; ++y) {
+    for (int x = -reaches[std::abs(y)]; x <= reaches[std::abs(y)]; ++x) {
+      if (x == 0 && y == 0) continue;
+      neighbours.push_back({rows[top + y] + offset + x * stride, (x * x + y * y) * space * space});
     }
+    if (y < top && neighbours.size() < kNeighboursAtOnce) continue;
+    checkpoint.Spend(StepsFor(8 * neighbours.size(), row.count));
+    WeighNeighbours(row, neighbours, std::exchange(first, false), y == top, sums,
+                    std::exchange(ahead, {}));
+    neighbours.clear();
   }
 }
 
+// Where three channels are weighed together, each row is sorted by channel.
 void SmoothTile(const Bilateral& bilateral, const Operands& images, const Rect& tile) {
   const Shape& shape = images.input.shape;
-  Patch<float> patch(images.input, bilateral.sampling, bilateral.window, tile);
-  SeparateChannels(patch, shape, images.input.checkpoint);
+  const int height = bilateral.window.height;
+  const bool joint = Bilateral::IsJoint(0, shape.channels, bilateral.skips_nan);
+  const PaddedTile padded(images.input, bilateral.sampling, bilateral.window.bounds(), tile);
   const std::vector<int> reaches = bilateral.window.Reaches();
-  const auto factor = static_cast<float>(std::sqrt(0.5));
-  BilateralRow row{.reaches = reaches,
-                   .row_pitch = patch.pitch(),
-                   .channel_pitch = patch.width(),
-                   .space = factor / bilateral.sigma_space,
-                   .color = factor / bilateral.sigma_color,
+  const std::size_t pitch = FloatRows::Pitch(joint ? padded.rect.width : padded.samples());
+  Checkpoint& checkpoint = images.input.checkpoint;
+  RowRing<float> ring(height, joint ? shape.channels * pitch : padded.samples(), checkpoint);
+  FloatRows sums(1, (joint ? 5 : 2) * pitch);
+  FloatRows pixels(1, joint ? padded.samples() : 0);
+  BilateralRow row{.count = joint ? tile.width : Samples(tile.width, shape),
+                   .pitch = pitch,
+                   .colour = HalvingsFor(bilateral.sigma_color),
                    .skips_nan = bilateral.skips_nan};
-  std::vector<float> planes(3 * (tile.width + kSlack));
-  std::vector<float> pixels(Samples(tile.width, shape) + kSlack);
   for (int y = 0; y < tile.height; ++y) {
-    const float* centre = patch.row(y + bilateral.window.height / 2) + reaches.front();
-    for (int first = 0; first < shape.channels; first += row.channels) {
-      row.channels = Bilateral::IsJoint(first, shape.channels, bilateral.skips_nan) ? 3 : 1;
-      SmoothBilaterally(row, centre + first * row.channel_pitch, tile.width, planes.data(),
-                        images.input.checkpoint);
-      for (int c = 0; c < row.channels; ++c) {
-        for (int x = 0; x < tile.width; ++x) {
-          pixels[Samples(x, shape) + first + c] = planes[c * (tile.width + kSlack) + x];
-        }
-      }
+    const auto rows = ring.MoveTo(y, y + height, [&](int at, float* out) {
+      padded.LoadRow(at, joint ? pixels[0] : out);
+      if (joint) SeparateChannels(pixels[0], shape.channels, padded.rect.width, pitch, out);
+    });
+    row.joint = joint;
+    SmoothRow(bilateral, reaches, rows, 0, joint ? 1 : shape.channels, row, sums[0],
+              padded.RowsFrom(y + height), checkpoint);
+    row.joint = false;
+    if (joint && shape.channels == 4) {
+      SmoothRow(bilateral, reaches, rows, 3 * pitch, 1, row, sums[0] + 3 * pitch, {}, checkpoint);
     }
-    StoreRow(pixels.data(), tile, y, images.output);
+    if (joint) InterleaveChannels(sums[0], shape.channels, tile.width, pitch, pixels[0]);
+    StoreRow(joint ? pixels[0] : sums[0], tile, y, images.output);
   }
 }
 
@@ -62,8 +83,10 @@ void SmoothTile(const Bilateral& bilateral, const Operands& images, const Rect& 
 // Every output goes over its whole window, beside which loading a halo costs little. So a large
 // window has small tiles, and many cores can share a small image.
 Tiling TilingOf(const Bilateral& bilateral, const Shape& output) {
-  Tiling tiling = WindowTiling(bilateral.window, output, sizeof(float), 2);
-  const double outputs = kMostTapsInTile / bilateral.window.bounds().area() / output.channels;
+  constexpr int kOtherRows = 6;
+  const Rect window = bilateral.window.bounds();
+  Tiling tiling = RingTiling(window, output, sizeof(float), window.height + kOtherRows);
+  const double outputs = kMostTapsInTile / window.area() / output.channels;
   if (Rect& tile = tiling.largest; tile.area() > outputs) {
     tile.width = std::min(tile.width, kCostlyTileWidth);
     tile.height =

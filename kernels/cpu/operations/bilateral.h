@@ -8,4 +8,9 @@ namespace sluice::cpu {
 Tiling TilingOf(const Bilateral& bilateral, const Shape& output);
 TileWriter PrepareTiles(const Bilateral& bilateral, const PassSetup& setup);
 
+inline Bilateral Transposed(Bilateral bilateral) {
+  std::swap(bilateral.window.width, bilateral.window.height);
+  return bilateral;
+}
+
 }  // namespace sluice::cpu

@@ -7,5 +7,6 @@ namespace sluice::cpu {
 
 Tiling TilingOf(const Correlation& correlation, const Shape& output);
 TileWriter PrepareTiles(const Correlation& correlation, const PassSetup& setup);
+Correlation Transposed(Correlation correlation);
 
 }  // namespace sluice::cpu

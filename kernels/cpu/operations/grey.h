@@ -1,16 +1,33 @@
 #pragma once
 
 #include "common/operations/grey.h"
+#include "kernels/cpu/linear/sums.h"
 #include "kernels/cpu/tile_kernel.h"
 
 namespace sluice::cpu {
 
 inline Tiling TilingOf(const Grey& grey, Shape output) {
   output.channels += grey.colours - 1;  // The input's rows are the longer ones.
-  return RowTiling(output);
+  return RowTiling(output, 8);
 }
 
-inline TileWriter PrepareTiles(const Grey& grey, const PassSetup& /*setup*/) {
+// For RGB alone, in vectors.
+inline void WriteLuma(const Grey& grey, const Operands& images, const Rect& tile) {
+  std::array<float, 3> weights{};
+  for (int c = 0; c < 3; ++c)
+    weights[c] = grey.Apply(0, [c](int at) { return at == c ? 1.0F : 0; });
+  const Epilogue none;
+  SumWriter writer(none, images, tile);
+  for (int y = 0; y < tile.height; ++y) {
+    MixChannels(images.input.At(tile.x, tile.y + y), images.input.shape.type, weights, tile.width,
+                writer[y]);
+    writer.Store(y, writer[y]);
+  }
+}
+
+inline TileWriter PrepareTiles(const Grey& grey, const PassSetup& setup) {
+  if (setup.inputs.input.channels == 3 && grey.colours == 3)
+    return std::bind_front(WriteLuma, grey);
   return [grey](const Operands& images, const Rect& tile) {
     const std::size_t from = images.input.shape.channels;
     const std::size_t to = images.output.shape.channels;

@@ -3,76 +3,123 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/cpu/rows.h"
-#include "kernels/cpu/simd_sums.h"
+#include "common/base/samples.h"
+#include "kernels/cpu/linear/sums.h"
 
 namespace sluice::cpu {
 namespace {
 
 // Sums of this many inputs at a time, which also keeps the rounding small.
 constexpr int kInputsAtOnce = 64;
+// Columns are turned into lines, and back, this many at a time.
+constexpr int kColumnsAtOnce = 32;
 
-// Resamples an axis whose every place is a line of `count` floats. `load` reads an input line, and
-// `store` takes each output line from `first` to `first + outputs`.
-template <class Load, class Store>
-void ResampleLines(const ResamplingTaps& taps, int first, int outputs, std::size_t count,
-                   Checkpoint& checkpoint, const Load& load, const Store& store) {
-  const int ring_lines = std::min(taps.pitch, kInputsAtOnce);
-  FloatRows ring(ring_lines, count);
-  FloatRows sums(2, count);
-  std::vector<int> held(ring_lines, -1);
-  std::vector<const float*> lines;
-  for (int output = first; output < first + outputs; ++output) {
-    const auto [start, length] = taps.runs[output];
-    const float* weights = &taps.weights[static_cast<std::size_t>(output) * taps.pitch];
+// Resamples an axis whose every place is a line of `count` samples.
+template <class Sample>
+class LineResampler {
+ public:
+  LineResampler(const ResamplingTaps& taps, std::size_t count, Checkpoint& checkpoint)
+      : taps_(taps), count_(count), checkpoint_(checkpoint), part_(1, count) {}
+
+  [[nodiscard]] bool TakesParts() const { return taps_.pitch > kInputsAtOnce; }
+
+  // `line_at` gives an input line, which must last for kInputsAtOnce more. `sums` needs kSlack if
+  // it TakesParts.
+  template <class LineAt>
+  void Write(int output, const LineAt& line_at, float* sums) {
+    const auto [start, length] = taps_.runs[output];
+    const float* weights = &taps_.weights[static_cast<std::size_t>(output) * taps_.pitch];
     for (int done = 0; done < length; done += kInputsAtOnce) {
-      lines.clear();
-      for (int at = start + done; at < start + std::min(length, done + kInputsAtOnce); ++at) {
-        const int place = at % ring_lines;
-        if (std::exchange(held[place], at) != at) load(at, ring[place]);
-        lines.push_back(ring[place]);
-      }
-      checkpoint.Spend(lines.size() * count);
-      SumDown(lines, {weights + done, lines.size()}, count, sums[done == 0 ? 0 : 1]);
-      if (done > 0) Combine(sums[0], 1, sums[1], 1, 0, count);
+      const std::size_t lines = std::min(length - done, kInputsAtOnce);
+      for (std::size_t i = 0; i < lines; ++i)
+        lines_[i] = line_at(start + done + static_cast<int>(i));
+      checkpoint_.Spend(StepsFor(lines, count_));
+      SumDown<Sample>({lines_.data(), lines}, {weights + done, lines}, count_,
+                      done == 0 ? sums : part_[0]);
+      if (done > 0) Combine(sums, 1, part_[0], 1, 0, count_);
     }
-    store(output - first, sums[0]);
+  }
+
+ private:
+  const ResamplingTaps& taps_;
+  std::size_t count_;
+  Checkpoint& checkpoint_;
+  FloatRows part_;
+  std::array<const Sample*, kInputsAtOnce> lines_{};
+};
+
+template <class Sample, class LineAt>
+void ResampleRows(const ResamplingTaps& taps, const Operands& images, const Rect& tile,
+                  const LineAt& line_at) {
+  const Epilogue none;
+  SumWriter writer(none, images, tile);
+  LineResampler<Sample> resampler(taps, writer.count(), images.input.checkpoint);
+  for (int y = 0; y < tile.height; ++y) {
+    float* const sums = resampler.TakesParts() ? writer.buffer() : writer[y];
+    resampler.Write(tile.y + y, line_at, sums);
+    writer.Store(y, sums);
   }
 }
 
-void ResampleDown(const Resample& resample, const ResamplingTaps& taps, const Operands& images,
-                  const Rect& tile) {
-  ResampleLines(
-      taps, tile.y, tile.height, Samples(tile.width, images.input.shape), images.input.checkpoint,
-      [&](int y, float* line) {
-        LoadRow(images.input, {.premultiply = resample.premultiply}, tile.x, y, tile.width, line);
-      },
-      [&](int y, const float* line) { StoreRow(line, tile, y, images.output); });
+// Rows are read where they lie, unless that would convert each more than twice.
+void ResampleDown(const Resample& resample, const ResamplingTaps& taps, double uses_of_a_row,
+                  const Operands& images, const Rect& tile) {
+  const Source& input = images.input;
+  const std::size_t count = Samples(tile.width, input.shape);
+  if (!resample.premultiply && count >= kSlack &&
+      (uses_of_a_row <= 2 || input.shape.type == SampleType::kF32)) {
+    return WithSampleType(input.shape.type, [&]<class Sample>(Sample) {
+      ResampleRows<Sample>(taps, images, tile, [&](int y) {
+        return reinterpret_cast<const Sample*>(input.At(tile.x, y));
+      });
+    });
+  }
+  std::vector<int> held(std::min(taps.pitch, kInputsAtOnce), -1);
+  FloatRows ring(static_cast<int>(held.size()), count);
+  ResampleRows<float>(taps, images, tile, [&](int y) {
+    const int place = y % static_cast<int>(held.size());
+    if (std::exchange(held[place], y) != y) {
+      LoadRow(input, {.premultiply = resample.premultiply}, tile.x, y, tile.width, ring[place]);
+    }
+    return ring[place];
+  });
 }
 
-// Vectors run down the columns of a strip of rows, as each pixel has weights of its own. The input
-// is f32, from ResampleDown.
-void ResampleAcross(const ResamplingTaps& taps, const Operands& images, const Rect& tile) {
-  const Shape& shape = images.input.shape;
-  const int channels = shape.channels;
-  const std::size_t pitch = images.input.stride / sizeof(float);
-  const int strip_rows = std::max(1, static_cast<int>(kSlack) / channels);
+// Each pixel has weights of its own, so vectors run down the columns of a strip of rows, which are
+// turned into lines. The input is f32, from ResampleDown.
+void ResampleAcross(const Resampling& line, const ResamplingTaps& taps, const Operands& images,
+                    const Rect& tile) {
+  const Source& input = images.input;
+  const Shape& shape = input.shape;
+  const Interval columns = line.InputOf(tile.Along(Axis::kX));
+  const int strip_rows =
+      std::min(tile.height, shape.channels > 16 ? 4 : RoundUp(64 / shape.channels, 4));
+  const std::size_t count = Samples(strip_rows, shape);
+  const int blocks = std::min(taps.pitch, kInputsAtOnce) / kColumnsAtOnce + 2;
+  FloatRows lines(blocks + 1, kColumnsAtOnce * count);  // The last has outputs.
   FloatRows strip(strip_rows, Samples(tile.width, shape));
+  LineResampler<float> resampler(taps, count, input.checkpoint);
   for (int top = 0; top < tile.height; top += strip_rows) {
     const int rows = std::min(strip_rows, tile.height - top);
-    ResampleLines(
-        taps, tile.x, tile.width, Samples(rows, shape), images.input.checkpoint,
-        [&](int x, float* line) {
-          const auto* in = reinterpret_cast<const float*>(images.input.At(x, tile.y + top));
-          for (int c = 0; c < channels; ++c) {
-            for (int y = 0; y < rows; ++y) *line++ = in[y * pitch + c];
-          }
-        },
-        [&](int x, const float* line) {
-          for (int c = 0; c < channels; ++c) {
-            for (int y = 0; y < rows; ++y) strip[y][Samples(x, shape) + c] = *line++;
-          }
-        });
+    std::vector<int> held(blocks, -1);
+    const auto line_at = [&](int x) {
+      const auto [block, within] = std::div(x - columns.first, kColumnsAtOnce);
+      const int place = block % blocks;
+      if (std::exchange(held[place], block) != block) {
+        const int pixels = std::min(kColumnsAtOnce, columns.end() - x + within);
+        Transpose(reinterpret_cast<const float*>(input.At(x - within, tile.y + top)),
+                  input.stride / sizeof(float), Samples(pixels, shape), rows, lines[place],
+                  strip_rows);
+      }
+      return lines[place] + within * count;
+    };
+    for (int left = 0; left < tile.width; left += kColumnsAtOnce) {
+      const int pixels = std::min(kColumnsAtOnce, tile.width - left);
+      for (int x = 0; x < pixels; ++x)
+        resampler.Write(tile.x + left + x, line_at, lines[blocks] + x * count);
+      Transpose(lines[blocks], strip_rows, rows, Samples(pixels, shape),
+                strip[0] + Samples(left, shape), strip.pitch());
+    }
     for (int y = 0; y < rows; ++y) StoreRow(strip[y], tile, top + y, images.output);
   }
 }
@@ -82,9 +129,11 @@ void ResampleAcross(const ResamplingTaps& taps, const Operands& images, const Re
 Tiling TilingOf(const Resample& /*resample*/, const Shape& output) { return RowTiling(output); }
 
 TileWriter PrepareTiles(const Resample& resample, const PassSetup& setup) {
-  ResamplingTaps taps(resample.Between(setup.inputs), [&] { setup.checkpoint.Pass(); });
-  if (resample.axis == Axis::kX) return std::bind_front(ResampleAcross, std::move(taps));
-  return std::bind_front(ResampleDown, std::cref(resample), std::move(taps));
+  const Resampling line = resample.Between(setup.inputs);
+  ResamplingTaps taps(line, [&] { setup.checkpoint.Pass(); });
+  if (resample.axis == Axis::kX) return std::bind_front(ResampleAcross, line, std::move(taps));
+  return std::bind_front(ResampleDown, std::cref(resample), std::move(taps),
+                         line.Support() / line.step());
 }
 
 }  // namespace sluice::cpu

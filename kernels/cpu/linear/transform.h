@@ -4,7 +4,7 @@
 #include <span>
 
 #include "common/operations/correlation.h"
-#include "kernels/cpu/direct_correlator.h"
+#include "kernels/cpu/linear/direct_correlator.h"
 #include "kernels/cpu/rows.h"
 
 namespace sluice::cpu {

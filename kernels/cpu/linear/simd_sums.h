@@ -7,23 +7,16 @@
 
 #include "kernels/cpu/simd.h"
 
-// Weighted sums of rows of floats. They read and write `count` samples, but no fewer than kSlack.
+// Weighted sums of rows. They read and write `count` samples, but no fewer than kSlack.
 namespace sluice::cpu {
 
 // Each addition can be off by 2^-24 of the sum, so twice this many stay well within 1e-5: a row and
 // a column, or one dense kernel. Longer sums are for the caller to cut into parts.
 constexpr int kLongestSum = 72;
 
-// Rows that will be read soon. A sum fetches them as it goes, since memory is idle meanwhile.
-struct Prefetch {
-  const std::byte* first = nullptr;
-  int rows = 0;
-  std::size_t pitch = 0;  // In bytes.
-  std::size_t sample_bytes = 1;
-};
-
 // out[x] = the sum over i of taps[i] * rows[i][x].
-void SumDown(std::span<const float* const> rows, std::span<const float> taps, std::size_t count,
+template <class Sample>
+void SumDown(std::span<const Sample* const> rows, std::span<const float> taps, std::size_t count,
              float* out);
 
 // out[x] = the sum over j of taps[j] * row[x + j * stride].
@@ -38,8 +31,6 @@ void SumAlongSymmetric(const std::uint16_t* row, std::span<const float> taps, st
 
 // The output rows that are in registers together, so that one load serves several of them.
 constexpr int kRowsAtOnce = 5;
-
-constexpr std::size_t kCacheLine = 64;
 
 enum class Store : std::uint8_t {
   kFloats,
@@ -58,7 +49,28 @@ struct Columns {
   int width = 0;
   int height = 0;
   int pitch = 0;
+  // Or null. Then `taps` is one column, and each row is first filtered across with as many of
+  // these.
+  const float* across = nullptr;
 };
+
+constexpr bool HasSmallSeparableLoop(int width, int height) {
+  return width == height && (width == 3 || width == 5);
+}
+
+// Consecutive taps down one column of a kernel.
+struct TapRun {
+  static constexpr int kTallest = 4;
+
+  int x = 0;
+  int top = 0;
+  int height = 0;
+  const float* column = nullptr;
+};
+
+// As Correlate, for only these taps. The shortest runs come first.
+void CorrelateRuns(const float* const* rows, std::span<const TapRun> runs, std::size_t stride,
+                   std::size_t count, const OutputRows& out, const Prefetch& ahead);
 
 // out[r][x] = the sum over i and j of taps[j * pitch + i] * rows[r + i][x + j * stride].
 void Correlate(const float* const* rows, const Columns& columns, std::size_t stride,

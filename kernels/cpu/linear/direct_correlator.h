@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "common/operations/correlation.h"
-#include "kernels/cpu/tile.h"
+#include "kernels/cpu/linear/simd_sums.h"
+#include "kernels/cpu/padded_rows.h"
 
 namespace sluice::cpu {
 
@@ -17,19 +18,23 @@ class DirectCorrelator {
   static std::vector<float> ColumnsOf(const Kernel& kernel);
 
   // Borrows both.
-  DirectCorrelator(const Correlation& correlation, std::span<const float> columns)
-      : correlation_(&correlation), columns_(columns) {}
+  DirectCorrelator(const Correlation& correlation, std::span<const float> columns);
 
   void operator()(const Operands& images, const Rect& tile) const;
 
  private:
+  // Leaves out the taps that are zero. It fails on a NaN or an infinity, as zero times either is
+  // NaN.
+  [[nodiscard]] bool TryRuns(const PaddedTile& padded, const Operands& images,
+                             const Rect& tile) const;
+
   const Correlation* correlation_;
   std::span<const float> columns_;
+  std::vector<TapRun> runs_;  // Where most taps are zero, as in a motion blur.
 };
 
-// Turns a row of a correlation's sums into output. `spare` is memory for one more row.
-void StoreSums(const Epilogue& epilogue, const Operands& images, const Rect& tile, int row,
-               float* sums, float* spare);
+// For a dense kernel, as the taps that a sample takes.
+double DirectCost(const Kernel& kernel);
 
 // In samples. Long rows stream from memory best, while the ring stays in the cache.
 int LongestTileRow(const Kernel& kernel);

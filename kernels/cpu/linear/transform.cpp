@@ -1,11 +1,10 @@
-#include "kernels/cpu/transform.h"
+#include "kernels/cpu/linear/transform.h"
 
 #include <algorithm>
 #include <limits>
 #include <opencv2/core/hal/hal.hpp>
 
-#include "kernels/cpu/rows.h"
-#include "kernels/cpu/simd_sums.h"
+#include "kernels/cpu/linear/sums.h"
 
 namespace sluice::cpu {
 namespace {
@@ -76,7 +75,7 @@ std::optional<TransformSize> ChooseTransform(const Correlation& correlation, con
   const double lanes = FloatLanes();
 
   std::optional<TransformSize> best;
-  double least = static_cast<double>(kernel.tap_count() * shape.pixels()) / lanes;
+  double least = DirectCost(kernel) * static_cast<double>(shape.pixels()) / lanes;
   for (int length = 256; length <= std::max(1152, 4 * kernel.width());
        length = NextLength(length)) {
     const int tile_width = std::min(shape.width, 2 * (length - kernel.width() + 1));
@@ -135,7 +134,8 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Rect& tile)
   FloatRows ring(ring_rows * channels, floats, images.input.checkpoint);
   FloatRows products(kBlockRows * channels, floats);
   FloatRows signals(2, floats);
-  FloatRows pixels(2, Samples(tile.width + halo, shape));
+  FloatRows pixels(1, Samples(tile.width + halo, shape));
+  SumWriter writer(correlation_->epilogue, images, tile);
   std::vector<const float*> window(ring_rows);
   std::vector<float*> sums(kBlockRows);
 
@@ -162,7 +162,7 @@ bool TransformCorrelator::TryTransform(const Operands& images, const Rect& tile)
         inverse(products[row * channels + c], signals[1]);
         halves.Unpack(signals[1], pixels[0] + c);
       }
-      StoreSums(correlation_->epilogue, images, tile, y + row, pixels[0], pixels[1]);
+      writer.Store(y + row, pixels[0]);
     }
   }
   return true;

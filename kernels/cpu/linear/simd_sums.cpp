@@ -1,13 +1,11 @@
-#include "kernels/cpu/simd_sums.h"
+#include "kernels/cpu/linear/simd_sums.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/simd_sums.cpp"
+#define HWY_TARGET_INCLUDE "kernels/cpu/linear/simd_sums.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-// After those two.
-#include <hwy/cache_control.h>
 
 #include "kernels/cpu/simd-inl.h"
 
@@ -69,6 +67,46 @@ class Block {
     } while (--left > 0);
   }
 
+  // A loop for each height: given a choice in one loop, gcc loads the samples first and spills
+  // them.
+  template <int kHeight = 1>
+  HWY_INLINE void AddRuns(const float* const* rows, const TapRun* run, const TapRun* end,
+                          std::size_t stride, std::size_t x) {
+    for (; run != end && run->height == kHeight; ++run) {
+      AddStrip<kHeight>(rows, {.taps = run->column, .width = 1}, run->top, 0, x + run->x * stride);
+    }
+    if constexpr (kHeight < TapRun::kTallest) AddRuns<kHeight + 1>(rows, run, end, stride, x);
+  }
+
+  // For a small kernel, the loops' own cost would be as large as that of the sums. `taps` are as
+  // Columns has them, and then those across.
+  template <int kSide, bool kSeparable>
+  HWY_INLINE void AddUnrolled(const float* const* rows, const Vector* taps, std::size_t stride,
+                              std::size_t x) {
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      HWY_UNROLL(16)
+      for (int row = 0; row < kRowsAtOnce + kSide - 1; ++row) {
+        Vector samples[kSide];
+        HWY_UNROLL(8)
+        for (int j = 0; j < kSide; ++j)
+          samples[j] = hn::LoadU(kFloats, rows[row] + x + j * stride + v * kLanes);
+        if constexpr (kSeparable) {
+          samples[0] = hn::Mul(samples[0], taps[kSide]);
+          HWY_UNROLL(8)
+          for (int j = 1; j < kSide; ++j)
+            samples[0] = hn::MulAdd(samples[j], taps[kSide + j], samples[0]);
+        }
+        HWY_UNROLL(32)
+        for (int tap = 0; tap < (kSeparable ? kSide : kSide * kSide); ++tap) {
+          const int r = row - tap % kSide;
+          if (r >= 0 && r < kRowsAtOnce)
+            sums_[r][v] = hn::MulAdd(taps[tap], samples[tap / kSide], sums_[r][v]);
+        }
+      }
+    }
+  }
+
   template <bool kPastCache>
   HWY_INLINE void StoreFloats(const OutputRows& out, std::size_t x) const {
     HWY_UNROLL(8)
@@ -93,25 +131,14 @@ class Block {
     }
   }
 
+  HWY_INLINE void StoreAny(const OutputRows& out, std::size_t x) const {
+    if (out.store == Store::kBytes) return StoreBytes(out, x);
+    out.store == Store::kFloats ? StoreFloats<false>(out, x) : StoreFloats<true>(out, x);
+  }
+
  private:
   Vector sums_[kRowsAtOnce][kVectors];
 };
-
-// Calls `sum` with the start of each block. The last overlaps the one before, to end with the row.
-template <std::size_t kSamples, class Sum>
-HWY_INLINE void ForEachBlock(std::size_t count, Prefetch ahead, const Sum& sum) {
-  static_assert(kSamples <= kSlack);
-  const std::size_t last = std::max(count, kSamples) - kSamples;
-  std::size_t fetched = 0;
-  for (std::size_t x = 0; x < count; x += kSamples) {
-    for (; fetched <= (x + kSamples) * ahead.sample_bytes; fetched += kCacheLine) {
-      for (int row = 0; row < ahead.rows; ++row) {
-        hwy::Prefetch(ahead.first + row * ahead.pitch + fetched);
-      }
-    }
-    sum(std::min(x, last));
-  }
-}
 
 template <class RowAt>
 HWY_INLINE void SumOneRow(const RowAt& row_at, std::span<const float> taps, std::size_t count,
@@ -123,14 +150,41 @@ HWY_INLINE void SumOneRow(const RowAt& row_at, std::span<const float> taps, std:
     for (Vector& sum : sums) sum = hn::Zero(kFloats);
     for (std::size_t i = 0; i < taps.size(); ++i) {
       const Vector weight = hn::Set(kFloats, taps[i]);
-      const float* const row = row_at(i) + x;
+      const auto* const row = row_at(i) + x;
       HWY_UNROLL(8)
       for (int v = 0; v < kVectors; ++v) {
-        sums[v] = hn::MulAdd(weight, hn::LoadU(kFloats, row + v * kLanes), sums[v]);
+        sums[v] = hn::MulAdd(weight, LoadAsFloats(row + v * kLanes), sums[v]);
       }
     }
     HWY_UNROLL(8)
     for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], kFloats, out + x + v * kLanes);
+  });
+}
+
+template <int kSide, bool kSeparable, Store kStore = Store::kFloats>
+HWY_NOINLINE HWY_FLATTEN void CorrelateUnrolled(const float* const* all_rows,
+                                                const Columns& columns, std::size_t stride,
+                                                std::size_t count, OutputRows out,
+                                                const Prefetch& ahead) {
+  if constexpr (kStore != Store::kBytes) {
+    constexpr Store kNext = kStore == Store::kFloats ? Store::kFloatsPastCache : Store::kBytes;
+    if (out.store != kStore)
+      return CorrelateUnrolled<kSide, kSeparable, kNext>(all_rows, columns, stride, count, out,
+                                                         ahead);
+  }
+  const float* rows[kRowsAtOnce + kSide - 1];
+  std::copy_n(all_rows, std::size(rows), rows);
+  Vector taps[(kSeparable ? 2 : kSide) * kSide];
+  for (int i = 0; i < std::ssize(taps); ++i) {
+    taps[i] = hn::Set(kFloats, kSeparable && i >= kSide
+                                   ? columns.across[i - kSide]
+                                   : columns.taps[i / kSide * columns.pitch + i % kSide]);
+  }
+  ForEachBlock<Block::kSamples>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    Block block;
+    block.AddUnrolled<kSide, kSeparable>(rows, taps, stride, x);
+    kStore == Store::kBytes ? block.StoreBytes(out, x)
+                            : block.StoreFloats<kStore == Store::kFloatsPastCache>(out, x);
   });
 }
 
@@ -156,9 +210,7 @@ HWY_NOINLINE HWY_FLATTEN void CorrelateInStrips(const float* const* rows, Column
         block.AddStrip<kHeight - 1>(rows, columns, top, stride, x);
       }
     }
-    if (out.store == Store::kBytes) return block.StoreBytes(out, x);
-    out.store == Store::kFloats ? block.StoreFloats<false>(out, x)
-                                : block.StoreFloats<true>(out, x);
+    block.StoreAny(out, x);
   });
 }
 
@@ -204,7 +256,8 @@ HWY_FLATTEN void SumAlongSymmetricHere(const std::uint16_t* row, std::span<const
   });
 }
 
-HWY_FLATTEN void SumDownHere(std::span<const float* const> rows, std::span<const float> taps,
+template <class Sample>
+HWY_FLATTEN void SumDownHere(std::span<const Sample* const> rows, std::span<const float> taps,
                              std::size_t count, float* out) {
   SumOneRow([rows](std::size_t i) { return rows[i]; }, taps, count, out, {});
 }
@@ -216,7 +269,24 @@ HWY_FLATTEN void SumAlongHere(const float* row, std::span<const float> taps, std
 
 void CorrelateHere(const float* const* rows, const Columns& columns, std::size_t stride,
                    std::size_t count, const OutputRows& out, const Prefetch& ahead) {
+  if (columns.across != nullptr) {
+    return columns.height == 3
+               ? CorrelateUnrolled<3, true>(rows, columns, stride, count, out, ahead)
+               : CorrelateUnrolled<5, true>(rows, columns, stride, count, out, ahead);
+  }
+  if (columns.width == 3 && columns.height == 3)
+    return CorrelateUnrolled<3, false>(rows, columns, stride, count, out, ahead);
   CorrelateInStrips(rows, columns, stride, count, out, ahead);
+}
+
+HWY_FLATTEN void CorrelateRunsHere(const float* const* rows, std::span<const TapRun> runs,
+                                   std::size_t stride, std::size_t count, OutputRows out,
+                                   const Prefetch& ahead) {
+  ForEachBlock<Block::kSamples>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    Block block;
+    block.AddRuns(rows, runs.data(), runs.data() + runs.size(), stride, x);
+    block.StoreAny(out, x);
+  });
 }
 
 void CorrelateSpectraHere(std::span<const float* const> rows, const float* taps, std::size_t pitch,
@@ -262,16 +332,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sluice::cpu {
 
-HWY_EXPORT(SumDownHere);
 HWY_EXPORT(SumAlongHere);
 HWY_EXPORT(SumAlongSymmetricHere);
 HWY_EXPORT(CorrelateHere);
+HWY_EXPORT(CorrelateRunsHere);
 HWY_EXPORT(CorrelateSpectraHere);
 
-void SumDown(std::span<const float* const> rows, std::span<const float> taps, std::size_t count,
+template <class Sample>
+void SumDown(std::span<const Sample* const> rows, std::span<const float> taps, std::size_t count,
              float* out) {
-  HWY_DYNAMIC_DISPATCH(SumDownHere)(rows, taps, count, out);
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(SumDownHere<Sample>)(rows, taps, count, out);
 }
+
+template decltype(SumDown<std::uint8_t>) SumDown;
+template decltype(SumDown<std::uint16_t>) SumDown;
+template decltype(SumDown<std::int16_t>) SumDown;
+template decltype(SumDown<float>) SumDown;
 
 void SumAlong(const float* row, std::span<const float> taps, std::size_t stride, std::size_t count,
               float* out, const Prefetch& ahead) {
@@ -286,6 +362,11 @@ void SumAlongSymmetric(const std::uint16_t* row, std::span<const float> taps, st
 void Correlate(const float* const* rows, const Columns& columns, std::size_t stride,
                std::size_t count, const OutputRows& out, const Prefetch& ahead) {
   HWY_DYNAMIC_DISPATCH(CorrelateHere)(rows, columns, stride, count, out, ahead);
+}
+
+void CorrelateRuns(const float* const* rows, std::span<const TapRun> runs, std::size_t stride,
+                   std::size_t count, const OutputRows& out, const Prefetch& ahead) {
+  HWY_DYNAMIC_DISPATCH(CorrelateRunsHere)(rows, runs, stride, count, out, ahead);
 }
 
 void CorrelateSpectra(std::span<const float* const> rows, const float* taps, std::size_t pitch,

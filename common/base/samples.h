@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "sluice/image.h"
+
+// What follows from a sample type.
+namespace sluice {
+
+constexpr std::size_t PixelBytes(const Shape& shape) {
+  return shape.channels * SampleBytes(shape.type);
+}
+
+// Calls `visit` with a value of the C++ type of such samples.
+template <class Visit>
+void WithSampleType(SampleType type, Visit visit) {
+  if (type == SampleType::kU8) return visit(std::uint8_t{});
+  if (type == SampleType::kU16) return visit(std::uint16_t{});
+  if (type == SampleType::kI16) return visit(std::int16_t{});
+  visit(float{});
+}
+
+// Of an integer type.
+constexpr std::pair<float, float> RangeOf(SampleType type) {
+  if (type == SampleType::kI16) return {-32768, 32767};
+  return {0, type == SampleType::kU8 ? 255 : 65535};
+}
+
+// Whether samples of this type can be exactly this value.
+inline bool Holds(SampleType type, float value) {
+  const auto [least, most] = RangeOf(type);
+  return type == SampleType::kF32 ||
+         (value == std::round(value) && value >= least && value <= most);
+}
+
+}  // namespace sluice
