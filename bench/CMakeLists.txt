@@ -1,10 +1,11 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS imgproc)
 
-add_library(sluice_reference STATIC reference/image.cpp reference/reference.cpp reference/resize.cpp)
+add_library(sluice_reference STATIC
+  reference/image.cpp reference/reference.cpp reference/resize.cpp reference_job.cpp)
 target_link_libraries(sluice_reference PUBLIC sluice_common)
 
-add_library(sluice_workload STATIC reference_job.cpp workload.cpp)
+add_library(sluice_workload STATIC workload.cpp)
 target_link_libraries(sluice_workload PUBLIC sluice_cpu sluice_reference)
 
 add_executable(sluice-bench

@@ -83,6 +83,9 @@ std::optional<reference::Job> ReferenceJob(const SizedPlan& sized) {
   reference::Job job{.alpha = plan.kind.alpha};
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     if (!std::visit(Translator{job, sized.ShapeOf(pass)}, plan.passes[pass].operation)) return {};
+    // The reference gives hidden pixels a colour before each of its steps, and a plan once in each
+    // of its own.
+    if (job.alpha && std::ssize(job.steps) > plan.passes[pass].step + 1) return {};
   }
   return job;
 }

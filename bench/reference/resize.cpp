@@ -32,8 +32,12 @@ Weights WeightsOf(Resize::Method method, int from, int to) {
     for (auto at = static_cast<int>(std::max(0.0, left - reach));
          at < std::min<double>(from, left + ratio + reach); ++at) {
       const double weight = WeightOf(method, at, left, left + ratio);
-      if (std::abs(weight) > 1e-9) sum += all[output].emplace_back(at, weight).second;
+      sum += all[output].emplace_back(at, std::abs(weight) > 1e-9 ? weight : 0).second;
     }
+    // A NaN spoils an output from its first weight to its last, zeros between them included.
+    const auto counts = [](const auto& term) { return term.second != 0; };
+    all[output].erase(all[output].begin(), std::ranges::find_if(all[output], counts));
+    while (!counts(all[output].back())) all[output].pop_back();
     for (auto& [at, weight] : all[output]) weight /= sum;
   }
   return all;

@@ -17,6 +17,7 @@ from statistics import median
 
 import cv2
 import numpy as np
+import readme
 from folders import CORES, QUALITY, encode, folder_of, frames, in_parallel
 from page import DOCS, Results, measure, rewrite, table
 from service_programs import output_of
@@ -152,6 +153,7 @@ def main() -> None:
     machines = [results, *(json.loads(path.read_text()) for path in arguments.others)]
     tables = {"cpu_filters": filters_table, "cpu_commands": commands_table}
     rewrite(DOCS / "performance.md", {k: partial(v, machines) for k, v in tables.items()}, results)
+    readme.update()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Needs sluice-bench and ncu on PATH, NPP, and the Python packages that docs/bench
 import argparse
 from pathlib import Path
 
+import readme
 from experiments import EXPERIMENTS
 from page import DOCS, measure, rewrite
 from plots import draw_plots
@@ -18,6 +19,7 @@ def main() -> None:
     results = measure(parser.parse_args().results, EXPERIMENTS)
     rewrite(DOCS / "kernels.md", TABLES, results)
     draw_plots(DOCS / "plots", results)
+    readme.update()
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Needs Sluice's programs on PATH, cv2 and matplotlib, and 100 GB in /dev/shm.
 import argparse
 from pathlib import Path
 
+import readme
 from folder_experiments import KINDS
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -172,6 +173,7 @@ def main() -> None:
     tables = {fill.__name__: fill for fill in fills}
     rewrite(DOCS / "performance.md", tables, results)
     draw_timeline(DOCS / "plots" / "timeline.png", results)
+    readme.update()
 
 
 if __name__ == "__main__":

@@ -89,15 +89,18 @@ Kernel Kernel::ColumnFactor() const {
   return factor;
 }
 
-Kernel Kernel::Transposed() const {
-  Kernel turned = *this;
-  std::swap(turned.width_, turned.height_);
-  std::swap(turned.anchor_x_, turned.anchor_y_);
-  std::swap(turned.row_, turned.column_);
-  for (std::size_t i = 0; i < dense_.size(); ++i) {
-    turned.dense_[i % width_ * height_ + i / width_] = dense_[i];
-  }
-  return turned;
+std::shared_ptr<const Kernel> Kernel::Transposed() const {
+  std::call_once(transposed_.made, [this] {
+    const auto turned = std::make_shared<Kernel>(*this);
+    std::swap(turned->width_, turned->height_);
+    std::swap(turned->anchor_x_, turned->anchor_y_);
+    std::swap(turned->row_, turned->column_);
+    for (std::size_t i = 0; i < dense_.size(); ++i) {
+      turned->dense_[i % width_ * height_ + i / width_] = dense_[i];
+    }
+    transposed_.kernel = turned;
+  });
+  return transposed_.kernel;
 }
 
 std::vector<float> Kernel::Dense() const {

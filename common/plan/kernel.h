@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -48,8 +50,8 @@ class Kernel {
   [[nodiscard]] Kernel RowFactor() const;
   [[nodiscard]] Kernel ColumnFactor() const;
 
-  // With its rows and columns exchanged.
-  [[nodiscard]] Kernel Transposed() const;
+  // With its rows and columns exchanged. It is made once, so the kernel must not change afterwards.
+  [[nodiscard]] std::shared_ptr<const Kernel> Transposed() const;
 
   // Every tap, row after row.
   [[nodiscard]] std::vector<float> Dense() const;
@@ -67,6 +69,17 @@ class Kernel {
   bool operator==(const Kernel&) const = default;
 
  private:
+  // No part of a kernel's value: a copy starts without it.
+  struct Cached {
+    Cached() = default;
+    Cached(const Cached& /*other*/) {}
+    Cached& operator=(const Cached&) = delete;
+    bool operator==(const Cached& /*other*/) const { return true; }
+
+    std::once_flag made;
+    std::shared_ptr<const Kernel> kernel;
+  };
+
   void FindFactors();
   void AddUp();
 
@@ -80,6 +93,7 @@ class Kernel {
   double sum_ = 0;  // Kept, as every plan asks for them.
   double absolute_sum_ = 0;
   std::size_t nonzero_taps_ = 0;
+  mutable Cached transposed_;
 };
 
 }  // namespace sluice

@@ -11,9 +11,12 @@ namespace {
 constexpr double kLanczosLobes = 3;
 constexpr unsigned kWeightsBetweenCheckpoints = 1 << 16;
 
-double Sinc(double x) {
-  if (x == std::round(x)) return x == 0 ? 1 : 0;
-  return std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+// sinc(x) * sinc(x / 3), with the first sine worked out from the second.
+double Lanczos(double x) {
+  if (x >= kLanczosLobes || x == std::round(x)) return x == 0 ? 1 : 0;
+  const double third = std::numbers::pi * x / kLanczosLobes;
+  const double sine = std::sin(third);
+  return (3 - 4 * sine * sine) * sine * sine / (3 * third * third);
 }
 
 // `step` is an output's width in input samples, and `distance` is between their centres.
@@ -21,7 +24,7 @@ double ResamplingWeight(Interpolation interpolation, double step, double distanc
   const double x = std::abs(distance) / std::max(step, 1.0);
   switch (interpolation) {
     case Interpolation::kLanczos:
-      return x < kLanczosLobes ? Sinc(x) * Sinc(x / kLanczosLobes) : 0;
+      return Lanczos(x);
     case Interpolation::kLinear:
       return std::max(0.0, 1 - x);
     default:

@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/operations/all.h"
 #include "kernels/cpu/transposed.h"
+#include "kernels/effort.h"
 
 namespace sluice::cpu {
 namespace {
@@ -24,7 +25,6 @@ Reach ReachOf(const Kind& kind, const Pass& pass) {
 template <class Kind>
 struct TransposedPass {
   Kind kind;
-  PreparedTaps taps;
   TileWriter write;
 };
 
@@ -57,7 +57,7 @@ TileWriter PreparePass(const SizedPlan& sized, Value value, PreparedTaps& taps,
         turned->write =
             PrepareTiles(turned->kind, {{Transposed(inputs.input), Transposed(inputs.second_input)},
                                         Transposed(output),
-                                        turned->taps,
+                                        taps,
                                         checkpoint});
         return [turned, reach = ReachOf(kind, pass)](const Operands& images, const Rect& tile) {
           WriteTransposed(turned->write, reach, images, tile);

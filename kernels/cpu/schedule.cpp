@@ -107,7 +107,9 @@ Schedule::Schedule(const Plan& plan, const Shape& input)
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     if (roots[pass] != pass) continue;
     sweep_of[pass] = static_cast<int>(sweeps.size());
-    sweeps.push_back({.largest_tile = TilingOfPass(sized, pass).largest});
+    const Tiling tiling = TilingOfPass(sized, pass);
+    Sweep& sweep = sweeps.emplace_back(Sweep{.largest_tile = tiling.largest});
+    sweep.least_rows = std::max(sweep.least_rows, tiling.least_rows);
   }
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     sweep_of[pass] = sweep_of[roots[pass]];

@@ -8,6 +8,7 @@
 #include "common/plan/kernel.h"
 #include "common/plan/operation.h"
 #include "common/plan/window.h"
+#include "kernels/cpu/linear/direct_taps.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/tile.h"
 
@@ -26,6 +27,7 @@ struct Tiling {
   Rect largest;
   std::function<std::size_t(const Rect& tile)> bytes;  // About what a thread allocates for one.
   bool takes_any_tile = true;  // So it can run in the tiles of a later pass.
+  int least_rows = 0;          // With fewer, its results would depend on the number of threads.
 };
 
 // For an operation that keeps a few rows of its tile as floats. A quick one takes several `widths`,
@@ -38,7 +40,7 @@ Rect LargestTile(const Shape& output, int row_samples, const Footprint& least);
 
 // Taps as the correlators need them, made once for all the passes and images that share a kernel.
 struct PreparedTaps {
-  std::map<const Kernel*, std::vector<float>> columns;
+  std::map<const Kernel*, DirectTaps> direct;
   std::map<std::pair<const Kernel*, int>, FloatRows> spectra;  // For each length.
 };
 

@@ -48,6 +48,7 @@ OwnedPart TransposedRows(const Source& image, Interval rows, Interval columns, B
 
 Tiling TransposedTiling(Tiling tiling, const Reach& reach, const Shape& output) {
   tiling.largest = Transposed(tiling.largest);
+  if (!tiling.takes_any_tile) tiling.least_rows = tiling.largest.height;
   tiling.bytes = [inner = std::move(tiling.bytes), rows = reach.window.height,
                   output](const Rect& tile) {
     return inner(Transposed(tile)) +

@@ -2,20 +2,13 @@
 
 #include "kernels/cpu/tile_kernel.h"
 
-// Vectors run along rows. So a very narrow image is filtered with its rows and columns exchanged, a
+// An image that IsNarrow is filtered with its rows and columns exchanged, a
 // tile at a time, by each operation that has a function `Transposed`.
 namespace sluice::cpu {
 
 constexpr Rect Transposed(const Rect& rect) { return {rect.y, rect.x, rect.height, rect.width}; }
 constexpr Shape Transposed(const Shape& shape) {
   return {shape.height, shape.width, shape.channels, shape.type};
-}
-
-// Shorter rows take as long as ones of this many samples.
-constexpr int kLeastRowSamples = 64;
-
-constexpr bool IsNarrow(const Shape& shape) {
-  return shape.width * shape.channels < kLeastRowSamples && shape.height > 4 * shape.width;
 }
 
 // What an operation reads of its inputs for one output pixel.

@@ -55,6 +55,27 @@ def test_the_reported_error_is_the_true_one(tmp_path):
     assert row["max_error"] == pytest.approx(np.abs(output - want.ravel()).max(), rel=1e-6)
 
 
+@pytest.mark.parametrize("method", ["lanczos", "linear", "area"])
+@pytest.mark.parametrize("flags", [(), ("--type=u8", "--channels=4", "--alpha")])
+def test_resizes_are_timed_and_checked(tmp_path, method, flags):
+    steps = ("--filter", f"resize:width={{k}},method={method}", "--k=20,75")
+    rows = bench(tmp_path, *flags, *steps, "--dump", tmp_path)
+    assert [row["kernels"] for row in rows] == [["resize"], ["resize"]]
+    channels = 4 if flags else 1
+    assert [row["samples_checked"] for row in rows] == [20 * 14 * channels, 75 * 54 * channels]
+    assert all(0 < row["max_error"] < (0.51 if flags else 1e-5) for row in rows)
+
+
+@pytest.mark.parametrize("step", ["gaussian:sigma=2", "sharpen", "median"])
+def test_alpha_changes_what_is_computed(tmp_path, step):
+    results = []
+    for alpha in ((), ("--alpha",)):
+        [row] = bench(tmp_path, "--type=u8", "--channels=4", *alpha, "-f", step, "--dump", tmp_path)
+        assert row["alpha"] == bool(alpha)
+        results.append((tmp_path / "output-0.raw").read_bytes())
+    assert results[0] != results[1]
+
+
 def test_verify_fails_past_the_tolerance():
     # These sums overflow a float, and not the reference's doubles.
     flags = (*SMALL, "--filter", "kernel:taps=3e38 3e38 3e38")
@@ -71,6 +92,8 @@ def test_verify_fails_past_the_tolerance():
         ("--tile=8", "--impl shared"),
         ("--lanes=2", "--impl variant4"),
         ("--impl=regster", "regster"),
+        ("--alpha", "--channels"),
+        ("--filter=tophat", "no reference"),
         ("--type=f64", "f32"),
         ("--filter=gausian", "gaussian"),
         ("--json=/no/such/folder/rows.json", "cannot write"),

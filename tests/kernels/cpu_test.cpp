@@ -95,6 +95,28 @@ TEST_P(Cpu, ImagesShareTheTapsAndSpectraOfAKernel) {
   EXPECT_LT(most, before + (8 << 20));
 }
 
+TEST_P(Cpu, ThePassesOfADeconvolutionShareASparseOrATransposedKernel) {
+  Taps taps{101, 101, std::vector<float>(101 * 101)};
+  for (std::size_t i = 0; i < taps.values.size(); i += 3) taps.values[i] = 1;
+  for (const Shape& shape :
+       {Shape{20, 4, 1, SampleType::kF32}, Shape{4, 20, 1, SampleType::kF32}}) {
+    const Task task{NoiseOf(shape), {{"deconvolve:iterations=200,missing=spread", taps}}};
+    const auto plan = PlanOf(task);
+    Image output = task.input;
+    std::vector<std::byte> scratch(cpu::ScratchBytes(*plan, shape, 1));
+    std::size_t most = 0;
+    Work work{plan.get(), task.input.view(), output.view()};
+    work.scratch = scratch.data();
+    work.cancelled = [&] {
+      most = std::max(most, HeapBytes());
+      return false;
+    };
+    const std::size_t before = HeapBytes();
+    MakeCpuBackend(std::make_shared<Cores>(1))->MakeLane()->Run({&work, 1}, Backlog::kNone);
+    EXPECT_LT(most, before + (8 << 20));
+  }
+}
+
 TEST_P(Cpu, TheWeightsOfALongResizeCountAsScratch) {
   const auto plan = PlanOf({Image({1, 1, 1, SampleType::kU8}), {{"resize:factor=0.5"}}});
   // Lanczos has six weights for each input that it shrinks.

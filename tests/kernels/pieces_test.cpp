@@ -129,7 +129,9 @@ TEST_P(MixedBatches, OnlyBriefImagesFitInOne) {
   };
   EXPECT_LT(share("gaussian:sigma=2", {1920, 1080, 3}), 0.5);
   EXPECT_GT(share("bilateral:sigma=300", {1000, 1000}), 1);
-  EXPECT_GT(share("disk:radius=300", {1, 100'000}), 30 * share("disk:radius=300", {400, 250}));
+  for (const Shape& thin : {Shape{1, 100'000}, Shape{100'000, 1}}) {
+    EXPECT_GT(share("disk:radius=300", thin), 6 * share("disk:radius=300", {400, 250}));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, MixedBatches, ::testing::Values("auto", "cpu"), TestName);

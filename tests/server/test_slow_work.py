@@ -128,9 +128,10 @@ def test_a_narrow_image_counts_as_the_work_that_it_is(client):
         return {"header": {"length": width * height, "raw": raw}}
 
     opening = {"recipe": recipe("disk:radius=511")}
-    with client.open(opening, header(1, 1_000_000)) as (call, _):
-        assert re.search("multiply-adds.*--max-work", read_result(call)[0].failure.message)
-    with client.open(opening, header(1000, 1000)):
+    for sides in ((1, 9_000_000), (9_000_000, 1)):
+        with client.open(opening, header(*sides)) as (call, _):
+            assert re.search("multiply-adds.*--max-work", read_result(call)[0].failure.message)
+    with client.open(opening, header(3000, 3000)):
         wait_until(lambda: client.usage()["pool_bytes"] + client.usage()["large_bytes"] > 0)
 
 

@@ -54,12 +54,12 @@ void WriteFloatBoxes(const Correlation& correlation, const Operands& images, con
 
 }  // namespace
 
-bool IsBox(const Correlation& correlation, SampleType input) {
+bool IsBox(const Correlation& correlation, const Shape& input) {
   const Kernel& kernel = *correlation.kernel;
   const auto flat = [](auto taps) { return std::ranges::min(taps) == std::ranges::max(taps); };
-  return kernel.separable() &&
+  return kernel.separable() && kernel.width() / 4 <= input.width &&
          kernel.width() + kernel.height() >=
-             (input == SampleType::kF32 ? kLeastFloatBoxSides : 6) &&
+             (input.type == SampleType::kF32 ? kLeastFloatBoxSides : 6) &&
          flat(kernel.row()) && flat(kernel.column()) && std::isnormal(TapOf(kernel));
 }
 

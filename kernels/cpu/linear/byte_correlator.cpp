@@ -61,11 +61,11 @@ void WriteBytes(const Correlation& correlation, const ByteTaps& taps, const Oper
 
 }  // namespace
 
-TileWriter ByteCorrelator(const Correlation& correlation, SampleType input, SampleType output) {
+TileWriter ByteCorrelator(const Correlation& correlation, const Shape& input, SampleType output) {
   const Kernel& kernel = *correlation.kernel;
-  if (input != SampleType::kU8 || output != SampleType::kU8 || correlation.epilogue != Epilogue{} ||
-      !LoadsExactly(correlation.sampling, input) || !kernel.separable() ||
-      kernel.width() != kernel.height() ||
+  if (input.type != SampleType::kU8 || output != SampleType::kU8 ||
+      correlation.epilogue != Epilogue{} || !LoadsExactly(correlation.sampling, input.type) ||
+      !kernel.separable() || kernel.width() != kernel.height() ||
       (kernel.width() != 3 && (kernel.width() != 5 || IsBox(correlation, input)))) {
     return nullptr;
   }
@@ -73,7 +73,7 @@ TileWriter ByteCorrelator(const Correlation& correlation, SampleType input, Samp
   thread_local std::optional<Kernel> latest;
   thread_local std::optional<ByteTaps> taps;
   if (latest != kernel) {
-    latest = kernel;
+    latest.emplace(kernel);
     taps = InWholeNumbers(kernel);
   }
   if (!taps) return nullptr;

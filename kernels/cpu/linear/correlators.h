@@ -7,12 +7,13 @@
 // correlation.
 namespace sluice::cpu {
 
-// All taps are equal, and there are enough of them.
-bool IsBox(const Correlation& correlation, SampleType input);
+// All taps are equal, there are enough of them, and the rows that it keeps would not be mostly
+// border.
+bool IsBox(const Correlation& correlation, const Shape& input);
 Tiling BoxTiling(const Correlation& correlation, const Shape& output);
 TileWriter BoxCorrelator(const Correlation& correlation, SampleType input);
 
 // A small symmetric kernel of rank one from u8 to u8, mostly in integers. Null for any other.
-TileWriter ByteCorrelator(const Correlation& correlation, SampleType input, SampleType output);
+TileWriter ByteCorrelator(const Correlation& correlation, const Shape& input, SampleType output);
 
 }  // namespace sluice::cpu

@@ -19,10 +19,6 @@ bool IsSmallSeparable(const Kernel& kernel, SampleType input) {
          (kernel.width() == 3 || input != SampleType::kU8);  // There, paired bytes are quicker.
 }
 
-bool TakesTwoPasses(const Kernel& kernel) {
-  return kernel.separable() && kernel.width() > 1 && kernel.height() > 1;
-}
-
 std::size_t PaddedSamples(const Kernel& kernel, const Rect& tile, const Shape& shape) {
   return Samples(tile.width + kernel.width() - 1, shape);
 }
@@ -107,20 +103,7 @@ struct Descent {
   const Rect& tile;
 };
 
-// A run's loads are shared less, and each run has its own addresses.
-double SparseCost(const Kernel& kernel) {
-  return 1.2 * static_cast<double>(kernel.nonzero_taps()) + 1.5 * kernel.width();
-}
-
-bool IsSparse(const Kernel& kernel) {
-  return !kernel.separable() && SparseCost(kernel) < static_cast<double>(kernel.tap_count());
-}
-
 }  // namespace
-
-double DirectCost(const Kernel& kernel) {
-  return IsSparse(kernel) ? SparseCost(kernel) : static_cast<double>(kernel.tap_count());
-}
 
 int LongestTileRow(const Kernel& kernel) {
   constexpr int kCachedFloats = 48 << 10;  // A part of any second cache.
@@ -135,33 +118,6 @@ int LeastTileRows(const Kernel& kernel) {
 std::size_t RingFloats(const Kernel& kernel, const Rect& tile, const Shape& shape) {
   return RingRows(kernel) * FloatRows::Pitch(RingSamples(kernel, tile, shape)) +
          (kRowsAtOnce + 2) * FloatRows::Pitch(PaddedSamples(kernel, tile, shape));
-}
-
-std::vector<float> DirectCorrelator::ColumnsOf(const Kernel& kernel) {
-  if (TakesTwoPasses(kernel)) return {kernel.column().begin(), kernel.column().end()};
-  const std::vector<float> rows = kernel.Dense();
-  std::vector<float> columns;
-  columns.reserve(rows.size());
-  for (int column = 0; column < kernel.width(); ++column) {
-    for (std::size_t i = column; i < rows.size(); i += kernel.width()) columns.push_back(rows[i]);
-  }
-  return columns;
-}
-
-DirectCorrelator::DirectCorrelator(const Correlation& correlation, std::span<const float> columns)
-    : correlation_(&correlation), columns_(columns) {
-  if (!IsSparse(*correlation.kernel)) return;
-  const int height = correlation.kernel->height();
-  for (int x = 0; x < correlation.kernel->width(); ++x) {
-    const float* column = &columns[static_cast<std::size_t>(x) * height];
-    for (int y = 0; y < height; ++y) {
-      if (column[y] == 0) continue;
-      if (y == 0 || column[y - 1] == 0 || runs_.back().height == TapRun::kTallest)
-        runs_.push_back({x, y, 0, column});
-      ++runs_.back().height;
-    }
-  }
-  std::ranges::stable_sort(runs_, {}, &TapRun::height);
 }
 
 void DirectCorrelator::operator()(const Operands& images, const Rect& tile) const {
@@ -204,8 +160,8 @@ bool DirectCorrelator::TryRuns(const PaddedTile& padded, const Operands& images,
     if (!finite) return;
     images.input.checkpoint.Spend(
         StepsFor(kRowsAtOnce * TapRun::kTallest * part.width, stretch.count));
-    CorrelateRuns(stretch.rows.data(), std::span(runs_).subspan(part.x, part.width), stride,
-                  stretch.count, out, part.x > 0 ? Prefetch{} : stretch.ahead);
+    CorrelateRuns(stretch.rows.data(), runs_.subspan(part.x, part.width), stride, stretch.count,
+                  out, part.x > 0 ? Prefetch{} : stretch.ahead);
   };
   Descent{*correlation_, padded, images, tile}.Run(
       WindowRows<float>(padded, tile, RingRows(*correlation_->kernel)),

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "common/operations/correlation.h"
-#include "kernels/cpu/linear/simd_sums.h"
+#include "kernels/cpu/linear/direct_taps.h"
 #include "kernels/cpu/padded_rows.h"
 
 namespace sluice::cpu {
@@ -14,11 +13,9 @@ namespace sluice::cpu {
 // holds rows that are already filtered across.
 class DirectCorrelator {
  public:
-  // The taps that are applied to the ring, column after column.
-  static std::vector<float> ColumnsOf(const Kernel& kernel);
-
   // Borrows both.
-  DirectCorrelator(const Correlation& correlation, std::span<const float> columns);
+  DirectCorrelator(const Correlation& correlation, const DirectTaps& taps)
+      : correlation_(&correlation), columns_(taps.columns), runs_(taps.runs) {}
 
   void operator()(const Operands& images, const Rect& tile) const;
 
@@ -30,11 +27,8 @@ class DirectCorrelator {
 
   const Correlation* correlation_;
   std::span<const float> columns_;
-  std::vector<TapRun> runs_;  // Where most taps are zero, as in a motion blur.
+  std::span<const TapRun> runs_;
 };
-
-// For a dense kernel, as the taps that a sample takes.
-double DirectCost(const Kernel& kernel);
 
 // In samples. Long rows stream from memory best, while the ring stays in the cache.
 int LongestTileRow(const Kernel& kernel);

@@ -108,11 +108,10 @@ FloatRows TransformCorrelator::SpectraOf(const Kernel& kernel, int length) {
   return spectra;
 }
 
-TransformCorrelator::TransformCorrelator(const Correlation& correlation,
-                                         std::span<const float> columns, int length,
-                                         const FloatRows& spectra)
+TransformCorrelator::TransformCorrelator(const Correlation& correlation, const DirectTaps& taps,
+                                         int length, const FloatRows& spectra)
     : correlation_(&correlation),
-      direct_(correlation, columns),
+      direct_(correlation, taps),
       length_(length),
       largest_sample_(static_cast<float>(std::numeric_limits<float>::max() / (8.0 * length_) /
                                          std::max(1.0, correlation.kernel->AbsoluteSum()))),

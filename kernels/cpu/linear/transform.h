@@ -27,8 +27,8 @@ class TransformCorrelator {
   // Of the kernel's rows, conjugate and scaled.
   static FloatRows SpectraOf(const Kernel& kernel, int length);
 
-  // Borrows all that it is given. `columns` are as for DirectCorrelator.
-  TransformCorrelator(const Correlation& correlation, std::span<const float> columns, int length,
+  // Borrows all that it is given.
+  TransformCorrelator(const Correlation& correlation, const DirectTaps& taps, int length,
                       const FloatRows& spectra);
 
   void operator()(const Operands& images, const Rect& tile) const {

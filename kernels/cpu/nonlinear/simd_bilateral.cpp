@@ -93,9 +93,14 @@ class WeightedMeans {
   HWY_INLINE void Store(bool first, bool last, float* sums) const {
     HWY_UNROLL(4)
     for (int v = 0; v < kCount; ++v) {
+      Vector own_weight = hn::Set(kFloats, 1);  // Or NaN, for a centre that is not finite.
+      for (int c = 0; c < kChannels; ++c) {
+        own_weight =
+            hn::MulAdd(hn::LoadU(kFloats, row_.centres + At(c, v)), hn::Zero(kFloats), own_weight);
+      }
       const auto total = [&](int c) HWY_ATTR {
-        const Vector before =
-            first ? hn::Set(kFloats, c == kChannels ? 1 : 0) : hn::LoadU(kFloats, sums + At(c, v));
+        const Vector before = first ? (c == kChannels ? own_weight : hn::Zero(kFloats))
+                                    : hn::LoadU(kFloats, sums + At(c, v));
         return hn::Add(before, totals_[c].parts[v]);
       };
       const Vector share = hn::Div(hn::Set(kFloats, 1), total(kChannels));

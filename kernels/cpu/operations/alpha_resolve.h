@@ -9,6 +9,8 @@ inline Tiling TilingOf(const AlphaResolve& /*resolve*/, const Shape& output) {
   return RowTiling(output);
 }
 
+inline AlphaResolve Transposed(const AlphaResolve& resolve) { return resolve; }
+
 inline TileWriter PrepareTiles(const AlphaResolve& resolve, const PassSetup& /*setup*/) {
   return [&resolve](const Operands& images, const Rect& tile) {
     const int channels = images.input.shape.channels;

@@ -8,7 +8,7 @@ namespace sluice::cpu {
 
 // A correlation keeps only the rows under its kernel, so its tiles may be narrower than that.
 Tiling TilingOf(const Correlation& correlation, const Shape& output) {
-  if (IsBox(correlation, SampleType::kF32)) return BoxTiling(correlation, output);
+  if (IsBox(correlation, output.WithType(SampleType::kF32))) return BoxTiling(correlation, output);
   if (const auto transform = ChooseTransform(correlation, output)) {
     return {.largest = transform->tile,
             .bytes = [bytes = transform->bytes](const Rect& /*tile*/) { return bytes; },
@@ -22,24 +22,26 @@ Tiling TilingOf(const Correlation& correlation, const Shape& output) {
 }
 
 TileWriter PrepareTiles(const Correlation& correlation, const PassSetup& setup) {
-  const SampleType input = setup.inputs.input.type;
-  if (TileWriter bytes = ByteCorrelator(correlation, input, setup.output.type)) return bytes;
-  if (IsBox(correlation, input)) return BoxCorrelator(correlation, input);
+  if (TileWriter bytes = ByteCorrelator(correlation, setup.inputs.input, setup.output.type))
+    return bytes;
+  if (IsBox(correlation, setup.inputs.input))
+    return BoxCorrelator(correlation, setup.inputs.input.type);
   const Kernel& kernel = *correlation.kernel;
-  std::vector<float>& columns = setup.taps.columns[&kernel];
-  if (columns.empty()) columns = DirectCorrelator::ColumnsOf(kernel);
+  const auto [place, is_new] = setup.taps.direct.try_emplace(&kernel, kernel);
+  if (is_new) setup.checkpoint.Spend(16 * place->second.columns.size());
+  const DirectTaps& taps = place->second;
   const auto transform = ChooseTransform(correlation, setup.output);
-  if (!transform) return DirectCorrelator(correlation, columns);
+  if (!transform) return DirectCorrelator(correlation, taps);
   auto& spectra = setup.taps.spectra;
   const std::pair key(&kernel, transform->length);
   if (!spectra.contains(key)) {
     spectra.emplace(key, TransformCorrelator::SpectraOf(kernel, transform->length));
   }
-  return TransformCorrelator(correlation, columns, transform->length, spectra.at(key));
+  return TransformCorrelator(correlation, taps, transform->length, spectra.at(key));
 }
 
 Correlation Transposed(Correlation correlation) {
-  correlation.kernel = std::make_shared<Kernel>(correlation.kernel->Transposed());
+  correlation.kernel = correlation.kernel->Transposed();
   return correlation;
 }
 

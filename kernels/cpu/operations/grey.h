@@ -11,6 +11,8 @@ inline Tiling TilingOf(const Grey& grey, Shape output) {
   return RowTiling(output, 8);
 }
 
+inline Grey Transposed(const Grey& grey) { return grey; }
+
 // For RGB alone, in vectors.
 inline void WriteLuma(const Grey& grey, const Operands& images, const Rect& tile) {
   std::array<float, 3> weights{};

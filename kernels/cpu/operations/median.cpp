@@ -13,7 +13,7 @@ enum class MedianMethod { kNetwork, kHistograms, kRanks };
 // The limits are where the times cross on a Zen 3. Wider vectors speed up only the networks.
 MedianMethod MethodFor(const Footprint& window, SampleType type) {
   const bool counts = type == SampleType::kU8 && FitsHistograms(window);
-  const int area_for_a_lane = counts ? 12 : (type == SampleType::kF32 ? 22 : 32);
+  const int area_for_a_lane = counts ? 16 : (type == SampleType::kF32 ? 29 : 37);
   if (std::max(window.width, window.height) <= kLongestNetworkSide &&
       window.width * window.height <= area_for_a_lane * FloatLanes()) {
     return MedianMethod::kNetwork;
