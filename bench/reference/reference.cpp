@@ -202,6 +202,43 @@ double Distance(double got, double want) {
   return std::isnan(got - want) ? kInfinity : std::abs(got - want);
 }
 
+struct Expected {
+  Shape shape;
+  std::vector<double> image;
+  double error = 0;
+  double alpha_error = 0;  // Steps that leave alpha alone do not shrink it.
+  bool blurred_alpha = false;
+  std::vector<double> cancellation;  // By the latest step, if that resized with alpha.
+};
+
+Expected Expect(const Job& job, ConstImageView input) {
+  Expected expected{input.shape, ToDoubles(input)};
+  auto& [shape, image, error, alpha_error, blurred_alpha, cancellation] = expected;
+  for (const Step& step : job.steps) {
+    if (!cancellation.empty()) error *= std::ranges::max(std::exchange(cancellation, {}));
+    if (step.resize) {
+      Resized resized = Apply(*step.resize, image, shape, job.alpha);
+      error = ErrorAfter({.taps = {resized.weight}}, image, error);
+      if (job.alpha) alpha_error = ErrorAfter({.taps = {resized.weight}}, image, alpha_error);
+      blurred_alpha = job.alpha;
+      image = std::move(resized.samples);
+      cancellation = std::move(resized.cancellation);
+      shape = {step.resize->width, step.resize->height, shape.channels, shape.type};
+      continue;
+    }
+    error = ErrorAfter(step, image, error);
+    if (job.alpha && IsBlur(step)) {
+      alpha_error = ErrorAfter({.border = step.border, .border_value = step.border_value}, image,
+                               alpha_error);
+      blurred_alpha = true;
+    } else if (job.alpha && (step.taps.size() > 1 || step.statistic != Statistic::kSum)) {
+      image = Bled(image, shape, step);
+    }
+    image = Apply(step, image, shape, job.alpha, &step == &job.steps.back() ? job.row_stride : 1);
+  }
+  return expected;
+}
+
 }  // namespace
 
 Step WindowStep(Statistic statistic, int width, int height, bool round, double sigma) {
@@ -232,38 +269,11 @@ std::vector<double> ToDoubles(ConstImageView image) {
 }
 
 Comparison Compare(const Job& job, ConstImageView input, ConstImageView output) {
-  Shape shape = input.shape.WithType(output.shape.type);
-  std::vector<double> image = ToDoubles(input);
-  std::vector<double> cancellation;  // By the step before, if that resized with alpha.
-  double error = 0;
-  double alpha_error = 0;  // Steps that leave alpha alone do not shrink it.
-  bool blurred_alpha = false;
-  for (const Step& step : job.steps) {
-    if (!cancellation.empty()) error *= std::ranges::max(std::exchange(cancellation, {}));
-    if (step.resize) {
-      Resized resized = Apply(*step.resize, image, shape, job.alpha);
-      error = ErrorAfter({.taps = {resized.weight}}, image, error);
-      if (job.alpha) alpha_error = ErrorAfter({.taps = {resized.weight}}, image, alpha_error);
-      blurred_alpha = job.alpha;
-      image = std::move(resized.samples);
-      cancellation = std::move(resized.cancellation);
-      shape = {step.resize->width, step.resize->height, shape.channels, shape.type};
-      continue;
-    }
-    error = ErrorAfter(step, image, error);
-    if (job.alpha && IsBlur(step)) {
-      alpha_error = ErrorAfter({.border = step.border, .border_value = step.border_value}, image,
-                               alpha_error);
-      blurred_alpha = true;
-    } else if (job.alpha && (step.taps.size() > 1 || step.statistic != Statistic::kSum)) {
-      image = Bled(image, shape, step);
-    }
-    image = Apply(step, image, shape, job.alpha, &step == &job.steps.back() ? job.row_stride : 1);
-  }
-
-  const double gain = RangeGain(input.shape.type, shape.type);
+  const auto [shape, image, error, alpha_error, blurred_alpha, cancellation] = Expect(job, input);
+  const SampleType type = output.shape.type;
+  const double gain = RangeGain(input.shape.type, type);
   Comparison comparison{.tolerance = std::max(error, alpha_error) * gain +
-                                     (shape.type == SampleType::kF32 ? 0 : 0.5)};
+                                     (type == SampleType::kF32 ? 0 : 0.5)};
   const std::vector<double> got = ToDoubles(output);
   const std::size_t channels = shape.channels;
   const std::size_t length = shape.width * channels;
@@ -272,7 +282,7 @@ Comparison Compare(const Job& job, ConstImageView input, ConstImageView output) 
       const std::size_t at = y * length + x;
       const std::size_t alpha_at = blurred_alpha ? at - x % channels + channels - 1 : at;
       const bool hidden = at != alpha_at && got[alpha_at] == 0;
-      const double want = hidden ? 0 : Saturate(image[at] * gain, shape.type);
+      const double want = hidden ? 0 : Saturate(image[at] * gain, type);
       ++comparison.compared;
       const bool cancels = at != alpha_at && !cancellation.empty();
       const double distance = Distance(got[at], want) / (cancels ? cancellation[at / channels] : 1);

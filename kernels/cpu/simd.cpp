@@ -146,7 +146,7 @@ HWY_FLATTEN void Mix(const std::byte* bytes, std::array<float, 3> weights, std::
   const auto* pixels = reinterpret_cast<const T*>(bytes);
   std::size_t x = 0;
   for (; 3 * x + 4 * kLanes <= 3 * count; x += kLanes) {
-    hwy::Prefetch(pixels + 3 * x + 1024 / sizeof(T));
+    hwy::Prefetch(bytes + 3 * x * sizeof(T) + 1024);
     hn::StoreU(mix(pixels + 3 * x), kFloats, out + x);
   }
   for (T rest[4 * kLanes]{}; x < count; x += kLanes) {

@@ -143,9 +143,8 @@ class CpuMethods : public ImplementationTest {
 TEST_P(CpuMethods, SmallKernels) {
   Check({"gaussian:size=3", "gaussian:size=5,sigma=1.3", "gaussian:size=7", "sobel",
          "scharr:axis=y", "laplacian", "emboss", "sharpen:size=3", "sharpen:size=5",
-         "kernel:taps=1 2 4;2 4 8;3 6 12",
-         "kernel:taps=-1 -2 0 2 1;-1 -2 0 2 1;-2 -4 0 4 2;1 2 0 -2 -1;0 0 0 0 "
-         "0,anchor_x=0,anchor_y=4"});
+         "kernel:taps=1 2 4;2 4 8;3 6 12"});
+  Check({"kernel:taps=1 2 0 -2 -1;1 2 0 -2 -1;2 4 0 -4 -2;-1 -2 0 2 1;0 0 0 0 0,anchor_y=4"});
 }
 
 TEST_P(CpuMethods, LongAndSparseKernels) {

@@ -138,6 +138,18 @@ class WindowBins {
   hn::Vec<Words> parts_[kParts];
 };
 
+// The bins of the window at `to`, from those at `from` unless that is too far.
+template <class Column>
+HWY_INLINE WindowBins Moved(WindowBins window, const Column& column, int width, int from, int to) {
+  if (2 * (to - from) > width) {
+    window = {};
+    for (int at = to; at < to + width; ++at) window.Add(column(at));
+  } else {
+    for (int at = from; at < to; ++at) window.Replace(column(at), column(at + width));
+  }
+  return window;
+}
+
 // Bit i says whether the sample of rank `first` + i lies in the window that begins at (x, y).
 HWY_INLINE std::uint64_t InWindow(const RankedPlaces& places, int first, int x, int y) {
   const hn::Repartition<std::uint16_t, Floats> words;
@@ -240,13 +252,7 @@ HWY_FLATTEN void SelectFromHistogramsHere(ColumnHistograms histograms, int width
     for (int x = first; x < end;) {
       const std::size_t bin = bins[x - first];
       const auto column = [&](int at) { return histograms.At(1 + bin, at); };
-      WindowBins window = fine[bin];
-      if (2 * (x - fine_at[bin]) > width) {
-        window = {};
-        for (int at = x; at < x + width; ++at) window.Add(column(at));
-      } else {
-        for (int at = fine_at[bin]; at < x; ++at) window.Replace(column(at), column(at + width));
-      }
+      WindowBins window = Moved(fine[bin], column, width, fine_at[bin], x);
       for (;; ++x) {
         const int before = bin == 0 ? 0 : counts[x - first][bin - 1];
         out[x * histograms.stride] = bin * kBins + window.Find(rank - before);
