@@ -1,6 +1,6 @@
 """Times every filter that OpenCV also has, from 3x3 to 101x101, for a table in docs/performance.md.
 
-Needs sluice-cpu-bench on PATH, and takes about a quarter of an hour.
+Needs sluice-cpu-bench on PATH, and takes about five minutes.
 """
 
 import argparse

@@ -110,6 +110,7 @@ auto* LoopFor(std::size_t rows, bool two) {
       ReduceRows<kReduction, false, 4, T>, ReduceRows<kReduction, false, 5, T>};
   if (!two) return kOne[rows < kOne.size() ? rows : 0];
   if (rows == 4) return ReduceRows<kReduction, true, 4, T>;
+  if (rows == 8) return ReduceRows<kReduction, true, 8, T>;
   return rows == 6 ? ReduceRows<kReduction, true, 6, T> : ReduceRows<kReduction, true, 0, T>;
 }
 

@@ -11,6 +11,7 @@ namespace sluice::cpu {
 namespace {
 
 constexpr int kByteRowsAtOnce = 15;
+constexpr double kLargestByteGain = 1 << 22;
 constexpr double kMostTapError = 1e-6;  // Of their absolute sum: a tenth of what a step may have.
 
 // Looks for the largest unit of which every tap across is nearly a whole multiple.
@@ -65,7 +66,8 @@ TileWriter ByteCorrelator(const Correlation& correlation, const Shape& input, Sa
   const Kernel& kernel = *correlation.kernel;
   if (input.type != SampleType::kU8 || output != SampleType::kU8 ||
       correlation.epilogue != Epilogue{} || !LoadsExactly(correlation.sampling, input.type) ||
-      !kernel.separable() || kernel.width() != kernel.height() ||
+      !kernel.separable() || kernel.AbsoluteSum() > kLargestByteGain ||
+      kernel.width() != kernel.height() ||
       (kernel.width() != 3 && (kernel.width() != 5 || IsBox(correlation, input)))) {
     return nullptr;
   }

@@ -23,6 +23,18 @@ struct Halves {
   Vector upper;
 };
 
+// For a value that 32 bits hold. Highway's own spends two more instructions on those that they do
+// not.
+HWY_INLINE auto NearestInRange(Vector value) {
+#if HWY_TARGET <= HWY_AVX2
+  hn::Vec<hn::RebindToSigned<Floats>> nearest;
+  asm("vcvtps2dq %1, %0" : "=v"(nearest.raw) : "v"(value.raw));
+  return nearest;
+#else
+  return hn::NearestInt(value);
+#endif
+}
+
 // Across, one instruction multiplies two words and adds the products.
 template <int kSide, bool kOdd>
 HWY_INLINE Halves SumAcross(const std::uint8_t* row, std::size_t stride, Words inner, Words outer) {
@@ -70,7 +82,7 @@ HWY_FLATTEN void Correlate(const ByteTaps taps, std::span<const std::uint8_t* co
       take(rows[kSide - 1 + i]);
       const auto [lower, upper] = sums[kSide - 1];
       const Words rounded =
-          hn::ReorderDemote2To(kWords, Nearest<std::uint8_t>(lower), Nearest<std::uint8_t>(upper));
+          hn::ReorderDemote2To(kWords, NearestInRange(lower), NearestInRange(upper));
       hn::StoreU(hn::DemoteTo(kBytes, rounded), kBytes, out[i] + x);
     }
   });

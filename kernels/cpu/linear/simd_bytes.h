@@ -18,8 +18,8 @@ struct ByteTaps {
   std::array<float, 5> down{};
 };
 
-// Correlates rows of u8 into those of `out`, rounded. It reads and writes `count` samples,
-// but no fewer than kSlack.
+// Correlates rows of u8 into those of `out`, rounded. No sum may pass 31 bits. It reads and writes
+// `count` samples, but no fewer than kSlack.
 void CorrelateBytes(const ByteTaps& taps, std::span<const std::uint8_t* const> rows,
                     std::size_t stride, std::size_t count, std::span<std::uint8_t* const> out,
                     const Prefetch& ahead);

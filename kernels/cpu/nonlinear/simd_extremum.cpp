@@ -35,30 +35,36 @@ HWY_FLATTEN bool WalkDown(std::span<const T* const> rows, std::size_t stride, st
   const auto best = [](V one, V other)
                         HWY_ATTR { return kMaximum ? hn::Max(one, other) : hn::Min(one, other); };
   auto nans = hn::MaskFalse(Tag());
-  ForEachBlock<hn::MaxLanes(Tag())>(count, ahead, [&](std::size_t x) HWY_ATTR {
-    V windows[2 * kRadius];  // The first has one row so far, the second two, and so on.
-    for (V& window : windows) window = hn::Zero(Tag());
-    const auto take = [&](const T* row) HWY_ATTR {
-      const T* const middle = row + x + kRadius * stride;
+  constexpr std::size_t kStep = hn::MaxLanes(Tag());
+  constexpr std::size_t kVectors =
+      kRadius == 1 && kStep <= kSlack / 4 ? 4 : 2;  // As many as the registers hold.
+  ForEachBlock<kVectors * kStep>(count, ahead, [&](std::size_t x) HWY_ATTR {
+    V windows[kVectors][2 * kRadius]{};  // The first has one row so far, the second two, and so on.
+    const auto take = [&](const T* row, std::size_t v) HWY_ATTR {
+      const T* const middle = row + x + kRadius * stride + v * kStep;
       V runs[kRadius + 1]{hn::LoadU(Tag(), middle)};
       if constexpr (hwy::IsFloat<T>()) nans = hn::Or(nans, hn::IsNaN(runs[0]));
       HWY_UNROLL(4)
       for (int reach = 1; reach <= kRadius; ++reach) {
         const V left = hn::LoadU(Tag(), middle - reach * stride);
-        const V right = hn::LoadU(Tag(), middle + reach * stride);
-        runs[reach] = best(runs[reach - 1], best(left, right));
+        runs[reach] = best(runs[reach - 1], best(left, hn::LoadU(Tag(), middle + reach * stride)));
       }
       const auto run = [&](int i) HWY_ATTR { return runs[kReaches<kRadius>[i]]; };
-      const V done = best(windows[2 * kRadius - 1], run(2 * kRadius));
+      const V done = best(windows[v][2 * kRadius - 1], run(2 * kRadius));
       HWY_UNROLL(8)
-      for (int i = 2 * kRadius - 1; i > 0; --i) windows[i] = best(windows[i - 1], run(i));
-      windows[0] = run(0);
+      for (int i = 2 * kRadius - 1; i > 0; --i) windows[v][i] = best(windows[v][i - 1], run(i));
+      windows[v][0] = run(0);
       return done;
     };
-    HWY_UNROLL(8)
-    for (int i = 0; i < 2 * kRadius; ++i) take(rows[i]);
-    for (std::size_t i = 0; i < out.size(); ++i)
-      hn::StoreU(take(rows[2 * kRadius + i]), Tag(), out[i] + x);
+    HWY_UNROLL(16)
+    for (std::size_t i = 0; i < 2 * kRadius * kVectors; ++i) take(rows[i / kVectors], i % kVectors);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const T* const row = rows[2 * kRadius + i];
+      T* const results = out[i] + x;
+      HWY_UNROLL(4)
+      for (std::size_t v = 0; v < kVectors; ++v)
+        hn::StoreU(take(row, v), Tag(), results + v * kStep);
+    }
   });
   if constexpr (hwy::IsFloat<T>()) {  // The halo is in the middle of no window.
     for (const T* row : rows.first(out.size() + 2 * kRadius)) {
