@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -50,20 +49,6 @@ bool ToKeys(const std::byte* samples, SampleType type, std::size_t count, std::b
 // out = a - b, saturated. It needs no slack.
 void SubtractIntegers(const std::byte* a, const std::byte* b, SampleType type, std::size_t count,
                       std::byte* out);
-
-// Between pixels of three or four channels, and a row for each channel. The rows lie `pitch` apart.
-void SeparateChannels(const float* pixels, int channels, std::size_t count, std::size_t pitch,
-                      float* rows);
-void InterleaveChannels(const float* rows, int channels, std::size_t count, std::size_t pitch,
-                        float* pixels);
-
-// out[x] = the sum of the three channels of pixel x, each times its weight. It needs no slack.
-void MixChannels(const std::byte* pixels, SampleType type, const std::array<float, 3>& weights,
-                 std::size_t count, float* out);
-
-// to[x * to_pitch + y] = from[y * from_pitch + x]. It needs no slack.
-void Transpose(const float* from, std::size_t from_pitch, std::size_t width, std::size_t height,
-               float* to, std::size_t to_pitch);
 
 // values = values * gain + input * input_gain + offset. A null `input` is left out.
 void Combine(float* values, float gain, const float* input, float input_gain, float offset,

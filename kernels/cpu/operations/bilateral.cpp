@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/nonlinear/simd_bilateral.h"
 #include "kernels/cpu/padded_rows.h"
+#include "kernels/cpu/simd_shuffles.h"
 
 namespace sluice::cpu {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "common/operations/grey.h"
 #include "kernels/cpu/linear/sums.h"
+#include "kernels/cpu/simd_shuffles.h"
 #include "kernels/cpu/tile_kernel.h"
 
 namespace sluice::cpu {

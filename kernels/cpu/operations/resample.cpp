@@ -5,6 +5,7 @@
 
 #include "common/base/samples.h"
 #include "kernels/cpu/linear/sums.h"
+#include "kernels/cpu/simd_shuffles.h"
 
 namespace sluice::cpu {
 namespace {
