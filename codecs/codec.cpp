@@ -1,13 +1,12 @@
 #include "codecs/codec.h"
 
 #include <algorithm>
-#include <thread>
-
-#include <algorithm>
 #include <format>
+#include <thread>
 
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
+#include "common/base/arithmetic.h"
 #include "sluice/status.h"
 
 namespace sluice::codecs {
@@ -82,7 +81,7 @@ std::span<std::byte> OpenGap(Encoded& file, std::size_t at, std::size_t count,
 void ForEachStretch(const Control& control, std::size_t count,
                     const std::function<void(std::size_t, std::size_t)>& body) {
   constexpr std::size_t kSamples = 1 << 20;
-  ForEachPart(control, (count + kSamples - 1) / kSamples, [&](std::size_t part) {
+  ForEachPart(control, DivideUp(count, kSamples), [&](std::size_t part) {
     body(part * kSamples, std::min(kSamples, count - part * kSamples));
   });
 }

@@ -9,6 +9,7 @@
 #include "codecs/compression/inflate.h"
 #include "codecs/png/row_filter.h"
 #include "codecs/support/pixels.h"
+#include "common/base/byte_order.h"
 
 namespace sluice::codecs {
 namespace {
@@ -58,10 +59,11 @@ class RowPair {
 // Either way between the host's order of a sample's bytes and PNG's.
 void CopyPngRow(const void* from, void* to, const Shape& shape) {
   const std::size_t length = shape.row_bytes();
+  if (shape.type == SampleType::kU16) {
+    return CopyReversed<2>(static_cast<const std::byte*>(from), 2, length / 2,
+                           static_cast<std::byte*>(to));
+  }
   std::memcpy(to, from, length);
-  if (shape.type != SampleType::kU16) return;
-  auto* samples = static_cast<std::uint16_t*>(to);
-  for (std::size_t i = 0; i < length / 2; ++i) samples[i] = samples[i] << 8 | samples[i] >> 8;
 }
 
 template <png::Filter kFilter>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <ranges>
 
 namespace sluice::cpu {
@@ -23,16 +22,6 @@ std::map<Value, Rect> Needs(const SizedPlan& sized, const Sweep& sweep, const Re
   }
   return needs;
 }
-
-std::size_t BytesOf(const Rect& tile, const Shape& shape) {
-  return Shape{tile.width, tile.height, shape.channels, shape.type}.bytes();
-}
-
-// A pass's output, as far as a tile needs it.
-struct Piece {
-  std::unique_ptr<std::byte[]> memory;
-  Target part;
-};
 
 }  // namespace
 
@@ -65,7 +54,7 @@ void SweepRunner::Run(const Rect& tile, const std::function<void()>& pause) cons
 
 void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
   const Plan& plan = *work_.plan;
-  std::map<Value, Piece> pieces;
+  std::map<Value, OwnedPart> pieces;  // Each pass's output, as far as the tile needs it.
   const auto written = [&](Value value) {
     return pieces.contains(value) ? pieces.at(value).part : Stored(value);
   };
@@ -75,18 +64,13 @@ void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
           {.data = work_.input.data, .shape = work_.input.shape, .stride = work_.input.stride()},
           checkpoint};
     }
-    const Target part = written(value);
-    return {{part.data, part.shape, part.held, part.stride}, checkpoint};
+    return AsSource(written(value), checkpoint);
   };
   auto writer = writers_.begin();
   for (const auto& [value, need] : Needs(schedule_.sized, sweep_, tile)) {
     checkpoint.Spend(kStepsForPass);
-    if (value != sweep_.passes.back()) {
-      const Shape& shape = schedule_.sized.ShapeOf(value);
-      Piece& piece = pieces[value];
-      piece.memory = std::make_unique_for_overwrite<std::byte[]>(BytesOf(need, shape));
-      piece.part = {piece.memory.get(), shape, need};
-    }
+    if (value != sweep_.passes.back())
+      pieces.try_emplace(value, schedule_.sized.ShapeOf(value), need);
     const std::vector<Value> operands = plan.passes[value].PixelInputs();
     (*writer++)({read(operands.front()), read(operands.back()), written(value)}, need);
     std::erase_if(pieces,

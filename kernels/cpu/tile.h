@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "common/base/arithmetic.h"
 #include "common/plan/geometry.h"
@@ -32,6 +33,24 @@ struct Source : Part<const std::byte> {
   Checkpoint& checkpoint;
 };
 using Target = Part<std::byte>;
+
+inline Source AsSource(const Target& part, Checkpoint& checkpoint) {
+  return {{part.data, part.shape, part.held, part.stride}, checkpoint};
+}
+
+inline std::size_t BytesOf(const Rect& part, const Shape& shape) {
+  return Shape{part.width, part.height, shape.channels, shape.type}.bytes();
+}
+
+// The part `held` of an image of this shape, in memory of its own.
+struct OwnedPart {
+  OwnedPart(const Shape& shape, const Rect& held)
+      : memory(std::make_unique_for_overwrite<std::byte[]>(BytesOf(held, shape))),
+        part{memory.get(), shape, held} {}
+
+  std::unique_ptr<std::byte[]> memory;
+  Target part;
+};
 
 struct Operands {
   Source input;

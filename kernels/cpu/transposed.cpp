@@ -1,7 +1,6 @@
 #include "kernels/cpu/transposed.h"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "common/base/samples.h"
@@ -9,21 +8,6 @@
 
 namespace sluice::cpu {
 namespace {
-
-// The part `held` of an image of this shape, in memory of its own.
-struct OwnedPart {
-  OwnedPart(const Shape& shape, const Rect& held)
-      : memory(std::make_unique_for_overwrite<std::byte[]>(
-            Shape{held.width, held.height, shape.channels, shape.type}.bytes())),
-        part{memory.get(), shape, held} {}
-
-  [[nodiscard]] Source AsSource(Checkpoint& checkpoint) const {
-    return {{part.data, part.shape, part.held, part.stride}, checkpoint};
-  }
-
-  std::unique_ptr<std::byte[]> memory;
-  Target part;
-};
 
 // An image whose columns are these rows of `image`, which its border stands for where they are
 // outside.
@@ -73,8 +57,8 @@ void WriteTransposed(const TileWriter& write, const Reach& reach, const Operands
   const Rect turned{tile.y - rows.first, tile.x, tile.height, tile.width};
   const OwnedPart output({rows.count, shape.width, shape.channels, shape.type}, turned);
   Checkpoint& checkpoint = images.input.checkpoint;
-  write({input.AsSource(checkpoint), (reach.second_input ? second : input).AsSource(checkpoint),
-         output.part},
+  write({AsSource(input.part, checkpoint),
+         AsSource((reach.second_input ? second : input).part, checkpoint), output.part},
         turned);
   const std::ptrdiff_t pixel = PixelBytes(shape);
   for (int x = tile.x; x < tile.x + tile.width; ++x) {

@@ -146,6 +146,7 @@ Intake::Next Intake::Start() {
     const std::byte* shared = task_->request.shared.input;
     if (shared == nullptr || pipeline_.copies_shared_files())
       return Reserve({&Intake::ReceiveFile});
+    // A shared file takes none of the budget, but has the same limit.
     std::ignore = pipeline_.budgets().ForFile(header_.length);
     task_->request.file = {shared, header_.length};
     return {&Intake::Received};
