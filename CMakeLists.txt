@@ -21,6 +21,7 @@ option(SLUICE_BUILD_TESTS "Build the tests" ON)
 
 include(cmake/cli11.cmake)
 include(cmake/formats.cmake)
+include(cmake/on_demand.cmake)
 include(cmake/operations.cmake)
 add_subdirectory(common)
 add_subdirectory(proto)

@@ -21,10 +21,16 @@ dependencies:
   - libblas=*=*netlib  # OpenCV links one and never calls it; OpenBLAS reserves memory for each core.
   - giflib
   - isa-l
+  - lcms2
+  - libavif
   - libdeflate
   - libjpeg-turbo
+  - libjxl
   - libpng
   - libtiff
+  - libwebp-base
+  - openexr
+  - openjpeg
   - pugixml
   - libgrpc
   - libprotobuf

@@ -30,6 +30,8 @@ constexpr auto kMembers = std::to_array<Member>({
     {fields::kOutputType, "Options::output_type"},
     {fields::kNodata, "Options::nodata"},
     {fields::kPalette, "Options::palette"},
+    {fields::kFrames, "Options::frames"},
+    {fields::kExtensions, "Options::extensions"},
     {fields::kFormat, "Encoding::format"},
     {fields::kQuality, "Encoding::quality"},
     {fields::kStrip, "Encoding::strip"},

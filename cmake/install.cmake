@@ -19,6 +19,9 @@ set_target_properties(sluice_client_shared PROPERTIES
 install(TARGETS sluice sluice-server RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
 install(TARGETS sluice_client_shared EXPORT sluice RUNTIME_DEPENDENCY_SET libraries
   DESTINATION lib/sluice INCLUDES DESTINATION include)
+get_property(on_demand GLOBAL PROPERTY SLUICE_ON_DEMAND)
+install(IMPORTED_RUNTIME_ARTIFACTS ${on_demand} RUNTIME_DEPENDENCY_SET libraries
+  DESTINATION lib/sluice)
 if(POLICY CMP0207)
   install(CODE "cmake_policy(SET CMP0207 NEW)")
 endif()

@@ -1,28 +1,34 @@
-find_package(OpenCV 4.13 CONFIG REQUIRED COMPONENTS core imgcodecs)
 find_package(TIFF 4.5 REQUIRED)  # EXIF shares its numbers for tags.
 find_package(pugixml CONFIG REQUIRED)
 find_package(libdeflate CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
+find_library(LCMS_LIBRARY lcms2 REQUIRED)
 
 add_library(sluice_codecs STATIC)
 target_link_libraries(sluice_codecs
   PUBLIC sluice_common
-  PRIVATE opencv_core opencv_imgcodecs TIFF::TIFF pugixml::pugixml libdeflate::libdeflate_shared
-    ZLIB::ZLIB ${ISAL_LIBRARY})
+  PRIVATE TIFF::TIFF pugixml::pugixml libdeflate::libdeflate_shared
+    ZLIB::ZLIB ${ISAL_LIBRARY} ${LCMS_LIBRARY} ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp compression/*.cpp metadata/*.cpp support/*.cpp)
-target_sources(sluice_codecs PRIVATE ${sources})
 
 # A format's folder needs a CMakeLists.txt only to link a library.
 foreach(format IN LISTS SLUICE_CODECS)
-  file(GLOB sources CONFIGURE_DEPENDS ${format}/*.cpp)
-  target_sources(sluice_codecs PRIVATE ${sources})
+  file(GLOB own CONFIGURE_DEPENDS ${format}/*.cpp)
+  list(APPEND sources ${own})
   file(GLOB script CONFIGURE_DEPENDS ${format}/CMakeLists.txt)
   if(script)
     add_subdirectory(${format})
   endif()
 endforeach()
+set(outlines ${sources})
+list(FILTER outlines INCLUDE REGEX "/outline\\.cpp$")
+list(REMOVE_ITEM sources ${outlines})
+target_sources(sluice_codecs PRIVATE ${sources})
+
+add_library(sluice_outlines STATIC ${outlines})
+target_link_libraries(sluice_outlines PUBLIC sluice_common PRIVATE ZLIB::ZLIB)
 
 # The device codecs, without their kernels. A program also links those: sluice_cuda_codecs, or the
 # tests' sluice_emulated_codecs.

@@ -28,6 +28,7 @@ void CompleteMetadata(Metadata& metadata, const PageInfo& page) {
   metadata.nodata = page.nodata;
   metadata.maximum = page.maximum;
   metadata.orientation = page.orientation;
+  metadata.premultiplied = page.premultiplied;
   const Resolution stated = metadata.resolution.value_or(Resolution{});
   const bool says_something =
       stated.x > 0 && stated.y > 0 && (stated.absolute || stated.x != stated.y);
@@ -46,6 +47,13 @@ bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& found) {
   DescribeAsRgb(rgb);
   CheckBuffer(pixels, rgb.shape);
   return true;
+}
+
+bool IsLossless(const Page& page, const EncodeOptions& options) {
+  if (options.quality) return options.quality == 100;
+  // Deeper samples are often measurements, unless a lossy file held them.
+  const bool bare = page.metadata.format == nullptr;
+  return page.metadata.lossless || (bare && page.pixels.shape.type != SampleType::kU8);
 }
 
 void ThrowIfCancelled(const Control& control) {

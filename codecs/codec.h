@@ -8,12 +8,13 @@
 
 // What a format's folder defines. For the row `png` of common/formats/formats.json, codecs/png/
 // defines kPngReader, and kPngWriter unless the format is only read. The build declares them in
-// codecs/codec_table.h, so a program does not link without them.
+// codecs/codec_table.h, so a program does not link without them. Likewise its outline.cpp defines
+// OutlinePng; see outline.h.
 namespace sluice::codecs {
 
 struct FormatReader {
   // Is given a file that has the format's signature. Describes CMYK as it is, and need not set
-  // FileInfo::format. A format with pages calls `check_page_count` before it reads their headers.
+  // FileInfo::format. A format with pages calls CheckPageCount before it reads their headers.
   FileInfo (*probe)(std::span<const std::byte> file, const ProbeOptions& options);
   // As Decode. It gives RGB for a CMYK page whose buffer has a channel less. It need not put in the
   // metadata what PageInfo says.
@@ -70,6 +71,9 @@ void CompleteMetadata(Metadata& metadata, const PageInfo& page);
 void CheckBuffer(ImageView pixels, const Shape& found);
 // The same, where the buffer may also be for a CMYK page as RGB. Returns whether it is.
 bool CheckBufferAsksForRgb(ImageView pixels, const PageInfo& found);
+
+// For a format that can be lossless or lossy: which this result is.
+bool IsLossless(const Page& page, const EncodeOptions& options);
 
 void ThrowIfCancelled(const Control& control);
 

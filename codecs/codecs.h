@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "codecs/metadata/metadata.h"
@@ -45,7 +46,12 @@ struct ProbeOptions {
   // Throws where that many pages are too many. It is called before the pages' headers are read,
   // with a count that includes overviews and masks.
   std::function<void(std::size_t)> check_page_count;
+  bool all_frames = false;                  // Each frame of an animation is a page, as it is shown.
+  std::span<const std::string> extensions;  // As in Options.
 
+  void CheckPageCount(std::size_t count) const {
+    if (check_page_count) check_page_count(count);
+  }
   [[nodiscard]] bool KeepsIndices(PaletteKind kind, bool one_byte = true) const {
     return kind != PaletteKind::kNone && keep_indices && keep_indices(kind, one_byte);
   }
@@ -66,6 +72,10 @@ struct PageInfo {
   // this no-data value.
   bool renumbered = false;
   std::optional<float> stored_nodata;
+  // The colours are multiplied by alpha, and so are filtered as they are.
+  bool premultiplied = false;
+  bool frame = false;  // It is one of an animation's.
+  int unit = -1;       // Where ProbeOptions::extensions chose it: its number in the file.
 };
 
 struct FileInfo {
@@ -81,7 +91,9 @@ FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options = {}
 struct Page {
   ImageView pixels;
   Metadata metadata;
-  bool indices = false;  // Decode sets it from PageInfo, for the format's reader.
+  // Decode sets these from PageInfo, for the format's reader.
+  bool indices = false;
+  int unit = -1;
 };
 
 // Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed
@@ -101,6 +113,7 @@ struct EncodeOptions {
   bool progressive = false;
   int png_level = kDefaultPngLevel;
   std::optional<TiffCompression> tiff_compression;
+  std::span<const Step> steps;  // The chain, for a format that records its history.
 };
 
 struct Encoded {

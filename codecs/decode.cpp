@@ -39,7 +39,10 @@ Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span
     throw Error(Reason::kInternal, "the file does not have the pages that are asked for");
   }
   ThrowIfCancelled(control);
-  for (std::size_t i = 0; i < pages.size(); ++i) pages[i].indices = info.pages[i].indices;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    pages[i].indices = info.pages[i].indices;
+    pages[i].unit = info.pages[i].unit;
+  }
   Warnings warnings = CodecOf(*info.format).reader->decode(file, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i) CompleteMetadata(pages[i].metadata, info.pages[i]);
   for (Page& page : pages) page.metadata.format = info.format;

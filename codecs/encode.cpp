@@ -40,14 +40,34 @@ bool Exceeds(ConstImageView pixels, int maximum) {
   return std::ranges::max(samples) > maximum;
 }
 
+// Whether the result's format wants its colours multiplied by alpha, and they are not, or the
+// reverse. An array says nothing of that, so its numbers stay.
+bool NeedsOtherAlpha(const ResultPage& page, const FormatInfo& format) {
+  const FormatInfo* source = page.metadata.format;
+  return page.change.layout.alpha && source != nullptr && !source->plain_alpha &&
+         !format.plain_alpha && page.metadata.premultiplied != format.output->premultiplied;
+}
+
+void ConvertAlpha(const ResultPage& page, const FormatInfo& format, Warnings& warnings) {
+  const int colours = page.change.layout.colours;
+  if (format.output->premultiplied) return MultiplyByAlpha(page.pixels, colours);
+  if (!DivideByAlphaAndClip(page.pixels, colours)) {
+    WarnOnce(warnings,
+             std::format("light that exceeds its alpha was clipped: {} has straight alpha",
+                         format.title));
+  }
+}
+
 // Makes a page what its format's writer takes. The pixels stay in their buffer.
 Page PrepareForWriter(const ResultPage& page, const PageChange& change,
                       const EncodeOptions& options, Warnings& warnings) {
   ImageView pixels = page.pixels;
+  const FormatInfo& format = InfoOf(options.format);
+  if (NeedsOtherAlpha(page, format)) ConvertAlpha(page, format, warnings);
   if (page.change.layout.alpha && !change.layout.alpha) {
     pixels = LayOverWhite(pixels);
-    WarnOnce(warnings, std::format("{} has no alpha, so the picture was laid over white",
-                                   InfoOf(options.format).title));
+    WarnOnce(warnings,
+             std::format("{} has no alpha, so the picture was laid over white", format.title));
   }
   Metadata metadata = page.metadata;
   if (MayPassMaximum(page) && Exceeds(pixels, metadata.maximum)) metadata.maximum = 0;
@@ -62,7 +82,7 @@ std::vector<PageChange> ChangesToWritten(std::span<const ResultPage> pages,
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
     throw Error(Reason::kBadOption, "the quality must be from 1 to 100", fields::kQuality);
   }
-  CheckFormatHoldsPages(options.format, pages.size());
+  CheckFormatHoldsPages(options.format, pages.size(), pages.front().metadata.timing.has_value());
   std::vector<PageChange> changes;
   changes.reserve(pages.size());
   for (const ResultPage& page : pages)
@@ -96,7 +116,9 @@ std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
   std::vector<Page> prepared;
   for (std::size_t i = 0; i < pages.size(); ++i) {
     const ResultPage& page = pages[i];
-    if (changes[i].to != page.pixels.shape || MayPassMaximum(page)) return {};
+    if (changes[i].to != page.pixels.shape || MayPassMaximum(page) ||
+        NeedsOtherAlpha(page, InfoOf(options.format)))
+      return {};
     Transferred transferred = TransferMetadata(page.metadata, changes[i], options, found);
     if (transferred.turn_from != 1) return {};
     prepared.push_back({page.pixels, std::move(transferred.metadata)});

@@ -8,6 +8,7 @@ add_library(sluice_common STATIC
   filters/arguments.cpp
   filters/catalogue.cpp
   filters/chain.cpp
+  filters/habits.cpp
   filters/kernel_file.cpp
   filters/linear_filters.cpp
   filters/nonlinear_filters.cpp

@@ -59,13 +59,17 @@ Options OptionsFromProto(const v1::Options& proto) {
                                               fields::kOutputType),
           .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt,
           .palette = FromWire<PaletteMode>(proto.palette(), v1::PaletteMode_IsValid, "palette mode",
-                                           fields::kPalette)};
+                                           fields::kPalette),
+          .frames = FromWire<FrameMode>(proto.frames(), v1::FrameMode_IsValid, "frame mode",
+                                        fields::kFrames),
+          .extensions = {proto.extensions().begin(), proto.extensions().end()}};
 }
 
 Encoding EncodingFromProto(const v1::Encoding& proto) {
   Encoding encoding{
       .format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format", fields::kFormat),
-      .strip = {proto.strip().exif(), proto.strip().xmp(), proto.strip().icc()},
+      .strip = {proto.strip().exif(), proto.strip().xmp(), proto.strip().icc(),
+                proto.strip().gps()},
       .subsampling = FromWire<Subsampling>(proto.subsampling(), v1::Subsampling_IsValid,
                                            "subsampling", fields::kSubsampling),
       .progressive = proto.progressive(),
@@ -84,6 +88,7 @@ v1::Encoding EncodingToProto(const Encoding& encoding) {
   proto.mutable_strip()->set_exif(encoding.strip.exif);
   proto.mutable_strip()->set_xmp(encoding.strip.xmp);
   proto.mutable_strip()->set_icc(encoding.strip.icc);
+  proto.mutable_strip()->set_gps(encoding.strip.gps);
   proto.set_subsampling(ToWire<v1::Subsampling>(encoding.subsampling));
   proto.set_progressive(encoding.progressive);
   if (encoding.png_level) proto.set_png_level(*encoding.png_level);
@@ -160,6 +165,9 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     options.set_output_type(ToWire<v1::SampleType>(parts.options->output_type));
     if (parts.options->nodata) options.set_nodata(*parts.options->nodata);
     options.set_palette(ToWire<v1::PaletteMode>(parts.options->palette));
+    options.set_frames(ToWire<v1::FrameMode>(parts.options->frames));
+    for (const std::string& name : parts.options->extensions)
+      options.add_extensions(Printable(name));
   }
   if (parts.encoding) *proto.mutable_encoding() = EncodingToProto(*parts.encoding);
   return proto;

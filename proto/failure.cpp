@@ -34,10 +34,11 @@ std::string ShortName(int number) {
   return Name(static_cast<Enum>(number));
 }
 
-constexpr std::array<EnumSetting, 7> kEnumSettings{{
+constexpr std::array<EnumSetting, 8> kEnumSettings{{
     {fields::kBorder, v1::Border_descriptor, ShortName<Border>},
     {fields::kAlpha, v1::AlphaMode_descriptor, ShortName<AlphaMode>},
     {fields::kPalette, v1::PaletteMode_descriptor, ShortName<PaletteMode>},
+    {fields::kFrames, v1::FrameMode_descriptor, ShortName<FrameMode>},
     {fields::kOutputType, v1::SampleType_descriptor, ShortName<SampleType>},
     {fields::kFormat, v1::Format_descriptor, ShortName<Format>},
     {fields::kSubsampling, v1::Subsampling_descriptor, ShortName<Subsampling>},

@@ -14,6 +14,7 @@ add_library(sluice_pipeline STATIC
   pipeline/device_codecs.cpp
   pipeline/engine.cpp
   pipeline/engines.cpp
+  pipeline/habit_warnings.cpp
   pipeline/intake.cpp
   pipeline/limits.cpp
   pipeline/memory/admission.cpp

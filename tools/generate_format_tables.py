@@ -1,4 +1,4 @@
-"""Turns the table of formats into two C++ headers, and prints the folder of each format's codec.
+"""Turns the table of formats into C++ headers, and prints the folder of each format's codec.
 
 common/formats/format_info.h explains each fact. Every row must state them all.
 """
@@ -79,6 +79,21 @@ def codec_table(rows: dict[str, Row]) -> str:
     )
 
 
+def outline_table(rows: dict[str, Row]) -> str:
+    functions = {constant(key): f"Outline{key.capitalize()}" for key in rows}
+    declarations = "".join(
+        f"void {function}(std::string_view file, Outline& outline);\n"
+        for function in functions.values()
+    )
+    entries = "".join(f"    std::pair{{&formats::{k}, {f}}},\n" for k, f in functions.items())
+    return (
+        f'{PREAMBLE}#include "codecs/outline.h"\n#include "common/formats/format_table.h"\n\n'
+        f"namespace sluice::codecs {{\n\n{declarations}\n"
+        f"inline constexpr std::array kOutliners{{\n{entries}}};\n\n"
+        "}  // namespace sluice::codecs\n"
+    )
+
+
 def require_the_same_facts(rows: dict[str, Row]) -> None:
     """C++ would take a fact that is left out as zero."""
     facts = set().union(*rows.values())
@@ -113,6 +128,7 @@ def main() -> None:
     headers = arguments.headers
     write_if_changed(headers / "common/formats/format_table.h", format_table(rows, table["unread"]))
     write_if_changed(headers / "codecs/codec_table.h", codec_table(files))
+    write_if_changed(headers / "codecs/outline_table.h", outline_table(files))
     print(";".join(files), end="")
 
 

@@ -6,23 +6,29 @@ find_package(ZLIB REQUIRED)
 add_library(sluice_cli STATIC
   command_context.cpp
   command_line.cpp
+  completion.cpp
   console.cpp
   describe.cpp
   describe_taps.cpp
   file_names.cpp
   files.cpp
+  filter/chooser.cpp
   filter/committer.cpp
   filter/contact_sheet.cpp
   filter/destination.cpp
+  filter/dry_run.cpp
+  filter/file_list.cpp
   filter/filter_command.cpp
   filter/filter_run.cpp
   filter/name_clashes.cpp
   filter/passed_over.cpp
   filter/preview.cpp
   filter/result_stamp.cpp
+  filter/side_cars.cpp
   filter/small_run.cpp
   filter/target.cpp
   filter/warning_log.cpp
+  filter/world_file.cpp
   flag_names.cpp
   helper_requests.cpp
   interrupts.cpp
@@ -38,7 +44,7 @@ add_library(sluice_cli STATIC
   load/text.cpp
   load/verifier.cpp
   load/workload.cpp
-  outline.cpp
+  patterns.cpp
   private_server.cpp
   read_files.cpp
   recipe_file.cpp
@@ -53,8 +59,8 @@ add_library(sluice_cli STATIC
   server_link.cpp
   walk.cpp)
 target_link_libraries(sluice_cli
-  PUBLIC sluice_client absl::flat_hash_set
-  PRIVATE sluice_cli11 sluice_cores sluice_wire indicators::indicators libdeflate::libdeflate_shared
+  PUBLIC sluice_client absl::flat_hash_map absl::flat_hash_set
+  PRIVATE sluice_cli11 sluice_cores sluice_outlines sluice_wire indicators::indicators libdeflate::libdeflate_shared
     nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(sluice main.cpp)

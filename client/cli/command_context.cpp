@@ -7,7 +7,7 @@
 
 #include "client/cli/gzip.h"
 #include "client/cli/helper_requests.h"
-#include "client/cli/outline.h"
+#include "codecs/outline.h"
 #include "common/base/advice.h"
 #include "common/base/fields.h"
 #include "common/filters/chain.h"
@@ -83,8 +83,9 @@ Job CommandContext::Start(const JobOptions& options) {
 
 FloatImage CommandContext::Decode(std::string_view file) {
   // A short file may hold a vast picture, so its header is asked first.
-  const Outline outline =
-      IsGzip(file) ? OutlineOf(GunzipStart(file, kMostHeaderBytes)) : OutlineOf(file);
+  const codecs::Outline outline = IsGzip(file)
+                                      ? codecs::OutlineOf(GunzipStart(file, kMostHeaderBytes))
+                                      : codecs::OutlineOf(file);
   CheckKernelSize(outline.width, outline.height);
   if (outline.channels > kMostKernelChannels) {
     throw Error(Reason::kBadStep,

@@ -10,6 +10,7 @@
 #include <limits>
 #include <sstream>
 
+#include "client/cli/completion.h"
 #include "client/cli/filter/target.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
@@ -85,11 +86,14 @@ void AddToStrip(const std::string& list, Strip& strip) {
   const std::string names = list == "true" ? "exif,xmp" : Lower(list);
   for (const std::string_view part : Split(names, ',')) {
     const std::string_view name = Trim(part);
-    if (name != "exif" && name != "xmp" && name != "icc") {
+    constexpr std::pair<std::string_view, bool Strip::*> kParts[] = {
+        {"exif", &Strip::exif}, {"xmp", &Strip::xmp}, {"icc", &Strip::icc}, {"gps", &Strip::gps}};
+    const auto* found = std::ranges::find_if(kParts, [&](auto row) { return row.first == name; });
+    if (found == std::end(kParts)) {
       throw Error(Reason::kBadOption,
-                  std::format("--strip takes exif, xmp and icc, not {}", Quoted(name)));
+                  std::format("--strip takes exif, xmp, icc and gps, not {}", Quoted(name)));
     }
-    (name == "exif" ? strip.exif : (name == "xmp" ? strip.xmp : strip.icc)) = true;
+    strip.*found->second = true;
   }
 }
 
@@ -112,16 +116,16 @@ void AddStepOptions(CLI::App& app, std::vector<StepSource>& steps) {
 }
 
 void AddEncodingOptions(CLI::App& app, Encoding& encoding) {
-  app.add_option("--quality", encoding.quality, "For JPEG and WebP (90)")
+  app.add_option("--quality", encoding.quality, "For the lossy formats (90)")
       ->check(CLI::Range(1, 100));
   AddEnumOption<Subsampling>(app, "--subsampling", encoding.subsampling,
-                             "Of a JPEG's colour (420)");
+                             "Of a JPEG's or an AVIF's colour (420)");
   app.add_flag("--progressive", encoding.progressive, "Write progressive JPEG");
   app.add_option("--png-level", encoding.png_level, "From 0, quickest, to 9, smallest")
       ->check(CLI::Range(0, 9));
   AddEnumOption<TiffCompression>(app, "--tiff-compression", encoding.tiff_compression,
                                  "All are lossless");
-  app.add_flag("--strip", "Leave out EXIF and XMP, or those named as in --strip=exif,xmp,icc")
+  app.add_flag("--strip", "Leave out EXIF and XMP, or those named as in --strip=exif,xmp,icc,gps")
       ->each([&encoding](const std::string& list) { AddToStrip(list, encoding.strip); });
 }
 
@@ -145,6 +149,13 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
       ->type_name("V");
   AddEnumOption<PaletteMode>(app, "--palette", recipe.options.palette,
                              "keep filters a palette's indices, and expand its colours (auto)");
+  AddEnumOption<FrameMode>(app, "--frames", recipe.options.frames, "Of an animation (first)");
+  app.add_option(
+         "--extensions", recipe.options.extensions,
+         "The images of a FITS file to filter; its other units are copied (the first alone)")
+      ->type_name("all|NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   // Options are applied in the order in which they are added, and SetFormat needs the type.
   AddEnumOption<SampleType>(app, output_type_flag, recipe.options.output_type,
                             "The results' samples (each input's own)");
@@ -160,13 +171,51 @@ void AddTraceOption(CLI::App& app, std::filesystem::path& trace) {
       ->type_name("FILE");
 }
 
+// Adds one --side-cars flag's list, in which `*.txt`, `.txt` and `TXT` are the same.
+void AddSideCars(const std::string& list, std::vector<std::string>& extensions) {
+  if (list == "true") return;
+  for (const std::string_view part : Split(list, ',')) {
+    const std::string name = Lower(absl::StripPrefix(absl::StripPrefix(Trim(part), "*"), "."));
+    if (name.empty() || name.find('/') != std::string::npos ||
+        FormatOfExtension("." + name) != nullptr) {
+      throw Error(
+          Reason::kBadOption,
+          std::format("--side-cars takes extensions that are not images', such as txt, not {}",
+                      Quoted(part)));
+    }
+    extensions.push_back("." + name);
+  }
+}
+
+void AddChoosingOptions(CLI::App& app, FilterCommand& command) {
+  app.add_option("--include", command.patterns.include,
+                 "Take only what matches, as in '*.tif'; it may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  app.add_option("--exclude", command.patterns.exclude,
+                 "Leave out the files and folders that match")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  app.add_option("--files-from", command.files_from,
+                 "Take the files that this names, one a line; - is stdin")
+      ->type_name("FILE");
+  app.add_option("--suffix", command.suffix, "Make the result of a.jpg aTEXT.jpg")
+      ->type_name("TEXT");
+  app.add_flag("--side-cars",
+               "Copy side-cars that stay true, and others as in --side-cars=txt,json")
+      ->each([&command](const std::string& list) {
+        AddSideCars(list, command.side_cars ? *command.side_cars : command.side_cars.emplace());
+      });
+  app.add_flag("--dry-run", command.dry_run, "List each input and its result, and do nothing");
+}
+
 void AddFilterOptions(CLI::App& app, FilterCommand& command) {
   app.add_option("INPUT", command.inputs, "Files, folders with all that is under them, or -")
-      ->type_name("")
-      ->required();
+      ->type_name("");
   app.add_option("-o,--output", command.output,
                  "The folder for the results; for one image also a file, or -")
       ->type_name("PATH");
+  AddChoosingOptions(app, command);
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--type");
   app.add_option("--preview", command.preview,
@@ -264,9 +313,7 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
 }
 
 FilterCommand Completed(FilterCommand command) {
-  if (command.steps.empty()) {
-    throw Error(Reason::kBadOption, "--filter is required, or --recipe (see --help)");
-  }
+  if (command.steps.empty()) command.steps = {{.text = "identity"}};
   ChooseTarget(command);
   return command;
 }
@@ -334,6 +381,13 @@ Command ParseCommandLine(int argc, const char* const* argv) {
       ->check(Between(0.001, kMaxSeconds));
   AddServerOptions(health_app, health.server.client, ClientOptions().address);
 
+  std::string shell;
+  std::optional<std::string> line;
+  CLI::App& completion_app =
+      *app.add_subcommand("completion", "Print a script that completes commands in a shell");
+  completion_app.add_option("SHELL", shell)->type_name("bash|zsh|fish");
+  completion_app.add_option("--line", line)->group("");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -348,8 +402,10 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;
   if (health_app.parsed()) return health;
+  if (completion_app.parsed())
+    return PrintCommand{line ? Completions(app, *line) : CompletionScript(shell)};
   throw Error(Reason::kBadOption,
-              "name a command: filter, load, filters, info or health (see --help)");
+              "name a command: filter, load, filters, info, health or completion (see --help)");
 }
 
 }  // namespace sluice::cli

@@ -24,7 +24,7 @@ struct HealthCommand {
   double timeout = 2;
 };
 
-// The answer to --help or --version.
+// The answer to --help, --version or `completion`.
 struct PrintCommand {
   std::string text;
 };

@@ -1,6 +1,5 @@
 #include "client/cli/file_names.h"
 
-#include <array>
 #include <format>
 #include <string>
 
@@ -23,35 +22,22 @@ std::optional<std::filesystem::path> UnpackedFitsName(const std::filesystem::pat
   return std::filesystem::path(path).replace_extension();
 }
 
-std::span<const std::string_view> SideCarSuffixes() {
-  static constexpr auto kSuffixes = std::to_array<std::string_view>({
-      ".tfw",
-      ".tifw",
-      ".tiffw",
-      ".jgw",
-      ".jpgw",
-      ".pgw",
-      ".pngw",
-      ".bpw",
-      ".gfw",
-      ".wld",  // Place.
-      ".prj",
-      ".aux.xml",
-      ".rpb",
-      "_rpc.txt",
-      ".msk",
-      ".ovr",  // What GDAL reads
-               // besides.
-      ".xmp",
-      ".thm",
-      ".companion.ome",  // From cameras and microscopes.
-  });
-  return kSuffixes;
+std::span<const SideCarKind> SideCarKinds() {
+  using enum SideCarKind::Lasts;
+  static constexpr SideCarKind kKinds[] = {
+      {".tfw", kAsWorldFile},  {".tifw", kAsWorldFile},   {".tiffw", kAsWorldFile},
+      {".jgw", kAsWorldFile},  {".jpgw", kAsWorldFile},   {".pgw", kAsWorldFile},
+      {".pngw", kAsWorldFile}, {".bpw", kAsWorldFile},    {".gfw", kAsWorldFile},
+      {".j2w", kAsWorldFile},  {".wld", kAsWorldFile},    {".prj", kAlways},
+      {".rpb", kUntilMoved},   {"_rpc.txt", kUntilMoved}, {".msk", kUntilMoved},
+      {".xmp", kUntilMoved},   {".aux.xml", kNever},      {".ovr", kNever},
+      {".thm", kNever},        {".companion.ome", kNever}};
+  return kKinds;
 }
 
 std::optional<std::string_view> SideCarSuffixOf(const std::filesystem::path& path) {
   const std::string name = Lower(path.filename().native());
-  for (const std::string_view suffix : SideCarSuffixes()) {
+  for (const auto& [suffix, lasts] : SideCarKinds()) {
     if (name.ends_with(suffix)) return suffix;
   }
   return std::nullopt;
@@ -70,6 +56,13 @@ std::filesystem::path ResultName(std::filesystem::path input, std::optional<Form
   if (named != nullptr) input.replace_extension();
   input += std::format(".{}", wants_f32_name ? f32_name : wanted.name);
   return input;
+}
+
+std::filesystem::path WithSuffix(std::filesystem::path name, std::string_view suffix) {
+  if (suffix.empty()) return name;
+  std::filesystem::path stem = name.stem();
+  if (Lower(stem.extension().native()) == ".ome") stem = stem.stem();
+  return name.replace_filename(name.filename().string().insert(stem.native().size(), suffix));
 }
 
 }  // namespace sluice::cli

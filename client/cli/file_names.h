@@ -23,8 +23,15 @@ std::optional<std::string> ForeignKindOf(const std::filesystem::path& path);
 // `b.fits` for `b.fits.gz` or `b.fits.fz`, whose result is not compressed. Nothing for other names.
 std::optional<std::filesystem::path> UnpackedFitsName(const std::filesystem::path& path);
 
-// How the names of side-cars end: files that only serve the image beside them.
-std::span<const std::string_view> SideCarSuffixes();
+// A file that only serves the image beside it, by how long it stays true of a result.
+struct SideCarKind {
+  enum class Lasts { kAlways, kAsWorldFile, kUntilMoved, kNever };
+
+  std::string_view suffix;  // How its name ends.
+  Lasts lasts;
+};
+
+std::span<const SideCarKind> SideCarKinds();
 std::optional<std::string_view> SideCarSuffixOf(const std::filesystem::path& path);
 
 // `input` with an extension of `format`. One that names no image format is part of the name, so
@@ -32,5 +39,9 @@ std::optional<std::string_view> SideCarSuffixOf(const std::filesystem::path& pat
 // one.
 std::filesystem::path ResultName(std::filesystem::path input, std::optional<Format> format,
                                  std::optional<SampleType> type = std::nullopt);
+
+// `a.jpg` becomes `aSUFFIX.jpg`. The `.ome` of `a.ome.tif` stays beside the extension, where its
+// readers look for it.
+std::filesystem::path WithSuffix(std::filesystem::path name, std::string_view suffix);
 
 }  // namespace sluice::cli

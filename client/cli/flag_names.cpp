@@ -25,6 +25,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {fields::kAlpha, "--alpha"},
     {fields::kNodata, "--nodata"},
     {fields::kPalette, "--palette"},
+    {fields::kFrames, "--frames"},
+    {fields::kExtensions, "--extensions"},
     {fields::kFormat, "--format"},
     {fields::kQuality, "--quality"},
     {fields::kStrip, "--strip"},

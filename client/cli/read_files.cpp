@@ -6,15 +6,18 @@
 #include <utility>
 
 #include "client/cli/file_names.h"
-#include "client/cli/walk.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
 
 namespace fs = std::filesystem;
 
-ReadFiles::ReadFiles(std::vector<fs::path> inputs, fs::path output, std::vector<fs::path> others)
-    : inputs_(std::move(inputs)), output_(std::move(output)), others_(std::move(others)) {}
+ReadFiles::ReadFiles(std::vector<fs::path> inputs, fs::path output, std::vector<fs::path> others,
+                     std::span<const ListedFile> listed)
+    : inputs_(std::move(inputs)),
+      output_(std::move(output)),
+      others_(std::move(others)),
+      listed_(listed) {}
 
 bool ReadFiles::Contains(FileIdentity file) {
   std::call_once(found_, [this] { Find(); });
@@ -37,7 +40,7 @@ void ReadFiles::Find() {
     if (file) identities_.insert(*file);
   };
   for (const fs::path& path : others_) add(IdentityOf(path));
-  Walk walk(inputs_, output_);
+  Walk walk(inputs_, output_, {}, listed_);
   while (const std::optional<WalkEntry> found = walk.Next()) {
     if (found->path == kPipeName) {
       add(IdentityOfRegularFile(STDIN_FILENO));

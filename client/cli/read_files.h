@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/file_identity.h"
+#include "client/cli/walk.h"
 
 namespace sluice::cli {
 
@@ -15,9 +16,9 @@ namespace sluice::cli {
 class ReadFiles {
  public:
   // These are the pictures that a Walk of `inputs` and `output` finds, and `others`, such as kernel
-  // files.
+  // files. It borrows the `listed` ones.
   ReadFiles(std::vector<std::filesystem::path> inputs, std::filesystem::path output,
-            std::vector<std::filesystem::path> others);
+            std::vector<std::filesystem::path> others, std::span<const ListedFile> listed = {});
 
   bool Contains(FileIdentity file);
   bool Contains(const std::filesystem::path& path);
@@ -31,6 +32,7 @@ class ReadFiles {
   const std::vector<std::filesystem::path> inputs_;
   const std::filesystem::path output_;
   const std::vector<std::filesystem::path> others_;
+  const std::span<const ListedFile> listed_;
   // Finding them takes a walk of its own, so it is put off until an output turns out to exist.
   std::once_flag found_;
   absl::flat_hash_set<FileIdentity> identities_;

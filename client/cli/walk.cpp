@@ -35,7 +35,7 @@ bool IsImage(const WalkEntry& found) {
   return !SideCarSuffixOf(found.path) && StartsAsImage(found.path);
 }
 
-fs::path ResultNameOf(const WalkEntry& found, const Recipe& recipe) {
+fs::path ResultNameOf(const WalkEntry& found, const Recipe& recipe, std::string_view suffix) {
   std::optional<Format> format = recipe.encoding.format;
   const FormatInfo* named = FormatOfName(found.relative);
   const auto real_format = [&] {
@@ -52,13 +52,25 @@ fs::path ResultNameOf(const WalkEntry& found, const Recipe& recipe) {
   if (!format && Lower(found.relative.extension().native()) == ".gz") {
     if (const FormatInfo* real = real_format()) format = real->default_output;
   }
-  return ResultName(found.relative, format, recipe.options.output_type);
+  return WithSuffix(ResultName(found.relative, format, recipe.options.output_type), suffix);
 }
 
-Walk::Walk(std::vector<fs::path> inputs, fs::path output)
-    : inputs_(std::move(inputs)), output_(std::move(output)) {}
+Walk::Walk(std::vector<fs::path> inputs, fs::path output, Patterns patterns,
+           std::span<const ListedFile> listed)
+    : inputs_(std::move(inputs)),
+      output_(std::move(output)),
+      patterns_(std::move(patterns)),
+      listed_(listed) {}
 
 std::optional<WalkEntry> Walk::Next() {
+  while (std::optional<WalkEntry> found = NextOfAll()) {
+    const bool may_hold_some = found->kind == WalkEntry::Kind::kUnreadableFolder;
+    if (may_hold_some || patterns_.Takes(found->path, found->relative)) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<WalkEntry> Walk::NextOfAll() {
   while (!open_.empty() || next_input_ < inputs_.size()) {
     if (open_.empty()) {
       const fs::path& input = inputs_[next_input_++];
@@ -70,7 +82,9 @@ std::optional<WalkEntry> Walk::Next() {
     }
     if (std::optional<WalkEntry> found = StepInFolder()) return found;
   }
-  return std::nullopt;
+  if (listed_.empty()) return std::nullopt;
+  const ListedFile& file = std::exchange(listed_, listed_.subspan(1)).front();
+  return WalkEntry{WalkEntry::Kind::kNamed, file.path, file.relative};
 }
 
 void Walk::Enter(const fs::path& path, const fs::path& relative) {
@@ -93,7 +107,8 @@ std::optional<WalkEntry> Walk::StepInFolder() {
 
   const fs::path relative = folder.relative / entry.path().filename();
   if (const auto kind = KindOf(entry)) return WalkEntry{*kind, entry.path(), relative};
-  if (std::error_code ignored; !fs::equivalent(entry.path(), output_, ignored)) {
+  if (std::error_code ignored; !fs::equivalent(entry.path(), output_, ignored) &&
+                               !patterns_.Excludes(entry.path(), relative)) {
     Enter(entry.path(), relative);
   }
   return std::nullopt;

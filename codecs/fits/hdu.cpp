@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "codecs/support/refusals.h"
+#include "common/base/arithmetic.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
@@ -84,30 +85,49 @@ std::int64_t CountIn(const CardIndex& header, const std::string& keyword,
   throw Corrupt(formats::kFits, std::format("its {} is missing, or is no count", name));
 }
 
-ImageHdu FindImageHdu(FitsStream& stream) {
-  ImageHdu hdu;
+std::string HeaderText(const FitsCards& cards) {
+  std::string text;
+  for (std::string card : cards) {
+    card.resize(kFitsCardBytes, ' ');
+    text += card;
+  }
+  text += "END";
+  text.resize(RoundUp(text.size(), kFitsBlockBytes), ' ');
+  return text;
+}
+
+std::optional<Hdu> ReadHdu(FitsStream& stream, int number) {
+  std::optional<FitsCards> cards = ReadHduHeader(stream, number == 0 ? "SIMPLE" : "XTENSION");
+  if (!cards) return std::nullopt;
+  Hdu hdu{.cards = std::move(*cards)};
+  const CardIndex header(hdu.cards);
+  const std::string_view kind = header.Text("xtension");
+  hdu.tiled = number > 0 && kind != "IMAGE" && header.Text("zimage") == "T";
+  const std::string prefix = hdu.tiled ? "z" : "";
+  hdu.axes = AxesIn(header, prefix);
+  hdu.image = (number == 0 || kind == "IMAGE" || kind == "IUEIMAGE" || hdu.tiled) &&
+              !hdu.axes.empty() && std::ranges::count(hdu.axes, 0) == 0;
+  hdu.data_bytes = HduDataBytes(header, hdu.image && !hdu.tiled);
+  if (hdu.image) hdu.bits = BitsIn(header, prefix);
+  return hdu;
+}
+
+Hdu FindImageHdu(FitsStream& stream) {
+  std::optional<FitsCards> primary;
+  bool follows_others = false;
   for (int number = 0; number <= kMostHdusBeforeImage; ++number) {
-    std::optional<FitsCards> cards = ReadHduHeader(stream, number == 0 ? "SIMPLE" : "XTENSION");
-    if (!cards) {
-      throw Unsupported(formats::kFits, hdu.follows_others ? "tables but no image" : "no image");
+    std::optional<Hdu> hdu = ReadHdu(stream, number);
+    if (!hdu)
+      throw Unsupported(formats::kFits, follows_others ? "tables but no image" : "no image");
+    if (hdu->image) {
+      hdu->primary = std::move(primary);
+      hdu->follows_others = follows_others;
+      return *std::move(hdu);
     }
-    const CardIndex header(*cards);
-    const std::string_view kind = header.Text("xtension");
-    hdu.tiled = number > 0 && kind != "IMAGE" && header.Text("zimage") == "T";
-    const std::string prefix = hdu.tiled ? "z" : "";
-    hdu.axes = AxesIn(header, prefix);
-    const bool image = (number == 0 || kind == "IMAGE" || kind == "IUEIMAGE" || hdu.tiled) &&
-                       !hdu.axes.empty() && std::ranges::count(hdu.axes, 0) == 0;
-    hdu.data_bytes = HduDataBytes(header, image && !hdu.tiled);
-    if (image) {
-      hdu.bits = BitsIn(header, prefix);
-      hdu.cards = std::move(*cards);
-      return hdu;
-    }
-    if (number == 0) hdu.primary = std::move(cards);
-    hdu.follows_others |= number > 0 || hdu.data_bytes > 0;
-    stream.Require(hdu.data_bytes);
-    stream.Skip(hdu.data_bytes);
+    if (number == 0) primary = std::move(hdu->cards);
+    follows_others |= number > 0 || hdu->data_bytes > 0;
+    stream.Require(hdu->data_bytes);
+    stream.Skip(hdu->data_bytes);
     stream.SkipPadding();
   }
   throw Unsupported(formats::kFits,

@@ -35,7 +35,7 @@ void NoteLostCard(std::string name, std::vector<std::string>& names) {
 }
 
 void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange& change,
-                 LostCardNames& lost) {
+                 bool keeps_units, LostCardNames& lost) {
   FitsCards all = cards;
   all.insert(all.end(), inherited.begin(), inherited.end());
   const WcsFollower wcs(all, change);
@@ -47,6 +47,12 @@ void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange&
     if (!card.starts_with("CONTINUE")) {
       loss = wcs.Follow(card);
       if (loss == CardLoss::kNone && !IsWcsCard(card)) loss = FollowConvention(card, context);
+      // Such cards name other units, and a distortion's table is true until the pixels move.
+      const bool in_place = !change.moves() && !change.changes_channels();
+      if (keeps_units &&
+          (loss == CardLoss::kPointer || (loss == CardLoss::kCoordinates && in_place))) {
+        loss = CardLoss::kNone;
+      }
       if (loss != CardLoss::kNone) NoteLostCard(CardName(card), lost[loss]);
     }
     if (loss == CardLoss::kNone) kept.push_back(std::move(card));
@@ -81,7 +87,8 @@ const FormatInfo& FitsHeader::format() const { return formats::kFits; }
 
 std::size_t FitsHeader::bytes() const {
   constexpr std::size_t kStringBytes = 128;  // A card, and the cost of allocating it.
-  return kStringBytes * (cards.size() + (primary ? primary->size() : 0));
+  return kStringBytes * (cards.size() + (primary ? primary->size() : 0)) + before.size() +
+         after.size();
 }
 
 void FitsHeader::Remove(const Strip& /*strip*/) {}
@@ -91,6 +98,9 @@ void FitsHeader::FollowTurn(Warnings& /*warnings*/) {}
 
 void FitsHeader::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
   if (!cards.empty() || primary) warnings.push_back(NotWritten("FITS header", written));
+  if (!before.empty() || !after.empty()) {
+    warnings.push_back(NotWritten("rest of the FITS file", written));
+  }
 }
 
 void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
@@ -100,12 +110,18 @@ void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
     warnings.emplace_back("characters in the FITS header became '?': FITS allows only ASCII");
   }
 
+  if (change.moves() && (!before.empty() || !after.empty())) {
+    warnings.emplace_back(
+        "the FITS file's other units were copied as they are: their pixels and positions are still "
+        "the original's");
+  }
+
   LostCardNames lost;
   const bool inherits = primary && CardIndex(cards).Text("inherit") == "T";
-  FollowCards(cards, inherits ? *primary : FitsCards(), change, lost);
+  FollowCards(cards, inherits ? *primary : FitsCards(), change, keeps_units, lost);
   if (primary) {
-    FollowCards(*primary, {}, change, lost);
-  } else {
+    FollowCards(*primary, {}, change, keeps_units, lost);
+  } else if (!keeps_units) {
     std::erase_if(cards, [](const std::string& card) { return CardKeyword(card) == "inherit"; });
   }
   for (const auto& [loss, warning] : kCardLossWarnings) {

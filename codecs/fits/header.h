@@ -17,6 +17,10 @@ bool DescribesStorage(std::string_view card);
 struct FitsHeader final : NativeMetadata {
   FitsCards cards;
   std::optional<FitsCards> primary;  // The primary header, where the image is an extension.
+  // Where the file's other units are kept: those that are copied before this image and after it.
+  bool keeps_units = false;
+  std::string before;
+  std::string after;
   bool one_axis = false;      // The image is a spectrum or the like, and no row of a picture.
   double physical_scale = 1;  // Takes a sample to the value that the cards describe.
 

@@ -1,16 +1,19 @@
-// Reads the first image of a FITS file, which may be gzipped or compressed in tiles.
+// Reads the first image of a FITS file, or the chosen ones. They may be gzipped or compressed in
+// tiles.
 
 #include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "codecs/codec_table.h"
+#include "codecs/fits/extensions.h"
 #include "codecs/fits/hdu.h"
 #include "codecs/fits/header.h"
 #include "codecs/fits/samples.h"
 #include "codecs/fits/tiles.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
+#include "common/base/arithmetic.h"
 
 namespace sluice::codecs {
 namespace {
@@ -26,11 +29,12 @@ Shape ShapeOfFitsAxes(const std::vector<std::int64_t>& axes) {
                       SampleType::kU8);
 }
 
-class FitsReader {
+// Borrows the stream, which stands at the unit's data.
+class FitsImageReader {
  public:
-  explicit FitsReader(std::span<const std::byte> file, const Control& control = {})
-      : stream_(file, control),
-        hdu_(FindImageHdu(stream_)),
+  FitsImageReader(FitsStream& stream, Hdu hdu)
+      : stream_(stream),
+        hdu_(std::move(hdu)),
         header_(hdu_.cards),
         shape_(ShapeOfFitsAxes(hdu_.axes)),
         tiles_(hdu_.tiled ? std::make_optional<FitsTiles>(hdu_, header_) : std::nullopt),
@@ -45,23 +49,19 @@ class FitsReader {
 
   [[nodiscard]] PageInfo Describe() const { return {.shape = shape_, .nodata = samples_.nodata()}; }
 
-  Decoded Decode(ImageView pixels, const Control& control) {
+  // Returns the page's native metadata, to which the caller may add.
+  std::shared_ptr<FitsHeader> Decode(Page& page, const Control& control, Warnings& warnings) {
+    const ImageView pixels = page.pixels;
     CheckBuffer(pixels, shape_);
     if (tiles_) {
       tiles_->Decode(stream_.Take(hdu_.data_bytes), samples_, pixels, control);
     } else {
       ReadPlanes(pixels, control);
     }
-    Decoded decoded{.metadata = ReadMetadata()};
     const StoredSample& stored = samples_.stored();
-    if (stored.loses_digits()) decoded.warnings.push_back(stored.LostDigitsWarning());
+    if (stored.loses_digits()) WarnOnce(warnings, stored.LostDigitsWarning());
     stream_.SkipPadding();
-    if (hdu_.follows_others || stream_.TakeUpTo(kFitsCardBytes).starts_with("XTENSION")) {
-      decoded.warnings.emplace_back(
-          "the FITS file's other extensions were dropped: only its first image is filtered");
-    }
-    stream_.Finish(hdu_.data_bytes, decoded.warnings);
-    return decoded;
+    return ReadMetadata(page.metadata);
   }
 
  private:
@@ -82,38 +82,110 @@ class FitsReader {
     }
   }
 
-  [[nodiscard]] Metadata ReadMetadata() const {
-    const auto header = std::make_shared<FitsHeader>();
+  std::shared_ptr<FitsHeader> ReadMetadata(Metadata& metadata) const {
+    auto header = std::make_shared<FitsHeader>();
     header->cards = hdu_.cards;
     header->primary = hdu_.primary;
     header->one_axis = hdu_.axes.size() == 1;
     if (tiles_) std::erase_if(header->cards, IsTileCard);
     std::erase_if(header->cards, DescribesStorage);
     if (header->primary) std::erase_if(*header->primary, DescribesStorage);
-    Metadata metadata{.lossless = true, .native = header};
+    metadata = {.lossless = true, .native = header};
     if (!header->one_axis) metadata.channel_axes.assign(hdu_.axes.begin() + 2, hdu_.axes.end());
-    return metadata;
+    return header;
   }
 
-  FitsStream stream_;
-  ImageHdu hdu_;
+  FitsStream& stream_;
+  Hdu hdu_;
   CardIndex header_;
   Shape shape_;
   std::optional<FitsTiles> tiles_;
   FitsSamples samples_;
 };
 
-FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
-  return {.pages = {FitsReader(file).Describe()}};
+FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& options) {
+  FitsStream stream(file);
+  if (options.extensions.empty()) {
+    return {.pages = {FitsImageReader(stream, FindImageHdu(stream)).Describe()}};
+  }
+  constexpr int kMostUnits = 100'000;
+  ExtensionChoice choice(options.extensions);
+  FileInfo info;
+  std::size_t copied = 0;
+  for (int number = 0; const std::optional<Hdu> hdu = ReadHdu(stream, number); ++number) {
+    if (number == kMostUnits) throw Unsupported(formats::kFits, "over 100000 extensions");
+    const bool chosen = choice.Takes(*hdu, number);
+    if (chosen) {
+      options.CheckPageCount(info.pages.size() + 1);
+      info.pages.push_back(FitsImageReader(stream, *hdu).Describe());
+      info.pages.back().unit = number;
+    }
+    copied += hdu->cards.size() * kFitsCardBytes + (chosen ? 0 : hdu->data_bytes);
+    stream.Require(hdu->data_bytes);
+    stream.Skip(hdu->data_bytes);
+    stream.SkipPadding();
+    if (stream.gzipped() && !stream.MayHold(copied / 4)) {
+      throw Error(Reason::kTooLarge,
+                  "the gzipped FITS file's other units are too large to copy; unpack it first");
+    }
+  }
+  choice.CheckAllFound();
+  return info;
 }
 
-Decoded DecodeFits(std::span<const std::byte> file, ImageView pixels, const Control& control) {
-  return FitsReader(file, control).Decode(pixels, control);
+Warnings DecodeFirstImage(FitsStream& stream, Page& page, const Control& control) {
+  const Hdu hdu = FindImageHdu(stream);
+  Warnings warnings;
+  FitsImageReader(stream, hdu).Decode(page, control, warnings);
+  if (hdu.follows_others || stream.TakeUpTo(kFitsCardBytes).starts_with("XTENSION")) {
+    warnings.emplace_back(
+        "the FITS file's other extensions were dropped: only its first image is filtered");
+  }
+  stream.Finish(hdu.data_bytes, warnings);
+  return warnings;
+}
+
+Warnings DecodeChosenImages(FitsStream& stream, std::span<Page> pages, const Control& control) {
+  Warnings warnings;
+  std::optional<FitsCards> primary;  // Where it has no data. It is written with the first image.
+  std::string copied;
+  std::shared_ptr<FitsHeader> header;
+  auto page = pages.begin();
+  for (int number = 0; std::optional<Hdu> hdu = ReadHdu(stream, number); ++number) {
+    if (page != pages.end() && page->unit == number) {
+      hdu->primary = primary;
+      header = FitsImageReader(stream, *hdu).Decode(*page++, control, warnings);
+      header->keeps_units = true;
+      header->before = std::exchange(copied, {});
+      // Their count stays true.
+      const CardIndex first(primary ? *primary : hdu->cards);
+      if (first.Has("nextend"))
+        (primary ? *header->primary : header->cards).emplace_back(first.Card("nextend"));
+    } else if (number == 0 && hdu->data_bytes == 0) {
+      primary = std::move(hdu->cards);
+    } else {
+      copied.append(HeaderText(hdu->cards)).append(stream.Take(hdu->data_bytes));
+      const bool text = CardIndex(hdu->cards).Text("xtension") == "TABLE";
+      copied.resize(RoundUp(copied.size(), kFitsBlockBytes), text ? ' ' : '\0');
+      stream.SkipPadding();
+    }
+  }
+  if (page != pages.end()) throw CutShort(formats::kFits);
+  header->after = std::move(copied);
+  stream.Finish(0, warnings);
+  return warnings;
+}
+
+Warnings DecodeFits(std::span<const std::byte> file, std::span<Page> pages,
+                    const Control& control) {
+  FitsStream stream(file, control);
+  return pages.front().unit < 0 ? DecodeFirstImage(stream, pages.front(), control)
+                                : DecodeChosenImages(stream, pages, control);
 }
 
 }  // namespace
 
 const FormatReader kFitsReader{
-    .probe = ProbeFits, .decode = DecodeOnlyPage<DecodeFits>, .is_wrapped = IsGzippedFits};
+    .probe = ProbeFits, .decode = DecodeFits, .is_wrapped = IsGzippedFits};
 
 }  // namespace sluice::codecs

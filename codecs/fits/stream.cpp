@@ -91,7 +91,7 @@ std::string_view FitsStream::Take(std::size_t count) {
 void FitsStream::Skip(std::size_t count) {
   if (gzip_ && position_ + count > MostSkipped()) {
     throw Error(Reason::kTooLarge,
-                std::format("the gzipped FITS file has over {} MiB before its first image",
+                std::format("the gzipped FITS file has over {} MiB to pass over; unpack it first",
                             MostSkipped() >> 20));
   }
   Discard(count);

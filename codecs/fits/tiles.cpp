@@ -154,7 +154,7 @@ void TakeGzippedNumbers(std::string_view tile, std::size_t count, int bits, bool
 
 }  // namespace
 
-FitsTiles::FitsTiles(const ImageHdu& hdu, const CardIndex& header)
+FitsTiles::FitsTiles(const Hdu& hdu, const CardIndex& header)
     : hdu_(hdu), header_(header), table_(header, hdu.data_bytes) {
   static const std::map<std::string_view, Method> methods{
       {"NOCOMPRESS", Method::kNone},      {"GZIP_1", Method::kGzip},

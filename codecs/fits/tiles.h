@@ -19,7 +19,7 @@ class FitsTiles {
  public:
   // Throws where the header shows that the image cannot be read. `header` indexes the unit's cards,
   // and both are borrowed. The image's size has passed CheckedShape.
-  FitsTiles(const ImageHdu& hdu, const CardIndex& header);
+  FitsTiles(const Hdu& hdu, const CardIndex& header);
 
   // The stored number that marks a missing sample in an image of integers.
   [[nodiscard]] std::optional<std::int64_t> Blank() const;
@@ -34,7 +34,7 @@ class FitsTiles {
   std::size_t DecodeTile(std::string_view data, std::size_t row, TileWriter& writer,
                          const Control& control) const;
 
-  const ImageHdu& hdu_;
+  const Hdu& hdu_;
   const CardIndex& header_;
   FitsTable table_;
   Method method_ = Method::kNone;

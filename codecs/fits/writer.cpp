@@ -1,16 +1,19 @@
-// Writes one image as plain FITS, with each card that travels as it was written.
+// Writes each page as a plain FITS image, with each card that travels as it was written.
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 
 #include "codecs/codec_table.h"
+#include "codecs/fits/hdu.h"
 #include "codecs/fits/header.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 #include "common/base/arithmetic.h"
 #include "common/base/byte_order.h"
 #include "common/filters/plan_builder.h"
+#include "common/filters/step_text.h"
+#include "sluice/info.h"
 
 namespace sluice::codecs {
 namespace {
@@ -19,21 +22,29 @@ constexpr int kUnsignedZero = 32768;
 
 std::size_t WholeBlocks(std::size_t bytes) { return RoundUp(bytes, kFitsBlockBytes); }
 
-std::string HeaderText(FitsCards cards, const FitsCards& kept) {
-  cards.insert(cards.end(), kept.begin(), kept.end());
-  cards.emplace_back("END");
-  std::string text;
-  for (std::string& card : cards) {
-    card.resize(kFitsCardBytes, ' ');
-    text += card;
+// A card for each step, and more where it is long. A kernel file goes by its name alone.
+FitsCards HistoryCards(std::span<const Step> steps) {
+  constexpr std::size_t kTextBytes = kFitsCardBytes - 8;
+  FitsCards cards;
+  for (const Step& step : steps) {
+    const StepText parts = SplitStep(step.text);
+    std::string text = std::format("Sluice {}: {}", Version(), parts.name);
+    char separator = ':';
+    for (const auto& [key, value] : parts.values) {
+      text += std::format("{}{}={}", std::exchange(separator, ','), key,
+                          key == "file" ? value.substr(value.rfind('/') + 1) : value);
+    }
+    if (text.size() > 4 * kTextBytes) text.replace(4 * kTextBytes - 3, text.size(), "...");
+    std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    for (std::size_t at = 0; at < text.size(); at += kTextBytes) {
+      cards.push_back("HISTORY " + text.substr(at, kTextBytes));
+    }
   }
-  text.resize(WholeBlocks(text.size()), ' ');
-  return text;
+  return cards;
 }
 
-FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
+FitsCards LayoutCards(const Shape& shape, const Metadata& metadata, bool extension, bool extended) {
   const auto& native = metadata.NativeAs<FitsHeader>();
-  const bool extension = native.primary.has_value();
   FitsCards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
   const auto add = [&](const std::string& keyword, auto value) {
     cards.push_back(FitsCard(keyword, std::to_string(value)));
@@ -49,6 +60,8 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata) {
   if (extension) {
     add("PCOUNT", 0);
     add("GCOUNT", 1);
+  } else if (extended) {
+    cards.push_back(FitsCard("EXTEND", "T"));
   }
   const int zero = shape.type == SampleType::kU16 ? kUnsignedZero : 0;
   if (native.physical_scale != 1) {
@@ -76,31 +89,58 @@ void StorePlanes(ConstImageView pixels, std::size_t first, std::size_t count, st
   }
 }
 
-Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& /*options*/,
-                   const Control& control) {
-  const auto& [pixels, metadata, indices] = pages.front();
-  const Shape& shape = pixels.shape;
-  if (shape.type == SampleType::kF32 && metadata.nodata) {
-    std::ranges::replace(std::span(reinterpret_cast<float*>(pixels.data), shape.samples()),
-                         *metadata.nodata, NAN);
+// All that the file has between the previous page's data and this one's.
+std::string BeforeFitsData(std::span<const Page> pages, std::size_t index,
+                           const FitsCards& history) {
+  const auto joined = [](FitsCards cards, const FitsCards& more) {
+    cards.insert(cards.end(), more.begin(), more.end());
+    return cards;
+  };
+  const Page& page = pages[index];
+  const auto& native = page.metadata.NativeAs<FitsHeader>();
+  std::string text;
+  if (index == 0 && native.primary) {
+    text = HeaderText(joined({FitsCard("SIMPLE", "T"), FitsCard("BITPIX", "8"),
+                              FitsCard("NAXIS", "0"), FitsCard("EXTEND", "T")},
+                             *native.primary));
   }
-  const auto& native = metadata.NativeAs<FitsHeader>();
-  std::string header;
-  if (native.primary) {
-    header = HeaderText({FitsCard("SIMPLE", "T"), FitsCard("BITPIX", "8"), FitsCard("NAXIS", "0"),
-                         FitsCard("EXTEND", "T")},
-                        *native.primary);
-  }
-  header += HeaderText(LayoutCards(shape, metadata), native.cards);
+  text += native.before;
+  const FitsCards layout = LayoutCards(page.pixels.shape, page.metadata, index > 0 || !text.empty(),
+                                       pages.size() > 1 || !native.after.empty());
+  return text + HeaderText(joined(joined(layout, native.cards), history));
+}
 
-  Encoded file{AsBytes(header), shape};
-  const std::span data = OpenGap(file, header.size(), WholeBlocks(shape.bytes()), control.room);
-  std::ranges::fill(data.subspan(shape.bytes()), std::byte{0});
+void StoreFitsData(const Page& page, std::byte* data, const Control& control) {
+  const Shape& shape = page.pixels.shape;
+  if (shape.type == SampleType::kF32 && page.metadata.nodata) {
+    std::ranges::replace(std::span(reinterpret_cast<float*>(page.pixels.data), shape.samples()),
+                         *page.metadata.nodata, NAN);
+  }
+  std::fill(data + shape.bytes(), data + WholeBlocks(shape.bytes()), std::byte{0});
   ForEachStretch(control, shape.pixels(), [&](std::size_t first, std::size_t count) {
-    WithSampleType(shape.type, [&]<class T>(T /*tag*/) {
-      StorePlanes<T>(pages.front().pixels, first, count, data.data());
-    });
+    WithSampleType(shape.type,
+                   [&]<class T>(T /*tag*/) { StorePlanes<T>(page.pixels, first, count, data); });
   });
+}
+
+Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& options,
+                   const Control& control) {
+  const FitsCards history = HistoryCards(options.steps);
+  const std::string& after = pages.back().metadata.NativeAs<FitsHeader>().after;
+  std::vector<std::string> headers;
+  std::size_t bytes = after.size();
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    bytes += headers.emplace_back(BeforeFitsData(pages, i, history)).size() +
+             WholeBlocks(pages[i].pixels.shape.bytes());
+  }
+  Encoded file{.shape = pages.front().pixels.shape};
+  std::byte* out = OpenGap(file, 0, bytes, control.room).data();
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    out = std::ranges::copy(std::as_bytes(std::span(headers[i])), out).out;
+    StoreFitsData(pages[i], out, control);
+    out += WholeBlocks(pages[i].pixels.shape.bytes());
+  }
+  std::ranges::copy(std::as_bytes(std::span(after)), out);
   return file;
 }
 

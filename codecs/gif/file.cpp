@@ -38,7 +38,6 @@ bool GifFile::NextFrame() {
   do {
     Check(DGifGetCodeNext(get(), &block));
   } while (block != nullptr);
-  in_frame_ = false;
   return FindFrame();
 }
 
@@ -68,6 +67,10 @@ void GifFile::Refuse(int error) const {
 }
 
 bool GifFile::FindFrame() {
+  in_frame_ = false;
+  transparent_index_ = NO_TRANSPARENT_COLOR;
+  disposal_ = DISPOSAL_UNSPECIFIED;
+  delay_ = 0;
   while (true) {
     // Some programs leave stray bytes between blocks, or leave out the file's last byte.
     rest_ = rest_.subspan(std::min(AsText(rest_).find_first_of(",!;"), rest_.size()));
@@ -93,13 +96,15 @@ void GifFile::ReadExtension() {
   const std::string first(BlockData(block));
   const bool profile = kind == APPLICATION_EXT_FUNC_CODE && first == "ICCRGBG1012";
   const bool xmp = kind == APPLICATION_EXT_FUNC_CODE && first == "XMP DataXMP";
+  const bool loops =
+      kind == APPLICATION_EXT_FUNC_CODE && (first == "NETSCAPE2.0" || first == "ANIMEXTS1.0");
 
   // XMP is not cut into blocks: what looks like their lengths is part of its text.
   std::string content;
   while (block != nullptr) {
     Check(DGifGetExtensionNext(get(), &block));
     if (xmp && block != nullptr) content += static_cast<char>(block[0]);
-    if (xmp || profile) content += BlockData(block);
+    if (xmp || profile || loops) content += BlockData(block);
   }
 
   auto& [metadata, warnings] = extensions_;
@@ -107,12 +112,19 @@ void GifFile::ReadExtension() {
   // It ends in the bytes 1, 255, 254 and so on, which bring any reader of blocks to the end.
   if (xmp) metadata.xmp = AsBytes(content.substr(0, content.find("\x01\xFF")));
   if (kind == COMMENT_EXT_FUNC_CODE) WarnOnce(warnings, "the GIF's comment was dropped");
-  if (kind == GRAPHICS_EXT_FUNC_CODE && !past_first_frame_) {
+  if (loops && content.size() >= 3 && content[0] == 1) {
+    const std::uint32_t repeats = AsNumber(content.substr(1, 2), std::endian::little);
+    plays_ = repeats == 0 ? 0 : repeats + 1;
+  }
+  if (kind == GRAPHICS_EXT_FUNC_CODE) {
     // Its first bit says whether its fourth byte is a transparent index. It may have more.
     const bool transparent = !first.empty() && (first[0] & 1) != 0;
-    if (transparent && first.size() < 4) {
+    if (transparent && first.size() < 4 && !past_first_frame_) {
       throw Corrupt(formats::kGif, "its graphic control block lacks the transparent colour");
     }
+    if (first.size() < 4) return;
+    disposal_ = first[0] >> 2 & 7;
+    delay_ = static_cast<int>(AsNumber(first.substr(1, 2), std::endian::little));
     transparent_index_ = transparent ? static_cast<GifByteType>(first[3]) : NO_TRANSPARENT_COLOR;
   }
 }

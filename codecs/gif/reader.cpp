@@ -1,5 +1,6 @@
-// The first frame of a GIF, on its logical screen, as RGB, RGBA or indices. Where the standard
-// leaves a choice, the picture is the one that Pillow gives.
+// The frames of a GIF, on its logical screen, as RGB, RGBA or indices. Where the standard leaves a
+// choice, a still picture is the one that Pillow gives, and an animation the one that browsers
+// show.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/gif/file.h"
+#include "codecs/support/animation.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
 
@@ -28,7 +30,7 @@ Shape ScreenShape(const GifFile& file, bool indices) {
                       SampleType::kU8);
 }
 
-// Null where the first frame has no palette.
+// Null where the frame has no palette.
 const ColorMapObject* ColourMapOf(const GifFile& file) {
   const GifFileType& gif = *file.get();
   return gif.Image.ColorMap != nullptr ? gif.Image.ColorMap : gif.SColorMap;
@@ -123,7 +125,71 @@ void ReadFrame(const GifFile& file, const Page& page, const Control& control) {
   }
 }
 
+// Browsers clear to transparency, and the screen starts so.
+FileInfo ProbeGifFrames(std::span<const std::byte> file, const ProbeOptions& options) {
+  GifFile gif(file);
+  Shape shape = ScreenShape(gif, /*indices=*/false);
+  bool bare = gif.get()->Image.Width < shape.width || gif.get()->Image.Height < shape.height ||
+              gif.disposal() == DISPOSE_PREVIOUS;
+  std::size_t count = 0;
+  do {
+    options.CheckPageCount(++count);
+    bare |= gif.disposal() == DISPOSE_BACKGROUND;
+  } while (gif.NextFrame());
+  if (bare) shape.channels = 4;
+  return WithFrames(OnePage(shape), count, options);
+}
+
+// Reads the frame's lines, and shows the part of them that lies on the screen.
+void ShowGifFrame(const GifFile& file, FrameCanvas& canvas, ImageView screen,
+                  const Control& control) {
+  const GifImageDesc& frame = file.get()->Image;
+  const int x = std::min(frame.Left, screen.shape.width);
+  const int y = std::min(frame.Top, screen.shape.height - 1);
+  const Shape shape{std::min(frame.Width, screen.shape.width - x),
+                    std::clamp(screen.shape.height - frame.Top, 0, frame.Height), 4};
+  const GifPalette palette = PaletteOf(file);
+  std::vector<std::byte> patch(shape.bytes());
+  std::vector<GifPixelType> indices(frame.Width);
+  for (const int row : StoredRows(frame)) {
+    ThrowIfCancelled(control);
+    file.Check(DGifGetLine(file.get(), indices.data(), frame.Width));
+    for (std::size_t i = 0; row < shape.height && i < shape.row_bytes(); i += 4) {
+      std::memcpy(&patch[row * shape.row_bytes() + i], palette[indices[i / 4]].data(), 4);
+    }
+  }
+  using enum FrameCanvas::Disposal;
+  const auto kept = file.disposal() == DISPOSE_PREVIOUS ? kRestore : kKeep;
+  canvas.Show({{patch.data(), shape},
+               x,
+               y,
+               /*blends=*/true,
+               file.disposal() == DISPOSE_BACKGROUND ? kClear : kept},
+              screen);
+}
+
+// Returns how long each is shown.
+std::vector<double> ReadGifFrames(std::span<const std::byte> file, std::span<Page> pages,
+                                  const Control& control) {
+  GifFile gif(file);
+  const Shape& screen = pages.front().pixels.shape;
+  FrameCanvas canvas({screen.width, screen.height, 4});
+  std::vector<double> milliseconds;
+  for (const Page& page : pages) {
+    if (!milliseconds.empty() && !gif.FindFrame()) throw CutShort(formats::kGif);
+    if (gif.get()->Image.Width == 0 || gif.get()->Image.Height == 0) {
+      throw Corrupt(formats::kGif, "one of its frames is empty");
+    }
+    ShowGifFrame(gif, canvas, page.pixels, control);
+    milliseconds.push_back(gif.milliseconds());
+  }
+  return milliseconds;
+}
+
 FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& options) {
+  if (options.all_frames) {
+    if (FileInfo info = ProbeGifFrames(file, options); info.pages.size() > 1) return info;
+  }
   const GifFile gif(file);
   const bool indices = ColourMapOf(gif) != nullptr && options.KeepsIndices(PaletteKind::kColours);
   FileInfo info = OnePage(ScreenShape(gif, indices));
@@ -133,20 +199,21 @@ FileInfo ProbeGif(std::span<const std::byte> file, const ProbeOptions& options) 
 
 Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages, const Control& control) {
   Page& page = pages.front();
-  // One pass checks the whole file, and a second decodes its first frame.
+  // One pass checks the whole file, and a second decodes it.
   GifFile whole(file);
-  CheckBuffer(page.pixels, ScreenShape(whole, page.indices));
+  const bool still = pages.size() == 1;
+  if (still) CheckBuffer(page.pixels, ScreenShape(whole, page.indices));
   CheckLzwCodes(whole, control);
-  bool animated = false;
-  while (whole.NextFrame()) {
+  std::size_t count = 1;
+  for (; whole.NextFrame(); ++count) {
     ThrowIfCancelled(control);
-    animated = true;
+    if (!still) CheckLzwCodes(whole, control);
   }
   const GifFile first(file);
-  ReadFrame(first, page, control);
+  if (still) ReadFrame(first, page, control);
+  const auto milliseconds = still ? std::vector<double>() : ReadGifFrames(file, pages, control);
 
   Decoded decoded = whole.extensions();
-  if (animated) decoded.warnings.emplace_back(kAnimationWarning);
   decoded.metadata.lossless = true;
   // A pixel is (aspect + 15) / 64 times as wide as it is high.
   if (const int aspect = whole.get()->AspectByte; aspect != 0) {
@@ -154,6 +221,7 @@ Warnings DecodeGif(std::span<const std::byte> file, std::span<Page> pages, const
   }
   if (page.indices) decoded.metadata.palette = PaletteEntriesOf(first);
   page.metadata = std::move(decoded.metadata);
+  FinishFrames(pages, count, milliseconds, whole.plays(), decoded.warnings);
   return decoded.warnings;
 }
 

@@ -1,4 +1,4 @@
-// Calls libjpeg itself: OpenCV hides its warnings, the only sign that part of a picture is missing.
+// libjpeg's warnings are the only sign that part of a picture is missing, so each one is judged.
 
 #include <algorithm>
 #include <array>
@@ -50,7 +50,8 @@ class JpegReader {
     constexpr unsigned kLabelBytes = 32;
     for (int marker = kJpegApp1; marker <= JPEG_APP0 + 15; ++marker) {
       if (marker != kAdobeMarker)
-        jpeg_save_markers(&jpeg_, marker, marker <= kJpegApp2 ? 0xFFFF : kLabelBytes);
+        jpeg_save_markers(&jpeg_, marker,
+                          marker <= kJpegApp2 || marker == kJpegApp13 ? 0xFFFF : kLabelBytes);
     }
     jpeg_save_markers(&jpeg_, JPEG_COM, 0xFFFF);
   }
@@ -61,15 +62,16 @@ class JpegReader {
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       segments_.push_back({marker->marker, AsText(std::span(marker->data, marker->data_length))});
     }
-    if (jpeg_.data_precision != 8) {
+    if (jpeg_.data_precision < 8 || (IsCmyk() && IsDeep())) {
       throw Unsupported(formats::kJpeg, std::format("{}-bit samples", jpeg_.data_precision));
     }
     if (jpeg_.jpeg_color_space == JCS_UNKNOWN) {
       throw Unsupported(formats::kJpeg, std::format("{} components", jpeg_.num_components));
     }
     PageInfo info{CheckedShape(formats::kJpeg, jpeg_.image_width, jpeg_.image_height,
-                               jpeg_.num_components, SampleType::kU8),
+                               jpeg_.num_components, IsDeep() ? SampleType::kU16 : SampleType::kU8),
                   {.colours = jpeg_.num_components}};
+    if (IsDeep() && jpeg_.data_precision < 16) info.maximum = (1 << jpeg_.data_precision) - 1;
     info.orientation = ExifOrientation(JpegExif(segments_));
     return info;
   }
@@ -95,7 +97,7 @@ class JpegReader {
 
   [[nodiscard]] bool IsPlainScan() const {
     const std::span components(jpeg_.comp_info, jpeg_.num_components);
-    if (jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
+    if (IsDeep() || jpeg_.progressive_mode == TRUE || jpeg_.arith_code == TRUE ||
         jpeg_.comps_in_scan != jpeg_.num_components || jpeg_.Ss != 0 || jpeg_.Se != DCTSIZE2 - 1 ||
         jpeg_.Ah != 0 || jpeg_.Al != 0 ||
         !std::ranges::all_of(components, [&](const auto& it) { return SuitsDevice(it); })) {
@@ -145,8 +147,7 @@ class JpegReader {
     for (int y = 0; y < pixels.shape.height; ++y) {
       std::byte* row = pixels.data + y * pixels.shape.row_bytes();
       std::byte* target = inks.empty() ? row : inks.data();
-      auto* samples = reinterpret_cast<JSAMPLE*>(target);
-      jpeg_read_scanlines(&jpeg_, &samples, 1);
+      ReadRow(target);
       // Adobe's CMYK is inverted: 255 is no ink.
       if (IsCmyk() && jpeg_.saw_Adobe_marker == TRUE)
         std::transform(target, target + line.bytes(), target, std::bit_not());
@@ -161,6 +162,16 @@ class JpegReader {
 
  private:
   static JpegReader& Of(j_common_ptr jpeg) { return *static_cast<JpegReader*>(jpeg->client_data); }
+
+  void ReadRow(std::byte* row) {
+    const auto read =
+        [&]<class Sample>(JDIMENSION (*scanlines)(j_decompress_ptr, Sample**, JDIMENSION)) {
+          auto* samples = reinterpret_cast<Sample*>(row);
+          scanlines(&jpeg_, &samples, 1);
+        };
+    if (!IsDeep()) return read(jpeg_read_scanlines);
+    jpeg_.data_precision <= 12 ? read(jpeg12_read_scanlines) : read(jpeg16_read_scanlines);
+  }
 
   // libjpeg keeps all its state in the decompressor, so an exception may unwind through it.
   [[noreturn]] void ThrowFault() {
@@ -242,6 +253,7 @@ class JpegReader {
     return whole && (whole->padded_with_ones || (end.tidy && whole->spare_bytes == 0));
   }
 
+  [[nodiscard]] bool IsDeep() const { return jpeg_.data_precision > 8; }
   [[nodiscard]] bool IsCmyk() const { return jpeg_.num_components == 4; }
 
   [[nodiscard]] bool SuitsDevice(const jpeg_component_info& component) const {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "codecs/jpeg/comments.h"
+#include "codecs/jpeg/notes.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/trailer.h"
 #include "codecs/support/file_view.h"
@@ -13,6 +13,7 @@ namespace sluice::codecs {
 namespace {
 
 constexpr std::size_t kJpegSegmentBytes = 65533;
+constexpr std::string_view kResourcesLabel{"Photoshop 3.0\0", 14};
 // A profile comes in parts, each with a byte for its number and one for their count.
 constexpr std::size_t kJpegIccPartBytes = kJpegSegmentBytes - kIccLabel.size() - 2;
 static_assert(formats::kJpegOutput.max_exif_bytes == kJpegSegmentBytes - kExifLabel.size());
@@ -56,8 +57,7 @@ constexpr JpegSegmentLoss kJpegSegmentLosses[] = {
      "the camera's FlashPix preview or sound was dropped: only the main picture is read"},
     {3, "_JPSJPS_", "the JPEG's mark of a stereo pair was dropped: it is not read"},
     {10, "AROT", kGainMapWarning},
-    {11, "JP", kCredentialsWarning},
-    {13, "", "the JPEG's IPTC and Photoshop resources were dropped: they are not read"}};
+    {11, "JP", kCredentialsWarning}};
 
 void WarnOfSegment(const JpegSegmentView& segment, Warnings& warnings) {
   for (const auto& [application, label, warning] : kJpegSegmentLosses) {
@@ -101,17 +101,21 @@ Decoded ReadJpegSegments(std::span<const JpegSegmentView> segments, std::string_
   constexpr std::uint8_t kCommentMarker = 0xFE;
   Decoded decoded{.metadata = {.exif = JpegExif(segments)}};
   auto& [metadata, warnings] = decoded;
-  JpegComments comments;
+  JpegNotes notes;
+  std::string resources;
   for (const JpegSegmentView& segment : segments) {
     if (segment.marker == kCommentMarker) {
-      comments.segments += JpegSegment(kCommentMarker, "", segment.content);
+      notes.comments += JpegSegment(kCommentMarker, "", segment.content);
+    } else if (segment.marker == kJpegApp13 && segment.content.starts_with(kResourcesLabel)) {
+      resources += segment.content.substr(kResourcesLabel.size());
     } else if (segment.content.starts_with(kXmpLabel) && metadata.xmp.empty()) {
       metadata.xmp = AsBytes(segment.content.substr(kXmpLabel.size()));
     } else {
       WarnOfSegment(segment, warnings);
     }
   }
-  if (!comments.segments.empty()) metadata.native = comments.Clone();
+  notes.iptc = IptcInResources(resources, warnings);
+  if (notes.bytes() > 0) metadata.native = notes.Clone();
   WarnOfTrailer(trailer, AsText(metadata.xmp), warnings);
   DropNoteOfTrailer(file, trailer, decoded);
   return decoded;
@@ -138,7 +142,13 @@ void InsertJpegMetadata(const Metadata& metadata, std::vector<std::uint8_t>& fil
     segments +=
         JpegSegment(kJpegApp2, label, icc.substr(part * kJpegIccPartBytes, kJpegIccPartBytes));
   }
-  segments += metadata.NativeAs<JpegComments>().segments;
+  const auto& notes = metadata.NativeAs<JpegNotes>();
+  const std::string resources = notes.iptc.empty() ? "" : ResourcesOfIptc(notes.iptc);
+  constexpr std::size_t kPartBytes = kJpegSegmentBytes - kResourcesLabel.size();
+  for (std::size_t at = 0; at < resources.size(); at += kPartBytes) {
+    segments += JpegSegment(kJpegApp13, kResourcesLabel, resources.substr(at, kPartBytes));
+  }
+  segments += notes.comments;
   const std::size_t jfif_end = 4 + AsNumber(AsText(file).substr(4, 2), std::endian::big);
   file.insert(file.begin() + jfif_end, segments.begin(), segments.end());
 }

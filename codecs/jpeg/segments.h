@@ -14,6 +14,7 @@ namespace sluice::codecs {
 
 constexpr std::uint8_t kJpegApp1 = 0xE1;
 constexpr std::uint8_t kJpegApp2 = 0xE2;
+constexpr std::uint8_t kJpegApp13 = 0xED;
 
 constexpr std::string_view kXmpLabel{"http://ns.adobe.com/xap/1.0/\0", 29};
 constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
@@ -27,8 +28,8 @@ struct JpegSegmentView {
 // Empty where there is none. A block that is too long for one segment goes on in the next.
 std::vector<std::uint8_t> JpegExif(std::span<const JpegSegmentView> segments);
 
-// Reads the EXIF, the XMP and the comments of `file`, and warns of its other segments and of its
-// `trailer`, which is what follows the picture.
+// Reads the EXIF, the XMP, the IPTC and the comments of `file`, and warns of its other segments and
+// of its `trailer`, which is what follows the picture.
 Decoded ReadJpegSegments(std::span<const JpegSegmentView> segments, std::string_view file,
                          std::string_view trailer);
 

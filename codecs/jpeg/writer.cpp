@@ -1,5 +1,3 @@
-// Calls libjpeg itself: OpenCV cannot write CMYK.
-
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -67,7 +65,8 @@ struct JpegCompressor {
 
 Encoded EncodeJpeg(std::span<const Page> pages, const EncodeOptions& options,
                    const Control& control) {
-  const auto& [pixels, metadata, indices] = pages.front();
+  const ImageView pixels = pages.front().pixels;
+  const Metadata& metadata = pages.front().metadata;
   const Shape& shape = pixels.shape;
   JpegSink sink{{.init_destination = [](j_compress_ptr jpeg) { JpegSink::Grow(jpeg); },
                  .empty_output_buffer = JpegSink::Grow,

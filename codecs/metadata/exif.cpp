@@ -91,6 +91,26 @@ int ExifOrientation(std::span<const std::uint8_t> exif) {
   return OrientationIn(FirstDirectory(exif));
 }
 
+std::vector<std::uint8_t> ExifWithin(std::string_view bytes) {
+  using std::string_view_literals::operator""sv;
+  const std::size_t start = std::min({bytes.find("II*\0"sv), bytes.find("MM\0*"sv), bytes.size()});
+  return AsBytes(bytes.substr(start));
+}
+
+std::vector<std::uint8_t> ExifOfOrientation(int orientation) {
+  std::vector<std::uint8_t> exif(TagWriter::kHeaderBytes);
+  TagWriter(exif, /*big=*/false)
+      .AddPage({{TIFFTAG_ORIENTATION,
+                 Tag::Integers(TIFF_SHORT, {static_cast<std::uint64_t>(orientation)})}});
+  return exif;
+}
+
+void OverruleOrientation(std::vector<std::uint8_t>& exif, int orientation) {
+  if (ExifOrientation(exif) == orientation) return;
+  TagReader::Replace(exif, TagReader(AsText(exif)).first(), TIFFTAG_ORIENTATION,
+                     Tag::Integers(TIFF_SHORT, {static_cast<std::uint64_t>(orientation)}));
+}
+
 std::optional<Resolution> ResolutionIn(const Directory& directory) {
   const double unit = NumberIn(directory, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
   const double to_inches = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
@@ -152,6 +172,16 @@ std::vector<std::uint8_t> ExifWithoutMakerNote(std::span<const std::uint8_t> exi
   CopyDescription(reader, first, writer, kept);
   writer.AddPage(kept);
   return rebuilt;
+}
+
+std::vector<std::uint8_t> ExifWithoutPlace(std::vector<std::uint8_t> exif) {
+  const std::size_t first = TagReader(AsText(exif)).first();
+  const std::size_t camera = OffsetIn(FirstDirectory(exif), TIFFTAG_EXIFIFD);
+  for (const std::uint16_t code : {TIFFTAG_GPSIFD, TIFFTAG_XMLPACKET, TIFFTAG_RICHTIFFIPTC,
+                                   TIFFTAG_PHOTOSHOP, TIFFTAG_DNGPRIVATEDATA, EXIFTAG_MAKERNOTE}) {
+    for (const std::size_t directory : {first, camera}) TagReader::Erase(exif, directory, code);
+  }
+  return ExifWithoutMakerNote(exif);
 }
 
 bool MakerNotePointsAt(std::span<const std::uint8_t> exif, std::size_t offset) {

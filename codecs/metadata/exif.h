@@ -26,6 +26,13 @@ constexpr std::array<std::uint16_t, 7> kPixelPointerTags{273, 279, 324, 325, 330
 int OrientationIn(const Directory& directory);
 int ExifOrientation(std::span<const std::uint8_t> exif);
 
+// The block among these bytes, without the offset or the label that may precede it.
+std::vector<std::uint8_t> ExifWithin(std::string_view bytes);
+// A block that says nothing else.
+std::vector<std::uint8_t> ExifOfOrientation(int orientation);
+// For a format whose own header states the orientation, which then overrules the block's.
+void OverruleOrientation(std::vector<std::uint8_t>& exif, int orientation);
+
 std::optional<Resolution> ResolutionIn(const Directory& directory);
 std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif);
 
@@ -38,6 +45,8 @@ ExifColours ColoursInExif(std::span<const std::uint8_t> exif);
 bool HoldsJpeg(std::string_view bytes);
 // A new block of the same tags, without the maker note, any preview, or bytes that no tag claims.
 std::vector<std::uint8_t> ExifWithoutMakerNote(std::span<const std::uint8_t> exif);
+// Likewise without the GPS tags, and the copies of other metadata, which may hold the place too.
+std::vector<std::uint8_t> ExifWithoutPlace(std::vector<std::uint8_t> exif);
 // Whether the maker note holds a pointer to this place, which is counted from the block's start.
 bool MakerNotePointsAt(std::span<const std::uint8_t> exif, std::size_t offset);
 

@@ -28,7 +28,7 @@ Tag ShortTag(const std::vector<double>& numbers) {
 
 template <int Axis>
 NewTag SideTag(const Tag& /*tag*/, const ExifContext& context) {
-  const std::uint64_t side = Axis == 0 ? context.change.to.width : context.change.to.height;
+  const std::uint64_t side = Axis == 0 ? context.change.width() : context.change.height();
   return Tag::Integers(TIFF_LONG, {side});
 }
 
@@ -37,6 +37,8 @@ NewTag FocalPlaneTag(const Tag& tag, const ExifContext& context) {
   const double resolution = tag.Number() * context.focal_plane[Axis];
   return resolution > 0 && resolution < 0x1p32 ? NewTag(Tag::Fraction(resolution)) : std::nullopt;
 }
+
+NewTag UprightTag(const Tag& /*tag*/, const ExifContext& /*context*/) { return ShortTag({1}); }
 
 NewTag SubjectTag(const Tag& tag, const ExifContext& context) {
   const auto subject = context.change.FollowSubject(tag.Numbers());
@@ -77,6 +79,7 @@ struct ExifRule {
 // Any other tag records how the picture was taken, which stays true.
 const std::vector<ExifRule>& ExifRules() {
   static const std::vector<ExifRule> rules{
+      {{TIFFTAG_ORIENTATION}, effect::kTurn, UprightTag},
       {{TIFFTAG_IMAGEWIDTH, EXIFTAG_PIXELXDIMENSION}, effect::kMove, SideTag<0>},
       {{TIFFTAG_IMAGELENGTH, EXIFTAG_PIXELYDIMENSION}, effect::kMove, SideTag<1>},
       {{EXIFTAG_FOCALPLANEXRESOLUTION, TIFFTAG_EP_FOCALPLANEXRESOLUTION},
@@ -149,6 +152,17 @@ void FollowDirectory(std::vector<std::uint8_t>& exif, std::size_t offset, const 
   }
 }
 
+// After a quarter turn, what was across is down.
+void SwapResolutions(std::vector<std::uint8_t>& exif, std::size_t offset) {
+  const Directory tags = TagReader(AsText(exif)).Read(offset);
+  for (const std::uint16_t across : {TIFFTAG_XRESOLUTION, EXIFTAG_FOCALPLANEXRESOLUTION}) {
+    const std::uint16_t down = across + 1;
+    if (!tags.contains(across) || !tags.contains(down)) continue;
+    TagReader::Replace(exif, offset, across, tags.at(down));
+    TagReader::Replace(exif, offset, down, tags.at(across));
+  }
+}
+
 // The first directory's successor is the thumbnail, which is a JPEG or some strips.
 void DropThumbnail(std::vector<std::uint8_t>& exif) {
   TagReader reader(AsText(exif));
@@ -198,12 +212,15 @@ void UpdateExif(std::vector<std::uint8_t>& exif, const PhotoChange& change, Warn
                                                      NumberIn(camera, EXIFTAG_PIXELYDIMENSION, 0))};
   FollowDirectory(exif, first_at, first, context, warnings);
   FollowDirectory(exif, camera_at, camera, context, warnings);
+  if (change.exchanges_sides()) {
+    for (const std::size_t offset : {first_at, camera_at}) SwapResolutions(exif, offset);
+  }
   if (change.Has(effect::kMove)) {
     constexpr std::uint16_t kRelatedWidth = 4097;
     constexpr std::uint16_t kRelatedHeight = 4098;
     for (const auto& [code, side] :
-         {std::pair<std::uint16_t, std::uint64_t>(kRelatedWidth, change.to.width),
-          {kRelatedHeight, change.to.height}}) {
+         {std::pair<std::uint16_t, std::uint64_t>(kRelatedWidth, change.width()),
+          {kRelatedHeight, change.height()}}) {
       TagReader::Replace(exif, interoperability_at, code, Tag::Integers(TIFF_LONG, {side}));
     }
   }

@@ -40,6 +40,12 @@ struct PaletteEntry {
   bool operator==(const PaletteEntry&) const = default;
 };
 
+// How a frame of an animation is played.
+struct FrameTiming {
+  double milliseconds = 0;
+  std::uint32_t plays = 0;  // Of the whole animation. Zero is for ever.
+};
+
 // The metadata of a page that only a file of its own format can hold, such as a FITS header. A
 // format that has any defines a subclass in its folder.
 class NativeMetadata {
@@ -61,21 +67,42 @@ class NativeMetadata {
   virtual void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const = 0;
 };
 
+// Gives `Native` the members that follow from its format and its type. By default its parts stay
+// true after any change.
+template <class Native, const FormatInfo& kFormat>
+class NativeMetadataOf : public NativeMetadata {
+ public:
+  [[nodiscard]] const FormatInfo& format() const override { return kFormat; }
+  [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
+    return std::make_unique<Native>(static_cast<const Native&>(*this));
+  }
+  void Follow(const PageChange& /*change*/, Warnings& /*warnings*/) override {}
+  void FollowTurn(Warnings& /*warnings*/) override {}
+
+ private:
+  friend Native;
+  NativeMetadataOf() = default;
+};
+
 // All that a page of a file says besides its pixels. Raw pixels have the empty one.
 struct Metadata {
   std::vector<std::uint8_t> exif;
   std::vector<std::uint8_t> icc;
   std::vector<std::uint8_t> xmp;
+  // The reader made `icc` of what the file says in numbers, which its native part holds.
+  bool implied_profile = false;
   int orientation = 1;    // As EXIF numbers it.
   bool lossless = false;  // The file was. A format that can be either then stays lossless.
   std::optional<ChannelLayout> layout;
   // The axes of an array or a cube besides height and width. Their product is the channels.
   std::vector<int> channel_axes;
   std::optional<Resolution> resolution;
+  std::optional<FrameTiming> timing;
   std::optional<float> nodata;
   int maximum = 0;                    // As in ImageKind.
   std::vector<PaletteEntry> palette;  // Where it is not empty, the first channel holds indices.
   bool zero_is_white = false;
+  bool premultiplied = false;                    // As in PageInfo.
   std::shared_ptr<const NativeMetadata> native;  // May be null.
   const FormatInfo* format = nullptr;            // Of the file. Null for raw pixels.
 

@@ -37,6 +37,16 @@ void TransferExif(std::vector<std::uint8_t>& exif, const PhotoChange& change, Wa
   DropUnlessItFits(exif, most, "EXIF", format, warnings);
 }
 
+void StripPlace(Metadata& metadata, const OutputInfo& output, Warnings& warnings) {
+  if (!metadata.exif.empty() && output.max_exif_bytes > 0) {
+    if (HasMakerNote(metadata.exif)) {
+      warnings.emplace_back("the EXIF's maker note was dropped: it may hold the place");
+    }
+    metadata.exif = ExifWithoutPlace(std::move(metadata.exif));
+  }
+  if (output.max_xmp_bytes > 0) StripXmpPlace(metadata.xmp, warnings);
+}
+
 // Cameras state Adobe RGB in the EXIF alone. Viewers look there only in a JPEG, so any other result
 // needs a profile, as does one without the EXIF.
 void KeepExifColours(ExifColours stated, Metadata& metadata, const PhotoChange& change,
@@ -82,6 +92,19 @@ void DropUnfitProfile(Metadata& metadata, const PhotoChange& change, Warnings& w
                                    ColoursName(colours)));
   }
   metadata.icc.clear();
+}
+
+// A result in the input's format has the native numbers instead, and an array is not displayed.
+void DropImpliedProfile(Metadata& metadata, const PageChange& change, const EncodeOptions& options,
+                        Warnings& warnings) {
+  const FormatInfo& format = InfoOf(options.format);
+  const bool needless = metadata.format == &format;
+  const bool fits = format.output->max_icc_bytes > 0 && !change.changes_colours();
+  if (!metadata.implied_profile || metadata.icc.empty() || (fits && !needless)) return;
+  metadata.icc.clear();
+  if (needless || format.plain_alpha || options.strip.icc) return;
+  warnings.push_back(change.changes_colours() ? "the colour space was dropped: the result is grey"
+                                              : NotWritten("colour space", format));
 }
 
 // Programs write these resolutions where nobody chose one, so their loss needs no warning.
@@ -141,13 +164,19 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
   TransferDisplay(metadata, change, format, found);
   PhotoChange photo = PhotoChangeOf(metadata, change, format);
   const ExifColours exif_colours = ColoursInExif(metadata.exif);
+  DropImpliedProfile(metadata, change, options, found);
   const bool had_profile = !metadata.icc.empty();
   if (options.strip.exif) metadata.exif.clear();
   if (options.strip.xmp) metadata.xmp.clear();
   if (options.strip.icc) metadata.icc.clear();
+  if (options.strip.gps) StripPlace(metadata, *format.output, found);
 
   metadata.layout = change.layout;
   if (change.from.channels != change.to.channels) metadata.channel_axes.clear();
+  if (metadata.orientation != 1 &&
+      (!format.output->orientation || ExifOrientation(metadata.exif) == 1)) {
+    photo.effects |= effect::kTurn;
+  }
   TransferExif(metadata.exif, photo, found);
   if (!options.strip.icc) KeepExifColours(exif_colours, metadata, photo, found);
   DropUnlessItFits(metadata.icc, format.output->max_icc_bytes, "ICC profile", format, found);
@@ -161,6 +190,9 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
   if (format.output->max_xmp_bytes > 0) UpdateXmp(metadata.xmp, photo, found);
   DropUnlessItFits(metadata.xmp, format.output->max_xmp_bytes, "XMP", format, found);
 
+  if (metadata.timing && !format.output->animation) {
+    found.push_back(NotWritten("animation's timing", format));
+  }
   if (metadata.resolution && !format.output->resolution && !IsDefault(*metadata.resolution) &&
       !ExifResolution(metadata.exif)) {
     found.push_back(NotWritten("resolution", format));

@@ -32,7 +32,7 @@ bool SetXmpHeight(const XmpEdit& edit) {
 bool SetXmpUpright(const XmpEdit& edit) { return SetAllProperties(edit, "1"); }
 
 bool SetXmpMediaType(const XmpEdit& edit) {
-  return SetAllProperties(edit, "image/" + Lower(edit.change.format->title));
+  return SetAllProperties(edit, std::string(edit.change.format->media_type));
 }
 
 bool SetXmpSamples(const XmpEdit& edit) {
@@ -228,6 +228,30 @@ void ApplyXmpRule(const XmpRule& rule, XmpPacket& packet, const PhotoChange& cha
 }
 
 }  // namespace
+
+// By the name alone, as drones and editors have namespaces of their own.
+bool NamesPlace(std::string_view local_name) {
+  constexpr std::string_view kParts[] = {"gps",        "latitude", "longitude",
+                                         "longtitude", "altitude", "lrftarget"};
+  constexpr std::string_view kNames[] = {"city",        "state",       "country",
+                                         "countrycode", "countryname", "provincestate",
+                                         "sublocation", "makernote",   "coverage"};
+  const std::string name = Lower(local_name);
+  return name.starts_with("location") || std::ranges::count(kNames, name) > 0 ||
+         std::ranges::any_of(
+             kParts, [&](std::string_view part) { return name.find(part) != std::string::npos; });
+}
+
+void StripXmpPlace(std::vector<std::uint8_t>& xmp, Warnings& warnings) {
+  if (xmp.empty()) return;
+  XmpPacket packet;
+  if (!packet.Parse(AsText(xmp))) {
+    WarnOnce(warnings, "the XMP was dropped: it is damaged, and may hold the place");
+    return xmp.clear();
+  }
+  packet.EraseEverywhere(NamesPlace);
+  if (const std::optional<std::string> text = packet.Finish()) xmp = AsBytes(*text);
+}
 
 void UpdateXmp(std::vector<std::uint8_t>& xmp, const PhotoChange& change, Warnings& warnings) {
   if (xmp.empty()) return;

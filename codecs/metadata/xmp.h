@@ -12,4 +12,9 @@ namespace sluice::codecs {
 // be parsed is dropped, unless it names nothing that the change affects.
 void UpdateXmp(std::vector<std::uint8_t>& xmp, const PhotoChange& change, Warnings& warnings);
 
+// Whether a field of this name holds the coordinates or the name of the place of a photograph.
+bool NamesPlace(std::string_view local_name);
+// Removes those fields.
+void StripXmpPlace(std::vector<std::uint8_t>& xmp, Warnings& warnings);
+
 }  // namespace sluice::codecs

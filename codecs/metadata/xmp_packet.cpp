@@ -236,6 +236,12 @@ std::vector<XmpNode*> XmpPacket::FindAll(std::string_view pattern) {
 
 XmpNode* XmpPacket::Find(std::string_view pattern) { return FirstNode(FindAll(pattern)); }
 
+void XmpPacket::EraseEverywhere(bool (*is_named)(std::string_view local_name)) {
+  for (XmpNode& node : nodes_) {
+    if (is_named(node.local_name_)) node.Erase();
+  }
+}
+
 std::optional<std::string> XmpPacket::Finish() {
   if (std::ranges::none_of(nodes_, [](const XmpNode& it) { return it.edited_ || it.erased_; })) {
     return std::nullopt;

@@ -55,6 +55,9 @@ class XmpPacket {
   [[nodiscard]] std::vector<XmpNode*> FindAll(std::string_view pattern);
   [[nodiscard]] XmpNode* Find(std::string_view pattern);
 
+  // Erases each property and field, at any depth, whose name without its prefix is one of these.
+  void EraseEverywhere(bool (*is_named)(std::string_view local_name));
+
   // The text with the edits, or nothing where there were none. It ends the life of the nodes.
   std::optional<std::string> Finish();
 

@@ -59,7 +59,8 @@ Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels, const Contr
 
 Encoded EncodeNpy(std::span<const Page> pages, const EncodeOptions& /*options*/,
                   const Control& control) {
-  const auto& [pixels, metadata, indices] = pages.front();
+  const ImageView pixels = pages.front().pixels;
+  const Metadata& metadata = pages.front().metadata;
   constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4"};
   constexpr std::string_view kStart{"\x93NUMPY\1\0\x76\0", 10};  // Version 1, and 118 bytes more.
   const Shape& shape = pixels.shape;

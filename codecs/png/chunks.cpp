@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "codecs/metadata/photo_change.h"
+#include "codecs/metadata/xmp.h"
 #include "codecs/support/file_view.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
@@ -98,6 +99,14 @@ std::size_t PngChunks::bytes() const {
 
 void PngChunks::Remove(const Strip& strip) {
   if (strip.exif) text.clear();
+  if (strip.gps) {
+    // ImageMagick copies fields into texts, and whole blocks into raw profiles.
+    text = PngChunksWhere(text, [](const PngChunkView& chunk) {
+      const std::string key = Lower(PngTextKey(chunk));
+      return !key.starts_with("raw profile type") && !key.starts_with("exif:makernote") &&
+             !NamesPlace(key.substr(key.rfind(':') + 1));
+    });
+  }
   if (!strip.icc) return;
   text = PngChunksWhere(text, [](const auto& it) { return !PngTextKey(it).starts_with("icc:"); });
   colour.clear();

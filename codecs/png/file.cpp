@@ -58,11 +58,7 @@ PngChunkView TakePngChunk(std::string_view& rest) {
   return {std::exchange(rest, rest.substr(size)).substr(0, size)};
 }
 
-std::string PngNumber(std::size_t number) {
-  std::string bytes;
-  for (const int shift : {24, 16, 8, 0}) bytes += static_cast<char>(number >> shift);
-  return bytes;
-}
+std::string PngNumber(std::size_t number) { return NumberBytes(number, 4, std::endian::big); }
 
 std::string MakePngChunk(std::string_view name, std::string_view data) {
   const std::string chunk = PngNumber(data.size()).append(name).append(data);

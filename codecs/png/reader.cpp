@@ -1,5 +1,4 @@
-// libpng checks the header, and reads any file that is not both plain and sound. OpenCV will not
-// do: it widens grey with alpha to four channels, and leaves the cause of a failure on stderr.
+// libpng checks the header, and reads any file that is not both plain and sound.
 
 #include <png.h>
 
@@ -11,6 +10,7 @@
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/png/file.h"
+#include "codecs/png/frames.h"
 #include "codecs/png/metadata.h"
 #include "codecs/png/rows.h"
 #include "codecs/support/file_view.h"
@@ -169,22 +169,54 @@ std::vector<PaletteEntry> PngPalette(const PngFile& file) {
 
 FileInfo ProbePng(std::span<const std::byte> bytes, const ProbeOptions& options) {
   const PngFile file(bytes);
-  const bool indices = !file.palette.empty() && options.KeepsIndices(PaletteKind::kColours);
+  const std::size_t frames = options.all_frames ? PngAnimation(file).frames.size() : 1;
+  const bool indices =
+      frames < 2 && !file.palette.empty() && options.KeepsIndices(PaletteKind::kColours);
   FileInfo info = OnePage(PngReader(file).ReadHeader(indices), ExifOrientation(PngExif(file)));
   info.pages.front().indices = indices;
   info.device_decodable = file.IsPlain();
-  return info;
+  return WithFrames(std::move(info), frames, options);
+}
+
+void ReadPngPixels(const PngFile& file, ImageView pixels, bool indices, const Control& control) {
+  PngReader reader(file);
+  CheckBuffer(pixels, reader.ReadHeader(indices));
+  if (!file.IsPlain() || !ReadPlainPng(file, pixels, control)) {
+    reader.ReadPixels(pixels, indices, control);
+  }
+}
+
+Warnings DecodePngFrames(const PngFile& file, std::span<Page> pages, const Control& control) {
+  const PngAnimation animation(file);
+  const Shape& shape = pages.front().pixels.shape;
+  FrameCanvas canvas(shape);
+  std::vector<std::byte> samples(shape.bytes());
+  std::vector<double> milliseconds;
+  for (const Page& page : pages) {
+    const PngFrame& frame = animation.frames.at(milliseconds.size());
+    FrameCanvas::Patch patch = frame.patch;
+    const ImageView pixels{
+        samples.data(),
+        {patch.pixels.shape.width, patch.pixels.shape.height, shape.channels, shape.type}};
+    const std::string still = frame.AsFile(file);
+    ReadPngPixels(PngFile(std::as_bytes(std::span(still))), pixels, /*indices=*/false, control);
+    patch.pixels = pixels;
+    canvas.Show(patch, page.pixels);
+    milliseconds.push_back(frame.milliseconds);
+  }
+  auto [metadata, warnings] = ReadPngMetadata(file);
+  std::erase(warnings, kAnimationWarning);
+  pages.front().metadata = std::move(metadata);
+  FinishFrames(pages, pages.size(), milliseconds, animation.plays, warnings);
+  return warnings;
 }
 
 Warnings DecodePng(std::span<const std::byte> bytes, std::span<Page> pages,
                    const Control& control) {
   Page& page = pages.front();
   const PngFile file(bytes);
-  PngReader reader(file);
-  CheckBuffer(page.pixels, reader.ReadHeader(page.indices));
-  if (!file.IsPlain() || !ReadPlainPng(file, page.pixels, control)) {
-    reader.ReadPixels(page.pixels, page.indices, control);
-  }
+  if (pages.size() > 1) return DecodePngFrames(file, pages, control);
+  ReadPngPixels(file, page.pixels, page.indices, control);
   Decoded decoded = ReadPngMetadata(file);
   page.metadata = std::move(decoded.metadata);
   if (page.indices) page.metadata.palette = PngPalette(file);

@@ -17,6 +17,7 @@
 #include "codecs/compression/deflate_alphabet.h"
 #include "codecs/metadata/icc.h"
 #include "codecs/png/chunks.h"
+#include "codecs/png/frames.h"
 #include "codecs/png/rows.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
@@ -92,27 +93,46 @@ void AppendPngChunk(std::string_view name, std::span<const std::uint8_t> data,
                     std::back_inserter(file));
 }
 
-void AppendPixelChunks(std::span<const std::uint8_t> stream, std::vector<std::uint8_t>& file) {
-  constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
-  for (std::size_t done = 0; done < stream.size(); done += kChunkBytes) {
-    AppendPngChunk("IDAT", stream.subspan(done, std::min(stream.size() - done, kChunkBytes)), file);
+// A file whose pixels are being written.
+struct PngOutput {
+  void AppendPixels(std::span<const std::uint8_t> stream) {
+    constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
+    for (std::size_t done = 0; done < stream.size(); done += kChunkBytes) {
+      const std::span part = stream.subspan(done, std::min(stream.size() - done, kChunkBytes));
+      if (later_frame) {
+        AppendPngChunk("fdAT", AsBytes(PngNumber(sequence++).append(AsText(part))), file);
+      } else {
+        AppendPngChunk("IDAT", part, file);
+      }
+    }
   }
-}
+
+  void Append(std::string_view chunk) { file.insert(file.end(), chunk.begin(), chunk.end()); }
+
+  // Memory that is never touched is free, while growing would hold the file twice for a moment.
+  void Reserve(std::size_t bytes) {
+    if (!later_frame) file.reserve(file.size() + bytes);
+  }
+
+  std::vector<std::uint8_t> file;
+  bool later_frame = false;
+  std::uint32_t sequence = 0;  // Of an animation's next chunk.
+};
 
 // The level is libdeflate's, which takes all the rows at once.
-void WriteAtLevel(ConstImageView pixels, int level, std::vector<std::uint8_t>& file) {
+void WriteAtLevel(ConstImageView pixels, int level, PngOutput& output) {
   std::vector<std::uint8_t> stream;
   {
     std::vector<std::uint8_t> rows(pixels.shape.bytes() + pixels.shape.height);
     FilterPngRows(pixels, 0, pixels.shape.height, /*adapts=*/false, rows.data());
     Deflate(rows, level, stream);
   }
-  file.reserve(file.size() + stream.size() + stream.size() / 1024 + 64);
-  AppendPixelChunks(stream, file);
+  output.Reserve(stream.size() + stream.size() / 1024 + 64);
+  output.AppendPixels(stream);
 }
 
 // Bands of rows are compressed apart, so they stay in cache and several cores can share them.
-void WriteInBands(ConstImageView pixels, const Control& control, std::vector<std::uint8_t>& file) {
+void WriteInBands(ConstImageView pixels, const Control& control, PngOutput& output) {
   constexpr std::size_t kBandBytes = 256 << 10;
   const std::size_t height = pixels.shape.height;
   const std::size_t row_bytes = pixels.shape.row_bytes() + 1;
@@ -133,28 +153,33 @@ void WriteInBands(ConstImageView pixels, const Control& control, std::vector<std
       DeflateDifferences(part, rows.empty() && band + 1 == checksums.size(), out);
     }
   };
-  // Memory that is never touched is free, while growing would hold the file twice for a moment.
-  file.reserve(file.size() + height * row_bytes * 65 / 64 + 1024);
+  output.Reserve(height * row_bytes * 65 / 64 + 1024);
   WriteInOrder(control, checksums.size(), make,
-               [&](std::span<const std::uint8_t> band) { AppendPixelChunks(band, file); });
+               [&](std::span<const std::uint8_t> band) { output.AppendPixels(band); });
   uLong checksum = 1;
   for (std::size_t band = 0; band < checksums.size(); ++band) {
     checksum = adler32_combine(checksum, checksums[band], static_cast<z_off_t>(bytes_of(band)));
   }
-  AppendPixelChunks(AsBytes(PngNumber(checksum)), file);
+  output.AppendPixels(AsBytes(PngNumber(checksum)));
 }
 
 Encoded EncodePng(std::span<const Page> pages, const EncodeOptions& options,
                   const Control& control) {
-  const ImageView pixels = pages.front().pixels;
-  std::vector<std::uint8_t> file = PngBeforePixels(pages.front());
-  if (options.png_level == kDefaultPngLevel) {
-    WriteInBands(pixels, control, file);
-  } else {
-    WriteAtLevel(pixels, options.png_level, file);
+  PngOutput output{PngBeforePixels(pages.front())};
+  const bool animated = pages.size() > 1;
+  if (animated) output.Append(AnimationControlChunk(pages));
+  for (const Page& page : pages) {
+    ThrowIfCancelled(control);
+    if (animated) output.Append(FrameControlChunk(output.sequence++, page));
+    if (options.png_level == kDefaultPngLevel) {
+      WriteInBands(page.pixels, control, output);
+    } else {
+      WriteAtLevel(page.pixels, options.png_level, output);
+    }
+    output.later_frame = true;
   }
-  AppendPngChunk("IEND", {}, file);
-  return {std::move(file), pixels.shape};
+  AppendPngChunk("IEND", {}, output.file);
+  return {std::move(output.file), pages.front().pixels.shape};
 }
 
 // libpng refuses the whole picture over a profile that other libraries take.
@@ -167,7 +192,8 @@ void RestrictPngMetadata(Metadata& metadata, Warnings& warnings) {
 }  // namespace
 
 std::vector<std::uint8_t> PngBeforePixels(const Page& page) {
-  const auto& [pixels, metadata, indices] = page;
+  const ImageView pixels = page.pixels;
+  const Metadata& metadata = page.metadata;
   constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                     PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
   const Shape& shape = pixels.shape;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codecs/support/numbers.h"
 #include "codecs/support/refusals.h"
 
 namespace sluice::codecs {
@@ -23,22 +24,12 @@ inline std::vector<std::uint8_t> AsBytes(std::string_view text) {
   return {text.begin(), text.end()};
 }
 
-// The unsigned number in at most as many bytes as a `Number` has.
-template <class Number = std::uint32_t>
-Number AsNumber(std::string_view bytes, std::endian order) {
-  Number number = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const char byte = bytes[order == std::endian::big ? i : bytes.size() - 1 - i];
-    number = number << 8 | static_cast<std::uint8_t>(byte);
-  }
-  return number;
-}
-
 // Borrows a file's bytes. A read past their end throws that the file is cut short.
 class FileView {
  public:
+  FileView(std::string_view file, const FormatInfo& format) : bytes_(file), format_(format) {}
   FileView(std::span<const std::byte> file, const FormatInfo& format)
-      : bytes_(AsText(file)), format_(format) {}
+      : FileView(AsText(file), format) {}
 
   void Require(std::size_t offset, std::size_t count) const {
     if (offset > bytes_.size() || count > bytes_.size() - offset) throw CutShort(format_);
@@ -55,6 +46,10 @@ class FileView {
 
   [[nodiscard]] std::uint32_t LittleEndian(std::size_t offset, std::size_t count) const {
     return AsNumber(Bytes(offset, count), std::endian::little);
+  }
+
+  [[nodiscard]] std::uint32_t BigEndian(std::size_t offset, std::size_t count) const {
+    return AsNumber(Bytes(offset, count), std::endian::big);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -12,15 +13,6 @@
 
 namespace sluice::codecs {
 namespace {
-
-template <class Sample>
-void SwapRedAndBlueAs(ImageView pixels) {
-  auto* pixel = reinterpret_cast<Sample*>(pixels.data);
-  for (std::size_t left = pixels.shape.pixels(); left > 0; --left) {
-    std::swap(pixel[0], pixel[2]);
-    pixel += pixels.shape.channels;
-  }
-}
 
 template <class Sample>
 void LayOverWhiteAs(ImageView pixels) {
@@ -60,6 +52,12 @@ Sample Scaled(Sample value, Sample above, Sample below) {
   }
 }
 
+// Floats have room for a quotient past 1.
+template <class Sample>
+bool AlphaAllows(Sample colour, Sample alpha) {
+  return colour <= alpha || (std::is_floating_point_v<Sample> && alpha != 0);
+}
+
 template <class Sample>
 void CmykToRgbAs(ConstImageView inks, Sample* out) {
   constexpr Sample kFull = std::numeric_limits<Sample>::max();
@@ -91,16 +89,31 @@ void MultiplyByAlpha(ImageView pixels, int colours) {
 }
 
 bool DivideByAlpha(ImageView pixels, int colours) {
-  const bool floats = pixels.shape.type == SampleType::kF32;
   bool sound = true;
   ForEachColour(pixels, colours, [&](auto colour, auto alpha, auto /*opaque*/) {
-    sound &= colour <= alpha || (floats && alpha != 0);
+    sound &= AlphaAllows(colour, alpha);
   });
-  if (!sound) return false;
-  ForEachColour(pixels, colours, [](auto& colour, auto alpha, auto opaque) {
+  return sound && DivideByAlphaAndClip(pixels, colours);
+}
+
+bool DivideByAlphaAndClip(ImageView pixels, int colours) {
+  bool sound = true;
+  ForEachColour(pixels, colours, [&](auto& colour, auto alpha, auto opaque) {
+    if (!AlphaAllows(colour, alpha)) {
+      sound = false;
+      colour = alpha;
+    }
     if (alpha != 0) colour = Scaled(colour, opaque, alpha);
   });
-  return true;
+  return sound;
+}
+
+void StretchToFullRange(ImageView pixels, int maximum) {
+  const auto top = static_cast<std::uint16_t>(maximum);
+  for (std::uint16_t& sample :
+       std::span(reinterpret_cast<std::uint16_t*>(pixels.data), pixels.shape.samples())) {
+    sample = Scaled<std::uint16_t>(std::min(sample, top), 65535, top);
+  }
 }
 
 void CmykToRgb(ConstImageView inks, std::byte* out) {
@@ -109,24 +122,24 @@ void CmykToRgb(ConstImageView inks, std::byte* out) {
   CmykToRgbAs(inks, reinterpret_cast<std::uint16_t*>(out));
 }
 
+void CopyWindow(ConstImageView pixels, int x, int y, ImageView out) {
+  const std::size_t step = PixelBytes(pixels.shape);
+  const bool whole_pixels = pixels.shape.channels == out.shape.channels;
+  const std::size_t run = whole_pixels ? out.shape.row_bytes() : PixelBytes(out.shape);
+  std::byte* to = out.data;
+  for (int row = 0; row < out.shape.height; ++row) {
+    const std::byte* from = pixels.data + (y + row) * pixels.shape.row_bytes() + x * step;
+    for (std::size_t done = 0; done < out.shape.row_bytes(); done += run, from += step) {
+      to = std::copy_n(from, run, to);
+    }
+  }
+}
+
 void GatherChannel(ConstImageView pixels, int channel, std::byte* out) {
   const std::size_t bytes = SampleBytes(pixels.shape.type);
   for (std::size_t i = 0; i < pixels.shape.pixels(); ++i) {
     std::memcpy(out + i * bytes, pixels.data + i * PixelBytes(pixels.shape) + channel * bytes,
                 bytes);
-  }
-}
-
-void SwapRedAndBlue(ImageView pixels) {
-  if (IsGrey(pixels.shape)) return;
-  switch (pixels.shape.type) {
-    case SampleType::kU8:
-      return SwapRedAndBlueAs<std::uint8_t>(pixels);
-    case SampleType::kU16:
-    case SampleType::kI16:
-      return SwapRedAndBlueAs<std::uint16_t>(pixels);
-    case SampleType::kF32:
-      return SwapRedAndBlueAs<float>(pixels);
   }
 }
 
@@ -140,12 +153,15 @@ ImageView LayOverWhite(ImageView pixels) {
   return pixels;
 }
 
-ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage) {
-  const Shape shape{pixels.shape.width, pixels.shape.height, 4, SampleType::kU8};
+ImageView WidenToRgb(ImageView pixels, std::vector<std::byte>& storage) {
+  if (!IsGrey(pixels.shape)) return pixels;
+  const std::size_t channels = pixels.shape.channels;
+  const Shape shape{pixels.shape.width, pixels.shape.height, pixels.shape.channels + 2};
   storage.resize(shape.bytes());
+  std::byte* out = storage.data();
   for (std::size_t i = 0; i < shape.pixels(); ++i) {
-    std::fill_n(&storage[4 * i], 3, pixels.data[2 * i]);
-    storage[4 * i + 3] = pixels.data[2 * i + 1];
+    out = std::fill_n(out, 3, pixels.data[i * channels]);
+    if (channels == 2) *out++ = pixels.data[2 * i + 1];
   }
   return {storage.data(), shape};
 }

@@ -17,9 +17,6 @@ constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
 void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,
                  float value);
 
-// Between RGB and BGR, in place. Leaves grey as it is.
-void SwapRedAndBlue(ImageView pixels);
-
 // Blends the colours with white and removes alpha, in place. For u8 and u16.
 ImageView LayOverWhite(ImageView pixels);
 
@@ -27,16 +24,24 @@ ImageView LayOverWhite(ImageView pixels);
 void MultiplyByAlpha(ImageView pixels, int colours);
 // Its inverse. Where a colour is more than its alpha allows, changes nothing and returns false.
 bool DivideByAlpha(ImageView pixels, int colours);
+// The same, but it always divides. It returns false where such a colour lost its excess.
+bool DivideByAlphaAndClip(ImageView pixels, int colours);
+
+// Scales u16 samples so that `maximum` becomes 65535, in place.
+void StretchToFullRange(ImageView pixels, int maximum);
 
 // Converts without a profile. `out` has a channel less, and extra channels stay as they are. For u8
 // and u16.
 void CmykToRgb(ConstImageView inks, std::byte* out);
 
+// Fills `out` from the place `x`, `y` of `pixels`, with as many of their channels as it has.
+void CopyWindow(ConstImageView pixels, int x, int y, ImageView out);
+
 // Copies the samples of one channel, one after another.
 void GatherChannel(ConstImageView pixels, int channel, std::byte* out);
 
-// Repeats the grey as three colours, and returns a view of `storage`. For u8.
-ImageView GreyAlphaToRgba(ConstImageView pixels, std::vector<std::byte>& storage);
+// Repeats any grey as three colours, and then returns a view of `storage`. For u8.
+ImageView WidenToRgb(ImageView pixels, std::vector<std::byte>& storage);
 
 // Rearranges the pixels, in place, as a viewer shows them under this EXIF `orientation`.
 ImageView TurnUpright(ImageView pixels, int orientation);

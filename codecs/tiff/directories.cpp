@@ -112,7 +112,7 @@ void AddPlanesOfOneDirectory(const Directory& first, std::size_t file_bytes,
     throw CutShort(formats::kTiff);
   }
   const auto count = static_cast<std::size_t>(planes);
-  if (options.check_page_count) options.check_page_count(count);
+  options.CheckPageCount(count);
   for (std::size_t plane = 1; plane < count; ++plane) {
     pages.push_back({.directory = pages.front().directory,
                      .shift = plane * static_cast<std::size_t>(BytesIn(first))});
@@ -161,7 +161,7 @@ std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
                                          const ProbeOptions& options, Warnings& warnings) {
   const DirectoryChain chain = FollowLinks(AsText(file));
   if (chain.offsets.empty()) throw Corrupt(formats::kTiff, "it has no page");
-  if (options.check_page_count) options.check_page_count(chain.offsets.size());
+  options.CheckPageCount(chain.offsets.size());
   TagReader tags(AsText(file));
   const Directory first = tags.Read(chain.offsets.front());
   RefuseCameraRaw(AsText(file), first);

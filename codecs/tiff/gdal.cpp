@@ -5,6 +5,7 @@
 #include <format>
 #include <set>
 
+#include "codecs/metadata/xmp.h"
 #include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/xml_edit.h"
 #include "common/base/text.h"
@@ -192,6 +193,17 @@ void FollowGdalItems(std::string& xml, const PageChange& change, Warnings& warni
     RemoveElement(element);
   }
   xml = ChildrenNamed(root, "").empty() ? "" : PrintXml(document);
+}
+
+void StripGdalPlace(std::string& xml) {
+  pugi::xml_document document;
+  if (!ParseShallowXml(xml, document)) return;  // FollowGdalItems drops it.
+  for (const pugi::xml_node element : ChildrenNamed(document.document_element(), "Item")) {
+    const GdalItem item(element);
+    const bool copied = item.name.starts_with("exif_") && NamesPlace(item.name.substr(5));
+    if (copied || item.domain == "xml:xmp") RemoveElement(element);
+  }
+  xml = PrintXml(document);
 }
 
 bool HasLastingGdalItems(std::string_view xml) {

@@ -12,6 +12,9 @@ namespace sluice::codecs {
 // Makes each item true of the result, or drops it. Empties `xml` where no item is left.
 void FollowGdalItems(std::string& xml, const PageChange& change, Warnings& warnings);
 
+// Drops the items that say where a photograph was taken, as GDAL copies those from EXIF and XMP.
+void StripGdalPlace(std::string& xml);
+
 // Whether it says more than the input's statistics and how that was stored.
 bool HasLastingGdalItems(std::string_view xml);
 // Whether it ties pixels to places, by a camera model or by arrays.

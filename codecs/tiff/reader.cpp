@@ -1,6 +1,3 @@
-// Calls libtiff itself: OpenCV passes over damaged strips, multiplies colour by alpha, mixes up
-// 16-bit planes and drops the profile.
-
 #include "codecs/tiff/reader.h"
 
 #include <algorithm>

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "codecs/metadata/exif.h"
+#include "codecs/metadata/iptc.h"
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/description.h"
 #include "codecs/tiff/free_fields.h"
@@ -249,6 +250,15 @@ std::size_t TiffTags::bytes() const {
 }
 
 void TiffTags::Remove(const Strip& strip) {
+  if (std::string xml = TextIn(tags, TIFFTAG_GDAL_METADATA); strip.gps && !xml.empty()) {
+    StripGdalPlace(xml);
+    SetTiffText(tags, TIFFTAG_GDAL_METADATA, xml);
+  }
+  if (strip.gps && tags.contains(TIFFTAG_RICHTIFFIPTC)) {
+    Tag& iptc = tags[TIFFTAG_RICHTIFFIPTC];
+    iptc = {TIFF_UNDEFINED, IptcWithoutPlace(iptc.bytes)};
+    if (iptc.bytes.empty()) tags.erase(TIFFTAG_RICHTIFFIPTC);
+  }
   if (!strip.exif) return;
   tags.erase(TIFFTAG_RICHTIFFIPTC);
   EraseInstrumentSettings(tags);

@@ -58,6 +58,8 @@ Vocabulary<Border> Describe(Border /*tag*/) {
 
 Vocabulary<AlphaMode> Describe(AlphaMode /*tag*/) { return {"alpha mode", {"auto", "plain"}, {}}; }
 
+Vocabulary<FrameMode> Describe(FrameMode /*tag*/) { return {"frame mode", {"first", "all"}, {}}; }
+
 Vocabulary<PaletteMode> Describe(PaletteMode /*tag*/) {
   return {"palette mode", {"auto", "keep", "expand"}, {}};
 }
@@ -124,6 +126,7 @@ SLUICE_NAMED_ENUM(Subsampling);
 SLUICE_NAMED_ENUM(TiffCompression);
 SLUICE_NAMED_ENUM(Border);
 SLUICE_NAMED_ENUM(AlphaMode);
+SLUICE_NAMED_ENUM(FrameMode);
 SLUICE_NAMED_ENUM(PaletteMode);
 SLUICE_NAMED_ENUM(Stage);
 SLUICE_NAMED_ENUM(Reason);

@@ -23,6 +23,20 @@ Options Checked(Options options) {
     throw Error(Reason::kBadOption, "the border value must be a finite number",
                 fields::kBorderValue);
   }
+  constexpr std::size_t kMostExtensions = 1000;
+  constexpr std::size_t kLongestName = 68;  // What a FITS card can hold.
+  if (options.extensions.size() > kMostExtensions) {
+    throw Error(Reason::kBadOption,
+                std::format("at most {} extensions may be named", kMostExtensions),
+                fields::kExtensions);
+  }
+  for (std::string& name : options.extensions) {
+    name = std::string(Trim(name));
+    if (name.empty() || name.size() > kLongestName) {
+      throw Error(Reason::kBadOption, std::format("{} cannot name an extension", Quoted(name)),
+                  fields::kExtensions);
+    }
+  }
   options.implementation = Lower(Trim(options.implementation));
   return options;
 }
@@ -68,6 +82,7 @@ Chain::Chain(ChainBuilder builder) {
   steps_ = std::move(builder.steps_);
   options_ = std::move(builder.options_);
   kernels_ = std::move(builder.kernels_);
+  habits_ = HabitsIn(steps_);
 }
 
 std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {

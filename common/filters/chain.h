@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "common/filters/habits.h"
 #include "common/filters/plan_builder.h"
 #include "sluice/recipe.h"
 
@@ -46,6 +47,7 @@ class Chain {
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const std::vector<Habit>& habits() const { return habits_; }
 
   // Made once for each kind, and quickly, as plans share their taps. Throws kBadStep or kBadOption
   // for what only that kind rules out.
@@ -57,6 +59,7 @@ class Chain {
  private:
   std::vector<Step> steps_;
   Options options_;
+  std::vector<Habit> habits_;
   std::shared_ptr<const Plan> widest_;
   mutable std::mutex mutex_;
   std::unique_ptr<KernelCache> kernels_;

@@ -55,6 +55,10 @@ double Radians(const Arguments& arguments, std::string_view key) {
 Kernel Identity(const Arguments& /*arguments*/) { return {{1}, {1}}; }
 
 Filtered Gaussian(const Arguments& arguments, StepBuilder& step) {
+  // As in SciPy, so that a sweep of sigmas can start at 0.
+  if (arguments.Number("sigma") == 0 &&
+      (!arguments.Has("sigma_y") || arguments.Number("sigma_y") == 0))
+    return Correlating<Identity>(arguments, step);
   return LinearFilter{GaussianKernel(arguments, "sigma", step)};
 }
 

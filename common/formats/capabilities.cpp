@@ -72,9 +72,15 @@ void CheckFormatHoldsType(Format format, SampleType type) {
   CannotHold(format, Name(type) + " samples", holds, {types});
 }
 
-void CheckFormatHoldsPages(Format format, std::size_t pages) {
-  if (pages == 1 || OutputOf(format).pages) return;
-  CannotHold(format, std::format("a stack of {} pages", pages), &OutputInfo::pages);
+void CheckFormatHoldsPages(Format format, std::size_t pages, bool frames) {
+  const auto holds = [&](const OutputInfo& output) {
+    return output.pages || (frames && output.animation);
+  };
+  if (pages == 1 || holds(OutputOf(format))) return;
+  CannotHold(format,
+             frames ? std::format("an animation of {} frames", pages)
+                    : std::format("a stack of {} pages", pages),
+             holds);
 }
 
 void CheckFormatHolds(Format format, const Shape& result, const ChannelLayout& layout) {

@@ -16,7 +16,7 @@ SampleType StoredType(Format format, SampleType input, std::optional<SampleType>
 
 // These two need no image, so they can refuse a request before any work.
 void CheckFormatHoldsType(Format format, SampleType type);
-void CheckFormatHoldsPages(Format format, std::size_t pages);
+void CheckFormatHoldsPages(Format format, std::size_t pages, bool frames = false);
 
 // Checks the type, channels and size of one page of a result. Alpha counts as held where the
 // encoder can lay the picture over white, and three channels are shown as RGB unless the layout has

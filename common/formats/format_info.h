@@ -23,9 +23,11 @@ struct OutputInfo {
   std::initializer_list<SampleType> types;
   bool grey;            // Without it, grey is stored as three equal colours.
   bool alpha;           // Without it, the picture is laid over white.
+  bool premultiplied;   // Its colours are stored multiplied by alpha.
   bool cmyk;            // Without it, CMYK is converted to RGB when it is decoded.
   bool extra_channels;  // Any number of channels besides the colours and alpha.
   bool pages;           // More than one page.
+  bool animation;       // Frames, with their timing.
   bool palette;         // Indices, with the colours that they stand for.
   bool zero_is_white;   // The file can say that its greys are a negative.
   bool maximum;         // The file states the top of its samples' range.
@@ -39,7 +41,8 @@ struct OutputInfo {
   std::size_t max_exif_bytes;
   std::size_t max_icc_bytes;
   std::size_t max_xmp_bytes;
-  bool resolution;  // It has a field of its own for pixels an inch.
+  bool orientation;  // Viewers turn the picture as its EXIF says. Otherwise it is stored upright.
+  bool resolution;   // It has a field of its own for pixels an inch.
   // The name and extension that it goes by with f32 samples, such as `pfm`. Empty if it has none.
   std::string_view f32_name;
   bool recommended;  // An error may suggest it in place of a format that cannot hold a result.
@@ -50,11 +53,14 @@ struct FormatInfo {
   std::string_view name;  // As users type it. It is also the extension that a result is given.
   std::initializer_list<std::string_view> other_names;
   std::string_view title;                              // As a message spells it.
+  std::string_view media_type;                         // Empty where it has none.
   std::initializer_list<std::string_view> extensions;  // In lower case, with the dot.
   // An ECMAScript regular expression that matches the start of its files, and not of ordinary text.
   // Empty for raw pixels, which are no file.
   std::string_view signature;
-  bool plain_alpha;     // It is a bare array: by default its last channel is filtered as data.
+  bool plain_alpha;  // It is a bare array: by default its last channel is filtered as data.
+  // Release 0.1 passed over its files, so they yield to another that would get their result's name.
+  bool gives_way;
   bool exact_decoding;  // Every decoder gives the same samples.
   // About how much its codec allocates for a page, the encoded file included, in multiples of the
   // page's pixels.

@@ -213,7 +213,9 @@ Intake::Next Intake::Probe() {
   const codecs::ProbeOptions options{
       .keep_cmyk = !format || OutputOf(*format).cmyk,
       .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe_)),
-      .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); }};
+      .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); },
+      .all_frames = recipe_.chain->options().frames == FrameMode::kAll,
+      .extensions = recipe_.chain->options().extensions};
   Request& request = task_->request;
   PlanTask(pipeline_.limits(), recipe_,
            request.file_info.emplace(codecs::Probe(request.file, options)).pages, *task_);

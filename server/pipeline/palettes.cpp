@@ -7,8 +7,10 @@ using codecs::PaletteKind;
 
 // An array holds the numbers themselves. A picture is only right with their palette.
 bool ResultHoldsIndices(std::optional<Format> format, PaletteKind kind, bool one_byte) {
-  if (!format || OutputOf(*format).extra_channels) return true;
-  return OutputOf(*format).palette && one_byte && kind != PaletteKind::kZeroIsWhite;
+  if (!format || InfoOf(*format).plain_alpha) return true;
+  const OutputInfo& output = OutputOf(*format);
+  if (kind == PaletteKind::kZeroIsWhite) return output.zero_is_white;
+  return output.palette && (one_byte || output.extra_channels);
 }
 
 // Asked of RGB, as a step such as `grey` would copy a single channel, but is meant for the colours.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/pipeline/habit_warnings.h"
+
 namespace sluice::server {
 namespace {
 
@@ -143,7 +145,10 @@ void Pipeline::CountMetadata(ImageTask& task) const {
 }
 
 void Pipeline::Submit(TaskPtr task) {
-  if (NextStation(*task) == Station::kFilter) CountMetadata(*task);
+  if (NextStation(*task) == Station::kFilter) {
+    WarnOfHabits(*task);
+    CountMetadata(*task);
+  }
   const Route& route = task->route;
   const auto counted_in = [&](const Gauge& gauge) {
     task->at_station = gauge.Add();

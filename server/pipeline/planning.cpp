@@ -34,21 +34,22 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
   CheckFormatHoldsType(output, output_type);
   ChannelLayout layout = page.layout;
   layout.mask = page.alpha_is_mask;
-  return {.type = page.shape.type,
-          .channels = page.shape.channels,
-          .alpha = layout.mask || (layout.alpha && alpha == AlphaMode::kAuto),
-          .output_type = output_type,
-          .orientation = page.orientation,
-          .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
-          .names_nodata = OutputOf(output).keeps_missing,
-          .layout = layout,
-          .maximum = page.maximum};
+  return {
+      .type = page.shape.type,
+      .channels = page.shape.channels,
+      .alpha = layout.mask || (layout.alpha && !page.premultiplied && alpha == AlphaMode::kAuto),
+      .output_type = output_type,
+      .orientation = page.orientation,
+      .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
+      .names_nodata = OutputOf(output).keeps_missing,
+      .layout = layout,
+      .maximum = page.maximum};
 }
 
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
                               std::span<const codecs::PageInfo> pages) {
   const Format format = request.encoding.format;
-  CheckFormatHoldsPages(format, pages.size());
+  CheckFormatHoldsPages(format, pages.size(), pages.front().frame);
   std::vector<Plane> planes;
   std::set<const Plan*> plans;
   std::size_t bytes = 0;
@@ -78,6 +79,7 @@ void PlanTask(const Limits& limits, const CheckedRecipe& recipe,
   Report& report = task.result.report;
   task.request.chain = recipe.chain;
   task.request.encoding = EncodingFor(task.request.format(), recipe.encoding);
+  task.request.encoding.steps = recipe.chain->steps();
   report.format = task.request.encoding.format;
   // A client that knows fewer formats gives the result its input's name.
   if (const FormatInfo& input = task.request.format();

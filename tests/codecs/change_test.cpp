@@ -462,10 +462,10 @@ TEST(GreyResult, AnArrayOrACubeLosesItsAxisOfChannels) {
 TEST(Orientation, IsProbedInEveryFormatThatHoldsExif) {
   for (const Format format : kFormats) {
     for (int orientation = 1; orientation <= 8; ++orientation) {
-      Picture picture = Noise({8, 6, 3});
+      Picture picture = Noise(HeldBy(format, {8, 6, 3}));
       picture.metadata = {.exif = MakeExif(orientation), .orientation = orientation};
       EXPECT_EQ(ProbePage(Write(picture, {format}).file).orientation,
-                OutputOf(format).max_exif_bytes > 0 ? orientation : 1)
+                OutputOf(format).orientation ? orientation : 1)
           << Name(format);
     }
   }

@@ -27,17 +27,12 @@ class Corpus : public testing::Test {
   fs::path root_;
 };
 
-TEST_F(Corpus, EveryFileFillsItsProbedShapeOrIsAKnownLimit) {
-  const std::map<std::string, std::string> limits{{"monkey12.jpg", "12-bit"}};
+TEST_F(Corpus, EveryFileFillsItsProbedShape) {
   int decoded = 0;
   for (const auto& entry : fs::recursive_directory_iterator(root())) {
     if (!entry.is_regular_file() || entry.path().extension() == ".md") continue;
     SCOPED_TRACE(entry.path());
     const std::string file = FileContents(entry.path());
-    if (const auto limit = limits.find(entry.path().filename()); limit != limits.end()) {
-      EXPECT_TRUE(IsRefused(file, Reason::kUnsupportedFile, limit->second));
-      continue;
-    }
     // A byte that Decode skipped would differ from Read's zero; one past the end would change.
     const auto bytes = std::as_bytes(std::span(file));
     const FileInfo info = Probe(bytes);

@@ -15,7 +15,7 @@ std::map<std::string, std::string> SoundFiles() {
   std::map<std::string, std::string> files;
   for (const Format format : kFormats) {
     for (const int channels : {1, 3, 4}) {
-      Picture picture = Noise({19, 17, channels});
+      Picture picture = Noise(HeldBy(format, {19, 17, channels}));
       if (channels == 3) picture.metadata = {.exif = MakeExif(1), .icc = MakeProfile(200)};
       picture.metadata.lossless = channels == 1;
       files[Name(format) + " of " + std::to_string(channels)] = Write(picture, {format}).file;
@@ -68,7 +68,7 @@ TEST_F(Damage, AFileCutAtAnyLengthIsRefusedUnlessItsPictureIsWhole) {
 
 TEST_F(Damage, HalfAFileIsCalledCutShort) {
   for (const Format format : kFormats) {
-    const std::string file = Write(Noise({64, 64, 3}), {format}).file;
+    const std::string file = Write(Noise(HeldBy(format, {64, 64, 3})), {format}).file;
     EXPECT_TRUE(IsRefused(file.substr(0, file.size() / 2), Reason::kCorruptFile, "cut short"));
   }
 }

@@ -39,10 +39,13 @@ TEST_F(ThreePages, EachHasItsOwnShapeAndMetadata) {
 TEST_F(ThreePages, OnlyAFormatThatClaimsPagesTakesThem) {
   for (const Format format : kFormats) {
     SCOPED_TRACE(Name(format));
-    const auto encode = [&] { return Encode(Unchanged(pages), {format}).bytes; };
+    std::array<std::byte, 16> samples{};
+    const std::vector<Page> stack(3, {{samples.data(), HeldBy(format, {2, 2})}});
+    const auto encode = [&] { return Encode(Unchanged(stack), {format}).bytes; };
     if (OutputOf(format).pages) {
       const std::vector<std::uint8_t> written = encode();
-      EXPECT_EQ(Probe(std::as_bytes(std::span(written))).pages.size(), 3);
+      const std::vector<std::string> all{"all"};
+      EXPECT_EQ(Probe(std::as_bytes(std::span(written)), {.extensions = all}).pages.size(), 3);
     } else {
       EXPECT_TRUE(Fails(encode, Reason::kFormatCannotHold, "3 pages"));
     }
@@ -83,10 +86,11 @@ TEST(Pages, AreCountedBeforeTheirHeadersAreRead) {
 
 TEST(Cancelling, StopsEveryFormatBeforeItStarts) {
   for (const Format format : kFormats) {
-    const std::string text = Write(Noise({8, 8, 3}), {format}).file;
+    const Shape shape = HeldBy(format, {8, 8, 3});
+    const std::string text = Write(Noise(shape), {format}).file;
     const auto file = std::as_bytes(std::span(text));
-    std::vector<std::byte> pixels(std::size_t{8} * 8 * 3);
-    std::vector<Page> pages{{{pixels.data(), {8, 8, 3}}}};
+    std::vector<std::byte> pixels(shape.bytes());
+    std::vector<Page> pages{{{pixels.data(), shape}}};
     const Control always{[] { return true; }};
     EXPECT_TRUE(Fails([&] { Decode(file, Probe(file), pages, always); }, Reason::kUnavailable, ""));
     EXPECT_TRUE(

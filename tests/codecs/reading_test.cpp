@@ -35,7 +35,7 @@ TEST(Reading, ASideBeyondAnIntIsTooLarge) {
 
 TEST(Reading, RefusesABufferOfAnotherShape) {
   for (const Format format : kFormats) {
-    const std::string file = Write(Noise({8, 8, 3}), {format}).file;
+    const std::string file = Write(Noise(HeldBy(format, {8, 8, 3})), {format}).file;
     std::array<std::byte, 3> pixel{};
     const FileInfo wrong{&InfoOf(format), {{{1, 1, 3}}}};
     Page page{{pixel.data(), {1, 1, 3}}};

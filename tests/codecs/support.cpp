@@ -53,6 +53,11 @@ Picture Noise(const Shape& shape) {
   return picture;
 }
 
+Shape HeldBy(Format format, Shape shape) {
+  shape.type = *OutputOf(format).types.begin();
+  return shape;
+}
+
 int Distance(const std::string& a, const std::string& b) {
   if (a.size() != b.size()) return 256;
   int distance = 0;
@@ -82,7 +87,7 @@ Picture Read(const std::string& file) {
 
 std::vector<ResultPage> Unchanged(std::span<const Page> pages) {
   std::vector<ResultPage> results;
-  for (const auto& [pixels, metadata, indices] : pages) {
+  for (const auto& [pixels, metadata, indices, unit] : pages) {
     results.push_back(
         {pixels, metadata, {pixels.shape, pixels.shape, metadata.LayoutOf(pixels.shape)}});
   }

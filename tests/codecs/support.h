@@ -46,6 +46,9 @@ std::string LittleEndian(std::uint32_t number, int bytes);
 // Seeded. Alpha is never zero in u8, as WebP keeps no colour there.
 Picture Noise(const Shape& shape);
 
+// `shape`, in the first type that the format holds.
+Shape HeldBy(Format format, Shape shape);
+
 // The largest difference between two runs of u8 samples.
 int Distance(const std::string& a, const std::string& b);
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "codecs/metadata/icc.h"
 #include "common/base/fields.h"
 #include "common/base/names.h"
 #include "tests/codecs/foreign_files.h"
@@ -72,7 +73,8 @@ TEST(Table, TheLayoutDecidesWhetherFourChannelsAreHeld) {
 class WrittenRow : public testing::TestWithParam<Format> {
  protected:
   // Whether such a picture can be written, and is read back with the same shape.
-  static bool ShapeSurvives(const Shape& shape, const ChannelLayout& layout) {
+  static bool ShapeSurvives(Shape shape, const ChannelLayout& layout) {
+    if (shape.type == SampleType::kU8) shape = HeldBy(GetParam(), shape);
     Picture picture = Noise(shape);
     picture.metadata.layout = layout;
     std::string file;
@@ -80,8 +82,10 @@ class WrittenRow : public testing::TestWithParam<Format> {
     return Probe(std::as_bytes(std::span(file)), {.keep_cmyk = true}).pages.front().shape == shape;
   }
 
-  static Picture RoundTrip(const Metadata& metadata, const Shape& shape = {8, 8, 3}) {
-    Picture picture = Noise(shape);
+  static Picture Plain() { return Noise(HeldBy(GetParam(), {8, 8, 3})); }
+
+  static Picture RoundTrip(const Metadata& metadata) {
+    Picture picture = Plain();
     picture.metadata = metadata;
     return Read(Write(picture, {GetParam()}).file);
   }
@@ -91,7 +95,7 @@ class WrittenRow : public testing::TestWithParam<Format> {
 };
 
 TEST_P(WrittenRow, ItsFilesHaveItsSignatureAndItsNameIsAnExtension) {
-  const std::string file = Write(Noise({8, 8, 3}), {GetParam()}).file;
+  const std::string file = Write(Plain(), {GetParam()}).file;
   EXPECT_EQ(Probe(std::as_bytes(std::span(file))).format, &row);
   EXPECT_EQ(FormatOfExtension("." + std::string(row.name)), &row);
   if (!output.f32_name.empty()) {
@@ -113,22 +117,39 @@ TEST_P(WrittenRow, HoldsTheSamplesAndChannelsThatItClaims) {
 }
 
 TEST_P(WrittenRow, IsLossyOnlyIfItSaysSo) {
-  EXPECT_EQ(RoundTrip({}).pixels != Noise({8, 8, 3}).pixels, output.lossy);
+  EXPECT_EQ(RoundTrip({}).pixels != Plain().pixels, output.lossy);
 }
 
 TEST_P(WrittenRow, HoldsTheMetadataThatItClaims) {
   const Metadata back = RoundTrip({.exif = MakeExif(3),
-                                   .icc = MakeProfile(200),
+                                   .icc = AdobeRgbProfile(),
                                    .xmp = {'<', 'x', '/', '>'},
                                    .orientation = 3,
+                                   .lossless = true,
                                    .resolution = Resolution{300, 300},
                                    .nodata = 7})
                             .metadata;
   EXPECT_EQ(!back.exif.empty(), output.max_exif_bytes > 0);
-  EXPECT_EQ(!back.icc.empty(), output.max_icc_bytes > 0);
+  EXPECT_EQ(back.icc == AdobeRgbProfile(), output.max_icc_bytes > 0);
   EXPECT_EQ(!back.xmp.empty(), output.max_xmp_bytes > 0);
   EXPECT_EQ(back.resolution.has_value(), output.resolution);
   EXPECT_EQ(back.nodata == 7, output.states_nodata);
+}
+
+TEST_P(WrittenRow, HoldsAnAnimationOnlyIfItSaysSo) {
+  std::array pictures{Plain(), Plain()};
+  std::ranges::reverse(pictures[1].pixels);  // A writer may merge equal frames.
+  std::vector<Page> frames;
+  for (Picture& picture : pictures) {
+    frames.push_back({{reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape},
+                      {.timing = FrameTiming{40, 2}}});
+  }
+  Encoded encoded;
+  const bool written = Outcome([&] { encoded = Encode(Unchanged(frames), {GetParam()}); }).ok();
+  ASSERT_EQ(written, output.animation || output.pages);
+  if (!written) return;
+  EXPECT_EQ(Probe(encoded.file(), {.all_frames = true}).pages.back().frame, output.animation);
+  EXPECT_EQ(encoded.warnings.empty(), output.animation);
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, WrittenRow, testing::ValuesIn(kFormats),

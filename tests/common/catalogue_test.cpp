@@ -139,7 +139,7 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
       {"gaussian:sigma=1,5", "sigma must be a finite number, not '1,5'"},
       {"gaussian:sigma=", "sigma must be a finite number"},
       {"gaussian:sigma=nan", "sigma must be a finite number"},
-      {"gaussian:sigma=0", "above zero"},
+      {"gaussian:sigma=-1", "above zero"},
       {"gaussian:sigma=1024", "at most 1023"},
       {"gaussian:size=4", "size must be odd"},
       {"box:size=0", "from 1 to 8191"},

@@ -17,7 +17,7 @@ CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
 NAMES = sorted(str(path.relative_to(CORPUS)) for path in CORPUS.glob("*/*"))
 JPEGS = [name for name in NAMES if name.endswith(".jpg")]
 TIFFS = [name for name in NAMES if ".tif" in name]
-REFUSED = {"jpeg/monkey12.jpg": "12-bit samples"}
+DEEP_JPEG = "jpeg/monkey12.jpg"  # Pillow does not read it.
 
 # The tags that say how pixels are stored, and their stale extremes.
 STORAGE = {*range(254, 267), 273, *range(277, 282), 284, 317, 320, *range(322, 326), 339, 340, 341}
@@ -31,7 +31,7 @@ class Run:
 
     def __init__(self, server: Server, out: Path, source: Path, *flags: str) -> None:
         self.out = out
-        done = server.filter(source, "-o", out, "-f", "identity", "--quiet", *flags, status=1)
+        done = server.filter(source, "-o", out, "-f", "identity", "--quiet", *flags)
         self.lines = done.stderr.splitlines()
 
     def said_of(self, name: str) -> str:
@@ -128,14 +128,14 @@ def assert_same_pixels(got: Pixels, want: Pixels, levels: int = 0) -> None:
         np.testing.assert_array_equal(got, want.astype("f4") if want.dtype == "f8" else want)
 
 
-@pytest.mark.parametrize("name", REFUSED)
-def test_a_refusal_gives_its_cause_and_is_documented(same: Run, name: str) -> None:
-    assert REFUSED[name] in same.said_of(name)
-    assert not (same.out / name).exists()
-    assert Path(name).name in (Path(__file__).parents[2] / "docs/formats.md").read_text()
+def test_a_jpeg_of_twelve_bits(same: Run, lossless: Run) -> None:
+    deep = tifffile.imread(lossless.out / f"{DEEP_JPEG}.tif")
+    assert 2048 < deep.max() <= 4095
+    with Image.open(same.out / DEEP_JPEG) as narrow:
+        assert np.abs(np.asarray(narrow) - deep * (255 / 4095)).mean() < 4
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in REFUSED])
+@pytest.mark.parametrize("name", [name for name in NAMES if name != DEEP_JPEG])
 def test_pixels(same: Run, lossless: Run, name: str) -> None:
     source = CORPUS / name
     got = pages_of(lossless.out / f"{name}.tif")
@@ -154,7 +154,7 @@ def exif_of(image: Image.Image) -> dict[Any, Any]:
     return {**exif, **{directory: exif.get_ifd(directory) for directory in (34665, 34853)}}
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in [*REFUSED, *TIFFS]])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in [DEEP_JPEG, *TIFFS]])
 def test_metadata(same: Run, name: str) -> None:
     with Image.open(CORPUS / name) as before, Image.open(same.out / name) as after:
         before.load()

@@ -123,6 +123,7 @@ def test_a_tiled_image_has_its_own_header(server: Server, tmp_path: Path) -> Non
     assert filtered(server, tmp_path, written(fits.CompImageHDU(sky("i2"), header, "SCI"))) == ""
     with fits.open(tmp_path / "out.fits", do_not_scale_image_data=True) as result:
         assert type(result[1]) is fits.ImageHDU
+        assert result[1].header.pop("HISTORY")
         assert dict(result[1].header) == dict(fits.ImageHDU(sky("i2"), header, "SCI").header)
 
 
@@ -214,7 +215,7 @@ def test_a_small_gzip_file_takes_little_memory(tmp_path: Path) -> None:
         assert "not checked" in filtered(server, tmp_path, with_filling(PLAIN, b"\0"))
         assert "header of over" in filtered(server, tmp_path, with_filling(PLAIN[:80], b" "), 1)
         content = with_filling(empty + table.tostring().encode(), b"\0")
-        assert "before its first image" in filtered(server, tmp_path, content, 1)
+        assert "to pass over" in filtered(server, tmp_path, content, 1)
         assert server.memory("VmHWM") - before < 64 << 20
 
 

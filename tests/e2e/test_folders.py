@@ -50,9 +50,9 @@ def test_no_image_is_a_failure(server: Server, source: Path, out: Path) -> None:
 def test_pictures_that_cannot_be_read_are_named_by_kind(
     server: Server, source: Path, out: Path
 ) -> None:
-    for name in ["a.HEIC", "b.heif", "._a.HEIC", "c.psd", "d.avif", "e.jxl", "f.CR3", "g.mov"]:
+    for name in ["a.HEIC", "b.heif", "._a.HEIC", "c.psd", "d.dcm", "e.jxr", "f.CR3", "g.mov"]:
         (source / name).write_bytes(bytes(64))
-    kinds = "(1 AVIF, 2 HEIC, 1 JPEG XL, 1 Photoshop, 1 camera raw)"
+    kinds = "(1 DICOM, 2 HEIC, 1 JPEG XR, 1 Photoshop, 1 camera raw)"
     assert kinds in server.filter(source, "-o", out, "-f", "box", status=1).stderr
     save(source / "really-a-jpeg.heic", noise(), format="JPEG")
     assert kinds in server.filter(source, "-o", out, "-f", "box", "--quiet").stderr

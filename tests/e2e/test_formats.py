@@ -260,6 +260,7 @@ def test_fits_keeps_its_header(
         np.testing.assert_array_equal(result[0].data, pixels)
         assert result[0].data.dtype.str[1:] == ("f4" if dtype in ("i4", "f8") else dtype)
         kept = [card.image for card in result[0].header.cards if card.keyword in header]
+        assert kept.pop().startswith("HISTORY Sluice ")
         assert kept == [card.image for card in header.cards if card.keyword != "DATAMAX"]
         assert "CHECKSUM" not in result[0].header
 

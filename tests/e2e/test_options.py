@@ -129,7 +129,6 @@ def test_server_from_the_environment(server: Server, tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("", "--filter is required"),
         ("-f gausian", "did you mean 'gaussian'"),
         ("-f gaussian:sigm=2", "did you mean 'sigma'"),
         ("-f box -f gaussian:sigma=-1", "sigma"),

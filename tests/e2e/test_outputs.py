@@ -67,7 +67,7 @@ def test_where_a_result_goes(server: Server, flags: str, result: str, start: byt
         ("in/a.png -o b.pfm --type u8", "only f32"),
         ("in -o -", "one image"),
         ("- in -o out", "only input"),
-        ("in -o out --strip=gps", "not 'gps'"),
+        ("in -o out --strip=iptc", "not 'iptc'"),
         ("in -o out --nodata none", "--nodata"),
         ("in -o out --png-level 10", "--png-level"),
         ("in -o out --subsampling 411", "411"),

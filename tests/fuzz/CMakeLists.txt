@@ -9,7 +9,7 @@ add_custom_command(OUTPUT ${seeds}/steps/0
 add_library(sluice_fuzz_targets STATIC
   fits_header_target.cpp image_targets.cpp metadata_job.cpp photo_targets.cpp targets.cpp
   text_targets.cpp tiff_targets.cpp ${seeds}/steps/0)
-target_link_libraries(sluice_fuzz_targets PUBLIC sluice_test_device PRIVATE ZLIB::ZLIB pugixml::pugixml)
+target_link_libraries(sluice_fuzz_targets PUBLIC sluice_outlines sluice_test_device PRIVATE ZLIB::ZLIB pugixml::pugixml)
 
 sluice_add_gtest(fuzz_test SOURCES replay_test.cpp LIBRARIES sluice_fuzz_targets sluice_emulated_codecs)
 target_compile_definitions(fuzz_test PRIVATE SLUICE_SEEDS="${seeds}")

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "codecs/outline.h"
 #include "codecs/support/file_view.h"
 #include "tests/codecs/device/test_device.h"
 #include "tests/fuzz/targets.h"
@@ -36,6 +37,11 @@ void MendPngChecksums(std::span<char> file) {
   }
 }
 
+codecs::ProbeOptions Everything() {
+  static const std::vector<std::string> all{"all"};
+  return {.all_frames = true, .extensions = all};
+}
+
 // Every page of a file.
 struct Picture {
   std::vector<std::vector<std::byte>> pixels;
@@ -62,8 +68,10 @@ void CheckWritable(std::span<const codecs::ResultPage> pages, Format format) {
   }
   const codecs::Encoded encoded = codecs::Encode(pages, {format});
   const File file = std::as_bytes(std::span(encoded.bytes));
-  const codecs::FileInfo info = codecs::Probe(file);
-  Require(info.format == &InfoOf(format) && info.pages.size() == pages.size());
+  const codecs::FileInfo info = codecs::Probe(file, Everything());
+  // WebP merges frames that are alike.
+  Require(info.format == &InfoOf(format) &&
+          (info.pages.size() == pages.size() || format == Format::kWebp));
   Require(info.pages.front().shape.pixels() == pages.front().pixels.shape.pixels());
   DecodeOver({}, file, info);
 }
@@ -101,9 +109,10 @@ bool ImageFile(std::string_view input) {
   const File file = std::as_bytes(std::span(mended));
 
   codecs::FileInfo info;
-  if (!AcceptsFile([&] { info = codecs::Probe(file, {.keep_cmyk = file.size() % 3 == 0}); })) {
-    return false;
-  }
+  const codecs::ProbeOptions options =
+      file.size() % 2 == 0 ? Everything() : codecs::ProbeOptions{.keep_cmyk = file.size() % 3 == 0};
+  if (!AcceptsFile([&] { info = codecs::Probe(file, options); })) return false;
+  codecs::OutlineOf(input);
   Require(!info.pages.empty());
   for (const codecs::PageInfo& page : info.pages) {
     const Shape& shape = page.shape;

@@ -155,6 +155,25 @@ def arrays():
     yield b"PF\n2 1\n-1.0\n" + bytes(range(24))
 
 
+def exr(*channels):
+    """Two rows of two pixels, uncompressed. A channel is a name, and the pixels between samples."""
+    names = b"".join(struct.pack(f"<{len(n)}sx4i", n, 2, 0, step, step) for n, step in channels)
+    window = struct.pack("<4i", 2, 0, 3, 1)
+    attributes = {
+        b"channels\0chlist": names + b"\0",
+        b"compression\0compression": b"\0",
+        b"dataWindow\0box2i": window,
+        b"displayWindow\0box2i": window,
+        b"lineOrder\0lineOrder": b"\0",
+        b"owner\0string": b"nobody",
+    }
+    file = b"v/1\x01\x02\0\0\0"
+    file += b"".join(k + struct.pack("<xi", len(v)) + v for k, v in attributes.items()) + b"\0"
+    sizes = [sum(8 // step for _, step in channels if y % step == 0) for y in (0, 1)]
+    rows = [struct.pack("<2i", y, size) + bytes(size) for y, size in enumerate(sizes)]
+    return file + struct.pack("<2Q", len(file) + 16, len(file) + 16 + len(rows[0])) + b"".join(rows)
+
+
 def images():
     yield from plain_jpegs()
     yield saved("RGB", "JPEG", progressive=True)
@@ -179,6 +198,10 @@ def images():
         yield saved("RGBA", kind, PICTURE.resize((5, 4)), **frames)
     yield saved("RGB", "GIF", PICTURE.resize((5, 4)), comment="noise", loop=0, **frames)
     yield saved("P", "GIF", PICTURE.convert("RGB").quantize(4), transparency=1, interlace=True)
+    yield saved("RGBA", "JPEG2000", PICTURE.resize((5, 4)))
+    yield saved("L", "JPEG2000", PICTURE.resize((5, 4)), no_jp2=True, tile_size=(4, 4))
+    yield exr((b"A", 1), (b"B", 1), (b"G", 1), (b"R", 1))
+    yield exr((b"BY", 2), (b"RY", 2), (b"Y", 1))
     yield saved("RGB", "WEBP")
     yield saved("RGBA", "WEBP", **metadata())
     yield saved("RGBA", "WEBP", PICTURE.resize((5, 4)), lossless=True)

@@ -7,9 +7,9 @@
 #include <limits>
 
 #include "bench/reference/reference.h"
+#include "common/base/shared_library.h"
 #include "kernels/cuda/enqueue.h"
 #include "kernels/cuda/linear/fft_plans.h"
-#include "kernels/cuda/runtime/shared_library.h"
 #include "tests/kernels/harness.h"
 
 namespace sluice::testing {
@@ -56,10 +56,11 @@ TEST(Named, SaysWhyItCannotRunAKernel) {
 }
 
 TEST(SharedLibrary, NamesWhatIsMissing) {
-  EXPECT_THAT([] { return cuda::SharedLibrary("cufft", 1); },
+  EXPECT_THAT([] { return SharedLibrary("libcufft.so.1", Reason::kInternal); },
               ThrowsMessage<Error>(HasSubstr("cannot load libcufft.so.1: ")));
-  EXPECT_THAT([] { return cuda::SharedLibrary("m", 6).Find<void()>("cufftCreate"); },
-              ThrowsMessage<Error>(HasSubstr("undefined symbol: cufftCreate")));
+  EXPECT_THAT(
+      [] { return SharedLibrary("libm.so.6", Reason::kInternal).Find<void()>("cufftCreate"); },
+      ThrowsMessage<Error>(HasSubstr("undefined symbol: cufftCreate")));
 }
 
 class Automatic : public ImplementationTest {

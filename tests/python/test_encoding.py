@@ -90,7 +90,7 @@ def test_a_result_counts_its_pages(client):
 
 @pytest.mark.parametrize(
     "options",
-    [{"png_level": 10}, {"strip": ["gps"]}, {"subsampling": "411"}, {"tiff_compression": "jpeg"}],
+    [{"png_level": 10}, {"strip": ["iptc"]}, {"subsampling": "411"}, {"tiff_compression": "jpeg"}],
 )
 def test_a_wrong_option_is_named(client, options):
     with pytest.raises(sluice.Error, match=next(iter(options))):

@@ -9,8 +9,11 @@ dependencies:
   - numpy
   - pip
   - astropy-base
+  - imagecodecs
   - pillow
   - rasterio
   - roifile
   - tifffile
   - openjdk=17
+  - pip:
+      - OpenEXR>=3.3

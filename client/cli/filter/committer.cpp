@@ -77,14 +77,16 @@ Committer::Committer(fs::path old_folder, int threads, Done done)
 
 Committer::~Committer() { Close(); }
 
-void Committer::Add(std::unique_ptr<AtomicFile> file, Outcome outcome) {
+void Committer::Add(std::unique_ptr<AtomicFile> file, Outcome outcome,
+                    std::vector<std::unique_ptr<AtomicFile>> side_cars) {
   if (lseek(file->descriptor(), 0, SEEK_CUR) >= kEagerBytes) {
     sync_file_range(file->descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || waiting_.size() < largest_batch_; });
-  waiting_.push_back({std::move(file), std::move(outcome)});
-  if (waiting_.size() == 1 || waiting_.size() == largest_batch_) changed_.notify_all();
+  changed_.wait(lock, [&] { return closed_ || open_files_ < largest_batch_; });
+  open_files_ += 1 + side_cars.size();
+  waiting_.push_back({std::move(file), std::move(outcome), std::move(side_cars)});
+  if (waiting_.size() == 1 || open_files_ >= largest_batch_) changed_.notify_all();
 }
 
 Status Committer::Finish() {
@@ -104,9 +106,10 @@ void Committer::CommitBatches() {
   for (Clock::time_point due;;) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closed_ || !waiting_.empty(); });
-    changed_.wait_until(lock, due, [&] { return closed_ || waiting_.size() >= largest_batch_; });
+    changed_.wait_until(lock, due, [&] { return closed_ || open_files_ >= largest_batch_; });
     if (waiting_.empty()) return;
     std::vector<Pending> batch = std::exchange(waiting_, {});
+    open_files_ = 0;
     changed_.notify_all();
     lock.unlock();
     due = Clock::now() + kBatchPeriod;
@@ -150,6 +153,10 @@ void Committer::Name(Pending& result, bool synced) {
           std::format("its result {} is already that of another input", file.path().string()));
     }
     lock.unlock();
+    for (const auto& side_car : result.side_cars) {
+      if (!synced) side_car->Sync();
+      side_car->PutInPlace();
+    }
     file.PutInPlace();
     lock.lock();
     if (own) named_.insert(*own);

@@ -36,7 +36,9 @@ class Committer {
   ~Committer();
 
   // Takes a file that has all its bytes. Blocks while the disk is far behind.
-  void Add(std::unique_ptr<AtomicFile> file, Outcome outcome);
+  // Its `side_cars` get their names first, so that a result never lacks them.
+  void Add(std::unique_ptr<AtomicFile> file, Outcome outcome,
+           std::vector<std::unique_ptr<AtomicFile>> side_cars = {});
 
   // Returns once every result and its name are on the disk. It is not ok if a folder's sync failed.
   [[nodiscard]] Status Finish();
@@ -45,6 +47,7 @@ class Committer {
   struct Pending {
     std::unique_ptr<AtomicFile> file;
     Outcome outcome;
+    std::vector<std::unique_ptr<AtomicFile>> side_cars;
   };
 
   void Close();
@@ -61,6 +64,7 @@ class Committer {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Pending> waiting_;
+  std::size_t open_files_ = 0;  // Of those.
   bool closed_ = false;
   absl::flat_hash_set<FileIdentity> named_;
 

@@ -65,8 +65,8 @@ Destination::Destination(const FilterCommand& command)
     : command_(command),
       folder_(FolderOf(command)),
       old_folder_(NearestExisting(folder_)),
-      read_files_(command.inputs, command.output, command.other_inputs) {
-  if (!folder_.empty()) {
+      read_files_(command.inputs, command.output, command.other_inputs, command.listed) {
+  if (!folder_.empty() && !command.dry_run) {
     MakeOutputFolder(folder_);
     can_stamp_ = CanStamp(AtomicFile(folder_ / ""));  // This throws if it is not writable.
   }
@@ -155,7 +155,7 @@ Destination::Place Destination::PlaceOf(const fs::path& folder) const {
 
 fs::path Destination::ResultOf(const WalkEntry& input) const {
   if (command_.target != Target::kFolder) return command_.output;
-  return folder_ / ResultNameOf(input, command_.recipe);
+  return folder_ / ResultNameOf(input, command_.recipe, command_.suffix);
 }
 
 void Destination::CheckOtherOutputs() {
@@ -178,7 +178,7 @@ void Destination::CheckOtherOutputs() {
   // A report follows a link, so a result may clash with either name.
   std::vector<std::pair<std::string_view, fs::path>> names = outputs;
   for (const auto& [flag, path] : outputs) names.emplace_back(flag, RealPath(path));
-  Walk walk(command_.inputs, command_.output);
+  Walk walk = command_.WalkInputs();
   while (const std::optional<WalkEntry> found = walk.Next()) {
     const fs::path result = ResultOf(*found);
     for (const auto& [flag, path] : names) {

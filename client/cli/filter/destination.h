@@ -17,8 +17,8 @@ namespace sluice::cli {
 // output.
 class Destination {
  public:
-  // Makes the output folder. Throws kBadOption where it cannot be written or is one of the inputs,
-  // and where a report or the preview may not go to its path.
+  // Makes the output folder, except in a dry run. Throws kBadOption where it cannot be written or
+  // is one of the inputs, and where a report or the preview may not go to its path.
   explicit Destination(const FilterCommand& command);
 
   // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or

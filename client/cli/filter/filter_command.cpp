@@ -10,6 +10,8 @@
 #include "client/cli/console.h"
 #include "client/cli/files.h"
 #include "client/cli/filter/committer.h"
+#include "client/cli/filter/dry_run.h"
+#include "client/cli/filter/file_list.h"
 #include "client/cli/filter/filter_run.h"
 #include "client/cli/filter/name_clashes.h"
 #include "client/cli/filter/preview.h"
@@ -61,6 +63,15 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
   return statistics.failed == 0 && reports.ok() ? ExitStatus::kDone : ExitStatus::kImagesFailed;
 }
 
+void ReadListedFiles(FilterCommand& command, Console& console) {
+  constexpr std::size_t kMostShown = 10;
+  auto [files, warnings] =
+      ReadFileList(command.files_from, command.inputs.empty() ? "" : command.inputs.front());
+  for (const std::string& warning : warnings | std::views::take(kMostShown))
+    console.Say("warning: " + warning);
+  command.listed = std::move(files);
+}
+
 void SettleNameClashes(FilterCommand& command, Console& console) {
   constexpr std::size_t kMostShown = 20;
   auto [clashes, left_out] = FindNameClashes(command);
@@ -97,11 +108,14 @@ ExitStatus RunFilter(FilterCommand command) {
   AllowOpenResults();
   Console console(command.quiet);
   WarnOfStrayParameters(command, console);
+  if (!command.files_from.empty()) ReadListedFiles(command, console);
   if (!command.server.named()) ChooseWhenGpusOpen(command);
   CommandContext context(command.server, command.steps, command.recipe);
   command.recipe = context.recipe();
   command.other_inputs = context.files();
+  command.other_inputs.push_back(command.files_from);
   SettleNameClashes(command, console);
+  if (command.dry_run) return ListWork(command, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "client/cli/files.h"
-#include "client/cli/filter/passed_over.h"
 #include "client/cli/filter/result_stamp.h"
 #include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
@@ -32,14 +31,6 @@ std::unique_ptr<AtomicFile> BeginResult(const fs::path& path, fs::path& made) {
   return std::make_unique<AtomicFile>(path);
 }
 
-// The format of an input's result. Null where it cannot be known.
-const FormatInfo* ResultFormatOf(const fs::path& input, const Recipe& recipe) {
-  if (recipe.encoding.format) return &InfoOf(*recipe.encoding.format);
-  std::error_code ignored;
-  const FormatInfo* own = fs::is_regular_file(input, ignored) ? FormatOfFile(input) : nullptr;
-  return own != nullptr ? &InfoOf(own->default_output) : nullptr;
-}
-
 }  // namespace
 
 FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
@@ -52,7 +43,10 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       warnings_(console, command.all_warnings),
       throttle_(enough_images),
       destination_(command),
-      walk_(command.inputs, command.output) {
+      chooser_(command, destination_, warnings_,
+               {.skipped = [this](auto count) { Skip(count); },
+                .failed = [this](const Outcome& outcome) { Record(outcome); }}) {
+  if (command.side_cars) side_cars_.emplace(command);
   if (!command.timings.empty()) timings_.emplace(command.timings);
   if (!command.trace.empty()) trace_.emplace(command.trace);
 }
@@ -112,97 +106,15 @@ Status FilterRun::Finish() {
 // Counts the inputs for the progress bar. It has a walk of its own, as the readers' walk is only as
 // far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
-  Walk walk(command_.inputs, command_.output);
+  Walk walk = command_.WalkInputs();
   while (!stop.stop_requested() && walk.Next()) ++total_;
 }
 
 void FilterRun::ReadInputs() {
-  while (std::optional<WorkItem> item = NextItem()) {
-    if (IsWanted(*item)) Submit(std::move(*item));
-  }
+  while (std::optional<WorkItem> item = chooser_.Next()) Submit({std::move(*item)});
 }
 
-std::optional<FilterRun::WorkItem> FilterRun::NextItem() {
-  const std::scoped_lock lock(walk_mutex_);
-  while (!stop_reading_ && !Interrupted()) {
-    const std::optional<WalkEntry> found = walk_.Next();
-    if (!found) break;
-    if (std::optional<WorkItem> item = ItemFor(*found)) return item;
-  }
-  return std::nullopt;
-}
-
-// Returns nothing for an entry that is skipped or refused, and records it as such.
-std::optional<FilterRun::WorkItem> FilterRun::ItemFor(const WalkEntry& found) {
-  if (found.kind == WalkEntry::Kind::kUnreadableFolder) {
-    const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
-    Record(
-        {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
-    return std::nullopt;
-  }
-  if (!IsImage(found) || command_.left_out.contains(found.path)) {
-    PassOver(found);
-    return std::nullopt;
-  }
-  try {
-    return WorkItem{found.path, destination_.Claim(found), found.kind == WalkEntry::Kind::kNamed};
-  } catch (const FileError&) {
-    RecordCurrentException(found.path);
-    return std::nullopt;
-  }
-}
-
-void FilterRun::PassOver(const WalkEntry& found) {
-  Skip(&Statistics::not_images);
-  std::error_code ignored;
-  if (command_.left_out.contains(found.path)) {
-    warnings_.Add(found.path, std::format("two inputs have one result name: left out {}, and kept "
-                                          "its namesake",
-                                          found.path.native()));
-  } else if (!fs::is_directory(found.path, ignored) || !destination_.Covers(found.path)) {
-    if (const auto omission = OmissionOf(found)) warnings_.Add(found.path, *omission);
-  }
-}
-
-// Whether the item's result may and should be written. This runs outside the walk's lock, as a look
-// into the output folder waits for the threads that write there.
-bool FilterRun::IsWanted(WorkItem& item) {
-  if (item.named && item.input != kPipeName) {
-    for (const WalkEntry& side_car : SideCarsOf(item.input)) {
-      if (const auto omission = OmissionOf(side_car)) warnings_.Add(side_car.path, *omission);
-    }
-  }
-  if (command_.target == Target::kPipe) return true;
-  try {
-    destination_.CheckIsNoInput(item.output, item.input);
-    return !command_.skip_existing || !KeepsExisting(item);
-  } catch (const FileError&) {
-    RecordCurrentException(item.input);
-    return false;
-  }
-}
-
-// Whether the item has a whole result already, in which case it is recorded as skipped.
-bool FilterRun::KeepsExisting(WorkItem& item) {
-  if (std::error_code ignored; !fs::is_regular_file(item.output, ignored)) return false;
-  if (!IsWholeResult(item.output, ResultFormatOf(item.input, command_.recipe))) {
-    item.warnings.push_back(
-        std::format("made an existing result again: {} was empty, damaged or in another format",
-                    item.output.native()));
-    return false;
-  }
-  if (const auto stamp = StampOf(item.output); stamp && stamp->recipe != recipe_digest_) {
-    warnings_.Add(
-        item.input,
-        std::format("kept a result of another chain or other options: delete {}, or leave "
-                    "out --skip-existing, to make it again",
-                    item.output.native()));
-  }
-  Skip(&Statistics::existing);
-  return true;
-}
-
-void FilterRun::Submit(WorkItem item) {
+void FilterRun::Submit(SentItem item) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
@@ -216,20 +128,24 @@ void FilterRun::Submit(WorkItem item) {
   }
   item.read = Clock::now() - start;
   item.bytes = input.bytes.size();
+  if (side_cars_ && item.bytes > 0) {
+    const Bytes::Piece file = input.bytes.pieces().front();  // ReadFile gives only one.
+    item.outline = codecs::OutlineOf({reinterpret_cast<const char*>(file.data()), file.size()});
+  }
   throttle_.Acquire(item.bytes);
   {
     const std::scoped_lock lock(submitted_mutex_);
     input.id = next_id_++;
     submitted_.emplace(input.id, std::move(item));
   }
-  if (!job_.Submit(std::move(input))) stop_reading_ = true;
+  if (!job_.Submit(std::move(input))) chooser_.Stop();
 }
 
 void FilterRun::WriteResults(Committer& committer) {
   fs::path made;
   while (std::optional<Result> result = job_.Next()) {
     std::unique_lock lock(submitted_mutex_);
-    const WorkItem item = std::move(submitted_.extract(result->report.id).mapped());
+    const SentItem item = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
     throttle_.Release(item.bytes);
     if (std::ranges::any_of(result->report.spans,
@@ -244,6 +160,7 @@ void FilterRun::WriteResults(Committer& committer) {
                     .server = std::move(result->server)};
     if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
     std::unique_ptr<AtomicFile> file;
+    std::vector<std::unique_ptr<AtomicFile>> copies;
     if (outcome.report.status.ok()) {
       const Clock::time_point start = Clock::now();
       try {
@@ -255,6 +172,7 @@ void FilterRun::WriteResults(Committer& committer) {
           }
           file = BeginResult(item.output, made);
           WriteStamped(*file, result->bytes, recipe_digest_);
+          if (side_cars_) copies = side_cars_->Copy(item, item.outline, outcome.report);
         }
         outcome.write = Clock::now() - start;
         std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
@@ -264,7 +182,7 @@ void FilterRun::WriteResults(Committer& committer) {
     }
     result.reset();  // Its shared memory need not wait for the disk.
     if (file && outcome.report.status.ok()) {
-      committer.Add(std::move(file), std::move(outcome));
+      committer.Add(std::move(file), std::move(outcome), std::move(copies));
     } else {
       Record(outcome);
     }
@@ -275,7 +193,7 @@ void FilterRun::WriteResults(Committer& committer) {
 void FilterRun::NoteIfServerIsLost() {
   Status connection = job_.connection();
   if (connection.ok()) return;
-  stop_reading_ = true;
+  chooser_.Stop();
   const std::scoped_lock lock(record_mutex_);
   server_status_ = std::move(connection);
 }
@@ -293,7 +211,10 @@ void FilterRun::RecordCurrentException(const fs::path& input) {
 }
 
 void FilterRun::Record(const Outcome& outcome) {
-  if (outcome.file_fault == FileFault::kDiskFull) stop_reading_ = disk_full_ = true;
+  if (outcome.file_fault == FileFault::kDiskFull) {
+    disk_full_ = true;
+    chooser_.Stop();
+  }
   for (const std::string& warning : outcome.report.warnings) warnings_.Add(outcome.input, warning);
   if (!outcome.report.status.ok()) {
     console_.Say(std::format("{}: {}", outcome.input.native(),

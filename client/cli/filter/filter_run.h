@@ -10,15 +10,16 @@
 #include <vector>
 
 #include "client/cli/console.h"
+#include "client/cli/filter/chooser.h"
 #include "client/cli/filter/committer.h"
 #include "client/cli/filter/destination.h"
 #include "client/cli/filter/settings.h"
+#include "client/cli/filter/side_cars.h"
 #include "client/cli/filter/throttle.h"
 #include "client/cli/filter/warning_log.h"
 #include "client/cli/report/statistics.h"
 #include "client/cli/report/timings_file.h"
 #include "client/cli/report/trace_file.h"
-#include "client/cli/walk.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {
@@ -42,23 +43,15 @@ class FilterRun {
   [[nodiscard]] const Status& server_status() const { return server_status_; }
 
  private:
-  struct WorkItem {
-    std::filesystem::path input;
-    std::filesystem::path output;
-    bool named = false;
-    std::vector<std::string> warnings;  // The client's own, which hold once the result is written.
+  struct SentItem : WorkItem {
     Duration read{};
     std::size_t bytes = 0;
+    codecs::Outline outline;  // Only where side-cars are copied.
   };
 
   void CountInputs(const std::stop_token& stop);
   void ReadInputs();
-  std::optional<WorkItem> NextItem();
-  std::optional<WorkItem> ItemFor(const WalkEntry& found);
-  void PassOver(const WalkEntry& found);
-  bool IsWanted(WorkItem& item);
-  bool KeepsExisting(WorkItem& item);
-  void Submit(WorkItem item);
+  void Submit(SentItem item);
   void WriteResults(Committer& committer);
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
@@ -71,21 +64,18 @@ class FilterRun {
   Console& console_;
   const std::uint32_t recipe_digest_;
   WarningLog warnings_;
-  std::atomic<bool> stop_reading_ = false;
   std::atomic<bool> disk_full_ = false;
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 
   Throttle throttle_;
   Destination destination_;
-
-  // This also guards claims on the destination, so that the first input found gets a name.
-  std::mutex walk_mutex_;
-  Walk walk_;
+  Chooser chooser_;
+  std::optional<SideCarCopier> side_cars_;
 
   std::mutex submitted_mutex_;
   std::uint64_t next_id_ = 0;
-  std::unordered_map<std::uint64_t, WorkItem> submitted_;
+  std::unordered_map<std::uint64_t, SentItem> submitted_;
 
   std::mutex record_mutex_;
   Statistics statistics_;

@@ -17,7 +17,7 @@ namespace {
 bool GivesWay(const WalkEntry& found) {
   if (found.kind == WalkEntry::Kind::kNamed) return false;
   const FormatInfo* named = FormatOfName(found.path);
-  return (named != nullptr && named->output == nullptr) || UnpackedFitsName(found.path);
+  return (named != nullptr && named->gives_way) || UnpackedFitsName(found.path);
 }
 
 }  // namespace
@@ -27,9 +27,9 @@ NameClashes FindNameClashes(const FilterCommand& command) {
   if (command.target != Target::kFolder) return {};
   const bool all_may_clash = command.any_names_may_clash();
   const auto for_each_input = [&](const auto& visit) {
-    Walk walk(command.inputs, command.output);
+    Walk walk = command.WalkInputs();
     while (const std::optional<WalkEntry> found = walk.Next()) {
-      const std::string name = ResultNameOf(*found, recipe);
+      const std::string name = ResultNameOf(*found, recipe, command.suffix);
       visit(*found, name, std::hash<std::string>()(name));
     }
   };

@@ -11,7 +11,7 @@ namespace sluice::cli {
 
 struct NameClashes {
   std::vector<std::string> lines;  // One for each result name that several inputs would get.
-  // Files that a folder holds in a format which is only read, or compressed, and that give way to
+  // Files that a folder holds in a format that gives way, or compressed, beside
   // a namesake: they are often its preview or its copy. They are in none of the lines.
   std::set<std::filesystem::path> left_out;
 };

@@ -57,7 +57,8 @@ std::optional<Omission> OmissionOf(const WalkEntry& found) {
   }
   if (const std::optional<std::string_view> suffix = SideCarSuffixOf(path)) {
     return Omission{"left out side-car files, which may hold an image's position, mask or notes",
-                    "copy those that are still true of the results", std::string(*suffix)};
+                    "--side-cars copies those that are still true of the results",
+                    std::string(*suffix)};
   }
   if (std::optional<std::string> kind = ForeignKindOf(path)) {
     return Omission{"left out pictures that Sluice cannot read",
@@ -68,22 +69,6 @@ std::optional<Omission> OmissionOf(const WalkEntry& found) {
   if (IsPlainText(*start) && (start->empty() || FormatOfName(path) == nullptr)) return std::nullopt;
   return Omission{"left out files that may be or hold pictures, in no format that Sluice reads",
                   "unpack or convert those that do", ExtensionLabel(path)};
-}
-
-std::vector<WalkEntry> SideCarsOf(const fs::path& image) {
-  std::vector<WalkEntry> found;
-  const std::string extension = image.extension();
-  const bool upper = extension != Lower(extension);
-  for (const std::string_view suffix : SideCarSuffixes()) {
-    std::vector<std::string> names{image.native() + std::string(suffix)};
-    const std::string stem = fs::path(image).replace_extension();
-    if (!extension.empty()) names.push_back(stem + std::string(suffix));
-    if (upper) names.push_back(stem + absl::AsciiStrToUpper(suffix));
-    for (const std::string& name : names) {
-      if (access(name.c_str(), F_OK) == 0) found.push_back({WalkEntry::Kind::kFile, name});
-    }
-  }
-  return found;
 }
 
 }  // namespace sluice::cli

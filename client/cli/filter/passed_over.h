@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "client/cli/walk.h"
 
@@ -21,8 +20,5 @@ struct Omission {
 
 // For an entry that is not an image. Nothing where it is certainly no picture, as text is.
 std::optional<Omission> OmissionOf(const WalkEntry& found);
-
-// The side-cars of an image that was named by itself, which no walk comes across.
-std::vector<WalkEntry> SideCarsOf(const std::filesystem::path& image);
 
 }  // namespace sluice::cli

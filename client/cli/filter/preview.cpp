@@ -28,7 +28,7 @@ constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
 // The first images by name, since a folder lists its files in no fixed order.
 std::set<fs::path> FirstImages(const FilterCommand& command) {
   std::set<fs::path> first;
-  Walk walk(command.inputs, command.output);
+  Walk walk = command.WalkInputs();
   while (const std::optional<WalkEntry> found = walk.Next()) {
     if (first.size() == kPreviewCandidates && found->path > *first.rbegin()) continue;
     if (IsImage(*found)) first.insert(found->path);

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/cli/outline.h"
+#include "codecs/outline.h"
 #include "common/filters/step_text.h"
 #include "proto/convert.h"
 
@@ -132,7 +132,7 @@ bool IsWholeResult(const fs::path& path, const FormatInfo* format) {
     return stamp ? stamp->size == status.st_size
                  : bytes.find_first_not_of('\0') != std::string_view::npos;
   }
-  return OutlineOf(bytes).whole;
+  return codecs::OutlineOf(bytes).whole;
 }
 
 }  // namespace sluice::cli

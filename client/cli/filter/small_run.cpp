@@ -12,7 +12,7 @@ bool IsSmallRun(const FilterCommand& command) {
   // A core decodes, filters and encodes this much JPEG in about a second.
   const std::uintmax_t most_bytes = (std::uintmax_t{16} << 20) * AvailableCores();
   const int most_files = 256 * AvailableCores();
-  Walk walk(command.inputs, command.output);
+  Walk walk = command.WalkInputs();
   std::uintmax_t bytes = 0;
   for (int files = 0; files <= most_files && bytes <= most_bytes; ++files) {
     const std::optional<WalkEntry> found = walk.Next();

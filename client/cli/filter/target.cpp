@@ -43,8 +43,9 @@ bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
 Target TargetOf(FilterCommand& command) {
   const fs::path& output = command.output;
   std::error_code ignored;
-  const bool one_image = command.reads_pipe() || (command.inputs.size() == 1 &&
-                                                  !fs::is_directory(command.inputs[0], ignored));
+  const bool one_image =
+      command.reads_pipe() || (command.inputs.size() == 1 && command.files_from.empty() &&
+                               !fs::is_directory(command.inputs[0], ignored));
   if (output.empty()) {
     if (command.preview.empty()) RefuseUsage("--output is required (see --help)");
     return Target::kNone;
@@ -88,6 +89,14 @@ void SetFormat(const std::string& name, Recipe& recipe) {
 }
 
 void ChooseTarget(FilterCommand& command) {
+  if (command.inputs.empty() && command.files_from.empty())
+    RefuseUsage("INPUT is required (see --help)");
+  if (std::error_code ignored;
+      !command.files_from.empty() && !command.inputs.empty() &&
+      (command.inputs.size() > 1 || !fs::is_directory(command.inputs[0], ignored))) {
+    RefuseUsage("with --files-from, the only input is the folder that holds the listed files");
+  }
+  if (command.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
   if (command.reads_pipe()) {
     if (command.inputs.size() > 1) RefuseUsage("- must be the only input");
     if (isatty(STDIN_FILENO) != 0) RefuseUsage("- will not read an image from a terminal");
@@ -96,6 +105,13 @@ void ChooseTarget(FilterCommand& command) {
   if (command.reads_pipe() && command.target == Target::kFolder) {
     RefuseUsage("an image from - has no name; give -o a file, or -");
   }
+  if (command.target != Target::kFolder && !command.suffix.empty()) {
+    RefuseUsage("--suffix needs a folder as --output");
+  }
+  if (command.side_cars && (command.reads_pipe() || command.target == Target::kPipe)) {
+    RefuseUsage("--side-cars needs files, and not -");
+  }
+  if (command.target == Target::kNone && command.dry_run) RefuseUsage("--dry-run needs --output");
   if (command.target == Target::kNone && !(command.timings.empty() && command.trace.empty())) {
     RefuseUsage("--timings and --trace need --output");
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/filters/habits.h"
 
 namespace sluice::cli {
 namespace {
@@ -15,7 +16,11 @@ constexpr std::size_t kMostDetails = 32;
 
 void WarningLog::Add(const std::filesystem::path& file, std::string_view warning) {
   const std::scoped_lock lock(mutex_);
-  if (counts_.Add(warning) <= kShownOfAKind || show_all_) {
+  if (warning.starts_with(kHabitWarningStart)) {
+    if (habits_.size() < kShownOfAKind && habits_.emplace(warning).second) {
+      console_.Say(std::format("warning: {}", warning));
+    }
+  } else if (counts_.Add(warning) <= kShownOfAKind || show_all_) {
     console_.Say(std::format("{}: warning: {}", file.native(), warning));
   }
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,7 @@ class WarningLog {
   const bool show_all_;
   std::mutex mutex_;
   WarningCounts counts_;
+  std::set<std::string> habits_;  // Each is about the chain, and is printed once.
   std::map<std::string_view, Omitted> omitted_;
 };
 

@@ -69,7 +69,8 @@ class PngCodec final : public DeviceCodec {
 
   [[nodiscard]] std::optional<std::size_t> EncodingBytes(
       std::span<const Shape> pages, const EncodeOptions& options) const override {
-    if (options.png_level != kDefaultPngLevel || !SuitsPngKernels(pages.front()))
+    if (pages.size() > 1 || options.png_level != kDefaultPngLevel ||
+        !SuitsPngKernels(pages.front()))
       return std::nullopt;
     return ScratchFor<DeviceDeflater::Buffers>(FilteredBytes(pages.front()), 1);
   }

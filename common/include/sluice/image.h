@@ -18,7 +18,11 @@ enum class Format {
   kBmp = 6,
   kPnm = 7,
   kFits = 8,
-  kNpy = 9
+  kNpy = 9,
+  kAvif = 10,
+  kJxl = 11,
+  kExr = 12,
+  kJp2 = 13
 };
 
 constexpr std::size_t SampleBytes(SampleType type) {

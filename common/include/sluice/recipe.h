@@ -13,6 +13,7 @@ namespace sluice {
 enum class Border { kMirror = 1, kReflect = 2, kReplicate = 3, kWrap = 4, kConstant = 5 };
 enum class AlphaMode { kAuto = 1, kPlain = 2 };
 enum class PaletteMode { kAuto = 1, kKeep = 2, kExpand = 3 };
+enum class FrameMode { kFirst = 1, kAll = 2 };
 
 enum class Subsampling { k444 = 1, k422 = 2, k420 = 3 };
 enum class TiffCompression {
@@ -45,6 +46,8 @@ struct Options {
   std::optional<SampleType> output_type;  // Unset: the input's, where the format can hold it.
   std::optional<float> nodata;            // Unset: the file's, if it names one.
   std::optional<PaletteMode> palette{};   // Unset: auto.
+  std::optional<FrameMode> frames{};      // Unset: the first.
+  std::vector<std::string> extensions{};  // Of a FITS file. Empty: its first image.
 };
 
 // The metadata to leave out of a result.
@@ -52,13 +55,14 @@ struct Strip {
   bool exif = false;
   bool xmp = false;
   bool icc = false;
+  bool gps = false;
 };
 
 struct Encoding {
   std::optional<Format> format;  // Unset: the input's.
-  std::optional<int> quality;    // Unset: 90, and a lossless WebP stays lossless.
+  std::optional<int> quality;    // Unset: 90, or lossless; see docs/formats.md.
   Strip strip;
-  std::optional<Subsampling> subsampling;  // Of a JPEG. Unset: 4:2:0.
+  std::optional<Subsampling> subsampling;  // Of a JPEG or an AVIF. Unset: 4:2:0.
   bool progressive = false;                // Of a JPEG.
   std::optional<int> png_level;            // 0 to 9.
   std::optional<TiffCompression> tiff_compression;

@@ -4,14 +4,15 @@
 #include <array>
 #include <format>
 
-#include "kernels/cuda/runtime/shared_library.h"
+#include "common/base/shared_library.h"
 #include "sluice/status.h"
 
 namespace sluice::cuda {
 namespace {
 
 struct CufftFunctions : SharedLibrary {
-  CufftFunctions() : SharedLibrary("cufft", CUFFT_VER_MAJOR) {}
+  CufftFunctions()
+      : SharedLibrary(std::format("libcufft.so.{}", CUFFT_VER_MAJOR), Reason::kDeviceFault) {}
 
   SLUICE_IMPORT(cufftCreate);
   SLUICE_IMPORT(cufftDestroy);

@@ -19,6 +19,8 @@ KEYWORDS = {
     "options.output_type": "dtype",
     "options.nodata": "nodata",
     "options.palette": "palette",
+    "options.frames": "frames",
+    "options.extensions": "extensions",
     "encoding.format": "format",
     "encoding.quality": "quality",
     "encoding.strip": "strip",

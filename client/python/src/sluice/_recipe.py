@@ -12,6 +12,7 @@ from ._formats import FORMAT_NUMBERS, ONLY_READ
 from ._wire import (
     ALPHA_MODES,
     BORDERS,
+    FRAME_MODES,
     MAX_MESSAGE_BYTES,
     PALETTE_MODES,
     SAMPLE_TYPE_OF_DTYPE,
@@ -44,8 +45,10 @@ class Options(TypedDict, total=False):
     dtype: DTypeLike
     nodata: float
     palette: Literal["auto", "keep", "expand"]
+    frames: Literal["first", "all"]
+    extensions: str | Collection[str | int]
     quality: int
-    strip: bool | Collection[Literal["exif", "xmp", "icc"]]
+    strip: bool | Collection[Literal["exif", "xmp", "icc", "gps"]]
     subsampling: Literal["444", "422", "420"]
     progressive: bool
     png_level: int
@@ -69,6 +72,8 @@ def recipe_message(chain: Chain, form: Format | None, options: Options) -> Any:
             output_type=_choice("dtype", dtype_name, SAMPLE_TYPE_OF_DTYPE),
             nodata=options.get("nodata"),
             palette=_choice("palette", options.get("palette"), PALETTE_MODES.numbers),
+            frames=_choice("frames", options.get("frames"), FRAME_MODES.numbers),
+            extensions=_extension_names(options.get("extensions", ())),
         ),
         encoding=_encoding_message(form, options),
     )
@@ -89,6 +94,12 @@ def _encoding_message(form: Format | None, options: Options) -> Any:
             "tiff_compression", options.get("tiff_compression"), TIFF_COMPRESSIONS.numbers
         ),
     )
+
+
+def _extension_names(extensions: str | Collection[str | int]) -> list[str]:
+    if isinstance(extensions, str | int):
+        return str(extensions).split(",")
+    return [str(name) for name in extensions]
 
 
 def _strip_message(strip: bool | Collection[str]) -> Any:

@@ -39,6 +39,7 @@ class Names:
 
 ALPHA_MODES = Names("AlphaMode")
 PALETTE_MODES = Names("PaletteMode")
+FRAME_MODES = Names("FrameMode")
 BORDERS = Names("Border")
 FORMATS = Names("Format")
 REASONS = Names("Reason")

@@ -4,18 +4,19 @@
 
 #include <format>
 #include <string>
-#include <string_view>
+#include <utility>
 
 #include "sluice/status.h"
 
-namespace sluice::cuda {
+namespace sluice {
 
 // A library that few jobs need, and that the loader would otherwise map and start for all. It is
-// sought where the program's other libraries are, and stays loaded. Throws kDeviceFault.
+// sought where the program's other libraries are, and stays loaded. Throws `failure`.
 class SharedLibrary {
  public:
-  SharedLibrary(std::string_view name, int major_version)
-      : soname_(std::format("lib{}.so.{}", name, major_version)),
+  SharedLibrary(std::string soname, Reason failure)
+      : soname_(std::move(soname)),
+        failure_(failure),
         handle_(Found(dlopen(soname_.c_str(), RTLD_NOW))) {}
 
   template <class Function>
@@ -26,10 +27,11 @@ class SharedLibrary {
  private:
   void* Found(void* address) const {
     if (address != nullptr) return address;
-    throw Error(Reason::kDeviceFault, std::format("cannot load {}: {}", soname_, dlerror()));
+    throw Error(failure_, std::format("cannot load {}: {}", soname_, dlerror()));
   }
 
   std::string soname_;
+  Reason failure_;
   void* handle_;
 };
 
@@ -37,4 +39,4 @@ class SharedLibrary {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a name is declared
 #define SLUICE_IMPORT(name) decltype(::name)* name = Find<decltype(::name)>(#name)
 
-}  // namespace sluice::cuda
+}  // namespace sluice

@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <string_view>
 
-namespace sluice::cli {
+// The part of each format's folder that clients link: its outline.cpp, which needs no library.
+namespace sluice::codecs {
 
-// What an image file's structure tells without a codec, which clients do not link.
+// What an image file's structure tells without decoding it.
 struct Outline {
   // Of the first picture. Zero where the header does not say.
   std::uint64_t width = 0;
@@ -19,4 +20,4 @@ struct Outline {
 // Takes any bytes, and time in proportion to them.
 Outline OutlineOf(std::string_view file);
 
-}  // namespace sluice::cli
+}  // namespace sluice::codecs

@@ -1,15 +1,20 @@
-// WebP. The container is read here, for its metadata, and OpenCV codes the pixels.
+// The container is read here, as libwebp refuses an untidy one. libwebp decodes the pixels.
+
+#include <webp/decode.h>
+#include <webp/demux.h>
 
 #include <algorithm>
-#include <opencv2/imgcodecs.hpp>
+#include <memory>
+#include <new>
 #include <string>
 #include <utility>
 
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/trailer.h"
+#include "codecs/support/animation.h"
 #include "codecs/support/file_view.h"
-#include "codecs/support/opencv.h"
+#include "codecs/support/pixels.h"
 
 namespace sluice::codecs {
 namespace {
@@ -22,12 +27,13 @@ constexpr std::uint32_t kSideMask = 0x3FFF;
 struct Contents {
   Shape shape;
   bool lossless = false;
-  bool animated = false;
+  bool cut_in_frame = false;
   // Whole chunks, but for their padding.
   std::string_view header;
   std::string_view animation;
   std::string_view alpha;
   std::string_view picture;  // Or the first frame.
+  std::vector<std::string_view> frames;
   // The chunks' data.
   std::string_view exif;
   std::string_view icc;
@@ -78,7 +84,8 @@ void ReadWebpChunk(const FileView& file, std::size_t at, Contents& contents) {
       !contents.alpha.empty() ||
       (!contents.header.empty() && (header.LittleEndian(kChunkHeaderBytes, 1) & kAlphaFlag) != 0);
   if (name == "ANMF") {
-    if (std::exchange(contents.animated, true)) return;
+    contents.frames.push_back(whole);
+    if (contents.frames.size() > 1) return;
     contents.shape = CheckedShape(formats::kWebp, header.LittleEndian(kChunkHeaderBytes + 4, 3) + 1,
                                   header.LittleEndian(kChunkHeaderBytes + 7, 3) + 1, alpha ? 4 : 3,
                                   SampleType::kU8);
@@ -125,7 +132,8 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
           contents.warnings.emplace_back(
               "some of the WebP's metadata was dropped: it is cut short");
         }
-        if (is_metadata || file.HasAt(at, "ANMF")) at = bytes.size();
+        contents.cut_in_frame = file.HasAt(at, "ANMF");
+        if (is_metadata || contents.cut_in_frame) at = bytes.size();
         break;
       }
     }
@@ -135,65 +143,102 @@ Contents ReadChunks(std::span<const std::byte> bytes) {
     if (size % 2 != 0 && !file.HasAt(at, "EXIF") && !file.HasAt(at, "XMP ")) ++at;
   }
   CheckFirstChunk(file, contents.shape);
-  CheckOpenCvLimits(formats::kWebp, contents.shape, bytes.size());
   contents.trailer = AsText(bytes).substr(std::min(at, bytes.size()));
   return contents;
 }
 
 // A file of the picture alone, with the sizes and the padding that libwebp insists on.
-std::string TidyWebp(const Contents& contents) {
-  constexpr std::size_t kLeastOpenCvBytes = 32;
+std::string TidyWebp(const Contents& contents, std::size_t frames) {
+  const bool animated = !contents.frames.empty();
   std::string file = "RIFFsizeWEBP";
   const auto add = [&](std::string_view chunk) {
     file.append(chunk).append(chunk.size() % 2, '\0');
   };
-  if (contents.animated || !contents.lossless) add(contents.header);
-  if (contents.animated) add(contents.animation);
-  if (!contents.animated && !contents.lossless) add(contents.alpha);
+  if (animated || !contents.lossless) add(contents.header);
+  if (animated) add(contents.animation);
+  if (!animated && !contents.lossless) add(contents.alpha);
   add(contents.picture);
+  for (std::size_t i = 1; i < frames; ++i) add(contents.frames.at(i));
   for (std::size_t i = 0; i < 4; ++i) {
     file[4 + i] = static_cast<char>((file.size() - kChunkHeaderBytes) >> 8 * i);
   }
-  file.resize(std::max(file.size(), kLeastOpenCvBytes));
   return file;
 }
 
-FileInfo ProbeWebp(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
+FileInfo ProbeWebp(std::span<const std::byte> file, const ProbeOptions& options) {
   const Contents contents = ReadChunks(file);
-  return OnePage(contents.shape, ExifOrientation(AsBytes(contents.exif)));
+  if (options.all_frames && contents.cut_in_frame) throw CutShort(formats::kWebp);
+  return WithFrames(OnePage(contents.shape, ExifOrientation(AsBytes(contents.exif))),
+                    contents.frames.size(), options);
 }
 
-Decoded DecodeWebp(std::span<const std::byte> file, ImageView pixels, const Control& /*control*/) {
-  const Contents contents = ReadChunks(file);
-  CheckBuffer(pixels, contents.shape);
-  const std::string tidy = TidyWebp(contents);
-  DecodeWithOpenCv(std::as_bytes(std::span(tidy)), formats::kWebp, pixels);
-  Decoded decoded{.metadata = {.exif = AsBytes(contents.exif),
-                               .icc = AsBytes(contents.icc),
-                               .xmp = AsBytes(contents.xmp),
-                               .lossless = contents.lossless},
-                  .warnings = contents.warnings};
-  WarnOfTrailer(contents.trailer, contents.xmp, decoded.warnings);
-  if (contents.animated) decoded.warnings.emplace_back(kAnimationWarning);
-  return decoded;
+Error WebpDamage() { return Corrupt(formats::kWebp, "its pixel data is damaged or incomplete"); }
+
+void ReadStillWebp(const WebPData& file, ImageView pixels) {
+  WebPDecoderConfig config;
+  WebPInitDecoderConfig(&config);
+  config.output.colorspace = HasAlpha(pixels.shape) ? MODE_RGBA : MODE_RGB;
+  config.output.is_external_memory = 1;
+  config.output.u.RGBA = {reinterpret_cast<std::uint8_t*>(pixels.data),
+                          static_cast<int>(pixels.shape.row_bytes()), pixels.shape.bytes()};
+  const VP8StatusCode status = WebPDecode(file.bytes, file.size, &config);
+  if (status == VP8_STATUS_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (status != VP8_STATUS_OK || config.output.width != pixels.shape.width ||
+      config.output.height != pixels.shape.height) {
+    throw WebpDamage();
+  }
 }
 
-Encoded EncodeWebp(std::span<const Page> pages, const EncodeOptions& options,
-                   const Control& /*control*/) {
-  constexpr int kLosslessQuality = 101;
-  const Page& page = pages.front();
-  const int quality =
-      options.quality.value_or(page.metadata.lossless ? kLosslessQuality : kDefaultQuality);
-  std::vector<std::uint8_t> file =
-      EncodeWithOpenCv(page, formats::kWebp, {cv::IMWRITE_WEBP_QUALITY, quality});
-  // Grey has become RGB, and libwebp leaves out an alpha that is opaque all over.
-  const Shape stored = ReadChunks(std::as_bytes(std::span(file))).shape;
-  return {std::move(file), stored};
+// Returns how long each is shown, and sets `plays`.
+std::vector<double> ReadWebpFrames(const WebPData& file, std::span<Page> pages,
+                                   std::uint32_t& plays, const Control& control) {
+  const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(
+      WebPAnimDecoderNew(&file, nullptr), WebPAnimDecoderDelete);
+  WebPAnimInfo info{};
+  const Shape canvas{pages.front().pixels.shape.width, pages.front().pixels.shape.height, 4};
+  if (!decoder || WebPAnimDecoderGetInfo(decoder.get(), &info) == 0 ||
+      std::cmp_not_equal(info.canvas_width, canvas.width) ||
+      std::cmp_not_equal(info.canvas_height, canvas.height)) {
+    throw WebpDamage();
+  }
+  plays = info.loop_count;
+  std::vector<double> milliseconds;
+  int end = 0;
+  for (const Page& page : pages) {
+    ThrowIfCancelled(control);
+    const double start = end;
+    std::uint8_t* frame = nullptr;
+    if (WebPAnimDecoderGetNext(decoder.get(), &frame, &end) == 0) throw WebpDamage();
+    CopyWindow({reinterpret_cast<const std::byte*>(frame), canvas}, 0, 0, page.pixels);
+    milliseconds.push_back(std::max(end - start, 0.0));
+  }
+  return milliseconds;
+}
+
+Warnings DecodeWebp(std::span<const std::byte> file, std::span<Page> pages,
+                    const Control& control) {
+  Contents contents = ReadChunks(file);
+  CheckBuffer(pages.front().pixels, contents.shape);
+  const std::string tidy = TidyWebp(contents, pages.size());
+  const WebPData data{reinterpret_cast<const std::uint8_t*>(tidy.data()), tidy.size()};
+  pages.front().metadata = {.exif = AsBytes(contents.exif),
+                            .icc = AsBytes(contents.icc),
+                            .xmp = AsBytes(contents.xmp),
+                            .lossless = contents.lossless};
+  WarnOfTrailer(contents.trailer, contents.xmp, contents.warnings);
+  if (contents.frames.empty()) {
+    ReadStillWebp(data, pages.front().pixels);
+  } else {
+    std::uint32_t plays = 0;
+    const std::vector<double> milliseconds = ReadWebpFrames(data, pages, plays, control);
+    FinishFrames(pages, contents.frames.size() + (contents.cut_in_frame ? 1 : 0), milliseconds,
+                 plays, contents.warnings);
+  }
+  return contents.warnings;
 }
 
 }  // namespace
 
-const FormatReader kWebpReader{ProbeWebp, DecodeOnlyPage<DecodeWebp>};
-const FormatWriter kWebpWriter{EncodeWebp};
+const FormatReader kWebpReader{ProbeWebp, DecodeWebp};
 
 }  // namespace sluice::codecs

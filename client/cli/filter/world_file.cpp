@@ -1,0 +1,40 @@
+#include "client/cli/filter/world_file.h"
+
+#include <algorithm>
+#include <format>
+#include <sstream>
+#include <vector>
+
+#include "common/base/small_file.h"
+#include "common/base/text.h"
+
+namespace sluice::cli {
+
+std::optional<std::string> MovedWorldFile(std::string_view text, const CoordinateMap& coordinates) {
+  std::string lines(WithoutByteOrderMark(text));
+  std::ranges::replace(lines, ',', '.');  // GDAL takes decimal commas too.
+  std::istringstream words(lines);
+  std::vector<double> numbers;
+  for (std::string word; numbers.size() < 6;) {
+    const std::optional<double> number = words >> word ? ParseNumber(word) : std::nullopt;
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  // They are a column's step east and north, a row's likewise, and the first pixel's centre.
+  const auto& [x, y, z] = coordinates;
+  for (const int axis : {0, 1}) {
+    numbers[4 + axis] += numbers[axis] * (x(0.5) - 0.5) + numbers[2 + axis] * (y(0.5) - 0.5);
+    numbers[axis] *= x.scale;
+    numbers[2 + axis] *= y.scale;
+  }
+  std::string moved;
+  for (const double number : numbers) moved += std::format("{}\n", number);
+  return moved;
+}
+
+std::string WorldFileExtensionFor(const std::filesystem::path& image) {
+  const std::string extension = Lower(image.extension().native());
+  return extension.size() < 3 ? ".wld" : std::format(".{}{}w", extension[1], extension.back());
+}
+
+}  // namespace sluice::cli

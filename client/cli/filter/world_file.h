@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/plan/image_change.h"
+
+// A world file places an image on a map by six numbers, one on each line.
+namespace sluice::cli {
+
+// The text for a result whose positions lie so in its input. Nothing where `text` is no world file.
+std::optional<std::string> MovedWorldFile(std::string_view text, const CoordinateMap& coordinates);
+
+// `.tfw` for `a.tif`: the first and last letters of its extension, and a w.
+std::string WorldFileExtensionFor(const std::filesystem::path& image);
+
+}  // namespace sluice::cli

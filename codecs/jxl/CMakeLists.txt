@@ -1,0 +1,1 @@
+sluice_load_on_demand(sluice_codecs jxl)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <jxl/color_encoding.h>
+
+#include <optional>
+
+#include "codecs/metadata/metadata.h"
+#include "common/formats/format_table.h"
+
+namespace sluice::codecs {
+
+// A JPEG XL's native metadata. In any other format, a profile stands for it.
+struct JxlCoding final : NativeMetadataOf<JxlCoding, formats::kJxl> {
+  JxlCoding() = default;
+
+  std::optional<JxlColorEncoding> colours;
+  float peak_nits = 0;  // Zero leaves it to the colour space.
+  int bits = 16;        // Of u16 samples.
+
+  [[nodiscard]] std::size_t bytes() const override { return 0; }
+  void Remove(const Strip& strip) override {
+    if (!strip.icc) return;
+    colours.reset();
+    peak_nits = 0;
+  }
+  void WarnOfLoss(const FormatInfo& /*written*/, Warnings& /*warnings*/) const override {}
+};
+
+}  // namespace sluice::codecs

@@ -1,0 +1,39 @@
+#include "server/pipeline/habit_warnings.h"
+
+#include <cmath>
+#include <cstring>
+
+namespace sluice::server {
+namespace {
+
+// By some samples, so that it costs no time. HDR's highlights pass 1, but few of its pixels do.
+bool HasLargeFloats(const Plane& plane) {
+  constexpr std::size_t kSamples = 251;
+  constexpr float kLarge = 8;
+  const auto& input = plane.input;
+  if (input.shape.type != SampleType::kF32 || input.space != MemorySpace::kHost) return false;
+  std::size_t large = 0;
+  for (std::size_t i = 0; i < kSamples; ++i) {
+    float sample = 0;
+    std::memcpy(&sample, input.data + i * input.shape.samples() / kSamples * sizeof sample,
+                sizeof sample);
+    if (std::abs(sample) > kLarge && sample != plane.plan->kind.nodata) ++large;
+  }
+  return large > kSamples / 4;
+}
+
+bool Applies(Habit::When when, const Plane& plane) {
+  if (when == Habit::When::kFloatsAreLarge) return HasLargeFloats(plane);
+  const SampleType type = plane.output.shape.type;
+  return when == Habit::When::kAlways || type == SampleType::kU8 || type == SampleType::kU16;
+}
+
+}  // namespace
+
+void WarnOfHabits(ImageTask& task) {
+  for (const auto& [when, warning] : task.request.chain->habits()) {
+    if (Applies(when, task.planes.front())) task.result.report.warnings.push_back(warning);
+  }
+}
+
+}  // namespace sluice::server
