@@ -123,6 +123,7 @@ struct Encoded {
   Shape shape;
   Warnings warnings;
   std::span<const std::byte> in_room;  // Instead of `bytes`, where it was written in the room.
+  bool turned = false;                 // Upright, as the result could not state its orientation.
 
   [[nodiscard]] std::span<const std::byte> file() const {
     return in_room.empty() ? std::as_bytes(std::span(bytes)) : in_room;
@@ -130,9 +131,10 @@ struct Encoded {
 };
 
 struct ResultPage {
-  ImageView pixels;    // Of the shape `change.to`, and the layout `change.layout`.
-  Metadata metadata;   // As Decode gave it, but with the result's no-data value.
-  ImageChange change;  // What was done to the decoded page.
+  ImageView pixels;          // Of the shape `change.to`, and the layout `change.layout`.
+  Metadata metadata;         // As Decode gave it, but with the result's no-data value.
+  ImageChange change;        // What was done to the decoded page.
+  bool plain_alpha = false;  // Any alpha was filtered as one more channel.
 };
 
 // Writes one or more pages as a file, with as much of their metadata as is still true and fits. May

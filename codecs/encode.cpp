@@ -4,6 +4,7 @@
 #include "codecs/codec.h"
 #include "codecs/codecs.h"
 #include "codecs/metadata/transfer.h"
+#include "codecs/support/conventions.h"
 #include "codecs/support/pixels.h"
 #include "common/base/fields.h"
 #include "sluice/status.h"
@@ -40,30 +41,13 @@ bool Exceeds(ConstImageView pixels, int maximum) {
   return std::ranges::max(samples) > maximum;
 }
 
-// Whether the result's format wants its colours multiplied by alpha, and they are not, or the
-// reverse. An array says nothing of that, so its numbers stay.
-bool NeedsOtherAlpha(const ResultPage& page, const FormatInfo& format) {
-  const FormatInfo* source = page.metadata.format;
-  return page.change.layout.alpha && source != nullptr && !source->plain_alpha &&
-         !format.plain_alpha && page.metadata.premultiplied != format.output->premultiplied;
-}
-
-void ConvertAlpha(const ResultPage& page, const FormatInfo& format, Warnings& warnings) {
-  const int colours = page.change.layout.colours;
-  if (format.output->premultiplied) return MultiplyByAlpha(page.pixels, colours);
-  if (!DivideByAlphaAndClip(page.pixels, colours)) {
-    WarnOnce(warnings,
-             std::format("light that exceeds its alpha was clipped: {} has straight alpha",
-                         format.title));
-  }
-}
-
 // Makes a page what its format's writer takes. The pixels stay in their buffer.
 Page PrepareForWriter(const ResultPage& page, const PageChange& change,
-                      const EncodeOptions& options, Warnings& warnings) {
+                      const EncodeOptions& options, Warnings& warnings, bool& turned) {
   ImageView pixels = page.pixels;
   const FormatInfo& format = InfoOf(options.format);
-  if (NeedsOtherAlpha(page, format)) ConvertAlpha(page, format, warnings);
+  ConvertAlpha(page, format, warnings);
+  WarnOfOtherLevels(page, format, warnings);
   if (page.change.layout.alpha && !change.layout.alpha) {
     pixels = LayOverWhite(pixels);
     WarnOnce(warnings,
@@ -72,6 +56,7 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
   Metadata metadata = page.metadata;
   if (MayPassMaximum(page) && Exceeds(pixels, metadata.maximum)) metadata.maximum = 0;
   Transferred transferred = TransferMetadata(std::move(metadata), change, options, warnings);
+  turned |= transferred.turn_from != 1;
   if (transferred.turn_from != 1) pixels = TurnUpright(pixels, transferred.turn_from);
   return {pixels, std::move(transferred.metadata)};
 }
@@ -97,14 +82,16 @@ Encoded Encode(std::span<const ResultPage> pages, const EncodeOptions& options,
   std::vector<PageChange> changes = ChangesToWritten(pages, options);
   changes.front().all_pages = &changes;
   Warnings warnings;
+  bool turned = false;
   std::vector<Page> prepared;
   prepared.reserve(pages.size());
   for (std::size_t i = 0; i < pages.size(); ++i) {
     ThrowIfCancelled(control);
-    prepared.push_back(PrepareForWriter(pages[i], changes[i], options, warnings));
+    prepared.push_back(PrepareForWriter(pages[i], changes[i], options, warnings, turned));
   }
   Encoded encoded = CodecOf(InfoOf(options.format)).writer->encode(prepared, options, control);
   encoded.warnings.insert(encoded.warnings.begin(), warnings.begin(), warnings.end());
+  encoded.turned = turned;
   return encoded;
 }
 
@@ -117,8 +104,9 @@ std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
   for (std::size_t i = 0; i < pages.size(); ++i) {
     const ResultPage& page = pages[i];
     if (changes[i].to != page.pixels.shape || MayPassMaximum(page) ||
-        NeedsOtherAlpha(page, InfoOf(options.format)))
+        HasOtherAlpha(page, InfoOf(options.format)))
       return {};
+    WarnOfOtherLevels(page, InfoOf(options.format), found);
     Transferred transferred = TransferMetadata(page.metadata, changes[i], options, found);
     if (transferred.turn_from != 1) return {};
     prepared.push_back({page.pixels, std::move(transferred.metadata)});

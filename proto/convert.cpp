@@ -65,6 +65,16 @@ Options OptionsFromProto(const v1::Options& proto) {
           .extensions = {proto.extensions().begin(), proto.extensions().end()}};
 }
 
+v1::Placement PlacementToProto(const Placement& placement) {
+  v1::Placement proto;
+  proto.set_scale_x(placement.scale_x);
+  proto.set_scale_y(placement.scale_y);
+  proto.set_offset_x(placement.offset_x);
+  proto.set_offset_y(placement.offset_y);
+  proto.set_moved(placement.moved);
+  return proto;
+}
+
 Encoding EncodingFromProto(const v1::Encoding& proto) {
   Encoding encoding{
       .format = FromWire<Format>(proto.format(), v1::Format_IsValid, "format", fields::kFormat),
@@ -181,6 +191,7 @@ v1::Result ToProto(const Report& report, std::uint64_t length) {
     proto.set_format(static_cast<v1::Format>(report.format));
     *proto.mutable_shape() = ToProto(report.shape);
     proto.set_pages(report.pages);
+    if (report.placement) *proto.mutable_placement() = PlacementToProto(*report.placement);
   } else {
     *proto.mutable_failure() = ToProto(report.status);
   }
@@ -256,6 +267,9 @@ Report FromProto(const v1::Result& result) {
       .warnings = {result.warnings().begin(), result.warnings().end()},
       .implementations = {result.implementations().begin(), result.implementations().end()},
       .batch_size = Saturate(result.batch_size())};
+  if (const v1::Placement& it = result.placement(); result.has_placement()) {
+    report.placement = {it.scale_x(), it.scale_y(), it.offset_x(), it.offset_y(), it.moved()};
+  }
   if (result.has_failure()) report.status = FromProto(result.failure());
   for (const v1::Span& span : result.spans()) {
     report.spans.push_back(

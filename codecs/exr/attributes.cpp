@@ -5,6 +5,7 @@
 #include <format>
 
 #include "codecs/metadata/photo_change.h"
+#include "codecs/metadata/xmp.h"
 #include "common/base/text.h"
 
 namespace sluice::codecs {
@@ -81,8 +82,7 @@ std::size_t ExrAttributes::bytes() const {
 void ExrAttributes::Remove(const Strip& strip) {
   std::erase_if(header, [&](const auto& entry) {
     const std::string name = Lower(entry.first);
-    const bool place = name == "latitude" || name == "longitude" || name == "altitude" ||
-                       name.find("gps") != std::string::npos;
+    const bool place = NamesPlace(name) || name.ends_with("xmp") || name.ends_with("exif");
     const bool needed = IsExrGeometry(entry.first) || name.ends_with("view") ||
                         name == "idmanifest" || name.starts_with("cryptomatte/");
     return (strip.exif && !needed) || (strip.gps && place) ||
@@ -97,6 +97,14 @@ void ExrAttributes::Follow(const PageChange& change, Warnings& warnings) {
     for (const std::string_view name : Split(names, ' ')) {
       if (effects == 0 || header.erase(std::string(name)) == 0) continue;
       WarnOnce(warnings, std::format("the OpenEXR's {} was dropped: {}", what, CauseOf(effects)));
+    }
+  }
+  if (const Effects effects = EffectsOf(change) & (effect::kFilter | effect::kResize);
+      effects != 0) {
+    const auto is_matte = [](const auto& entry) { return entry.first.starts_with("cryptomatte/"); };
+    if (std::erase_if(header, is_matte) > 0) {
+      warnings.push_back(
+          std::format("the Cryptomatte no longer names its objects: {}", CauseOf(effects)));
     }
   }
   if (!change.changes_channels()) return;

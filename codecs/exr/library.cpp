@@ -54,6 +54,7 @@ void ExrContext::Check(exr_result_t result) const {
   if (file_.empty()) {
     throw Error(Reason::kInternal, std::format("OpenEXR could not write the file: {}", cause));
   }
+  if (result == EXR_ERR_OUT_OF_MEMORY) cause = "A size is far too large";
   if (result == EXR_ERR_READ_IO) throw CutShort(formats::kExr);
   if (result == EXR_ERR_FEATURE_NOT_IMPLEMENTED) throw Unsupported(formats::kExr, "this coding");
   throw Corrupt(formats::kExr, std::format("it is damaged or cut short ({})", cause));

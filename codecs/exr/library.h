@@ -52,7 +52,7 @@ class ExrContext {
   ExrContext();
   ExrContext(const ExrContext&) = delete;
   ExrContext& operator=(const ExrContext&) = delete;
-  ~ExrContext() { Exr().exr_finish(&context_); }
+  ~ExrContext() { finish_(&context_); }
 
   [[nodiscard]] exr_context_t get() const { return context_; }
   // Throws kCorruptFile when reading, and kInternal when writing.
@@ -61,6 +61,7 @@ class ExrContext {
  private:
   std::string_view file_;
   exr_context_t context_ = nullptr;
+  decltype(exr_finish)* finish_ = Exr().exr_finish;
 };
 
 }  // namespace sluice::codecs

@@ -35,7 +35,7 @@ std::vector<ExrChannel> ReadExrChannels(std::string_view list, const ExrWindow& 
 }
 
 // Gives each channel its place: the colours first, then the others, and last alpha. Without plain
-// R, G and B, those of the first layer that has all three are the colours.
+// R, G and B, the colours are those of a layer: the first that has alpha, or else the first.
 ChannelLayout PlaceExrChannels(ExrPart& part) {
   std::vector<ExrChannel>& channels = part.channels;
   const auto has = [&](const std::string& name) {
@@ -46,8 +46,9 @@ ChannelLayout PlaceExrChannels(ExrPart& part) {
   };
   std::string layer;
   for (const ExrChannel& channel : channels) {
-    if (has_rgb(layer) || has("Y")) break;
-    layer = channel.name.substr(0, channel.name.rfind('.') + 1);
+    if (has_rgb("") || has("Y")) break;
+    const std::string other = channel.name.substr(0, channel.name.rfind('.') + 1);
+    if (has_rgb(other) && (layer.empty() || (has(other + "A") && !has(layer + "A")))) layer = other;
   }
   std::vector<std::string> colours;
   if (has_rgb(layer)) {

@@ -187,8 +187,9 @@ class ExrPartReader {
 Metadata ExrMetadata(const ExrPart& part) {
   const auto native = std::make_shared<ExrAttributes>();
   native->header = part.header;
-  for (const char* name : {"channels", "chunkCount", "compression", "dwaCompressionLevel",
-                           "lineOrder", "preview", "tiles", "type", "version"}) {
+  for (const char* name :
+       {"acesImageContainerFlag", "channels", "chunkCount", "compression", "dwaCompressionLevel",
+        "lineOrder", "preview", "tiles", "type", "version"}) {
     native->header.erase(name);
   }
   native->channels.resize(part.channels.size());
@@ -199,8 +200,8 @@ Metadata ExrMetadata(const ExrPart& part) {
   if (compression <= EXR_COMPRESSION_PIZ) native->compression = compression;
 
   Metadata metadata{.lossless = true, .native = native};
-  if (part.page.layout.colours == 3) {
-    metadata.icc = ProfileOf(3, ChromaticitiesOf(part.header), /*gamma=*/1);
+  if (const int colours = part.page.layout.colours; colours == 3 || native->channels[0] == "Y") {
+    metadata.icc = ProfileOf(colours, ChromaticitiesOf(part.header), /*gamma=*/1);
     metadata.implied_profile = true;
   }
   const float aspect =

@@ -22,6 +22,30 @@ ExrAttribute ExrFloat(double number) {
   return {"float", ExrWord(std::bit_cast<std::uint32_t>(static_cast<float>(number)))};
 }
 
+// Readers refuse a file over one of these that is out of its range, though the input may have had
+// it.
+void DropInvalidAttributes(ExrHeader& header) {
+  const auto keep_if = [&](const char* name, std::string_view type, std::size_t bytes,
+                           const auto& is_valid) {
+    const ExrAttribute& attribute = ExrAttributeIn(header, name);
+    if (attribute.type != type || attribute.value.size() != bytes || !is_valid(attribute))
+      header.erase(name);
+  };
+  const auto from = [](float least) {
+    return [least](const ExrAttribute& it) {
+      const float number = std::bit_cast<float>(it.Word(0));
+      return number >= least && number <= 1e6F;
+    };
+  };
+  keep_if("pixelAspectRatio", "float", 4, from(1e-6F));
+  keep_if("screenWindowWidth", "float", 4, from(0));
+  keep_if("screenWindowCenter", "v2f", 8, from(-1e6F));
+  keep_if("displayWindow", "box2i", 16, [](const ExrAttribute& box) {
+    const ExrWindow window = ExrWindow::Of(box);
+    return window.width > 0 && window.height > 0;
+  });
+}
+
 class ExrPartWriter {
  public:
   explicit ExrPartWriter(const Page& page) : page_(page) {
@@ -54,9 +78,11 @@ class ExrPartWriter {
         {"compression", {"compression", std::string(1, static_cast<char>(native.compression))}},
         {"lineOrder", {"lineOrder", std::string(1, EXR_LINEORDER_INCREASING_Y)}}};
     header.insert(native.header.begin(), native.header.end());
+    header.emplace("pixelAspectRatio", ExrFloat(resolution.y / resolution.x));
+    DropInvalidAttributes(header);
     header.insert({{"dataWindow", whole},
                    {"displayWindow", whole},
-                   {"pixelAspectRatio", ExrFloat(resolution.y / resolution.x)},
+                   {"pixelAspectRatio", ExrFloat(1)},
                    {"screenWindowCenter", {"v2f", std::string(8, '\0')}},
                    {"screenWindowWidth", ExrFloat(1)}});
     if (resolution.absolute && page.metadata.resolution)
@@ -115,6 +141,14 @@ using ExrPartWriters = std::vector<std::unique_ptr<ExrPartWriter>>;
 
 // Parts need names of their own, and must agree on how they are shown.
 void MakeMultipart(const ExrPartWriters& parts) {
+  ExrHeader& first = parts.front()->header;
+  ExrWindow shown = ExrWindow::Of(first["displayWindow"]);
+  for (const auto& part : parts) {
+    const ExrWindow own = ExrWindow::Of(part->header["displayWindow"]);
+    shown.width = std::max(shown.width, own.width);
+    shown.height = std::max(shown.height, own.height);
+  }
+  first["displayWindow"] = shown.AsAttribute();
   std::set<std::string> names;
   for (const auto& part : parts) {
     ExrHeader& header = part->header;
@@ -125,7 +159,7 @@ void MakeMultipart(const ExrPartWriters& parts) {
     header["type"] = {"string", "scanlineimage"};
     header["chunkCount"] = {"int", ExrWord(part->chunks())};
     for (const char* shared : {"displayWindow", "pixelAspectRatio"}) {
-      header[shared] = parts.front()->header.at(shared);
+      header[shared] = first.at(shared);
     }
   }
 }
@@ -167,14 +201,6 @@ Encoded EncodeExr(std::span<const Page> pages, const EncodeOptions& /*options*/,
       entry += 8;
       file.insert(file.end(), chunk.begin(), chunk.end());
     });
-  }
-
-  const FormatInfo* source = pages.front().metadata.format;
-  if (source != nullptr &&
-      std::ranges::count(OutputOf(source->default_output).types, SampleType::kF32) == 0) {
-    encoded.warnings.emplace_back(
-        "the samples kept their numbers: OpenEXR's viewers take them as linear light, with 1 for "
-        "white");
   }
   return encoded;
 }

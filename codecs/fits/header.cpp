@@ -91,7 +91,20 @@ std::size_t FitsHeader::bytes() const {
          after.size();
 }
 
-void FitsHeader::Remove(const Strip& /*strip*/) {}
+// The observer's place. A latitude on the sky or the Sun has other keywords.
+void FitsHeader::Remove(const Strip& strip) {
+  if (!strip.gps) return;
+  const auto is_site = [](const std::string& card) {
+    constexpr std::string_view kKeywords[] = {
+        "sitelat",  "sitelong", "siteelev", "lat-obs",  "long-obs", "alt-obs", "obs-lat",
+        "obs-long", "obs-elev", "latitude", "longitud", "geolat",   "geolon"};
+    const std::string keyword = CardKeyword(card);
+    return keyword.starts_with("obsgeo") || keyword.starts_with("gps") ||
+           std::ranges::count(kKeywords, keyword) > 0;
+  };
+  std::erase_if(cards, is_site);
+  if (primary) std::erase_if(*primary, is_site);
+}
 
 // FITS has no orientation to be turned from.
 void FitsHeader::FollowTurn(Warnings& /*warnings*/) {}
@@ -121,7 +134,10 @@ void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
   FollowCards(cards, inherits ? *primary : FitsCards(), change, keeps_units, lost);
   if (primary) {
     FollowCards(*primary, {}, change, keeps_units, lost);
-  } else if (!keeps_units) {
+  } else if (!keeps_units || change.moves() || !change.values.keeps_levels()) {
+    // A primary image's cards describe that image, and may not fit this one any more.
+    if (keeps_units && CardIndex(cards).Text("inherit") == "T")
+      NoteLostCard("INHERIT", lost[CardLoss::kUnfit]);
     std::erase_if(cards, [](const std::string& card) { return CardKeyword(card) == "inherit"; });
   }
   for (const auto& [loss, warning] : kCardLossWarnings) {

@@ -159,8 +159,8 @@ Warnings DecodeChosenImages(FitsStream& stream, std::span<Page> pages, const Con
       header->before = std::exchange(copied, {});
       // Their count stays true.
       const CardIndex first(primary ? *primary : hdu->cards);
-      if (first.Has("nextend"))
-        (primary ? *header->primary : header->cards).emplace_back(first.Card("nextend"));
+      FitsCards& kept = header->primary ? *header->primary : header->cards;
+      if (first.Has("nextend")) kept.emplace_back(first.Card("nextend"));
     } else if (number == 0 && hdu->data_bytes == 0) {
       primary = std::move(hdu->cards);
     } else {
@@ -171,6 +171,11 @@ Warnings DecodeChosenImages(FitsStream& stream, std::span<Page> pages, const Con
     }
   }
   if (page != pages.end()) throw CutShort(formats::kFits);
+  if (stream.TakeUpTo(kFitsBlockBytes).find_first_not_of(std::string_view("\0 ", 2)) !=
+      std::string_view::npos) {
+    warnings.emplace_back(
+        "the end of the FITS file was dropped: it is no extension, or a damaged one");
+  }
   header->after = std::move(copied);
   stream.Finish(0, warnings);
   return warnings;

@@ -134,6 +134,11 @@ FileInfo ProbeGifFrames(std::span<const std::byte> file, const ProbeOptions& opt
   std::size_t count = 0;
   do {
     options.CheckPageCount(++count);
+    // The server's limits see only the screen.
+    const GifImageDesc& frame = gif.get()->Image;
+    if (std::size_t{1} * frame.Width * frame.Height > 4 * shape.pixels() + (1 << 16)) {
+      throw Unsupported(formats::kGif, "a frame far larger than its screen");
+    }
     bare |= gif.disposal() == DISPOSE_BACKGROUND;
   } while (gif.NextFrame());
   if (bare) shape.channels = 4;

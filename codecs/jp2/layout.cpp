@@ -1,6 +1,7 @@
 #include "codecs/jp2/layout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
 #include <limits>
 #include <numeric>
@@ -24,10 +25,47 @@ Jp2Channel Jp2ChannelOf(std::size_t component, std::uint32_t depth) {
   return {static_cast<int>(component), bits, depth >= 0x80};
 }
 
+// A coding style, from its count of levels on. OpenJPEG allocates half a kilobyte for each block of
+// coefficients, and a block is no larger than its precinct.
+void CheckJp2Blocks(const FileView& stream, std::size_t at, bool has_precincts,
+                    const Shape& shape) {
+  const int levels = static_cast<int>(std::min(stream.BigEndian(at, 1), 32U));
+  double blocks = 0;
+  for (int resolution = 0; resolution <= levels; ++resolution) {
+    const std::uint32_t precinct = has_precincts ? stream.BigEndian(at + 5 + resolution, 1) : 0xFF;
+    const auto count = [&](int side, std::size_t place, std::uint32_t most_bits) {
+      const auto bits =
+          static_cast<int>(std::min((stream.BigEndian(place, 1) & 15) + 2, most_bits));
+      return std::ceil(std::ldexp(side, resolution - levels - bits));
+    };
+    blocks +=
+        count(shape.width, at + 1, precinct & 15) * count(shape.height, at + 2, precinct >> 4);
+  }
+  if (blocks * shape.channels > 50'000 + static_cast<double>(shape.samples()) / 100) {
+    throw Unsupported(formats::kJp2, "such tiny blocks for its size");
+  }
+}
+
+// Reads the marker segments from `at` up to the marker `end`, and returns the place of that.
+std::size_t ReadJp2Styles(const FileView& stream, std::size_t at, std::uint32_t end,
+                          Jp2Layout& layout) {
+  constexpr std::uint32_t kStyle = 0xFF52;
+  constexpr std::uint32_t kComponentsStyle = 0xFF53;
+  for (std::uint32_t marker = 0; (marker = stream.BigEndian(at, 2)) != end;
+       at += 2 + stream.BigEndian(at + 2, 2)) {
+    if (marker != kStyle && marker != kComponentsStyle) continue;
+    const std::size_t flags = at + 4 + (marker == kStyle ? 0 : (layout.components > 256 ? 2 : 1));
+    const std::size_t levels = flags + (marker == kStyle ? 5 : 1);
+    CheckJp2Blocks(stream, levels, (stream.BigEndian(flags, 1) & 1) != 0, layout.page.shape);
+    if (marker == kStyle) layout.reversible = stream.BigEndian(levels + 4, 1) == 1;
+  }
+  return at;
+}
+
 // OpenJPEG allocates kilobytes for each tile and component as soon as it has read their counts, and
 // leaves a tile that the file lacks black. Also finds whether the wavelet is the reversible one.
 void CheckJp2Tiles(Jp2Layout& layout) {
-  constexpr std::uint32_t kCodingStyle = 0xFF52;
+  constexpr std::uint32_t kStartOfData = 0xFF93;
   constexpr std::uint32_t kStartOfTile = 0xFF90;
   const FileView stream(layout.stream, formats::kJp2);
   const auto tiles_along = [&](std::size_t at) {
@@ -42,16 +80,17 @@ void CheckJp2Tiles(Jp2Layout& layout) {
   if (tiles * layout.components > kMostTileComponents + layout.page.shape.samples() / 1024) {
     throw Unsupported(formats::kJp2, "so many tiles for its size");
   }
-  std::size_t at = 2;
-  for (; stream.BigEndian(at, 2) != kStartOfTile; at += 2 + stream.BigEndian(at + 2, 2)) {
-    if (stream.BigEndian(at, 2) == kCodingStyle)
-      layout.reversible = stream.BigEndian(at + 13, 1) == 1;
-  }
+  std::size_t at = ReadJp2Styles(stream, 2, kStartOfTile, layout);
   std::vector<bool> found(tiles);
   while (stream.HasAt(at, "\xFF\x90")) {
     if (const std::uint32_t tile = stream.BigEndian(at + 4, 2); tile < tiles) found[tile] = true;
     const std::uint32_t length = stream.BigEndian(at + 6, 4);
     stream.Require(at, length);
+    // A part may be its header alone.
+    if (length != 12)
+      ReadJp2Styles(
+          {layout.stream.substr(at, length == 0 ? layout.stream.size() : length), formats::kJp2}, 0,
+          kStartOfData, layout);
     // The last part may run to the marker that ends the stream.
     if (length == 0 && layout.stream.find("\xFF\xD9", at) == std::string_view::npos)
       throw CutShort(formats::kJp2);

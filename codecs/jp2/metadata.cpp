@@ -3,13 +3,16 @@
 #include <tiff.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <format>
 #include <memory>
+#include <ranges>
 
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/photo_change.h"
 #include "codecs/metadata/trailer.h"
+#include "codecs/metadata/xmp.h"
 #include "codecs/support/boxes.h"
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/geotiff.h"
@@ -53,6 +56,14 @@ std::string Jp2ResolutionBox(const Resolution& resolution) {
     powers += static_cast<char>(power + 4);
   }
   return MakeBox("res ", MakeBox("resc", fractions + powers));
+}
+
+// By each word, be it a name or text.
+bool XmlNamesPlace(std::string xml) {
+  std::ranges::replace_if(xml, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
+  return std::ranges::any_of(xml | std::views::split(' '), [](const auto& word) {
+    return NamesPlace({word.begin(), word.end()});
+  });
 }
 
 // A GeoTIFF of one pixel, which is the header's first byte.
@@ -109,11 +120,12 @@ std::size_t Jp2Boxes::bytes() const {
 
 void Jp2Boxes::Remove(const Strip& strip) {
   if (strip.exif) rights.clear();
-  const bool names_place = strip.gps && documents.find("GPS") != std::string::npos;
-  if (strip.xmp || names_place) documents.clear();
+  hides_place = strip.gps && !strip.xmp && XmlNamesPlace(documents);
+  if (strip.xmp || hides_place) documents.clear();
 }
 
 void Jp2Boxes::Follow(const PageChange& change, Warnings& warnings) {
+  if (hides_place) warnings.emplace_back("the JPEG 2000's XML was dropped: it may hold the place");
   if (change.moves()) MoveGeoreferencing(geo, change, warnings);
   FollowGeoHeights(geo, change.values, warnings);
   const Effects effects = EffectsOf(change);

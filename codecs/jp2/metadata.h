@@ -15,10 +15,11 @@ namespace sluice::codecs {
 struct Jp2Boxes final : NativeMetadataOf<Jp2Boxes, formats::kJp2> {
   Jp2Boxes() = default;
 
-  bool bare = false;      // The file is a codestream without boxes.
-  Directory geo;          // GeoJP2: the tags of a GeoTIFF.
-  std::string documents;  // Whole boxes of XML, such as GMLJP2 or a solar image's FITS header.
-  std::string rights;     // Whole boxes.
+  bool bare = false;         // The file is a codestream without boxes.
+  Directory geo;             // GeoJP2: the tags of a GeoTIFF.
+  std::string documents;     // Whole boxes of XML, such as GMLJP2 or a solar image's FITS header.
+  std::string rights;        // Whole boxes.
+  bool hides_place = false;  // The documents were stripped for the place in them.
 
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;

@@ -106,7 +106,7 @@ void CopyJp2Channel(const opj_image_t& image, const Jp2Layout& layout, int index
 template <class Sample>
 void SyccToRgb(ImageView pixels, double top) {
   const auto level = [&](double value) {
-    return static_cast<Sample>(std::clamp(value, 0.0, top) + 0.5);
+    return static_cast<Sample>(std::round(std::clamp(value, 0.0, top)));
   };
   auto* pixel = reinterpret_cast<Sample*>(pixels.data);
   for (std::size_t left = pixels.shape.pixels(); left > 0; --left, pixel += pixels.shape.channels) {

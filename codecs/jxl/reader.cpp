@@ -50,7 +50,7 @@ class JxlPass {
 
   [[nodiscard]] JxlBasicInfo ReadInfo() const {
     Await(JXL_DEC_BASIC_INFO);
-    JxlBasicInfo info{};
+    JxlBasicInfo info;
     Check(Jxl().JxlDecoderGetBasicInfo(get(), &info));
     return info;
   }
@@ -108,7 +108,7 @@ void ReadJxlColours(const JxlPass& pass, const JxlBasicInfo& info, Metadata& met
   coding->bits =
       std::clamp<int>(static_cast<int>(std::max(info.bits_per_sample, info.alpha_bits)), 9, 16);
   if (info.bits_per_sample <= 8 || info.bits_per_sample > 16) coding->bits = 16;
-  JxlColorEncoding colours{};
+  JxlColorEncoding colours;
   const auto numbered = [&](JxlColorProfileTarget target) {
     return Jxl().JxlDecoderGetColorAsEncodedProfile(pass.get(), target, &colours) ==
            JXL_DEC_SUCCESS;
@@ -155,7 +155,9 @@ void ReadJxlBoxes(std::span<const std::byte> file, Metadata& metadata, Warnings&
     const std::string_view type(name, sizeof name);
     if (type == "Exif" || type == "xml ") {
       std::vector<std::uint8_t>& block = type == "Exif" ? metadata.exif : metadata.xmp;
-      if (block.empty() && (status = ReadJxlBox(pass, block)) != JXL_DEC_BOX_COMPLETE) break;
+      if (!block.empty()) continue;
+      status = ReadJxlBox(pass, block);
+      if (status != JXL_DEC_BOX_COMPLETE) break;
     } else if (type == "jbrd") {
       metadata.lossless = false;  // It holds a JPEG's coefficients.
     } else if (type == "jumb" || type == "jhgm") {

@@ -54,7 +54,7 @@ class JxlWriter {
     if (!icc.empty()) {
       return Jxl().JxlEncoderSetICCProfile(get(), icc.data(), icc.size()) == JXL_ENC_SUCCESS;
     }
-    JxlColorEncoding colours{};
+    JxlColorEncoding colours;
     Jxl().JxlColorEncodingSetToSRGB(&colours, JXL_FALSE);
     colours = page.metadata.NativeAs<JxlCoding>().colours.value_or(colours);
     if (colours.color_space != JXL_COLOR_SPACE_RGB) colours.primaries = JXL_PRIMARIES_SRGB;
@@ -119,10 +119,22 @@ class JxlWriter {
   std::unique_ptr<JxlEncoder, void (*)(JxlEncoder*)> encoder_;
 };
 
+// The lossy coding spreads a NaN over its block, and clips what is far from 0 to 1 on sRGB's curve.
+bool SuitsLossyJxl(const Page& page) {
+  if (page.pixels.shape.type != SampleType::kF32) return true;
+  const FormatInfo* source = page.metadata.format;
+  const float top = source != nullptr && OutputOf(source->default_output).linear ? 1000 : 2;
+  const std::span samples(reinterpret_cast<const float*>(page.pixels.data),
+                          page.pixels.shape.samples());
+  return std::ranges::all_of(samples,
+                             [&](float sample) { return sample >= -0.5F && sample <= top; });
+}
+
 Encoded EncodeJxl(std::span<const Page> pages, const EncodeOptions& options,
                   const Control& control) {
   const Page& first = pages.front();
-  const bool lossless = IsLossless(first, options);
+  const bool forced = !IsLossless(first, options) && !std::ranges::all_of(pages, SuitsLossyJxl);
+  const bool lossless = forced || IsLossless(first, options);
   const bool animated = pages.size() > 1;
   JxlWriter writer(control);
   writer.Describe(first, lossless, animated);
@@ -137,6 +149,9 @@ Encoded EncodeJxl(std::span<const Page> pages, const EncodeOptions& options,
   writer.AddBox("xml ", {}, first.metadata.xmp);
 
   Encoded encoded{.shape = first.pixels.shape};
+  if (forced)
+    encoded.warnings.emplace_back(
+        "the JPEG XL is lossless: its lossy coding holds only floats of about 0 to 1");
   const std::optional<int> quality =
       lossless ? std::nullopt : std::optional(options.quality.value_or(kDefaultQuality));
   const std::vector<std::int64_t> starts = FrameStarts(pages);

@@ -233,13 +233,14 @@ void ApplyXmpRule(const XmpRule& rule, XmpPacket& packet, const PhotoChange& cha
 bool NamesPlace(std::string_view local_name) {
   constexpr std::string_view kParts[] = {"gps",        "latitude", "longitude",
                                          "longtitude", "altitude", "lrftarget"};
-  constexpr std::string_view kNames[] = {"city",        "state",       "country",
-                                         "countrycode", "countryname", "provincestate",
-                                         "sublocation", "makernote",   "coverage"};
-  const std::string name = Lower(local_name);
+  constexpr std::string_view kNames[] = {
+      "city",          "state",       "country",   "countrycode", "countryname",
+      "provincestate", "sublocation", "makernote", "coverage",    "shotlocation"};
+  const std::string name = Lower(local_name.substr(local_name.find_last_of(":/_") + 1));
+  const std::string whole = Lower(local_name);
   return name.starts_with("location") || std::ranges::count(kNames, name) > 0 ||
          std::ranges::any_of(
-             kParts, [&](std::string_view part) { return name.find(part) != std::string::npos; });
+             kParts, [&](std::string_view part) { return whole.find(part) != std::string::npos; });
 }
 
 void StripXmpPlace(std::vector<std::uint8_t>& xmp, Warnings& warnings) {

@@ -13,6 +13,7 @@ namespace sluice::codecs {
 void UpdateXmp(std::vector<std::uint8_t>& xmp, const PhotoChange& change, Warnings& warnings);
 
 // Whether a field of this name holds the coordinates or the name of the place of a photograph.
+// The name may follow a group, as in `exif:GPSLatitude` or `IPTC_City`.
 bool NamesPlace(std::string_view local_name);
 // Removes those fields.
 void StripXmpPlace(std::vector<std::uint8_t>& xmp, Warnings& warnings);

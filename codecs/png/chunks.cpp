@@ -104,7 +104,7 @@ void PngChunks::Remove(const Strip& strip) {
     text = PngChunksWhere(text, [](const PngChunkView& chunk) {
       const std::string key = Lower(PngTextKey(chunk));
       return !key.starts_with("raw profile type") && !key.starts_with("exif:makernote") &&
-             !NamesPlace(key.substr(key.rfind(':') + 1));
+             !NamesPlace(key);
     });
   }
   if (!strip.icc) return;

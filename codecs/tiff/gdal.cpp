@@ -200,8 +200,7 @@ void StripGdalPlace(std::string& xml) {
   if (!ParseShallowXml(xml, document)) return;  // FollowGdalItems drops it.
   for (const pugi::xml_node element : ChildrenNamed(document.document_element(), "Item")) {
     const GdalItem item(element);
-    const bool copied = item.name.starts_with("exif_") && NamesPlace(item.name.substr(5));
-    if (copied || item.domain == "xml:xmp") RemoveElement(element);
+    if (NamesPlace(item.name) || item.domain == "xml:xmp") RemoveElement(element);
   }
   xml = PrintXml(document);
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 #include <string>
 #include <utility>
 
@@ -181,10 +180,9 @@ void ReadStillWebp(const WebPData& file, ImageView pixels) {
   config.output.is_external_memory = 1;
   config.output.u.RGBA = {reinterpret_cast<std::uint8_t*>(pixels.data),
                           static_cast<int>(pixels.shape.row_bytes()), pixels.shape.bytes()};
-  const VP8StatusCode status = WebPDecode(file.bytes, file.size, &config);
-  if (status == VP8_STATUS_OUT_OF_MEMORY) throw std::bad_alloc();
-  if (status != VP8_STATUS_OK || config.output.width != pixels.shape.width ||
-      config.output.height != pixels.shape.height) {
+  // libwebp says that memory has run out for some kinds of damage too.
+  if (WebPDecode(file.bytes, file.size, &config) != VP8_STATUS_OK ||
+      config.output.width != pixels.shape.width || config.output.height != pixels.shape.height) {
     throw WebpDamage();
   }
 }

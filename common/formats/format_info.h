@@ -24,6 +24,8 @@ struct OutputInfo {
   bool grey;            // Without it, grey is stored as three equal colours.
   bool alpha;           // Without it, the picture is laid over white.
   bool premultiplied;   // Its colours are stored multiplied by alpha.
+  bool unit_floats;     // Viewers take a float of 1 for white, and for opaque.
+  bool linear;          // Viewers take its samples as linear light.
   bool cmyk;            // Without it, CMYK is converted to RGB when it is decoded.
   bool extra_channels;  // Any number of channels besides the colours and alpha.
   bool pages;           // More than one page.

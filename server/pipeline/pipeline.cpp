@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/plan/sized_plan.h"
 #include "server/pipeline/habit_warnings.h"
 
 namespace sluice::server {
@@ -21,6 +22,11 @@ void Conclude(ImageTask& task) {
   const ImageView& pixels = task.planes.front().output;
   const bool raw = task.request.encoding.format == Format::kRaw;
   result.report.shape = raw ? pixels.shape : result.encoded.shape;
+  if (const Plane& plane = task.planes.front(); !result.encoded.turned) {
+    const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
+    const auto& [x, y, z] = change.coordinates;
+    result.report.placement = {x.scale, y.scale, x.offset, y.offset, change.moves()};
+  }
   result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes()) : result.encoded.file();
   const std::span<std::byte> buffer = task.request.shared.result_buffer;
   if (result.bytes.size() > buffer.size()) return;

@@ -42,7 +42,7 @@ std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
   pages.reserve(task.planes.size());
   for (const Plane& plane : task.planes) {
     const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
-    pages.push_back({plane.output, plane.metadata, change});
+    pages.push_back({plane.output, plane.metadata, change, !plane.plan->kind.alpha});
     pages.back().metadata.nodata = plane.plan->kind.OutputNodata();
   }
   return pages;

@@ -140,6 +140,7 @@ TEST_P(WrittenRow, HoldsAnAnimationOnlyIfItSaysSo) {
   std::array pictures{Plain(), Plain()};
   std::ranges::reverse(pictures[1].pixels);  // A writer may merge equal frames.
   std::vector<Page> frames;
+  frames.reserve(pictures.size());
   for (Picture& picture : pictures) {
     frames.push_back({{reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape},
                       {.timing = FrameTiming{40, 2}}});

@@ -69,6 +69,14 @@ def test_it_filters_an_image_with_an_empty_environment(prefix, tmp_path):
     np.testing.assert_array_equal(result, np.full((30, 40, 3), (40, 80, 120)))
 
 
+@pytest.mark.parametrize("name", ["a.avif", "a.jxl", "a.jp2", "a.exr --type f32"])
+def test_it_has_the_libraries_that_formats_load(prefix, tmp_path, name):
+    Image.new("RGB", (40, 30), (10, 20, 30)).save(tmp_path / "flat.png")
+    for arguments in (f"flat.png --quality 100 -o {name}", f"{name.split()[0]} -o back.npy"):
+        succeed(prefix / "bin/sluice", "filter", *arguments.split(), cwd=tmp_path, env={})
+    assert (np.load(tmp_path / "back.npy") == (10, 20, 30)).all()
+
+
 @pytest.mark.parametrize("file", ["bin/sluice", "bin/sluice-server", "lib/sluice/libsluice.so"])
 def test_only_glibc_comes_from_outside(prefix, file):
     listing = succeed("ldd", prefix / file, env={"PATH": os.defpath})

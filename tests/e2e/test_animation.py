@@ -118,3 +118,10 @@ def test_frames_count_as_pages(source: Path, out: Path, name: str):
     with serve("--max-pages", "3") as server:
         done = server.filter(animation(source / name), "-o", out, *ALL, status=1)
     assert "--max-pages" in done.stderr
+
+
+def test_a_frame_far_past_the_screen_is_refused(through: Filter, source: Path):
+    file = animation(source / "a.gif").read_bytes()
+    last = file.rindex(b"\0,", 0, file.rindex(b"!\xf9\x04") + 9) + 6
+    (source / "a.gif").write_bytes(file[:last] + b"\xff\x0f\xff\x0f" + file[last + 4 :])
+    assert "a frame far larger than its screen" in through(source / "a.gif", *ALL, status=1)[1]

@@ -1,12 +1,11 @@
 """--include, --exclude, --files-from, --suffix and --dry-run."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pictures import files_in, load, noise, save
-from programs import Server, run
+from programs import Server, require_stamps, run
 
 NAMES = ["a.png", "B.PNG", "c.tif", "raw/d.png", "raw/deep/e.tif", "with space/a.png"]
 
@@ -115,13 +114,24 @@ def test_a_suffix_never_replaces_an_input(server: Server, source: Path):
     assert np.array_equal(load(second), noise(seed=1))
 
 
+@pytest.mark.parametrize("dry", [[], ["--dry-run"]])
+def test_an_original_beside_an_input_stays(server: Server, source: Path, dry: list[str]):
+    require_stamps(source)
+    save(source / "p/a.png", noise())
+    original = save(source / "p/a_2.png", noise(seed=1))
+    for inputs in (["--files-from", "-", "-o", "."], ["p/a.png", "-o", "p"]):
+        done = server.filter(*inputs, "--suffix", "_2", *dry, input="p/a.png", cwd=source, status=1)
+        assert "has not marked as its own" in done.stderr
+    assert np.array_equal(load(original), noise(seed=1))
+
+
 def test_a_dry_run_lists_what_the_run_then_writes(server: Server, tree: Path, out: Path):
     flags = [tree, "-o", out, "--exclude", "deep", "--suffix", "_s", "--format", "jpg"]
     timings = ["--timings", tree.parent / "t.csv"]
     # No server listens there, so the command cannot have used one.
     dry = run("sluice", "filter", "--server", f"unix:{tree}/none", *flags, *timings, "--dry-run")
     assert dry.returncode == 0, dry.stderr
-    assert os.listdir(tree.parent) == ["in"]
+    assert list(tree.parent.iterdir()) == [tree]
     server.filter(*flags)
     listed = dict(line.split("\t") for line in dry.stdout.splitlines())
     assert sorted(listed.values()) == [str(out / name) for name in files_in(out)]
@@ -142,6 +152,7 @@ def test_a_dry_run_finds_what_would_fail(tree: Path, out: Path):
     assert dry(tree / "a.png", tree / "with space/a.png", "-o", out) == (2, "")
     assert dry(tree / "gone.png", "-o", out) == (1, "")
     assert dry(tree / "a.png", "-o", tree) == (1, "")
+    assert dry(tree / "raw", "-o", f"{tree}/a.png/") == (2, "")
     odd = save(tree / "tab\there.png", noise())
     assert dry(odd, "-o", out)[1].count("\t") == 1
 

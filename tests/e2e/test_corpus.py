@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from pictures import Pixels
-from PIL import Image
+from PIL import Image, IptcImagePlugin
 from programs import Server, has_gpu
 
 CORPUS = Path(os.environ.get("SLUICE_CORPUS", "corpus"))
@@ -171,7 +171,7 @@ def test_metadata(same: Run, name: str) -> None:
             assert after.info.get("icc_profile") == before.info.get("icc_profile")
         else:
             assert (before.mode, before.info["icc_profile"][16:20]) == ("L", b"RGB ")
-        assert ("IPTC" in same.said_of(name)) == ("photoshop" in before.info)
+        assert IptcImagePlugin.getiptcinfo(after) == IptcImagePlugin.getiptcinfo(before)
         assert ("first frame" in same.said_of(name)) == getattr(before, "is_animated", False)
 
 

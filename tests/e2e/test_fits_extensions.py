@@ -122,3 +122,21 @@ def test_samples(through: Filter, name: str):
         for old, new in zip(before, after, strict=True):
             assert np.array_equal(old.data, new.data)
             assert new.ver == old.ver
+
+
+def test_a_damaged_extension_is_warned_of(through: Filter, mosaic: Path):
+    mosaic.write_bytes(mosaic.read_bytes().replace(b"XTENSION= 'TABLE", b"XTENSI?N= 'TABLE"))
+    assert "the end of the FITS file was dropped" in through(mosaic, "--extensions", "SCI")[1]
+
+
+def test_a_unit_is_not_inherited_once_it_is_false(through: Filter, source: Path):
+    primary = fits.PrimaryHDU(chip(0), fits.Header({"BUNIT": "adu"}))
+    fits.HDUList([primary, fits.ImageHDU(chip(1), fits.Header({"INHERIT": True}))]).writeto(
+        source / "a.fits"
+    )
+    for step, inherits in (("box", True), ("identity:scale=0.5", False)):
+        result, said = through(source / "a.fits", "--extensions", "1", step=step)
+        assert ("INHERIT" in fits.getheader(result, 1), "INHERIT" in said) == (
+            inherits,
+            not inherits,
+        )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import tifffile
+from astropy.io import fits
 from pictures import noise, save
 from PIL import Image, IptcImagePlugin, PngImagePlugin
 from PIL.TiffImagePlugin import IFDRational
@@ -17,7 +18,8 @@ XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  xmlns:p="http://ns.adobe.com/photoshop/1.0/" xmlns:d="urn:a-drone"
  xmlns:i="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"
  e:GPSLatitude="secret" d:GpsLongtitude="secret" d:AbsoluteAltitude="secret" p:Credit="Agency">
-<p:City>secret</p:City><dc:creator><rdf:Seq><rdf:li>Author</rdf:li></rdf:Seq></dc:creator>
+<p:City>secret</p:City><d:shotLocation>secret</d:shotLocation>
+<dc:creator><rdf:Seq><rdf:li>Author</rdf:li></rdf:Seq></dc:creator>
 <i:LocationShown><rdf:Bag><rdf:li i:WorldRegion="secret"/></rdf:Bag></i:LocationShown>
 </rdf:Description></rdf:RDF></x:xmpmeta>"""
 IPTC = {5: b"Title", 80: b"Author", 90: b"secret", 101: b"secret", 131: b"L", 202: b"preview"}
@@ -97,12 +99,20 @@ def test_copies_that_other_programs_make(through: Filter, source: Path):
     assert Image.open(result).text == {"Author": "Author"}
 
     items = '<Item name="EXIF_GPSLatitude">secret</Item><Item name="EXIF_Artist">Author</Item>'
+    items += '<Item name="City" domain="IPTC">secret</Item>'
     block = records(IPTC)
     tags = [(42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>"), (33723, 7, len(block), block)]
     tifffile.imwrite(source / "a.tif", noise(), extratags=tags)
     result = through(source / "a.tif", "--strip=gps")[0]
     assert not holds_place(result)
     assert result.read_bytes().count(b"Author") == 2
+
+
+def test_an_observers_site(through: Filter, source: Path):
+    cards = {"SITELAT": "secret", "OBSGEO-X": "secret", "OBSERVER": "Author"}
+    fits.writeto(source / "a.fits", noise(4, 5), fits.Header(cards))
+    result = through(source / "a.fits", "--strip=gps")[0]
+    assert (holds_place(result), fits.getval(result, "OBSERVER")) == (False, "Author")
 
 
 def test_a_jpeg_keeps_its_iptc(through: Filter, source: Path):

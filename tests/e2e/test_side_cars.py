@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pictures import files_in, noise, save
+from PIL import Image
 from programs import Server, require_stamps
 
 WORLD = "2\r\n0,5\r\n0.25\r\n-2\r\n1000\r\n5000\r\n"
@@ -77,3 +78,27 @@ def test_images_may_share_one(server: Server, source: Path, out: Path):
 
 def test_an_image_is_no_side_car(server: Server, scan: Path, out: Path):
     assert "not images'" in server.filter(scan, "-o", out, "--side-cars=png", status=2).stderr
+
+
+def test_an_earlier_runs_copy_is_warned_of(server: Server, scan: Path, out: Path):
+    require_stamps(scan)
+    server.filter(scan, "-o", out, "--side-cars")
+    said = server.filter(scan, "-o", out, "--side-cars", "--strip=gps").stderr
+    assert (f"delete {out}/a.tif.xmp" in said, "a.tfw" in said) == (True, False)
+    for _ in range(2):
+        assert (
+            f"delete {out}/a.tfw" in server.filter(scan, "-o", out, "-f", "resize:width=9").stderr
+        )
+
+
+def test_an_oriented_picture(server: Server, source: Path, out: Path):
+    upside_down = Image.Exif()
+    upside_down[274] = 3
+    save(source / "a.jpg", noise(40, 60), exif=upside_down)
+    (source / "a.jgw").write_text("1 0 0 -1 0 0")
+    (source / "a.tfw").write_text("9 0 0 -9 0 0")  # A namesake's.
+    crop = ["-f", "crop:x=0,y=0,width=10,height=10"]
+    assert not server.filter(source, "-o", out, "--side-cars", "--format", "tif", *crop).stderr
+    assert np.loadtxt(out / "a.tfw").tolist() == [1, 0, 0, -1, 50, -30]
+    turned = server.filter(source, "-o", out, "--side-cars", "--format", "bmp")
+    assert "its .jgw side-car was left out: the pixels may have moved" in turned.stderr

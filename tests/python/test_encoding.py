@@ -82,6 +82,19 @@ def test_nodata_is_left_out_and_written(client):
         assert np.array_equal(tiff.asarray(), pixels)
 
 
+def test_frames_and_extensions(client):
+    fits = pytest.importorskip("astropy.io.fits")
+    animation, mosaic = io.BytesIO(), io.BytesIO()
+    first, *rest = (Image.fromarray(noise(seed=seed)) for seed in range(3))
+    first.save(animation, "PNG", save_all=True, append_images=rest)
+    assert opened(client.filter(animation.getvalue(), "box", frames="all")).n_frames == 3
+    units = [fits.ImageHDU(noise(4, 5), name=name) for name in ("SCI", "ERR", "SCI")]
+    fits.HDUList([fits.PrimaryHDU(), *units]).writeto(mosaic)
+    for extensions, pages in (("all", 3), ("sci", 2), ("1,2", 2), ([2, "SCI"], 3)):
+        (result,) = client.map([mosaic.getvalue()], "box", extensions=extensions)
+        assert result.pages == pages
+
+
 def test_a_result_counts_its_pages(client):
     file = io.BytesIO()
     tifffile.imwrite(file, noise(5, 6, 7))

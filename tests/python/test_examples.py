@@ -72,6 +72,18 @@ def test_fits(follow):
     np.testing.assert_allclose(matched[2:-2, 2:-2], convolve(sky, psf)[2:-2, 2:-2], atol=3e-3)
 
 
+def test_chips(follow):
+    fits = pytest.importorskip("astropy.io.fits")
+    chips = [noise(40, 50, seed=seed).astype("u2") + 1000 * seed for seed in (1, 2)]
+    units = [fits.CompImageHDU(chip, fits.Header({"CCDNUM": n})) for n, chip in enumerate(chips)]
+    fits.HDUList([fits.PrimaryHDU(), *units]).writeto("mosaic.fits.fz")
+    follow("mosaic")
+    for number, chip in enumerate(chips):
+        flat, header = fits.getdata("flat.fits", number + 1, header=True)
+        assert header["CCDNUM"] == number
+        assert np.array_equal(flat, chip * 1.0 - ndimage.median_filter(chip, 31, mode="mirror"))
+
+
 def test_geotiff(follow):
     heights = noise(40, 50).astype(np.int16)
     heights[10:20, 20:30] = -9999

@@ -93,6 +93,27 @@ def test_quality(through: Filter, source: Path, to: str):
     assert np.array_equal(decoded(through(path, to=to)[0]), pixels) == (to == "jxl")
 
 
+@pytest.mark.parametrize("odd", [100, -30, np.nan])
+def test_floats_that_lossy_coding_would_spoil(through: Filter, source: Path, odd: float):
+    pixels = (smooth() / 255).astype("f4")
+    pixels[3, 4] = odd
+    np.save(source / "a.npy", pixels)
+    result, said = through(source / "a.npy", "--quality", "90", to="jxl")
+    np.testing.assert_array_equal(decoded(result), pixels)
+    assert "the JPEG XL is lossless" in said
+
+
+def test_alpha_between_integers_and_floats(through: Filter, source: Path):
+    path = save(source / "a.png", smooth(4))
+    result, said = through(path, "--type", "f32", to="jxl", step="identity:scale=1/255")
+    np.testing.assert_allclose(decoded(result), smooth(4) / 255, rtol=1e-6)
+    assert not said
+    path, back = result.rename(source / "b.jxl"), {"to": "png", "step": "identity:scale=255"}
+    assert "almost transparent" in through(path, "--type", "u8", **back)[1]
+    result, said = through(path, "--type", "u8", "--alpha", "plain", **back)
+    assert (np.array_equal(load(result), smooth(4)), said) == (True, "")
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("to", DECODE)
 def test_orientation(through: Filter, source: Path, to: str, orientation: int):

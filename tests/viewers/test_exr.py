@@ -1,5 +1,6 @@
 """OpenEXR, beside its makers' own reader."""
 
+import io
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from pictures import load, noise, save
+from PIL import Image, ImageCms
 from programs import Filter
 from viewers import require
 
@@ -138,7 +140,48 @@ def test_parts_are_pages(through: Filter, source: Path):
 def test_a_picture_of_integers(through: Filter, source: Path):
     path = save(source / "a.png", noise())
     assert "use --type f32" in through(path, to="exr", status=1)[1]
-    assert "take them as linear light" in through(path, "--type", "f32", to="exr")[1]
+    assert "takes 1 for white" in through(path, "--type", "f32", to="exr")[1]
+
+
+@pytest.mark.parametrize("alpha", ["auto", "plain"])
+def test_an_integer_alpha_becomes_a_fraction(through: Filter, source: Path, alpha: str):
+    path = save(source / "a.png", np.full((4, 4, 4), (204, 102, 51, 153), "u1"))
+    flags = ["--type", "f32", "--alpha", alpha]
+    result, said = through(path, *flags, to="exr", step="identity:scale=1/255")
+    found = [parts(result)[0][1][name][0, 0] for name in "RGBA"]
+    np.testing.assert_allclose(found, [0.48, 0.24, 0.12, 0.6], rtol=1e-6)
+    assert "takes its samples as linear light" in said
+
+
+def test_colour_is_linear_in_other_formats(through: Filter, source: Path):
+    for names in ("Y", "RGB"):
+        path = written(source / "a.exr", {name: np.full((4, 4), 0.2, "f4") for name in names})
+        with Image.open(
+            through(path, "--type", "u8", to="png", step="identity:scale=255")[0]
+        ) as png:
+            profile = io.BytesIO(png.info["icc_profile"])
+            srgb = ImageCms.createProfile("sRGB")
+            shown = ImageCms.profileToProfile(png, profile, srgb, outputMode="RGB")
+        np.testing.assert_allclose(shown.getpixel((0, 0)), 124, atol=1)
+
+
+def test_a_render_of_layers(through: Filter, source: Path):
+    names = [f"AO.{name}" for name in "RGB"] + [f"Combined.{name}" for name in "RGBA"]
+    header = {"cryptomatte/1/name": "x", "acesImageContainerFlag": 1, "IPTC:City": "x", "xmp": "x"}
+    path = written(source / "a.exr", {name: plane(1) for name in names}, **header)
+    result, said = through(path, "--strip=gps", "-f", "box", step="grey")
+    ((after, found),) = parts(result)
+    assert sorted(found) == ["AO.B", "AO.G", "AO.R", "Combined.A", "Y"]
+    assert not header.keys() & after.keys()
+    assert "Cryptomatte no longer names its objects" in said
+
+
+def test_the_display_window_holds_every_page(through: Filter, source: Path):
+    with tifffile.TiffWriter(source / "a.tif") as stack:
+        for shape in ((4, 9), (7, 5)):
+            stack.write(np.zeros(shape, "f4"))
+    for header, _ in parts(through(source / "a.tif", to="exr")[0]):
+        assert window(header, "displayWindow") == [0, 0, 8, 6]
 
 
 def test_deep_pixels_are_refused(through: Filter, source: Path):

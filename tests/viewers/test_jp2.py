@@ -127,3 +127,21 @@ def test_a_missing_tile_is_refused(through: Filter, source: Path):
     file = path.read_bytes()
     path.write_bytes(file[: file.rindex(b"\xff\x90\0\x0a")] + b"\xff\xd9")
     assert "cut short" in through(path, status=1)[1]
+
+
+def test_tiny_precincts_are_refused_by_the_header(through: Filter, source: Path):
+    path = save(source / "a.j2k", np.zeros((600, 600), "u1"), precinct_size=(128, 128))
+    through(path)
+    file = bytearray(path.read_bytes())
+    style = file.index(b"\xff\x52")
+    file[style + 14 + file[style + 9]] = 0x11  # Of the highest resolution.
+    path.write_bytes(file)
+    assert "such tiny blocks" in through(path, status=1)[1]
+
+
+def test_xml_that_names_the_place_is_stripped(through: Filter, source: Path):
+    path = save(source / "a.jp2", noise())
+    path.write_bytes(path.read_bytes() + box(b"xml ", b"<a><City>secret</City></a>"))
+    result, said = through(path, "--strip=gps")
+    assert b"secret" not in result.read_bytes()
+    assert "XML was dropped: it may hold the place" in said

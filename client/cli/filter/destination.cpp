@@ -66,7 +66,11 @@ Destination::Destination(const FilterCommand& command)
       folder_(FolderOf(command)),
       old_folder_(NearestExisting(folder_)),
       read_files_(command.inputs, command.output, command.other_inputs, command.listed) {
-  if (!folder_.empty() && !command.dry_run) {
+  if (std::error_code ignored; command.dry_run) {
+    can_stamp_ = true;
+    if (!folder_.empty() && !fs::is_directory(old_folder_, ignored))
+      RefuseOutput("-o", command.output, "is not a folder");
+  } else if (!folder_.empty()) {
     MakeOutputFolder(folder_);
     can_stamp_ = CanStamp(AtomicFile(folder_ / ""));  // This throws if it is not writable.
   }
@@ -84,6 +88,14 @@ Destination::Destination(const FilterCommand& command)
     input_folders_.insert(*identity);
   }
   inside_input_ = !folder_.empty() && PlaceOf(folder_).in_input;
+  const auto add_folder_of = [this](const fs::path& file) {
+    if (const auto identity = IdentityOf(FolderAbove(file))) folders_of_files_.insert(*identity);
+  };
+  for (const ListedFile& file : command.listed) add_folder_of(file.path);
+  for (const fs::path& input : command.inputs) {
+    if (std::error_code ignored; !command.suffix.empty() && !fs::is_directory(input, ignored))
+      add_folder_of(input);
+  }
   CheckOtherOutputs();
 }
 
@@ -121,7 +133,8 @@ void Destination::CheckIsNoInput(const fs::path& result, const fs::path& input) 
 
 std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result,
                                                           const Bytes& bytes) const {
-  if (!inside_input_ || !IsUnstamped(result) || HasSameBytes(result, bytes)) return std::nullopt;
+  if (!IsAmongOriginals(result) || !IsUnstamped(result) || HasSameBytes(result, bytes))
+    return std::nullopt;
   if (can_stamp_) Refuse(result, kOverwritesOriginal);
   return std::format(
       "replaced a file inside an input folder: on this file system, Sluice cannot tell whether {} "
@@ -136,6 +149,12 @@ std::optional<fs::path> Destination::FindUnreadOriginal() const {
     if (IsImage(*found) && IsUnstamped(found->path)) return found->path;
   }
   return std::nullopt;
+}
+
+bool Destination::IsAmongOriginals(const fs::path& result) const {
+  if (inside_input_ || folders_of_files_.empty()) return inside_input_;
+  const std::optional<FileIdentity> folder = IdentityOf(FolderAbove(result));
+  return folder && folders_of_files_.contains(*folder);
 }
 
 bool Destination::Covers(const fs::path& folder) const {

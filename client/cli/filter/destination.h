@@ -50,6 +50,7 @@ class Destination {
     bool in_input = false;
   };
 
+  [[nodiscard]] bool IsAmongOriginals(const std::filesystem::path& result) const;
   [[nodiscard]] Place PlaceOf(const std::filesystem::path& folder) const;
   [[nodiscard]] std::filesystem::path ResultOf(const WalkEntry& input) const;
   void CheckOtherOutputs();
@@ -60,6 +61,8 @@ class Destination {
   const std::filesystem::path old_folder_;
   std::optional<FileIdentity> folder_identity_;
   absl::flat_hash_set<FileIdentity> input_folders_;
+  // Those that hold listed inputs, or named ones whose results get a suffix.
+  absl::flat_hash_set<FileIdentity> folders_of_files_;
   ReadFiles read_files_;
   bool can_stamp_ = false;
   bool inside_input_ = false;  // The output folder lies in an input folder.

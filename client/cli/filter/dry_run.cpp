@@ -2,12 +2,26 @@
 
 #include <format>
 #include <iostream>
+#include <tuple>
 
 #include "client/cli/filter/chooser.h"
 #include "client/cli/flag_names.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {
+namespace {
+
+// Throws the FileError that reading the input or placing its result would.
+void CheckWithoutWork(const WorkItem& item, const Destination& destination) {
+  if (std::error_code error;
+      item.input != kPipeName && !std::filesystem::is_regular_file(item.input, error)) {
+    throw FileError(FileFault::kUnreadable,
+                    "cannot read it: " + (error ? error.message() : "not a regular file"));
+  }
+  std::ignore = destination.CheckIsNoOriginal(item.output, {});
+}
+
+}  // namespace
 
 ExitStatus ListWork(const FilterCommand& command, Console& console) {
   Destination destination(command);
@@ -20,12 +34,10 @@ ExitStatus ListWork(const FilterCommand& command, Console& console) {
   };
   Chooser chooser(command, destination, warnings, {[&](auto count) { ++(counts.*count); }, failed});
   while (const std::optional<WorkItem> item = chooser.Next()) {
-    if (std::error_code error;
-        item->input != kPipeName && !std::filesystem::is_regular_file(item->input, error)) {
-      const FileError unreadable(
-          FileFault::kUnreadable,
-          "cannot read it: " + (error ? error.message() : "not a regular file"));
-      failed({.input = item->input, .report = {.status = unreadable.status()}});
+    try {
+      CheckWithoutWork(*item, destination);
+    } catch (const FileError& error) {
+      failed({.input = item->input, .report = {.status = error.status()}});
       continue;
     }
     ++counts.written;

@@ -45,8 +45,8 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       destination_(command),
       chooser_(command, destination_, warnings_,
                {.skipped = [this](auto count) { Skip(count); },
-                .failed = [this](const Outcome& outcome) { Record(outcome); }}) {
-  if (command.side_cars) side_cars_.emplace(command);
+                .failed = [this](const Outcome& outcome) { Record(outcome); }}),
+      side_cars_(command) {
   if (!command.timings.empty()) timings_.emplace(command.timings);
   if (!command.trace.empty()) trace_.emplace(command.trace);
 }
@@ -128,10 +128,6 @@ void FilterRun::Submit(SentItem item) {
   }
   item.read = Clock::now() - start;
   item.bytes = input.bytes.size();
-  if (side_cars_ && item.bytes > 0) {
-    const Bytes::Piece file = input.bytes.pieces().front();  // ReadFile gives only one.
-    item.outline = codecs::OutlineOf({reinterpret_cast<const char*>(file.data()), file.size()});
-  }
   throttle_.Acquire(item.bytes);
   {
     const std::scoped_lock lock(submitted_mutex_);
@@ -172,7 +168,7 @@ void FilterRun::WriteResults(Committer& committer) {
           }
           file = BeginResult(item.output, made);
           WriteStamped(*file, result->bytes, recipe_digest_);
-          if (side_cars_) copies = side_cars_->Copy(item, item.outline, outcome.report);
+          copies = side_cars_.Copy(item, *file, outcome.report);
         }
         outcome.write = Clock::now() - start;
         std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));

@@ -46,7 +46,6 @@ class FilterRun {
   struct SentItem : WorkItem {
     Duration read{};
     std::size_t bytes = 0;
-    codecs::Outline outline;  // Only where side-cars are copied.
   };
 
   void CountInputs(const std::stop_token& stop);
@@ -71,7 +70,7 @@ class FilterRun {
   Throttle throttle_;
   Destination destination_;
   Chooser chooser_;
-  std::optional<SideCarCopier> side_cars_;
+  SideCarCopier side_cars_;
 
   std::mutex submitted_mutex_;
   std::uint64_t next_id_ = 0;

@@ -1,23 +1,34 @@
 #include "client/cli/filter/side_cars.h"
 
 #include <absl/strings/ascii.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <format>
-#include <limits>
+#include <optional>
 #include <utility>
 
 #include "client/cli/filter/result_stamp.h"
 #include "client/cli/filter/world_file.h"
 #include "common/base/text.h"
-#include "common/plan/sized_plan.h"
 
 namespace sluice::cli {
 namespace {
 
 namespace fs = std::filesystem;
 using Lasts = SideCarKind::Lasts;
+
+// Marks a result beside which side-cars were written, so that no other costs a search for them.
+constexpr const char* kSideCarsAttribute = "user.sluice.side-cars";
+
+// One with the extension for another format belongs to a namesake.
+bool IsWorldFileOfOther(const SideCar& side_car, const fs::path& image) {
+  const std::string_view suffix = side_car.kind.suffix;
+  return side_car.kind.lasts == Lasts::kAsWorldFile && !side_car.after_extension &&
+         suffix != ".wld" && suffix != WorldFileExtensionFor(image) &&
+         FormatOfExtension(suffix.substr(0, suffix.size() - 1)) != FormatOfName(image);
+}
 
 std::string ReadWholeFile(const fs::path& path) {
   std::error_code unknown;  // ReadFile names the cause.
@@ -38,18 +49,19 @@ fs::path PathBeside(const WorkItem& item, const SideCar& side_car) {
 }
 
 // What the side-car's copy holds, or else nothing, with the `cause`.
-std::optional<std::string> CopyOf(const SideCar& side_car, const std::optional<ImageChange>& change,
-                                  const Strip& strip, std::string_view& cause) {
+std::optional<std::string> CopyOf(const SideCar& side_car,
+                                  const std::optional<Placement>& placement, const Strip& strip,
+                                  std::string_view& cause) {
   const Lasts lasts = side_car.kind.lasts;
   if (lasts == Lasts::kNever) {
     cause = "it shows or sums up the original's pixels";
   } else if (side_car.kind.suffix == ".xmp" && (strip.xmp || strip.gps)) {
     cause = "it may hold what --strip leaves out";
-  } else if (lasts == Lasts::kAlways || (change && !change->moves())) {
+  } else if (lasts == Lasts::kAlways || (placement && !placement->moved)) {
     return ReadWholeFile(side_car.path);
-  } else if (lasts == Lasts::kAsWorldFile && change) {
+  } else if (lasts == Lasts::kAsWorldFile && placement) {
     cause = "it is not six numbers";
-    return MovedWorldFile(ReadWholeFile(side_car.path), change->coordinates);
+    return MovedWorldFile(ReadWholeFile(side_car.path), *placement);
   } else {
     cause = "the pixels may have moved";
   }
@@ -78,28 +90,24 @@ std::vector<SideCar> SideCarsOf(const fs::path& image, std::span<const SideCarKi
 
 SideCarCopier::SideCarCopier(const FilterCommand& command)
     : command_(command), kinds_(SideCarKinds().begin(), SideCarKinds().end()) {
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only such a command has a copier
-  for (const std::string& extension : command.side_cars.value()) {
+  if (!command.side_cars) return;
+  for (const std::string& extension : *command.side_cars) {
     std::erase_if(kinds_, [&](const SideCarKind& kind) { return kind.suffix == extension; });
     kinds_.push_back({extension, Lasts::kAlways});
-  }
-  try {
-    plan_ = Chain(command.recipe.steps, command.recipe.options).WidestPlan();
-  } catch (const Error&) {
-    plan_ = nullptr;
   }
 }
 
 std::vector<std::unique_ptr<AtomicFile>> SideCarCopier::Copy(const WorkItem& item,
-                                                             const codecs::Outline& input,
+                                                             const AtomicFile& result,
                                                              Report& report) {
-  const std::vector<SideCar> side_cars = SideCarsOf(item.input, kinds_);
-  const auto change = side_cars.empty() ? std::nullopt : ChangeOf(input, report.shape);
+  std::vector<SideCar> side_cars;
+  if (command_.side_cars) side_cars = SideCarsOf(item.input, kinds_);
+  std::erase_if(side_cars, [&](const SideCar& it) { return IsWorldFileOfOther(it, item.input); });
   std::vector<std::unique_ptr<AtomicFile>> copies;
   for (const SideCar& side_car : side_cars) {
     std::string_view cause;
     const std::optional<std::string> text =
-        CopyOf(side_car, change, command_.recipe.encoding.strip, cause);
+        CopyOf(side_car, report.placement, command_.recipe.encoding.strip, cause);
     if (!text) {
       report.warnings.push_back(
           std::format("its {} side-car was left out: {}", side_car.kind.suffix, cause));
@@ -110,26 +118,27 @@ std::vector<std::unique_ptr<AtomicFile>> SideCarCopier::Copy(const WorkItem& ite
       WriteStamped(*copies.back(), Bytes(std::vector(bytes.begin(), bytes.end())), 0);
     }
   }
+  const bool had_some = getxattr(item.output.c_str(), kSideCarsAttribute, nullptr, 0) >= 0;
+  if ((had_some && WarnOfLeftovers(item, report)) || !side_cars.empty()) {
+    fsetxattr(result.descriptor(), kSideCarsAttribute, "1", 1, 0);
+  }
   return copies;
 }
 
-// A crop counts in the picture as it is displayed, so an orientation would move it elsewhere. Maps
-// have none, and a side-car of a photograph is dropped after any crop.
-std::optional<ImageChange> SideCarCopier::ChangeOf(const codecs::Outline& outline,
-                                                   const Shape& result) const {
-  const std::uint64_t longer = std::max(outline.width, outline.height);
-  if (!plan_ || outline.width == 0 || outline.height == 0 ||
-      longer > std::numeric_limits<int>::max())
-    return std::nullopt;
-  try {
-    const Shape input{static_cast<int>(outline.width), static_cast<int>(outline.height), 1,
-                      SampleType::kF32};
-    const ImageChange change = SizedPlan(*plan_, input).Change();
-    if (change.to.width == result.width && change.to.height == result.height) return change;
-    return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
+bool SideCarCopier::WarnOfLeftovers(const WorkItem& item, Report& report) {
+  bool found = false;
+  for (const SideCar& side_car : SideCarsOf(item.output, SideCarKinds())) {
+    if (IsWorldFileOfOther(side_car, item.output) || !StampOf(side_car.path)) continue;
+    found = true;
+    const std::scoped_lock lock(mutex_);
+    if (side_car.kind.lasts == Lasts::kAlways ||
+        claimed_.contains(absl::HashOf(side_car.path.native())))
+      continue;
+    report.warnings.push_back(
+        std::format("an earlier run's side-car may not be true of this result: delete {}",
+                    side_car.path.string()));
   }
+  return found;
 }
 
 bool SideCarCopier::Claim(const fs::path& path, const fs::path& source, const std::string& bytes,

@@ -7,10 +7,11 @@
 
 #include "common/base/small_file.h"
 #include "common/base/text.h"
+#include "common/plan/image_change.h"
 
 namespace sluice::cli {
 
-std::optional<std::string> MovedWorldFile(std::string_view text, const CoordinateMap& coordinates) {
+std::optional<std::string> MovedWorldFile(std::string_view text, const Placement& placement) {
   std::string lines(WithoutByteOrderMark(text));
   std::ranges::replace(lines, ',', '.');  // GDAL takes decimal commas too.
   std::istringstream words(lines);
@@ -21,7 +22,8 @@ std::optional<std::string> MovedWorldFile(std::string_view text, const Coordinat
     numbers.push_back(*number);
   }
   // They are a column's step east and north, a row's likewise, and the first pixel's centre.
-  const auto& [x, y, z] = coordinates;
+  const LinearMap x{placement.scale_x, placement.offset_x};
+  const LinearMap y{placement.scale_y, placement.offset_y};
   for (const int axis : {0, 1}) {
     numbers[4 + axis] += numbers[axis] * (x(0.5) - 0.5) + numbers[2 + axis] * (y(0.5) - 0.5);
     numbers[axis] *= x.scale;

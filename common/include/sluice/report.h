@@ -35,6 +35,15 @@ struct Span {
   std::optional<int> device;
 };
 
+// Takes a position in a result to the same one in its input. sluice/v1/sluice.proto says how.
+struct Placement {
+  double scale_x = 1;
+  double scale_y = 1;
+  double offset_x = 0;
+  double offset_y = 0;
+  bool moved = false;
+};
+
 struct Report {
   std::uint64_t id = 0;
   Status status;
@@ -45,6 +54,7 @@ struct Report {
   std::vector<std::string> implementations;  // One for each step.
   int batch_size = 0;
   std::vector<Span> spans;
+  std::optional<Placement> placement{};  // Unset where it was turned, and from release 0.1.
 };
 
 }  // namespace sluice
