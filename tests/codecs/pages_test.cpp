@@ -2,6 +2,8 @@
 
 #include <tiffio.h>
 
+#include <future>
+
 #include "common/base/names.h"
 #include "tests/codecs/foreign_files.h"
 
@@ -82,6 +84,37 @@ TEST(Pages, AreCountedBeforeTheirHeadersAreRead) {
   };
   EXPECT_EQ(probe(1).message, "2");
   EXPECT_EQ(probe(2).reason, Reason::kUnsupportedFile);
+}
+
+TEST(Cancelling, AtAnyPointIsNotTakenForAFault) {
+  for (const Format format : kFormats) {
+    Picture picture = Noise(HeldBy(format, {300, 280, 1}));
+    const std::string text = Write(picture, {format}).file;
+    const auto file = std::as_bytes(std::span(text));
+    const FileInfo info = Probe(file);
+    std::vector<std::byte> pixels(info.pages.front().shape.bytes());
+    for (const int asks : {1, 2, 3, 5, 9}) {
+      int left = 0;
+      Control control{[&] { return left-- <= 0; }};
+      control.parallel_for = [](std::size_t count, const auto& body) {
+        auto odd = std::async(std::launch::async, [&] {
+          for (std::size_t part = 1; part < count; part += 2) body(part);
+        });
+        for (std::size_t part = 0; part < count; part += 2) body(part);
+        odd.get();
+      };
+      const auto check = [&](const std::function<void()>& code) {
+        left = asks;
+        const Status status = Outcome(code);
+        EXPECT_EQ(status.reason, left < 0 ? Reason::kUnavailable : Reason::kOk)
+            << Name(format) << " after " << asks << ": " << status.message;
+      };
+      Page page{{pixels.data(), info.pages.front().shape}};
+      check([&] { Decode(file, info, {&page, 1}, control); });
+      page = {{reinterpret_cast<std::byte*>(picture.pixels.data()), picture.shape}};
+      check([&] { Encode(Unchanged({&page, 1}), {format}, control); });
+    }
+  }
 }
 
 TEST(Cancelling, StopsEveryFormatBeforeItStarts) {
