@@ -12,6 +12,7 @@
 #include "codecs/exr/library.h"
 #include "codecs/support/file_view.h"
 #include "common/base/arithmetic.h"
+#include "common/base/samples.h"
 
 namespace sluice::codecs {
 namespace {
