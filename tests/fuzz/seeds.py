@@ -178,6 +178,9 @@ def images():
     yield from plain_jpegs()
     yield saved("RGB", "JPEG", progressive=True)
     yield saved("CMYK", "JPEG")
+    iptc = b"\x1c\x02\x5a\0\x02ab\x1c\x02\xca\x80\x02\0\x01c"
+    resources = b"Photoshop 3.0\08BIM" + struct.pack(">2HI", 1028, 0, len(iptc)) + iptc + b"\0"
+    yield saved("L", "JPEG", extra=struct.pack(">2H", 0xFFED, len(resources) + 2) + resources)
 
     text = PngImagePlugin.PngInfo()
     text.add(b"gAMA", struct.pack(">I", 100_000))
