@@ -24,8 +24,8 @@ PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
     --change.to.channels;
   }
   // An alpha that a reader made of a no-data index means nothing to programs in other types.
-  const bool is_unsigned = change.to.type == SampleType::kU8 || change.to.type == SampleType::kU16;
-  change.layout.mask &= (change.source_layout.mask || !is_unsigned) && change.layout.alpha;
+  change.layout.mask &=
+      (change.source_layout.mask || !IsUnsigned(change.to.type)) && change.layout.alpha;
   return change;
 }
 

@@ -30,7 +30,6 @@ struct ExrLibrary : SharedLibrary {
   SLUICE_IMPORT(exr_get_storage);
   SLUICE_IMPORT(exr_get_tile_levels);
   SLUICE_IMPORT(exr_get_tile_sizes);
-  SLUICE_IMPORT(exr_get_user_data);
   SLUICE_IMPORT(exr_initialize_required_attr_simple);
   SLUICE_IMPORT(exr_read_scanline_chunk_info);
   SLUICE_IMPORT(exr_read_tile_chunk_info);

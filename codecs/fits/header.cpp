@@ -83,8 +83,6 @@ bool DescribesStorage(std::string_view card) {
        "blank",  "end",      "datamin", "datamax", "datamean", "checksum", "datasum", "datamd#"});
 }
 
-const FormatInfo& FitsHeader::format() const { return formats::kFits; }
-
 std::size_t FitsHeader::bytes() const {
   constexpr std::size_t kStringBytes = 128;  // A card, and the cost of allocating it.
   return kStringBytes * (cards.size() + (primary ? primary->size() : 0)) + before.size() +
@@ -105,9 +103,6 @@ void FitsHeader::Remove(const Strip& strip) {
   std::erase_if(cards, is_site);
   if (primary) std::erase_if(*primary, is_site);
 }
-
-// FITS has no orientation to be turned from.
-void FitsHeader::FollowTurn(Warnings& /*warnings*/) {}
 
 void FitsHeader::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
   if (!cards.empty() || primary) warnings.push_back(NotWritten("FITS header", written));

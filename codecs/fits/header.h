@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string_view>
 
 #include "codecs/fits/card.h"
 #include "codecs/metadata/metadata.h"
+#include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 
@@ -14,7 +14,9 @@ namespace sluice::codecs {
 bool DescribesStorage(std::string_view card);
 
 // A FITS image's native metadata.
-struct FitsHeader final : NativeMetadata {
+struct FitsHeader final : NativeMetadataOf<FitsHeader, formats::kFits> {
+  FitsHeader() = default;
+
   FitsCards cards;
   std::optional<FitsCards> primary;  // The primary header, where the image is an extension.
   // Where the file's other units are kept: those that are copied before this image and after it.
@@ -24,14 +26,9 @@ struct FitsHeader final : NativeMetadata {
   bool one_axis = false;      // The image is a spectrum or the like, and no row of a picture.
   double physical_scale = 1;  // Takes a sample to the value that the cards describe.
 
-  [[nodiscard]] const FormatInfo& format() const override;
-  [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
-    return std::make_unique<FitsHeader>(*this);
-  }
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;
-  void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };
 

@@ -14,7 +14,6 @@ namespace sluice::codecs {
 struct Jp2Library : SharedLibrary {
   Jp2Library() : SharedLibrary(SLUICE_SONAME_OPENJP2, Reason::kInternal) {}
 
-  SLUICE_IMPORT(opj_codec_set_threads);
   SLUICE_IMPORT(opj_create_compress);
   SLUICE_IMPORT(opj_create_decompress);
   SLUICE_IMPORT(opj_decode);
@@ -27,7 +26,6 @@ struct Jp2Library : SharedLibrary {
   SLUICE_IMPORT(opj_set_default_decoder_parameters);
   SLUICE_IMPORT(opj_set_default_encoder_parameters);
   SLUICE_IMPORT(opj_set_error_handler);
-  SLUICE_IMPORT(opj_set_warning_handler);
   SLUICE_IMPORT(opj_setup_decoder);
   SLUICE_IMPORT(opj_setup_encoder);
   SLUICE_IMPORT(opj_start_compress);

@@ -15,9 +15,7 @@ std::size_t ProfileField(std::span<const std::uint8_t> icc, std::size_t offset, 
 
 std::string ProfileWords(std::initializer_list<std::size_t> numbers) {
   std::string words;
-  for (const std::size_t number : numbers) {
-    for (const int shift : {24, 16, 8, 0}) words += static_cast<char>(number >> shift);
-  }
+  for (const std::size_t number : numbers) words += NumberBytes(number, 4, std::endian::big);
   return words;
 }
 

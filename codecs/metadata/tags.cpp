@@ -19,9 +19,7 @@ std::size_t TypeBytes(std::size_t type) {
 }
 
 std::string Packed(std::uint64_t number, std::size_t bytes) {
-  std::string packed;
-  for (std::size_t i = 0; i < bytes; ++i) packed += static_cast<char>(number >> (8 * i));
-  return packed;
+  return NumberBytes(number, bytes, std::endian::little);
 }
 
 void ToLittleEndian(Tag& tag) {

@@ -89,8 +89,6 @@ std::string PngMeasureLoss(const PngMeasure& measure, Effects effects) {
 
 }  // namespace
 
-const FormatInfo& PngChunks::format() const { return formats::kPng; }
-
 std::size_t PngChunks::bytes() const {
   std::size_t sum = text.size() + colour.size();
   for (const auto& [name, data] : measures) sum += data.size();

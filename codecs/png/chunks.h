@@ -2,17 +2,19 @@
 
 #include <cstddef>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 
 #include "codecs/metadata/metadata.h"
 #include "codecs/png/file.h"
+#include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 
 // A PNG's native metadata.
-struct PngChunks final : NativeMetadata {
+struct PngChunks final : NativeMetadataOf<PngChunks, formats::kPng> {
+  PngChunks() = default;
+
   // Each is whole chunks, one after another.
   std::string text;
   std::string colour;
@@ -21,10 +23,6 @@ struct PngChunks final : NativeMetadata {
   // the subject, and the physical values of the samples.
   std::map<std::string, std::string> measures;
 
-  [[nodiscard]] const FormatInfo& format() const override;
-  [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
-    return std::make_unique<PngChunks>(*this);
-  }
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;

@@ -7,8 +7,6 @@
 namespace sluice::codecs {
 namespace {
 
-bool IsUnsigned(SampleType type) { return type == SampleType::kU8 || type == SampleType::kU16; }
-
 bool BothArePictures(const ResultPage& page, const FormatInfo& format) {
   const FormatInfo* source = page.metadata.format;
   return source != nullptr && !source->plain_alpha && !format.plain_alpha;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "codecs/support/refusals.h"
+#include "common/base/samples.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
@@ -99,8 +100,7 @@ SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
 
 void CheckColoursSuitSamples(const TiffLayout& layout) {
   const bool whole = layout.bits == 8 || layout.bits == 16;
-  const bool is_unsigned =
-      layout.shape.type == SampleType::kU8 || layout.shape.type == SampleType::kU16;
+  const bool is_unsigned = IsUnsigned(layout.shape.type);
   if (layout.channel_layout.cmyk() && !is_unsigned) Refuse("CMYK of signed or wide samples");
   if (layout.colours == TiffLayout::Colours::kPalette && !is_unsigned) {
     Refuse("a palette for signed or wide samples");

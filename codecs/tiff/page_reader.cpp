@@ -28,10 +28,6 @@ TiffLayout LayoutAt(TiffFile& tiff, std::size_t directory) {
   return ReadTiffLayout(tiff);
 }
 
-bool HasUnsignedSamples(const TiffLayout& layout) {
-  return layout.shape.type == SampleType::kU8 || layout.shape.type == SampleType::kU16;
-}
-
 }  // namespace
 
 TiffPageReader::TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePlace& place,
@@ -63,7 +59,7 @@ PaletteKind TiffPageReader::Kind() const {
     return on_map ? PaletteKind::kClasses : PaletteKind::kColours;
   }
   // The few greys of such a page are a palette in all but name.
-  if (layout_.bits >= 8 || layout_.shape.channels > 1 || !HasUnsignedSamples(layout_)) {
+  if (layout_.bits >= 8 || layout_.shape.channels > 1 || !IsUnsigned(layout_.shape.type)) {
     return PaletteKind::kNone;
   }
   return on_map ? PaletteKind::kLookupTable : PaletteKind::kColours;
@@ -75,7 +71,7 @@ bool TiffPageReader::Expands(bool indices) const {
 
 // Only unsigned integers have a white to count from.
 bool TiffPageReader::Inverts(bool indices) const {
-  return !indices && layout_.colours == TiffColours::kZeroIsWhite && HasUnsignedSamples(layout_);
+  return !indices && layout_.colours == TiffColours::kZeroIsWhite && IsUnsigned(layout_.shape.type);
 }
 
 bool TiffPageReader::Widens(bool indices) const {
@@ -83,7 +79,8 @@ bool TiffPageReader::Widens(bool indices) const {
 }
 
 bool TiffPageReader::HasNodataIndex() const {
-  return nodata_ && HasUnsignedSamples(layout_) && *nodata_ >= 0 && *nodata_ <= layout_.maximum();
+  return nodata_ && IsUnsigned(layout_.shape.type) && *nodata_ >= 0 &&
+         *nodata_ <= layout_.maximum();
 }
 
 PageInfo TiffPageReader::Describe(const ProbeOptions& options) const {

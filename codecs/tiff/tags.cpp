@@ -240,8 +240,6 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   return decoded;
 }
 
-const FormatInfo& TiffTags::format() const { return formats::kTiff; }
-
 std::size_t TiffTags::bytes() const {
   constexpr std::size_t kEntryBytes = 128;  // A tag without its values.
   std::size_t sum = imagej.bytes() + is_page.size() / 8;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "codecs/metadata/metadata.h"
 #include "codecs/metadata/tags.h"
 #include "codecs/tiff/imagej_metadata.h"
+#include "common/formats/format_table.h"
 
 // A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
 namespace sluice::codecs {
@@ -20,7 +20,9 @@ struct GeoTiffStorage {
 };
 
 // The native metadata of a TIFF's page.
-struct TiffTags final : NativeMetadata {
+struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
+  TiffTags() = default;
+
   Directory tags;
   bool planar = false;         // Each channel is stored apart.
   bool premultiplied = false;  // In the file. The decoded pixels are not.
@@ -34,10 +36,6 @@ struct TiffTags final : NativeMetadata {
   GeoTiffStorage geotiff_storage;
   ImageJMetadata imagej;
 
-  [[nodiscard]] const FormatInfo& format() const override;
-  [[nodiscard]] std::unique_ptr<NativeMetadata> Clone() const override {
-    return std::make_unique<TiffTags>(*this);
-  }
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;

@@ -158,9 +158,7 @@ std::string TidyWebp(const Contents& contents, std::size_t frames) {
   if (!animated && !contents.lossless) add(contents.alpha);
   add(contents.picture);
   for (std::size_t i = 1; i < frames; ++i) add(contents.frames.at(i));
-  for (std::size_t i = 0; i < 4; ++i) {
-    file[4 + i] = static_cast<char>((file.size() - kChunkHeaderBytes) >> 8 * i);
-  }
+  file.replace(4, 4, NumberBytes(file.size() - kChunkHeaderBytes, 4, std::endian::little));
   return file;
 }
 

@@ -10,6 +10,10 @@
 // What follows from a sample type.
 namespace sluice {
 
+constexpr bool IsUnsigned(SampleType type) {
+  return type == SampleType::kU8 || type == SampleType::kU16;
+}
+
 constexpr std::size_t PixelBytes(const Shape& shape) {
   return shape.channels * SampleBytes(shape.type);
 }

@@ -11,18 +11,23 @@ namespace sluice {
 namespace {
 
 // Enough for the most taps that a kernel may have, at full precision.
-constexpr std::streamsize kMaxSmallFileBytes = 32 << 20;
+constexpr std::size_t kMaxSmallFileBytes = 32 << 20;
 
 }  // namespace
 
-std::string ReadSmallFile(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
+std::string ReadStream(std::istream& in, std::size_t most) {
   std::string text;
   std::string block(std::size_t{1} << 16, '\0');
-  while (file && std::ssize(text) <= kMaxSmallFileBytes) {
-    file.read(block.data(), std::ssize(block));
-    text.append(block, 0, static_cast<std::size_t>(file.gcount()));
+  while (in && text.size() <= most) {
+    in.read(block.data(), std::ssize(block));
+    text.append(block, 0, static_cast<std::size_t>(in.gcount()));
   }
+  return text;
+}
+
+std::string ReadSmallFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text = ReadStream(file, kMaxSmallFileBytes);
   if (file) throw Error(Reason::kBadStep, "it is larger than 32 MiB");
   if (!file.eof()) throw Error(Reason::kBadStep, std::generic_category().message(errno));
   return text;

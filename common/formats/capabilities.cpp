@@ -9,6 +9,7 @@
 
 #include "common/base/fields.h"
 #include "common/base/names.h"
+#include "common/base/samples.h"
 #include "common/formats/format_info.h"
 #include "sluice/status.h"
 
@@ -28,7 +29,7 @@ std::string ExcessOf(const OutputInfo& output, const Shape& shape, const Channel
     return std::format("{} channels that are not grey or RGB with alpha", shape.channels);
   }
   // Only unsigned integers have a white to lay the picture over.
-  const bool has_white = shape.type == SampleType::kU8 || shape.type == SampleType::kU16;
+  const bool has_white = IsUnsigned(shape.type);
   if (layout.alpha && !output.alpha && !has_white) {
     return std::format("{} samples with alpha", Name(shape.type));
   }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "common/base/samples.h"
+
 namespace sluice::server {
 namespace {
 
@@ -24,8 +26,7 @@ bool HasLargeFloats(const Plane& plane) {
 
 bool Applies(Habit::When when, const Plane& plane) {
   if (when == Habit::When::kFloatsAreLarge) return HasLargeFloats(plane);
-  const SampleType type = plane.output.shape.type;
-  return when == Habit::When::kAlways || type == SampleType::kU8 || type == SampleType::kU16;
+  return when == Habit::When::kAlways || IsUnsigned(plane.output.shape.type);
 }
 
 }  // namespace

@@ -29,11 +29,8 @@ std::string ListText(const fs::path& list) {
   std::ifstream file;
   if (list != kPipeName) file.open(list, std::ios::binary);
   std::istream& in = list == kPipeName ? std::cin : file;
-  std::string text;
-  for (std::string block(1 << 16, '\0'); in; text.append(block, 0, in.gcount())) {
-    if (text.size() > kMostBytes) RefuseList(list, "it is larger than 1 GiB");
-    in.read(block.data(), std::ssize(block));
-  }
+  std::string text = ReadStream(in, kMostBytes);
+  if (in) RefuseList(list, "it is larger than 1 GiB");
   if (!in.eof()) RefuseList(list, std::generic_category().message(errno));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     RefuseList(list, "it is UTF-16; save it as UTF-8");
