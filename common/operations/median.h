@@ -26,7 +26,7 @@ struct Median {
   }
   [[nodiscard]] Cost CostOf(const InputShapes& in, const Shape& output) const {
     const auto bits = static_cast<double>(8 * SampleBytes(in.input.type));
-    return {CountSamples(output) * window.bounds().area() * bits};  // A GPU goes bit by bit.
+    return {CountSamples(output) * window.bounds().area() * bits};  // At worst, bit by bit.
   }
 
   bool operator==(const Median&) const = default;

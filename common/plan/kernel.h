@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -34,6 +35,10 @@ class Kernel {
   [[nodiscard]] std::size_t nonzero_taps() const { return nonzero_taps_; }
   // Counted from the output pixel.
   [[nodiscard]] Rect bounds() const { return {-anchor_x_, -anchor_y_, width_, height_}; }
+  // How far its furthest side is from the output pixel.
+  [[nodiscard]] int Reach() const {
+    return std::max({anchor_x_, anchor_y_, width_ - 1 - anchor_x_, height_ - 1 - anchor_y_});
+  }
   // The memory that its taps take.
   [[nodiscard]] std::size_t bytes() const {
     return (dense_.size() + row_.size() + column_.size()) * sizeof(float);

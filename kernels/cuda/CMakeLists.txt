@@ -15,20 +15,25 @@ target_compile_options(sluice_cuda_runtime PUBLIC
 # Kernels stay out of unity builds, so that their code does not depend on their neighbours.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# cuFFT is not linked: see runtime/shared_library.h.
+# cuFFT is not linked: see linear/fft_plans.h.
 add_library(sluice_cuda STATIC
   batch.cpp
   cuda_backend.cpp
   device_memory.cpp
   enqueue.cpp
+  fusions.cpp
   ladder/rungs.cpp
   lane.cpp
   linear/costs.cpp
   linear/fft_plans.cpp
+  linear/resampling_tables.cpp
   linear/selection.cpp
   linear/two_launches.cpp
   pacer.cpp
   schedule.cpp
   staging.cpp
+  tensor/separable_bands.cpp
+  tensor/separable_chain.cpp
+  tensor/split_taps.cpp
   ${kernels})
 target_link_libraries(sluice_cuda PUBLIC sluice_kernels sluice_cuda_runtime)

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "common/base/samples.h"
 #include "kernels/cuda/pacer.h"
 #include "sluice/status.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr int kMaxGridY = 65535;
 // With room for the blocks that a grid has too many.
 constexpr int kMostTiles = std::numeric_limits<int>::max() - 2 * kMaxGridY;
+constexpr std::size_t kMostRawRowBytes = 1 << 30;
 
 // Uploads each kernel once, and returns where each image's taps are.
 std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& form,
@@ -34,12 +36,6 @@ std::vector<const float*> UploadTaps(const PassBatch& batch, const TapsForm& for
   return places;
 }
 
-Divisor MakeDivisor(int value) {
-  const int shift = std::bit_width(static_cast<unsigned>(value - 1));
-  const std::uint64_t excess = (std::uint64_t{1} << shift) - value;
-  return {value, static_cast<unsigned>((excess << 32) / value + 1), shift};
-}
-
 // From the first image to the second, modulo 4 GiB.
 template <class Pointer>
 unsigned Step(const PassBatch& batch, Pointer PassImage::* pixels) {
@@ -48,6 +44,12 @@ unsigned Step(const PassBatch& batch, Pointer PassImage::* pixels) {
 }
 
 }  // namespace
+
+Divisor MakeDivisor(int value) {
+  const int shift = std::bit_width(static_cast<unsigned>(value - 1));
+  const std::uint64_t excess = (std::uint64_t{1} << shift) - value;
+  return {value, static_cast<unsigned>((excess << 32) / value + 1), shift};
+}
 
 bool PassBatch::SharesTaps() const {
   return std::ranges::all_of(images, [&](const PassImage& image) {
@@ -65,6 +67,26 @@ bool PassBatch::IsStack() const {
   return std::ranges::adjacent_find(images, irregular) == images.end();
 }
 
+bool PassBatch::AllowsRawRows() const {
+  return Holds(settings.input_type, settings.outside_last_channel) &&
+         std::ranges::all_of(images, [](const PassImage& image) {
+           return image.inputs.input.row_bytes() < kMostRawRowBytes;
+         });
+}
+
+PassBatch Joined(std::span<const PassBatch> passes) {
+  PassBatch whole = passes.front();
+  whole.settings.output_type = passes.back().settings.output_type;
+  whole.settings.epilogue = {};
+  for (std::size_t i = 0; i < whole.images.size(); ++i) {
+    const PassImage& last = passes.back().images[i];
+    whole.images[i].output = last.output;
+    whole.images[i].width = last.width;
+    whole.images[i].height = last.height;
+  }
+  return whole;
+}
+
 Launch InOrder(std::vector<Launch> launches) {
   return [launches = std::move(launches)] {
     for (const Launch& launch : launches) launch();
@@ -78,7 +100,7 @@ Launch ForEachKernel(const PassBatch& batch,
   std::unordered_map<const Kernel*, std::size_t> places;
   for (const PassImage& image : batch.images) {
     const auto [place, added] = places.emplace(image.kernel, parts.size());
-    if (added) parts.push_back({batch.settings, batch.implementation});
+    if (added) parts.push_back({batch.settings, batch.implementation, batch.pass});
     parts[place->second].images.push_back(image);
   }
   std::vector<Launch> launches(parts.size());

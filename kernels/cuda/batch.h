@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,10 @@
 #include "common/plan/kernel.h"
 #include "common/plan/operation.h"
 #include "kernels/cuda/runtime/workspace.h"
+
+namespace sluice {
+struct Pass;
+}  // namespace sluice
 
 // One pass over a batch of images of any sizes: as the host describes it, and as a kernel sees it.
 namespace sluice::cuda {
@@ -63,12 +68,16 @@ struct PassSettings {
 struct PassBatch {
   PassSettings settings;
   std::string_view implementation = kAutomatic;
+  const Pass* pass = nullptr;
   std::vector<PassImage> images;
 
   [[nodiscard]] const Kernel& kernel() const { return *images.front().kernel; }
   [[nodiscard]] bool SharesTaps() const;
   // Whether the images are of one size, and evenly spaced in memory by less than 4 GiB.
   [[nodiscard]] bool IsStack() const;
+  // Whether a kernel can take the input as it is: its type holds a constant border, and an int
+  // counts the bytes of a row with room to spare.
+  [[nodiscard]] bool AllowsRawRows() const;
 };
 
 // Queues work whose tables and memory are ready. It may be called many times, until the workspace
@@ -77,6 +86,9 @@ using Launch = std::function<void()>;
 
 // Uploads what a pass needs, and returns its launch. It keeps nothing of `batch`.
 using Prepare = Launch(const PassBatch& batch, Workspace& workspace);
+
+// Passes of which each feeds the next, as one: the first's input and the last's output.
+PassBatch Joined(std::span<const PassBatch> passes);
 
 Launch InOrder(std::vector<Launch> launches);
 
@@ -90,6 +102,8 @@ struct Divisor {
   unsigned multiplier;
   int shift;
 };
+
+Divisor MakeDivisor(int value);
 
 struct alignas(16) DeviceImage {
   const std::byte* input;

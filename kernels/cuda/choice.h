@@ -19,6 +19,7 @@ struct Choice {
   std::string_view name;  // For the report. Empty for a pass that only ends or joins others.
   std::function<Prepare> prepare;   // It may borrow the operation.
   std::size_t temporary_bytes = 0;  // What `prepare` will ask of Workspace::Temporary.
+  std::size_t table_bytes = 0;      // At most, for one image, of its taps in forms of its own.
 };
 
 }  // namespace sluice::cuda

@@ -30,6 +30,23 @@ std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule
   return names;
 }
 
+// The steps are named after the first part's kernels.
+void PreparePart(std::span<const Work> part, const Target& target, Enqueued& queued,
+                 std::vector<Launch>& launches) {
+  Workspace& workspace = *queued.workspace;
+  Schedule schedule(part, target);
+  const std::size_t between = schedule.intermediate_bytes();
+  schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, queued.non_finite.data());
+  const std::vector<Choice> choices = schedule.Choose();
+  if (queued.implementations.empty())
+    queued.implementations = NamesOfSteps(*part.front().plan, schedule, choices);
+  workspace.Temporary(TemporaryBytes(choices));
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    workspace.pacer().Checkpoint();
+    launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+  }
+}
+
 template <class Body>
 void UntilAbandoned(const Body& body) {
   try {
@@ -68,18 +85,13 @@ Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const Launc
   }
 
   const Staging staging(batch, workspace);
-  Schedule schedule(staging.staged());
-  const std::size_t between = schedule.intermediate_bytes();
-  schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, queued.non_finite.data());
-  const std::vector<Choice> choices = schedule.Choose(CurrentTarget(like.device()));
-  queued.implementations = NamesOfSteps(plan, schedule, choices);
-  workspace.Temporary(TemporaryBytes(choices));
+  const Target target = CurrentTarget(like.device());
   std::vector<Launch> launches;
-  launches.reserve(choices.size());
   UntilAbandoned([&] {
-    for (std::size_t i = 0; i < choices.size(); ++i) {
-      pacer.Checkpoint();
-      launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+    // Flags are by place in the batch, so that stays whole.
+    if (!queued.non_finite.empty()) return PreparePart(staging.staged(), target, queued, launches);
+    for (const std::vector<Work>& part : PartsThatRunAlike(staging.staged(), target)) {
+      PreparePart(part, target, queued, launches);
     }
   });
 
@@ -117,9 +129,11 @@ std::map<std::size_t, Status> Enqueued::Failures() const {
 }
 
 std::size_t DeviceBytes(const Work& work, const Target& target) {
-  const Schedule schedule({&work, 1});
-  std::size_t bytes = Staging::Bytes(work) + schedule.intermediate_bytes() +
-                      TemporaryBytes(schedule.Choose(target));
+  const Schedule schedule({&work, 1}, target);
+  const std::vector<Choice> choices = schedule.Choose();
+  std::size_t bytes =
+      Staging::Bytes(work) + schedule.intermediate_bytes() + TemporaryBytes(choices);
+  for (const Choice& choice : choices) bytes += choice.table_bytes;
   const SizedPlan sized(*work.plan, work.input.shape);
   for (Value pass = 0; pass <= work.plan->result(); ++pass) {
     bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;

@@ -6,10 +6,12 @@
 
 #include "common/plan/sized_plan.h"
 #include "kernels/cuda/dispatch.h"
-#include "kernels/cuda/linear/forms.h"
 
 namespace sluice::cuda {
 namespace {
+
+// With more, one launch of a slower kernel is quicker than a launch for each.
+constexpr std::size_t kMostParts = 16;
 
 PassSettings SettingsOf(const Plan& plan, const Pass& pass) {
   PassSettings settings{.channels = plan.ChannelsOf(pass.input).count,
@@ -35,8 +37,9 @@ std::vector<PassBatch> DescribePasses(std::span<const Work> batch) {
   const Plan& plan = *batch.front().plan;
   std::vector<PassBatch> passes;
   passes.reserve(plan.passes.size());
-  for (const Pass& pass : plan.passes)
-    passes.push_back({SettingsOf(plan, pass), plan.implementation});
+  for (const Pass& pass : plan.passes) {
+    passes.push_back({SettingsOf(plan, pass), plan.implementation, &pass});
+  }
   for (const Work& work : batch) {
     const SizedPlan sized(*work.plan, work.input.shape);
     for (Value pass = 0; pass <= plan.result(); ++pass) {
@@ -60,17 +63,22 @@ std::size_t OutputBytes(const Pass& pass, const PassImage& image) {
   return AlignedBytes({image.width, image.height, pass.output_channels.count, pass.output_type});
 }
 
+bool HaveSameTaps(const Plan& one, const Plan& other) {
+  return std::ranges::equal(one.passes, other.passes, [](const Pass& first, const Pass& second) {
+    return first.kernel() == second.kernel() || *first.kernel() == *second.kernel();
+  });
+}
+
 }  // namespace
 
-Schedule::Schedule(std::span<const Work> batch)
-    : batch_(batch), plan_(*batch.front().plan), passes_(DescribePasses(batch)) {
+Schedule::Schedule(std::span<const Work> batch, const Target& target)
+    : batch_(batch), target_(target), plan_(*batch.front().plan), passes_(DescribePasses(batch)) {
   std::vector<int> group_of;
   for (Value first = 0; first <= plan_.result(); first = groups_.back().last + 1) {
     const auto in_line = std::span(passes_).subspan(first, CountInLine(plan_, first));
-    const std::size_t fused = plan_.implementation == kAutomatic ? CountFusable(in_line) : 0;
-    const int count = std::max(1, static_cast<int>(fused));
+    const auto [fusion, count] = Fuse(in_line, target);
     group_of.insert(group_of.end(), count, static_cast<int>(groups_.size()));
-    groups_.push_back({first, first + count - 1});
+    groups_.push_back({first, first + static_cast<Value>(count) - 1, fusion});
   }
   std::vector<Intermediate> images;
   for (const Group& group : std::span(groups_).first(groups_.size() - 1)) {
@@ -86,7 +94,7 @@ Schedule::Schedule(std::span<const Work> batch)
 
 void Schedule::Connect(std::byte* intermediates, int* non_finite) {
   for (std::size_t index = 0; index < groups_.size(); ++index) {
-    const auto [first, last] = groups_[index];
+    const auto [first, last, fusion] = groups_[index];
     const std::vector<Value> inputs = plan_.passes[first].PixelInputs();
     std::byte* next = last == plan_.result() ? nullptr : intermediates + layout_.offsets[index];
     for (std::size_t i = 0; i < batch_.size(); ++i) {
@@ -105,19 +113,48 @@ void Schedule::Connect(std::byte* intermediates, int* non_finite) {
   }
 }
 
-std::vector<Choice> Schedule::Choose(const Target& target) const {
+std::vector<Choice> Schedule::Choose() const {
   std::vector<Choice> choices;
-  for (const auto [first, last] : groups_) {
-    if (first == last) {
-      choices.push_back(ChooseFor(plan_.passes[first].operation, passes_[first], target));
+  for (const auto [first, last, fusion] : groups_) {
+    if (fusion == nullptr) {
+      choices.push_back(ChooseFor(plan_.passes[first].operation, passes_[first], target_));
       continue;
     }
     const auto fused = std::span(passes_).subspan(first, last - first + 1);
-    choices.push_back({"fused", [fused](const PassBatch& /*first*/, Workspace& workspace) {
-                         return PrepareFused(fused, workspace);
-                       }});
+    choices.push_back({fusion->name,
+                       [fused, fusion](const PassBatch& /*first*/, Workspace& workspace) {
+                         return fusion->prepare(fused, workspace);
+                       },
+                       0, fusion->table_bytes});
   }
   return choices;
+}
+
+std::vector<std::vector<Work>> PartsThatRunAlike(std::span<const Work> batch,
+                                                 const Target& target) {
+  std::vector<std::vector<Work>> parts;
+  std::vector<std::size_t> groups_of_parts;
+  std::size_t place = 0;
+  const Work* previous = nullptr;
+  for (const Work& work : batch) {
+    if (previous == nullptr || previous->plan != work.plan ||
+        previous->input.shape != work.input.shape) {
+      const std::size_t groups = Schedule({&work, 1}, target).groups().size();
+      for (place = 0; place < parts.size(); ++place) {
+        if (groups_of_parts[place] == groups &&
+            HaveSameTaps(*parts[place].front().plan, *work.plan))
+          break;
+      }
+      if (place == kMostParts) return {{batch.begin(), batch.end()}};
+      if (place == parts.size()) {
+        parts.emplace_back();
+        groups_of_parts.push_back(groups);
+      }
+    }
+    parts[place].push_back(work);
+    previous = &work;
+  }
+  return parts;
 }
 
 std::size_t TemporaryBytes(std::span<const Choice> choices) {

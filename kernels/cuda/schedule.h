@@ -6,6 +6,7 @@
 
 #include "kernels/buffer_layout.h"
 #include "kernels/cuda/choice.h"
+#include "kernels/cuda/fusions.h"
 #include "kernels/work.h"
 
 namespace sluice::cuda {
@@ -18,9 +19,10 @@ class Schedule {
   struct Group {
     Value first = 0;
     Value last = 0;
+    const Fusion* fusion = nullptr;
   };
 
-  explicit Schedule(std::span<const Work> batch);
+  Schedule(std::span<const Work> batch, const Target& target);
 
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
   [[nodiscard]] const PassBatch& pass(Value value) const { return passes_[value]; }
@@ -31,15 +33,20 @@ class Schedule {
   void Connect(std::byte* intermediates, int* non_finite);
 
   // For each group. A choice borrows the schedule.
-  [[nodiscard]] std::vector<Choice> Choose(const Target& target) const;
+  [[nodiscard]] std::vector<Choice> Choose() const;
 
  private:
   std::span<const Work> batch_;
+  Target target_;
   const Plan& plan_;
   std::vector<PassBatch> passes_;
   std::vector<Group> groups_;
   BufferLayout layout_;  // Of the output of each group but the last, for all the images.
 };
+
+// The batch in parts that each run as their images would alone, and so take no more memory than was
+// counted for those. An image's size, or other taps, can otherwise keep all from a fusion.
+std::vector<std::vector<Work>> PartsThatRunAlike(std::span<const Work> batch, const Target& target);
 
 // The most that any of them asks of Workspace::Temporary.
 std::size_t TemporaryBytes(std::span<const Choice> choices);

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <utility>
 
-// The choices that set the speed, all made for an H100; docs/kernels.md has the times. Estimated
-// rather than measured: kTallestShortColumn, kLargestDirectRankOne, and the
-// limits on fusion other than kLargestFusedDense.
+// The shapes of the kernels, all chosen on an H100; architectures.h has what differs between cards.
+// Estimated rather than measured: kTallestShortColumn, kLargestDirectRankOne, and the limits on
+// fusion other than kLargestFusedDense.
 namespace sluice::cuda {
 
 struct RegisterTiling {
@@ -55,6 +55,33 @@ constexpr int kLargestFusedDense = 5;
 constexpr int kLargestFusedSeparable = 17;
 constexpr int kFurthestFusedReach = 12;
 constexpr int kMostFusedSteps = 4;
+
+// `tensor` on integers: the most warps in a block. A block takes as long to start as for so
+// many slabs, and an SM that runs out of blocks idles for as long as so many take.
+constexpr int kMarchWarps = 4;
+constexpr double kSlabsToStartMarch = 1.5;
+constexpr double kBlocksToEndMarch = 2.5;
+// For each output, in the time of one matrix product for 128 on the slowest tensor cores.
+constexpr double kInstructionsForProduct = 8;
+
+// How far the chains of rank one reach that have code: those of one term, and those of two.
+using MarchReaches = std::integer_sequence<int, 8, 16, 32, 48>;
+using TwoTermReaches = std::integer_sequence<int, 4, 12, 20>;
+
+// Up to this, the usual format of each type has code of its own.
+constexpr int kFurthestUsualReach = 32;
+
+struct RibbonTiling {
+  int sections;  // Of 16 columns, in a warp.
+  int blocks;    // That an SM is to hold, which caps the registers.
+};
+
+constexpr RibbonTiling MarchTiling(int terms, int reach) {
+  if (reach <= 8) return {4, 4};
+  if (reach <= 16) return {4, 3};
+  if (terms == 2) return {2, 3};
+  return {reach <= 32 ? 2 : 1, 2};
+}
 
 // A transform's side, in units of the kernel's side rounded up to a power of two, and its cost for
 // a cell.

@@ -23,8 +23,6 @@ using ::testing::NanSensitiveDoubleNear;
 using ::testing::Pointwise;
 using Samples = std::vector<double>;
 
-constexpr auto kU8 = SampleType::kU8;
-constexpr auto kF32 = SampleType::kF32;
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -162,13 +160,15 @@ TEST_P(Cases, SumsThatBeginWithAPeakDoNotDrift) {
 
 TEST_P(Cases, AHugeValueLeavesNoTraceBeyondItsWindows) {
   if (GetParam() == "fft") GTEST_SKIP() << "a transform spreads its rounding over the tile";
+  const int side = GetParam() == "tensor" ? 97 : 201;
   for (const double huge : {1e10, -3.4e38}) {
     Samples samples(600, 100);
     samples[200] = huge;
     for (const Shape shape : {Shape{600, 1, 1, kF32}, Shape{1, 600, 1, kF32}}) {
       const Samples got =
-          Filter({shape, samples}, {shape.width > 1 ? "box:size=201x1" : "box:size=1x201"});
-      EXPECT_THAT(Samples(got.begin() + 301, got.end()), Each(DoubleNear(100, 1e-3)));
+          Filter({shape, samples}, {std::format("box:size={}x{}", std::min(side, shape.width),
+                                                std::min(side, shape.height))});
+      EXPECT_THAT(Samples(got.begin() + 201 + side / 2, got.end()), Each(DoubleNear(100, 1e-3)));
     }
   }
 }

@@ -17,6 +17,7 @@ bool ShouldTake(const std::string& name, const Correlation& correlation) {
   if (name == "auto" || name == "cpu") return true;
   const Kernel& kernel = *correlation.kernel;
   if (name == "separable") return kernel.separable();
+  if (name == "tensor") return std::max(kernel.width(), kernel.height()) <= 97;
   const bool needs_exact_sums = correlation.sampling.premultiply || correlation.direct;
   if (name == "running-sum") {
     const auto flat = [](auto taps) { return std::ranges::min(taps) == std::ranges::max(taps); };
@@ -67,7 +68,12 @@ void ImplementationTest::SetUp() {
   backend_ = cpu.get();
   if (GetParam() == "cpu") return;
   SKIP_WITHOUT_GPU();
-  static const std::unique_ptr<Backend> cuda = MakeCudaBackend();
+  const int sm = cuda::CurrentTarget().sm;
+  if (GetParam() == "tensor" && sm < 80) GTEST_SKIP() << "no tensor cores that it can use";
+  // A build for an older architecture gets no more shared memory than that has.
+  cuda::DeviceAttributes device = cuda::CurrentAttributes();
+  device.shared_bytes = std::min(device.shared_bytes, cuda::ArchitectureOf(sm).shared_bytes);
+  static const std::unique_ptr<Backend> cuda = MakeCudaBackend({.attributes = device});
   backend_ = cuda.get();
 }
 

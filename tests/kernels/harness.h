@@ -12,6 +12,7 @@
 namespace sluice::testing {
 
 using reference::Image;
+using enum SampleType;
 
 // An image, and what is to be done to it.
 struct Task {

@@ -110,12 +110,13 @@ class OtherCards : public ImplementationTest {
 TEST_P(OtherCards, WorkInPiecesGivesTheSameBits) {
   // The first rungs multiply a box out, and one multiprocessor would take minutes over a large one.
   const bool slow = GetParam() == "naive" || GetParam() == "coalesced" || GetParam() == "texture";
-  const std::vector<Task> tasks{{Noise({700, 500, 3}), {DenseStep(41)}},
-                                {Noise({20, 20, 700, SampleType::kF32}), {DenseStep(61)}},
-                                {WithNaNs({700, 500, 1, SampleType::kF32}), {DenseStep(91)}},
-                                {Noise({900, 700, 3}), {{slow ? "box:size=15" : "box:size=301"}}},
-                                {Noise({300, 200, 3}), {{"deconvolve:sigma=2,iterations=30"}}},
-                                {Noise({700, 500, 3}), {{"bilateral:size=21"}, {"median:size=9"}}}};
+  const std::vector<Task> tasks{
+      {Noise({700, 500, 3}), {DenseStep(41)}},
+      {Noise({20, 20, 700, SampleType::kF32}), {DenseStep(61)}},
+      {WithNaNs({700, 500, 1, SampleType::kF32}), {DenseStep(91)}},
+      {Noise({900, 700, 3}), {{slow ? "box:size=15" : "box:size=301"}}},
+      {Noise({300, 200, 3}), {{"deconvolve:sigma=2,iterations=30"}}},
+      {Noise({700, 500, 3}), {{"bilateral:size=21"}, {"median:size=31"}}}};
   cuda::DeviceAttributes small = cuda::CurrentAttributes();
   small.multiprocessors = 1;
   small.watchdog = true;
@@ -141,7 +142,7 @@ TEST_P(OtherCards, WorkInPiecesGivesTheSameBits) {
 
 INSTANTIATE_TEST_SUITE_P(Kernels, OtherCards,
                          ::testing::Values("auto", "naive", "coalesced", "texture", "shared",
-                                           "register", "separable", "running-sum", "fft"),
+                                           "register", "separable", "running-sum", "fft", "tensor"),
                          TestName);
 
 class LeastCard : public OtherCards {};
@@ -209,7 +210,6 @@ TEST_P(LeastCard, LargeWindowsAndLongResizesMatchTheCpu) {
       for (const int i : {0, 1}) ExpectClose(got[i], wanted[i], tolerance);
     }
   };
-  using enum SampleType;
   for (const SampleType type : {kU8, kU16, kI16, kF32}) {
     for (const Border border : {Border::kMirror, Border::kConstant}) {
       const Options options{.border = border, .border_value = 1};

@@ -76,6 +76,18 @@ TEST_P(Property, ManyImagesInOneBatch) {
   Verify(all);
 }
 
+// More sets of taps than get a launch each.
+TEST_P(Property, EveryImageWithTapsOfItsOwn) {
+  if (GetParam() == "running-sum") GTEST_SKIP() << "it refuses this kind of kernel";
+  Case all;
+  for (int i = 0; i < 20; ++i) {
+    const Taps taps{3, 3, {1, 2, 1, 2.0F * i, 4.0F * i, 2.0F * i, -3, -6, -3}};
+    all.tasks.push_back({Noise({130 + i, 35, 2, kF32}, i), {{"kernel", taps}}});
+    all.jobs.push_back({{{3, 3, 1, 1, {taps.values.begin(), taps.values.end()}}}});
+  }
+  Verify(all);
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, Property, ::testing::ValuesIn(EveryImplementation()), TestName);
 
 // For the implementations that have code of their own for some sizes and formats.
@@ -115,7 +127,8 @@ TEST_P(SizeProperty, ChainsOfSmallSquareKernels) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, SizeProperty,
-                         ::testing::Values("auto", "register", "separable", "cpu"), TestName);
+                         ::testing::Values("auto", "register", "separable", "tensor", "cpu"),
+                         TestName);
 
 class StudyProperty : public Property {};
 

@@ -76,9 +76,9 @@ TEST_P(Automatic, ChoosesByTheKernel) {
   EXPECT_THAT(Chosen({DenseStep(11)}), ElementsAre("register"));
   EXPECT_THAT(Chosen({{"gaussian:sigma=3"}}), ElementsAre("separable"));
   EXPECT_THAT(Chosen({{"kernel:taps=1 2 3 4;2 4 6 8;0 0 0 0;3 6 9 12"}}), ElementsAre("separable"));
-  EXPECT_THAT(Chosen({{"box:size=301"}}), ElementsAre("running-sum"));
-  EXPECT_THAT(Chosen({DenseStep(65)}), ElementsAre("register"));
-  EXPECT_THAT(Chosen({DenseStep(65)}, 1024), ElementsAre("fft"));
+  EXPECT_THAT(Chosen({{"box:size=1001"}}), ElementsAre("running-sum"));
+  EXPECT_THAT(Chosen({DenseStep(99)}), ElementsAre("register"));
+  EXPECT_THAT(Chosen({DenseStep(99)}, 1024), ElementsAre("fft"));
 }
 
 TEST_P(Automatic, FusesNeighboursThatGain) {

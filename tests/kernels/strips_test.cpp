@@ -78,7 +78,8 @@ TEST_P(InStrips, GiveWhatTheWholeImageDoes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, InStrips,
-                         ::testing::Values("auto", "shared", "register", "separable", "cpu"),
+                         ::testing::Values("auto", "shared", "register", "separable", "tensor",
+                                           "cpu"),
                          TestName);
 
 }  // namespace

@@ -101,6 +101,11 @@ TEST_P(Windows, SmallMedians) { Check(150, Statistic::kMedian, {{3, 5, 7}, 160})
 
 TEST_P(Windows, LargerMedians) { Check(60, Statistic::kMedian, {{1, 9, 15, 17, 25}, 80}); }
 
+TEST_P(Windows, MediansOfManyTilesAndAroundEachLimit) {
+  Check(12, Statistic::kMedian, {{9, 11, 13}, 300, {1, 3}});
+  Check(24, Statistic::kMedian, {{31, 49, 51, 63, 113, 115}, 70, {1, 2}});
+}
+
 TEST_P(Windows, Extrema) {
   for (const Statistic statistic : {Statistic::kMinimum, Statistic::kMaximum}) {
     Check(70, statistic, {{1, 3, 5, 7, 15}});
@@ -108,7 +113,10 @@ TEST_P(Windows, Extrema) {
   }
 }
 
-TEST_P(Windows, Bilateral) { Check(50, Statistic::kBilateral, {{1, 3, 5, 9, 15}, 80}); }
+TEST_P(Windows, Bilateral) {
+  Check(50, Statistic::kBilateral, {{1, 3, 5, 9, 15}, 80});
+  Check(10, Statistic::kBilateral, {{7, 31, 33, 35}, 120, {1, 3, 4}});
+}
 
 TEST_P(Windows, FarLargerThanTheImageAndThanSharedMemory) {
   for (const Statistic statistic :

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cuda_pipeline.h>
+
 #include "kernels/cuda/device/samples.cuh"
 
 // A plane is one channel of a tile and its halo, as floats in shared memory.
@@ -35,6 +37,21 @@ __device__ __forceinline__ T* Advance(T* pointer, unsigned count, unsigned bytes
   T* moved = reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + std::uint64_t{count} * bytes);
   __builtin_assume(__isGlobal(moved));
   return moved;
+}
+
+// cp.async takes the data to shared memory without passing through a register, so a thread has all
+// its loads in flight at once. The hint has L2 fetch whole 256-byte lines: else the 16 bytes of
+// halo at either end of a row cost a DRAM access of their own.
+__device__ __forceinline__ void CopyVectorIf(bool wanted, void* to, const void* from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; "
+      "}"
+      :
+      : "r"(SharedAddress(to)), "l"(from), "r"(static_cast<int>(wanted)));
+#else
+  if (wanted) __pipeline_memcpy_async(to, from, sizeof(float4));
+#endif
 }
 
 // Reads kCount floats of shared memory, a multiple of four, from a 16-byte boundary. It is volatile

@@ -33,6 +33,8 @@ struct Block {
   double instructions;  // For each output of its tile, at worst. Long work is cut by this.
 };
 
+constexpr std::size_t kUnaskedSharedBytes = 48 << 10;
+
 // The limit belongs to the kernel, which all streams share, so it is always set to the GPU's own.
 template <class Function>
 void AllowAllSharedMemory(Function* kernel) {
@@ -45,6 +47,10 @@ void AllowAllSharedMemory(Function* kernel) {
 template <class... Parameters, class... Arguments>
 Launch Bind(void (*kernel)(DeviceBatch, Parameters...), Block block, const Workspace& workspace,
             const DeviceBatch& batch, const Arguments&... arguments) {
+  // The GPU may allow more than the attributes say, where those are another card's.
+  Check(block.shared_bytes <= workspace.device().shared_bytes ? cudaSuccess : cudaErrorInvalidValue,
+        "asking for shared memory");
+  if (block.shared_bytes > kUnaskedSharedBytes) AllowAllSharedMemory(kernel);
   cudaStream_t stream = workspace.stream();
   return InPieces(batch, block.instructions, workspace, [=](const DeviceBatch& piece) {
     kernel<<<piece.Grid(), block.threads, block.shared_bytes, stream>>>(piece, arguments...);
@@ -154,6 +160,19 @@ __device__ __forceinline__ T Narrow(float value) {
     }
     return static_cast<T>(narrow);
   }
+}
+
+// The same for four bytes, in two instructions where the GPU has F2IP.
+__device__ __forceinline__ unsigned NarrowToBytes(const float (&values)[4]) {
+  int rounded[4];
+  for (int i = 0; i < 4; ++i) rounded[i] = __float2int_rn(values[i]);
+  unsigned high = 0;
+  unsigned all = 0;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(high) : "r"(rounded[3]), "r"(rounded[2]));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;"
+      : "=r"(all)
+      : "r"(rounded[1]), "r"(rounded[0]), "r"(high));
+  return all;
 }
 
 __device__ inline std::size_t SampleIndex(const DeviceBatch& batch, const Tile& tile, int x,

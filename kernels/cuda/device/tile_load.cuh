@@ -50,25 +50,10 @@ struct Halo {
 
 namespace detail {
 
-// cp.async takes the data to shared memory without passing through a register, so a thread has all
-// its loads in flight at once. The hint has L2 fetch whole 256-byte lines: else the 16 bytes of
-// halo at either end of a row cost a DRAM access of their own.
-__device__ __forceinline__ void CopyVectorIf(bool wanted, float* to, const float* from) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; "
-      "}"
-      :
-      : "r"(SharedAddress(to)), "l"(from), "r"(static_cast<int>(wanted)));
-#else
-  if (wanted) __pipeline_memcpy_async(to, from, sizeof(float4));
-#endif
-}
-
 // These two copy a rectangle that is all inside the image.
-template <int kPitch, int kWarps>
+template <int kWidest, int kWarps, int kPitch>
 __device__ __forceinline__ void LoadVectors(const float* from, int pitch, Extent size, float* to) {
-  constexpr unsigned kVectorsInRow = kPitch / 4;
+  constexpr unsigned kVectorsInRow = kWidest / 4;
   constexpr int kRowsAtOnce = kWarp * kWarps / kVectorsInRow;
   const int first_row = static_cast<int>(ThreadIndex() / kVectorsInRow);
   const int column = static_cast<int>(ThreadIndex() % kVectorsInRow * 4);
@@ -89,10 +74,10 @@ __device__ __forceinline__ void LoadVectors(const float* from, int pitch, Extent
 }
 
 // Neighbouring lanes read neighbouring pixels, a few rows at a time to have many loads in flight.
-template <int kPitch, int kWarps, class T>
+template <int kWidest, int kWarps, int kPitch, class T>
 __device__ __forceinline__ void LoadSamples(const T* from, int pitch, int channels, Extent size,
                                             float* to) {
-  constexpr int kColumns = DivideUp(kPitch, kWarp);
+  constexpr int kColumns = DivideUp(kWidest, kWarp);
   constexpr int kRows = std::is_same_v<T, float> ? 1 : 3;
   const int lane = static_cast<int>(threadIdx.x);
   unsigned columns[kColumns];
@@ -154,7 +139,7 @@ __device__ __forceinline__ void LoadFrame(const DeviceBatch& batch, const Tile& 
 
 // Fills `plane`, whose rows are kPitch floats apart, from `window`, whose x is a multiple of four.
 // Ends with a barrier, after which the block's earlier asynchronous copies are complete too.
-template <int kPitch, int kWarps>
+template <int kWidest, int kWarps, int kPitch = kWidest>
 __device__ __forceinline__ void LoadWindow(const DeviceBatch& batch, const Tile& tile,
                                            Window window, float* plane) {
   static_assert(kPitch % 4 == 0);
@@ -166,11 +151,11 @@ __device__ __forceinline__ void LoadWindow(const DeviceBatch& batch, const Tile&
     const std::size_t first = SampleIndex(batch, tile, window.x + done.x, window.y + done.y);
     float* to = plane + done.y * kPitch + done.x;
     if (IsVectorPlane(batch, tile, batch.input_type)) {
-      detail::LoadVectors<kPitch, kWarps>(reinterpret_cast<const float*>(tile.input) + first,
-                                          tile.width, size, to);
+      detail::LoadVectors<kWidest, kWarps, kPitch>(
+          reinterpret_cast<const float*>(tile.input) + first, tile.width, size, to);
     } else {
       WithType(batch.input_type, [&](auto sample) {
-        detail::LoadSamples<kPitch, kWarps>(
+        detail::LoadSamples<kWidest, kWarps, kPitch>(
             reinterpret_cast<const decltype(sample)*>(tile.input) + first,
             tile.width * batch.channels, batch.channels, size, to);
       });

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <bit>
-
 #include "common/plan/window.h"
-#include "kernels/cuda/device/planes.cuh"
+#include "kernels/cuda/device/raw_rows.cuh"
 
 // For filters that only compare samples. A row is taken as words, whatever its type and channels,
 // so one instruction compares two or four samples, and a neighbour is a number of bytes away. The
@@ -17,13 +15,13 @@ struct WordLayout {
   WordLayout(const PassSettings& settings, const Footprint& window, int tile_rows)
       : sample_bytes(static_cast<int>(SampleBytes(settings.input_type))),
         pixel_bytes(sample_bytes * settings.channels),
-        left(RoundUp(window.width / 2 * pixel_bytes + 1, 4)),
+        reach(window.width / 2 * pixel_bytes),
+        left(RoundUp(reach + 1, kVectorBytes)),
         top(window.height / 2),
-        pitch(kTileWords + left / 2),
+        raw(settings, 4 * kTileWords + 2 * left),
+        pitch(raw.pitch() / 4),
         rows(tile_rows + window.height - 1),
-        flip(settings.input_type == SampleType::kI16 ? 0x80008000 : 0),
-        outside(sample_bytes == 4 ? std::bit_cast<unsigned>(settings.outside)
-                                  : static_cast<int>(settings.outside)) {}
+        flip(settings.input_type == SampleType::kI16 ? 0x80008000 : 0) {}
 
   [[nodiscard]] constexpr std::size_t words() const {
     return static_cast<std::size_t>(pitch) * rows;
@@ -31,12 +29,13 @@ struct WordLayout {
 
   int sample_bytes;
   int pixel_bytes;
-  int left;  // The halo's bytes on either side.
+  int reach;  // In bytes.
+  int left;   // The room for that on either side.
   int top;
+  RawLayout raw;
   int pitch;  // In words.
   int rows;
-  unsigned flip;     // Toggled in shared memory, so that all integers compare as unsigned.
-  unsigned outside;  // The bits of a constant border's sample.
+  unsigned flip;  // Toggled in shared memory, so that all integers compare as unsigned.
 };
 
 inline DeviceBatch UploadAsWords(PassBatch batch, int tile_rows, Workspace& workspace) {
@@ -48,8 +47,16 @@ inline DeviceBatch UploadAsWords(PassBatch batch, int tile_rows, Workspace& work
   return UploadBatch(batch, {4 * kTileWords, tile_rows}, workspace);
 }
 
+// The word that begins `byte` bytes into `words`.
+__device__ __forceinline__ unsigned WordAt(const unsigned* words, int byte) {
+  return __funnelshift_r(words[byte >> 2], words[(byte >> 2) + 1], 8 * byte);
+}
+
 // Both give NaN for a NaN, which fminf and fmaxf do not.
 struct FloatWord {
+  static __device__ __forceinline__ unsigned At(const unsigned* words, int byte) {
+    return words[byte >> 2];
+  }
   static __device__ __forceinline__ unsigned Min(unsigned a, unsigned b) {
 #if __CUDA_ARCH__ >= 800
     asm("min.NaN.f32 %0, %0, %1;" : "+r"(a) : "r"(b));
@@ -69,54 +76,34 @@ struct FloatWord {
 };
 
 struct TwoShorts {
+  static __device__ __forceinline__ unsigned At(const unsigned* words, int byte) {
+    return WordAt(words, byte);
+  }
   static __device__ __forceinline__ unsigned Min(unsigned a, unsigned b) { return __vminu2(a, b); }
   static __device__ __forceinline__ unsigned Max(unsigned a, unsigned b) { return __vmaxu2(a, b); }
 };
 
-// The word that begins `byte` bytes into `words`.
-__device__ __forceinline__ unsigned WordAt(const unsigned* words, int byte) {
-  return __funnelshift_r(words[byte >> 2], words[(byte >> 2) + 1], 8 * byte);
-}
-
-// A word with some bytes outside the row. `row` is null where all of that is outside.
-__device__ __noinline__ inline unsigned WordAtEdge(const std::byte* row, int x, int row_bytes,
-                                                   Border border, const WordLayout& layout) {
-  unsigned word = 0;
-#pragma unroll 1
-  for (int i = 0; i < 4; ++i, ++x) {
-    const int pixel = (x < 0 ? x - layout.pixel_bytes + 1 : x) / layout.pixel_bytes;
-    const int part = x - pixel * layout.pixel_bytes;
-    const int inside = BorderIndex(pixel, row_bytes / layout.pixel_bytes, border);
-    const unsigned byte = row == nullptr || inside == kOutside
-                              ? layout.outside >> 8 * (part & (layout.sample_bytes - 1)) & 0xff
-                              : static_cast<unsigned>(row[inside * layout.pixel_bytes + part]);
-    word |= byte << 8 * i;
-  }
-  return word;
-}
-
 // Fills `plane` with the tile and its halo. Ends with a barrier.
-__device__ __forceinline__ void LoadWords(const DeviceBatch& batch, const Tile& tile,
-                                          const WordLayout& layout, unsigned* plane) {
-  const int across = DivideUp(tile.right - tile.x, 4) + layout.left / 2;
-  const int count = across * (tile.bottom - tile.y + 2 * layout.top);
-  const float to_rows = 1.0F / static_cast<float>(across);
-#pragma unroll 4
-  for (int i = static_cast<int>(ThreadIndex()); i < count; i += kWarp * kWordWarps) {
-    const int row = static_cast<int>((static_cast<float>(i) + 0.5F) * to_rows);
-    const int column = i - row * across;
-    const int x = tile.x - layout.left + 4 * column;
-    const int y = Resolve(tile.y - layout.top + row, tile.height, batch.border);
-    const std::byte* from = tile.input + static_cast<std::int64_t>(y) * tile.width;
-    unsigned word = 0;
-    if (y != kOutside && x >= 0 && x + 4 <= tile.width) {
-      const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) & 3);
-      const auto* aligned = reinterpret_cast<const unsigned*>(from - skew + x);
-      word = __funnelshift_r(__ldg(aligned), skew != 0 ? __ldg(aligned + 1) : 0, 8 * skew);
-    } else {
-      word = WordAtEdge(y == kOutside ? nullptr : from, x, tile.width, batch.border, layout);
+__device__ __forceinline__ void LoadWords(const Tile& tile, const WordLayout& layout,
+                                          unsigned* plane) {
+  const int rows = tile.bottom - tile.y + 2 * layout.top;
+  const int top = tile.y - layout.top;
+  const RawColumns columns{tile.input, tile.width, tile.height, tile.x - layout.left,
+                           tile.right + layout.reach};
+  LoadRawRows(layout.raw, columns, top, rows, reinterpret_cast<std::byte*>(plane));
+  if (layout.flip == 0 && tile.width % kVectorBytes == 0) return;
+
+  // Each warp takes the skew out of rows of its own, in place.
+  const int words = DivideUp(columns.end - columns.first, 4);
+  for (int row = static_cast<int>(threadIdx.y); row < rows; row += kWordWarps) {
+    unsigned* own = plane + row * layout.pitch + threadIdx.x;
+    const int skew = columns.Skew(top + row);
+    for (int rest = words; rest > 0; rest -= kWarp, own += kWarp) {
+      const bool inside = static_cast<int>(threadIdx.x) < rest;
+      const unsigned word = inside ? WordAt(own, skew) : 0;
+      __syncwarp();
+      if (inside) *own = word ^ layout.flip;
     }
-    plane[row * layout.pitch + column] = word ^ layout.flip;
   }
   __syncthreads();
 }
@@ -135,8 +122,10 @@ __device__ __forceinline__ void StoreWords(const Tile& tile, const WordLayout& l
     if (bytes == 4 && (reinterpret_cast<std::uintptr_t>(to) & 3) == 0) {
       *reinterpret_cast<unsigned*>(to) = word;
     } else {
-#pragma unroll 1
-      for (int i = 0; i < bytes; ++i) to[i] = static_cast<std::byte>(word >> 8 * i);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (i < bytes) to[i] = static_cast<std::byte>(word >> 8 * i);
+      }
     }
   }
 }

@@ -20,6 +20,8 @@ Prepare* FindInstance(int size, std::integer_sequence<int, kSizes...> /*sizes*/,
 }
 
 Prepare* FindByteRegister(const PassBatch& batch);
+// Whether it has the quicker code, for rows that begin at multiples of eight bytes.
+bool HasAlignedBytes(const PassBatch& batch);
 Prepare* FindTmaRegister(const PassBatch& batch);
 Prepare* FindUnrolledRegister(const PassBatch& batch);
 Prepare PrepareColumnRegister;
@@ -43,5 +45,9 @@ std::size_t FftTemporaryBytes(const PassBatch& batch);
 // How many of these passes, from the first, can run as one launch.
 std::size_t CountFusable(std::span<const PassBatch> passes);
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace);
+
+// The same for the passes of a resize.
+std::size_t CountResize(std::span<const PassBatch> passes);
+Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace);
 
 }  // namespace sluice::cuda

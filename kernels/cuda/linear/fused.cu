@@ -199,14 +199,8 @@ Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace) {
     steps.step[steps.count++] = StepOf(pass);
     steps.reach += pass.kernel().width() / 2;
   }
-  PassBatch whole = passes.front();
-  whole.settings.output_type = passes.back().settings.output_type;
-  whole.settings.epilogue = {};
-  for (std::size_t i = 0; i < whole.images.size(); ++i) {
-    whole.images[i].output = passes.back().images[i].output;
-  }
   return Bind(FusedKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(whole, steps.tile(), workspace), steps);
+              UploadBatch(Joined(passes), steps.tile(), workspace), steps);
 }
 
 }  // namespace sluice::cuda

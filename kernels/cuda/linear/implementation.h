@@ -6,20 +6,24 @@
 #include <vector>
 
 #include "common/operations/correlation.h"
-#include "kernels/cuda/batch.h"
+#include "kernels/cuda/linear/costs.h"
 
 // The rows of the tables by which a correlation's kernel is chosen.
 namespace sluice::cuda {
+
+using BytesOf = std::size_t(const PassBatch& batch);
+inline std::size_t NoBytes(const PassBatch& /*batch*/) { return 0; }
 
 // One kernel, or one fixed series of them.
 struct Form {
   Prepare* (*find)(const PassBatch& batch);  // Null where it does not support the batch.
   // Picoseconds for a sample. Only the order of the estimates matters.
-  double (*cost)(const PassBatch& batch) = [](const PassBatch& /*batch*/) { return 0.0; };
-  int least_sm = 75;
-  std::size_t (*temporary_bytes)(const PassBatch& batch) = [](const PassBatch& /*batch*/) {
-    return std::size_t{0};
+  cost::Estimate* cost = [](const PassBatch& /*batch*/, const Architecture& /*card*/) {
+    return 0.0;
   };
+  int least_sm = 75;
+  BytesOf* temporary_bytes = NoBytes;
+  BytesOf* table_bytes = NoBytes;  // Both as a Choice has them.
 };
 
 // For a form that supports every batch that its implementation does.
@@ -42,6 +46,7 @@ struct Implementation {
   bool needs_cufft = false;
   bool refuses_non_finite = false;  // It fails an image that it flags. It must see the whole image.
   bool allows_strips = true;
+  int least_sm = 75;
   std::size_t alignment = kLeastAlignment;  // Of an image's first byte.
 };
 

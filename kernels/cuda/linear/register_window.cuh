@@ -25,6 +25,7 @@ template <int kWidth>
 struct RowTaps {
   alignas(8) float values[MostTapRows(kWidth)][RoundUp(kWidth, 2)] = {};  // Fetched in pairs.
 
+  RowTaps() = default;
   explicit RowTaps(const Kernel& kernel) {
     const std::vector<float> dense = kernel.Dense();
     for (int i = 0; i < kernel.height(); ++i) std::copy_n(&dense[i * kWidth], kWidth, values[i]);

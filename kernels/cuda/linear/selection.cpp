@@ -11,6 +11,7 @@
 #include "kernels/cuda/ladder/rungs.h"
 #include "kernels/cuda/linear/costs.h"
 #include "kernels/cuda/linear/forms.h"
+#include "kernels/cuda/tensor/forms.h"
 #include "kernels/cuda/tuning.h"
 
 namespace sluice::cuda {
@@ -21,11 +22,13 @@ struct Estimate {
   double cost = std::numeric_limits<double>::infinity();
 };
 
-Estimate Cheapest(std::span<const Form* const> forms, const PassBatch& batch, int sm) {
+Estimate Cheapest(std::span<const Form* const> forms, const PassBatch& batch,
+                  const Target& target) {
   Estimate best;
   for (const Form* form : forms) {
-    if (sm < form->least_sm || form->find(batch) == nullptr) continue;
-    if (const double cost = form->cost(batch); cost < best.cost) best = {form, cost};
+    if (target.sm < form->least_sm || form->find(batch) == nullptr) continue;
+    if (const double cost = form->cost(batch, ArchitectureOf(target.sm)); cost < best.cost)
+      best = {form, cost};
   }
   return best;
 }
@@ -58,13 +61,30 @@ const Form kTmaForm{.find = FindTmaRegister, .cost = cost::Tma, .least_sm = 90};
 const Form kColumnForm{FindColumn, cost::Column};
 const Form kUnrolledForm{UnlessColumn<FindUnrolledRegister>, cost::Unrolled};
 const Form kGeneralForm{UnlessColumn<Always<PrepareGeneralRegister>>, cost::General};
+const Form kTensorPlanesForm{.find = Always<PrepareTensorPlanes>,
+                             .cost = cost::TensorPlanes,
+                             .least_sm = kLeastTensorSm,
+                             .table_bytes = [](const PassBatch& batch) {
+                               return kBandBytesOfProduct * TensorPlanesProducts(batch.kernel());
+                             }};
+const Form kTensorBytesForm{.find = FindTensorBytes,
+                            .cost = cost::TensorBytes,
+                            .least_sm = kLeastTensorSm,
+                            .table_bytes = [](const PassBatch& batch) {
+                              return 2 * kBandBytesOfProduct * TensorBytesProducts(batch);
+                            }};
+const Form kTensorSeparableForm{
+    .find = FindTensorSeparable,
+    .cost = cost::TensorSeparable,
+    .least_sm = kLeastTensorSm,
+    .table_bytes = [](const PassBatch& /*batch*/) { return kMostBandBytes; }};
 
 namespace {
 
 // For a kernel that is one row or one column. No form of that asks for a later architecture.
 Launch PrepareLine(const PassBatch& batch, Workspace& workspace) {
   constexpr std::array kForms{&kColumnForm, &kUnrolledForm, &kGeneralForm};
-  return Cheapest(kForms, batch, Target{}.sm).form->find(batch)(batch, workspace);
+  return Cheapest(kForms, batch, Target{}).form->find(batch)(batch, workspace);
 }
 
 Launch PrepareTwoLines(const PassBatch& batch, Workspace& workspace) {
@@ -96,6 +116,11 @@ std::string WhyNoBox(const Kernel& kernel) {
   return IsBox(kernel) ? "" : "its taps are not all equal";
 }
 
+std::string WhyTooLargeForTensorCores(const Kernel& kernel) {
+  if (std::max(kernel.width(), kernel.height()) <= kLargestTensorSide) return {};
+  return std::format("it takes sides of at most {}", kLargestTensorSide);
+}
+
 const Implementation kRegister{"register",
                                {&kByteForm, &kTmaForm, &kColumnForm, &kUnrolledForm, &kGeneralForm},
                                WhyTooManyTaps,
@@ -113,6 +138,12 @@ const Implementation kFft{.name = "fft",
                           .needs_cufft = true,
                           .refuses_non_finite = true,
                           .allows_strips = false};
+
+const Implementation kTensor{
+    .name = kTensorName,
+    .forms = {&kTensorSeparableForm, &kTensorBytesForm, &kTensorPlanesForm},
+    .why_unsupported = WhyTooLargeForTensorCores,
+    .least_sm = kLeastTensorSm};
 
 // A form that `auto` weighs, where its implementation can run the batch and `considers` the kernel.
 struct Candidate {
@@ -137,6 +168,9 @@ const std::array kCandidates{
     Candidate{&kSeparable, &kOneLaunchForm},
     Candidate{&kSeparable, &kTwoLaunchForm},
     Candidate{&kRunningSum, &kRunningSumForm},
+    Candidate{&kTensor, &kTensorSeparableForm},
+    Candidate{&kTensor, &kTensorBytesForm},
+    Candidate{&kTensor, &kTensorPlanesForm, IsNotSeparable},
     // The factors of a separable kernel keep each sum exact, which is worth their time.
     Candidate{&kFft, &kFftOrDirectForm, IsNotSeparable},
 };
@@ -145,7 +179,7 @@ const std::vector<const Implementation*>& AllImplementations() {
   static const std::vector<const Implementation*> all = [] {
     std::vector<const Implementation*> rows;
     for (const Implementation& rung : Ladder()) rows.push_back(&rung);
-    rows.insert(rows.end(), {&kRegister, &kSeparable, &kRunningSum, &kFft});
+    rows.insert(rows.end(), {&kRegister, &kSeparable, &kRunningSum, &kFft, &kTensor});
     return rows;
   }();
   return all;
@@ -179,7 +213,7 @@ Selection CheapestOfAll(const Correlation& correlation, const PassBatch& batch,
   double least = std::numeric_limits<double>::infinity();
   for (const auto& [implementation, form, considers] : kCandidates) {
     if (!considers(batch.kernel()) || !CanRun(*implementation, correlation, batch)) continue;
-    const double cost = Cheapest({&form, 1}, batch, target.sm).cost;
+    const double cost = Cheapest({&form, 1}, batch, target).cost;
     if (cost >= least || (implementation->needs_cufft && !target.load_cufft().ok())) continue;
     best = {implementation, form};
     least = cost;
@@ -217,6 +251,9 @@ const Implementation& Named(std::string_view name, const Correlation& correlatio
   const Implementation* found = FindImplementation(name);
   if (found == nullptr) throw refusal("there is none");
   if (const std::string why = found->why_unsupported(kernel); !why.empty()) throw refusal(why);
+  if (target.sm < found->least_sm) {
+    throw refusal(std::format("it needs a GPU, and a build, for sm_{} or later", found->least_sm));
+  }
   if (!found->exact && correlation.sampling.premultiply) {
     throw refusal("it is not exact enough to weight colour by alpha",
                   {{fields::kAlpha, {"plain"}}});
@@ -233,7 +270,7 @@ const Implementation& Named(std::string_view name, const Correlation& correlatio
 Selection Select(const Correlation& correlation, const PassBatch& batch, const Target& target) {
   if (batch.implementation == kAutomatic) return CheapestOfAll(correlation, batch, target);
   const Implementation& named = Named(batch.implementation, correlation, target);
-  return {&named, Cheapest(named.forms, batch, target.sm).form};
+  return {&named, Cheapest(named.forms, batch, target).form};
 }
 
 }  // namespace sluice::cuda

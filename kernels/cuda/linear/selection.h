@@ -31,11 +31,14 @@ struct Selection {
 // Throws as Named does, unless the batch's implementation is `auto`.
 Selection Select(const Correlation& correlation, const PassBatch& batch, const Target& target);
 
-// The forms of `register`, which tests and the studies tell apart.
+// The forms of `register` and `tensor`, which tests and the studies tell apart.
 extern const Form kByteForm;
 extern const Form kTmaForm;
 extern const Form kColumnForm;
 extern const Form kUnrolledForm;
 extern const Form kGeneralForm;
+extern const Form kTensorPlanesForm;
+extern const Form kTensorBytesForm;
+extern const Form kTensorSeparableForm;
 
 }  // namespace sluice::cuda

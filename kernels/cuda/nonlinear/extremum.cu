@@ -13,7 +13,7 @@ namespace {
 constexpr int kRunRows = 4;
 constexpr int kRunTileRows = kRunRows * kWordWarps;
 
-struct FourBytes {
+struct FourBytes : TwoShorts {
   static __device__ __forceinline__ unsigned Max(unsigned a, unsigned b) {
     return __byte_perm(__vmaxu2(a, b), __vmaxu2(a << 8, b << 8), 0x3715);
   }
@@ -27,12 +27,12 @@ template <class Word>
 __global__ void __launch_bounds__(kWarp* kWordWarps)
     RunsKernel(const __grid_constant__ DeviceBatch batch, const __grid_constant__ WordLayout layout,
                const int* __restrict__ reaches) {
-  extern __shared__ unsigned words[];
+  extern __shared__ __align__(16) unsigned words[];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, {4 * kTileWords, kRunTileRows});
   unsigned* runs = words;
   unsigned* longer = words + PlaneWords(layout);
-  LoadWords(batch, tile, layout, runs);
+  LoadWords(tile, layout, runs);
 
   const int row = static_cast<int>(threadIdx.y) * kRunRows;
   const int column = static_cast<int>(threadIdx.x);
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kWarp* kWordWarps)
       const int more = min(length, 2 * reach + 1 - length);
       for (int i = static_cast<int>(ThreadIndex()); i < layout.pitch * layout.rows;
            i += kWarp * kWordWarps) {
-        longer[i] = Word::Max(runs[i], WordAt(runs + i, more * layout.pixel_bytes));
+        longer[i] = Word::Max(runs[i], Word::At(runs + i, more * layout.pixel_bytes));
       }
       __syncthreads();
       unsigned* shorter = runs;
@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(kWarp* kWordWarps)
 #pragma unroll
       for (int r = 0; r < kRunRows; ++r) {
         const unsigned* centre = runs + (row + r + layout.top) * layout.pitch + column + c * kWarp;
-        const unsigned both = Word::Max(WordAt(centre - down * layout.pitch, byte),
-                                        WordAt(centre + down * layout.pitch, byte));
+        const unsigned both = Word::Max(Word::At(centre - down * layout.pitch, byte),
+                                        Word::At(centre + down * layout.pitch, byte));
         best[c][r] = down == layout.top ? both : Word::Max(best[c][r], both);
       }
     }
@@ -86,7 +86,6 @@ Launch PrepareRuns(const Extremum& extremum, const PassBatch& batch, Workspace& 
   if (!extremum.maximum) layout.flip ^= layout.sample_bytes == 4 ? 0x80000000 : 0xffffffff;
   auto* kernel = layout.sample_bytes == 1 ? RunsKernel<FourBytes> : RunsKernel<TwoShorts>;
   if (layout.sample_bytes == 4) kernel = RunsKernel<FloatWord>;
-  AllowAllSharedMemory(kernel);
   const int* reaches = workspace.Upload(extremum.window.Reaches());
   // A disk lengthens its runs for most of its rows, each time in a pass over the whole plane.
   const double passes = layout.top + std::log2(extremum.window.width);

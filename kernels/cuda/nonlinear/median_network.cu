@@ -2,16 +2,11 @@
 // see it, and two outputs, one above the other, merge their common rows once. The compiler drops
 // the comparisons that no median depends on.
 
-#include <cuda/std/array>
-
-#include "kernels/cuda/device/word_tile.cuh"
 #include "kernels/cuda/nonlinear/forms.h"
+#include "kernels/cuda/nonlinear/network.cuh"
 
 namespace sluice::cuda {
 namespace {
-
-template <std::size_t kCount>
-using Words = ::cuda::std::array<unsigned, kCount>;
 
 template <std::size_t kFirst, std::size_t kStep, std::size_t kCount, std::size_t kAll>
 __device__ __forceinline__ Words<kCount> Pick(const Words<kAll>& all) {
@@ -84,84 +79,43 @@ __device__ __forceinline__ unsigned MedianOf(const Words<kSize*(kSize - 1)>& com
   return median;
 }
 
-// `byte` is where the first window begins in `rows`.
-template <class Word, int kSize, int kRows>
-__device__ __forceinline__ Words<kRows> Medians(const unsigned* rows, int byte,
-                                                const WordLayout& layout) {
-  Words<kSize> sorted[kRows + kSize - 1];
+struct Medians {
+  template <class Word, int kSize, int kRows>
+  static __device__ __forceinline__ Words<kRows> Of(const unsigned* rows, int byte,
+                                                    const WordLayout& layout) {
+    Words<kSize> sorted[kRows + kSize - 1];
 #pragma unroll
-  for (int y = 0; y < kRows + kSize - 1; ++y) {
+    for (int y = 0; y < kRows + kSize - 1; ++y) {
 #pragma unroll
-    for (int x = 0; x < kSize; ++x) {
-      sorted[y][x] = WordAt(rows + y * layout.pitch, byte + x * layout.pixel_bytes);
-    }
-    sorted[y] = Sort<Word>(sorted[y]);
-  }
-  Words<2 * kSize> pairs[(kRows + kSize - 3) / 2];
-#pragma unroll
-  for (int i = 0; i < (kRows + kSize - 3) / 2; ++i) {
-    pairs[i] = Merge<Word>(sorted[2 * i + 1], sorted[2 * i + 2]);
-  }
-  Words<kRows> medians;
-#pragma unroll
-  for (int y = 0; y < kRows; y += 2) {
-    const auto common = MergeAll<Word, kSize / 2>(pairs + y / 2);
-    medians[y] = MedianOf<Word, kSize>(common, sorted[y]);
-    medians[y + 1] = MedianOf<Word, kSize>(common, sorted[y + kSize]);
-  }
-  return medians;
-}
-
-template <class Word, int kSize, int kRows>
-__global__ void __launch_bounds__(kWarp* kWordWarps)
-    MedianNetworkKernel(const __grid_constant__ DeviceBatch batch,
-                        const __grid_constant__ WordLayout layout) {
-  extern __shared__ unsigned words[];
-  if (!HasTile(batch)) return;
-  const Tile tile = FindTile(batch, {4 * kTileWords, kRows * kWordWarps});
-  LoadWords(batch, tile, layout, words);
-  const int row = static_cast<int>(threadIdx.y) * kRows;
-  // Bytes are compared as the upper halves of shorts: the odd ones, then one byte back the even.
-  const int turns = layout.sample_bytes == 1 ? 2 : 1;
-#pragma unroll 1
-  for (int column = static_cast<int>(threadIdx.x); 4 * column < tile.right - tile.x;
-       column += kWarp) {
-    const int byte = layout.left + 4 * column - kSize / 2 * layout.pixel_bytes;
-    unsigned results[kRows] = {};
-#pragma unroll 1
-    for (int turn = 0; turn < turns; ++turn) {
-      const auto medians =
-          Medians<Word, kSize, kRows>(words + row * layout.pitch, byte - turn, layout);
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        results[r] = __byte_perm(results[r], medians[r], turn == 0 ? 0x7654 : 0x3715);
+      for (int x = 0; x < kSize; ++x) {
+        sorted[y][x] = Word::At(rows + y * layout.pitch, byte + x * layout.pixel_bytes);
       }
+      sorted[y] = Sort<Word>(sorted[y]);
     }
-    StoreWords(tile, layout, column, row, results);
+    Words<2 * kSize> pairs[(kRows + kSize - 3) / 2];
+#pragma unroll
+    for (int i = 0; i < (kRows + kSize - 3) / 2; ++i) {
+      pairs[i] = Merge<Word>(sorted[2 * i + 1], sorted[2 * i + 2]);
+    }
+    Words<kRows> medians;
+#pragma unroll
+    for (int y = 0; y < kRows; y += 2) {
+      const auto common = MergeAll<Word, kSize / 2>(pairs + y / 2);
+      medians[y] = MedianOf<Word, kSize>(common, sorted[y]);
+      medians[y + 1] = MedianOf<Word, kSize>(common, sorted[y + kSize]);
+    }
+    return medians;
   }
-}
-
-template <int kSize, int kRows>
-Launch PrepareNetwork(const PassBatch& batch, Workspace& workspace) {
-  const WordLayout layout(batch.settings, {kSize, kSize}, kRows * kWordWarps);
-  return Bind(layout.sample_bytes == 4 ? MedianNetworkKernel<FloatWord, kSize, kRows>
-                                       : MedianNetworkKernel<TwoShorts, kSize, kRows>,
-              {dim3(kWarp, kWordWarps), sizeof(unsigned) * (layout.words() + 1)}, workspace,
-              UploadAsWords(batch, kRows * kWordWarps, workspace), layout);
-}
+};
 
 }  // namespace
 
 Prepare* FindMedianNetwork(const Median& median, const PassBatch& batch) {
-  constexpr std::size_t kMostPixelBytes = 64;  // So that the halo fits shared memory.
-  const PassSettings& settings = batch.settings;
-  if (median.skips_nan || median.window.width != median.window.height ||
-      SampleBytes(settings.input_type) * settings.channels > kMostPixelBytes) {
-    return nullptr;
-  }
-  if (median.window.width == 3) return PrepareNetwork<3, 8>;
-  if (median.window.width == 5) return PrepareNetwork<5, 8>;
-  return median.window.width == 7 ? PrepareNetwork<7, 4> : nullptr;
+  if (median.skips_nan || !SuitsNetwork(median.window, batch)) return nullptr;
+  if (median.window.width == 3) return PrepareNetwork<Medians, 3, 8>;
+  if (median.window.width == 5) return PrepareNetwork<Medians, 5, 8>;
+  if (median.window.width == 9) return PrepareNetwork<Medians, 9, 4>;
+  return median.window.width == 7 ? PrepareNetwork<Medians, 7, 4> : nullptr;
 }
 
 }  // namespace sluice::cuda

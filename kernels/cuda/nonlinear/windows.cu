@@ -193,7 +193,6 @@ Launch BindWindow(void (*kernel)(DeviceBatch, Neighbours, Parameters...), const 
   const Block block{
       dim3(kWarp, kWindowWarps), fits ? reading.shared_bytes() : 0,
       kLightOutput + reading.reads() * (reading.instructions + (fits ? 0 : kForGlobalRead))};
-  AllowAllSharedMemory(kernel);
   return Bind(kernel, block, workspace, UploadBatch(batch, kWindowTile, workspace), window,
               arguments...);
 }

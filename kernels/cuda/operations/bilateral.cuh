@@ -6,8 +6,8 @@
 
 namespace sluice::cuda {
 
-inline Choice Choose(const Bilateral& bilateral, const PassBatch& /*batch*/,
-                     const Target& /*target*/) {
+inline Choice Choose(const Bilateral& bilateral, const PassBatch& batch, const Target& target) {
+  if (Prepare* sliding = FindSlidingBilateral(bilateral, batch, target)) return {"direct", sliding};
   return {"direct", std::bind_front(PrepareBilateral, std::cref(bilateral))};
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/operations/crop.h"
 #include "kernels/cuda/choice.h"
+#include "kernels/cuda/device/raw_rows.cuh"
 #include "kernels/cuda/device/rows.cuh"
 
 // A crop copies bytes, whatever they mean. The output is taken as one row of aligned 16-byte
@@ -18,17 +19,6 @@ struct CroppedImage {
   std::size_t output_row;
   std::size_t total;
 };
-
-// It reads whole words, each of which holds at least one of the bytes.
-__device__ inline uint4 ReadUnalignedVector(const std::byte* from) {
-  const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) & 3);
-  const auto* aligned = reinterpret_cast<const unsigned*>(from - skew);
-  unsigned words[5];
-#pragma unroll
-  for (int i = 0; i < 5; ++i) words[i] = i < 4 || skew != 0 ? __ldg(aligned + i) : 0;
-  const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], 8 * skew); };
-  return {word(0), word(1), word(2), word(3)};
-}
 
 static __global__ void CropKernel(const __grid_constant__ DeviceBatch batch,
                                   const CroppedImage* __restrict__ images) {

@@ -1,26 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
 #include <vector>
 
 #include "common/operations/resample.h"
 #include "kernels/cuda/choice.h"
 #include "kernels/cuda/device/rows.cuh"
 #include "kernels/cuda/device/team.cuh"
-#include "kernels/cuda/pacer.h"
+#include "kernels/cuda/linear/resampling_tables.h"
 
+// One axis alone, for the steep shrinks that linear/resize.cu does not take.
 namespace sluice::cuda {
 
 constexpr int kLongestRunOfThread = 8192;
 constexpr double kForResampledInput = 40;  // Instructions.
-
-struct ResampledImage {
-  const Interval* runs;  // As in ResamplingTaps.
-  const float* weights;
-  int pitch;
-  int input_row;  // In samples.
-};
 
 struct ResampledAxis {
   int channels;
@@ -31,7 +24,7 @@ struct ResampledAxis {
 // The weighted sum of every kStride-th input of an output's run, from the `first`.
 template <int kStride>
 __device__ __forceinline__ float SumOfRun(const DeviceBatch& batch, const Tile& tile,
-                                          const ResampledImage& image, const ResampledAxis& axis,
+                                          const ResamplingTable& image, const ResampledAxis& axis,
                                           int x, int y, int first) {
   const auto [channels, vertical, premultiply] = axis;
   const int channel = x % channels;
@@ -55,9 +48,9 @@ __device__ __forceinline__ float SumOfRun(const DeviceBatch& batch, const Tile& 
 
 static __global__ void ResampleKernel(const __grid_constant__ DeviceBatch batch,
                                       const ResampledAxis axis,
-                                      const ResampledImage* __restrict__ images) {
+                                      const ResamplingTable* __restrict__ images) {
   ForEachInRows(batch, [&](const Tile& tile, std::size_t index, int x, int y) {
-    const ResampledImage image = images[tile.image];
+    const ResamplingTable image = images[tile.image];
     Write(tile.output, batch.output_type, index, SumOfRun<1>(batch, tile, image, axis, x, y, 0));
   });
 }
@@ -65,7 +58,7 @@ static __global__ void ResampleKernel(const __grid_constant__ DeviceBatch batch,
 // A tile is one output sample.
 static __global__ void __launch_bounds__(kTeamThreads)
     ResampleInTeamsKernel(const __grid_constant__ DeviceBatch batch, const ResampledAxis axis,
-                          const ResampledImage* __restrict__ images) {
+                          const ResamplingTable* __restrict__ images) {
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, {1, 1});
   const int thread = static_cast<int>(ThreadIndex());
@@ -78,17 +71,8 @@ static __global__ void __launch_bounds__(kTeamThreads)
 inline Launch PrepareResample(const Resample& resample, const PassBatch& batch,
                               Workspace& workspace) {
   const int channels = batch.settings.channels;
-  std::map<Resampling, ResampledImage> uploaded;
-  std::vector<ResampledImage> images;
-  for (const PassImage& image : batch.images) {
-    const auto [known, is_new] = uploaded.try_emplace(resample.Between(image.inputs));
-    if (is_new) {
-      const ResamplingTaps taps(known->first, [&] { workspace.pacer().Checkpoint(); });
-      known->second = {workspace.Upload(taps.runs), workspace.Upload(taps.weights), taps.pitch};
-    }
-    images.emplace_back(known->second).input_row = image.inputs.input.width * channels;
-  }
-  const int longest = std::ranges::max(images, {}, &ResampledImage::pitch).pitch;
+  const std::vector<ResamplingTable> images = UploadResamplingTables(batch, workspace);
+  const int longest = std::ranges::max(images, {}, &ResamplingTable::pitch).pitch;
   const bool in_teams = longest > kLongestRunOfThread;
   const Block block{in_teams ? kTeam : dim3(kWarp, kRowWarps), 0,
                     kLightOutput + kForResampledInput * longest};

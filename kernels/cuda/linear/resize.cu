@@ -1,0 +1,327 @@
+// Both passes of a resize in one launch, and the division by alpha after them.
+//
+// Down, a thread has four samples of eight rows of outputs, so each input that it loads serves them
+// all. Those sums go to shared memory. Across, a thread has one sample of the same eight rows.
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/plan/plan.h"
+#include "kernels/cuda/device/planes.cuh"
+#include "kernels/cuda/linear/forms.h"
+#include "kernels/cuda/linear/resampling_tables.h"
+
+namespace sluice::cuda {
+namespace {
+
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarp * kWarps;
+constexpr int kRows = 8;
+// What a tile can read.
+constexpr int kInputSamples = 4 * kThreads;
+constexpr int kInputRows = 384;
+constexpr std::size_t kLongestRow = 1 << 23;  // In bytes, so that 32 bits count those of a tile.
+constexpr int kNarrowestTile = 4;
+constexpr int kRowsInFlight = 4;
+
+struct ResizedImage {
+  ResamplingTable down;
+  ResamplingTable across;
+};
+
+struct Resize {
+  const ResizedImage* images;
+  Extent tile;
+  bool resolves;
+  AlphaResolve resolve;
+};
+
+// The inputs that each `lanes` neighbouring lanes read. A run that meets an input exactly is
+// shorter than those beside it, so the first and the last need not be the outermost.
+__device__ __forceinline__ Interval Enclosing(Interval run, int lanes) {
+  int first = run.first;
+  int end = run.end();
+  for (int step = lanes / 2; step > 0; step /= 2) {
+    first = min(first, __shfl_xor_sync(kWholeWarp, first, step));
+    end = max(end, __shfl_xor_sync(kWholeWarp, end, step));
+  }
+  return {first, end - first};
+}
+
+// Such samples are taken as the denormal floats that their bits are, and the weights make up for
+// it.
+template <class T, bool kPremultiply>
+constexpr bool kReadsDenormals = std::is_unsigned_v<T> && !kPremultiply;
+
+// Four samples, as they are in memory.
+template <class T>
+struct alignas(4 * sizeof(T)) Four {
+  unsigned words[sizeof(T)];
+
+  // An integer becomes the low bits of a float, which is quicker than to convert it.
+  template <bool kPremultiply>
+  [[nodiscard]] __device__ __forceinline__ float At(int i) const {
+    const unsigned word = words[i * sizeof(T) / 4];
+    const unsigned bytes = sizeof(T) == 1 ? 0x7440 + i : 0x7410 + i % 2 * 0x22;
+    constexpr unsigned kBias = std::is_signed_v<T> ? 0x8000 : 0;
+    if constexpr (std::is_same_v<T, float>) return __uint_as_float(word);
+    if constexpr (kReadsDenormals<T, kPremultiply>)
+      return __uint_as_float(__byte_perm(word, 0, bytes));
+    return __uint_as_float(__byte_perm(word ^ kBias * 0x10001, 0x4b000000, bytes)) -
+           (0x1p23F + kBias);
+  }
+};
+
+// The words that hold four samples, wherever those begin. They are shifted only when they are used,
+// as that waits for the loads.
+template <class T>
+struct SkewedFour {
+  // `at` and `last` are in bytes from `base`. No word after `last` is read.
+  __device__ __forceinline__ SkewedFour(const std::byte* base, unsigned at, unsigned last)
+      : skew(at) {
+    for (std::size_t i = 0; i <= sizeof(T); ++i) {
+      const unsigned word = min(at / 4 + static_cast<unsigned>(i), last / 4);
+      words[i] = i < 4 ? __ldg(reinterpret_cast<const unsigned*>(Advance(base, word, 4))) : 0;
+    }
+  }
+  SkewedFour() = default;
+
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands in for a Four
+  __device__ __forceinline__ operator Four<T>() const {
+    Four<T> four;
+    for (std::size_t i = 0; i < sizeof(T); ++i) {
+      four.words[i] = sizeof(T) == 4 ? words[i] : __funnelshift_r(words[i], words[i + 1], 8 * skew);
+    }
+    return four;
+  }
+
+  unsigned words[sizeof(T) + 1];
+  unsigned skew;
+};
+
+// Outside its run a weight is zero. For floats it is NaN, and left out: zero would spread a NaN.
+template <class T>
+__device__ __forceinline__ void AddRow(const float (&values)[4], const float* row_weights,
+                                       float (*sums)[4]) {
+  float weights[kRows / 2];
+  ReadVectors(row_weights, weights);
+#pragma unroll
+  for (int r = 0; r < kRows / 2; ++r) {
+    if (std::is_same_v<T, float> && isnan(weights[r])) continue;
+    for (int i = 0; i < 4; ++i) sums[r][i] = fmaf(weights[r], values[i], sums[r][i]);
+  }
+}
+
+// The rows of input, counted from the tile's first, and those that half of its outputs read.
+struct InputRows {
+  int count;
+  int upper_end;
+  int lower_first;
+};
+
+// `read(row)` gives the thread's four samples.
+template <class T, bool kPremultiply, class ReadRow>
+__device__ __forceinline__ void SumDown(ReadRow read, InputRows rows, const float* weights,
+                                        int channels, float (&sums)[kRows][4]) {
+  decltype(read(0)) ahead[kRowsInFlight];
+#pragma unroll
+  for (int i = 0; i < kRowsInFlight; ++i) ahead[i] = read(min(i, rows.count - 1));
+#pragma unroll 1
+  for (int top = 0; top < rows.count; top += kRowsInFlight, weights += kRowsInFlight * kRows) {
+    float values[kRowsInFlight][4];
+#pragma unroll
+    for (int row = 0; row < kRowsInFlight; ++row) {
+      float (&four)[4] = values[row];
+      const Four<T> samples = ahead[row];
+      for (int i = 0; i < 4; ++i) four[i] = samples.template At<kPremultiply>(i);
+      ahead[row] = read(min(top + kRowsInFlight + row, rows.count - 1));
+      if constexpr (kPremultiply) {
+        four[0] *= channels == 2 ? four[1] : four[3];
+        four[1] *= channels == 2 ? 1 : four[3];
+        four[2] *= four[3];
+      }
+    }
+#pragma unroll
+    for (int first = 0; first < kRows; first += kRows / 2) {
+      if (first == 0 ? top >= rows.upper_end : top + kRowsInFlight <= rows.lower_first) continue;
+#pragma unroll
+      for (int row = 0; row < kRowsInFlight; ++row) {
+        AddRow<T>(values[row], weights + row * kRows + first, sums + first);
+      }
+    }
+  }
+}
+
+// `between` begins with the sample `first` of the input's rows.
+__device__ __forceinline__ void StoreAcross(const DeviceBatch& batch, const Tile& tile,
+                                            const Resize& resize, const ResamplingTable& table,
+                                            const float* between, int first) {
+  const int channels = batch.channels;
+  const int count = (tile.right - tile.x) * channels;
+#pragma unroll 1
+  for (int own = static_cast<int>(ThreadIndex()); own < RoundUp(count, kWarp); own += kThreads) {
+    const int sample = tile.x * channels + min(own, count - 1);
+    const int x = sample / channels;
+    const int channel = sample - x * channels;
+    const Interval run = table.runs[x];
+    const float* weights = table.weights + static_cast<std::size_t>(x) * table.pitch;
+    const float* inputs = between + (run.first * channels + channel - first);
+    float sums[kRows] = {};
+#pragma unroll 2
+    for (int i = 0; i < run.count; ++i, inputs += channels) {
+      const float weight = __ldg(weights + i);
+      for (int r = 0; r < kRows; ++r) sums[r] = fmaf(weight, inputs[r * kInputSamples], sums[r]);
+    }
+    if (resize.resolves) {
+      for (float& sum : sums) {
+        const float alpha = __shfl_sync(kWholeWarp, sum, channels - 1, channels);
+        sum = channel == channels - 1 ? resize.resolve.Alpha(alpha)
+                                      : resize.resolve.Colour(sum, alpha, batch.output_type);
+      }
+    }
+    if (own >= count) continue;
+    WithType(batch.output_type, [&](auto type) {
+      using T = decltype(type);
+      const std::size_t row = static_cast<std::size_t>(tile.width) * channels;
+      T* to = reinterpret_cast<T*>(tile.output) + tile.y * row + sample;
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        if (tile.y + r < tile.bottom) *Advance(to, r, row * sizeof(T)) = Narrow<T>(sums[r]);
+      }
+    });
+  }
+}
+
+template <class T, bool kPremultiply, bool kAligned>
+__global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
+    ResizeKernel(const __grid_constant__ DeviceBatch batch, const __grid_constant__ Resize resize) {
+  constexpr bool kDenormals = kReadsDenormals<T, kPremultiply>;
+  __shared__ alignas(16) float weights[kInputRows * kRows];
+  __shared__ alignas(16) float between[kRows * kInputSamples];
+  if (!HasTile(batch)) return;
+  const Tile tile = FindTile(batch, resize.tile);
+  const auto& [down, across] = resize.images[tile.image];
+  const int thread = static_cast<int>(ThreadIndex());
+  const int y = min(tile.y + thread % kRows, tile.bottom - 1);
+  const Interval run = down.runs[y];
+  const Interval half = Enclosing(run, kRows / 2);
+  const Interval rows = Enclosing(half, kRows);
+  const InputRows halves{rows.count, __shfl_sync(kWholeWarp, half.end(), 0) - rows.first,
+                         __shfl_sync(kWholeWarp, half.first, kRows / 2) - rows.first};
+  // Only single outputs have short runs, so those near the ends of the tile reach furthest.
+  const int lane = static_cast<int>(threadIdx.x);
+  const int x = lane < kWarp / 2 ? min(tile.x + lane, tile.right - 1)
+                                 : max(tile.right + lane - kWarp, tile.x);
+  const Interval columns = Enclosing(across.runs[x], kWarp);
+#pragma unroll 1
+  for (int i = thread; i < RoundUp(rows.count, kRowsInFlight) * kRows; i += kThreads) {
+    const int at = rows.first + i / kRows - run.first;
+    const float none = std::is_same_v<T, float> ? kNaN : 0;
+    weights[i] = at >= 0 && at < run.count
+                     ? down.weights[static_cast<std::size_t>(y) * down.pitch + at] *
+                           (kDenormals ? 0x1p120F : 1)
+                     : none;
+  }
+  __syncthreads();
+
+  const int first = columns.first * batch.channels / 4 * 4;
+  if (const int own = first + 4 * thread; own < columns.end() * batch.channels) {
+    const unsigned pitch = down.input_row * sizeof(T);
+    const unsigned skew = rows.first * pitch % sizeof(Four<T>);
+    const std::byte* top = Advance(tile.input, rows.first, pitch) - skew;
+    const auto at = [&](int row) {
+      return row * pitch + skew + own * static_cast<unsigned>(sizeof(T));
+    };
+    const auto read = [&](int row) {
+      if constexpr (kAligned) {
+        return *reinterpret_cast<const Four<T>*>(Advance(top, at(row), 1));
+      } else {
+        return SkewedFour<T>(top, at(row), skew + rows.count * pitch - 1);
+      }
+    };
+    float sums[kRows][4] = {};
+    SumDown<T, kPremultiply>(read, halves, weights, batch.channels, sums);
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      for (float& sum : sums[r]) sum *= kDenormals ? 0x1p29F : 1;
+      WriteVector(between + r * kInputSamples + 4 * thread, sums[r]);
+    }
+  }
+  __syncthreads();
+  StoreAcross(batch, tile, resize, across, between, first);
+}
+
+const Resample* ResampleAlong(Axis axis, const PassBatch& pass) {
+  const auto* resample = std::get_if<Resample>(&pass.pass->operation);
+  return resample != nullptr && resample->axis == axis ? resample : nullptr;
+}
+
+// The widest tile whose inputs fit, evened out for the first image. Zero where there is none.
+int TileWidth(std::span<const PassBatch> passes) {
+  const int channels = passes[0].settings.channels;
+  double widest = DivideUp(kInputSamples, channels);
+  for (std::size_t i = 0; i < passes[0].images.size(); ++i) {
+    const Resampling down = ResampleAlong(Axis::kY, passes[0])->Between(passes[0].images[i].inputs);
+    const Resampling across =
+        ResampleAlong(Axis::kX, passes[1])->Between(passes[1].images[i].inputs);
+    if (std::max(down.Support(), across.Support()) >= kTapsInPlainSum ||
+        down.Support() + (kRows - 1) * down.step() + 1 > kInputRows ||
+        passes[0].images[i].inputs.input.row_bytes() > kLongestRow) {
+      return 0;
+    }
+    const int pixels = (kInputSamples - 3) / channels;
+    widest = std::min(widest, 1 + (pixels - across.Support() - 1) / across.step());
+  }
+  if (widest < kNarrowestTile) return 0;
+  const int width = passes[1].images.front().width;
+  const int evened = DivideUp(width, DivideUp(width, static_cast<int>(widest)));
+  return std::max(evened, static_cast<int>(widest) / 2);
+}
+
+template <class T>
+auto* KernelFor(bool premultiply, bool aligned) {
+  if (premultiply) return ResizeKernel<T, true, false>;
+  return aligned ? ResizeKernel<T, false, true> : ResizeKernel<T, false, false>;
+}
+
+}  // namespace
+
+std::size_t CountResize(std::span<const PassBatch> passes) {
+  const Resample* down = ResampleAlong(Axis::kY, passes[0]);
+  const Resample* across = ResampleAlong(Axis::kX, passes[1]);
+  const int channels = passes[0].settings.channels;
+  const bool pairs_or_fours = channels == 2 || channels == 4;
+  if (down == nullptr || across == nullptr || across->premultiply ||
+      (down->premultiply && !pairs_or_fours) || TileWidth(passes) == 0) {
+    return 0;
+  }
+  const bool resolves =
+      passes.size() > 2 && std::holds_alternative<AlphaResolve>(passes[2].pass->operation);
+  return resolves && pairs_or_fours ? 3 : 2;
+}
+
+Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace) {
+  const std::vector<ResamplingTable> down = UploadResamplingTables(passes[0], workspace);
+  const std::vector<ResamplingTable> across = UploadResamplingTables(passes[1], workspace);
+  std::vector<ResizedImage> images(down.size());
+  for (std::size_t i = 0; i < images.size(); ++i) images[i] = {down[i], across[i]};
+  const bool premultiply = ResampleAlong(Axis::kY, passes[0])->premultiply;
+  Resize resize{workspace.Upload(images), {TileWidth(passes), kRows}, passes.size() > 2};
+  if (resize.resolves) resize.resolve = std::get<AlphaResolve>(passes[2].pass->operation);
+
+  const bool aligned = std::ranges::all_of(
+      down, [](const ResamplingTable& table) { return table.input_row % 4 == 0; });
+  const SampleType type = passes[0].settings.input_type;
+  auto* kernel = KernelFor<float>(premultiply, aligned);
+  if (type == SampleType::kU8) kernel = KernelFor<std::uint8_t>(premultiply, aligned);
+  if (type == SampleType::kU16) kernel = KernelFor<std::uint16_t>(premultiply, aligned);
+  if (type == SampleType::kI16) kernel = KernelFor<std::int16_t>(premultiply, aligned);
+  DeviceBatch table = UploadBatch(Joined(passes), resize.tile, workspace);
+  table.end_channel = 1;
+  const int rows = std::ranges::max(down, {}, &ResamplingTable::pitch).pitch;
+  const double instructions = 8.0 * rows * kInputSamples / resize.tile.width;
+  return Bind(kernel, {dim3(kWarp, kWarps), 0, kLightOutput * table.channels + instructions},
+              workspace, table, resize);
+}
+
+}  // namespace sluice::cuda
