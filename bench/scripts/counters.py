@@ -28,6 +28,7 @@ MEANS = {
     "l1_busy": "l1tex__throughput.avg.pct_of_peak_sustained_active",
     "registers": "launch__registers_per_thread",
     "occupancy": "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "tensor_busy": "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
     "ipc": "sm__inst_executed.avg.per_cycle_active",
 } | {name: f"smsp__average_warps_issue_stalled_{name}_per_issue_active.ratio" for name in STALLS}
 

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 from counters import profile
+from integers import measure_integers
 from peers import run_beside
-from sluice_bench import run_bench
+from sluice_bench import GREY, frames, run_bench
 
-GREY = ("--n=16", "--h=2048", "--w=2048", "--iters=10")
-RGB = ("--n=32", "--h=1080", "--w=1920", "--type=u8", "--channels=3", "--iters=10")
+RGB = frames()
 SMALL = ("--n=1024", "--h=256", "--w=256", "--k=21", "--iters=10")
 TINY = ("--n=4096", "--h=224", "--w=224", "--k=5", "--iters=10")
 GAUSSIAN = ("--filter", "gaussian:sigma=4,size={k}")
@@ -25,11 +25,22 @@ RUNGS = (
     "register",
     "separable",
     "fft",
+    "tensor",
 )
 STUDIES = (
     *("shared:taps=cached", "texture:1d", "register:general"),
     *(f"register:outputs=4x{rows}" for rows in (1, 2, 4, 8)),
 )
+
+FRAME_SAMPLES = 32 * 1080 * 1920 * 3
+BLUR = "--filter=gaussian:sigma=2"
+# The samples of each, and its work.
+TENSOR_KERNELS = {
+    "f32, dense 21": (1 << 26, [*GREY, "--k=21"]),
+    "u8 RGB, dense 21": (FRAME_SAMPLES, [*RGB, "--k=21"]),
+    "u8 RGB, Gaussian": (FRAME_SAMPLES, [*RGB, BLUR]),
+    "the same, sharpened": (FRAME_SAMPLES, [*RGB, BLUR, "--filter=sharpen"]),
+}
 
 
 def sizes(*values: int) -> str:
@@ -42,6 +53,9 @@ def profile_rungs() -> dict[str, Any]:
     return {
         name: profile(*GREY, "--k=11", f"--impl={name}", **window.get(name, {}))
         for name in (*RUNGS, *STUDIES)
+    } | {
+        name: profile(*flags) | {"outputs": samples}
+        for name, (samples, flags) in TENSOR_KERNELS.items()
     }
 
 
@@ -51,7 +65,6 @@ def chains() -> list[Any]:
     return [
         *run_beside(["npp"], *GREY, both, "--chain=2", sizes(3, 5)),
         *run_bench(*GREY, "--impl=auto,separable", *sharpened),
-        *run_bench(*RGB, "--impl=auto,separable", *sharpened),
         *run_bench(*RGB, both, "--chain=2", sizes(3)),
     ]
 
@@ -68,14 +81,13 @@ def batches() -> dict[str, Any]:
 
 EXPERIMENTS: dict[str, Callable[[], Any]] = {
     "device": partial(run_bench, "--device-query"),
-    "grey": partial(run_beside, DIRECT_PEERS, *GREY, sizes(*range(3, 22, 2))),
-    "rgb": partial(run_beside, DIRECT_PEERS, *RGB, sizes(*range(3, 22, 2))),
+    "grey": partial(run_beside, DIRECT_PEERS, *GREY, sizes(*range(3, 22, 2), 25, 33)),
+    "rgb": partial(run_beside, DIRECT_PEERS, *RGB, sizes(*range(3, 22, 2), 31)),
     "every size": partial(
-        run_bench, *GREY, sizes(1, *range(2, 22, 2), *range(22, 25), *range(26, 31))
+        run_bench, *GREY, sizes(1, *range(2, 22, 2), *range(22, 25), *range(26, 33), 34, 35)
     ),
-    "large": partial(
-        run_beside, ["torch-fft"], *GREY, sizes(25, 31, 33, 64, 65, 95, 128, 129, 191, 255)
-    ),
+    "every rgb size": partial(run_bench, *RGB, sizes(1, *range(2, 36, 2), 25, 33, 41, 49, 57, 65)),
+    "large": partial(run_beside, ["torch-fft"], *GREY, sizes(41, 64, 65, 95, 128, 129, 191, 255)),
     "gaussian": partial(run_beside, ["npp"], *GREY, *GAUSSIAN, sizes(*range(5, 34, 4), 35, 63)),
     "lines": lambda: [
         row
@@ -89,7 +101,10 @@ EXPERIMENTS: dict[str, Callable[[], Any]] = {
         "--impl=separable,running-sum",
         sizes(63, 95, 127, 191, 255),
     ),
-    "fft": partial(run_bench, *GREY, "--impl=register,fft", sizes(23, 25, 27, 29)),
+    "tensor": partial(
+        run_bench, *GREY, "--impl=register,tensor,fft", sizes(11, 13, 15, 21, 27, 33, 35)
+    ),
+    "integers": measure_integers,
     "chains": chains,
     "borders": lambda: [
         *run_bench(*GREY, BORDERS, sizes(3, 9, 11)),

@@ -1,6 +1,7 @@
-"""Measures the kernels on this machine's GPU, and rewrites the tables and plots of docs/kernels.md.
+"""Measures the kernels on this machine's GPU, and rewrites the tables and plots of the docs.
 
-Needs sluice-bench and ncu on PATH, NPP, and the Python packages that docs/benchmarks.md lists.
+Those are in docs/kernels.md and docs/tensor.md. It needs sluice-bench and ncu on PATH, NPP, and the
+Python packages that docs/benchmarks.md lists.
 """
 
 import argparse
@@ -17,7 +18,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="a JSON file; what it holds is not run again")
     results = measure(parser.parse_args().results, EXPERIMENTS)
-    rewrite(DOCS / "kernels.md", TABLES, results)
+    for page in ("kernels.md", "tensor.md"):
+        rewrite(DOCS / page, TABLES, results)
     draw_plots(DOCS / "plots", results)
     readme.update()
 

@@ -34,6 +34,17 @@ def cupy_milliseconds(run: Callable[[], object]) -> float:
     return milliseconds(run, cupy.cuda.get_current_stream().record, cupy.cuda.get_elapsed_time)
 
 
+def torch_milliseconds(run: Callable[[], object]) -> float:
+    import torch
+
+    def record() -> Any:
+        event = torch.cuda.Event(enable_timing=True)
+        event.record()
+        return event
+
+    return milliseconds(run, record, torch.cuda.Event.elapsed_time)
+
+
 def torch_outcome(work: Work, filter_floats: Callable[[Any], Any]) -> Outcome:
     """`filter_floats` gets planes of f32, each as an image of one channel."""
     import torch
@@ -47,12 +58,7 @@ def torch_outcome(work: Work, filter_floats: Callable[[Any], Any]) -> Outcome:
         limits = torch.iinfo(planes.dtype)
         return result.round().clamp_(limits.min, limits.max).to(planes.dtype)
 
-    def record() -> Any:
-        event = torch.cuda.Event(enable_timing=True)
-        event.record()
-        return event
-
-    time_taken = milliseconds(run, record, torch.cuda.Event.elapsed_time)
+    time_taken = torch_milliseconds(run)
     return time_taken, run()[: work.image.shape[2], 0].permute(1, 2, 0).cpu().numpy()
 
 

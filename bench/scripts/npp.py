@@ -34,6 +34,11 @@ def pointer(array: Any) -> ctypes.c_void_p:
     return ctypes.c_void_p(array.data.ptr)
 
 
+def format_of(image: Any) -> str:
+    samples = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
+    return f"{samples[image.dtype.name]}_C{image.shape[2]}R"
+
+
 class Npp:
     """Queues its work in the stream that is current when it is made, a non-blocking one."""
 
@@ -58,17 +63,21 @@ class Npp:
         name = f"nppiFilter{kind}Border{samples[source.dtype.name]}_C{channels}R_Ctx"
         self.with_border(self.library, name, source, result, pointer(taps), *size_and_anchor)
 
+    def gaussian(self, source: Any, taps: Any, result: Any) -> None:
+        name = f"nppiFilterGaussAdvancedBorder_{format_of(source)}_Ctx"
+        self.with_border(self.library, name, source, result, taps.size, pointer(taps))
+
     def median(self, source: Any, side: int, result: Any) -> Callable[[], None]:
-        """For u8 RGB, as the others below. It leaves out the pixels whose window passes an edge."""
+        """It leaves out the pixels whose window passes an edge."""
         inner = [array[side // 2 :, side // 2 :] for array in (source, result)]
         region = Pair(source.shape[1] - side + 1, source.shape[0] - side + 1)
         size = ctypes.c_uint()
-        ask = "nppiFilterMedianGetBufferSize_8u_C3R_Ctx"
+        ask = f"nppiFilterMedianGetBufferSize_{format_of(source)}_Ctx"
         self.call(self.library, ask, region, Pair(side, side), ctypes.byref(size))
         scratch = cupy.empty(size.value + 1, cupy.uint8)
         return lambda: self.call(
             self.library,
-            "nppiFilterMedian_8u_C3R_Ctx",
+            f"nppiFilterMedian_{format_of(source)}_Ctx",
             *(pointer(inner[0]), source.strides[0], pointer(inner[1]), result.strides[0]),
             *(region, Pair(side, side), Pair(side // 2, side // 2), pointer(scratch)),
         )
@@ -76,11 +85,13 @@ class Npp:
     def dilate(self, source: Any, mask: Any, result: Any) -> None:
         side = len(mask)
         window = (pointer(mask), Pair(side, side), Pair(side // 2, side // 2))
-        self.with_border(self.morphology, "nppiDilateBorder_8u_C3R_Ctx", source, result, *window)
+        name = f"nppiDilateBorder_{format_of(source)}_Ctx"
+        self.with_border(self.morphology, name, source, result, *window)
 
     def maximum(self, source: Any, side: int, result: Any) -> None:
         window = (Pair(side, side), Pair(side // 2, side // 2))
-        self.with_border(self.library, "nppiFilterMaxBorder_8u_C3R_Ctx", source, result, *window)
+        name = f"nppiFilterMaxBorder_{format_of(source)}_Ctx"
+        self.with_border(self.library, name, source, result, *window)
 
     def bilateral(self, source: Any, side: int, sigmas: tuple[float, float], result: Any) -> None:
         """The sigmas are for colour and for space."""

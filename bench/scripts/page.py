@@ -24,6 +24,10 @@ def measure(path: Path, experiments: Mapping[str, Callable[[], object]]) -> Resu
     return results
 
 
+def ms(value: float) -> str:
+    return f"{value:.{4 if value < 0.1 else 3 if value < 10 else 1}f}"
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     rule = ["---", *("--:" for _ in headings[1:])]
     return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (headings, rule, *rows))

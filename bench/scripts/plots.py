@@ -31,9 +31,7 @@ def sizes(axes: Any, results: Results) -> None:
         dense, [row["ms"] for row in dense], color=SLUICE, marker="o", markersize=3, label="Sluice"
     )
     small = [row for row in dense if row["k"] <= 33]
-    line(
-        small, [row["floor_ms"] for row in small], color=LIMIT, linestyle="--", label="direct floor"
-    )
+    line(small, [row["floor_ms"] for row in small], color=LIMIT, linestyle="--", label="FP32 floor")
     for (name, label), colour in zip(PEER_NAMES.items(), ("C2", "C3", "C4", "C5"), strict=True):
         line(direct, [row["peers"][name]["ms"] for row in direct], color=colour, label=label)
     times = [row["peers"]["torch-fft"]["ms"] for row in large]
@@ -50,12 +48,12 @@ def roofline(axes: Any, results: Results) -> None:
         return row["k"] ** 2 / 4, 2 * row["multiply_adds"] / milliseconds / 1e9
 
     gpu = results["device"]
-    intensity = np.geomspace(1, 200, 200)
+    intensity = np.geomspace(1, 300, 200)
     roof = np.minimum(gpu["fp32_tflop_per_s"], intensity * gpu["copy_gb_per_s"] / 1e3)
-    axes.plot(intensity, roof, color=LIMIT, linestyle="--", label="measured limits")
+    axes.plot(intensity, roof, color=LIMIT, linestyle="--", label="limits without tensor cores")
     rows = results["grey"]
     ours = [point(row, row["ms"]) for row in rows]
-    axes.plot(*zip(*ours, strict=True), color=SLUICE, marker="o", label="register, by k")
+    axes.plot(*zip(*ours, strict=True), color=SLUICE, marker="o", label="Sluice, by k")
     for row, place in zip(rows, ours, strict=True):
         axes.annotate(row["k"], place, (0, -14), textcoords="offset points", ha="center")
     theirs = [point(row, row["peers"]["npp"]["ms"]) for row in rows]

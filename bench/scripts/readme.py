@@ -19,6 +19,7 @@ KERNELS = (
     ("17x17 Gaussian on the same", "rank_one", "f32, gaussian 17x17"),
     ("5x5 on 32 x 1080p u8 RGB", "rgb", "5"),
     ("21x21 on the same", "rgb", "21"),
+    ("Gaussian of sigma 2 on the same", "integers", "u8 RGB, Gaussian sigma 2"),
 )
 
 
@@ -54,19 +55,25 @@ def folders(tables: Results) -> str:
     )
 
 
+def npp(row: dict[str, str]) -> str:
+    return row["NPP"] if "NPP" in row else row["best peer"].removesuffix(" (NPP)")
+
+
 def kernels(tables: Results) -> str:
     rows = ((title, tables[name][key]) for title, name, key in KERNELS)
     return table(
         ["Work", "Floor", "Sluice", "NPP", "PyTorch"],
         (
-            (title, row["floor"], f"**{row['Sluice']}**", row["NPP"], row.get("PyTorch", ""))
+            (title, row["floor"], f"**{row['Sluice']}**", npp(row), row.get("PyTorch", ""))
             for title, row in rows
         ),
     )
 
 
 def update(readme: Path = DOCS.parent / "README.md") -> None:
-    tables = tables_of(DOCS / "performance.md") | tables_of(DOCS / "kernels.md")
+    tables: Results = {}
+    for page in ("performance.md", "kernels.md", "tensor.md"):
+        tables |= tables_of(DOCS / page)
     rewrite(readme, {"folders": folders, "kernels": kernels}, tables)
 
 

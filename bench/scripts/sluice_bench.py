@@ -13,6 +13,21 @@ from numpy.typing import NDArray
 Row = dict[str, Any]
 Array = NDArray[Any]
 
+GREY = ("--n=16", "--h=2048", "--w=2048", "--iters=10")
+SHORTS = (*GREY, "--type=u16")
+
+
+def frames(width: int = 1920, channels: int = 3) -> tuple[str, ...]:
+    return (
+        "--n=32",
+        "--h=1080",
+        f"--w={width}",
+        "--type=u8",
+        f"--channels={channels}",
+        "--iters=10",
+    )
+
+
 DTYPES = {"u8": np.uint8, "u16": np.uint16, "i16": np.int16, "f32": np.float32}
 
 
@@ -24,6 +39,17 @@ def run_bench(*flags: str) -> Any:
         if done.returncode != 0 or "\nFAIL" in done.stdout:
             raise SystemExit(f"{done.stdout}{done.stderr}failed: sluice-bench {' '.join(flags)}")
         return json.load(results)
+
+
+def with_first_image(*flags: str) -> tuple[Row, Array, Array]:
+    """One verified row, with its first input and that image's result."""
+    with tempfile.TemporaryDirectory() as folder:
+        [row] = run_bench(*flags, "--verify", "--dump", folder)
+        image, result = (
+            np.fromfile(Path(folder) / name, DTYPES[row["type"]])
+            for name in ("input.raw", "output-0.raw")
+        )
+    return row, image.reshape(row["h"], row["w"], row["channels"]), result
 
 
 @dataclass

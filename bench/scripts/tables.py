@@ -3,15 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
-from experiments import RUNGS, STUDIES
-from page import Results, table
+from experiments import RUNGS, STUDIES, TENSOR_KERNELS
+from page import Results, ms, table
 from sluice_bench import Row
 
 PEER_NAMES = {"npp": "NPP", "torch": "PyTorch", "cupy": "CuPy", "opencv": "OpenCV (CPU)"}
-
-
-def ms(value: float) -> str:
-    return f"{value:.{4 if value < 0.1 else 3 if value < 10 else 1}f}"
 
 
 def over(row: Row, base: str = "floor_ms") -> str:
@@ -46,9 +42,9 @@ def device(results: Results) -> str:
 
 def beside_peers(rows: list[Row]) -> str:
     return table(
-        ["k", "floor", "Sluice", "over floor", *PEER_NAMES.values()],
+        ["k", "ran", "floor", "Sluice", "over floor", *PEER_NAMES.values()],
         (
-            [row["k"], ms(row["floor_ms"]), f"**{ms(row['ms'])}**", over(row)]
+            [row["k"], row["ran"][0], ms(row["floor_ms"]), f"**{ms(row['ms'])}**", over(row)]
             + [peer(row, name) for name in PEER_NAMES]
             for row in rows
         ),
@@ -71,8 +67,7 @@ def dense_rows(results: Results) -> list[Row]:
     return sorted(rows, key=lambda row: row["k"])
 
 
-def inversion(results: Results) -> str:
-    rows = dense_rows(results)
+def inversion(rows: list[Row]) -> str:
     pairs = [(one, other) for one in rows for other in rows if one["k"] < other["k"]]
     smaller, larger = max(pairs, key=lambda pair: pair[0]["ms"] / pair[1]["ms"])
     return (
@@ -93,6 +88,25 @@ def rank_one(results: Results) -> str:
             ]
             for row in (*results["gaussian"], *results["lines"])
         ),
+    )
+
+
+def integers(results: Results) -> str:
+    def cells(name: str, row: Row) -> list[str]:
+        best = min(row["peers"], key=lambda peer: row["peers"][peer]["ms"])
+        times = [ms(row[key]) for key in ("copy_ms", "floor_ms", "ms")]
+        narrower = f"{row['narrower_ms'] / row['ms']:.2f}"
+        return [
+            name,
+            *times[:2],
+            f"**{times[2]}**",
+            narrower,
+            f"{peer(row, best)} ({PEER_NAMES[best]})",
+        ]
+
+    return table(
+        ["work", "copy", "floor", "Sluice", "one pixel narrower, over that", "best peer"],
+        (cells(name, row) for name, row in results["integers"].items()),
     )
 
 
@@ -174,8 +188,6 @@ def times(results: Results, names: Sequence[str]) -> str:
 
 
 def counters(results: Results, names: Sequence[str]) -> str:
-    pixels = results["ladder"][0]["pixels"]
-
     def share(part: float, whole: float, form: str) -> str:
         return format(part / whole, form) if whole else "-"
 
@@ -183,7 +195,7 @@ def counters(results: Results, names: Sequence[str]) -> str:
         c = results["counters"][name]
         stalls = sorted(c["stalls"], key=c["stalls"].get, reverse=True)[:2]
         # The counters of `fft` cover one group of tiles, not the whole batch.
-        outputs = 0 if name == "fft" else pixels
+        outputs = 0 if name == "fft" else c.get("outputs", results["ladder"][0]["pixels"])
         return {
             "instructions an output": share(32 * c["warp_instructions"], outputs, ".0f"),
             "sectors a load request": share(c["load_sectors"], c["load_requests"], ".1f"),
@@ -197,6 +209,7 @@ def counters(results: Results, names: Sequence[str]) -> str:
             "bank conflicts, % of passes": share(
                 100 * c["bank_conflicts"], c["shared_wavefronts"], ".0f"
             ),
+            "tensor cores busy, %": f"{c['tensor_busy']:.0f}",
             "TFLOP/s": f"{(2 * c['ffma'] + c['fadd'] + c['fmul']) / c['ns'] / 1e3:.1f}",
             "top stalls, cycles an issue": ", ".join(
                 f"{stall.replace('_', ' ')} {c['stalls'][stall]:.1f}" for stall in stalls
@@ -205,8 +218,12 @@ def counters(results: Results, names: Sequence[str]) -> str:
 
     columns = [column(name) for name in names]
     return table(
-        ["", *(f"`{name}`" for name in names)],
-        ([key, *(values[key] for values in columns)] for key in columns[0]),
+        ["", *(name if " " in name else f"`{name}`" for name in names)],
+        (
+            [key, *(values[key] for values in columns)]
+            for key in columns[0]
+            if any(values[key] != "0" for values in columns)
+        ),
     )
 
 
@@ -215,10 +232,13 @@ TABLES: dict[str, Callable[[Results], str]] = {
     "grey": lambda results: beside_peers(results["grey"]),
     "rgb": lambda results: beside_peers(results["rgb"]),
     "large": large,
-    "inversion": inversion,
+    "inversion": lambda results: inversion(dense_rows(results)),
+    "rgb_inversion": lambda results: inversion([*results["rgb"], *results["every rgb size"]]),
     "rank_one": rank_one,
     "boxes": lambda results: cross_over(results["boxes"]),
-    "fft": lambda results: cross_over(results["fft"]),
+    "tensor": lambda results: cross_over(results["tensor"]),
+    "tensor_counters": lambda results: counters(results, list(TENSOR_KERNELS)),
+    "integers": integers,
     "chains": chains,
     "borders": borders,
     "batches": batches,
