@@ -11,6 +11,7 @@
 #include "codecs/metadata/metadata.h"
 #include "common/formats/capabilities.h"
 #include "common/formats/format_info.h"
+#include "common/plan/geometry.h"
 #include "common/plan/image_change.h"
 #include "sluice/recipe.h"
 
@@ -48,6 +49,8 @@ struct ProbeOptions {
   std::function<void(std::size_t)> check_page_count;
   bool all_frames = false;                  // Each frame of an animation is a page, as it is shown.
   std::span<const std::string> extensions;  // As in Options.
+  // Samples of f16, f64, i32, u32 and bool are described, and later decoded, as they are stored.
+  bool keep_type = false;
 
   void CheckPageCount(std::size_t count) const {
     if (check_page_count) check_page_count(count);
@@ -76,6 +79,9 @@ struct PageInfo {
   bool premultiplied = false;
   bool frame = false;  // It is one of an animation's.
   int unit = -1;       // Where ProbeOptions::extensions chose it: its number in the file.
+  // In a hyperstack: which of its channels this page is, counted from 0, and how many it has.
+  int stack_channel = 0;
+  int stack_channels = 1;
 };
 
 struct FileInfo {
@@ -94,6 +100,8 @@ struct Page {
   // Decode sets these from PageInfo, for the format's reader.
   bool indices = false;
   int unit = -1;
+  // The caller reads no pixel outside this rectangle, so a reader may leave those unwritten.
+  std::optional<Rect> needed{};
 };
 
 // Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed

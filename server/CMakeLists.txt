@@ -15,6 +15,7 @@ add_library(sluice_pipeline STATIC
   pipeline/engine.cpp
   pipeline/engines.cpp
   pipeline/habit_warnings.cpp
+  pipeline/image_kind.cpp
   pipeline/intake.cpp
   pipeline/limits.cpp
   pipeline/memory/admission.cpp

@@ -43,9 +43,10 @@ Options Checked(Options options) {
 
 }  // namespace
 
-ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options)
+ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode)
     : steps_(std::move(steps)),
       options_(Checked(std::move(options))),
+      decode_(std::move(decode)),
       widest_(kWidestKind, options_.implementation, *kernels_) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {
     throw Error(Reason::kBadStep,

@@ -8,6 +8,7 @@
 
 #include "common/filters/habits.h"
 #include "common/filters/plan_builder.h"
+#include "common/filters/references.h"
 #include "sluice/recipe.h"
 
 namespace sluice {
@@ -19,7 +20,7 @@ constexpr int kMaxChainSteps = 1024;
 class ChainBuilder {
  public:
   // Throws kBadStep or kBadOption.
-  ChainBuilder(std::vector<Step> steps, Options options);
+  ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode = {});
 
   [[nodiscard]] bool done() const { return widest_.plan().steps == std::ssize(steps_); }
   // Returns the passes that the step adds to the widest plan. Throws kBadStep.
@@ -34,6 +35,7 @@ class ChainBuilder {
   std::vector<Step> steps_;
   Options options_;
   std::unique_ptr<KernelCache> kernels_ = std::make_unique<KernelCache>();
+  ReferenceDecoder decode_;
   PlanBuilder widest_;
   std::size_t bytes_beside_kernels_ = 0;
 };

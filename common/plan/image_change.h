@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <vector>
 
 #include "common/plan/channel_layout.h"
 #include "sluice/image.h"
@@ -59,13 +60,27 @@ struct ValueChange {
 struct ImageChange {
   Shape from;
   Shape to;
-  ChannelLayout layout;  // Of the result.
-  CoordinateMap coordinates;
+  ChannelLayout layout;       // Of the result.
+  CoordinateMap coordinates;  // Of the result before its `turn`, so the scales are positive.
   ValueChange values;
+  // The last thing that moved the pixels: they now lie as an image of the shape `unturned` is
+  // displayed under this EXIF orientation. With 6 they were turned clockwise.
+  int turn = 1;
+  // The input's own orientation is part of `turn`, so the result is displayed as it is stored.
+  bool upright = false;
+  // Where channels were picked: for each of the result's, the input's that it comes of, or
+  // kNoChannel where it mixes several. Otherwise empty.
+  std::vector<int> picked{};
+  // The colours were converted to the profile that the result's metadata holds.
+  bool converted = false;
 
+  [[nodiscard]] Shape unturned() const {
+    return turn >= 5 ? Shape{to.height, to.width, to.channels, to.type} : to;
+  }
   // Whether any position or side differs.
   [[nodiscard]] bool moves() const {
-    return coordinates != CoordinateMap{} || from.width != to.width || from.height != to.height;
+    return coordinates != CoordinateMap{} || turn != 1 || from.width != to.width ||
+           from.height != to.height;
   }
 };
 

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "server/pipeline/palettes.h"
+#include "server/pipeline/image_kind.h"
 #include "server/pipeline/planning.h"
 #include "server/pipeline/routing.h"
 
@@ -209,13 +209,8 @@ Intake::Next Intake::Received() {
 }
 
 Intake::Next Intake::Probe() {
-  const std::optional<Format> format = recipe_.encoding.format;
-  const codecs::ProbeOptions options{
-      .keep_cmyk = !format || OutputOf(*format).cmyk,
-      .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe_)),
-      .check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); },
-      .all_frames = recipe_.chain->options().frames == FrameMode::kAll,
-      .extensions = recipe_.chain->options().extensions};
+  codecs::ProbeOptions options = ProbeOptionsFor(recipe_);
+  options.check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); };
   Request& request = task_->request;
   PlanTask(pipeline_.limits(), recipe_,
            request.file_info.emplace(codecs::Probe(request.file, options)).pages, *task_);

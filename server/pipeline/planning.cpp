@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "server/pipeline/image_kind.h"
+
 namespace sluice::server {
 namespace {
 
@@ -21,31 +23,6 @@ codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked
   return options;
 }
 
-// The one that the user gave, unless that only repeats the file's own.
-std::optional<float> OtherNodata(const codecs::PageInfo& page, const Options& options) {
-  return page.renumbered && options.nodata == page.stored_nodata ? std::nullopt : options.nodata;
-}
-
-ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format output,
-                 const Options& options) {
-  const AlphaMode alpha =
-      options.alpha.value_or(input.plain_alpha ? AlphaMode::kPlain : AlphaMode::kAuto);
-  const SampleType output_type = StoredType(output, page.shape.type, options.output_type);
-  CheckFormatHoldsType(output, output_type);
-  ChannelLayout layout = page.layout;
-  layout.mask = page.alpha_is_mask;
-  return {
-      .type = page.shape.type,
-      .channels = page.shape.channels,
-      .alpha = layout.mask || (layout.alpha && !page.premultiplied && alpha == AlphaMode::kAuto),
-      .output_type = output_type,
-      .orientation = page.orientation,
-      .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
-      .names_nodata = OutputOf(output).keeps_missing,
-      .layout = layout,
-      .maximum = page.maximum};
-}
-
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
                               std::span<const codecs::PageInfo> pages) {
   const Format format = request.encoding.format;
@@ -57,8 +34,7 @@ std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
   for (const codecs::PageInfo& page : pages) {
     limits.CheckShape(page.shape);
     limits.CheckStackBytes(bytes += page.shape.bytes());
-    auto plan =
-        request.chain->PlanFor(KindOf(page, request.format(), format, request.chain->options()));
+    auto plan = request.chain->PlanFor(KindOf(page, request.format(), format, *request.chain));
     limits.CheckWork(*plan, page.shape, work);
     const Shape output = plan->OutputShape(page.shape);
     CheckFormatHolds(format, output, plan->ChannelsOf(plan->result()).layout);

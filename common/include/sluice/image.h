@@ -8,7 +8,18 @@
 namespace sluice {
 
 // The numbers of these enums are those on the wire.
-enum class SampleType { kU8 = 1, kU16 = 2, kI16 = 3, kF32 = 4 };
+enum class SampleType {
+  kU8 = 1,
+  kU16 = 2,
+  kI16 = 3,
+  kF32 = 4,
+  // These are copied exactly, but become f32 for any arithmetic. A result has one only on request.
+  kF16 = 5,
+  kF64 = 6,
+  kI32 = 7,
+  kU32 = 8,
+  kBool = 9  // A byte of 0 or 1.
+};
 enum class Format {
   kRaw = 1,
   kJpeg = 2,
@@ -26,8 +37,10 @@ enum class Format {
 };
 
 constexpr std::size_t SampleBytes(SampleType type) {
-  if (type == SampleType::kU8) return 1;
-  return type == SampleType::kF32 ? 4 : 2;
+  using enum SampleType;
+  if (type == kU8 || type == kBool) return 1;
+  if (type == kU16 || type == kI16 || type == kF16) return 2;
+  return type == kF64 ? 8 : 4;
 }
 
 // Pixels lie row after row from the top, with no padding and with their channels interleaved.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,9 +34,21 @@ struct Taps {
   bool operator==(const Taps&) const = default;
 };
 
+// An image file that a step compares with, such as the dark frame of `calibrate`.
+struct Reference {
+  std::string key;                          // The parameter that names it.
+  std::shared_ptr<const std::string> file;  // Its bytes.
+};
+
 struct Step {
   std::string text;  // NAME[:KEY=VALUE,...]
   std::optional<Taps> taps;
+  std::vector<Reference> references{};
+};
+
+// The colour space that results are converted to.
+struct Profile {
+  std::string icc;  // The bytes of an ICC profile. Empty: sRGB.
 };
 
 struct Options {
@@ -48,6 +61,9 @@ struct Options {
   std::optional<PaletteMode> palette{};   // Unset: auto.
   std::optional<FrameMode> frames{};      // Unset: the first.
   std::vector<std::string> extensions{};  // Of a FITS file. Empty: its first image.
+  bool keep_type = false;  // Without an output_type: f16, f64, i32, u32 and bool stay as they are.
+  bool linear = false;     // The chain runs in linear light.
+  std::optional<Profile> profile{};  // Unset: colours are not converted.
 };
 
 // The metadata to leave out of a result.
@@ -68,10 +84,19 @@ struct Encoding {
   std::optional<TiffCompression> tiff_compression;
 };
 
+// One more result from the same decoded image. It has the recipe's options, but for its type.
+struct ExtraResult {
+  std::vector<Step> steps;
+  Encoding encoding;
+  std::optional<SampleType> output_type;
+  bool keep_type = false;
+};
+
 struct Recipe {
   std::vector<Step> steps;
   Options options;
   Encoding encoding;
+  std::vector<ExtraResult> also{};
 };
 
 // The parts of a stream's recipe that one image replaces.
@@ -82,7 +107,8 @@ struct RecipeOverride {
 };
 
 // The step that `text` describes. Where it has `file=`, reads that file and attaches its taps, as
-// a server opens no files. Throws kBadStep, naming the file and line.
+// a server opens no files; and likewise the references that `dark=` and `flat=` name. Throws
+// kBadStep, naming the file and line.
 Step LoadStep(const std::string& text);
 
 }  // namespace sluice
