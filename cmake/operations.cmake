@@ -4,10 +4,11 @@ file(GLOB sluice_operations CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/com
   ${PROJECT_SOURCE_DIR}/common/operations/*.h)
 list(TRANSFORM sluice_operations REPLACE "\\.h$" "")
 
-# Writes FOLDER/all.EXTENSION, which includes that folder's file for every operation, then `text`.
+# Writes FOLDER/all.EXTENSION, which includes that folder's files, and then has `text`.
 function(sluice_list_operations folder extension text)
-  list(TRANSFORM sluice_operations REPLACE ".+" "#include \"${folder}/\\0.${extension}\"\n"
-    OUTPUT_VARIABLE includes)
+  file(GLOB includes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/${folder}/*.${extension})
+  list(TRANSFORM includes REPLACE ".+" "#include \"\\0\"\n")
   list(JOIN includes "" includes)
   file(CONFIGURE OUTPUT ${SLUICE_GENERATED_HEADERS}/${folder}/all.${extension}
     CONTENT "// Made by cmake/operations.cmake.\n#pragma once\n\n${includes}${text}")

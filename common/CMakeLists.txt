@@ -6,25 +6,34 @@ add_library(sluice_common STATIC
   base/text.cpp
   base/version.cpp
   filters/arguments.cpp
+  filters/calibration.cpp
   filters/catalogue.cpp
   filters/chain.cpp
+  filters/colour_filters.cpp
+  filters/denoising_filters.cpp
+  filters/geometry_filters.cpp
   filters/habits.cpp
   filters/kernel_file.cpp
   filters/linear_filters.cpp
   filters/nonlinear_filters.cpp
   filters/plan_builder.cpp
+  filters/plan_colours.cpp
   filters/step_builder.cpp
   filters/step_text.cpp
   filters/taps_labels.cpp
   filters/taps_text.cpp
+  filters/whole_image_filters.cpp
+  filters/window_shapes.cpp
   formats/capabilities.cpp
   formats/format_info.cpp
   formats/npy_array.cpp
   formats/npy_file.cpp
   formats/stored_sample.cpp
+  plan/colour_transform.cpp
   plan/geometry.cpp
   plan/kernel.cpp
   plan/plan.cpp
+  plan/remapping.cpp
   plan/resampling.cpp
   plan/sized_plan.cpp
   plan/window.cpp)

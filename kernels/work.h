@@ -14,7 +14,7 @@ struct Work {
   const Plan* plan = nullptr;
   ConstImageView input;
   ImageView output;
-  std::byte* scratch = nullptr;  // For the CPU: cpu::ScratchBytes of it, aligned to a float.
+  std::byte* scratch = nullptr;  // For the CPU: cpu::ScratchBytes of it, aligned to a double.
   // Thread-safe, and asked often. Once it is true, the output may be left unfinished.
   std::function<bool()> cancelled = [] { return false; };
   // Thread-safe. Called between the pieces of long work, so that the caller can make way for

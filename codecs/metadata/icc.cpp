@@ -21,19 +21,6 @@ std::string ProfileWords(std::initializer_list<std::size_t> numbers) {
 
 }  // namespace
 
-std::optional<int> ProfileColours(std::span<const std::uint8_t> icc) {
-  constexpr std::size_t kHeaderBytes = 132;  // With the count of tags.
-  constexpr std::size_t kTagBytes = 12;
-  if (icc.size() < kHeaderBytes) return std::nullopt;
-  const std::size_t size = ProfileField(icc, 0, 4);
-  const std::size_t tags = ProfileField(icc, 128, 4);
-  if (size > icc.size() || size < kHeaderBytes + tags * kTagBytes) return std::nullopt;
-  const std::string_view space = AsText(icc).substr(16, 4);
-  if (space == "GRAY") return 1;
-  if (space == "RGB ") return 3;
-  return space == "CMYK" ? std::optional(4) : std::nullopt;
-}
-
 std::string_view ColoursName(int colours) {
   if (colours == 1) return "grey";
   return colours == 3 ? "RGB" : "CMYK";

@@ -7,12 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "common/formats/icc_header.h"
+
 // ICC colour profiles.
 namespace sluice::codecs {
-
-// The colours that a profile is for: 1 for grey, 3 for RGB, 4 for CMYK. Nothing where it is for
-// another colour space, or is cut short.
-std::optional<int> ProfileColours(std::span<const std::uint8_t> icc);
 
 // "grey", "RGB" or "CMYK".
 std::string_view ColoursName(int colours);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 #include "common/plan/kernel.h"
 #include "sluice/status.h"
@@ -21,8 +22,18 @@ std::optional<int> WholeNumber(std::string_view text, int least, int most) {
 
 }  // namespace
 
-Arguments::Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps)
-    : values_(std::move(text.values)), taps_(taps) {
+int StepImage::Colours() const {
+  if (const int colours = channels.layout.ColoursAmong(channels.count)) return colours;
+  throw Error(
+      Reason::kBadStep,
+      std::format("it needs grey, RGB or CMYK, and this image has {} channels that are not colours",
+                  channels.count - (channels.layout.alpha ? 1 : 0)),
+      fields::kSteps);
+}
+
+Arguments::Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps,
+                     std::span<const Reference> references)
+    : values_(std::move(text.values)), taps_(taps), references_(references) {
   std::vector<std::string> keys;
   for (const ParameterInfo& parameter : parameters) {
     keys.push_back(parameter.name);
@@ -43,6 +54,30 @@ double Arguments::Number(std::string_view key) const {
   const auto number = ParseNumber(Text(key));
   if (!number || !std::isfinite(static_cast<float>(*number))) Refuse(key, "a finite number");
   return *number;
+}
+
+// Brackets are ignored, so that a list from Python can be pasted.
+std::vector<double> Arguments::Numbers(std::string_view key) const {
+  constexpr std::size_t kMost = 4096;
+  std::string text = Text(key);
+  std::ranges::replace_if(
+      text, [](char c) { return std::string_view(",;\t[]()").find(c) != std::string_view::npos; },
+      ' ');
+  std::vector<double> numbers;
+  for (const std::string_view part : Split(text, ' ')) {
+    if (part.empty()) continue;
+    const auto number = ParseNumber(part);
+    if (!number || !std::isfinite(static_cast<float>(*number))) Refuse(key, "finite numbers");
+    numbers.push_back(*number);
+  }
+  if (numbers.empty() || numbers.size() > kMost) Refuse(key, std::format("1 to {} numbers", kMost));
+  return numbers;
+}
+
+double Arguments::Between(std::string_view key, double least, double most) const {
+  const double number = Number(key);
+  if (number < least || number > most) Refuse(key, std::format("from {} to {}", least, most));
+  return number;
 }
 
 double Arguments::Positive(std::string_view key, std::optional<int> most) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,14 +19,19 @@ struct StepImage {
   SampleType source_type = SampleType::kU8;  // Before the first step. It sets the range of values.
   Channels channels;
   int orientation = 1;  // As EXIF numbers it.
+  float range = 255;    // What white is, by now.
+
+  // Throws kBadStep unless it is grey, RGB or CMYK.
+  [[nodiscard]] int Colours() const;
 };
 
 // The values in one step, with the defaults filled in. A reader throws kBadStep, naming the key,
 // where the value is not what it reads.
 class Arguments {
  public:
-  // Throws kBadStep where `text` has a key that is not among `parameters`. Borrows `taps`.
-  Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps);
+  // Throws kBadStep where `text` has a key that is not among `parameters`. Borrows the others.
+  Arguments(StepText text, const std::vector<ParameterInfo>& parameters, const Taps* taps,
+            std::span<const Reference> references = {});
 
   // For a default that depends on other values.
   void SetDefault(const std::string& key, std::string value) {
@@ -35,6 +41,9 @@ class Arguments {
   [[nodiscard]] bool Has(std::string_view key) const { return values_.contains(key); }
   [[nodiscard]] const std::string& Text(std::string_view key) const;
   [[nodiscard]] double Number(std::string_view key) const;
+  // One or more, between spaces or commas.
+  [[nodiscard]] std::vector<double> Numbers(std::string_view key) const;
+  [[nodiscard]] double Between(std::string_view key, double least, double most) const;
   [[nodiscard]] double Positive(std::string_view key, std::optional<int> most = {}) const;
   [[nodiscard]] int Integer(std::string_view key, int least, int most) const;
   [[nodiscard]] bool Flag(std::string_view key) const;
@@ -46,12 +55,14 @@ class Arguments {
 
   // May be null.
   [[nodiscard]] const Taps* attached_taps() const { return taps_; }
+  [[nodiscard]] std::span<const Reference> references() const { return references_; }
 
   [[noreturn]] void Refuse(std::string_view key, std::string_view expected) const;
 
  private:
   decltype(StepText::values) values_;
   const Taps* taps_;
+  std::span<const Reference> references_;
 };
 
 }  // namespace sluice

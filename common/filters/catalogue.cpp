@@ -15,10 +15,11 @@ namespace {
 
 const std::vector<FilterEntry>& Entries() {
   static const std::vector<FilterEntry> entries = [] {
-    std::vector<FilterEntry> all = LinearFilters();
-    std::ranges::move(NonlinearFilters(), std::back_inserter(all));
-    all.push_back(OperationFilter<Crop>());
-    all.push_back(OperationFilter<Grey>("gray"));
+    std::vector<FilterEntry> all;
+    for (const auto group : {LinearFilters, NonlinearFilters, DenoisingFilters, GeometryFilters,
+                             ColourFilters, WholeImageFilters}) {
+      std::ranges::move(group(), std::back_inserter(all));
+    }
     return all;
   }();
   return entries;
@@ -29,6 +30,7 @@ std::vector<ParameterInfo> CommonParameters() {
           {"missing", "",
            "for NaN and no-data: spread, ignore or fill; ignore where there is a no-data value, "
            "else spread"},
+          {"channel", "", "filters this channel alone, of a pixel or a hyperstack, counted from 0"},
           {"subtract", "0", "1 takes the result from the input, as to remove a background"},
           {"abs", "0", "1 then takes the absolute value"},
           {"scale", "1", "then multiplies the result"},
@@ -66,17 +68,59 @@ StepSettings SettingsOf(const Arguments& arguments, const Options& options, doub
   return settings;
 }
 
+void BuildForAll(PlanBuilder& plan, const FilterEntry& entry, const Arguments& arguments,
+                 const StepSettings& settings) {
+  StepBuilder builder(plan, settings);
+  builder.Conclude(entry.build(arguments, builder));
+}
+
+// The channel is that of a hyperstack, where the image is a page of one.
+void BuildForChannel(PlanBuilder& plan, const FilterEntry& entry, const Arguments& arguments,
+                     const StepSettings& settings) {
+  if (!entry.keeps_shape)
+    throw Error(Reason::kBadStep,
+                "it changes the size or the channels, so it cannot take channel=");
+  const int channel = arguments.Integer("channel", 0, kMostChannels - 1);
+  plan.demands().stack_channels.insert(channel);
+  const ImageKind& kind = plan.plan().kind;
+  const bool by_page = kind.stack_channels > 1;
+  const int count =
+      by_page ? kind.stack_channels : plan.plan().ChannelsOf(plan.plan().result()).count;
+  StepBuilder others(plan, {.range = settings.range});
+  if (channel >= count) {
+    others.RefuseImage(std::format("channels are counted from 0, and this image has {}", count));
+  }
+  if (by_page && channel != kind.stack_channel) return others.Conclude(others.InputToMove());
+  if (by_page || count == 1 || channel >= count)
+    return BuildForAll(plan, entry, arguments, settings);
+  const Value whole = others.PlainInput();
+  plan.Add(Pick{{channel}}, whole);
+  BuildForAll(plan, entry, arguments, settings);
+  plan.Add(Splice{channel, static_cast<float>(settings.range)}, whole, plan.plan().result());
+}
+
 void Build(PlanBuilder& plan, const Step& step, const Options& options, double range) {
   StepText text = SplitStep(step.text);
   const FilterEntry& entry = Find(text.name);
   std::vector<ParameterInfo> parameters = entry.info.parameters;
   std::ranges::copy(CommonParameters(), std::back_inserter(parameters));
-  const Arguments arguments(std::move(text), parameters, step.taps ? &*step.taps : nullptr);
+  const Arguments arguments(std::move(text), parameters, step.taps ? &*step.taps : nullptr,
+                            step.references);
   if (step.taps && std::ranges::count(parameters, "file", &ParameterInfo::name) == 0) {
     throw Error(Reason::kBadStep, "it takes no attached taps");
   }
-  StepBuilder builder(plan, SettingsOf(arguments, options, range));
-  builder.Conclude(entry.build(arguments, builder));
+  for (const Reference& reference : step.references) {
+    if (entry.info.name != "calibrate" || (reference.key != "dark" && reference.key != "flat")) {
+      throw Error(Reason::kBadStep, std::format("it takes no reference {}", Quoted(reference.key)));
+    }
+  }
+  const StepSettings settings = SettingsOf(arguments, options, range);
+  const ColourNeed need = entry.need(arguments);
+  plan.BeginStep();
+  plan.PrepareColours(settings.Computes() && need != ColourNeed::kStored ? ColourNeed::kWorking
+                                                                         : need);
+  (arguments.Has("channel") ? BuildForChannel : BuildForAll)(plan, entry, arguments, settings);
+  plan.ScaleRange(range);
 }
 
 }  // namespace

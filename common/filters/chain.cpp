@@ -8,6 +8,7 @@
 #include "common/base/fields.h"
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
+#include "common/formats/icc_header.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -18,7 +19,22 @@ constexpr std::size_t kMaxCachedPlans = 16;
 
 constexpr ImageKind kWidestKind{.type = SampleType::kF32, .output_type = SampleType::kF32};
 
+int ColoursOfTarget(const Options& options) {
+  if (!options.profile) return 0;
+  const std::string& icc = options.profile->icc;
+  if (icc.empty()) return 3;
+  if (const auto colours =
+          ProfileColours({reinterpret_cast<const std::uint8_t*>(icc.data()), icc.size()}))
+    return *colours;
+  throw Error(Reason::kBadOption, "the profile is not a whole ICC profile for grey, RGB or CMYK",
+              fields::kProfile);
+}
+
 Options Checked(Options options) {
+  if (options.profile && options.palette == PaletteMode::kKeep) {
+    throw Error(Reason::kBadOption, "a palette's indices cannot be converted to a profile",
+                fields::kPalette, {{fields::kPalette}});
+  }
   if (!std::isfinite(options.border_value)) {
     throw Error(Reason::kBadOption, "the border value must be a finite number",
                 fields::kBorderValue);
@@ -46,8 +62,8 @@ Options Checked(Options options) {
 ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode)
     : steps_(std::move(steps)),
       options_(Checked(std::move(options))),
-      decode_(std::move(decode)),
-      widest_(kWidestKind, options_.implementation, *kernels_) {
+      widest_(kWidestKind, options_.implementation, *kernels_,
+              {options_.linear, ColoursOfTarget(options_), true, std::move(decode)}) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {
     throw Error(Reason::kBadStep,
                 std::format("a chain has 1 to {} steps, not {}", kMaxChainSteps, steps_.size()),
@@ -79,6 +95,7 @@ Chain::Chain(std::vector<Step> steps, Options options)
 
 Chain::Chain(ChainBuilder builder) {
   while (!builder.done()) builder.AddNextStep();
+  demands_ = builder.widest_.demands();
   widest_ = std::make_shared<const Plan>(std::move(builder.widest_).Finish());
   steps_ = std::move(builder.steps_);
   options_ = std::move(builder.options_);
@@ -91,7 +108,8 @@ std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   const auto found = std::ranges::find(plans_, kind, &Plan::kind);
   if (found != plans_.end()) return *found;
   if (plans_.size() == kMaxCachedPlans) plans_.clear();
-  PlanBuilder plan(kind, options_.implementation, *kernels_);
+  PlanBuilder plan(kind, options_.implementation, *kernels_,
+                   {options_.linear, ColoursOfTarget(options_)});
   for (const Step& step : steps_) {
     AddStep(plan, step, options_, &step == &steps_.back() ? kind.RangeGain() : 1);
   }

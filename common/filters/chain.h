@@ -19,7 +19,8 @@ constexpr int kMaxChainSteps = 1024;
 // megabytes, so between steps a server applies its limits and lets other work run.
 class ChainBuilder {
  public:
-  // Throws kBadStep or kBadOption.
+  // Throws kBadStep or kBadOption. Without `decode`, a chain that has references can only be
+  // checked.
   ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode = {});
 
   [[nodiscard]] bool done() const { return widest_.plan().steps == std::ssize(steps_); }
@@ -35,7 +36,6 @@ class ChainBuilder {
   std::vector<Step> steps_;
   Options options_;
   std::unique_ptr<KernelCache> kernels_ = std::make_unique<KernelCache>();
-  ReferenceDecoder decode_;
   PlanBuilder widest_;
   std::size_t bytes_beside_kernels_ = 0;
 };
@@ -50,6 +50,7 @@ class Chain {
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::vector<Habit>& habits() const { return habits_; }
+  [[nodiscard]] const Demands& demands() const { return demands_; }
 
   // Made once for each kind, and quickly, as plans share their taps. Throws kBadStep or kBadOption
   // for what only that kind rules out.
@@ -62,6 +63,7 @@ class Chain {
   std::vector<Step> steps_;
   Options options_;
   std::vector<Habit> habits_;
+  Demands demands_;
   std::shared_ptr<const Plan> widest_;
   mutable std::mutex mutex_;
   std::unique_ptr<KernelCache> kernels_;

@@ -29,10 +29,16 @@ std::optional<Habit> SizeWithoutSigma(const StepText& step, bool /*last*/) {
 }
 
 std::optional<Habit> UnitRangeAssumed(const StepText& step, bool /*last*/) {
-  if (step.name != "bilateral" || step.values.contains("sigma_color")) return std::nullopt;
-  return Habit{Habit::When::kFloatsAreLarge,
-               "its sigma_color of 0.1 suits floats from 0 to 1, and these are far larger; give "
-               "one in their units"};
+  constexpr std::array<std::array<std::string_view, 3>, 3> kDefaults{
+      {{"bilateral", "sigma_color", "0.1"}, {"guided", "eps", "0.01"}, {"nlmeans", "h", "0.04"}}};
+  for (const auto& [name, key, value] : kDefaults) {
+    if (step.name != name || step.values.contains(key)) continue;
+    return Habit{Habit::When::kFloatsAreLarge,
+                 std::format("its {} of {} suits floats from 0 to 1, and these are far larger; "
+                             "give one in their units",
+                             key, value)};
+  }
+  return std::nullopt;
 }
 
 // Between steps the samples are floats, so only the last step can lose a sign.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -31,10 +32,20 @@ class KernelCache {
     return made;
   }
 
+  // The same for the one thing of another kind that a step may keep. It has `bytes()`.
+  template <class Make>
+  const auto& GetOther(int step, const Make& make) {
+    using Made = decltype(make());
+    std::any& kept = others_[step];
+    if (!kept.has_value()) bytes_ += kept.emplace<Made>(make()).bytes();
+    return std::any_cast<const Made&>(kept);
+  }
+
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   std::map<std::pair<int, std::string>, LinearFilter> filters_;
+  std::map<int, std::any> others_;
   std::size_t bytes_ = 0;
 };
 

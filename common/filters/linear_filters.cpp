@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "common/base/samples.h"
 #include "common/filters/filters.h"
 #include "common/filters/taps_text.h"
 #include "sluice/status.h"
@@ -52,13 +53,21 @@ double Radians(const Arguments& arguments, std::string_view key) {
   return std::remainder(arguments.Number(key), 360) * std::numbers::pi / 180;
 }
 
-Kernel Identity(const Arguments& /*arguments*/) { return {{1}, {1}}; }
+Kernel OneTap(const Arguments& /*arguments*/) { return {{1}, {1}}; }
+
+// It adds no pass to samples that arithmetic would round, or that will be converted anyway.
+Filtered Identity(const Arguments& arguments, StepBuilder& step) {
+  const PlanBuilder& plan = step.plan();
+  const ImageKind& kind = plan.plan().kind;
+  const bool needless = !IsComputable(kind.type) || plan.settings().target_colours != 0;
+  return needless ? step.InputToMove() : Correlating<OneTap>(arguments, step);
+}
 
 Filtered Gaussian(const Arguments& arguments, StepBuilder& step) {
   // As in SciPy, so that a sweep of sigmas can start at 0.
   if (arguments.Number("sigma") == 0 &&
       (!arguments.Has("sigma_y") || arguments.Number("sigma_y") == 0))
-    return Correlating<Identity>(arguments, step);
+    return Identity(arguments, step);
   return LinearFilter{GaussianKernel(arguments, "sigma", step)};
 }
 
@@ -204,26 +213,6 @@ Kernel Custom(const Arguments& arguments) {
   return kernel;
 }
 
-Filtered Resize(const Arguments& arguments, StepBuilder& step) {
-  const auto side = [&](std::string_view key) {
-    return arguments.Has(key) ? arguments.Integer(key, 1, 1 << 28) : 0;
-  };
-  const Sizing sizing{.width = side("width"),
-                      .height = side("height"),
-                      .factor = arguments.Has("factor") ? arguments.Positive("factor") : 0,
-                      .enlarge = arguments.Flag("enlarge"),
-                      .stretch = arguments.Flag("stretch")};
-  if ((sizing.width > 0 || sizing.height > 0) == (sizing.factor > 0)) {
-    throw Error(Reason::kBadStep, "give width=, height= or both; or factor= alone");
-  }
-  if (sizing.stretch && std::min(sizing.width, sizing.height) == 0) {
-    throw Error(Reason::kBadStep, "stretch=1 needs both width= and height=");
-  }
-  const std::string method = arguments.Choice("method", {"lanczos", "area", "linear"});
-  if (method == "lanczos") return step.Resize(sizing, Interpolation::kLanczos);
-  return step.Resize(sizing, method == "area" ? Interpolation::kArea : Interpolation::kLinear);
-}
-
 Kernel SampledGaussian(const Arguments& arguments, std::string_view sigma_key, SampleType source) {
   const std::string_view down_key = arguments.Has("sigma_y") ? "sigma_y" : sigma_key;
   if (arguments.Has("size")) {
@@ -270,7 +259,10 @@ std::vector<FilterEntry> LinearFilters() {
       "; signed, so use abs=1, offset=128, or an output type of i16 or f32";
   return {
       {{"identity", "leaves the pixels as they are, to convert or scale them", {}},
-       Correlating<Identity>},
+       Identity,
+       {},
+       true,
+       Needing<ColourNeed::kAny>},
       {{"gaussian", "Gaussian blur", {sigma, {"sigma_y", "", "downwards; by default sigma"}, size}},
        Gaussian},
       {{"box", "the mean of a rectangle", {{"size", "3", "its size in pixels: N or WxH"}}},
@@ -318,15 +310,6 @@ std::vector<FilterEntry> LinearFilters() {
          {"anchor_x", "", "the column that lies on the output pixel; by default width / 2"},
          {"anchor_y", "", "the row that lies on the output pixel; by default height / 2"}}},
        Correlating<Custom>},
-      {{"resize",
-        "changes the size, without aliasing",
-        {{"width", "", "of a box to fit, as the image is displayed"},
-         {"height", "", "of that box"},
-         {"factor", "", "multiplies both sides, instead of a box"},
-         {"method", "lanczos", "lanczos, area or linear"},
-         {"enlarge", "1", "0 leaves a smaller image as it is"},
-         {"stretch", "0", "1 fills the box, and does not keep the proportions"}}},
-       Resize},
   };
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "common/filters/filters.h"
+#include "common/filters/window_shapes.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -12,10 +13,26 @@ namespace {
 constexpr int kLargestRectangleAtOnce = 31;
 constexpr int kMaxIterations = 1000;
 
+// As in SciPy, the median of a footprint's even count is the upper of the middle two.
+Filtered Rank(const Arguments& arguments, StepBuilder& step, double percent) {
+  const WindowShape shape(arguments);
+  Operation rank = Median{shape.window, step.sampling(), {step.skips_missing(), percent}};
+  if (!shape.is_rectangle()) {
+    rank = shape.Ranked(step.sampling(),
+                        {step.skips_missing(), percent == Ranking::kMedian ? 50 : percent});
+  }
+  return step.KeepMissing(step.Add(std::move(rank), step.InputWithBorder()));
+}
+
 Filtered MedianOf(const Arguments& arguments, StepBuilder& step) {
-  const auto [width, height] = arguments.OddSize("size");
-  return step.KeepMissing(step.Add(Median{{width, height}, step.sampling(), step.skips_missing()},
-                                   step.InputWithBorder()));
+  return Rank(arguments, step, Ranking::kMedian);
+}
+
+Filtered PercentileOf(const Arguments& arguments, StepBuilder& step) {
+  if (!arguments.Has("rank"))
+    throw Error(Reason::kBadStep, "it needs rank=, a percentile from 0 to 100");
+  const double percent = arguments.Between("rank", -100, 100);
+  return Rank(arguments, step, percent < 0 ? percent + 100 : percent);
 }
 
 Filtered BilateralOf(const Arguments& arguments, StepBuilder& step) {
@@ -39,10 +56,11 @@ Filtered BilateralOf(const Arguments& arguments, StepBuilder& step) {
 
 // Erodes and dilates in the order given, where true is to dilate.
 Value Morph(const Arguments& arguments, StepBuilder& step, std::initializer_list<bool> maxima) {
-  const auto [width, height] = arguments.OddSize("size");
-  const bool round = arguments.Choice("shape", {"square", "disk"}) == "disk";
-  std::vector<Footprint> windows{{width, height, round}};
-  if (!round && std::max(width, height) > kLargestRectangleAtOnce && std::min(width, height) > 1) {
+  const WindowShape shape(arguments);
+  const auto [width, height, round] = shape.window;
+  std::vector<Footprint> windows{shape.window};
+  if (shape.is_rectangle() && std::max(width, height) > kLargestRectangleAtOnce &&
+      std::min(width, height) > 1) {
     windows = {{width, 1}, {1, height}};
   }
   Value value = step.InputWithBorder();
@@ -50,7 +68,10 @@ Value Morph(const Arguments& arguments, StepBuilder& step, std::initializer_list
     const float loser = (maximum ? -1 : 1) * std::numeric_limits<float>::infinity();
     if (step.skips_missing()) value = step.Add(Pointwise{point::FillMissing{loser}}, value);
     for (const Footprint& window : windows) {
-      value = step.Add(Extremum{window, step.sampling(), maximum}, value);
+      value = step.Add(shape.taps.empty() ? Operation(Extremum{window, step.sampling(), maximum})
+                                          : shape.Ranked(step.sampling(),
+                                                         {.percent = maximum ? 100.0 : 0}, maximum),
+                       value);
     }
     if (step.skips_missing()) value = step.Add(Pointwise{point::MarkMissing{loser}}, value);
     value = step.KeepMissing(value);
@@ -141,10 +162,12 @@ Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
 }  // namespace
 
 std::vector<FilterEntry> NonlinearFilters() {
-  const ParameterInfo size{"size", "3", "of the window, odd: N or WxH"};
-  const ParameterInfo shape{"shape", "square", "square, or the disk that fits in it"};
+  const std::vector<ParameterInfo> window = WindowShape::Parameters();
   return {
-      {{"median", "the middle value of a rectangle, against speckles", {size}}, MedianOf},
+      {{"median", "the middle value of a window, against speckles", window}, MedianOf},
+      {{"percentile", "the value that a given share of a window lies below",
+        WindowShape::Parameters({{"rank", "", "that share, from 0 to 100"}})},
+       PercentileOf},
       {{"bilateral",
         "a blur that keeps edges",
         {{"sigma", "3", "of the blur, in pixels"},
@@ -153,15 +176,14 @@ std::vector<FilterEntry> NonlinearFilters() {
           "for f32"},
          {"size", "", "the window's diameter, odd; by default 3 sigma + 1"}}},
        BilateralOf},
-      {{"erode", "the least value in a window", {size, shape}}, Morphology<false>},
-      {{"dilate", "the greatest value in a window", {size, shape}}, Morphology<true>},
-      {{"open", "erode, then dilate: removes what is bright and small", {size, shape}},
+      {{"erode", "the least value in a window", window}, Morphology<false>},
+      {{"dilate", "the greatest value in a window", window}, Morphology<true>},
+      {{"open", "erode, then dilate: removes what is bright and small", window},
        Morphology<false, true>},
-      {{"close", "dilate, then erode: removes what is dark and small", {size, shape}},
+      {{"close", "dilate, then erode: removes what is dark and small", window},
        Morphology<true, false>},
-      {{"tophat",
-        "in - open: keeps what is bright and small, without its background",
-        {size, shape, {"dark", "0", "1 keeps what is dark instead: close - in"}}},
+      {{"tophat", "in - open: keeps what is bright and small, without its background",
+        WindowShape::Parameters({{"dark", "0", "1 keeps what is dark instead: close - in"}})},
        TopHat},
       {{"deconvolve",
         "Richardson-Lucy: undoes a known blur",

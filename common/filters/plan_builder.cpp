@@ -19,10 +19,32 @@ bool ResolvesAlpha(const Pass& pass) {
   return std::holds_alternative<AlphaResolve>(pass.operation);
 }
 
+float WhiteOf(const ImageKind& kind) {
+  return kind.maximum != 0 ? static_cast<float>(kind.maximum) : MaskValue(kind.type);
+}
+
 }  // namespace
 
-PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels)
-    : plan_{.kind = kind, .implementation = std::move(implementation)}, kernels_(&kernels) {}
+PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels,
+                         PlanSettings settings)
+    : plan_{.kind = kind, .implementation = std::move(implementation)},
+      kernels_(&kernels),
+      settings_(std::move(settings)),
+      demands_{.ink = settings_.target_colours != 0},
+      orientation_(kind.orientation),
+      range_(WhiteOf(kind)),
+      opaque_(range_) {}
+
+void PlanBuilder::ScaleRange(double gain) {
+  range_ = static_cast<float>(range_ * gain);
+  opaque_ = static_cast<float>(opaque_ * gain);
+  gain_ *= gain;
+}
+
+void PlanBuilder::Warn(std::string warning) {
+  if (std::ranges::count(plan_.warnings, warning) == 0)
+    plan_.warnings.push_back(std::move(warning));
+}
 
 bool PlanBuilder::has_nodata() const {
   const ImageKind& kind = plan_.kind;
@@ -43,10 +65,15 @@ Value PlanBuilder::Add(Operation operation, Value input, std::optional<Value> se
     throw Error(Reason::kBadStep, std::format("a chain may go over the image {} times", kMaxPasses),
                 fields::kSteps);
   }
+  if (const auto* remap = std::get_if<Remap>(&operation)) {
+    const auto* turning = std::get_if<Turning>(&remap->how);
+    if (turning != nullptr && turning->upright) orientation_ = 1;
+  }
   return plan_.Append(std::move(operation), input, second_input.value_or(input));
 }
 
 Value PlanBuilder::WithMissingMarked() {
+  if (!IsComputable(plan_.TypeOf(plan_.result()))) Add(Convert{}, plan_.result());
   const Value latest = plan_.result();
   if (unmarked_ || !has_nodata()) return latest;
   unmarked_ = latest;
@@ -79,14 +106,15 @@ bool PlanBuilder::LinesUpWithResult(Value value) const {
 void PlanBuilder::StoreMissing() {
   const ImageKind& kind = plan_.kind;
   const float nodata = kind.OutputNodata().value_or(0);
-  const bool can_occur = has_nodata() || (kind.nodata && kind.type == SampleType::kF32);
+  const bool can_occur = has_nodata() || (kind.nodata && IsFloat(kind.type));
   if (can_occur && kind.names_nodata && !Holds(kind.output_type, nodata)) {
     throw Error(
         Reason::kBadOption,
         std::format("{} samples cannot hold the no-data value {}", Name(kind.output_type), nodata),
         fields::kOutputType, {{fields::kOutputType}});
   }
-  if (kind.output_type != kind.type) WithMissingMarked();
+  const bool holds_all = kind.output_type == SampleType::kF64;
+  if (kind.output_type != kind.type && has_nodata() && !holds_all) WithMissingMarked();
   if (!unmarked_) return;
 
   const Value original = *unmarked_;
@@ -97,7 +125,7 @@ void PlanBuilder::StoreMissing() {
     return;
   }
   const auto [least, most] = RangeOf(kind.output_type);
-  const point::StoreMissing store{nodata, kind.output_type != SampleType::kF32, least, most};
+  const point::StoreMissing store{nodata, !IsFloat(kind.output_type), least, most};
   // A NaN of the input's own stays one, where there is a sample to compare with.
   const Pointwise all_nodata{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = nodata}};
   Add(Pointwise{.function = store, .epilogue = keep_alpha}, result,
@@ -106,6 +134,7 @@ void PlanBuilder::StoreMissing() {
 
 Plan PlanBuilder::Finish() && {
   const SampleType type = plan_.kind.output_type;
+  FinishColours();
   if (HasMask(plan_.result()) && type != plan_.kind.type) {
     const Value result = WithMissingMarked();
     Add(AlphaResolve{.opaque = MaskValue(type)},
@@ -123,9 +152,14 @@ Plan PlanBuilder::Finish() && {
     Add(AlphaResolve{}, plan_.result());
   }
   StoreMissing();
-  const Pass& last = plan_.passes.back();
-  if (last.traits().writes == Traits::Writes::kInputType && last.output_type != type) {
-    Add(Pointwise{}, plan_.result());
+  if (plan_.passes.empty() && type == plan_.kind.type) Add(Remap{}, kInput);
+  if (const SampleType written = plan_.TypeOf(plan_.result()); written != type) {
+    if (!IsComputable(written) || !IsComputable(type)) {
+      Add(Convert{}, plan_.result());
+    } else if (plan_.passes.empty() ||
+               plan_.passes.back().traits().writes == Traits::Writes::kInputType) {
+      Add(Pointwise{}, plan_.result());
+    }
   }
   plan_.passes.back().output_type = type;
   return std::move(plan_);

@@ -1,50 +1,114 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 
 #include "common/filters/kernel_cache.h"
+#include "common/filters/references.h"
 #include "common/plan/plan.h"
 
 namespace sluice {
 
+struct PlanSettings {
+  bool linear = false;
+  int target_colours = 0;  // Of the profile that colours are converted to. Zero: there is none.
+  // The plan only serves to check the steps. They refuse nothing that another image would allow.
+  bool checking = false;
+  ReferenceDecoder decode;  // May be empty.
+};
+
+// What a chain's steps ask of whoever reads its images.
+struct Demands {
+  bool floats = false;           // The result is f32, unless a type is given.
+  bool ink = false;              // CMYK is to come as it is stored.
+  std::set<int> stack_channels;  // The channels of a hyperstack that are treated apart.
+  bool all_stack_channels = false;
+};
+
+// The state of the colours in which a step takes them. Under a profile and in linear light, each
+// change waits for the first step that needs it, so that a crop or a shrink leaves it fewer pixels.
+enum class ColourNeed {
+  kAny,        // It only moves pixels.
+  kLinear,     // It averages pixels, in whatever colour space.
+  kConverted,  // It adds pixels of a given colour.
+  kStored,     // Converted, and not in linear light.
+  kWorking,    // Converted, and in linear light if that is asked for.
+};
+
 // A plan in the making, with the passes that come before its steps and after them: no-data becomes
-// NaN for the steps that compute, and is restored at the end.
+// NaN for the steps that compute, and is restored at the end; and likewise with linear light.
 class PlanBuilder {
  public:
   // Borrows `kernels`.
-  PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels);
+  PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels,
+              PlanSettings settings = {});
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] KernelCache& kernels() const { return *kernels_; }
+  [[nodiscard]] const PlanSettings& settings() const { return settings_; }
+  [[nodiscard]] Demands& demands() { return demands_; }
   // Whether the image has a no-data value that can occur and is not NaN already.
   [[nodiscard]] bool has_nodata() const;
+  // Whether that value has become NaN by now.
+  [[nodiscard]] bool has_marked_missing() const { return unmarked_.has_value(); }
   // Of a value whose alpha is to be treated as such, else kNoChannel.
   [[nodiscard]] int AlphaChannel(Value value) const;
 
   // Whether that alpha is a mask.
   [[nodiscard]] bool HasMask(Value value) const;
 
+  // These three are of the latest value.
+  [[nodiscard]] int orientation() const { return orientation_; }
+  [[nodiscard]] float range() const { return range_; }
+  [[nodiscard]] float opaque() const { return opaque_; }
+  void SetRange(float range) { range_ = range; }
+  // After a step that multiplied all it wrote.
+  void ScaleRange(double gain);
+
   void BeginStep() { ++plan_.steps; }
   // Throws kBadStep where the plan grows too long.
   Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
-  // The latest value, with NaN for no-data. Steps that only move samples do not ask for it, and so
-  // copy them exactly.
+  // The latest value, in a type to compute with, and with NaN for no-data. Steps that only move
+  // samples do not ask for it, and so copy them exactly.
   Value WithMissingMarked();
+  void Warn(std::string warning);
 
   // Makes the two Bleed passes that end in `bled` reach as far as the passes after them
   // read.
   void SetReachOfBleed(Value bled);
 
+  // These four are in plan_colours.cpp, and throw kBadStep.
+  void PrepareColours(ColourNeed need);
+  // Makes CMYK RGB, even where no profile was asked for.
+  void ConvertInk();
+  // For a step after which the values are no longer light.
+  void EndLinearLight() { settings_.linear = false; }
+  // A colour's stored value, in the light that the latest value is in.
+  [[nodiscard]] double InLatestLight(double value, int channel) const;
+
   // Throws kBadOption where the output's type cannot hold the no-data value.
   Plan Finish() &&;
 
  private:
+  [[nodiscard]] const std::shared_ptr<const ColourTransform>& transform() const;
+  [[nodiscard]] Tones LightTones(bool to_linear) const;
+  void ConvertColours(bool to_linear);
+  void SetLight(bool linear);
+  void FinishColours();
   void StoreMissing();
   [[nodiscard]] bool LinesUpWithResult(Value value) const;
 
   Plan plan_;
   KernelCache* kernels_;
+  PlanSettings settings_;
+  Demands demands_;
   std::optional<Value> unmarked_;  // The value whose missing samples were marked, once they are.
+  int orientation_;
+  float range_;
+  float opaque_;     // The top of alpha's range.
+  double gain_ = 1;  // Of ScaleRange.
+  bool is_linear_ = false;
 };
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <utility>
 
 #include "common/base/samples.h"
@@ -12,6 +13,8 @@ namespace {
 
 // A resized pixel has data where half of its weight has, give or take rounding.
 constexpr float kNearlyHalf = 0.499F;
+
+constexpr const char* kCannotFill = "it cannot fill missing samples";
 
 // The taps sum to one, with or without the scale, as nearly as 0.111 does nine times.
 bool IsBlur(const Kernel& kernel, double gain) {
@@ -25,13 +28,34 @@ StepBuilder::StepBuilder(PlanBuilder& plan, const StepSettings& settings)
     : builder_(plan), settings_(settings) {
   const ImageKind& kind = plan.plan().kind;
   const Value latest = plan.plan().result();
-  image_ = {kind.type, plan.plan().ChannelsOf(latest), kind.orientation};
+  image_ = {IsComputable(kind.type) ? kind.type : SampleType::kF32, plan.plan().ChannelsOf(latest),
+            plan.orientation(), plan.range()};
   has_alpha_ = plan.AlphaChannel(latest) != kNoChannel;
   has_mask_ = plan.HasMask(latest);
   const Missing unsaid = kind.nodata ? Missing::kIgnore : Missing::kSpread;
   skips_missing_ = settings.missing.value_or(unsaid) != Missing::kSpread &&
-                   (kind.type == SampleType::kF32 || plan.has_nodata());
-  plan.BeginStep();
+                   (IsFloat(kind.type) || plan.has_nodata());
+}
+
+void StepBuilder::RefuseImage(const std::string& cause) const {
+  if (!builder_.settings().checking) throw Error(Reason::kBadStep, cause);
+}
+
+std::vector<double> StepBuilder::ForEachChannel(const Arguments& arguments,
+                                                std::string_view key) const {
+  std::vector<double> numbers = arguments.Numbers(key);
+  const ImageKind& kind = builder_.plan().kind;
+  builder_.demands().all_stack_channels |= numbers.size() > 1;
+  const bool by_page = filtered_channels() == 1 && kind.stack_channels > 1;
+  const int channels = by_page ? kind.stack_channels : filtered_channels();
+  if (numbers.size() > 1 && std::ssize(numbers) != channels) {
+    RefuseImage(std::format("{} has {} numbers, and this image has {} {}{}", key, numbers.size(),
+                            channels, channels == 1 ? "channel" : "channels",
+                            has_alpha_ ? " besides alpha" : ""));
+  }
+  if (by_page && numbers.size() > 1) return {numbers[kind.stack_channel]};
+  numbers.resize(filtered_channels(), double{numbers.front()});
+  return numbers;
 }
 
 void StepBuilder::IgnoreMissingByDefault() {
@@ -41,6 +65,12 @@ void StepBuilder::IgnoreMissingByDefault() {
 Value StepBuilder::PlainInput() {
   if (!input_) input_ = builder_.WithMissingMarked();
   return *input_;
+}
+
+Value StepBuilder::InputToMove() {
+  if (settings_.missing == Missing::kFill) throw Error(Reason::kBadStep, kCannotFill);
+  wrote_alpha_ = true;
+  return settings_.LeavesResultAlone() ? builder_.plan().result() : PlainInput();
 }
 
 Value StepBuilder::Input() {
@@ -80,19 +110,26 @@ Value StepBuilder::Add(Operation operation, Value input, std::optional<Value> se
   return builder_.Add(std::move(operation), input, second_input);
 }
 
-bool StepBuilder::LeavesResultAlone() const {
-  return !settings_.subtract && !settings_.absolute && settings_.scale == 1 &&
-         settings_.offset == 0 && settings_.range == 1;
-}
-
 Value StepBuilder::Apply(const Operation& operation) {
   const bool copies =
       std::visit([](const auto& kind) { return kind.Values({}, {}).copied; }, operation);
   if (settings_.missing == Missing::kFill || (settings_.missing == Missing::kIgnore && !copies)) {
     throw Error(Reason::kBadStep, "it can neither fill missing samples nor leave them out");
   }
-  const Value result =
-      Add(operation, copies && LeavesResultAlone() ? builder_.plan().result() : PlainInput());
+  const Plan& plan = builder_.plan();
+  const bool moves = TraitsOf(operation).writes == Traits::Writes::kInputType ||
+                     (copies && IsComputable(plan.TypeOf(plan.result())));
+  return Reshape(operation, moves ? InputToMove() : PlainInput());
+}
+
+Value StepBuilder::ApplyToSamples(const Operation& operation, std::optional<Value> table) {
+  if (settings_.missing == Missing::kFill) throw Error(Reason::kBadStep, kCannotFill);
+  wrote_alpha_ = true;
+  return Add(operation, PlainInput(), table);
+}
+
+Value StepBuilder::Reshape(Operation operation, Value input) {
+  const Value result = Add(std::move(operation), input);
   const Pass& pass = builder_.plan().passes.back();
   if (settings_.subtract && (!pass.Window() || pass.output_channels != image_.channels)) {
     throw Error(Reason::kBadStep, "it changes the size or the channels, so it cannot subtract");
@@ -111,13 +148,18 @@ bool StepBuilder::Renormalizes(const Kernel& kernel) const {
 
 Value StepBuilder::Correlate(const std::shared_ptr<const Kernel>& kernel) {
   if (!Renormalizes(*kernel)) return Add(Correlation{kernel, sampling()}, Input());
+  return KeepMissing(Average(kernel, Input()));
+}
+
+Value StepBuilder::Average(const std::shared_ptr<const Kernel>& kernel, Value value) {
+  const Correlation sum{.kernel = kernel, .sampling = sampling(), .direct = true};
+  if (!skips_missing_) return Add(sum, value);
   const Sampling present{sampling().border, sampling().border == Border::kConstant ? 1.0F : 0};
-  const Value sums = Add(Correlation{.kernel = kernel, .sampling = sampling(), .direct = true},
-                         Add(Pointwise{point::FillMissing{0}}, Input()));
+  const Value sums = Add(sum, Add(Pointwise{point::FillMissing{0}}, value));
   const Value weights = Add(Correlation{.kernel = kernel, .sampling = present, .direct = true},
-                            Add(Pointwise{point::Presence{}}, Input()));
-  return KeepMissing(
-      Add(Pointwise{point::Renormalize{.gain = static_cast<float>(kernel->Sum())}}, sums, weights));
+                            Add(Pointwise{point::Presence{}}, value));
+  return Add(Pointwise{point::Renormalize{.gain = static_cast<float>(kernel->Sum())}}, sums,
+             weights);
 }
 
 Value StepBuilder::KeepMissing(Value value) {
@@ -128,13 +170,17 @@ Value StepBuilder::KeepMissing(Value value) {
 Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
   if (settings_.subtract)
     throw Error(Reason::kBadStep, "it changes the size, so it cannot subtract");
-  Sizing stored = sizing;
-  if (ExchangesSides(image_.orientation)) std::swap(stored.width, stored.height);
   const Value input = PlainInput();
+  const auto reversed = [&](auto starts_at_end) {
+    return sizing.block > 0 && starts_at_end(image_.orientation);
+  };
   // Down first: that pass reads whole rows, and leaves fewer for the other.
   const auto resample = [&](Value value, bool premultiply) {
-    const Value shorter = Add(Resample{stored, interpolation, Axis::kY, premultiply}, value, input);
-    return Add(Resample{stored, interpolation, Axis::kX}, shorter, input);
+    const Value shorter =
+        Add(Resample{sizing, interpolation, Axis::kY, premultiply, reversed(StartsAtBottom)}, value,
+            input);
+    return Add(Resample{sizing, interpolation, Axis::kX, false, reversed(StartsAtRight)}, shorter,
+               input);
   };
   wrote_alpha_ = true;
   const Value result = skips_missing_
@@ -215,7 +261,7 @@ void StepBuilder::ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, do
 
 void StepBuilder::ConcludeValue(Value value, double gain, double input_gain) {
   const bool restores_alpha = has_alpha_ && !wrote_alpha_;
-  if (gain == 1 && input_gain == 0 && LeavesResultAlone() && !restores_alpha) return;
+  if (gain == 1 && input_gain == 0 && settings_.LeavesResultAlone() && !restores_alpha) return;
   const Pointwise last{
       .function = point::WeightedSum{static_cast<float>(gain), static_cast<float>(input_gain)},
       .absolute = settings_.absolute,

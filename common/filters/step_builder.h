@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
+#include <vector>
 
 #include "common/filters/arguments.h"
 #include "common/filters/plan_builder.h"
@@ -27,20 +29,43 @@ struct StepSettings {
   double scale = 1;
   double offset = 0;
   double range = 1;  // Multiplies all that the step writes, alpha too.
+
+  [[nodiscard]] bool Computes() const { return subtract || absolute || scale != 1 || offset != 0; }
+  [[nodiscard]] bool LeavesResultAlone() const { return !Computes() && range == 1; }
 };
 
 // Appends the passes of one step to a plan, with the rules for alpha and for missing samples that
 // all filters share. Throws kBadStep.
 class StepBuilder {
  public:
+  // The plan's step has begun.
   StepBuilder(PlanBuilder& plan, const StepSettings& settings);
 
+  [[nodiscard]] PlanBuilder& plan() const { return builder_; }
+  // Of the step's input, where that is to be treated as alpha. Otherwise kNoChannel.
+  [[nodiscard]] int alpha() const { return has_alpha_ ? image_.channels.count - 1 : kNoChannel; }
+  // The channels before it.
+  [[nodiscard]] int filtered_channels() const {
+    return image_.channels.count - (has_alpha_ ? 1 : 0);
+  }
   [[nodiscard]] const StepImage& image() const { return image_; }
   [[nodiscard]] const Sampling& sampling() const { return settings_.sampling; }
   // Whether NaNs can occur, and are to be left out.
   [[nodiscard]] bool skips_missing() const { return skips_missing_; }
   void IgnoreMissingByDefault();
 
+  // For what another image might allow. It throws, unless the plan only serves to check the steps.
+  void RefuseImage(const std::string& cause) const;
+  // A parameter's number for each of the filtered channels. It may give one for all, or one for
+  // each channel of a pixel or of a hyperstack.
+  [[nodiscard]] std::vector<double> ForEachChannel(const Arguments& arguments,
+                                                   std::string_view key) const;
+
+  // The step's input with its hidden colours, for work on single pixels or weighted by alpha.
+  Value PlainInput();
+  // The same for a filter that only moves samples, or does nothing. They stay as they are, unless
+  // the rest of the step computes with them.
+  Value InputToMove();
   // The step's input, in which missing samples are NaN, and no colour is hidden under zero alpha.
   Value Input();
   // The same, in a type that holds the border's value too. For Median and Extremum.
@@ -55,8 +80,15 @@ class StepBuilder {
   Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
   // An operation that is the whole filter, and that sees to alpha itself.
   Value Apply(const Operation& operation);
+  // The same for one that never counts a missing sample. `table` is its second input.
+  Value ApplyToSamples(const Operation& operation, std::optional<Value> table = {});
+  // An operation that changes the size or the channels, and sees to alpha itself.
+  Value Reshape(Operation operation, Value input);
   // A plain correlation of the input. One that averages leaves missing samples out.
   Value Correlate(const std::shared_ptr<const Kernel>& kernel);
+  // A blur of any value, to the last place of each sum. It fills what missing samples it can.
+  Value Average(const std::shared_ptr<const Kernel>& kernel, Value value);
+  // `sizing` is of the stored pixels.
   Value Resize(const Sizing& sizing, Interpolation interpolation);
   // For a value that has filled missing samples: makes them missing again, unless the step says
   // `fill`.
@@ -66,13 +98,10 @@ class StepBuilder {
   void Conclude(const Filtered& filtered);
 
  private:
-  // The input with its hidden colours, for work on single pixels or weighted by alpha.
-  Value PlainInput();
-  // The same, ready to be multiplied by alpha.
+  // PlainInput, ready to be multiplied by alpha.
   Value InputToPremultiply();
   Value ResizeAroundMissing(const std::function<Value(Value, bool)>& resample);
   [[nodiscard]] bool Renormalizes(const Kernel& kernel) const;
-  [[nodiscard]] bool LeavesResultAlone() const;
   void ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain, double input_gain);
   void ConcludeValue(Value value, double gain, double input_gain);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -18,6 +18,7 @@ struct Crop {
   std::optional<int> x;  // Unset: centred.
   std::optional<int> y;
   int orientation = 1;
+  bool at_most = false;  // A side that is shorter than the rectangle's stays as it is.
 
   static FilterInfo Describe() {
     return {"crop",
@@ -43,13 +44,13 @@ struct Crop {
 
   // The rectangle in the stored pixels. Throws kBadStep where it is not all inside them.
   [[nodiscard]] Rect Source(const Shape& input) const {
-    const int across = ExchangesSides(orientation) ? input.height : input.width;
-    const int down = ExchangesSides(orientation) ? input.width : input.height;
-    // Half a pixel goes to the even side, as in torchvision's CenterCrop.
-    const auto centred = [](int spare) { return static_cast<int>(std::nearbyint(spare / 2.0)); };
-    const Rect shown{x.value_or(centred(across - width)), y.value_or(centred(down - height)), width,
-                     height};
-    if (shown.x >= 0 && shown.y >= 0 && width <= across - shown.x && height <= down - shown.y) {
+    const auto [across, down, channels, type] = Displayed(input, orientation);
+    Rect shown{0, 0, at_most ? std::min(width, across) : width,
+               at_most ? std::min(height, down) : height};
+    shown.x = x.value_or(Centred(across - shown.width));
+    shown.y = y.value_or(Centred(down - shown.height));
+    if (shown.x >= 0 && shown.y >= 0 && shown.width <= across - shown.x &&
+        shown.height <= down - shown.y) {
       return StoredRect(shown, orientation, input);
     }
     using std::to_string;

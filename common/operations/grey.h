@@ -1,13 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "common/base/fields.h"
 #include "common/base/host_device.h"
 #include "common/filters/arguments.h"
 #include "common/plan/levels.h"
+#include "common/plan/luma.h"
 #include "common/plan/operation.h"
-#include "sluice/status.h"
 
 namespace sluice {
 
@@ -20,40 +17,23 @@ struct Grey {
     return {"grey", "0.299 R + 0.587 G + 0.114 B; grey stays grey, and alpha stays", {}};
   }
 
-  // Three channels that do not say what they are count as RGB, as they do in a picture.
   static Grey From(const Arguments& /*arguments*/, const StepImage& image) {
-    const auto [count, layout] = image.channels;
-    const int opaque = count - (layout.alpha ? 1 : 0);
-    if (layout.cmyk()) {
-      const SampleType type = image.source_type;
-      return {4, type == SampleType::kU8 ? 255.0F : (type == SampleType::kU16 ? 65535.0F : 1.0F)};
-    }
-    if (layout.colours == 3 || (opaque == 3 && !layout.known_extras)) return {3};
-    if (opaque == 1 || layout.known_extras) return {1};
-    throw Error(Reason::kBadStep,
-                "it needs grey, RGB or CMYK, and this image has " + std::to_string(opaque) +
-                    " channels that are not colours",
-                fields::kSteps);
+    return {image.Colours(), image.range};
   }
 
-  // One channel of the output. `read(c)` is the input pixel's channel c.
-  template <class Read>
-  [[nodiscard]] SLUICE_HOST_DEVICE float Apply(int channel, const Read& read) const {
-    if (channel > 0 || colours == 1) return read(channel + colours - 1);
-    const float luma = 0.299F * read(0) + 0.587F * read(1) + 0.114F * read(2);
-    return colours == 3 ? luma : (full_ink - luma) * (1 - read(3) / full_ink);
+  static constexpr bool kPerPixel = true;
+  template <class Pixel>
+  SLUICE_HOST_DEVICE void Write(const Pixel& pixel) const {
+    const float luma = colours == 1 ? pixel.In(0) : Luma(pixel.In(0), pixel.In(1), pixel.In(2));
+    pixel.Out(0, colours < 4 ? luma : (full_ink - luma) * (1 - pixel.In(3) / full_ink));
+    for (int c = colours; c < pixel.channels; ++c) pixel.Out(c - colours + 1, pixel.In(c));
   }
 
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   [[nodiscard]] Channels OutputChannels(const Channels& input) const {
     const int count = input.count - colours + 1;
-    const bool alpha = input.layout.alpha;
-    return {count,
-            {.colours = 1,
-             .alpha = alpha,
-             .known_extras = count > (alpha ? 2 : 1),
-             .mask = input.layout.mask}};
+    return {count, input.layout.WithColours(1, count)};
   }
   static Geometry OutputGeometry(const InputShapes& in) { return Geometry::Unchanged(in.input); }
   static Rect InputRect(const InputShapes& /*in*/, const Rect& output) { return output; }

@@ -2,17 +2,17 @@
 
 #include "common/plan/levels.h"
 #include "common/plan/operation.h"
+#include "common/plan/ranks.h"
 #include "common/plan/window.h"
 
 namespace sluice {
 
-// The middle value in a window. The input's type must hold a constant border's value. A NaN in the
-// window makes the result NaN.
+// The middle value in a rectangle, or another percentile. The input's type must hold a constant
+// border's value.
 struct Median {
   Footprint window;  // Not round.
   Sampling sampling;
-  // Leaves NaNs out instead. Of an even count the result is the mean of the middle two.
-  bool skips_nan = false;
+  Ranking ranking;
 
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kIgnored};

@@ -13,10 +13,13 @@ struct Resample {
   Interpolation interpolation = Interpolation::kLanczos;
   Axis axis = Axis::kY;
   bool premultiply = false;
+  bool reversed = false;  // The axis is displayed from its end, so whole blocks begin there.
 
   [[nodiscard]] Resampling Between(const InputShapes& in) const {
-    return {interpolation, WholeImage(in.input).Along(axis).count,
-            WholeImage(sizing.Apply(in.second_input)).Along(axis).count};
+    const int from = WholeImage(in.input).Along(axis).count;
+    const int dropped = sizing.block > 0 ? from % sizing.block : 0;
+    return {interpolation, from, WholeImage(sizing.Apply(in.second_input)).Along(axis).count,
+            dropped, reversed ? dropped : 0};
   }
 
   static constexpr Traits kTraits{Traits::SecondInput::kSize, Traits::Writes::kAnyType,
@@ -24,8 +27,9 @@ struct Resample {
   static Channels OutputChannels(const Channels& input) { return input; }
   [[nodiscard]] Geometry OutputGeometry(const InputShapes& in) const {
     const Resampling line = Between(in);
-    if (axis == Axis::kX) return {line.to, in.input.height, {.x = {line.step()}}};
-    return {in.input.width, line.to, {.y = {line.step()}}};
+    const LinearMap map{line.step(), 1.0 * line.first};
+    if (axis == Axis::kX) return {line.to, in.input.height, {.x = map}};
+    return {in.input.width, line.to, {.y = map}};
   }
   [[nodiscard]] Rect InputRect(const InputShapes& in, const Rect& output) const {
     return output.With(axis, Between(in).InputOf(output.Along(axis)));

@@ -27,6 +27,18 @@ struct ChannelLayout {
   }
   [[nodiscard]] constexpr bool cmyk() const { return colours == 4; }
 
+  // The colours of a picture with these channels, or zero where they are no picture. Three that do
+  // not say what they are count as RGB.
+  [[nodiscard]] constexpr int ColoursAmong(int channels) const {
+    const int opaque = channels - (alpha ? 1 : 0);
+    if (colours > 1 || opaque == 1 || known_extras) return colours;
+    return opaque == 3 ? 3 : 0;
+  }
+  // The layout of a picture whose colours became `count` others, which leaves it `channels`.
+  [[nodiscard]] constexpr ChannelLayout WithColours(int count, int channels) const {
+    return {count, alpha, channels > count + (alpha ? 1 : 0), mask};
+  }
+
   bool operator==(const ChannelLayout&) const = default;
 };
 

@@ -73,4 +73,24 @@ constexpr bool StartsAtBottom(int orientation) {
   return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 }
 
+// The orientation that displays an image as `first` and then `second` would.
+constexpr int ThenTurned(int first, int second) {
+  const bool exchanges = ExchangesSides(first);
+  const bool right = StartsAtRight(first) != (exchanges ? StartsAtBottom : StartsAtRight)(second);
+  const bool bottom = StartsAtBottom(first) != (exchanges ? StartsAtRight : StartsAtBottom)(second);
+  int both = exchanges != ExchangesSides(second) ? 5 : 1;
+  while (StartsAtRight(both) != right || StartsAtBottom(both) != bottom) ++both;
+  return both;
+}
+
+// The shape of an image as it is displayed.
+constexpr Shape Displayed(const Shape& stored, int orientation) {
+  if (!ExchangesSides(orientation)) return stored;
+  return {stored.height, stored.width, stored.channels, stored.type};
+}
+
+// Where a centred part begins, if it is `spare` pixels shorter than the whole. Half a pixel goes to
+// the even side, as in torchvision's CenterCrop and Pillow's ImageOps.pad.
+constexpr int Centred(int spare) { return spare / 2 + (spare % 4 == 3 ? 1 : 0); }
+
 }  // namespace sluice

@@ -14,8 +14,9 @@
 namespace sluice {
 
 struct Traits {
-  // What it takes from its second input. Pixels are read from the same rectangle of both inputs.
-  enum class SecondInput { kUnused, kPixels, kSize };
+  // What it takes from its second input. Pixels are read from the same rectangle of both inputs. A
+  // table is what an earlier pass measured, and is read whole.
+  enum class SecondInput { kUnused, kPixels, kSize, kTable };
   // An operation that computes can write any sample type. One that selects writes what it reads.
   enum class Writes { kAnyType, kInputType };
   // Whether it treats every position alike, so that it can run on a part of an image as if that
@@ -49,6 +50,8 @@ struct Geometry {
   int width = 0;
   int height = 0;
   CoordinateMap coordinates;
+  int turn = 1;  // These two are as in ImageChange.
+  bool upright = false;
 };
 
 struct Cost {
@@ -76,6 +79,29 @@ concept DescribesItself =
       { operation.Values(values, values) } -> std::same_as<ValueChange>;
       { operation.CostOf(inputs, output) } -> std::same_as<Cost>;
     };
+
+// An operation that computes each pixel from the pixels at its place needs no code in a back end.
+// It says `kPerPixel`, and has `Write(pixel)` for host and device, where `pixel` has:
+//
+//   int x, y, width, height, channels    its place, and the input's shape
+//   float In(channel), Second(channel)   the two inputs
+//   float Table(index)                   the second input, where that is a table
+//   void Out(channel, value)
+//
+// One that has SharedTables has `Placed(place)` instead, which returns a struct with that `Write`.
+// `place(table)` gives a table's floats where the back end can read them. Any operation with such
+// tables gives their size as `shared_bytes()`.
+template <class T>
+concept PixelOperation = DescribesItself<T> && T::kPerPixel;
+
+template <PixelOperation Kind, class Place>
+auto PixelWriterOf(const Kind& operation, [[maybe_unused]] const Place& place) {
+  if constexpr (requires { operation.Placed(place); }) {
+    return operation.Placed(place);
+  } else {
+    return operation;
+  }
+}
 
 template <DescribesItself... Operations>
 using OneOf = std::variant<Operations...>;

@@ -33,18 +33,21 @@ std::optional<float> ImageKind::OutputNodata() const {
 bool ImageKind::operator==(const ImageKind& other) const {
   const auto all_but_nodata = [](const ImageKind& kind) {
     return std::tie(kind.type, kind.channels, kind.alpha, kind.output_type, kind.orientation,
-                    kind.names_nodata, kind.layout, kind.maximum);
+                    kind.names_nodata, kind.layout, kind.maximum, kind.premultiplied,
+                    kind.stack_channel, kind.stack_channels, kind.transform);
   };
   const bool both_nan = nodata && other.nodata && IsNaN(*nodata) && IsNaN(*other.nodata);
   return all_but_nodata(*this) == all_but_nodata(other) && (nodata == other.nodata || both_nan);
 }
 
-Traits Pass::traits() const {
+Traits TraitsOf(const Operation& operation) {
   return std::visit([]<class Kind>(const Kind& /*kind*/) { return Kind::kTraits; }, operation);
 }
 
 std::vector<Value> Pass::PixelInputs() const {
-  const bool both = traits().second_input == Traits::SecondInput::kPixels && second_input != input;
+  const Traits::SecondInput use = traits().second_input;
+  const bool both = (use == Traits::SecondInput::kPixels || use == Traits::SecondInput::kTable) &&
+                    second_input != input;
   return both ? std::vector{input, second_input} : std::vector{input};
 }
 
@@ -106,6 +109,11 @@ ValueChange Plan::Values() const {
 }
 
 Shape Plan::OutputShape(const Shape& input) const { return SizedPlan(*this, input).output(); }
+
+std::optional<Rect> Plan::Cropped(const Shape& input) const {
+  const auto* crop = std::get_if<Crop>(&passes.front().operation);
+  return crop != nullptr ? std::optional(crop->Source(input)) : std::nullopt;
+}
 
 bool Plan::IgnoresPosition() const {
   return std::ranges::all_of(passes, [](const Pass& pass) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,12 @@ struct ImageKind {
   bool names_nodata = true;             // The result can say which value that is in it.
   std::optional<ChannelLayout> layout;  // Unset: the usual one for that many channels.
   int maximum = 0;  // The top of the range of u16 samples that use fewer bits. Otherwise zero.
+  bool premultiplied = false;  // The colours are multiplied by alpha.
+  int stack_channel = 0;  // Which of a hyperstack's channels this page is, and how many it has.
+  int stack_channels = 1;
+  // From its colour space to the result's. Null: both are sRGB. Plans that differ only in this have
+  // the same passes, so one that is made before a file is decoded can stand for the one after.
+  std::shared_ptr<const ColourTransform> transform;
 
   // u8 and u16 map full range to full range; other changes of type keep the numbers.
   [[nodiscard]] double RangeGain() const;
@@ -31,6 +38,8 @@ struct ImageKind {
 using Value = int;
 constexpr Value kInput = -1;
 
+Traits TraitsOf(const Operation& operation);
+
 // One operation, applied to the whole image.
 struct Pass {
   int step = 0;  // Its step's place in the chain.
@@ -41,8 +50,8 @@ struct Pass {
   Channels output_channels;
   Value last_reader = 0;  // After that pass, the output's memory is free.
 
-  [[nodiscard]] Traits traits() const;
-  // The inputs whose pixels it reads: one, or two that differ.
+  [[nodiscard]] Traits traits() const { return TraitsOf(operation); }
+  // The inputs whose pixels or table it reads: one, or two that differ.
   [[nodiscard]] std::vector<Value> PixelInputs() const;
   // The input that one output pixel depends on, counted from that pixel and away from any edge.
   // Unset where that depends on the position.
@@ -59,6 +68,9 @@ struct Plan {
   std::string implementation;
   int steps = 0;
   std::vector<Pass> passes;
+  bool uses_transform = false;  // It has passes that depend on ImageKind::transform.
+  bool converts = false;        // The result is in that transform's target space.
+  std::vector<std::string> warnings;
 
   // Adds a pass to the current step, and returns its output.
   Value Append(Operation operation, Value input, Value second_input);
@@ -71,6 +83,8 @@ struct Plan {
   [[nodiscard]] ValueChange Values() const;
   // Throws for an image of a size that a step cannot take.
   [[nodiscard]] Shape OutputShape(const Shape& input) const;
+  // Where it begins with a crop: the rectangle outside which no back end reads the input.
+  [[nodiscard]] std::optional<Rect> Cropped(const Shape& input) const;
 
   // Whether a part of an image, with its halo, can be filtered as if it were the whole.
   [[nodiscard]] bool IgnoresPosition() const;

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <format>
 #include <limits>
 #include <numbers>
+
+#include "common/base/fields.h"
+#include "sluice/status.h"
 
 namespace sluice {
 namespace {
@@ -19,12 +24,20 @@ double Lanczos(double x) {
   return (3 - 4 * sine * sine) * sine * sine / (3 * third * third);
 }
 
+// Keys's, with a slope of -0.5 at 1.
+double Cubic(double x) {
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
+}
+
 // `step` is an output's width in input samples, and `distance` is between their centres.
 double ResamplingWeight(Interpolation interpolation, double step, double distance) {
   const double x = std::abs(distance) / std::max(step, 1.0);
   switch (interpolation) {
     case Interpolation::kLanczos:
       return Lanczos(x);
+    case Interpolation::kCubic:
+      return Cubic(x);
     case Interpolation::kLinear:
       return std::max(0.0, 1 - x);
     default:
@@ -37,11 +50,32 @@ int LongestRun(const Resampling& line) {
 }
 
 // Counted from the centre of the first input.
-double CentreOf(const Resampling& line, int output) { return (output + 0.5) * line.step() - 0.5; }
+double CentreOf(const Resampling& line, int output) {
+  return line.first + (output + 0.5) * line.step() - 0.5;
+}
 
 }  // namespace
 
 Shape Sizing::Apply(const Shape& shape) const {
+  if (block > std::min(shape.width, shape.height)) {
+    throw Error(Reason::kBadStep,
+                std::format("an image of {}x{} holds no block of {} pixels a side", shape.width,
+                            shape.height, block),
+                fields::kSteps);
+  }
+  if (block > 0) return {shape.width / block, shape.height / block, shape.channels, shape.type};
+  if (covers) {
+    // The other side is rounded down, as in torchvision's Resize.
+    const bool by_width = std::int64_t{width} * shape.height >= std::int64_t{height} * shape.width;
+    const auto [to, from] =
+        by_width ? std::pair(width, shape.width) : std::pair(height, shape.height);
+    if (!enlarge && to > from) return shape;
+    const auto scaled = [&](std::int64_t side) {
+      return static_cast<int>(
+          std::clamp<std::int64_t>(side * to / from, 1, std::numeric_limits<int>::max()));
+    };
+    return {scaled(shape.width), scaled(shape.height), shape.channels, shape.type};
+  }
   const double across = width > 0 ? static_cast<double>(width) / shape.width : HUGE_VAL;
   const double down = height > 0 ? static_cast<double>(height) / shape.height : HUGE_VAL;
   const double fit = factor > 0 ? factor : std::min(across, down);
@@ -55,14 +89,15 @@ Shape Sizing::Apply(const Shape& shape) const {
 
 double Resampling::Support() const {
   if (interpolation == Interpolation::kArea) return step() + 1;
-  return 2 * std::max(step(), 1.0) * (interpolation == Interpolation::kLanczos ? kLanczosLobes : 1);
+  const double lobes = interpolation == Interpolation::kCubic ? 2 : kLanczosLobes;
+  return 2 * std::max(step(), 1.0) * (interpolation == Interpolation::kLinear ? 1 : lobes);
 }
 
 Interval Resampling::InputOf(Interval outputs) const {
-  const double first = std::max(0.0, std::ceil(CentreOf(*this, outputs.first) - Support() / 2));
+  const double start = std::max(0.0, std::ceil(CentreOf(*this, outputs.first) - Support() / 2));
   const double last =
       std::min(from - 1.0, std::floor(CentreOf(*this, outputs.end() - 1) + Support() / 2));
-  return {static_cast<int>(first), static_cast<int>(last - first) + 1};
+  return {static_cast<int>(start), static_cast<int>(last - start) + 1};
 }
 
 std::size_t ResamplingTaps::Bytes(const Resampling& line) {

@@ -9,7 +9,7 @@
 // The sizes and the weights of a resize.
 namespace sluice {
 
-enum class Interpolation { kLanczos, kArea, kLinear };
+enum class Interpolation { kLanczos, kArea, kLinear, kCubic };
 
 // How a step changes an image's size.
 struct Sizing {
@@ -18,7 +18,10 @@ struct Sizing {
   double factor = 0;  // Instead of a box.
   bool enlarge = true;
   bool stretch = false;  // Fills the box.
+  bool covers = false;   // The smallest that covers the box, and not the largest inside it.
+  int block = 0;         // Instead of a box: each square of this side becomes a pixel.
 
+  // Throws kBadStep where not one block fits.
   [[nodiscard]] Shape Apply(const Shape& shape) const;
   bool operator==(const Sizing&) const = default;
 };
@@ -28,9 +31,11 @@ struct Resampling {
   Interpolation interpolation = Interpolation::kLanczos;
   int from = 1;
   int to = 1;
+  int dropped = 0;  // Inputs that no output covers.
+  int first = 0;    // Those of them that lie before the others.
 
   // The width of an output, in input samples.
-  [[nodiscard]] double step() const { return static_cast<double>(from) / to; }
+  [[nodiscard]] double step() const { return static_cast<double>(from - dropped) / to; }
   // The width of the input that one output weighs. It grows in a shrink, so that nothing aliases.
   [[nodiscard]] double Support() const;
   [[nodiscard]] Interval InputOf(Interval outputs) const;

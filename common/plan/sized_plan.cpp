@@ -1,8 +1,46 @@
 #include "common/plan/sized_plan.h"
 
-#include <optional>
+#include <numeric>
+#include <ranges>
+#include <utility>
 
 namespace sluice {
+namespace {
+
+// The map of a pass whose input has been turned, as it would be before that turn.
+CoordinateMap BeforeTurn(const Geometry& geometry, const Shape& input, int turn) {
+  if (geometry.turn != 1) return {};
+  const auto along = [&](bool across, bool reversed) {
+    const LinearMap& map = across ? geometry.coordinates.x : geometry.coordinates.y;
+    const double rest =
+        across ? input.width - map(geometry.width) : input.height - map(geometry.height);
+    constexpr double kRoundingError = 1e-6;
+    return reversed ? LinearMap{map.scale, std::abs(rest) < kRoundingError ? 0 : rest} : map;
+  };
+  return {along(!ExchangesSides(turn), StartsAtRight(turn)),
+          along(ExchangesSides(turn), StartsAtBottom(turn))};
+}
+
+// As ImageChange::picked.
+std::vector<int> SourcesAfter(const Pass& pass, const Channels& input,
+                              const std::vector<int>& sources) {
+  const Channels& output = pass.output_channels;
+  if (output.count == input.count && !std::holds_alternative<Pick>(pass.operation)) return sources;
+  std::vector<int> after(output.count, kNoChannel);
+  const int colours = input.layout.ColoursAmong(input.count);
+  for (int c = 0; c < output.count; ++c) {
+    if (const auto* pick = std::get_if<Pick>(&pass.operation)) {
+      after[c] = sources[pick->sources[c]];
+    } else if (c >= output.layout.colours) {
+      after[c] = sources[c - output.count + input.count];
+    } else if (colours == 1) {
+      after[c] = sources.front();
+    }
+  }
+  return after;
+}
+
+}  // namespace
 
 SizedPlan::SizedPlan(const Plan& plan, const Shape& input) : plan_(&plan) {
   shapes_.reserve(plan.passes.size() + 1);
@@ -34,29 +72,52 @@ Rect SizedPlan::InputRect(Value pass, const Rect& part) const {
                     plan_->passes[pass].operation);
 }
 
-Rect SizedPlan::InputRect(const Rect& part) const {
-  std::vector<std::optional<Rect>> needs(shapes_.size());
+Rect SizedPlan::InputRect(Value pass, const Rect& part, Value input) const {
+  const Pass& reader = plan_->passes[pass];
+  const bool table =
+      input != reader.input && reader.traits().second_input == Traits::SecondInput::kTable;
+  return table ? WholeImage(ShapeOf(input)) : InputRect(pass, part);
+}
+
+std::vector<Rect> SizedPlan::Needs(const Rect& part) const {
+  std::vector<Rect> needs(shapes_.size());  // Empty until a reader is met.
   needs.back() = part;
   for (Value pass = plan_->result(); pass >= 0; --pass) {
-    const std::optional<Rect>& written = needs[pass - kInput];
-    if (!written) continue;
-    const Rect read = InputRect(pass, *written);
+    Rect& written = needs[pass - kInput];
+    if (written.width == 0) written = WholeImage(ShapeOf(pass));
     for (const Value input : plan_->passes[pass].PixelInputs()) {
-      std::optional<Rect>& need = needs[input - kInput];
-      need = Hull(need.value_or(read), read);
+      const Rect read = InputRect(pass, written, input);
+      Rect& need = needs[input - kInput];
+      need = need.width == 0 ? read : Hull(need, read);
     }
   }
-  return needs.front().value_or(part);
+  return needs;
 }
 
 ImageChange SizedPlan::Change() const {
-  std::vector<CoordinateMap> coordinates(1);
-  for (Value value = 0; value <= plan_->result(); ++value) {
+  std::vector<Value> lineage;  // The passes whose first inputs lead back from the result.
+  for (Value pass = plan_->result(); pass != kInput; pass = plan_->passes[pass].input)
+    lineage.push_back(pass);
+  ImageChange change{.from = ShapeOf(kInput),
+                     .to = output(),
+                     .layout = plan_->ChannelsOf(plan_->result()).layout,
+                     .values = plan_->Values(),
+                     .converted = plan_->converts};
+  std::vector<int> sources(change.from.channels);
+  std::iota(sources.begin(), sources.end(), 0);
+  bool picks = false;
+  for (const Value value : std::views::reverse(lineage)) {
     const Pass& pass = plan_->passes[value];
-    coordinates.push_back(coordinates[pass.input - kInput].After(GeometryOf(value).coordinates));
+    const Geometry geometry = GeometryOf(value);
+    change.coordinates =
+        change.coordinates.After(BeforeTurn(geometry, ShapeOf(pass.input), change.turn));
+    change.turn = ThenTurned(change.turn, geometry.turn);
+    change.upright |= geometry.upright;
+    sources = SourcesAfter(pass, plan_->ChannelsOf(pass.input), sources);
+    picks |= std::holds_alternative<Pick>(pass.operation);
   }
-  return {ShapeOf(kInput), output(), plan_->ChannelsOf(plan_->result()).layout, coordinates.back(),
-          plan_->Values()};
+  if (picks) change.picked = std::move(sources);
+  return change;
 }
 
 }  // namespace sluice

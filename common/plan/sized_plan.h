@@ -19,10 +19,14 @@ class SizedPlan {
   [[nodiscard]] InputShapes InputsOf(Value pass) const;
   [[nodiscard]] Cost CostOf(Value pass) const;
 
-  // The rectangle of its inputs that a pass reads to write `part`.
+  // The rectangle of its first input that a pass reads to write `part`.
   [[nodiscard]] Rect InputRect(Value pass, const Rect& part) const;
-  // The rectangle of the plan's input that this part of its result depends on.
-  [[nodiscard]] Rect InputRect(const Rect& part) const;
+  // The same for any of its PixelInputs.
+  [[nodiscard]] Rect InputRect(Value pass, const Rect& part, Value input) const;
+  // The rectangle of the plan's input, and then of each pass's output, that this part of the result
+  // depends on.
+  [[nodiscard]] std::vector<Rect> Needs(const Rect& part) const;
+  [[nodiscard]] Rect InputRect(const Rect& part) const { return Needs(part).front(); }
 
   [[nodiscard]] ImageChange Change() const;
 

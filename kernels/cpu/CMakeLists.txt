@@ -9,7 +9,7 @@ target_link_libraries(sluice_cpu PUBLIC sluice_kernels sluice_cores PRIVATE hwy:
 # The inner loops stay out of unity builds, so that their code does not depend on their neighbours.
 set_source_files_properties(${inner_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Lets loops with branches and square roots become vector code. No result changes.
-set_source_files_properties(simd.cpp PROPERTIES
+set_source_files_properties(simd.cpp simd_tones.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 # By default gcc gives each loop its own registers, and spills sums in the innermost: 15% slower.
 set_source_files_properties(linear/simd_sums.cpp PROPERTIES

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "kernels/cpu/operations/all.h"
+#include "kernels/cpu/pixel_tiles.h"
 #include "kernels/cpu/transposed.h"
 #include "kernels/effort.h"
 

@@ -30,7 +30,7 @@ void RunSweep(std::span<const Work> batch, std::span<const Schedule> schedules, 
     } catch (const Cancellation&) {
       continue;
     }
-    for (const Rect& tile : schedule.Tiles(schedule.sweeps[index], wanted)) {
+    for (const Rect& tile : schedule.sweeps[index].Tiles(wanted)) {
       tiles.emplace_back(runners.size() - 1, tile);
     }
   }
@@ -47,7 +47,7 @@ std::size_t ScratchBytes(const Plan& plan, const Shape& input, int threads) {
   for (const Sweep& sweep : schedule.sweeps) {
     const std::size_t bytes = SweepRunner::Bytes(schedule, sweep);
     if (bytes <= kUncountedTileBytes) continue;
-    const std::size_t tiles = schedule.Tiles(sweep, TilesFor(threads - 1)).size();
+    const std::size_t tiles = sweep.Tiles(TilesFor(threads - 1)).size();
     counted = std::max(counted, bytes * std::min<std::size_t>(threads, tiles));
   }
   for (Value pass = 0; pass <= plan.result(); ++pass) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "common/base/samples.h"
 #include "kernels/buffer_layout.h"
 #include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/linear/simd_sums.h"
@@ -14,6 +15,10 @@ namespace {
 // Neighbouring tiles both work out the halo between them. Past this many times a tile's area, that
 // costs more than a trip through memory.
 constexpr double kMostAreaWithHalo = 1.5;
+
+// A shrink reads many times its tile. A pass of tones before it is so light that a trip through
+// memory would double its cost, so it may write this much for a tile.
+constexpr std::size_t kMostBytesOfTones = 8 << 20;
 
 constexpr Value kSeveralSweeps = -2;
 
@@ -38,7 +43,12 @@ bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
   if (demand.root == kSeveralSweeps || !TilingOfPass(sized, pass).takes_any_tile) return false;
   const double tiles = WholeImage(sized.ShapeOf(demand.root)).area() / demand.tile.area();
   const auto share = [&](const Shape& image) { return WholeImage(image).area() / tiles; };
-  const double most = kMostAreaWithHalo * std::min(demand.tile.area(), share(sized.ShapeOf(pass)));
+  double cached = kMostAreaWithHalo * demand.tile.area();
+  if (std::holds_alternative<Tones>(sized.plan().passes[pass].operation)) {
+    cached = std::max(
+        cached, 1.0 * kMostBytesOfTones / static_cast<double>(PixelBytes(sized.ShapeOf(pass))));
+  }
+  const double most = std::min(cached, kMostAreaWithHalo * share(sized.ShapeOf(pass)));
   return std::ranges::all_of(demand.needs, [&](const Rect& need) { return need.area() <= most; }) &&
          sized.InputRect(pass, demand.needs.front()).area() <=
              kMostAreaWithHalo * share(sized.InputsOf(pass).input);
@@ -79,7 +89,7 @@ std::size_t PlaceInScratch(Schedule& schedule) {
   std::vector<Intermediate> images;
   for (int sweep = 0; sweep + 1 < std::ssize(schedule.sweeps); ++sweep) {
     const Shape& shape = schedule.sized.ShapeOf(schedule.sweeps[sweep].passes.back());
-    images.push_back({.bytes = RoundUp(shape.bytes(), sizeof(float)), .written_in = sweep});
+    images.push_back({.bytes = RoundUp(shape.bytes(), sizeof(double)), .written_in = sweep});
   }
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     for (const Value input : plan.passes[pass].PixelInputs()) {
@@ -104,11 +114,13 @@ int EvenPart(int whole, int most, int multiple) {
 Schedule::Schedule(const Plan& plan, const Shape& input)
     : sized(plan, input), sweep_of(plan.passes.size()) {
   const std::vector<Value> roots = FindRoots(sized);
+  const std::vector<Rect> needs = sized.Needs(WholeImage(sized.output()));
   for (Value pass = 0; pass <= plan.result(); ++pass) {
     if (roots[pass] != pass) continue;
     sweep_of[pass] = static_cast<int>(sweeps.size());
     const Tiling tiling = TilingOfPass(sized, pass);
-    Sweep& sweep = sweeps.emplace_back(Sweep{.largest_tile = tiling.largest});
+    Sweep& sweep =
+        sweeps.emplace_back(Sweep{.needed = needs[pass - kInput], .largest_tile = tiling.largest});
     sweep.least_rows = std::max(sweep.least_rows, tiling.least_rows);
   }
   for (Value pass = 0; pass <= plan.result(); ++pass) {
@@ -121,16 +133,16 @@ Schedule::Schedule(const Plan& plan, const Shape& input)
   scratch_bytes = PlaceInScratch(*this);
 }
 
-std::vector<Rect> Schedule::Tiles(const Sweep& sweep, int wanted) const {
-  const Shape& shape = sized.ShapeOf(sweep.passes.back());
-  const int width = EvenPart(shape.width, sweep.largest_tile.width, 64);  // Whole cache lines.
-  const int for_all = DivideUp(shape.height, DivideUp(wanted, DivideUp(shape.width, width)));
-  const int most_rows = std::min(sweep.largest_tile.height, std::max(for_all, sweep.least_rows));
-  const int height = EvenPart(shape.height, most_rows, kRowsAtOnce);
+std::vector<Rect> Sweep::Tiles(int wanted) const {
+  const int width = EvenPart(needed.width, largest_tile.width, 64);  // Whole cache lines.
+  const int for_all = DivideUp(needed.height, DivideUp(wanted, DivideUp(needed.width, width)));
+  const int most_rows = std::min(largest_tile.height, std::max(for_all, least_rows));
+  const int height = EvenPart(needed.height, most_rows, kRowsAtOnce);
   std::vector<Rect> tiles;
-  for (int y = 0; y < shape.height; y += height) {
-    for (int x = 0; x < shape.width; x += width) {
-      tiles.push_back({x, y, std::min(width, shape.width - x), std::min(height, shape.height - y)});
+  for (int y = 0; y < needed.height; y += height) {
+    for (int x = 0; x < needed.width; x += width) {
+      tiles.push_back({needed.x + x, needed.y + y, std::min(width, needed.width - x),
+                       std::min(height, needed.height - y)});
     }
   }
   return tiles;

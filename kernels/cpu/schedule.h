@@ -11,7 +11,11 @@ namespace sluice::cpu {
 // Passes that run together, tile by tile. Only the last writes a whole image. The others write what
 // a tile needs of them, which stays in the cache.
 struct Sweep {
+  // As few as the cache allows, but `wanted` where the image is large enough for that.
+  [[nodiscard]] std::vector<Rect> Tiles(int wanted) const;
+
   std::vector<Value> passes;  // In the plan's order.
+  Rect needed;                // Of the last pass's output. A crop may discard the rest.
   Rect largest_tile;
   int least_rows = 20;  // Below this, another thread would mostly repeat its neighbours' halo.
   std::size_t scratch_offset = 0;  // Where the last pass writes, unless it ends the plan.
@@ -20,9 +24,6 @@ struct Sweep {
 // How a plan runs on an image of one size. It borrows the plan.
 struct Schedule {
   Schedule(const Plan& plan, const Shape& input);
-
-  // As few as the cache allows, but `wanted` where the image is large enough for that.
-  [[nodiscard]] std::vector<Rect> Tiles(const Sweep& sweep, int wanted) const;
 
   SizedPlan sized;
   std::vector<Sweep> sweeps;  // In the order in which they run.

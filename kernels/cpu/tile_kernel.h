@@ -12,7 +12,8 @@
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/tile.h"
 
-// What each file in kernels/cpu/operations gives for its operation:
+// What each file in kernels/cpu/operations gives for its operation, as pixel_tiles.h does for every
+// PixelOperation:
 //
 //   Tiling TilingOf(const Kind&, const Shape& output);
 //   TileWriter PrepareTiles(const Kind&, const PassSetup&);

@@ -3,7 +3,7 @@ find_package(CUDAToolkit REQUIRED)
 # Streams, events and memory, for the kernels and for the GPU's codecs. The CUDA runtime loads the
 # driver, so the programs also start where there is none.
 add_library(sluice_cuda_runtime STATIC
-  runtime/allocator.cpp runtime/attributes.cpp runtime/runtime.cpp runtime/timeline.cpp
+  runtime/allocator.cpp runtime/attributes.cpp runtime/resident.cpp runtime/runtime.cpp runtime/timeline.cpp
   runtime/workspace.cpp)
 target_link_libraries(sluice_cuda_runtime
   PUBLIC sluice_common CUDA::cudart_static ${CMAKE_DL_LIBS}
@@ -30,6 +30,7 @@ add_library(sluice_cuda STATIC
   linear/selection.cpp
   linear/two_launches.cpp
   pacer.cpp
+  point/tone_list.cpp
   schedule.cpp
   staging.cpp
   tensor/separable_bands.cpp

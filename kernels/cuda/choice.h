@@ -7,7 +7,8 @@
 #include "kernels/cuda/batch.h"
 #include "kernels/cuda/target.h"
 
-// What each file in kernels/cuda/operations gives for its operation:
+// What each file in kernels/cuda/operations gives for its operation, as point/forms.h does for
+// every PixelOperation:
 //
 //   Choice Choose(const Kind&, const PassBatch&, const Target&);
 //

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "kernels/cuda/operations/all.cuh"
+#include "kernels/cuda/point/forms.h"
 
 namespace sluice::cuda {
 

@@ -17,6 +17,12 @@ namespace {
 constexpr std::size_t kSmallTableBytes = 8 * Workspace::kAlignment;
 constexpr std::size_t kSamplesForByteOfTileList = 256;
 
+// Of the SharedTables that an operation keeps on the GPU. They count for each image that uses them.
+constexpr auto kSharedBytesOf = [](const auto& operation) -> std::size_t {
+  if constexpr (requires { operation.shared_bytes(); }) return operation.shared_bytes();
+  return 0;
+};
+
 // Each step is named after the first of its passes that has a name.
 std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule,
                                       std::span<const Choice> choices) {
@@ -26,6 +32,9 @@ std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule
       std::string& name = names[plan.passes[pass].step];
       if (name.empty()) name = choices[i].name;
     }
+  }
+  for (int step = 0; step < plan.steps; ++step) {
+    if (std::ranges::count(plan.passes, step, &Pass::step) == 0) names[step] = "none";
   }
   return names;
 }
@@ -137,6 +146,7 @@ std::size_t DeviceBytes(const Work& work, const Target& target) {
   const SizedPlan sized(*work.plan, work.input.shape);
   for (Value pass = 0; pass <= work.plan->result(); ++pass) {
     bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;
+    bytes += std::visit(kSharedBytesOf, work.plan->passes[pass].operation);
     // A transform uploads a list of its tiles, its taps, and the taps again in padded rows, as it
     // may have to fall back on multiplying them out.
     if (const Kernel* kernel = work.plan->passes[pass].kernel()) {

@@ -3,10 +3,16 @@
 #include <array>
 
 #include "kernels/cuda/linear/forms.h"
+#include "kernels/cuda/point/forms.h"
+#include "kernels/cuda/point/tone_list.h"
 #include "kernels/cuda/tensor/forms.h"
 
 namespace sluice::cuda {
 namespace {
+
+constexpr bool Always(std::string_view /*implementation*/, const Target& /*target*/) {
+  return true;
+}
 
 // Of those that take as many passes, the first wins.
 constexpr std::array kFusions{
@@ -20,8 +26,9 @@ constexpr std::array kFusions{
            [](std::string_view implementation, const Target& /*target*/) {
              return implementation == kAutomatic;
            }},
-    Fusion{"resample", CountResize, PrepareResize,
-           [](std::string_view /*implementation*/, const Target& /*target*/) { return true; }},
+    Fusion{"resample", CountResize, PrepareResize, Always,
+           kMostTabledChannels * kByteLevels * sizeof(float)},
+    Fusion{kPointName, CountPoints, PreparePoints, Always},
 };
 
 }  // namespace

@@ -115,7 +115,16 @@ void Staging::CopyInputs(cudaStream_t stream) const {
   Copies copies(stream, device_);
   for (std::size_t i = 0; i < batch_.size(); ++i) {
     const ConstImageView& copy = staged_[i].input;
-    copies.Add(batch_[i], {const_cast<std::byte*>(copy.data), copy.shape}, batch_[i].input);
+    ImageView to{const_cast<std::byte*>(copy.data), copy.shape};
+    ConstImageView from = batch_[i].input;
+    // The rows that a crop discards need not come.
+    if (const std::optional<Rect> kept = batch_[i].plan->Cropped(from.shape);
+        kept && to.data != from.data) {
+      to.data += kept->y * to.stride();
+      from.data += kept->y * from.stride();
+      to.shape.height = from.shape.height = kept->height;
+    }
+    copies.Add(batch_[i], to, from);
   }
   copies.Queue();
 }

@@ -44,7 +44,7 @@ void WriteMediansByHistograms(const Median& median, const Operands& images, cons
       if (y < height - 1) continue;
       auto* out =
           reinterpret_cast<std::uint8_t*>(images.output.At(tile.x, tile.y + y - height + 1));
-      SelectFromHistograms(histograms, width, width * height / 2, out + channel);
+      SelectFromHistograms(histograms, width, median.ranking.Upper(width * height), out + channel);
     }
   }
 }

@@ -56,7 +56,9 @@ void WriteTile(const Median& median, const MedianNetwork* network, const Operand
     const int end = y + rows + window.height - 1;
     images.input.checkpoint.Spend(
         StepsFor(outputs * window.width * window.height * sizeof(Key), writer.count()));
-    const auto leaves_nan_out = [&] { return median.skips_nan && ring.last_with_nan() >= y; };
+    const auto leaves_nan_out = [&] {
+      return median.ranking.skips_nan && ring.last_with_nan() >= y;
+    };
     ring.MoveTo(y, end, [&](std::span<const Key* const> under, std::size_t at, std::size_t count) {
       if (leaves_nan_out()) return;
       for (int i = 0; i < outputs; ++i) out[i] = writer[y + i] + at;

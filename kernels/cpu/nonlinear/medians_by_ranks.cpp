@@ -182,19 +182,22 @@ std::uint32_t MeanOfKeys(std::uint32_t one, std::uint32_t other) {
 void SelectBesideNans(const Median& median, RankedCell& cell, std::span<const int> nans,
                       std::uint32_t* keys) {
   const int area = median.window.width * median.window.height;
+  const Ranking& ranking = median.ranking;
+  const bool averages = ranking.skips_nan && ranking.percent == Ranking::kMedian;
   std::vector<int> wanted(nans.size());
   std::vector<std::uint32_t> lower(nans.size());
-  std::ranges::transform(nans, wanted.begin(), [&](int absent) { return (area - absent) / 2; });
+  std::ranges::transform(nans, wanted.begin(),
+                         [&](int absent) { return ranking.Upper(area - absent); });
   cell.Select(wanted, keys);
-  if (median.skips_nan) {
+  if (averages) {
     std::ranges::transform(nans, wanted.begin(),
-                           [&](int absent) { return (area - absent - 1) / 2; });
+                           [&](int absent) { return ranking.Lower(area - absent); });
     cell.Select(wanted, lower.data());
   }
   for (std::size_t x = 0; x < nans.size(); ++x) {
-    if (nans[x] == area || (nans[x] > 0 && !median.skips_nan)) {
+    if (!ranking.Gives(area - nans[x], area)) {
       keys[x] = kKeyOfNan;
-    } else if (nans[x] % 2 == 1) {
+    } else if (averages && nans[x] % 2 == 1) {
       keys[x] = MeanOfKeys(lower[x], keys[x]);
     }
   }
@@ -207,7 +210,7 @@ void WriteCell(const Median& median, RankedCell& cell, const Rect& size, bool ma
   const auto [width, height, round] = median.window;
   const int columns = size.width + width - 1;
   cell.Rank(columns, size.height + height - 1, key_at);
-  const std::vector<int> middle(size.width, width * height / 2);
+  const std::vector<int> middle(size.width, median.ranking.Upper(width * height));
   std::vector<std::uint32_t> keys(size.width);
   std::vector<int> in_column(may_have_nan ? columns : 0);
   std::vector<int> in_window(size.width);

@@ -13,45 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace sluice::cpu::HWY_NAMESPACE {
 namespace {
 
-// Smaller weights count as zero, as they near the denormals, which are slow.
-constexpr float kMostHalvings = 86;
-
-// Vectors that go through each stage together. One alone would wait for its own results.
-template <int kCount>
-struct Pack {
-  Vector parts[kCount];
-};
-
-template <int kCount, class Function, class... Packs>
-HWY_INLINE Pack<kCount> Each(const Function& function, const Packs&... packs) {
-  Pack<kCount> result;
-  HWY_UNROLL(4)
-  for (int v = 0; v < kCount; ++v) result.parts[v] = function(packs.parts[v]...);
-  return result;
-}
-
-// 2 to the power of -x, within 3e-6 of itself, or zero past kMostHalvings.
-template <int kCount>
-HWY_INLINE Pack<kCount> Halved(const Pack<kCount>& x) {
-  // The subtraction rounds, and leaves the result's exponent in the low bits.
-  const Vector shift = hn::Set(kFloats, 0x1.8p23F + 127);
-  const auto shifted = Each<kCount>([&](Vector v) HWY_ATTR { return hn::Sub(shift, v); }, x);
-  const auto rest = Each<kCount>(
-      [&](Vector s, Vector v) HWY_ATTR { return hn::Sub(hn::Sub(shift, s), v); }, shifted, x);
-  auto power = Each<kCount>([]() HWY_ATTR { return hn::Set(kFloats, 0.00957010F); });
-  for (const float term : {0.05591786F, 0.24024745F, 0.69312181F, 0.99999926F}) {
-    power = Each<kCount>([&](Vector p, Vector r)
-                             HWY_ATTR { return hn::MulAdd(p, r, hn::Set(kFloats, term)); },
-                         power, rest);
-  }
-  const auto scaled = [](Vector p, Vector s, Vector v) HWY_ATTR {
-    const Vector whole =
-        hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), s)));
-    return hn::IfThenZeroElse(hn::Gt(v, hn::Set(kFloats, kMostHalvings)), hn::Mul(p, whole));
-  };
-  return Each<kCount>(scaled, power, shifted, x);
-}
-
 // Sums the differences from the centre, which are small where their weight is not.
 template <int kChannels, bool kSkipsNan, int kCount = kChannels == 1 ? 4 : 1>
 class WeightedMeans {

@@ -31,4 +31,27 @@ __device__ T SumInTeam(T value) {
   return ReduceInTeam(value, [](T one, T other) { return one + other; });
 }
 
+// The sum of the values of the threads before this one.
+template <class T>
+__device__ T SumBeforeInTeam(T value) {
+  __shared__ T of_warps[kWarp];
+  T sum = value;
+  for (unsigned step = 1; step < kWarp; step *= 2) {
+    const T lower = __shfl_up_sync(kWholeWarp, sum, step);
+    if (threadIdx.x >= step) sum += lower;
+  }
+  __syncthreads();
+  if (threadIdx.x == kWarp - 1) of_warps[threadIdx.y] = sum;
+  __syncthreads();
+  for (unsigned warp = 0; warp < threadIdx.y; ++warp) sum += of_warps[warp];
+  return sum - value;
+}
+
+// This thread's part of `count` things, which the team shares out in order.
+__device__ inline Interval ShareOfThread(int count) {
+  const int share = DivideUp(count, kTeamThreads);
+  const int first = min(static_cast<int>(ThreadIndex()) * share, count);
+  return {first, min(share, count - first)};
+}
+
 }  // namespace sluice::cuda

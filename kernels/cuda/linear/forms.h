@@ -42,11 +42,13 @@ Prepare PrepareFft;
 Prepare PrepareFftOrDirect;
 std::size_t FftTemporaryBytes(const PassBatch& batch);
 
-// How many of these passes, from the first, can run as one launch.
+// How many of these passes, from the first, can run as one launch: correlations, with any tones
+// before and after them.
 std::size_t CountFusable(std::span<const PassBatch> passes);
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace);
 
-// The same for the passes of a resize.
+// The same for a resize, with a crop and tones after it, and on u8 with tones before it.
+constexpr int kMostTabledChannels = 4;
 std::size_t CountResize(std::span<const PassBatch> passes);
 Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace);
 

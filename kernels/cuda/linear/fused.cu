@@ -3,7 +3,7 @@
 // A block loads a region of 128 x 64 samples and filters all of it in place, step after step. Each
 // step spoils a rim as wide as its kernel reaches, and what is left in the middle is the tile. The
 // steps are told apart at run time, so the code grows with the sizes and not with their
-// combinations.
+// combinations. Tones before the first step and after the last are applied on the way.
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +12,7 @@
 #include "kernels/cuda/device/tile_store.cuh"
 #include "kernels/cuda/linear/forms.h"
 #include "kernels/cuda/linear/register_window.cuh"
+#include "kernels/cuda/point/tone_list.h"
 #include "kernels/cuda/tuning.h"
 
 namespace sluice::cuda {
@@ -39,6 +40,8 @@ struct FusedSteps {
   int count;
   int reach;  // Of all the kernels together.
   FusedStep step[kMostFusedSteps];
+  ToneList before;
+  ToneList after;
 
   [[nodiscard]] constexpr int left() const { return RoundUp(reach, 4); }
   [[nodiscard]] constexpr Extent tile() const {
@@ -126,6 +129,18 @@ __device__ __forceinline__ void RedrawBorder(const FusedStep& next, const Tile& 
   __syncthreads();
 }
 
+// On the thread's own samples. Ends with a barrier.
+__device__ __noinline__ void ApplyTones(const ToneList& tones, int channel, float* own) {
+#pragma unroll 1
+  for (int r = 0; r < kRows; ++r) {
+    float values[4];
+    ReadVectors(own + r * kTileWidth, values);
+    tones.Apply(channel, values, 4);
+    WriteVector(own + r * kTileWidth, values);
+  }
+  __syncthreads();
+}
+
 __global__ void __launch_bounds__(kWarp* kWarps, 3)
     FusedKernel(const __grid_constant__ DeviceBatch batch,
                 const __grid_constant__ FusedSteps steps) {
@@ -141,6 +156,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
 
   const int row = static_cast<int>(threadIdx.y) * kRows;
   float* own = plane + row * kTileWidth + 4 * threadIdx.x;
+  if (steps.before.passes > 0) ApplyTones(steps.before, tile.channel, own);
   for (int index = 0; index < steps.count; ++index) {
     const FusedStep& step = steps.step[index];
     if (index > 0) RedrawBorder(step, tile, region, plane);
@@ -152,6 +168,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
     for (int r = 0; r < kRows; ++r) WriteVector(own + r * kTileWidth, sums[r]);
     __syncthreads();
   }
+  if (steps.after.passes > 0) ApplyTones(steps.after, tile.channel, own);
 
   StoreFromShared<kRows>(batch, tile, tile.y + row,
                          plane + (steps.reach + row) * kTileWidth + steps.left(), kTileWidth);
@@ -170,9 +187,7 @@ FusedStep StepOf(const PassBatch& pass) {
   return step;
 }
 
-}  // namespace
-
-std::size_t CountFusable(std::span<const PassBatch> passes) {
+std::size_t CountCorrelations(std::span<const PassBatch> passes) {
   std::size_t count = 0;
   int reach = 0;
   bool all_wrap = true;
@@ -193,14 +208,35 @@ std::size_t CountFusable(std::span<const PassBatch> passes) {
   return count;
 }
 
+}  // namespace
+
+std::size_t CountFusable(std::span<const PassBatch> passes) {
+  const std::size_t before = CountTones(passes);
+  const std::size_t count = CountCorrelations(passes.subspan(before));
+  if (count == 0) return 0;
+  // The tones would change a constant border too.
+  if (before > 0 &&
+      (!HasTones(passes.first(before)) || passes[before].settings.border == Border::kConstant))
+    return 0;
+  const auto rest = passes.subspan(before + count);
+  const std::size_t after = CountTones(rest);
+  return before + count + (before > 0 || HasTones(rest.first(after)) ? after : 0);
+}
+
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace) {
   FusedSteps steps{};  // NOLINT(bugprone-invalid-enum-default-initialization): it has a default
-  for (const PassBatch& pass : passes) {
+  const std::size_t before = CountTones(passes);
+  const auto correlations = passes.subspan(before, CountCorrelations(passes.subspan(before)));
+  steps.before = UploadTones(passes.first(before), workspace);
+  steps.after = UploadTones(passes.subspan(before + correlations.size()), workspace);
+  PassBatch whole = Joined(passes);
+  whole.settings.border = correlations.front().settings.border;
+  for (const PassBatch& pass : correlations) {
     steps.step[steps.count++] = StepOf(pass);
     steps.reach += pass.kernel().width() / 2;
   }
   return Bind(FusedKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(Joined(passes), steps.tile(), workspace), steps);
+              UploadBatch(whole, steps.tile(), workspace), steps);
 }
 
 }  // namespace sluice::cuda

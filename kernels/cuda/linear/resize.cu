@@ -1,15 +1,18 @@
-// Both passes of a resize in one launch, and the division by alpha after them.
+// Both passes of a resize in one launch, with the division by alpha, a crop and tones after them.
+// What the crop discards is not computed. Tones before it are a table of the levels of u8.
 //
 // Down, a thread has four samples of eight rows of outputs, so each input that it loads serves them
 // all. Those sums go to shared memory. Across, a thread has one sample of the same eight rows.
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common/plan/plan.h"
 #include "kernels/cuda/device/planes.cuh"
 #include "kernels/cuda/linear/forms.h"
 #include "kernels/cuda/linear/resampling_tables.h"
+#include "kernels/cuda/point/tone_list.h"
 
 namespace sluice::cuda {
 namespace {
@@ -34,6 +37,8 @@ struct Resize {
   Extent tile;
   bool resolves;
   AlphaResolve resolve;
+  const float* levels;  // As UploadByteTable gives them, or null.
+  ToneList after;
 };
 
 // The inputs that each `lanes` neighbouring lanes read. A run that meets an input exactly is
@@ -119,10 +124,11 @@ struct InputRows {
   int lower_first;
 };
 
-// `read(row)` gives the thread's four samples.
-template <class T, bool kPremultiply, class ReadRow>
-__device__ __forceinline__ void SumDown(ReadRow read, InputRows rows, const float* weights,
-                                        int channels, float (&sums)[kRows][4]) {
+// `read(row)` gives the thread's four samples, and `value_of(four, i)` one of them as a float.
+template <class T, bool kPremultiply, class ReadRow, class ValueOf>
+__device__ __forceinline__ void SumDown(ReadRow read, ValueOf value_of, InputRows rows,
+                                        const float* weights, int channels,
+                                        float (&sums)[kRows][4]) {
   decltype(read(0)) ahead[kRowsInFlight];
 #pragma unroll
   for (int i = 0; i < kRowsInFlight; ++i) ahead[i] = read(min(i, rows.count - 1));
@@ -133,7 +139,7 @@ __device__ __forceinline__ void SumDown(ReadRow read, InputRows rows, const floa
     for (int row = 0; row < kRowsInFlight; ++row) {
       float (&four)[4] = values[row];
       const Four<T> samples = ahead[row];
-      for (int i = 0; i < 4; ++i) four[i] = samples.template At<kPremultiply>(i);
+      for (int i = 0; i < 4; ++i) four[i] = value_of(samples, i);
       ahead[row] = read(min(top + kRowsInFlight + row, rows.count - 1));
       if constexpr (kPremultiply) {
         four[0] *= channels == 2 ? four[1] : four[3];
@@ -180,6 +186,7 @@ __device__ __forceinline__ void StoreAcross(const DeviceBatch& batch, const Tile
       }
     }
     if (own >= count) continue;
+    resize.after.Apply(channel, sums, kRows);
     WithType(batch.output_type, [&](auto type) {
       using T = decltype(type);
       const std::size_t row = static_cast<std::size_t>(tile.width) * channels;
@@ -192,10 +199,11 @@ __device__ __forceinline__ void StoreAcross(const DeviceBatch& batch, const Tile
   }
 }
 
-template <class T, bool kPremultiply, bool kAligned>
+template <class T, bool kPremultiply, bool kAligned, bool kTabled = false>
 __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
     ResizeKernel(const __grid_constant__ DeviceBatch batch, const __grid_constant__ Resize resize) {
-  constexpr bool kDenormals = kReadsDenormals<T, kPremultiply>;
+  constexpr bool kDenormals = kReadsDenormals<T, kPremultiply> && !kTabled;
+  __shared__ float levels[kTabled ? kMostTabledChannels * kByteLevels : 1];
   __shared__ alignas(16) float weights[kInputRows * kRows];
   __shared__ alignas(16) float between[kRows * kInputSamples];
   if (!HasTile(batch)) return;
@@ -222,6 +230,8 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
                            (kDenormals ? 0x1p120F : 1)
                      : none;
   }
+  for (int i = thread; kTabled && i < batch.channels * kByteLevels; i += kThreads)
+    levels[i] = resize.levels[i];
   __syncthreads();
 
   const int first = columns.first * batch.channels / 4 * 4;
@@ -239,8 +249,14 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
         return SkewedFour<T>(top, at(row), skew + rows.count * pitch - 1);
       }
     };
+    [[maybe_unused]] const float* tables[4];
+    for (int i = 0; kTabled && i < 4; ++i)
+      tables[i] = levels + (own + i) % batch.channels * kByteLevels;
+    const auto value_of = [&](const Four<T>& four, int i) {
+      return kTabled ? tables[i][four.words[0] >> 8 * i & 0xff] : four.template At<kPremultiply>(i);
+    };
     float sums[kRows][4] = {};
-    SumDown<T, kPremultiply>(read, halves, weights, batch.channels, sums);
+    SumDown<T, kPremultiply>(read, value_of, halves, weights, batch.channels, sums);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       for (float& sum : sums[r]) sum *= kDenormals ? 0x1p29F : 1;
@@ -284,30 +300,70 @@ auto* KernelFor(bool premultiply, bool aligned) {
   return aligned ? ResizeKernel<T, false, true> : ResizeKernel<T, false, false>;
 }
 
-}  // namespace
-
-std::size_t CountResize(std::span<const PassBatch> passes) {
-  const Resample* down = ResampleAlong(Axis::kY, passes[0]);
-  const Resample* across = ResampleAlong(Axis::kX, passes[1]);
-  const int channels = passes[0].settings.channels;
-  const bool pairs_or_fours = channels == 2 || channels == 4;
-  if (down == nullptr || across == nullptr || across->premultiply ||
-      (down->premultiply && !pairs_or_fours) || TileWidth(passes) == 0) {
-    return 0;
+// The passes of one launch.
+struct ResizePasses {
+  explicit ResizePasses(std::span<const PassBatch> passes) {
+    const auto take = [&](std::size_t count) {
+      return std::exchange(passes, passes.subspan(count)).first(count);
+    };
+    const auto take_one = [&]<class Kind>(const Kind*& operation) {
+      operation = passes.empty() ? nullptr : std::get_if<Kind>(&passes.front().pass->operation);
+      take(operation != nullptr ? 1 : 0);
+    };
+    const std::size_t all = passes.size();
+    const PassSettings& input = passes.front().settings;
+    const bool pairs_or_fours = input.channels == 2 || input.channels == 4;
+    if (input.input_type == SampleType::kU8 && input.channels <= kMostTabledChannels)
+      before = take(CountTones(passes));
+    if (passes.size() < 2) return;
+    const Resample* down = ResampleAlong(Axis::kY, passes[0]);
+    const Resample* across = ResampleAlong(Axis::kX, passes[1]);
+    if (down == nullptr || across == nullptr || across->premultiply ||
+        (down->premultiply && !pairs_or_fours) || TileWidth(passes) == 0)
+      return;
+    axes = take(2);
+    if (pairs_or_fours) take_one(resolve);
+    take_one(crop);
+    after = take(CountTones(passes));
+    count = all - passes.size();
   }
-  const bool resolves =
-      passes.size() > 2 && std::holds_alternative<AlphaResolve>(passes[2].pass->operation);
-  return resolves && pairs_or_fours ? 3 : 2;
+
+  std::span<const PassBatch> before;
+  std::span<const PassBatch> axes;
+  const AlphaResolve* resolve = nullptr;
+  const Crop* crop = nullptr;
+  std::span<const PassBatch> after;
+  std::size_t count = 0;  // Zero where they are no such resize.
+};
+
+ResamplingTable From(int first, ResamplingTable table) {
+  table.runs += first;
+  table.weights += std::size_t{1} * first * table.pitch;
+  return table;
 }
 
+}  // namespace
+
+std::size_t CountResize(std::span<const PassBatch> passes) { return ResizePasses(passes).count; }
+
 Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace) {
-  const std::vector<ResamplingTable> down = UploadResamplingTables(passes[0], workspace);
-  const std::vector<ResamplingTable> across = UploadResamplingTables(passes[1], workspace);
+  const ResizePasses parts(passes);
+  const std::vector<ResamplingTable> down = UploadResamplingTables(parts.axes[0], workspace);
+  const std::vector<ResamplingTable> across = UploadResamplingTables(parts.axes[1], workspace);
   std::vector<ResizedImage> images(down.size());
-  for (std::size_t i = 0; i < images.size(); ++i) images[i] = {down[i], across[i]};
-  const bool premultiply = ResampleAlong(Axis::kY, passes[0])->premultiply;
-  Resize resize{workspace.Upload(images), {TileWidth(passes), kRows}, passes.size() > 2};
-  if (resize.resolves) resize.resolve = std::get<AlphaResolve>(passes[2].pass->operation);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const PassImage& resized = parts.axes[1].images[i];
+    const Rect kept =
+        parts.crop != nullptr ? parts.crop->Source({resized.width, resized.height}) : Rect{};
+    images[i] = {From(kept.y, down[i]), From(kept.x, across[i])};
+  }
+  const bool premultiply = ResampleAlong(Axis::kY, parts.axes[0])->premultiply;
+  const Resize resize{workspace.Upload(images),
+                      {TileWidth(parts.axes), kRows},
+                      parts.resolve != nullptr,
+                      parts.resolve != nullptr ? *parts.resolve : AlphaResolve{},
+                      parts.before.empty() ? nullptr : UploadByteTable(parts.before, workspace),
+                      UploadTones(parts.after, workspace)};
 
   const bool aligned = std::ranges::all_of(
       down, [](const ResamplingTable& table) { return table.input_row % 4 == 0; });
@@ -316,6 +372,10 @@ Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace) {
   if (type == SampleType::kU8) kernel = KernelFor<std::uint8_t>(premultiply, aligned);
   if (type == SampleType::kU16) kernel = KernelFor<std::uint16_t>(premultiply, aligned);
   if (type == SampleType::kI16) kernel = KernelFor<std::int16_t>(premultiply, aligned);
+  if (resize.levels != nullptr) {
+    kernel = premultiply ? ResizeKernel<std::uint8_t, true, false, true>
+                         : ResizeKernel<std::uint8_t, false, false, true>;
+  }
   DeviceBatch table = UploadBatch(Joined(passes), resize.tile, workspace);
   table.end_channel = 1;
   const int rows = std::ranges::max(down, {}, &ResamplingTable::pitch).pitch;

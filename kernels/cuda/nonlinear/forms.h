@@ -26,4 +26,7 @@ Prepare* FindSlidingBilateral(const Bilateral& bilateral, const PassBatch& batch
                               const Target& target);
 Launch PrepareBilateral(const Bilateral& bilateral, const PassBatch& batch, Workspace& workspace);
 
+Prepare PrepareFootprintRank;
+Prepare PrepareNlMeans;
+
 }  // namespace sluice::cuda

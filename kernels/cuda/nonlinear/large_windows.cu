@@ -76,7 +76,7 @@ __device__ unsigned KeyWithRank(const TeamWindow& window, int bits, int rank, Re
 
 __global__ void __launch_bounds__(kTeamThreads)
     LargeMedianKernel(const __grid_constant__ DeviceBatch batch, const TeamWindow window,
-                      const Keys keys, const bool skips_nan) {
+                      const Keys keys, const Ranking ranking) {
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, window.tile);
   const int all = window.width * window.height;
@@ -90,7 +90,7 @@ __global__ void __launch_bounds__(kTeamThreads)
       missing = SumInTeam(missing);
     }
     const auto with_rank = [&](int rank) { return KeyWithRank(window, keys.bits, rank, read); };
-    WriteOnce(batch, tile, x, MedianOf(keys, all - missing, all, skips_nan, with_rank));
+    WriteOnce(batch, tile, x, MedianOf(keys, all - missing, all, ranking, with_rank));
   }
 }
 
@@ -163,9 +163,9 @@ Launch PrepareLargeExtremum(const Extremum& extremum, const PassBatch& batch,
 
 Launch PrepareLargeMedian(const Median& median, const PassBatch& batch, Workspace& workspace) {
   const Keys keys = KeysOf(batch.settings.input_type);
-  const int passes = keys.bits / kDigitBits * (median.skips_nan ? 2 : 1) + keys.bits / 32;
+  const int passes = keys.bits / kDigitBits * (median.ranking.skips_nan ? 2 : 1) + keys.bits / 32;
   return BindTeams(LargeMedianKernel, batch, median.window, passes, workspace, keys,
-                   median.skips_nan);
+                   median.ranking);
 }
 
 Launch PrepareLargeBilateral(const Bilateral& bilateral, const PassBatch& batch,

@@ -18,7 +18,8 @@ constexpr Extent TileFor(const Footprint& window) {
 }
 
 __global__ void __launch_bounds__(kColumns)
-    ByteMedianKernel(const __grid_constant__ DeviceBatch batch, const Footprint window) {
+    ByteMedianKernel(const __grid_constant__ DeviceBatch batch, const Footprint window,
+                     const int rank) {
   extern __shared__ __align__(16) unsigned counts[];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, TileFor(window));
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(kColumns)
   std::byte* to = tile.output + SampleIndex(batch, tile, tile.x + thread, tile.y);
   for (int y = tile.y; y < tile.bottom; ++y, to += tile.width * batch.channels) {
     histogram.AddLastRow();
-    *to = static_cast<std::byte>(histogram.Find(window.width * window.height / 2).bin);
+    *to = static_cast<std::byte>(histogram.Find(rank).bin);
     histogram.MoveDown();
   }
 }
@@ -60,12 +61,13 @@ std::size_t SharedBytesFor(const Footprint& window) {
 }
 
 Launch PrepareByteMedian(const PassBatch& batch, Workspace& workspace) {
-  const Footprint& window = std::get<Median>(batch.pass->operation).window;
+  const auto& [window, sampling, ranking] = std::get<Median>(batch.pass->operation);
   const Extent tile = TileFor(window);
   // With so few warps, an instruction takes the time of several.
   const double samples = window.width * (2 + static_cast<double>(window.height) / tile.height);
   return Bind(ByteMedianKernel, {dim3(kWarp, kWarps), SharedBytesFor(window), 4000 + 50 * samples},
-              workspace, UploadBatch(batch, tile, workspace), window);
+              workspace, UploadBatch(batch, tile, workspace), window,
+              ranking.Upper(window.width * window.height));
 }
 
 }  // namespace

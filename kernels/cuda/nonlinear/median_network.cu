@@ -111,7 +111,7 @@ struct Medians {
 }  // namespace
 
 Prepare* FindMedianNetwork(const Median& median, const PassBatch& batch) {
-  if (median.skips_nan || !SuitsNetwork(median.window, batch)) return nullptr;
+  if (median.ranking != Ranking{} || !SuitsNetwork(median.window, batch)) return nullptr;
   if (median.window.width == 3) return PrepareNetwork<Medians, 3, 8>;
   if (median.window.width == 5) return PrepareNetwork<Medians, 5, 8>;
   if (median.window.width == 9) return PrepareNetwork<Medians, 9, 4>;

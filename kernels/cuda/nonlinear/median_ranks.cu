@@ -141,7 +141,7 @@ __device__ __forceinline__ void RankRegion(const DeviceBatch& batch, const Tile&
 template <int kSide>
 __global__ void __launch_bounds__(Region<kSide>::kThreads, kSide == 64 ? 4 : 1)
     RankMedianKernel(const __grid_constant__ DeviceBatch batch, const Footprint window,
-                     const Keys keys, const bool skips_nan) {
+                     const Keys keys, const Ranking ranking) {
   using Square = Region<kSide>;
   extern __shared__ __align__(16) unsigned counts[];
   auto& memory = *reinterpret_cast<Square::Memory*>(counts);
@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(Region<kSide>::kThreads, kSide == 64 ? 4 : 1)
   for (int y = top; y < min(top + rows, size.height); ++y) {
     histogram.AddLastRow();
     const float median =
-        MedianOf(keys, all - histogram.CountOf(kBins), all, skips_nan, [&](int rank) {
+        MedianOf(keys, all - histogram.CountOf(kBins), all, ranking, [&](int rank) {
           const auto [bin, n] = histogram.Find(rank);
           const int slot = NthInWindow<Square::kBinSamples>(
               places[0][bin], places[1][bin], {x, window.width}, {y, window.height}, n);
@@ -199,7 +199,7 @@ Launch PrepareRegions(const PassBatch& batch, Workspace& workspace) {
                     sizeof(typename Region<kSide>::Memory), 3 * Instructions<kSide>(median.window)};
   return Bind(RankMedianKernel<kSide>, block, workspace,
               UploadBatch(batch, Region<kSide>::TileFor(median.window), workspace), median.window,
-              KeysOf(batch.settings.input_type), median.skips_nan);
+              KeysOf(batch.settings.input_type), median.ranking);
 }
 
 }  // namespace

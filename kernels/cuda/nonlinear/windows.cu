@@ -91,7 +91,7 @@ __global__ void ExtremumKernel(const __grid_constant__ DeviceBatch batch, const 
 
 // Finds the median's key bit by bit, by counting the keys below each guess.
 __global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Neighbours window,
-                             const Keys keys, const bool skips_nan) {
+                             const Keys keys, const Ranking ranking) {
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kWindowTile);
   const auto to_key = [&](float value) { return __uint_as_float(keys.Of(value)); };
@@ -103,7 +103,7 @@ __global__ void MedianKernel(const __grid_constant__ DeviceBatch batch, const Ne
     };
     const int all = (2 * window.left + 1) * (2 * window.top + 1);
     const int present = keys.bits < 32 ? all : count_below(Keys::kOfNaN);
-    const float median = MedianOf(keys, present, all, skips_nan, [&](int rank) {
+    const float median = MedianOf(keys, present, all, ranking, [&](int rank) {
       unsigned key = 0;
       for (unsigned bit = 1U << (keys.bits - 1); bit != 0; bit >>= 1) {
         if (count_below(key | bit) <= rank) key |= bit;
@@ -210,9 +210,9 @@ Launch PrepareCountingMedian(const Median& median, const PassBatch& batch, Works
   const Keys keys = KeysOf(batch.settings.input_type);
   const Reading reading{.footprint = median.window,
                         .instructions = 4,
-                        .passes = keys.bits * (median.skips_nan ? 2 : 1)};
+                        .passes = keys.bits * (median.ranking.skips_nan ? 2 : 1)};
   if (reading.IsLarge(workspace)) return PrepareLargeMedian(median, batch, workspace);
-  return BindWindow(MedianKernel, batch, reading, workspace, keys, median.skips_nan);
+  return BindWindow(MedianKernel, batch, reading, workspace, keys, median.ranking);
 }
 
 Launch PrepareBilateral(const Bilateral& bilateral, const PassBatch& batch, Workspace& workspace) {

@@ -14,39 +14,18 @@ __device__ __forceinline__ float MoreExtreme(float best, float value, bool maxim
   return isnan(value) || (maximum ? value > best : value < best) ? value : best;
 }
 
-// Numbers that sort as the samples do, with as few bits as their type has. NaN is the last.
-struct Keys {
-  static constexpr unsigned kOfNaN = 0xffffffff;
-  static constexpr unsigned kSign = 0x80000000;
-
-  int bits;
-  float least;
-
-  [[nodiscard]] __device__ unsigned Of(float value) const {
-    if (bits < 32) return static_cast<unsigned>(value - least);
-    const unsigned raw = __float_as_uint(value);
-    return isnan(value) ? kOfNaN : raw ^ (raw >= kSign ? 0xffffffff : kSign);
-  }
-  [[nodiscard]] __device__ float Value(unsigned key) const {
-    if (bits < 32) return static_cast<float>(key) + least;
-    return __uint_as_float(key ^ (key >= kSign ? kSign : 0xffffffff));
-  }
-};
-
-inline Keys KeysOf(SampleType type) {
-  return {8 * static_cast<int>(SampleBytes(type)), type == SampleType::kI16 ? -32768.0F : 0};
-}
-
-// The median of the `present` samples that are not NaN, in a window of `all`.
+// The result for the `present` samples that are not NaN, in a window of `all`.
 template <class KeyWithRank>
-__device__ __forceinline__ float MedianOf(const Keys& keys, int present, int all, bool skips_nan,
-                                          KeyWithRank key_with_rank) {
+__device__ __forceinline__ float MedianOf(const Keys& keys, int present, int all,
+                                          const Ranking& ranking, KeyWithRank key_with_rank) {
   float median = kNaN;
-  if (present == all || (skips_nan && present > 0)) {
+  if (ranking.Gives(present, all)) {
+    const int lower = ranking.Lower(present);
+    const int upper = ranking.Upper(present);
 #pragma unroll 1
-    for (int rank = (present - 1) / 2; rank <= present / 2; ++rank) {
+    for (int rank = lower; rank <= upper; ++rank) {
       const float value = keys.Value(key_with_rank(rank));
-      median = rank == (present - 1) / 2 ? value : median / 2 + value / 2;
+      median = rank == lower ? value : median / 2 + value / 2;
     }
   }
   return median;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "common/operations/clahe_tables.h"
+#include "kernels/cpu/measures.h"
+#include "kernels/cpu/tile_kernel.h"
+
+namespace sluice::cpu {
+
+inline Tiling TilingOf(const ClaheTables& /*tables*/, const Shape& output) {
+  return TableTiling(output, sizeof(std::int64_t) * output.width);
+}
+
+inline TileWriter PrepareTiles(const ClaheTables& tables, const PassSetup& /*setup*/) {
+  return [&tables](const Operands& images, const Rect& row) {
+    const ClaheGrid& grid = tables.grid;
+    const Shape& shape = images.input.shape;
+    const int width = grid.TileWidth(shape.width, shape.height);
+    const int height = grid.TileHeight(shape.width, shape.height);
+    std::vector<std::int64_t> counts(grid.levels);
+    ForEachPixel(images.input,
+                 {row.y % grid.across * width, row.y / grid.across * height, width, height},
+                 [&](const float* pixel) {
+                   const int level = tables.LevelOf([pixel](int c) { return pixel[c]; });
+                   if (level >= 0) ++counts[level];
+                 });
+    const std::int64_t pixels = std::reduce(counts.begin(), counts.end());
+    const std::int64_t limit = tables.Limit(pixels);
+    std::int64_t sum = 0;
+    for (std::int64_t& count : counts) count = sum += std::min(count, limit);
+    const ClaheTables::Clipped clipped{grid.levels, pixels, pixels - sum};
+    for (int level = 0; level < grid.levels; ++level) {
+      TableRow(images, row.y)[level] = clipped.Equalised(level, counts[level]);
+    }
+  };
+}
+
+}  // namespace sluice::cpu

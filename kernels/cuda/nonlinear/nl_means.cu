@@ -1,0 +1,159 @@
+// Non-local means, all in registers. A thread has a few rows of one column, and the same rows at an
+// offset. As that offset goes down, those slide along, so each costs one load. A patch's distance
+// is summed down within the thread, and across by shuffles; the lanes at a warp's ends only serve
+// that.
+
+#include <cmath>
+
+#include "common/plan/plan.h"
+#include "kernels/cuda/device/planes.cuh"
+#include "kernels/cuda/nonlinear/windows.cuh"
+
+namespace sluice::cuda {
+namespace {
+
+constexpr int kWarps = 4;
+constexpr int kUsualReach = 3;  // Of a patch. It has code of its own, and the others share one.
+constexpr int kFurthestReach = NlMeans::kLargestPatch / 2;
+
+constexpr int RowsFor(int held_reach) { return held_reach == kUsualReach ? 12 : 6; }
+constexpr Extent TileFor(int reach) { return {kWarp - 2 * reach, kWarps * RowsFor(reach)}; }
+
+struct Patches {
+  int reach;
+  int search_reach;
+  float falloff;
+  float most_halvings;
+};
+
+// The sum of the lanes from `reach` before this one to `reach` after it: twice a run of reach + 1,
+// which is made of runs that double in length.
+__device__ __forceinline__ float SumAcross(float value, int reach) {
+  float run = value;
+  float onward = 0;
+#pragma unroll
+  for (int length = 1; length <= kFurthestReach + 1; length *= 2) {
+    const int done = (reach + 1) & (length - 1);
+    if (((reach + 1) & length) != 0)
+      onward = done == 0 ? run : onward + __shfl_down_sync(kWholeWarp, run, done);
+    if (2 * length <= reach + 1) run += __shfl_down_sync(kWholeWarp, run, length);
+  }
+  return (onward - value) + __shfl_up_sync(kWholeWarp, onward, reach);
+}
+
+template <int kChannels, int kReach>
+__global__ void __launch_bounds__(kWarp* kWarps)
+    NlMeansKernel(const __grid_constant__ DeviceBatch batch, const Patches patches) {
+  constexpr int kRows = RowsFor(kReach);
+  constexpr int kHeld = kRows + 2 * kReach;
+  extern __shared__ __align__(16) int resolved_rows[];
+  if (!HasTile(batch)) return;
+  const int reach = kReach == kUsualReach ? kReach : patches.reach;
+  const Tile tile = FindTile(batch, {kWarp - 2 * reach, kWarps * kRows});
+  const int margin = kReach + patches.search_reach;
+  for (int i = static_cast<int>(ThreadIndex()); i <= kWarps * kRows + 2 * margin;
+       i += kWarp * kWarps) {
+    resolved_rows[i] = Resolve(tile.y - margin + i, tile.height, batch.border);
+  }
+  __syncthreads();
+  const int top = tile.y + static_cast<int>(threadIdx.y) * kRows;
+  if (top >= tile.bottom) return;
+  const int x = tile.x + static_cast<int>(threadIdx.x) - reach;
+  const int* const rows = resolved_rows + (top - tile.y) + patches.search_reach;
+  const auto load = [&]<int kCount>(int column, int first, float (&to)[kCount][kChannels]) {
+    WithType(batch.input_type, [&](auto type) {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        const int y = rows[first + i];
+        const std::size_t at = SampleIndex(batch, tile, column, y);
+        for (int c = 0; c < kChannels; ++c) {
+          to[i][c] = (column | y) < 0 ? batch.outside : Read<decltype(type)>(tile.input, at + c);
+        }
+      }
+    });
+  };
+
+  float own[kHeld][kChannels];
+  load(Resolve(x, tile.width, batch.border), 0, own);
+  float sums[kRows][kChannels + 1] = {};
+#pragma unroll 1
+  for (int dx = -patches.search_reach; dx <= patches.search_reach; ++dx) {
+    const int column = Resolve(x + dx, tile.width, batch.border);
+    float other[kHeld][kChannels];
+    load(column, -patches.search_reach, other);
+#pragma unroll 1
+    for (int dy = -patches.search_reach; dy <= patches.search_reach; ++dy) {
+      float next[1][kChannels];
+      load(column, dy + kHeld, next);
+      float squares[kHeld] = {};
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        for (int c = 0; c < kChannels; ++c)
+          squares[i] = fmaf(own[i][c] - other[i][c], own[i][c] - other[i][c], squares[i]);
+      }
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        float down = squares[r + kReach];
+#pragma unroll
+        for (int i = 1; i <= kReach; ++i) {
+          // In neighbouring pairs, which the rows share.
+          if constexpr (kReach == kUsualReach) {
+            down = (i == 1 ? squares[r + 2 * kReach] : down) +
+                   (squares[r + 2 * i - 2] + squares[r + 2 * i - 1]);
+          } else if (i <= reach) {
+            down += squares[r + kReach - i] + squares[r + kReach + i];
+          }
+        }
+        const float halvings = SumAcross(down, reach) * patches.falloff;
+        const float weight = PowerOfTwo(-halvings);
+        if (halvings <= patches.most_halvings) {
+          for (int c = 0; c < kChannels; ++c)
+            sums[r][c] = fmaf(weight, other[r + kReach][c], sums[r][c]);
+          sums[r][kChannels] += weight;
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        for (int c = 0; c < kChannels; ++c)
+          other[i][c] = i + 1 < kHeld ? other[i + 1][c] : next[0][c];
+      }
+    }
+  }
+
+  if (x < tile.x || x >= tile.right) return;
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) {
+    if (top + r >= tile.bottom) break;
+    const std::size_t at = SampleIndex(batch, tile, x, top + r);
+    const float weights = sums[r][kChannels];
+    for (int c = 0; c < kChannels; ++c) {
+      Write(tile.output, batch.output_type, at + c,
+            weights > 0 ? sums[r][c] / weights : own[r + kReach][c]);
+    }
+#pragma unroll 1
+    for (int c = kChannels; kChannels > 1 && c < batch.channels; ++c) {
+      Write(tile.output, batch.output_type, at + c, Read(tile.input, batch.input_type, at + c));
+    }
+  }
+}
+
+}  // namespace
+
+Launch PrepareNlMeans(const PassBatch& batch, Workspace& workspace) {
+  const auto& means = std::get<NlMeans>(batch.pass->operation);
+  const Patches patches{means.patch / 2, means.search / 2, means.Falloff(),
+                        -std::log2(NlMeans::kLeastWeight)};
+  const Extent tile = TileFor(patches.reach);
+  DeviceBatch table = UploadBatch(batch, tile, workspace);
+  if (means.joint) table.end_channel = 1;
+  auto* kernel = means.joint ? NlMeansKernel<3, kFurthestReach> : NlMeansKernel<1, kFurthestReach>;
+  if (patches.reach == kUsualReach)
+    kernel = means.joint ? NlMeansKernel<3, kUsualReach> : NlMeansKernel<1, kUsualReach>;
+  const std::size_t rows = tile.height + 2 * kFurthestReach + means.search;
+  const double instructions =
+      (patches.reach == kUsualReach ? 80.0 : 250.0) * means.search * (means.search + 4);
+  return Bind(kernel, {dim3(kWarp, kWarps), rows * sizeof(int), instructions}, workspace, table,
+              patches);
+}
+
+}  // namespace sluice::cuda

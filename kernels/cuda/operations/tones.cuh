@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/operations/tones.h"
+#include "kernels/cuda/choice.h"
+#include "kernels/cuda/point/forms.h"
+
+namespace sluice::cuda {
+
+inline Choice Choose(const Tones& /*operation*/, const PassBatch& /*batch*/,
+                     const Target& /*target*/) {
+  return {kPointName, PreparePoint};
+}
+
+}  // namespace sluice::cuda

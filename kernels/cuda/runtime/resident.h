@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/plan/shared_table.h"
+#include "kernels/cuda/runtime/workspace.h"
+
+namespace sluice::cuda {
+
+// The current GPU's copy of a table. The first call makes it, and waits for the workspace's stream.
+const float* Resident(const SharedTable& table, const Workspace& workspace);
+
+}  // namespace sluice::cuda
