@@ -38,14 +38,24 @@ v1::Step StepToProto(const Step& step) {
     proto.mutable_taps()->mutable_values()->Assign(step.taps->values.begin(),
                                                    step.taps->values.end());
   }
+  for (const Reference& reference : step.references) {
+    v1::Reference& added = *proto.add_references();
+    added.set_key(reference.key);
+    if (reference.file) added.set_file(*reference.file);
+  }
   return proto;
 }
 
 Step StepFromProto(const v1::Step& proto) {
-  if (!proto.has_taps()) return {.text = proto.text()};
-  const v1::Taps& taps = proto.taps();
-  return {proto.text(), Taps{Saturate(taps.width()), Saturate(taps.height()),
-                             std::vector(taps.values().begin(), taps.values().end())}};
+  Step step{.text = proto.text()};
+  if (const v1::Taps& taps = proto.taps(); proto.has_taps()) {
+    step.taps = Taps{Saturate(taps.width()), Saturate(taps.height()),
+                     std::vector(taps.values().begin(), taps.values().end())};
+  }
+  for (const v1::Reference& reference : proto.references()) {
+    step.references.push_back({reference.key(), std::make_shared<std::string>(reference.file())});
+  }
+  return step;
 }
 
 Options OptionsFromProto(const v1::Options& proto) {
@@ -62,7 +72,11 @@ Options OptionsFromProto(const v1::Options& proto) {
                                            fields::kPalette),
           .frames = FromWire<FrameMode>(proto.frames(), v1::FrameMode_IsValid, "frame mode",
                                         fields::kFrames),
-          .extensions = {proto.extensions().begin(), proto.extensions().end()}};
+          .extensions = {proto.extensions().begin(), proto.extensions().end()},
+          .keep_type = proto.keep_type(),
+          .linear = proto.linear(),
+          .profile =
+              proto.has_profile() ? std::optional(Profile{proto.profile().icc()}) : std::nullopt};
 }
 
 v1::Placement PlacementToProto(const Placement& placement) {
@@ -178,6 +192,9 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     options.set_frames(ToWire<v1::FrameMode>(parts.options->frames));
     for (const std::string& name : parts.options->extensions)
       options.add_extensions(Printable(name));
+    options.set_keep_type(parts.options->keep_type);
+    options.set_linear(parts.options->linear);
+    if (parts.options->profile) options.mutable_profile()->set_icc(parts.options->profile->icc);
   }
   if (parts.encoding) *proto.mutable_encoding() = EncodingToProto(*parts.encoding);
   return proto;

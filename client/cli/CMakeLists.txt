@@ -46,6 +46,7 @@ add_library(sluice_cli STATIC
   load/workload.cpp
   patterns.cpp
   private_server.cpp
+  profile_file.cpp
   read_files.cpp
   recipe_file.cpp
   report/busy_time.cpp

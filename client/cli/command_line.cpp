@@ -12,7 +12,9 @@
 
 #include "client/cli/completion.h"
 #include "client/cli/filter/target.h"
+#include "client/cli/profile_file.h"
 #include "common/base/names.h"
+#include "common/base/samples.h"
 #include "common/base/text.h"
 #include "sluice/info.h"
 #include "sluice/status.h"
@@ -129,6 +131,26 @@ void AddEncodingOptions(CLI::App& app, Encoding& encoding) {
       ->each([&encoding](const std::string& list) { AddToStrip(list, encoding.strip); });
 }
 
+void AddTypeOption(CLI::App& app, const std::string& flag, Options& options) {
+  const auto set = [&options](const std::string& text) {
+    options.keep_type = Lower(Trim(text)) == "keep";
+    options.output_type = options.keep_type ? std::nullopt : std::optional(Parse<SampleType>(text));
+  };
+  app.add_option_function<std::string>(
+         flag, set, "The results' samples (each input's own, where that is one of the first four)")
+      ->type_name(Join(Names<SampleType>(), "|") + "|keep");
+}
+
+void AddColourOptions(CLI::App& app, Options& options, std::filesystem::path& profile_file) {
+  app.add_flag("--linear", options.linear, "Run the chain in linear light");
+  const auto set = [&](const std::string& name) {
+    if (Lower(Trim(name)) != "srgb") profile_file = name;
+    options.profile = Lower(Trim(name)) == "srgb" ? Profile{} : ReadProfileFile(name);
+  };
+  app.add_option_function<std::string>("--icc", set, "Convert the colours to this profile")
+      ->type_name("srgb|FILE");
+}
+
 void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
   app.add_option_function<std::string>(
          "--impl",
@@ -157,8 +179,7 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
       ->delimiter(',')
       ->allow_extra_args(false);
   // Options are applied in the order in which they are added, and SetFormat needs the type.
-  AddEnumOption<SampleType>(app, output_type_flag, recipe.options.output_type,
-                            "The results' samples (each input's own)");
+  AddTypeOption(app, output_type_flag, recipe.options);
   app.add_option_function<std::string>(
          "--format", [&recipe](const std::string& name) { SetFormat(name, recipe); },
          "The results' format (each input's own)")
@@ -218,6 +239,7 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command) {
   AddChoosingOptions(app, command);
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--type");
+  AddColourOptions(app, command.recipe.options, command.profile_file);
   app.add_option("--preview", command.preview,
                  "Write the first images, before and after, to a .png; without -o, nothing else")
       ->type_name("FILE");
@@ -284,6 +306,7 @@ void AddWorkloadOptions(CLI::App& app, LoadCommand& command) {
       ->check(Between(1, 4096))
       ->excludes(input);
   AddEnumOption<SampleType>(app, "--type", command.shape.type, "Of synthetic images (u8)")
+      ->type_name("u8|u16|i16|f32")
       ->excludes(input);
   AddEnumOption<Format>(app, "--encode", command.encode, "Of synthetic images (raw)")
       ->excludes(input);
@@ -296,6 +319,7 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddWorkloadOptions(app, command);
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--output-type");
+  AddColourOptions(app, command.recipe.options, command.profile_file);
   AddJobOptions(app, command.server, command.connections);
   app.add_flag("--no-shared-memory", command.no_shared_memory,
                "Send every byte through the socket");
@@ -323,6 +347,9 @@ LoadCommand Completed(LoadCommand command) {
   if (command.levels.empty()) command.levels = {{1}, {4}, {16}};
   if (!command.schedule.duration && !command.schedule.count) command.schedule.duration = 5;
   const Shape& shape = command.shape;
+  if (!IsComputable(shape.type)) {
+    throw Error(Reason::kBadOption, "--type of synthetic images is u8, u16, i16 or f32");
+  }
   if (shape.pixels() > kMaxSyntheticBytes / shape.channels / SampleBytes(shape.type)) {
     throw Error(Reason::kBadOption, "--size, --channels and --type make an image of over 2 GiB");
   }

@@ -27,6 +27,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {fields::kPalette, "--palette"},
     {fields::kFrames, "--frames"},
     {fields::kExtensions, "--extensions"},
+    {fields::kLinear, "--linear"},
+    {fields::kProfile, "--icc"},
     {fields::kFormat, "--format"},
     {fields::kQuality, "--quality"},
     {fields::kStrip, "--strip"},
@@ -46,7 +48,7 @@ constexpr auto kFlags = std::to_array<Flag>({
 }  // namespace
 
 std::string FlagNames::Setting(std::string_view field) const {
-  if (field == fields::kOutputType) return std::string(output_type_);
+  if (field == fields::kOutputType || field == fields::kKeepType) return std::string(output_type_);
   const auto* flag = std::ranges::find(kFlags, field, &Flag::field);
   return std::string(flag == kFlags.end() ? field : flag->name);
 }

@@ -10,6 +10,7 @@ constexpr const char* kBorder = "options.border";
 constexpr const char* kBorderValue = "options.border_value";
 constexpr const char* kAlpha = "options.alpha";
 constexpr const char* kOutputType = "options.output_type";
+constexpr const char* kKeepType = "options.keep_type";
 constexpr const char* kNodata = "options.nodata";
 constexpr const char* kPalette = "options.palette";
 constexpr const char* kFrames = "options.frames";

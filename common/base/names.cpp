@@ -18,7 +18,7 @@ struct Vocabulary {
 };
 
 Vocabulary<SampleType> Describe(SampleType /*tag*/) {
-  return {"sample type", {"u8", "u16", "i16", "f32"}, {}};
+  return {"sample type", {"u8", "u16", "i16", "f32", "f16", "f64", "i32", "u32", "bool"}, {}};
 }
 
 Vocabulary<Format> Describe(Format /*tag*/) {

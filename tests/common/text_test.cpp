@@ -47,7 +47,8 @@ TEST(Names, ParseTakesAnyCaseAndOtherSpellings) {
   EXPECT_EQ(Parse<Format>("tif"), Format::kTiff);
   EXPECT_EQ(Parse<Border>("Constant"), Border::kConstant);
   EXPECT_EQ(Refusal([] { Parse<SampleType>("double"); }),
-            "bad_option: unknown sample type 'double'; choose from u8, u16, i16, f32");
+            "bad_option: unknown sample type 'double'; choose from u8, u16, i16, f32, f16, f64, "
+            "i32, u32, bool");
 }
 
 TEST(Names, ReachTheLastValueAndNoFurther) {

@@ -114,7 +114,7 @@ def test_every_setting_of_a_recipe_has_an_argument():
     assert set(KEYWORDS.values()) <= arguments
 
 
-@pytest.mark.parametrize("option", [{"quality": 0}, {"dtype": "float64"}, {"border": "edge"}])
+@pytest.mark.parametrize("option", [{"quality": 0}, {"dtype": "int64"}, {"border": "edge"}])
 def test_the_clients_own_checks_name_the_argument(client, option):
     assert [error_of(client.filter, flat(1), "box", **option).field] == list(option)
 

@@ -96,7 +96,7 @@ def test_a_warning_becomes_pythons(client):
         (flat(1), np.array([1, np.nan]), {}, "bad_request", "finite"),
         (flat(1), np.ones((1025, 1025)), {}, "bad_step", "4 MiB"),
         (flat(1), "box", {"border": "nearest"}, "bad_option", "replicate"),
-        (flat(1), "box", {"dtype": float}, "bad_option", "float64.*float32"),
+        (flat(1), "box", {"dtype": complex}, "bad_option", "complex128.*float32"),
         (flat(1), "box", {"format": "gif"}, "bad_option", "png"),
         (flat(1), "box", {"quality": 0}, "bad_option", "1 to 100"),
         (flat(1), "box", {"implementation": "abacus"}, "bad_request", "abacus"),

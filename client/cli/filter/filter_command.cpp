@@ -113,7 +113,8 @@ ExitStatus RunFilter(FilterCommand command) {
   CommandContext context(command.server, command.steps, command.recipe);
   command.recipe = context.recipe();
   command.other_inputs = context.files();
-  command.other_inputs.push_back(command.files_from);
+  command.other_inputs.insert(command.other_inputs.end(),
+                              {command.files_from, command.profile_file});
   SettleNameClashes(command, console);
   if (command.dry_run) return ListWork(command, console);
   const ServerLink& server = context.Server();

@@ -69,7 +69,11 @@ std::uint32_t RecipeDigest(Recipe recipe) {
     const StepText parts = SplitStep(step.text);
     step.text = parts.name;
     for (const auto& [key, value] : parts.values) {
-      if (key != "file") step.text += std::format(",{}={}", key, value);
+      if (key == "file" || std::ranges::count(step.references, key, &Reference::key) > 0) continue;
+      step.text += std::format(",{}={}", key, value);
+    }
+    for (const auto& [key, file] : std::exchange(step.references, {})) {
+      step.text += std::format(",{}={:x} {:x}", key, file->size(), ChecksumOf(*file));
     }
   }
   recipe.options.implementation.clear();

@@ -19,7 +19,7 @@ struct ResultStamp {
   std::int64_t modified = 0;  // In nanoseconds.
 };
 
-// Equal for recipes that differ only in spelling, in the names of kernel files, or in --impl.
+// Equal for recipes that differ only in spelling, in the names of their files, or in --impl.
 std::uint32_t RecipeDigest(Recipe recipe);
 
 // Writes and stamps a result. A file system without extended attributes gets no stamp.

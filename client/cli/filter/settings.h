@@ -46,7 +46,8 @@ struct FilterCommand {
   Target target = Target::kFolder;
   std::filesystem::path preview;
   std::vector<StepSource> steps;
-  Recipe recipe;  // It gets its steps from a CommandContext.
+  std::filesystem::path profile_file;  // What --icc names.
+  Recipe recipe;                       // It gets its steps from a CommandContext.
   std::optional<int> connections;
   bool skip_existing = false;
   std::filesystem::path timings;

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <format>
 
+#include "common/base/samples.h"
+
 namespace sluice::cli {
 namespace {
 
@@ -20,6 +22,16 @@ double SampleAt(ConstImageView image, std::size_t index) {
       return reinterpret_cast<const std::uint16_t*>(image.data)[index];
     case SampleType::kI16:
       return reinterpret_cast<const std::int16_t*>(image.data)[index];
+    case SampleType::kBool:
+      return static_cast<double>(image.data[index] != std::byte{});
+    case SampleType::kF16:
+      return FromHalf(reinterpret_cast<const std::uint16_t*>(image.data)[index]);
+    case SampleType::kF64:
+      return reinterpret_cast<const double*>(image.data)[index];
+    case SampleType::kI32:
+      return reinterpret_cast<const std::int32_t*>(image.data)[index];
+    case SampleType::kU32:
+      return reinterpret_cast<const std::uint32_t*>(image.data)[index];
     default:
       return reinterpret_cast<const float*>(image.data)[index];
   }
@@ -54,7 +66,7 @@ double BlockError(ConstImageView got, ConstImageView want, int left, int top) {
 std::optional<std::string> CompareSamples(ConstImageView got, ConstImageView want,
                                           double tolerance) {
   const Shape& shape = want.shape;
-  if (shape.type == SampleType::kF32) tolerance *= kFloatLevel * LargestFinite(want);
+  if (IsFloat(shape.type)) tolerance *= kFloatLevel * LargestFinite(want);
   for (std::size_t i = 0; i < shape.samples(); ++i) {
     const double is = SampleAt(got, i);
     const double should = SampleAt(want, i);

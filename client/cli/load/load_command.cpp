@@ -27,7 +27,9 @@ namespace {
 struct Files {
   Files(const LoadCommand& command, const CommandContext& context) {
     CheckReportsDiffer({command.json, command.report, command.trace});
-    ReadFiles read({command.input}, {}, context.files());
+    std::vector<std::filesystem::path> others = context.files();
+    others.push_back(command.profile_file);
+    ReadFiles read({command.input}, {}, std::move(others));
     read.CheckOutput("--json", command.json);
     read.CheckOutput("--report", command.report);
     read.CheckOutput("--trace", command.trace);

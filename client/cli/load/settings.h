@@ -30,7 +30,8 @@ struct Schedule {
 struct LoadCommand {
   ServerChoice server;
   std::vector<StepSource> steps;
-  Recipe recipe;  // It gets its steps from a CommandContext.
+  std::filesystem::path profile_file;  // What --icc names.
+  Recipe recipe;                       // It gets its steps from a CommandContext.
   std::vector<Level> levels;
   Schedule schedule;
   std::optional<int> connections;

@@ -66,7 +66,7 @@ void PaintPhoto(std::uint64_t seed, ImageView image) {
       return Paint<std::uint16_t>(seed, image, 257, 0);
     case SampleType::kI16:
       return Paint<std::int16_t>(seed, image, 257, -32768);
-    case SampleType::kF32:
+    default:
       return Paint<float>(seed, image, 1.0F / 255, 0);
   }
 }

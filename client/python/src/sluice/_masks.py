@@ -27,8 +27,8 @@ class Masking:
 
     def restore(self, samples: NDArray[Any]) -> NDArray[Any]:
         mask = np.isnan(samples) | (samples == self.nodata)
-        if self.dtype == "float32":
-            data = np.where(mask, np.float32("nan"), samples)
+        if np.dtype(self.dtype).kind == "f":
+            data = np.where(mask, np.float32("nan"), samples).astype(self.dtype, copy=False)
         else:
             limits = np.iinfo(self.dtype)
             scaled = np.where(mask, 0, samples) * np.float32(self.gain)
@@ -60,6 +60,9 @@ def unmask(array: NDArray[Any], options: Any, form: int) -> tuple[NDArray[Any], 
         options.nodata = _nodata_for_file(data, mask, (given, fill_value))
         return np.where(mask, data.dtype.type(options.nodata), data), None
 
+    if wanted in ("int32", "uint32", "bool"):
+        cause = f"a masked array's result cannot be {wanted}"
+        raise Error(cause, "bad_option", field="dtype")
     nodata = _unused_value(data[~mask], ())
     if nodata is None:
         data, nodata = data.astype(np.float32), np.nan

@@ -1,7 +1,9 @@
 """Chains and options, as the server takes them."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
@@ -22,6 +24,7 @@ from ._wire import (
 )
 
 _MAX_CHAIN_BYTES = MAX_MESSAGE_BYTES - 1024  # The rest is for the options and the header.
+_MAX_PROFILE_BYTES = 3840 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,9 @@ class Options(TypedDict, total=False):
     border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
     border_value: float
     alpha: Literal["auto", "plain"]
-    dtype: DTypeLike
+    dtype: DTypeLike | Literal["keep"]
+    linear: bool
+    icc: str | os.PathLike[str] | bytes
     nodata: float
     palette: Literal["auto", "keep", "expand"]
     frames: Literal["first", "all"]
@@ -61,7 +66,8 @@ def recipe_message(chain: Chain, form: Format | None, options: Options) -> Any:
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {known}")
     dtype = options.get("dtype")
-    dtype_name = None if dtype is None else np.dtype(dtype).name
+    keep_type = isinstance(dtype, str) and dtype == "keep"
+    dtype_name = None if dtype is None or keep_type else np.dtype(dtype).name
     return pb.Recipe(
         chain=chain_message(chain),
         options=pb.Options(
@@ -74,6 +80,9 @@ def recipe_message(chain: Chain, form: Format | None, options: Options) -> Any:
             palette=_choice("palette", options.get("palette"), PALETTE_MODES.numbers),
             frames=_choice("frames", options.get("frames"), FRAME_MODES.numbers),
             extensions=_extension_names(options.get("extensions", ())),
+            keep_type=keep_type,
+            linear=options.get("linear"),
+            profile=_profile_message(options.get("icc")),
         ),
         encoding=_encoding_message(form, options),
     )
@@ -94,6 +103,27 @@ def _encoding_message(form: Format | None, options: Options) -> Any:
             "tiff_compression", options.get("tiff_compression"), TIFF_COMPRESSIONS.numbers
         ),
     )
+
+
+def _profile_message(icc: str | os.PathLike[str] | bytes | None) -> Any:
+    if icc is None:
+        return None
+    if isinstance(icc, str) and icc.strip().lower() == "srgb":
+        return pb.Profile()
+    if isinstance(icc, str | os.PathLike):
+        try:
+            with Path(icc).open("rb") as file:
+                data = file.read(_MAX_PROFILE_BYTES + 1)
+        except OSError as error:
+            cause = f"icc is {os.fspath(icc)!r}, which cannot be read: {error.strerror}"
+            raise Error(cause, "bad_option", field="icc") from None
+    else:
+        data = bytes(memoryview(icc))
+    if data[36:40] != b"acsp":
+        raise Error("icc is neither 'srgb' nor an ICC profile", "bad_option", field="icc")
+    if len(data) > _MAX_PROFILE_BYTES:
+        raise Error("icc is past a profile's limit of 3.75 MiB", "bad_option", field="icc")
+    return pb.Profile(icc=data)
 
 
 def _extension_names(extensions: str | Collection[str | int]) -> list[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._error import Error
 from ._masks import Masking, is_masked, unmask
 from ._recipe import Chain, chain_message
-from ._wire import SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
+from ._wire import COMPUTED_DTYPES, SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
 
 File: TypeAlias = bytes | bytearray | memoryview
 Image: TypeAlias = NDArray[Any] | File
@@ -52,7 +52,7 @@ def _upload(
 
     masking = None
     if isinstance(item, np.ndarray):
-        _check_array(item)
+        _check_array(item, recipe.options)
         check_size(item.nbytes)
         if is_masked(item):
             header.recipe.options.CopyFrom(recipe.options)
@@ -72,13 +72,16 @@ def _upload(
     return Upload(index, messages, sum(map(len, messages)), has_channel_axis, masking)
 
 
-def _check_array(pixels: NDArray[Any]) -> None:
-    if pixels.dtype.name not in SAMPLE_TYPE_OF_DTYPE:
-        raise Error(
-            f"the array is {pixels.dtype}, but must be one of {', '.join(SAMPLE_TYPE_OF_DTYPE)}; "
-            "convert it, as with .astype('float32')",
-            "bad_request",
-        )
+def _check_array(pixels: NDArray[Any], options: Any) -> None:
+    if pixels.dtype.name not in COMPUTED_DTYPES:
+        possible = pixels.dtype.name in SAMPLE_TYPE_OF_DTYPE and not is_masked(pixels)
+        if not (possible and (options.keep_type or options.output_type)):
+            raise Error(
+                f"the array is {pixels.dtype}, but must be one of {', '.join(COMPUTED_DTYPES)}; "
+                "convert it, as with .astype('float32')"
+                + (", or pass dtype='keep'" if possible else ""),
+                "bad_request",
+            )
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise Error(
             f"the array's shape is {pixels.shape}, but must be (height, width) or "

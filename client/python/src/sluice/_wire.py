@@ -49,6 +49,8 @@ SUBSAMPLINGS = Names("Subsampling")
 TIFF_COMPRESSIONS = Names("TiffCompression")
 
 DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "f32": "float32"}
+COMPUTED_DTYPES = tuple(DTYPES.values())  # The server converts any other before it filters.
+DTYPES |= {"f16": "float16", "f64": "float64", "i32": "int32", "u32": "uint32", "bool": "bool"}
 SAMPLE_TYPE_OF_DTYPE = {dtype: SAMPLE_TYPES.numbers[name] for name, dtype in DTYPES.items()}
 
 
