@@ -23,6 +23,9 @@ struct AvifCoding final : NativeMetadataOf<AvifCoding, formats::kAvif> {
     curve = AVIF_TRANSFER_CHARACTERISTICS_SRGB;
     lacks_profile = false;
   }
+  [[nodiscard]] std::optional<StatedColours> colour_space() const override {
+    return lacks_profile ? std::optional(StatedColours{.gamma = std::nullopt}) : std::nullopt;
+  }
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override {
     if (lacks_profile) warnings.push_back(NotWritten("AVIF's HDR colour space", written));
   }

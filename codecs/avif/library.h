@@ -9,7 +9,6 @@ namespace sluice::codecs {
 struct AvifLibrary : SharedLibrary {
   AvifLibrary() : SharedLibrary(SLUICE_SONAME_AVIF, Reason::kInternal) {}
 
-  SLUICE_IMPORT(avifColorPrimariesGetValues);
   SLUICE_IMPORT(avifCropRectFromCleanApertureBox);
   SLUICE_IMPORT(avifDecoderCreate);
   SLUICE_IMPORT(avifDecoderDestroy);

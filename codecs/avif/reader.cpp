@@ -27,26 +27,6 @@ int OrientationOf(const avifImage& image) {
   return kOrientations[turned ? image.irot.angle % 4 : 0][mirrored ? 1 + image.imir.axis % 2 : 0];
 }
 
-// Viewers show the curves of ordinary video as sRGB's. Nothing for a curve that a profile lacks.
-std::optional<double> GammaOf(avifTransferCharacteristics curve) {
-  switch (curve) {
-    case AVIF_TRANSFER_CHARACTERISTICS_BT470M:
-      return 2.2;
-    case AVIF_TRANSFER_CHARACTERISTICS_BT470BG:
-      return 2.8;
-    case AVIF_TRANSFER_CHARACTERISTICS_LINEAR:
-      return 1;
-    case AVIF_TRANSFER_CHARACTERISTICS_LOG100:
-    case AVIF_TRANSFER_CHARACTERISTICS_LOG100_SQRT10:
-    case AVIF_TRANSFER_CHARACTERISTICS_PQ:
-    case AVIF_TRANSFER_CHARACTERISTICS_SMPTE428:
-    case AVIF_TRANSFER_CHARACTERISTICS_HLG:
-      return std::nullopt;
-    default:
-      return kSrgbCurve;
-  }
-}
-
 void ReadAvifColours(const avifImage& image, int colours, Metadata& metadata) {
   const auto coding = std::make_shared<AvifCoding>();
   metadata.native = coding;
@@ -55,10 +35,11 @@ void ReadAvifColours(const avifImage& image, int colours, Metadata& metadata) {
   if (!metadata.icc.empty()) return;
   coding->primaries = image.colorPrimaries;
   coding->curve = image.transferCharacteristics;
-  const std::optional<double> gamma = GammaOf(coding->curve);
+  const Cicp numbers{coding->primaries, coding->curve};
+  const std::optional<double> gamma = numbers.gamma();
   coding->lacks_profile = !gamma;
-  Chromaticities chromaticities = kSrgbChromaticities;
-  if (colours == 3) Avif().avifColorPrimariesGetValues(coding->primaries, chromaticities.data());
+  const Chromaticities chromaticities =
+      colours == 3 ? numbers.chromaticities() : kSrgbChromaticities;
   if (!gamma || (gamma == kSrgbCurve && chromaticities == kSrgbChromaticities)) return;
   metadata.icc = ProfileOf(colours, chromaticities, *gamma);
   metadata.implied_profile = true;

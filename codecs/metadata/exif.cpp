@@ -146,6 +146,21 @@ ExifColours ColoursInExif(std::span<const std::uint8_t> exif) {
   return has_green(0.21, 0.71) && !linear ? ExifColours::kAdobeRgb : ExifColours::kOther;
 }
 
+StatedColours OtherExifColours(std::span<const std::uint8_t> exif) {
+  Directory first = FirstDirectory(exif);
+  StatedColours stated;
+  std::vector<double> numbers = first[TIFFTAG_PRIMARYCHROMATICITIES].Numbers();
+  if (numbers.size() != 6) return stated;
+  const std::vector<double> white = first[TIFFTAG_WHITEPOINT].Numbers();
+  if (white.size() == 2) numbers.insert(numbers.end(), white.begin(), white.end());
+  std::ranges::transform(numbers, stated.chromaticities.begin(),
+                         [](double number) { return static_cast<float>(std::min(number, 1e9)); });
+  if (const double gamma = NumberIn(CameraDirectory(exif), EXIFTAG_GAMMA, 0); gamma > 0) {
+    stated.gamma = gamma;
+  }
+  return stated;
+}
+
 bool HoldsJpeg(std::string_view bytes) {
   using std::string_view_literals::operator""sv;
   // Minolta and Sony write something else over a preview's first byte.

@@ -40,6 +40,8 @@ std::optional<Resolution> ExifResolution(std::span<const std::uint8_t> exif);
 // file that states none as sRGB.
 enum class ExifColours { kSrgb, kAdobeRgb, kOther };
 ExifColours ColoursInExif(std::span<const std::uint8_t> exif);
+// For kOther: its primaries, its white and its gamma.
+StatedColours OtherExifColours(std::span<const std::uint8_t> exif);
 
 // Whether a JPEG picture begins anywhere in these bytes.
 bool HoldsJpeg(std::string_view bytes);

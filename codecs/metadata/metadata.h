@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "codecs/metadata/colour_space.h"
 #include "codecs/metadata/page_change.h"
 #include "codecs/support/warnings.h"
 #include "common/plan/channel_layout.h"
@@ -56,6 +57,8 @@ class NativeMetadata {
   [[nodiscard]] virtual std::unique_ptr<NativeMetadata> Clone() const = 0;
   // About what it holds in memory.
   [[nodiscard]] virtual std::size_t bytes() const = 0;
+  // The colour space that it gives the page, in place of any that a profile or the EXIF states.
+  [[nodiscard]] virtual std::optional<StatedColours> colour_space() const { return std::nullopt; }
 
   // Removes the parts that belong with what the user asked to strip.
   virtual void Remove(const Strip& strip) = 0;
@@ -91,6 +94,7 @@ struct Metadata {
   std::vector<std::uint8_t> xmp;
   // The reader made `icc` of what the file says in numbers, which its native part holds.
   bool implied_profile = false;
+  bool linear = false;    // Its samples are linear light, though it has no place to say so.
   int orientation = 1;    // As EXIF numbers it.
   bool lossless = false;  // The file was. A format that can be either then stays lossless.
   std::optional<ChannelLayout> layout;

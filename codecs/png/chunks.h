@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,11 +20,13 @@ struct PngChunks final : NativeMetadataOf<PngChunks, formats::kPng> {
   std::string text;
   std::string colour;
   bool unlike_srgb = false;  // Without the colour chunks, viewers would show other colours.
+  std::optional<StatedColours> stated;  // By those chunks, unless a profile overrules them.
   // By name, the data of the chunks that give the picture's place on a page, the size of a pixel in
   // the subject, and the physical values of the samples.
   std::map<std::string, std::string> measures;
 
   [[nodiscard]] std::size_t bytes() const override;
+  [[nodiscard]] std::optional<StatedColours> colour_space() const override { return stated; }
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;
   void FollowTurn(Warnings& warnings) override;

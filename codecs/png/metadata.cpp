@@ -119,6 +119,27 @@ bool IsUnlikeSrgb(std::map<std::string_view, std::string_view> colour) {
                      PngNumberAt(colour["cHRM"], 5) / kOne - 0.6) > 0.01);
 }
 
+// The standard ranks cICP above a profile, that above sRGB, and that above gAMA and cHRM.
+std::optional<StatedColours> PngColours(std::map<std::string_view, std::string_view> colour,
+                                        bool has_profile) {
+  if (colour.contains("cICP")) {
+    const Cicp numbers{static_cast<std::uint8_t>(colour["cICP"][0]),
+                       static_cast<std::uint8_t>(colour["cICP"][1])};
+    return StatedColours{numbers.chromaticities(), numbers.gamma()};
+  }
+  if (has_profile) return std::nullopt;
+  StatedColours stated;
+  if (!IsUnlikeSrgb(colour)) return colour.contains("sRGB") ? std::optional(stated) : std::nullopt;
+  constexpr double kOne = 100'000;
+  if (const double power = PngNumberAt(colour["gAMA"], 0); power > 0) stated.gamma = kOne / power;
+  // The chunk has white first.
+  for (std::size_t i = 0; i < colour["cHRM"].size() / 4; ++i) {
+    stated.chromaticities.at(i) =
+        static_cast<float>(PngNumberAt(colour["cHRM"], (i + 2) % 8) / kOne);
+  }
+  return stated;
+}
+
 Resolution PngDensity(std::string_view data) {
   const double x = PngNumberAt(data, 0);
   const double y = PngNumberAt(data, 1);
@@ -192,6 +213,7 @@ Decoded ReadPngMetadata(const PngFile& file) {
     }
   }
   kept->unlike_srgb = colour.contains("cICP") || (metadata.icc.empty() && IsUnlikeSrgb(colour));
+  kept->stated = PngColours(colour, !metadata.icc.empty());
   metadata.native = kept;
   WarnOfTrailer(file.trailer, AsText(metadata.xmp), warnings);
   return decoded;

@@ -150,7 +150,8 @@ FileInfo ProbePnm(std::span<const std::byte> file, const ProbeOptions& /*options
 Decoded DecodePnm(std::span<const std::byte> file, ImageView pixels, const Control& control) {
   const PnmHeader header = ReadPnmHeader(AsText(file));
   CheckBuffer(pixels, header.shape);
-  return {{.lossless = true}, PnmDecoder(header).Read(pixels, control)};
+  return {{.linear = header.shape.type == SampleType::kF32, .lossless = true},
+          PnmDecoder(header).Read(pixels, control)};
 }
 
 }  // namespace
