@@ -10,6 +10,7 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 
 add_library(sluice_pipeline STATIC
   pipeline/batcher.cpp
+  pipeline/colours.cpp
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
   pipeline/engine.cpp

@@ -17,7 +17,7 @@ namespace {
 // A stream may bring every kind of image.
 constexpr std::size_t kMaxCachedPlans = 16;
 
-constexpr ImageKind kWidestKind{.type = SampleType::kF32, .output_type = SampleType::kF32};
+ImageKind WidestKind() { return {.type = SampleType::kF32, .output_type = SampleType::kF32}; }
 
 int ColoursOfTarget(const Options& options) {
   if (!options.profile) return 0;
@@ -62,7 +62,7 @@ Options Checked(Options options) {
 ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode)
     : steps_(std::move(steps)),
       options_(Checked(std::move(options))),
-      widest_(kWidestKind, options_.implementation, *kernels_,
+      widest_(WidestKind(), options_.implementation, *kernels_,
               {options_.linear, ColoursOfTarget(options_), true, std::move(decode)}) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {
     throw Error(Reason::kBadStep,

@@ -10,7 +10,7 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr bool Always(std::string_view /*implementation*/, const Target& /*target*/) {
+constexpr bool AppliesAlways(std::string_view /*implementation*/, const Target& /*target*/) {
   return true;
 }
 
@@ -26,9 +26,9 @@ constexpr std::array kFusions{
            [](std::string_view implementation, const Target& /*target*/) {
              return implementation == kAutomatic;
            }},
-    Fusion{"resample", CountResize, PrepareResize, Always,
+    Fusion{"resample", CountResize, PrepareResize, AppliesAlways,
            kMostTabledChannels * kByteLevels * sizeof(float)},
-    Fusion{kPointName, CountPoints, PreparePoints, Always},
+    Fusion{kPointName, CountPoints, PreparePoints, AppliesAlways},
 };
 
 }  // namespace

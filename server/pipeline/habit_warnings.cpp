@@ -35,6 +35,10 @@ void WarnOfHabits(ImageTask& task) {
   for (const auto& [when, warning] : task.request.chain->habits()) {
     if (Applies(when, task.planes.front())) task.result.report.warnings.push_back(warning);
   }
+  for (const Plane& plane : task.planes) {
+    for (const std::string& warning : plane.plan->warnings)
+      codecs::WarnOnce(task.result.report.warnings, warning);
+  }
 }
 
 }  // namespace sluice::server

@@ -9,7 +9,7 @@ codecs::ProbeOptions ProbeOptionsFor(const CheckedRecipe& recipe) {
   const Options& options = recipe.chain->options();
   const std::optional<Format> format = recipe.encoding.format;
   return {
-      .keep_cmyk = !format || OutputOf(*format).cmyk,
+      .keep_cmyk = !format || OutputOf(*format).cmyk || recipe.chain->demands().ink,
       .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe)),
       .all_frames = options.frames == FrameMode::kAll,
       .extensions = options.extensions,
@@ -25,10 +25,17 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
   const Options& options = chain.options();
   const AlphaMode alpha =
       options.alpha.value_or(input.plain_alpha ? AlphaMode::kPlain : AlphaMode::kAuto);
-  const SampleType output_type = StoredType(output, page.shape.type, options.output_type);
+  const Demands& demands = chain.demands();
+  const bool floats = demands.floats && !options.output_type && !options.keep_type;
+  const SampleType output_type =
+      StoredType(output, page.shape.type, floats ? SampleType::kF32 : options.output_type);
   CheckFormatHoldsType(output, output_type);
   ChannelLayout layout = page.layout;
   layout.mask = page.alpha_is_mask;
+  // The pages that no step tells apart are of one kind.
+  const bool by_channel = demands.all_stack_channels || !demands.stack_channels.empty();
+  const bool apart =
+      demands.all_stack_channels || demands.stack_channels.contains(page.stack_channel);
   return {
       .type = page.shape.type,
       .channels = page.shape.channels,
@@ -38,7 +45,10 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
       .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
       .names_nodata = OutputOf(output).keeps_missing,
       .layout = layout,
-      .maximum = page.maximum};
+      .maximum = page.maximum,
+      .premultiplied = page.premultiplied,
+      .stack_channel = apart ? page.stack_channel : kNoChannel,
+      .stack_channels = by_channel ? page.stack_channels : 1};
 }
 
 }  // namespace sluice::server

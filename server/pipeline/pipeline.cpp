@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/plan/sized_plan.h"
+#include "server/pipeline/colours.h"
 #include "server/pipeline/habit_warnings.h"
 
 namespace sluice::server {
@@ -153,6 +154,11 @@ void Pipeline::CountMetadata(ImageTask& task) const {
 void Pipeline::Submit(TaskPtr task) {
   if (NextStation(*task) == Station::kFilter) {
     WarnOfHabits(*task);
+    try {
+      ApplyProfiles(*task);
+    } catch (const std::exception&) {
+      task->result.report.status = CurrentExceptionStatus();
+    }
     CountMetadata(*task);
   }
   const Route& route = task->route;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/fields.h"
+#include "server/pipeline/colours.h"
 
 namespace sluice::server {
 namespace {
@@ -66,6 +67,7 @@ bool RecipeCheck::Advance() {
 CheckedRecipe RecipeCheck::Finish() && {
   const std::size_t bytes = builder_.bytes();
   const auto counted = std::make_shared<CountedChain>(std::move(leases_), std::move(builder_));
+  CheckProfile(counted->chain.options());
   pipeline_.engines().Check(counted->chain);
   return {{counted, &counted->chain}, bytes, encoding_};
 }
