@@ -32,12 +32,14 @@ struct Translator {
   }
 
   bool operator()(const Median& median) const {
-    return Add(Over(Statistic::kMedian, median.window), median.sampling);
+    return median.ranking.percent == Ranking::kMedian &&
+           Add(Over(Statistic::kMedian, median.window), median.sampling);
   }
 
   // The second of a resize's two passes stands for both.
   bool operator()(const Resample& resample) const {
     using Method = reference::Resize::Method;
+    if (resample.interpolation == Interpolation::kCubic || resample.sizing.block > 0) return false;
     if (resample.axis == Axis::kY) return true;
     Method method = Method::kLanczos;
     if (resample.interpolation == Interpolation::kArea) method = Method::kArea;

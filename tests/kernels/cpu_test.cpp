@@ -70,7 +70,7 @@ TEST_P(Cpu, AShortChainNeedsNoWholeImageBetweenItsSteps) {
 
 TEST_P(Cpu, OneImageHasTilesForManyThreads) {
   const cpu::Schedule schedule = ScheduleOf({{"gaussian:sigma=2"}}, {1920, 1080, 3});
-  EXPECT_GE(schedule.Tiles(schedule.sweeps.front(), 64).size(), 60);
+  EXPECT_GE(schedule.sweeps.front().Tiles(64).size(), 60);
 }
 
 TEST_P(Cpu, ImagesShareTheTapsAndSpectraOfAKernel) {

@@ -97,7 +97,7 @@ TEST(Pacer, LongWorkTakesTurnsAndMayLeaveTheLineButBriefWorkDoesNotWait) {
 TEST(CpuTiles, AreSmallUnderALargeBilateralWindow) {
   const auto plan = Chain({{"bilateral:sigma=300"}}, {}).PlanFor({});
   const cpu::Schedule schedule(*plan, {1000, 1000});
-  EXPECT_GT(schedule.Tiles(schedule.sweeps.front(), 1).size(), 1000);
+  EXPECT_GT(schedule.sweeps.front().Tiles(1).size(), 1000);
 }
 
 class MixedBatches : public ImplementationTest {};

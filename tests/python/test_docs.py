@@ -2,21 +2,16 @@
 
 import base64
 import json
-import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures import examples
 from pictures import load, noise, save
 from programs import run
 from samples import assert_matches
 from scipy import ndimage
-
-
-def examples(page, language, address):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
-    return re.findall(f"```{language}\n(.*?)```", text.replace("127.0.0.1:50051", address), re.S)
 
 
 def blurred(pixels):

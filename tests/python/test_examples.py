@@ -5,27 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from fixtures import examples, follow
 from pictures import load, noise, save
 from PIL import Image
-from programs import environment, run
 from scipy import ndimage
 from skimage import morphology
-from test_docs import examples
+
+__all__ = ["follow"]
 
 BELL = np.outer(*[[1, 4, 6, 4, 1]] * 2).astype(np.float32)
-
-
-@pytest.fixture
-def follow(server, tmp_path, monkeypatch):
-    """Runs the shell block that has this word."""
-    monkeypatch.chdir(tmp_path)
-
-    def block_with(word):
-        (block,) = [b for b in examples("examples.md", "sh", server.address) if word in b]
-        done = run("sh", "-c", block, env=environment(SLUICE_SERVER=server.address))
-        assert done.returncode == 0, done.stderr
-
-    return block_with
 
 
 def test_photographs(follow):
@@ -56,6 +44,28 @@ def test_stack(follow):
         flat = ndimage.white_tophat(before, footprint=morphology.disk(25), mode="mirror")
         assert page.sum() == pytest.approx(flat.sum(), rel=0.02)
         assert (page.argmax(), page.max() > 4 * flat.max()) == (truth.argmax(), True)
+
+
+def test_micrographs(follow):
+    random = np.random.default_rng(0)
+    dark = random.integers(90, 110, (2, 60, 80), np.uint16)
+    flat = dark + np.uint16(np.linspace([2000, 900], [3000, 700], 80).T[:, None])
+    plate = dark + random.poisson((flat - dark) * random.random((3, 2, 60, 1))).astype(np.uint16)
+    Path("plate").mkdir()
+    for name, pixels, axes in (
+        ("dark", dark, "CYX"),
+        ("flat", flat, "CYX"),
+        ("plate/a", plate, "ZCYX"),
+    ):
+        tifffile.imwrite(f"{name}.tif", pixels, imagej=True, metadata={"axes": axes})
+    follow("plate")
+    response = flat - 1.0 * dark
+    level = (plate - 1.0 * dark) * response.mean((1, 2), keepdims=True) / response
+    clean = ndimage.median_filter(level, (1, 1, 3, 3), mode="mirror")
+    low, high = np.percentile(clean, [0.5, 99.5], (2, 3), keepdims=True)
+    view = tifffile.imread("view/a.tif")
+    assert view.dtype == np.uint8
+    assert abs(view - 255 * ((clean - low) / (high - low)).clip(0, 1)).max() <= 0.501
 
 
 def test_fits(follow):

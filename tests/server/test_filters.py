@@ -1,56 +1,22 @@
 """Every named filter against SciPy, scikit-image, Pillow or OpenCV, on each back end."""
 
 import warnings
-from collections.abc import Callable, Iterator
 
 import numpy as np
 import pytest
+from back_ends import Filter, inline, server, sluice
 from pictures import Pixels
 from PIL import Image
-from programs import require_gpu
 from scipy import ndimage
 from skimage import filters, morphology, restoration
-from wire import TYPES, Client, image, pb, recipe, served
+from wire import Client, image, pb, recipe
 
-Filter = Callable[..., Pixels]
+__all__ = ["server", "sluice"]
+
 MIRROR = {"mode": "mirror"}
 GREY = np.random.default_rng(1).uniform(0, 255, (70, 93)).astype(np.float32)
 COLOUR = np.random.default_rng(2).integers(0, 256, (41, 300, 3), np.uint8)
 PSF = np.random.default_rng(3).uniform(0, 1, (5, 7)).astype(np.float32)
-
-
-@pytest.fixture(scope="module")
-def server() -> Iterator[Client]:
-    with served() as client:
-        yield client
-
-
-@pytest.fixture(params=["cpu", "gpu"])
-def sluice(server: Client, request: pytest.FixtureRequest) -> Filter:
-    if request.param == "gpu":
-        require_gpu()
-
-    def run(pixels: Pixels, *steps: str, to: str = "", **options: object) -> Pixels:
-        to = to or pixels.dtype.name
-        options.setdefault("implementation", "cpu" if request.param == "cpu" else "auto")
-        work = recipe(*steps, options=options | {"output_type": f"SAMPLE_TYPE_{TYPES[to]}"})
-        result, data = server.filter(work, image(1, pixels))[1]
-        if result.HasField("failure"):
-            raise ValueError(f"{pb.Reason.Name(result.failure.reason)}: {result.failure.message}")
-        assert len(result.implementations) == len(steps)
-        assert all(result.implementations)
-        shape = (
-            result.shape.height,
-            result.shape.width,
-            *[result.shape.channels] * (pixels.ndim - 2),
-        )
-        return np.frombuffer(data, to).reshape(shape)
-
-    return run
-
-
-def inline(taps: Pixels) -> str:
-    return ";".join(" ".join(map(str, row)) for row in taps)
 
 
 def assert_near(got: Pixels, wanted: Pixels, gain: float = 1) -> None:
@@ -108,6 +74,19 @@ EQUIVALENTS: dict[str, tuple[Filter, float]] = {
     f"kernel:taps={inline(PSF)},flip=1": (lambda x: ndimage.convolve(x, PSF, **MIRROR), 35),
     "median": (lambda x: ndimage.median_filter(x, 3, **MIRROR), 0),
     "median:size=5x11": (lambda x: ndimage.median_filter(x, (11, 5), **MIRROR), 0),
+    "median:size=9,shape=disk": (lambda x: ndimage.median_filter(x, **ROUND), 0),
+    "percentile:rank=20,size=5x3": (
+        lambda x: ndimage.percentile_filter(x, 20, (3, 5), **MIRROR),
+        0,
+    ),
+    "clamp:low=20,high=200.5": (lambda x: x.clip(20, 200.5), 0),
+    "threshold:value=100": (lambda x: 1.0 * (x > 100), 0),
+    "gamma:power=0.5": (np.sqrt, 1),
+    "normalize:mean=100,std=4": (lambda x: (x - 100) / 4, 1),
+    "upright": (lambda x: x, 0),
+    "rotate:ccw=90": (np.rot90, 0),
+    "flip:direction=horizontal": (np.fliplr, 0),
+    "bin:size=1": (lambda x: x, 0),
     "erode:size=5": (lambda x: ndimage.grey_erosion(x, 5, **MIRROR), 0),
     "dilate:size=45x3": (lambda x: ndimage.grey_dilation(x, (3, 45), **MIRROR), 0),
     "dilate:size=9,shape=disk": (lambda x: ndimage.grey_dilation(x, **ROUND), 0),
@@ -139,10 +118,12 @@ def test_grey_is_pillows(sluice: Filter) -> None:
     assert np.abs(sluice(COLOUR, "grey")[..., 0] - wanted.astype(int)).max() <= 1
 
 
-def test_every_filter_has_an_equivalent_here(server: Client) -> None:
+def test_every_filter_has_an_equivalent_here_or_beside(server: Client) -> None:
     names = {entry.name for entry in server.stub.ListFilters(pb.ListFiltersRequest()).filters}
-    tested = {step.partition(":")[0] for step in EQUIVALENTS} | {"grey"}
-    assert names == tested | {"resize", "bilateral", "deconvolve"}
+    tested = {step.partition(":")[0] for step in EQUIVALENTS}
+    tested |= {"grey", "resize", "bilateral", "deconvolve"}
+    beside = {"pad", "rgb", "channels", "contrast", "clahe", "calibrate", "guided", "nlmeans"}
+    assert names == tested | beside
 
 
 def test_a_chain_of_all_kinds(sluice: Filter) -> None:

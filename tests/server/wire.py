@@ -20,6 +20,7 @@ from programs import PATIENCE, Server, serve, wait_until
 
 MIB = 1 << 20
 TYPES = {"uint8": "U8", "uint16": "U16", "int16": "I16", "float32": "F32"}
+TYPES |= {"float16": "F16", "float64": "F64", "int32": "I32", "uint32": "U32", "bool": "BOOL"}
 
 with tempfile.TemporaryDirectory() as generated:
     subprocess.run(

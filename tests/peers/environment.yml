@@ -1,0 +1,15 @@
+# The tools that users would otherwise do whole jobs with. `./dev peers` creates it. It is apart from
+# the main environment, as it is large and libvips brings libraries under the GPL.
+name: sluice-peers
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytest
+  - numpy
+  - pillow
+  - tifffile
+  - libvips
+  - py-opencv=*=headless*
+  - pytorch=*=cpu_generic*
+  - torchvision=*=cpu*
