@@ -113,10 +113,10 @@ int Run(const Settings& settings) {
   std::vector<Result> results;
   for (const Trial& trial : settings.trials) {
     const Workload workload(trial, images, machine.For(trial));
-    if (!workload.HasReference()) {
+    if (!workload.HasReference() && machine.For(trial).name() == "cpu") {
       throw Error(Reason::kBadOption,
-                  "sluice-bench has no reference for steps that crop, mix channels or combine "
-                  "images; time them with sluice load");
+                  "sluice-bench has no reference for these steps, and the CPU cannot check itself; "
+                  "time them with sluice load");
     }
     Result result{.trial = trial,
                   .device = machine.For(trial).device(),

@@ -74,6 +74,7 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
   app.add_option("--type", type, "Their samples: u8, u16, i16 or f32");
   app.add_option("--channels", shape.channels, "Their channels")->check(CLI::Range(1, 16));
   app.add_flag("--alpha", sweep.common.alpha, "The last of their channels is alpha");
+  app.add_flag("--linear", sweep.common.linear, "Filter in linear light");
   app.add_flag("--mixed", settings.images.mixed, "Vary each side by up to a third, at random");
   list("--k", sweep.sizes, "Sides of a random kernel")->check(CLI::Range(1, kMaxKernelSide));
   app.add_option("--chain", sweep.common.chain, "Such kernels in a row")->check(CLI::Range(1, 8));

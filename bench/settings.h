@@ -27,6 +27,7 @@ struct Trial {
   int chain = 1;
   bool own_taps = false;
   bool alpha = false;  // The last channel is alpha.
+  bool linear = false;
   Border border = Border::kConstant;
   std::optional<int> lanes;  // Set for a trial through the pipeline.
 

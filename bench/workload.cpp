@@ -12,6 +12,7 @@
 #include "common/base/heap.h"
 #include "common/base/text.h"
 #include "common/filters/chain.h"
+#include "kernels/cpu/filter.h"
 
 namespace sluice::bench {
 namespace {
@@ -55,7 +56,8 @@ std::shared_ptr<const Plan> MakePlan(const Trial& trial, const Shape& shape, std
   for (int i = 0; trial.filters.empty() && i < trial.chain; ++i) {
     steps.push_back({"kernel", RandomTaps(trial, random)});
   }
-  Options options{.implementation = trial.implementation, .border = trial.border};
+  Options options{
+      .implementation = trial.implementation, .border = trial.border, .linear = trial.linear};
   if (trial.implementation == "variant4") options.implementation = "register";
   if (trial.implementation == "bonus") options.implementation = "auto";
   if (trial.implementation == "scalar") options.implementation = "cpu";
@@ -79,6 +81,35 @@ HostMemory PlaceImages(const std::vector<Shape>& shapes, const Backend& backend,
     next += PaddedBytes(shape);
   }
   return memory;
+}
+
+// Each back end is within the contract, so they may be twice that apart.
+reference::Comparison CompareWithCpu(Work work) {
+  const std::vector<double> got = reference::ToDoubles(work.output);
+  reference::Image output(work.output.shape);
+  Cores cores;
+  std::vector<std::byte> scratch(cpu::ScratchBytes(*work.plan, work.input.shape, cores.count()));
+  work.output = output.view();
+  work.scratch = scratch.data();
+  cpu::Filter({&work, 1}, cores);
+  const std::vector<double> wanted = reference::ToDoubles(work.output);
+  reference::Comparison result;
+  result.compared = got.size();
+  result.tolerance =
+      output.shape.type == SampleType::kF32 ? 2e-5 * std::max(1.0, std::ranges::max(wanted)) : 1;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const double error = std::abs(got[i] - wanted[i]);
+    result.max_error = std::max(result.max_error, std::isnan(error) ? HUGE_VAL : error);
+  }
+  return result;
+}
+
+reference::Comparison Worst(const std::vector<reference::Comparison>& results) {
+  reference::Comparison worst = *std::ranges::max_element(
+      results, {}, [](const auto& result) { return std::pair(!result.ok(), result.max_error); });
+  worst.compared = 0;
+  for (const reference::Comparison& result : results) worst.compared += result.compared;
+  return worst;
 }
 
 }  // namespace
@@ -157,6 +188,11 @@ bool Workload::HasReference() const {
 reference::Comparison Workload::Check(bool every_image) const {
   std::vector<Work> checked = batch_;
   if (!every_image && checked.size() > 2) checked = {batch_.front(), batch_.back()};
+  std::vector<reference::Comparison> results(checked.size());
+  if (!HasReference()) {
+    std::ranges::transform(checked, results.begin(), CompareWithCpu);
+    return Worst(results);
+  }
   const auto threads = std::min<std::size_t>(AvailableCores(), checked.size());
   const auto job_of = [](const Work& work) {
     std::optional<reference::Job> job = ReferenceJob({*work.plan, work.input.shape});
@@ -171,18 +207,13 @@ reference::Comparison Workload::Check(bool every_image) const {
   }
   const double allowed = (every_image ? kThoroughProducts : kQuickProducts) * threads;
 
-  std::vector<reference::Comparison> results(checked.size());
   Cores().ParallelFor(checked.size(), [&](std::size_t i) {
     reference::Job job = job_of(checked[i]);
     job.row_stride =
         static_cast<int>(std::ceil(products / allowed)) | 1;  // Odd: all rows of a tile.
     results[i] = reference::Compare(job, checked[i].input, checked[i].output);
   });
-  reference::Comparison worst = *std::ranges::max_element(
-      results, {}, [](const auto& result) { return std::pair(!result.ok(), result.max_error); });
-  worst.compared = 0;
-  for (const reference::Comparison& result : results) worst.compared += result.compared;
-  return worst;
+  return Worst(results);
 }
 
 }  // namespace sluice::bench

@@ -44,9 +44,9 @@ class Workload {
   [[nodiscard]] double OutputBytes() const;
 
   [[nodiscard]] bool HasReference() const;
-  // The worst of the outputs against the reference. Where that would take long, it checks evenly
-  // spaced rows, with the first and the last. Unless `every_image`, it takes the first and last
-  // image.
+  // The worst of the outputs against the reference, or without one against the CPU's. Where that
+  // would take long, it checks evenly spaced rows, with the first and the last. Unless
+  // `every_image`, it takes the first and last image.
   [[nodiscard]] reference::Comparison Check(bool every_image) const;
 
  private:

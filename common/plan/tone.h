@@ -67,7 +67,8 @@ struct Tone {
     } else if (kind == Kind::kThreshold) {
       each([&](float x) { return x > a ? b : (IsNaN(x) ? x : 0); });
     } else if (kind == Kind::kPower) {
-      each([&](float x) { return std::copysign(a * Power(std::fabs(x) / a, b), x); });
+      const float share = 1 / a;
+      each([&](float x) { return std::copysign(a * Power(std::fabs(x) * share, b), x); });
     } else if (kind != Kind::kNone) {
       const float share = 1 / a;
       each([&](float x) {

@@ -7,6 +7,7 @@
 #include "common/plan/sized_plan.h"
 #include "kernels/cuda/linear/selection.h"
 #include "kernels/cuda/pacer.h"
+#include "kernels/cuda/point/forms.h"
 #include "kernels/cuda/schedule.h"
 #include "kernels/cuda/staging.h"
 
@@ -23,7 +24,8 @@ constexpr auto kSharedBytesOf = [](const auto& operation) -> std::size_t {
   return 0;
 };
 
-// Each step is named after the first of its passes that has a name.
+// Each step is named after the first of its passes that has a name. Without one, it at most
+// converts.
 std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule,
                                       std::span<const Choice> choices) {
   std::vector<std::string> names(plan.steps);
@@ -33,9 +35,7 @@ std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule
       if (name.empty()) name = choices[i].name;
     }
   }
-  for (int step = 0; step < plan.steps; ++step) {
-    if (std::ranges::count(plan.passes, step, &Pass::step) == 0) names[step] = "none";
-  }
+  std::ranges::replace(names, std::string(), std::string(kPointName));
   return names;
 }
 

@@ -26,9 +26,8 @@ constexpr std::array kFusions{
            [](std::string_view implementation, const Target& /*target*/) {
              return implementation == kAutomatic;
            }},
-    Fusion{"resample", CountResize, PrepareResize, AppliesAlways,
-           kMostTabledChannels * kByteLevels * sizeof(float)},
-    Fusion{kPointName, CountPoints, PreparePoints, AppliesAlways},
+    Fusion{"resample", CountResize, PrepareResize, AppliesAlways, kByteTableBytes},
+    Fusion{kPointName, CountPoints, PreparePoints, AppliesAlways, kByteTableBytes},
 };
 
 }  // namespace

@@ -29,6 +29,7 @@ FirstPass Built(const Step& step, SampleType source = SampleType::kU8) {
   KernelCache kernels;
   PlanBuilder builder({.type = source}, "auto", kernels);
   AddStep(builder, step, {});
+  if (builder.plan().passes.empty()) return {};
   const auto* first = std::get_if<Correlation>(&builder.plan().passes.front().operation);
   return first != nullptr ? FirstPass{*first->kernel, first->sampling, first->epilogue}
                           : FirstPass();
@@ -51,14 +52,53 @@ TEST(StepText, CommasWithoutAKeyBelongToTheValue) {
               ElementsAre(Pair("scale", "2"), Pair("taps", "1,2;3,4")));
 }
 
+TEST(Catalogue, AWrongStepOfAWholeJobNamesItsFault) {
+  for (const auto& [step, words] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"rotate:cw=45", "cw must be a multiple of 90"},
+           {"rotate:cw=90,ccw=90", "one of cw= and ccw="},
+           {"flip", "direction=horizontal"},
+           {"flip:direction=vertical,channel=0", "cannot take channel="},
+           {"pad:width=9,height=9,value=1,border=wrap", "not both"},
+           {"resize:width=9,fit=cover", "fit=cover needs both"},
+           {"resize:width=9,value=1", "for fit=contain"},
+           {"bin:subtract=1", "cannot subtract"},
+           {"rgb:background=#fff", "white, black, none"},
+           {"channels:pick=1.5", "counted from 0"},
+           {"normalize:std=1 0 1", "std must be above zero"},
+           {"clamp:low=2,high=1", "at most high"},
+           {"contrast:low=60,high=40", "below high"},
+           {"contrast:missing=fill", "cannot fill missing samples"},
+           {"threshold:value=auto", "a number or otsu"},
+           {"clahe:tiles=65", "at most 64"},
+           {"calibrate", "dark=, flat= or both"},
+           {"calibrate:dark=a.tif", "opens no files"},
+           {"guided:border=constant", "no constant border"},
+           {"nlmeans:patch=8", "patch must be odd"},
+           {"median:size=103,shape=disk", "may be 101 a side"},
+           {"erode:taps=0 0", "all zeros"},
+           {"erode:taps=1 1,size=5", "not both"}}) {
+    EXPECT_THAT(Refusal([&] { Built(step); }), testing::HasSubstr(words));
+  }
+}
+
 TEST(Catalogue, EveryFilterIsListedAndBuildsWithItsDefaults) {
+  const std::map<std::string, std::string> needed{{"kernel", "taps=1"},
+                                                  {"deconvolve", "taps=1"},
+                                                  {"crop", "width=1,height=1"},
+                                                  {"pad", "width=1,height=1"},
+                                                  {"resize", "width=1"},
+                                                  {"percentile", "rank=1"},
+                                                  {"rotate", "cw=90"},
+                                                  {"flip", "direction=vertical"},
+                                                  {"channels", "pick=0"},
+                                                  {"gamma", "power=2"},
+                                                  {"clamp", "low=1"}};
   std::vector<std::string> names;
   for (const FilterInfo& filter : DescribeCatalogue().filters) {
     names.push_back(filter.name);
     std::string step = filter.name;
-    if (step == "kernel" || step == "deconvolve") step += ":taps=1";
-    if (step == "crop") step += ":width=1,height=1";
-    if (step == "resize") step += ":width=1";
+    if (step == "calibrate") continue;  // It needs files.
+    if (needed.contains(step)) step += ":" + needed.at(step);
     EXPECT_EQ(Refusal([&] { Built(step); }), "accepted");
   }
   EXPECT_THAT(names,

@@ -12,7 +12,7 @@ namespace {
 using enum SampleType;
 using testing::StartsWith;
 
-constexpr ImageKind kRgba{.channels = 4, .alpha = true};
+const ImageKind kRgba{.channels = 4, .alpha = true};
 
 Plan PlanOf(const std::vector<std::string>& texts, const ImageKind& kind = {},
             const Options& options = {}) {

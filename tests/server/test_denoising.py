@@ -1,4 +1,4 @@
-"""Percentiles, footprints, the guided filter and non-local means against SciPy and plain doubles."""
+"""Percentiles, footprints, `guided` and `nlmeans` against SciPy and plain doubles."""
 
 import numpy as np
 import pytest

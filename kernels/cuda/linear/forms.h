@@ -48,7 +48,6 @@ std::size_t CountFusable(std::span<const PassBatch> passes);
 Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace);
 
 // The same for a resize, with a crop and tones after it, and on u8 with tones before it.
-constexpr int kMostTabledChannels = 4;
 std::size_t CountResize(std::span<const PassBatch> passes);
 Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace);
 

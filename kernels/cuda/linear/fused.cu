@@ -141,6 +141,7 @@ __device__ __noinline__ void ApplyTones(const ToneList& tones, int channel, floa
   __syncthreads();
 }
 
+template <bool kTones>
 __global__ void __launch_bounds__(kWarp* kWarps, 3)
     FusedKernel(const __grid_constant__ DeviceBatch batch,
                 const __grid_constant__ FusedSteps steps) {
@@ -156,7 +157,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
 
   const int row = static_cast<int>(threadIdx.y) * kRows;
   float* own = plane + row * kTileWidth + 4 * threadIdx.x;
-  if (steps.before.passes > 0) ApplyTones(steps.before, tile.channel, own);
+  if (kTones && steps.before.passes > 0) ApplyTones(steps.before, tile.channel, own);
   for (int index = 0; index < steps.count; ++index) {
     const FusedStep& step = steps.step[index];
     if (index > 0) RedrawBorder(step, tile, region, plane);
@@ -168,7 +169,7 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
     for (int r = 0; r < kRows; ++r) WriteVector(own + r * kTileWidth, sums[r]);
     __syncthreads();
   }
-  if (steps.after.passes > 0) ApplyTones(steps.after, tile.channel, own);
+  if (kTones && steps.after.passes > 0) ApplyTones(steps.after, tile.channel, own);
 
   StoreFromShared<kRows>(batch, tile, tile.y + row,
                          plane + (steps.reach + row) * kTileWidth + steps.left(), kTileWidth);
@@ -235,8 +236,8 @@ Launch PrepareFused(std::span<const PassBatch> passes, Workspace& workspace) {
     steps.step[steps.count++] = StepOf(pass);
     steps.reach += pass.kernel().width() / 2;
   }
-  return Bind(FusedKernel, dim3(kWarp, kWarps), workspace,
-              UploadBatch(whole, steps.tile(), workspace), steps);
+  return Bind(correlations.size() < passes.size() ? FusedKernel<true> : FusedKernel<false>,
+              dim3(kWarp, kWarps), workspace, UploadBatch(whole, steps.tile(), workspace), steps);
 }
 
 }  // namespace sluice::cuda

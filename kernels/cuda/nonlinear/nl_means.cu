@@ -13,10 +13,11 @@ namespace sluice::cuda {
 namespace {
 
 constexpr int kWarps = 4;
-constexpr int kUsualReach = 3;  // Of a patch. It has code of its own, and the others share one.
+constexpr int kUsualReach =
+    3;  // Of a patch. Each up to this has its own code; the others share one.
 constexpr int kFurthestReach = NlMeans::kLargestPatch / 2;
 
-constexpr int RowsFor(int held_reach) { return held_reach == kUsualReach ? 12 : 6; }
+constexpr int RowsFor(int reach) { return reach >= 1 && reach <= kUsualReach ? 12 : 6; }
 constexpr Extent TileFor(int reach) { return {kWarp - 2 * reach, kWarps * RowsFor(reach)}; }
 
 struct Patches {
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(kWarp* kWarps)
   constexpr int kHeld = kRows + 2 * kReach;
   extern __shared__ __align__(16) int resolved_rows[];
   if (!HasTile(batch)) return;
-  const int reach = kReach == kUsualReach ? kReach : patches.reach;
+  const int reach = kReach <= kUsualReach ? kReach : patches.reach;
   const Tile tile = FindTile(batch, {kWarp - 2 * reach, kWarps * kRows});
   const int margin = kReach + patches.search_reach;
   for (int i = static_cast<int>(ThreadIndex()); i <= kWarps * kRows + 2 * margin;
@@ -97,7 +98,7 @@ __global__ void __launch_bounds__(kWarp* kWarps)
 #pragma unroll
         for (int i = 1; i <= kReach; ++i) {
           // In neighbouring pairs, which the rows share.
-          if constexpr (kReach == kUsualReach) {
+          if constexpr (kReach <= kUsualReach) {
             down = (i == 1 ? squares[r + 2 * kReach] : down) +
                    (squares[r + 2 * i - 2] + squares[r + 2 * i - 1]);
           } else if (i <= reach) {
@@ -137,6 +138,14 @@ __global__ void __launch_bounds__(kWarp* kWarps)
   }
 }
 
+template <int kChannels>
+auto* KernelFor(int reach) {
+  if (reach == 1) return NlMeansKernel<kChannels, 1>;
+  if (reach == 2) return NlMeansKernel<kChannels, 2>;
+  return reach == kUsualReach ? NlMeansKernel<kChannels, kUsualReach>
+                              : NlMeansKernel<kChannels, kFurthestReach>;
+}
+
 }  // namespace
 
 Launch PrepareNlMeans(const PassBatch& batch, Workspace& workspace) {
@@ -146,12 +155,10 @@ Launch PrepareNlMeans(const PassBatch& batch, Workspace& workspace) {
   const Extent tile = TileFor(patches.reach);
   DeviceBatch table = UploadBatch(batch, tile, workspace);
   if (means.joint) table.end_channel = 1;
-  auto* kernel = means.joint ? NlMeansKernel<3, kFurthestReach> : NlMeansKernel<1, kFurthestReach>;
-  if (patches.reach == kUsualReach)
-    kernel = means.joint ? NlMeansKernel<3, kUsualReach> : NlMeansKernel<1, kUsualReach>;
+  auto* kernel = means.joint ? KernelFor<3>(patches.reach) : KernelFor<1>(patches.reach);
   const std::size_t rows = tile.height + 2 * kFurthestReach + means.search;
   const double instructions =
-      (patches.reach == kUsualReach ? 80.0 : 250.0) * means.search * (means.search + 4);
+      (patches.reach <= kUsualReach ? 80.0 : 250.0) * means.search * (means.search + 4);
   return Bind(kernel, {dim3(kWarp, kWarps), rows * sizeof(int), instructions}, workspace, table,
               patches);
 }

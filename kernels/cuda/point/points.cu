@@ -1,5 +1,6 @@
 // Every PixelOperation, with the tones before and after it in the same launch; and tones alone.
 
+#include <tuple>
 #include <variant>
 
 #include "common/plan/plan.h"
@@ -34,6 +35,67 @@ __global__ void TonesKernel(const __grid_constant__ DeviceBatch batch,
     for (int row = 0; row < kRowTile.height; ++row)
       reinterpret_cast<T*>(tile.output)[index(row)] = Narrow<T>(values[row]);
   });
+}
+
+// The same for u8, from a table. The image is one row of words, of which a thread has a few.
+constexpr int kWordsOfThread = 8;
+constexpr int kInWord = 4;
+constexpr Extent kWordTile{kRowTile.width * kWordsOfThread * kInWord, 1};
+
+template <class T>
+__global__ void ByteTonesKernel(const __grid_constant__ DeviceBatch batch,
+                                const float* __restrict__ levels, const int channels) {
+  struct alignas(kInWord * sizeof(T)) Word {
+    T samples[kInWord];
+  };
+  __shared__ T table[kMostTabledChannels * kByteLevels];
+  if (!HasTile(batch)) return;
+  const Tile tile = FindTile(batch, kWordTile);
+  const int thread = static_cast<int>(threadIdx.y * kWarp + threadIdx.x);
+  unsigned words[kWordsOfThread];
+  const auto first_of = [&](int i) { return tile.x + kInWord * (i * kRowTile.width + thread); };
+  for (int i = 0; i < kWordsOfThread; ++i) {
+    if (first_of(i) + kInWord <= tile.width)
+      words[i] = __ldg(reinterpret_cast<const unsigned*>(tile.input + first_of(i)));
+  }
+  for (int i = thread; i < channels * kByteLevels; i += kRowTile.width)
+    table[i] = Narrow<T>(levels[i]);
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < kWordsOfThread; ++i) {
+    const int first = first_of(i);
+    T* const to = reinterpret_cast<T*>(tile.output);
+    if (first + kInWord > tile.width) {
+      for (int at = first; at < tile.width; ++at)
+        to[at] = table[at % channels * kByteLevels + static_cast<int>(tile.input[at])];
+      break;
+    }
+    Word word;
+    int channel = channels == 3 ? first % 3 : 0;
+    for (int j = 0; j < kInWord; ++j, channel = channel + 1 < channels ? channel + 1 : 0) {
+      word.samples[j] = table[channel * kByteLevels + (words[i] >> 8 * j & 0xff)];
+    }
+    *reinterpret_cast<Word*>(to + first) = word;
+  }
+}
+
+// Null for other inputs and outputs, and for an image whose samples an int cannot count.
+Launch PrepareByteTones(std::span<const PassBatch> passes, Workspace& workspace) {
+  PassBatch batch = Joined(passes);
+  const auto [channels, input, output] =
+      std::tuple(batch.settings.channels, batch.settings.input_type, batch.settings.output_type);
+  if (input != SampleType::kU8 || channels > kMostTabledChannels ||
+      (output != input && output != SampleType::kF32))
+    return nullptr;
+  for (PassImage& image : batch.images) {
+    if (image.inputs.input.samples() > 1 << 30) return nullptr;
+    image.width = static_cast<int>(image.inputs.input.samples());
+    image.height = 1;
+  }
+  return Bind(output == input ? ByteTonesKernel<std::uint8_t> : ByteTonesKernel<float>,
+              dim3(kWarp, kRowWarps), workspace,
+              UploadBatch(AsColumns(std::move(batch), 1), kWordTile, workspace),
+              UploadByteTable(passes, workspace), channels);
 }
 
 struct PixelLayout {
@@ -120,8 +182,10 @@ Launch PreparePoints(std::span<const PassBatch> passes, Workspace& workspace) {
                 UploadBatch(AsColumns(Joined(passes), columns), kRowTile, workspace), arguments...);
   };
   const int channels = passes.front().settings.channels;
-  if (before == passes.size())
-    return bind(TonesKernel, channels, 1, UploadTones(passes, workspace));
+  if (before == passes.size()) {
+    const Launch by_table = PrepareByteTones(passes, workspace);
+    return by_table ? by_table : bind(TonesKernel, channels, 1, UploadTones(passes, workspace));
+  }
   const PassBatch& middle = passes[before];
   const PixelLayout layout{channels, middle.images.front().inputs.second_input.channels,
                            middle.pass->output_channels.count,
