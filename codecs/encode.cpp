@@ -12,9 +12,11 @@
 namespace sluice::codecs {
 namespace {
 
-// The caller's change, and then the loss of alpha where the format has none.
-PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
+// The caller's change, and then the loss of alpha and a turn upright, where the format needs them.
+PageChange ChangeToWritten(const ResultPage& page, const EncodeOptions& options) {
+  const OutputInfo& output = OutputOf(options.format);
   PageChange change{page.change, page.metadata.LayoutOf(page.change.from)};
+  change.source_axes = page.metadata.channel_axes;
   if (page.pixels.shape != change.to) {
     throw Error(Reason::kInternal, "the pixels do not have the shape that their change ends in");
   }
@@ -22,11 +24,18 @@ PageChange ChangeToWritten(const ResultPage& page, const OutputInfo& output) {
   if (change.layout.alpha && !output.alpha) {
     change.layout.alpha = false;
     --change.to.channels;
+    if (!change.picked.empty()) change.picked.pop_back();
   }
+  if (LosesOrientation(page.metadata, options)) change.TurnUpright(page.metadata.orientation);
   // An alpha that a reader made of a no-data index means nothing to programs in other types.
   change.layout.mask &=
       (change.source_layout.mask || !IsUnsigned(change.to.type)) && change.layout.alpha;
   return change;
+}
+
+// The turn that the pixels still need, to be as their metadata now describes them.
+int TurnLeft(const ResultPage& page, const Transferred& transferred) {
+  return transferred.upright && !page.change.upright ? page.metadata.orientation : 1;
 }
 
 // A gain may be meant to fill the type's range, and must not be clipped to the input's.
@@ -56,8 +65,10 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
   Metadata metadata = page.metadata;
   if (MayPassMaximum(page) && Exceeds(pixels, metadata.maximum)) metadata.maximum = 0;
   Transferred transferred = TransferMetadata(std::move(metadata), change, options, warnings);
-  turned |= transferred.turn_from != 1;
-  if (transferred.turn_from != 1) pixels = TurnUpright(pixels, transferred.turn_from);
+  if (const int turn = TurnLeft(page, transferred); turn != 1) {
+    pixels = TurnUpright(pixels, turn);
+    turned = true;
+  }
   return {pixels, std::move(transferred.metadata)};
 }
 
@@ -70,8 +81,7 @@ std::vector<PageChange> ChangesToWritten(std::span<const ResultPage> pages,
   CheckFormatHoldsPages(options.format, pages.size(), pages.front().metadata.timing.has_value());
   std::vector<PageChange> changes;
   changes.reserve(pages.size());
-  for (const ResultPage& page : pages)
-    changes.push_back(ChangeToWritten(page, OutputOf(options.format)));
+  for (const ResultPage& page : pages) changes.push_back(ChangeToWritten(page, options));
   return changes;
 }
 
@@ -108,7 +118,7 @@ std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
       return {};
     WarnOfOtherLevels(page, InfoOf(options.format), found);
     Transferred transferred = TransferMetadata(page.metadata, changes[i], options, found);
-    if (transferred.turn_from != 1) return {};
+    if (TurnLeft(page, transferred) != 1) return {};
     prepared.push_back({page.pixels, std::move(transferred.metadata)});
   }
   warnings.insert(warnings.end(), found.begin(), found.end());

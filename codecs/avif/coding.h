@@ -23,6 +23,12 @@ struct AvifCoding final : NativeMetadataOf<AvifCoding, formats::kAvif> {
     curve = AVIF_TRANSFER_CHARACTERISTICS_SRGB;
     lacks_profile = false;
   }
+  void Follow(const PageChange& change, Warnings& warnings) override {
+    if (!change.reorders_colours() || Cicp{primaries}.chromaticities() == kSrgbChromaticities)
+      return;
+    primaries = AVIF_COLOR_PRIMARIES_BT709;
+    warnings.emplace_back("the AVIF's primaries were dropped: the channels changed");
+  }
   [[nodiscard]] std::optional<StatedColours> colour_space() const override {
     return lacks_profile ? std::optional(StatedColours{.gamma = std::nullopt}) : std::nullopt;
   }

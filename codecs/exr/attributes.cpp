@@ -18,6 +18,10 @@ bool IsExrGeometry(std::string_view name) {
          name == "xDensity";
 }
 
+bool IsOwnExrChannel(const std::string& name) {
+  return !name.starts_with("extra.") && (name.size() > 1 || name.find_first_of("RGBYA") != 0);
+}
+
 struct ExrRule {
   std::string_view names;  // With spaces between them.
   Effects stale_after;
@@ -27,7 +31,7 @@ struct ExrRule {
 constexpr ExrRule kExrRules[] = {
     {"worldToNDC originalDataWindow envmap sensorCenterOffset sensorAcquisitionRectangle "
      "ascFramingDecisionList",
-     effect::kCrop, "projection and framing"},
+     effect::kReframe | effect::kTurn, "projection and framing"},
     {"originalDataWindow sensorPhotositePitch sensorAcquisitionRectangle ascFramingDecisionList",
      effect::kResize, "projection and framing"},
     {"whiteLuminance", effect::kLevels, "luminance of white"},
@@ -47,14 +51,50 @@ void FollowExrWindows(ExrHeader& header, const PageChange& change) {
                   std::max(scaled(static_cast<double>(display.width), x), 1LL),
                   std::max(scaled(static_cast<double>(display.height), y), 1LL)};
   ExrWindow held{scaled(static_cast<double>(data.x) + x.offset, x),
-                 scaled(static_cast<double>(data.y) + y.offset, y), change.to.width,
-                 change.to.height};
+                 scaled(static_cast<double>(data.y) + y.offset, y), change.SideAlong(0),
+                 change.SideAlong(1)};
   // The parts of a file share one display window.
   if (data == display && change.all_pages != nullptr && change.all_pages->size() == 1) {
     held = shown = {shown.x, shown.y, held.width, held.height};
   }
+  // A turn is that of the display window, which takes the data with it.
+  if (change.MirrorAlong(0).scale < 0) held.x = 2 * shown.x + shown.width - held.x - held.width;
+  if (change.MirrorAlong(1).scale < 0) held.y = 2 * shown.y + shown.height - held.y - held.height;
+  if (change.exchanges_sides()) {
+    for (ExrWindow* it : {&held, &shown}) *it = {it->y, it->x, it->height, it->width};
+    // The writer makes these anew, of the page's resolution.
+    header.erase("pixelAspectRatio");
+    header.erase("xDensity");
+  }
   header["dataWindow"] = held.AsAttribute();
   header["displayWindow"] = shown.AsAttribute();
+}
+
+// A file's readers know colours and alpha by their names, so those go by their places in the
+// result.
+std::vector<std::string> FollowExrChannels(const std::vector<std::string>& before,
+                                           const PageChange& change, Warnings& warnings) {
+  const auto is_alpha = [](int channel, const Shape& shape, const ChannelLayout& layout) {
+    return layout.alpha && channel == shape.channels - 1;
+  };
+  std::vector<std::string> names = UsualExrChannels(change.to.channels, change.layout);
+  const int rgb = names.front() == "R" ? 3 : 0;
+  for (int channel = 0; channel < change.to.channels; ++channel) {
+    const std::optional<int> source = change.ChannelInInput(channel);
+    if (!source || *source >= std::ssize(before)) continue;
+    const std::string& name = before[*source];
+    const bool was_alpha = is_alpha(*source, change.from, change.source_layout);
+    const bool was_colour =
+        *source < change.source_layout.colours && (change.source_layout.colours > 1 || name == "Y");
+    const bool fits = was_alpha == is_alpha(channel, change.to, change.layout) &&
+                      !((was_colour || channel < rgb) && change.changes_colours());
+    if (fits && std::ranges::count(names, name) == 0) {
+      names[channel] = name;
+    } else if (!fits && IsOwnExrChannel(name)) {
+      WarnOnce(warnings, "some of the OpenEXR's channel names were dropped: the channels changed");
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -86,7 +126,8 @@ void ExrAttributes::Remove(const Strip& strip) {
     const bool needed = IsExrGeometry(entry.first) || name.ends_with("view") ||
                         name == "idmanifest" || name.starts_with("cryptomatte/");
     return (strip.exif && !needed) || (strip.gps && place) ||
-           (strip.icc && name == "chromaticities");
+           (strip.icc && (name == "chromaticities" || name == "adoptedneutral" ||
+                          name.ends_with("colorspace") || name == "colorinteropid"));
   });
 }
 
@@ -107,14 +148,10 @@ void ExrAttributes::Follow(const PageChange& change, Warnings& warnings) {
           std::format("the Cryptomatte no longer names its objects: {}", CauseOf(effects)));
     }
   }
-  if (!change.changes_channels()) return;
-  std::vector<std::string> names = UsualExrChannels(change.to.channels, change.layout);
-  for (int channel = 0; channel < std::ssize(channels); ++channel) {
-    const std::optional<int> kept = change.ChannelInResult(channel);
-    if (kept && std::ranges::count(names, channels[channel]) == 0)
-      names.at(*kept) = channels[channel];
+  if (change.reorders_colours() && header.erase("chromaticities") > 0) {
+    warnings.emplace_back("the OpenEXR's chromaticities were dropped: the channels changed");
   }
-  channels = std::move(names);
+  if (change.changes_channels()) channels = FollowExrChannels(channels, change, warnings);
 }
 
 void ExrAttributes::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
@@ -125,10 +162,7 @@ void ExrAttributes::WarnOfLoss(const FormatInfo& written, Warnings& warnings) co
        "OpenEXR's display window");
   warn(std::ranges::any_of(header, [](const auto& entry) { return !IsExrGeometry(entry.first); }),
        "OpenEXR's list of attributes");
-  const auto unusual = [](const std::string& name) {
-    return !name.starts_with("extra.") && (name.size() > 1 || name.find_first_of("RGBYA") != 0);
-  };
-  warn(channels.size() > 1 && std::ranges::any_of(channels, unusual),
+  warn(channels.size() > 1 && std::ranges::any_of(channels, IsOwnExrChannel),
        "OpenEXR's list of channel names");
 }
 

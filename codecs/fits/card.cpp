@@ -1,6 +1,7 @@
 #include "codecs/fits/card.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <format>
@@ -80,6 +81,19 @@ bool SetCardValue(std::string& card, std::string_view value) {
   if (!fields.comment.empty()) edited += std::format(" {}", fields.comment);
   card = edited.substr(0, kFitsCardBytes);
   return true;
+}
+
+std::string RenamedCard(std::string_view card, std::string_view name, std::string_view comment) {
+  std::string keyword(name);
+  for (char& letter : keyword)
+    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  const std::string_view value = FieldsOf(card).value;
+  std::string renamed = keyword.size() > kKeywordBytes
+                            ? std::format("HIERARCH {} = {}", keyword, value)
+                        : value.starts_with('\'') ? std::format("{:8}= {}", keyword, value)
+                                                  : FitsCard(keyword, value);
+  if (!comment.empty()) renamed += std::format(" {}", comment);
+  return renamed.substr(0, kFitsCardBytes);
 }
 
 KeywordParts::KeywordParts(std::string_view card) {

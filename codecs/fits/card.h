@@ -32,6 +32,8 @@ std::string_view CardComment(std::string_view card);
 // Replaces the value, and keeps as much of the comment as fits. Returns false where the value
 // itself does not fit.
 bool SetCardValue(std::string& card, std::string_view value);
+// The card's value under another name, which is put in upper case, and with another comment.
+std::string RenamedCard(std::string_view card, std::string_view name, std::string_view comment);
 
 // A keyword such as CD1_2A, taken apart. The old spelling CD001002 gives the same parts.
 struct KeywordParts {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <format>
 #include <map>
+#include <utility>
 
 #include "common/base/text.h"
 
@@ -18,15 +19,20 @@ enum Direction { kAcross, kDown, kBoth };
 
 bool IsWhole(double number) { return std::abs(number - std::round(number)) < 1e-6; }
 
-const LinearMap& MapAlong(Direction direction, const CardContext& context) {
-  return direction == kDown ? context.change.coordinates.y : context.change.coordinates.x;
+// A card follows the axis of the input that it is named for. It is renamed afterwards, if need be.
+LinearMap MapAlong(Direction direction, const CardContext& context) {
+  return context.change.MapAlong(direction == kDown ? 1 : 0);
 }
 
 // The input's pixels in one of the result's. One number serves both directions only if they agree.
 double StepAlong(Direction direction, const CardContext& context) {
-  const double step = MapAlong(direction, context).scale;
-  const bool square = std::abs(step / MapAlong(kDown, context).scale - 1) < 1e-9;
+  const double step = std::abs(MapAlong(direction, context).scale);
+  const bool square = std::abs(step / context.change.coordinates.y.scale - 1) < 1e-9;
   return direction != kBoth || square ? step : NAN;
+}
+
+bool ScalesOrTurns(const CardContext& context) {
+  return context.change.scales() || context.change.turns();
 }
 
 // The card is lost where `move` does not give a number of the kind that it must hold.
@@ -58,12 +64,12 @@ CardLoss Binning(std::string& card, const CardContext& context) {
 
 // As in CCDSUM = '2 2'.
 CardLoss BinningPair(std::string& card, const CardContext& context) {
-  if (!context.change.scales()) return CardLoss::kNone;
+  if (!context.change.scales() && !context.change.exchanges_sides()) return CardLoss::kNone;
   const std::string_view text = CardText(card);
   const std::size_t space = std::min(text.find(' '), text.size());
-  const double across =
-      ParseNumber(text.substr(0, space)).value_or(NAN) * StepAlong(kAcross, context);
-  const double down = ParseNumber(text.substr(space)).value_or(NAN) * StepAlong(kDown, context);
+  double across = ParseNumber(text.substr(0, space)).value_or(NAN) * StepAlong(kAcross, context);
+  double down = ParseNumber(text.substr(space)).value_or(NAN) * StepAlong(kDown, context);
+  if (context.change.exchanges_sides()) std::swap(across, down);
   return LostIf(!IsWhole(across) || !IsWhole(down) ||
                 !SetCardValue(card, std::format("'{:.0f} {:.0f}'", across, down)));
 }
@@ -73,13 +79,15 @@ CardLoss Side(std::string& card, const CardContext& context) {
   const auto side = kDirection == kDown ? &Shape::height : &Shape::width;
   if (!context.change.moves()) return CardLoss::kNone;
   if (CardNumber(card) != context.change.from.*side) return CardLoss::kUnfit;
-  return Renumber(card, {0, 1.0 * (context.change.to.*side)}, /*must_be_whole=*/true);
+  return Renumber(card, {0, 1.0 * (context.change.unturned().*side)}, /*must_be_whole=*/true);
 }
 
 // The image's corner on a larger sensor, in the image's pixels.
 template <Direction kDirection>
 CardLoss Corner(std::string& card, const CardContext& context) {
-  const LinearMap& map = MapAlong(kDirection, context);
+  const LinearMap map = MapAlong(kDirection, context);
+  if (context.change.turns() || (map.offset < 0 && CardNumber(card) < -map.offset))
+    return CardLoss::kUnfit;
   return Renumber(card, {1 / map.scale, map.offset / map.scale}, /*must_be_whole=*/true);
 }
 
@@ -92,13 +100,13 @@ CardLoss Place(std::string& card, const CardContext& context) {
 // The same, where instruments differ on whether that centre is at 0 or 1.
 template <Direction kDirection>
 CardLoss PlaceOfUnknownOrigin(std::string& card, const CardContext& context) {
-  return context.change.scales() ? CardLoss::kUnfit : Place<kDirection>(card, context);
+  return ScalesOrTurns(context) ? CardLoss::kUnfit : Place<kDirection>(card, context);
 }
 
 // The Digitized Sky Survey's coordinates count the pixels of its scans. Readers prefer them to the
 // WCS, and go wrong where a part is missing.
 CardLoss PlateTerm(std::string& /*card*/, const CardContext& context) {
-  return LostIf(context.has_plate_solution && context.change.scales());
+  return LostIf(context.has_plate_solution && ScalesOrTurns(context));
 }
 
 template <Direction kDirection>
@@ -109,7 +117,7 @@ CardLoss PlatePixelSize(std::string& card, const CardContext& context) {
 
 template <Direction kDirection>
 CardLoss PlateCorner(std::string& card, const CardContext& context) {
-  if (context.change.scales()) return CardLoss::kUnfit;
+  if (ScalesOrTurns(context)) return CardLoss::kUnfit;
   return Renumber(card, {1, MapAlong(kDirection, context).offset},
                   IsWhole(CardNumber(card).value_or(0)));
 }
@@ -126,6 +134,8 @@ CardLoss ImageSection(std::string& card, const CardContext& context) {
 
 // It counts the detector's pixels, so a resize alone leaves it true.
 CardLoss DetectorSection(std::string& card, const CardContext& context) {
+  if (context.change.turns() || (context.change.pads() && !context.states_data))
+    return CardLoss::kUnfit;
   if (!context.change.crops()) return CardLoss::kNone;
   const std::optional<Section> section = ParseSection(card);
   return StoreSection(
@@ -141,39 +151,51 @@ CardLoss Mosaic(std::string& /*card*/, const CardContext& context) {
   // With the type and the levels as they were, only neighbours can have changed a sample.
   const bool mixed =
       !change.values.copied && change.values.keeps_levels() && change.from.type == change.to.type;
-  return LostIf(shifted || mixed || change.scales() || change.changes_channels());
+  return LostIf(shifted || mixed || ScalesOrTurns(context) || change.changes_channels());
 }
 
-template <bool (PageChange::*kHappened)() const>
+template <Effects kStaleAfter>
 CardLoss Until(std::string& /*card*/, const CardContext& context) {
-  return LostIf((context.change.*kHappened)());
+  return LostIf((context.effects & kStaleAfter) != 0);
 }
 
-CardLoss UntilMoved(std::string& /*card*/, const CardContext& context) {
-  return LostIf(context.change.moves());
-}
-
-CardLoss OfType(std::string& /*card*/, const CardContext& context) {
-  return LostIf(context.change.from.type != context.change.to.type);
+// The number of the axis along which a spectrum runs.
+CardLoss AxisNumber(std::string& card, const CardContext& context) {
+  const bool exchanged = context.change.exchanges_sides() && CardNumber(card) < 3;
+  return exchanged ? Renumber(card, {-1, 3}, /*must_be_whole=*/true) : CardLoss::kNone;
 }
 
 CardLoss Always(std::string& /*card*/, const CardContext& /*context*/) { return CardLoss::kNone; }
 
 CardLoss Statistic(std::string& /*card*/, const CardContext& context) {
   const PageChange& change = context.change;
-  return LostIf(!change.values.copied || change.moves() || change.changes_channels(),
-                CardLoss::kValues);
+  return LostIf(
+      !change.values.copied || change.reframes() || change.scales() || change.changes_channels(),
+      CardLoss::kValues);
 }
 
 CardLoss Level(std::string& /*card*/, const CardContext& context) {
   return LostIf(!context.change.values.keeps_levels(), CardLoss::kValues);
 }
 
-// It turns a sum over pixels into electrons, a flux or a magnitude.
-CardLoss Flux(std::string& /*card*/, const CardContext& context) {
+// Whether a pixel holds the sum of those that it covers, so that a star's sum is what it was.
+bool KeepsSums(const PageChange& change) {
+  ValueChange mean = change.values;
+  mean.range_gain *= change.coordinates.x.scale * change.coordinates.y.scale;
+  return mean.keeps_levels();
+}
+
+// It turns one pixel's value into a brightness.
+CardLoss Brightness(std::string& /*card*/, const CardContext& context) {
   const PageChange& change = context.change;
-  if (!change.values.keeps_levels() || change.changes_channels()) return CardLoss::kValues;
+  if (!change.values.keeps_levels() || change.mixes_channels()) return CardLoss::kValues;
   return LostIf(change.scales(), CardLoss::kFlux);
+}
+
+// It turns a sum over pixels into electrons, a flux or a magnitude.
+CardLoss Flux(std::string& card, const CardContext& context) {
+  const bool holds = KeepsSums(context.change) && !context.change.mixes_channels();
+  return holds ? CardLoss::kNone : Brightness(card, context);
 }
 
 // Whether a unit is known to mean the same for a pixel of any size, as a surface brightness, a
@@ -195,6 +217,7 @@ bool IgnoresPixelSize(std::string_view unit) {
 }
 
 CardLoss Unit(std::string& card, const CardContext& context) {
+  if (KeepsSums(context.change) && !IgnoresPixelSize(CardText(card))) return CardLoss::kNone;
   if (!context.change.values.keeps_levels()) return CardLoss::kValues;
   return LostIf(context.change.scales() && !IgnoresPixelSize(CardText(card)), CardLoss::kFlux);
 }
@@ -224,57 +247,64 @@ struct Row {
   // `#` stands for a number, and `@` for any last character. A HIERARCH keyword has dots for its
   // spaces, and no digits.
   std::string_view keywords;
+  // The next row has the same keywords for the other direction, in the same order.
+  bool has_twin = false;
 };
 
 constexpr auto kRows = std::to_array<Row>({
-    {PixelSize<kAcross>, "xpixsz pixsize1 pixscal1 secpix1 xpixsize xpixscal pixscalx"},
+    {PixelSize<kAcross>, "xpixsz pixsize1 pixscal1 secpix1 xpixsize xpixscal pixscalx", true},
     {PixelSize<kDown>, "ypixsz pixsize2 pixscal2 secpix2 ypixsize ypixscal pixscaly"},
     {PixelSize<kBoth>, "pixscale pixscal pixsize secpix platesc eso.ins.pixscale"},
     {PixelArea, "pixar_sr pixar_a2"},
     {LengthInPixels, "r_sun"},
     {Binning<kAcross>,
      "xbinning ccdbin1 ccdxbin binaxis1 xbin binx nbin1 eso.det.win.binx "
-     "eso.det.binx"},
+     "eso.det.binx",
+     true},
     {Binning<kDown>,
      "ybinning ccdbin2 ccdybin binaxis2 ybin biny nbin2 eso.det.win.biny "
      "eso.det.biny"},
     {Binning<kBoth>, "binning ccdbin"},
     {BinningPair, "ccdsum"},
-    {Side<kAcross>, "imagew"},
+    {Side<kAcross>, "imagew", true},
     {Side<kDown>, "imageh"},
     {Corner<kAcross>, "xorgsubf"},
     {Corner<kDown>, "yorgsubf"},
-    {Place<kAcross>, "euxcen xref_sci"},
+    {Place<kAcross>, "euxcen xref_sci", true},
     {Place<kDown>, "euycen yref_sci"},
     {PlaceOfUnknownOrigin<kAcross>, "x0 center_x fndlmbxc"},
     {PlaceOfUnknownOrigin<kDown>, "y0 center_y fndlmbyc"},
     {PlateTerm, "amdx# amdy# amdrex# amdrey# ppo# pltra@ pltdec@ pltdecsn pltscale"},
-    {PlatePixelSize<kAcross>, "xpixelsz"},
+    {PlatePixelSize<kAcross>, "xpixelsz", true},
     {PlatePixelSize<kDown>, "ypixelsz"},
     {PlateCorner<kAcross>, "cnpix1"},
     {PlateCorner<kDown>, "cnpix2"},
     {ImageSection, "datasec datasec@ trimsec trimsec@ biassec biassec@"},
     {DetectorSection, "ccdsec detsec ampsec"},
     {Always, "ccdsize detsize ampsize origsec"},
+    {AxisNumber, "dispaxis"},
+    {Until<effect::kTurn>, "orientat posangle pa_aper solar_p p_angle flipped vparity v3i_yang"},
     {Mosaic, "bayerpat xbayroff ybayroff bayoffx bayoffy colortyp"},
     // Sizes whose unit differs between instruments, and what only holds for the detector's pixels.
-    {Until<&PageChange::scales>,
-     "scale xscale yscale imscale im_scale solar_r radius fndlmbmi fndlmbma nbin sumrow sumcol "
-     "lebxsum lebysum "
-     "ipsum summed idcscale ocx# ocy# rdnoise rdnoise@ readnois readnse readnse@ "
-     "eso.det.out.ron"},
+    {Until<effect::kResize>,
+     "scale imscale im_scale solar_r radius fndlmbmi fndlmbma nbin ipsum summed idcscale rdnoise "
+     "rdnoise@ readnois readnse readnse@ eso.det.out.ron"},
+    {Until<effect::kResize | effect::kTurn>,
+     "xscale yscale sumrow sumcol lebxsum lebysum ocx# ocy#"},
     // The field of view, and the window on the detector.
-    {Until<&PageChange::crops>,
-     "xcen ycen fovx fovy s_region footprnt ra_cent dec_cent racent deccent ramin ramax decmin "
-     "decmax racmin racmax deccmin deccmax rac# decc# corn#ra corn#dec centera# sizaxis# substrt# "
-     "subsize# pxbeg# pxend# p#col p#row r#col r#row eso.det.win.strx eso.det.win.stry "
-     "eso.det.win.startx eso.det.win.starty"},
-    {UntilMoved,
+    {Until<effect::kReframe>,
+     "xcen ycen s_region footprnt ra_cent dec_cent racent deccent ramin ramax decmin decmax racmin "
+     "racmax deccmin deccmax"},
+    {Until<effect::kReframe | effect::kTurn>,
+     "fovx fovy rac# decc# corn#ra corn#dec centera# sizaxis# substrt# subsize# pxbeg# pxend# "
+     "p#col "
+     "p#row r#col r#row eso.det.win.strx eso.det.win.stry eso.det.win.startx eso.det.win.starty"},
+    {Until<effect::kMove>,
      "x0_mp y0_mp x0_lf y0_lf rsun_lf imscl_mp w0 wpc dstart# dstop# eso.det.win.nx eso.det.win.ny "
      "eso.det.out.nx eso.det.out.ny eso.det.out.prscx eso.det.out.prscy eso.det.out.ovscx "
      "eso.det.out.ovscy"},
-    {Until<&PageChange::changes_channels>, "plane# cspace colorspc"},
-    {OfType, "datatype iraftype iraf-bpx iraf-b/p"},
+    {Until<effect::kChannels>, "plane# cspace colorspc"},
+    {Until<effect::kType>, "datatype iraftype iraf-bpx iraf-b/p"},
     {Statistic,
      "datamedn datarms dataskew datakurt datamad datanrms dataavg datasig datacent datap# datavals "
      "totvals missvals percentd ndatapix nblank nsatpix goodmin goodmax goodmean ngoodpix gpixels "
@@ -285,28 +315,35 @@ constexpr auto kRows = std::to_array<Row>({
      "backgrnd mdrizsky biaslev@ biaseven biasodd meanblev btype"},
     {Flux,
      "gain gain@ egain atodgain atodgn@ magzero magzpt magzp zeropt zeropnt zp zpt zpab photzp "
-     "fluxmag0 flxscale photflam photfnu phtflam# photmjsr photuja2 fluxconv nmgy "
+     "fluxmag0 flxscale photflam photfnu phtflam# nmgy "
      "eso.det.out.gain eso.det.out.conad"},
+    {Brightness, "photmjsr photuja2 fluxconv"},
     {Unit, "bunit pixlunit"},
     {Pointer,
      "scidata errdata qualdata var_keys pixlists errext varext maskext dqext psfext nsciext n_ext "
      "numext grpid# grplc#"},
 });
 
-Rule RuleOf(std::string_view card) {
-  static const auto rules = [] {
-    std::map<std::string_view, Rule> by_keyword;
-    for (const auto& [rule, keywords] : kRows) {
-      for (const std::string_view keyword : Split(keywords, ' ')) by_keyword[keyword] = rule;
-    }
-    return by_keyword;
-  }();
+// As a row would spell it.
+std::string ListedKeyword(std::string_view card) {
   std::string keyword = CardKeyword(card);
-  if (keyword.empty()) return Always;
   if (keyword.starts_with("eso ")) {
     std::erase_if(keyword, [](char letter) { return letter >= '0' && letter <= '9'; });
     std::ranges::replace(keyword, ' ', '.');
   }
+  return keyword;
+}
+
+Rule RuleOf(std::string_view card) {
+  static const auto rules = [] {
+    std::map<std::string_view, Rule> by_keyword;
+    for (const auto& [rule, keywords, has_twin] : kRows) {
+      for (const std::string_view keyword : Split(keywords, ' ')) by_keyword[keyword] = rule;
+    }
+    return by_keyword;
+  }();
+  const std::string keyword = ListedKeyword(card);
+  if (keyword.empty()) return Always;
   for (const std::string& form :
        {keyword, KeywordParts(card).pattern, keyword.substr(0, keyword.size() - 1) + '@'}) {
     if (const auto found = rules.find(form); found != rules.end()) return found->second;
@@ -317,10 +354,12 @@ Rule RuleOf(std::string_view card) {
 }  // namespace
 }  // namespace card_rules
 
-CardContext::CardContext(const FitsCards& cards, const PageChange& followed) : change(followed) {
+CardContext::CardContext(const FitsCards& cards, const PageChange& followed)
+    : change(followed), effects(EffectsOf(followed)) {
   const CardIndex header(cards);
   const Section whole{{{1, 1.0 * change.from.width}, {1, 1.0 * change.from.height}}};
   data = ParseSection(header.Card("datasec")).value_or(whole);
+  states_data = header.Has("datasec");
   has_plate_solution = header.Has("amdx1");
   rows_from_bottom = header.Text("roworder") == "BOTTOM-UP";
   extension_name = header.Text("extname");
@@ -330,10 +369,32 @@ CardLoss FollowConvention(std::string& card, const CardContext& context) {
   return card_rules::RuleOf(card)(card, context);
 }
 
+std::string ExchangedConventionName(std::string_view card) {
+  static const auto twins = [] {
+    std::map<std::string_view, std::string_view> by_keyword;
+    for (std::size_t row = 0; row < card_rules::kRows.size(); ++row) {
+      if (!card_rules::kRows.at(row).has_twin) continue;
+      const auto across = Split(card_rules::kRows.at(row).keywords, ' ');
+      const auto down = Split(card_rules::kRows.at(row + 1).keywords, ' ');
+      for (std::size_t i = 0; i < across.size(); ++i) {
+        by_keyword.insert({{across[i], down.at(i)}, {down.at(i), across[i]}});
+      }
+    }
+    return by_keyword;
+  }();
+  const auto found = twins.find(card_rules::ListedKeyword(card));
+  if (found == twins.end()) return {};
+  if (!found->second.starts_with("eso.")) return std::string(found->second);
+  // These differ in their last letters, and must keep their digits.
+  std::string keyword = CardKeyword(card);
+  keyword.back() = found->second.back();
+  return keyword;
+}
+
 bool CalibratesValues(std::string_view card) {
-  using card_rules::Flux, card_rules::Level, card_rules::Unit;
+  using card_rules::Brightness, card_rules::Flux, card_rules::Level, card_rules::Unit;
   const auto rule = card_rules::RuleOf(card);
-  return rule == Level || rule == Flux || rule == Unit;
+  return rule == Level || rule == Flux || rule == Brightness || rule == Unit;
 }
 
 }  // namespace sluice::codecs

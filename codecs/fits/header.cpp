@@ -34,6 +34,17 @@ void NoteLostCard(std::string name, std::vector<std::string>& names) {
   names.push_back(names.size() < kMostNamed ? std::move(name) : "and others");
 }
 
+// A comment explains its keyword, and so stays with that.
+void ExchangeAxesOfCards(FitsCards& cards) {
+  const FitsCards before = cards;
+  const CardIndex index(before);
+  for (std::string& card : cards) {
+    std::string name = ExchangedWcsName(card);
+    if (name.empty()) name = ExchangedConventionName(card);
+    if (!name.empty()) card = RenamedCard(card, name, CardComment(index.Card(Lower(name))));
+  }
+}
+
 void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange& change,
                  bool keeps_units, LostCardNames& lost) {
   FitsCards all = cards;
@@ -58,6 +69,7 @@ void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange&
     if (loss == CardLoss::kNone) kept.push_back(std::move(card));
   }
   std::ranges::move(wcs.MovedDefaults(), std::back_inserter(kept));
+  if (change.exchanges_sides()) ExchangeAxesOfCards(kept);
   cards = std::move(kept);
 }
 
@@ -87,6 +99,14 @@ std::size_t FitsHeader::bytes() const {
   constexpr std::size_t kStringBytes = 128;  // A card, and the cost of allocating it.
   return kStringBytes * (cards.size() + (primary ? primary->size() : 0)) + before.size() +
          after.size();
+}
+
+bool FitsHeader::describes_channel_axes() const {
+  const auto describes = [](const std::string& card) {
+    return DescribesChannelAxes(KeywordParts(card));
+  };
+  return std::ranges::any_of(cards, describes) ||
+         (primary && std::ranges::any_of(*primary, describes));
 }
 
 // The observer's place. A latitude on the sky or the Sun has other keywords.
@@ -129,7 +149,8 @@ void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
   FollowCards(cards, inherits ? *primary : FitsCards(), change, keeps_units, lost);
   if (primary) {
     FollowCards(*primary, {}, change, keeps_units, lost);
-  } else if (!keeps_units || change.moves() || !change.values.keeps_levels()) {
+  } else if (!keeps_units || change.moves() || change.changes_channels() ||
+             !change.values.keeps_levels()) {
     // A primary image's cards describe that image, and may not fit this one any more.
     if (keeps_units && CardIndex(cards).Text("inherit") == "T")
       NoteLostCard("INHERIT", lost[CardLoss::kUnfit]);

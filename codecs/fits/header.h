@@ -27,6 +27,7 @@ struct FitsHeader final : NativeMetadataOf<FitsHeader, formats::kFits> {
   double physical_scale = 1;  // Takes a sample to the value that the cards describe.
 
   [[nodiscard]] std::size_t bytes() const override;
+  [[nodiscard]] bool describes_channel_axes() const override;
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;

@@ -25,8 +25,10 @@ double LowEdge(const PixelRange& range) { return std::min(range.first, range.las
 double HighEdge(const PixelRange& range) { return std::max(range.first, range.last); }
 
 std::optional<PixelRange> MoveRange(const PixelRange& range, const LinearMap& map, int side) {
-  const double low = std::max(0.0, ToResult(map, LowEdge(range)));
-  const double high = std::min<double>(side, ToResult(map, HighEdge(range)));
+  const auto [start, end] =
+      std::minmax({ToResult(map, LowEdge(range)), ToResult(map, HighEdge(range))});
+  const double low = std::max(0.0, start);
+  const double high = std::min<double>(side, end);
   if (low >= high) return std::nullopt;
   // A range that shrinks to less than a pixel keeps one.
   const double last = std::max(1.0, std::round(high));
@@ -69,8 +71,10 @@ std::string SectionValue(const Section& section) {
 }
 
 std::optional<Section> MoveSection(const Section& section, const PageChange& change) {
-  return Both(MoveRange(section[0], change.coordinates.x, change.to.width),
-              MoveRange(section[1], change.coordinates.y, change.to.height));
+  const auto along = [&](int axis) {
+    return MoveRange(section.at(axis), change.MapAlong(axis), change.SideAlong(axis));
+  };
+  return change.exchanges_sides() ? Both(along(1), along(0)) : Both(along(0), along(1));
 }
 
 std::optional<Section> CropDetectorSection(const Section& detector, const Section& data,

@@ -32,7 +32,7 @@ constexpr LinearMap MoveOfFitsPixel(const LinearMap& map) {
 std::optional<Section> MoveSection(const Section& section, const PageChange& change);
 
 // `detector` is the part of the detector that the section `data` of the image shows. Returns the
-// part that the result still shows, if any.
+// part that the result still shows, if any. The change has no turn.
 std::optional<Section> CropDetectorSection(const Section& detector, const Section& data,
                                            const PageChange& change);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <numbers>
 
 #include "codecs/fits/sections.h"
 #include "common/base/text.h"
@@ -20,26 +21,57 @@ bool DefinesWcsAxis(const KeywordParts& keyword) {
                           "csyer#", "czphs#", "cperi#", "pv#_#", "ps#_#"});
 }
 
+bool CountsWcsAxes(const KeywordParts& keyword) {
+  return keyword.pattern.starts_with("wcsaxes") || keyword.pattern == "wcsdim";
+}
+
+bool IsSipTerm(const KeywordParts& keyword) {
+  return keyword.IsAnyOf({"a_#_#", "ap_#_#", "b_#_#", "bp_#_#"});
+}
+
+bool IsSipBound(const KeywordParts& keyword) {
+  return keyword.IsAnyOf({"a_order", "ap_order", "b_order", "bp_order", "a_dmax", "b_dmax"});
+}
+
+}  // namespace
+
 bool DescribesChannelAxes(const KeywordParts& keyword) {
-  if (keyword.pattern.starts_with("wcsaxes") || keyword.pattern == "wcsdim") return true;
   if (IsWcsMatrix(keyword)) return std::ranges::max(keyword.numbers) > 2;
   return (DefinesWcsAxis(keyword) || keyword.IsAnyOf({"crpix#", "ltv#", "wat#_#", "cpdis#", "dp#",
                                                       "cperr#", "cqdis#", "dq#", "cqerr#"})) &&
          keyword.numbers[0] > 2;
 }
 
-}  // namespace
-
 bool IsWcsCard(std::string_view card) {
   const KeywordParts keyword(card);
-  return IsWcsMatrix(keyword) || DefinesWcsAxis(keyword) ||
-         keyword.IsAnyOf({"crpix#", "ltv#", "altrpix", "a_#_#", "ap_#_#", "b_#_#", "bp_#_#",
-                          "a_order", "ap_order", "b_order", "bp_order", "a_dmax", "b_dmax"});
+  return IsWcsMatrix(keyword) || DefinesWcsAxis(keyword) || IsSipTerm(keyword) ||
+         IsSipBound(keyword) || keyword.IsAnyOf({"crpix#", "ltv#", "altrpix"});
+}
+
+std::string ExchangedWcsName(std::string_view card) {
+  const KeywordParts keyword(card);
+  const auto& [pattern, numbers, letter] = keyword;
+  const auto other = [](int axis) { return axis == 1 || axis == 2 ? 3 - axis : axis; };
+  std::string name = pattern.substr(0, pattern.find('#'));
+  if (IsSipTerm(keyword) || IsSipBound(keyword)) name[0] = name[0] == 'a' ? 'b' : 'a';
+  if (IsSipTerm(keyword)) {
+    name += std::format("{}_{}", numbers[1], numbers[0]);
+  } else if (keyword.IsAnyOf({"crpix#", "ltv#"})) {
+    name += std::to_string(other(numbers[0]));
+  } else if (pattern == "ltm#_#") {
+    name += std::format("{}_{}", other(numbers[0]), numbers[1]);
+  } else if (IsWcsMatrix(keyword)) {
+    name += std::format("{}_{}", numbers[0], other(numbers[1]));
+  } else if (!IsSipBound(keyword)) {
+    return {};
+  }
+  return name + letter;
 }
 
 WcsFollower::WcsFollower(const FitsCards& cards, const PageChange& change)
     : change_(change), systems_{{"", {}}} {
   for (const std::string& card : cards) Note(card);
+  if (const std::optional<int> axis = change.PickedAxis()) channel_axis_ = 3 + *axis;
 }
 
 void WcsFollower::Note(const std::string& card) {
@@ -51,11 +83,14 @@ void WcsFollower::Note(const std::string& card) {
   physical_ |= keyword.IsAnyOf({"ltv#", "ltm#_#", "wat#_#"});
   if (keyword.IsAnyOf({"crpix#", "crval#", "ctype#", "cdelt#", "cd#_#", "pc#_#"})) {
     system.spans_image |= std::ranges::max(numbers) <= 2;
+    if (numbers[0] > 2) system.later_axes.insert(numbers[0]);
   }
   if (pattern == "ctype#") {
     if (text.ends_with("-tab")) system.table_axes.insert(numbers[0]);
     system.distorts_matrix |=
         text.ends_with("-tpv") || text.ends_with("-tnx") || text.ends_with("-zpx");
+    const bool latitude = text.starts_with("dec") || text.find("lat") == 1 || text.find("lt-") == 2;
+    if (latitude && numbers[0] == 1) system.latitude_axis = 1;
     const bool spectral = text.starts_with("freq") || text.starts_with("felo") ||
                           text.starts_with("velo") || text == "vrad" || text == "vopt";
     if (spectral && letter.empty()) spectral_axis_ = numbers[0];
@@ -67,23 +102,50 @@ void WcsFollower::Note(const std::string& card) {
 
   const std::optional<double> value = CardNumber(card);
   if (!value || numbers.empty()) return;
-  stated_.emplace(pattern, numbers, letter);
+  stated_.try_emplace({pattern, numbers, letter}, *value);
   system.has_pc |= pattern == "pc#_#";
   system.has_rotation |= pattern == "crota#" && *value != 0;
   if (pattern == "cd#_#") system.cd_axes.insert(numbers.begin(), numbers.end());
 }
 
+double WcsFollower::Stated(const std::string& pattern, int axis, const std::string& letter,
+                           double if_absent) const {
+  const auto found = stated_.find({pattern, {axis}, letter});
+  return found == stated_.end() ? if_absent : found->second;
+}
+
+// A term that the header leaves unsaid: that of the rotation by CROTA, which is mostly none.
+double WcsFollower::ImpliedPc(int row, int column, const std::string& letter) const {
+  const System& system = systems_.at(letter);
+  const double degrees = system.has_pc ? 0 : Stated("crota#", system.latitude_axis, letter, 0);
+  const double angle = degrees * std::numbers::pi / 180;
+  if (row == column) return std::cos(angle);
+  if (degrees == 0) return 0;
+  return (row == system.latitude_axis ? 1 : -1) * std::sin(angle) *
+         Stated("cdelt#", column, letter, 1) / Stated("cdelt#", row, letter, 1);
+}
+
 LinearMap WcsFollower::MapOf(int axis) const {
-  if (axis == 1) return change_.coordinates.x;
-  return axis == 2 ? change_.coordinates.y : LinearMap{};
+  if (axis == 1 || axis == 2) return change_.MapAlong(axis - 1);
+  return axis == channel_axis_ ? change_.MapAlongChannels().value_or(LinearMap{}) : LinearMap{};
+}
+
+// No CROTA can exchange the axes, so a matrix takes its place.
+CardLoss WcsFollower::LossOfRotation(const std::string& card, const System& system) const {
+  const double angle = CardNumber(card).value_or(0);
+  const bool said = system.has_pc || system.UsesCd() || angle == 0 ||
+                    angle == Stated("crota#", system.latitude_axis, KeywordParts(card).system, 0);
+  return said ? CardLoss::kReplaced : CardLoss::kUnfit;
 }
 
 CardLoss WcsFollower::LossOf(const KeywordParts& keyword, const System& system) const {
-  if (change_.changes_channels() &&
-      (DescribesChannelAxes(keyword) ||
-       (keyword.IsAnyOf({"altrpix", "altrval"}) && spectral_axis_ > 2))) {
+  const bool of_spectrum = keyword.IsAnyOf({"altrpix", "altrval"});
+  if (change_.changes_channels() && channel_axis_ == 0 &&
+      (CountsWcsAxes(keyword) || DescribesChannelAxes(keyword) ||
+       (of_spectrum && spectral_axis_ > 2))) {
     return CardLoss::kUnfit;
   }
+  if (change_.exchanges_sides() && of_spectrum && spectral_axis_ <= 2) return CardLoss::kUnfit;
   const bool prior = keyword.IsAnyOf({"cpdis#", "dp#", "cperr#", "npolext"});
   const bool sequent = keyword.IsAnyOf({"cqdis#", "dq#", "cqerr#"});
   const bool in_extension =
@@ -94,8 +156,8 @@ CardLoss WcsFollower::LossOf(const KeywordParts& keyword, const System& system) 
        keyword.numbers[0] == 2) ||
       keyword.pattern == "axiscorr";
   const bool in_old_pixels =
-      (prior && change_.moves()) ||
-      (sequent && change_.scales() && system.cd_axes.empty() && !system.ScalesByPc());
+      (prior && change_.moves()) || (sequent && (change_.scales() || change_.turns()) &&
+                                     system.cd_axes.empty() && !system.ScalesByPc());
   return LostIf(in_extension || in_old_pixels, CardLoss::kCoordinates);
 }
 
@@ -111,8 +173,8 @@ LinearMap WcsFollower::MoveOf(const KeywordParts& keyword, const System& system)
   if (pattern == "pc#_#") return {system.ScalesByPc() ? scale(1) : scale(1) / scale(0)};
   // SIP's polynomials are in offsets from CRPIX, so a shift leaves them alone.
   const double sip_unit = MapOf(pattern.starts_with('a') ? 1 : 2).scale;
-  if (keyword.IsAnyOf({"a_dmax", "b_dmax"})) return {1 / sip_unit};
-  if (keyword.IsAnyOf({"a_#_#", "ap_#_#", "b_#_#", "bp_#_#"})) {
+  if (keyword.IsAnyOf({"a_dmax", "b_dmax"})) return {1 / std::abs(sip_unit)};
+  if (IsSipTerm(keyword)) {
     return {std::pow(MapOf(1).scale, numbers[0]) * std::pow(MapOf(2).scale, numbers[1]) / sip_unit};
   }
   return {};
@@ -122,6 +184,8 @@ CardLoss WcsFollower::Follow(std::string& card) const {
   const KeywordParts keyword(card);
   const System& system = systems_.at(keyword.system);
   if (const CardLoss loss = LossOf(keyword, system); loss != CardLoss::kNone) return loss;
+  if (change_.exchanges_sides() && keyword.IsAnyOf({"crota", "crota#"}))
+    return LossOfRotation(card, system);
   const LinearMap move = MoveOf(keyword, system);
   if (move == LinearMap{}) return CardLoss::kNone;
   const std::optional<double> value = CardNumber(card);
@@ -133,27 +197,38 @@ CardLoss WcsFollower::Follow(std::string& card) const {
 FitsCards WcsFollower::MovedDefaults() const {
   FitsCards moved;
   const auto imply = [&](const std::string& name, double value) {
+    if (!std::isfinite(value)) return;
     const std::string unmoved = FitsCard(name, FitsReal(value));
     const KeywordParts keyword(unmoved);
     if (stated_.contains({keyword.pattern, keyword.numbers, keyword.system})) return;
     std::string card = unmoved;
-    if (Follow(card) == CardLoss::kNone && card != unmoved) moved.push_back(card);
+    const bool renamed = change_.exchanges_sides() && IsWcsMatrix(keyword);
+    if (Follow(card) == CardLoss::kNone && (card != unmoved || renamed)) moved.push_back(card);
   };
-  for (const int axis : {1, 2}) {
+  for (const int axis : {1, 2, channel_axis_}) {
+    const bool exchanged = change_.exchanges_sides() && axis <= 2;
     for (const auto& [letter, system] : systems_) {
-      if (!system.spans_image) continue;
+      if (axis == 1 || axis == 2 ? !system.spans_image : !system.later_axes.contains(axis))
+        continue;
       imply(std::format("CRPIX{}{}", axis, letter), 0);
-      if (system.ScalesByPc()) imply(std::format("PC{0}_{0}{1}", axis, letter), 1);
+      if (exchanged && !system.UsesCd()) {
+        for (const int column : {1, 2}) {
+          imply(std::format("PC{}_{}{}", axis, column, letter), ImpliedPc(axis, column, letter));
+        }
+      } else if (system.ScalesByPc()) {
+        imply(std::format("PC{0}_{0}{1}", axis, letter), 1);
+      }
       // A CD matrix takes the place of CDELT. Readers give it a step of 1 on an axis that it omits.
-      if (system.has_pc || system.cd_axes.empty()) {
+      if (!system.UsesCd()) {
         imply(std::format("CDELT{}{}", axis, letter), 1);
       } else if (!system.cd_axes.contains(axis)) {
         imply(std::format("CD{0}_{0}{1}", axis, letter), 1);
       }
     }
-    if (!physical_) continue;
+    if (!physical_ || axis == 0) continue;
     imply(std::format("LTV{}", axis), 0);
     imply(std::format("LTM{0}_{0}", axis), 1);
+    if (exchanged) imply(std::format("LTM{}_{}", axis, 3 - axis), 0);
   }
   return moved;
 }

@@ -126,6 +126,7 @@ void Jp2Boxes::Remove(const Strip& strip) {
 
 void Jp2Boxes::Follow(const PageChange& change, Warnings& warnings) {
   if (hides_place) warnings.emplace_back("the JPEG 2000's XML was dropped: it may hold the place");
+  bare &= !change.converted;  // Only a box can hold the new profile.
   if (change.moves()) MoveGeoreferencing(geo, change, warnings);
   FollowGeoHeights(geo, change.values, warnings);
   const Effects effects = EffectsOf(change);

@@ -23,6 +23,14 @@ struct JxlCoding final : NativeMetadataOf<JxlCoding, formats::kJxl> {
     colours.reset();
     peak_nits = 0;
   }
+  void Follow(const PageChange& change, Warnings& warnings) override {
+    if (!change.reorders_colours() || !colours || colours->color_space != JXL_COLOR_SPACE_RGB ||
+        colours->primaries == JXL_PRIMARIES_SRGB) {
+      return;
+    }
+    colours->primaries = JXL_PRIMARIES_SRGB;
+    warnings.emplace_back("the JPEG XL's primaries were dropped: the channels changed");
+  }
   void WarnOfLoss(const FormatInfo& /*written*/, Warnings& /*warnings*/) const override {}
 };
 

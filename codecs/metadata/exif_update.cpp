@@ -28,7 +28,7 @@ Tag ShortTag(const std::vector<double>& numbers) {
 
 template <int Axis>
 NewTag SideTag(const Tag& /*tag*/, const ExifContext& context) {
-  const std::uint64_t side = Axis == 0 ? context.change.width() : context.change.height();
+  const std::uint64_t side = Axis == 0 ? context.change.to.width : context.change.to.height;
   return Tag::Integers(TIFF_LONG, {side});
 }
 
@@ -63,8 +63,9 @@ NewTag ComponentsTag(const Tag& /*tag*/, const ExifContext& context) {
 }
 
 // "Uncalibrated", unless it is sRGB, whose curve applies to grey too.
-NewTag ColourSpaceTag(const Tag& tag, const ExifContext& /*context*/) {
-  return ShortTag({tag.Number() == 1 ? 1.0 : 0xFFFF});
+NewTag ColourSpaceTag(const Tag& tag, const ExifContext& context) {
+  const bool srgb = context.change.converted ? context.change.srgb : tag.Number() == 1;
+  return ShortTag({srgb ? 1.0 : 0xFFFF});
 }
 
 struct ExifRule {
@@ -79,7 +80,7 @@ struct ExifRule {
 // Any other tag records how the picture was taken, which stays true.
 const std::vector<ExifRule>& ExifRules() {
   static const std::vector<ExifRule> rules{
-      {{TIFFTAG_ORIENTATION}, effect::kTurn, UprightTag},
+      {{TIFFTAG_ORIENTATION}, effect::kUpright, UprightTag},
       {{TIFFTAG_IMAGEWIDTH, EXIFTAG_PIXELXDIMENSION}, effect::kMove, SideTag<0>},
       {{TIFFTAG_IMAGELENGTH, EXIFTAG_PIXELYDIMENSION}, effect::kMove, SideTag<1>},
       {{EXIFTAG_FOCALPLANEXRESOLUTION, TIFFTAG_EP_FOCALPLANEXRESOLUTION},
@@ -94,7 +95,7 @@ const std::vector<ExifRule>& ExifRules() {
        effect::kMove,
        SubjectTag,
        "position of the subject"},
-      {{EXIFTAG_FOCALLENGTHIN35MMFILM}, effect::kCrop, FilmFocalLengthTag, "35 mm focal length"},
+      {{EXIFTAG_FOCALLENGTHIN35MMFILM}, effect::kReframe, FilmFocalLengthTag, "35 mm focal length"},
       {{EXIFTAG_CFAPATTERN, TIFFTAG_CFAPATTERN, TIFFTAG_CFAREPEATPATTERNDIM},
        effect::kMosaic,
        nullptr,
@@ -119,6 +120,7 @@ const std::vector<ExifRule>& ExifRules() {
 
       {{EXIFTAG_COLORSPACE}, effect::kColours, ColourSpaceTag},
       {{TIFFTAG_WHITEPOINT, TIFFTAG_PRIMARYCHROMATICITIES, kInteroperabilityTag}, effect::kColours},
+      {{EXIFTAG_GAMMA}, effect::kConverted},
       {{TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_EXTRASAMPLES, TIFFTAG_PHOTOMETRIC, TIFFTAG_PLANARCONFIG},
        effect::kChannels | effect::kFormat},
       {{TIFFTAG_BITSPERSAMPLE, TIFFTAG_SAMPLEFORMAT, TIFFTAG_REFERENCEBLACKWHITE},
@@ -155,7 +157,8 @@ void FollowDirectory(std::vector<std::uint8_t>& exif, std::size_t offset, const 
 // After a quarter turn, what was across is down.
 void SwapResolutions(std::vector<std::uint8_t>& exif, std::size_t offset) {
   const Directory tags = TagReader(AsText(exif)).Read(offset);
-  for (const std::uint16_t across : {TIFFTAG_XRESOLUTION, EXIFTAG_FOCALPLANEXRESOLUTION}) {
+  for (const std::uint16_t across :
+       {TIFFTAG_XRESOLUTION, EXIFTAG_FOCALPLANEXRESOLUTION, TIFFTAG_EP_FOCALPLANEXRESOLUTION}) {
     const std::uint16_t down = across + 1;
     if (!tags.contains(across) || !tags.contains(down)) continue;
     TagReader::Replace(exif, offset, across, tags.at(down));
@@ -219,17 +222,17 @@ void UpdateExif(std::vector<std::uint8_t>& exif, const PhotoChange& change, Warn
     constexpr std::uint16_t kRelatedWidth = 4097;
     constexpr std::uint16_t kRelatedHeight = 4098;
     for (const auto& [code, side] :
-         {std::pair<std::uint16_t, std::uint64_t>(kRelatedWidth, change.width()),
-          {kRelatedHeight, change.height()}}) {
+         {std::pair<std::uint16_t, std::uint64_t>(kRelatedWidth, change.to.width),
+          {kRelatedHeight, change.to.height}}) {
       TagReader::Replace(exif, interoperability_at, code, Tag::Integers(TIFF_LONG, {side}));
     }
   }
   // A TIFF gets no maker note.
-  if (change.Has(effect::kCrop) && camera.contains(EXIFTAG_MAKERNOTE) &&
+  if (change.Has(effect::kReframe | effect::kTurn) && camera.contains(EXIFTAG_MAKERNOTE) &&
       change.format != &formats::kTiff) {
     WarnOnce(warnings,
              "the EXIF's maker note was left as it is: any focus points and faces in it are those "
-             "of the uncropped picture");
+             "of the original picture");
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace sluice::codecs {
 
-// Makes an EXIF block true of a result that keeps its orientation. No value moves while the block
+// Makes an EXIF block true of a result. No value moves while the block
 // has its maker note, as that holds offsets which would break.
 void UpdateExif(std::vector<std::uint8_t>& exif, const PhotoChange& change, Warnings& warnings);
 

@@ -59,13 +59,13 @@ class NativeMetadata {
   [[nodiscard]] virtual std::size_t bytes() const = 0;
   // The colour space that it gives the page, in place of any that a profile or the EXIF states.
   [[nodiscard]] virtual std::optional<StatedColours> colour_space() const { return std::nullopt; }
+  // Whether it gives the channels coordinates, so that even one of them needs its axis.
+  [[nodiscard]] virtual bool describes_channel_axes() const { return false; }
 
   // Removes the parts that belong with what the user asked to strip.
   virtual void Remove(const Strip& strip) = 0;
   // For a result in the same format: makes every part true of it, or warns of the part.
   virtual void Follow(const PageChange& change, Warnings& warnings) = 0;
-  // The same, where the result is then turned upright as well.
-  virtual void FollowTurn(Warnings& warnings) = 0;
   // For a result in another format: warns of each part that a user would miss.
   virtual void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const = 0;
 };
@@ -80,7 +80,6 @@ class NativeMetadataOf : public NativeMetadata {
     return std::make_unique<Native>(static_cast<const Native&>(*this));
   }
   void Follow(const PageChange& /*change*/, Warnings& /*warnings*/) override {}
-  void FollowTurn(Warnings& /*warnings*/) override {}
 
  private:
   friend Native;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "codecs/metadata/icc.h"
 #include "common/plan/geometry.h"
 
 namespace sluice::codecs {
@@ -34,8 +35,10 @@ PictureArea UprightArea(PictureArea area, int orientation) {
 
 Effects EffectsOf(const PageChange& change) {
   const auto when = [](bool holds, Effects effects) { return holds ? effects : 0; };
-  return effect::kAlways | when(change.moves() && change.crops(), effect::kCrop) |
-         when(change.scales(), effect::kResize) | when(change.changes_colours(), effect::kColours) |
+  return effect::kAlways | when(change.crops(), effect::kCrop) | when(change.pads(), effect::kPad) |
+         when(change.turns(), effect::kTurn) | when(change.upright, effect::kUpright) |
+         when(change.converted, effect::kConverted) | when(change.scales(), effect::kResize) |
+         when(change.changes_colours(), effect::kOtherColours) |
          when(change.changes_channels(), effect::kChannels) |
          when(change.from.type != change.to.type, effect::kType) |
          when(!change.values.keeps_levels(), effect::kLevels) |
@@ -46,10 +49,12 @@ Effects EffectsOf(const PageChange& change) {
 std::string_view CauseOf(Effects effects) {
   constexpr std::pair<Effects, std::string_view> kCauses[] = {
       {effect::kCrop, "the picture was cropped"},
+      {effect::kPad, "the picture was padded"},
       {effect::kResize, "the picture was resized"},
-      {effect::kTurn, "the picture was turned upright"},
+      {effect::kTurn, "the picture was turned"},
       {effect::kMosaic, "the pixels have moved"},
-      {effect::kColours | effect::kChannels, "the channels changed"},
+      {effect::kOtherColours | effect::kChannels, "the channels changed"},
+      {effect::kConverted, "the colours were converted"},
       {effect::kType, "the sample type changed"},
       {effect::kLevels, "the values changed"},
       {effect::kFilter, "the picture was filtered"},
@@ -60,17 +65,18 @@ std::string_view CauseOf(Effects effects) {
   return "it belongs to the original file";
 }
 
-bool PhotoChange::exchanges_sides() const {
-  return Has(effect::kTurn) && ExchangesSides(orientation);
+std::string ColoursCause(const PageChange& change) {
+  if (change.source_layout.colours == change.layout.colours) return "the channels changed";
+  return std::string("the result is ").append(ColoursName(change.layout.colours));
 }
 
 std::optional<PictureArea> PhotoChange::FollowArea(const PictureArea& area) const {
   PictureArea left = area;
-  if (!FollowStretch(coordinates.x, from.width, to.width, left.x, left.width) ||
-      !FollowStretch(coordinates.y, from.height, to.height, left.y, left.height)) {
+  if (!FollowStretch(coordinates.x, from.width, SideAlong(0), left.x, left.width) ||
+      !FollowStretch(coordinates.y, from.height, SideAlong(1), left.y, left.height)) {
     return std::nullopt;
   }
-  return Has(effect::kTurn) ? UprightArea(left, orientation) : left;
+  return UprightArea(left, turn);
 }
 
 std::optional<std::vector<double>> PhotoChange::FollowSubject(std::vector<double> subject) const {
@@ -79,8 +85,8 @@ std::optional<std::vector<double>> PhotoChange::FollowSubject(std::vector<double
       FollowArea({(subject[0] + 0.5) / from.width, (subject[1] + 0.5) / from.height});
   if (!centre) return std::nullopt;
   constexpr double kRoundingError = 1e-6;
-  subject[0] = std::min(std::floor(centre->x * width() + kRoundingError), width() - 1.0);
-  subject[1] = std::min(std::floor(centre->y * height() + kRoundingError), height() - 1.0);
+  subject[0] = std::min(std::floor(centre->x * to.width + kRoundingError), to.width - 1.0);
+  subject[1] = std::min(std::floor(centre->y * to.height + kRoundingError), to.height - 1.0);
   for (std::size_t i = 2; i < subject.size(); ++i) {
     const double scale = std::abs((i == 2 ? coordinates.x : coordinates.y).scale);
     subject[i] = std::ceil(subject[i] / scale);
@@ -102,7 +108,7 @@ std::array<double, 2> PhotoChange::FocalPlaneFactors(double stated_width,
 
 double PhotoChange::CropFactor() const {
   return std::hypot(from.width, from.height) /
-         std::hypot(to.width * coordinates.x.scale, to.height * coordinates.y.scale);
+         std::hypot(SideAlong(0) * coordinates.x.scale, SideAlong(1) * coordinates.y.scale);
 }
 
 }  // namespace sluice::codecs

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,8 +18,8 @@ namespace effect {
 constexpr Effects kAlways = 1 << 0;  // For what no result has, such as a video.
 constexpr Effects kCrop = 1 << 1;
 constexpr Effects kResize = 1 << 2;
-constexpr Effects kTurn = 1 << 3;
-constexpr Effects kColours = 1 << 4;
+constexpr Effects kTurn = 1 << 3;  // A flip is one too.
+constexpr Effects kOtherColours = 1 << 4;
 constexpr Effects kChannels = 1 << 5;
 constexpr Effects kType = 1 << 6;
 constexpr Effects kLevels = 1 << 7;
@@ -26,9 +27,14 @@ constexpr Effects kFilter = 1 << 8;  // The samples were computed, and not only 
 constexpr Effects kFormat = 1 << 9;
 constexpr Effects kProfile = 1 << 10;  // The colour profile is gone.
 constexpr Effects kMosaic = 1 << 11;   // A single channel, which may be a sensor's, has moved.
+constexpr Effects kPad = 1 << 12;
+constexpr Effects kUpright = 1 << 13;    // The orientation is 1, whether or not a pixel moved.
+constexpr Effects kConverted = 1 << 14;  // To another colour space.
 
-constexpr Effects kMove = kCrop | kResize | kTurn;
-constexpr Effects kValues = kChannels | kType | kLevels;
+constexpr Effects kReframe = kCrop | kPad;
+constexpr Effects kMove = kReframe | kResize | kTurn;
+constexpr Effects kColours = kOtherColours | kConverted;
+constexpr Effects kValues = kChannels | kType | kLevels | kConverted;
 constexpr Effects kPicture = kMove | kValues | kFilter;
 constexpr Effects kFile = kPicture | kFormat;
 }  // namespace effect
@@ -37,6 +43,8 @@ Effects EffectsOf(const PageChange& change);
 
 // The first of `effects` as the second part of a warning, such as "the picture was cropped".
 std::string_view CauseOf(Effects effects);
+// Likewise, why the input's colour space does not fit a result with other colours.
+std::string ColoursCause(const PageChange& change);
 
 // A rectangle in fractions of a picture's sides, from its top left. A point has no size.
 struct PictureArea {
@@ -51,13 +59,12 @@ struct PhotoChange : PageChange {
   const FormatInfo* format = nullptr;  // Of the result.
   int colours = 3;                     // That a viewer finds in the result: 1, 3 or 4.
   bool indexed = false;                // The result has a palette.
-  int orientation = 1;                 // Of the input. With effect::kTurn the result is upright.
+  bool srgb = false;                   // The colours were converted, and to sRGB.
+  int orientation = 1;                 // Of the input.
 
   [[nodiscard]] bool Has(Effects any) const { return (effects & any) != 0; }
-  [[nodiscard]] bool exchanges_sides() const;
-  // Of the result as it is stored.
-  [[nodiscard]] int width() const { return exchanges_sides() ? to.height : to.width; }
-  [[nodiscard]] int height() const { return exchanges_sides() ? to.width : to.height; }
+  // Whether the result is displayed otherwise than the input, and not only stored otherwise.
+  [[nodiscard]] bool turns_display() const { return upright && turn != orientation; }
 
   // What the result shows of an area. Nothing where its centre was cut off.
   [[nodiscard]] std::optional<PictureArea> FollowArea(const PictureArea& area) const;

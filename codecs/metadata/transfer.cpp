@@ -1,15 +1,18 @@
 #include "codecs/metadata/transfer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <format>
 #include <utility>
 
 #include "codecs/codec.h"
+#include "codecs/metadata/colour_space.h"
 #include "codecs/metadata/exif.h"
 #include "codecs/metadata/exif_update.h"
 #include "codecs/metadata/icc.h"
 #include "codecs/metadata/xmp.h"
-#include "common/plan/geometry.h"
+#include "common/base/samples.h"
+#include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 namespace {
@@ -51,7 +54,7 @@ void StripPlace(Metadata& metadata, const OutputInfo& output, Warnings& warnings
 // needs a profile, as does one without the EXIF.
 void KeepExifColours(ExifColours stated, Metadata& metadata, const PhotoChange& change,
                      Warnings& warnings) {
-  if (!metadata.icc.empty() || change.source_layout.colours != 3) return;
+  if (!metadata.icc.empty() || change.source_layout.colours != 3 || change.converted) return;
   const bool unstated = metadata.exif.empty() || change.Has(effect::kColours);
   if (stated == ExifColours::kAdobeRgb && (unstated || change.Has(effect::kFormat))) {
     metadata.icc = AdobeRgbProfile();
@@ -74,7 +77,10 @@ PhotoChange PhotoChangeOf(const Metadata& metadata, const PageChange& page,
   if (metadata.format != &format) change.effects |= effect::kFormat;
   change.indexed = !metadata.palette.empty() && format.output->palette;
   change.colours = change.indexed ? 3 : DisplayedColours(page.to, page.layout, *format.output);
+  change.srgb = change.converted && IsSrgbProfile(metadata.icc);
   change.orientation = metadata.orientation;
+  // Some fields count in the picture as it is displayed.
+  if (change.turns_display()) change.effects |= effect::kTurn;
   return change;
 }
 
@@ -82,16 +88,28 @@ PhotoChange PhotoChangeOf(const Metadata& metadata, const PageChange& page,
 void DropUnfitProfile(Metadata& metadata, const PhotoChange& change, Warnings& warnings) {
   const int colours = change.colours;
   const std::optional<int> profile = ProfileColours(metadata.icc);
-  if (metadata.icc.empty() || profile == colours) return;
-  if (change.changes_colours() && profile == change.source_layout.colours) {
-    warnings.push_back(std::format("the {} colour profile was dropped: the result is {}",
-                                   ColoursName(change.source_layout.colours),
-                                   ColoursName(change.layout.colours)));
+  const bool reordered = change.reorders_colours() && !change.converted;
+  if (metadata.icc.empty() || (profile == colours && !reordered)) return;
+  if (change.changes_colours() && profile &&
+      (change.converted || profile == change.source_layout.colours)) {
+    warnings.push_back(std::format("the {} colour profile was dropped: {}", ColoursName(*profile),
+                                   ColoursCause(change)));
   } else {
     warnings.push_back(std::format("the ICC profile was dropped: it is not a valid {} profile",
                                    ColoursName(colours)));
   }
   metadata.icc.clear();
+}
+
+// Viewers take a file without a profile as sRGB, unless its format is for linear light.
+void DropNeedlessSrgb(Metadata& metadata, const PhotoChange& change, Warnings& warnings) {
+  const FormatInfo& format = *change.format;
+  if (format.output->max_icc_bytes > 0 && ProfileColours(metadata.icc) == change.colours) return;
+  metadata.icc.clear();
+  if (format.output->linear || (&format == &formats::kPnm && IsFloat(change.to.type))) {
+    warnings.push_back(std::format(
+        "the result shows too bright: {} takes its samples as linear light", format.title));
+  }
 }
 
 // A result in the input's format has the native numbers instead, and an array is not displayed.
@@ -103,8 +121,9 @@ void DropImpliedProfile(Metadata& metadata, const PageChange& change, const Enco
   if (!metadata.implied_profile || metadata.icc.empty() || (fits && !needless)) return;
   metadata.icc.clear();
   if (needless || format.plain_alpha || options.strip.icc) return;
-  warnings.push_back(change.changes_colours() ? "the colour space was dropped: the result is grey"
-                                              : NotWritten("colour space", format));
+  warnings.push_back(change.changes_colours()
+                         ? "the colour space was dropped: " + ColoursCause(change)
+                         : NotWritten("colour space", format));
 }
 
 // Programs write these resolutions where nobody chose one, so their loss needs no warning.
@@ -124,6 +143,7 @@ void TransferDisplay(Metadata& metadata, const PageChange& change, const FormatI
   };
   const bool one_byte = change.to.channels == 1 && change.to.type == SampleType::kU8;
   if (change.from.type != change.to.type) drop_palette("the samples' type changed");
+  if (change.changes_colours()) drop_palette("the channels changed");
   if (!output.palette || !(one_byte || output.extra_channels)) {
     drop_palette(std::format("{} cannot hold it", format.title));
   }
@@ -131,6 +151,10 @@ void TransferDisplay(Metadata& metadata, const PageChange& change, const FormatI
     metadata.zero_is_white = false;
     warnings.push_back(
         std::format("the result shows as a negative: {} cannot say that 0 is white", format.title));
+  }
+  if (metadata.zero_is_white && change.layout.colours != 1) {
+    metadata.zero_is_white = false;
+    warnings.emplace_back("the result shows as a negative: only grey can say that 0 is white");
   }
   if (change.to.type != SampleType::kU16) metadata.maximum = 0;
   if (metadata.maximum != 0 && !output.maximum && !output.extra_channels) {
@@ -142,20 +166,36 @@ void TransferDisplay(Metadata& metadata, const PageChange& change, const FormatI
 
 // Null where the result is in another format.
 std::unique_ptr<NativeMetadata> TransferNative(const NativeMetadata& source,
-                                               const PageChange& change, bool turned,
+                                               const PageChange& change,
                                                const EncodeOptions& options, Warnings& warnings) {
   std::unique_ptr<NativeMetadata> native = source.Clone();
-  native->Remove(options.strip);
+  Strip strip = options.strip;
+  strip.icc |= change.converted;
+  native->Remove(strip);
   if (const FormatInfo& format = InfoOf(options.format); &native->format() != &format) {
     native->WarnOfLoss(format, warnings);
     return nullptr;
   }
   native->Follow(change, warnings);
-  if (turned) native->FollowTurn(warnings);
   return native;
 }
 
+void TransferChannelAxes(Metadata& metadata, const PageChange& change) {
+  if (!change.changes_channels()) return;
+  const std::optional<int> axis = change.PickedAxis();
+  if (axis && metadata.native && metadata.native->describes_channel_axes()) {
+    metadata.channel_axes.at(*axis) = change.to.channels;
+  } else {
+    metadata.channel_axes.clear();
+  }
+}
+
 }  // namespace
+
+bool LosesOrientation(const Metadata& metadata, const EncodeOptions& options) {
+  return metadata.orientation != 1 && (!OutputOf(options.format).orientation ||
+                                       options.strip.exif || ExifOrientation(metadata.exif) == 1);
+}
 
 Transferred TransferMetadata(Metadata metadata, const PageChange& change,
                              const EncodeOptions& options, Warnings& warnings) {
@@ -164,7 +204,9 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
   TransferDisplay(metadata, change, format, found);
   PhotoChange photo = PhotoChangeOf(metadata, change, format);
   const ExifColours exif_colours = ColoursInExif(metadata.exif);
+  metadata.implied_profile &= !change.converted;
   DropImpliedProfile(metadata, change, options, found);
+  if (photo.srgb) DropNeedlessSrgb(metadata, photo, found);
   const bool had_profile = !metadata.icc.empty();
   if (options.strip.exif) metadata.exif.clear();
   if (options.strip.xmp) metadata.xmp.clear();
@@ -172,20 +214,17 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
   if (options.strip.gps) StripPlace(metadata, *format.output, found);
 
   metadata.layout = change.layout;
-  if (change.from.channels != change.to.channels) metadata.channel_axes.clear();
-  if (metadata.orientation != 1 &&
-      (!format.output->orientation || ExifOrientation(metadata.exif) == 1)) {
-    photo.effects |= effect::kTurn;
-  }
   TransferExif(metadata.exif, photo, found);
   if (!options.strip.icc) KeepExifColours(exif_colours, metadata, photo, found);
   DropUnlessItFits(metadata.icc, format.output->max_icc_bytes, "ICC profile", format, found);
   DropUnfitProfile(metadata, photo, found);
   if (const auto restrict = CodecOf(format).writer->restrict_metadata) restrict(metadata, found);
 
-  const int displayed = std::exchange(metadata.orientation, ExifOrientation(metadata.exif));
-  const int turn_from = metadata.orientation == 1 ? displayed : 1;
-  if (turn_from != 1) photo.effects |= effect::kTurn;
+  if (std::exchange(metadata.orientation, ExifOrientation(metadata.exif)) != 1 &&
+      metadata.orientation == 1) {
+    photo.TurnUpright(photo.orientation);
+    photo.effects |= EffectsOf(photo);
+  }
   if (had_profile && metadata.icc.empty()) photo.effects |= effect::kProfile;
   if (format.output->max_xmp_bytes > 0) UpdateXmp(metadata.xmp, photo, found);
   DropUnlessItFits(metadata.xmp, format.output->max_xmp_bytes, "XMP", format, found);
@@ -197,14 +236,15 @@ Transferred TransferMetadata(Metadata metadata, const PageChange& change,
       !ExifResolution(metadata.exif)) {
     found.push_back(NotWritten("resolution", format));
   }
-  if (ExchangesSides(turn_from) && metadata.resolution) {
+  if (photo.exchanges_sides() && metadata.resolution) {
     std::swap(metadata.resolution->x, metadata.resolution->y);
   }
   if (metadata.native) {
-    metadata.native = TransferNative(*metadata.native, change, turn_from != 1, options, found);
+    metadata.native = TransferNative(*metadata.native, photo, options, found);
   }
+  TransferChannelAxes(metadata, change);
   for (const std::string& warning : found) WarnOnce(warnings, warning);
-  return {std::move(metadata), turn_from};
+  return {std::move(metadata), photo.upright};
 }
 
 }  // namespace sluice::codecs

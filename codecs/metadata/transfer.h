@@ -7,10 +7,12 @@ namespace sluice::codecs {
 
 struct Transferred {
   Metadata metadata;
-  // Where this is not 1, the result cannot state its orientation. The caller must turn the pixels
-  // upright from this one, and the metadata already describes them so.
-  int turn_from = 1;
+  // It describes upright pixels. That may be so though the change was not, where the EXIF was lost.
+  bool upright = false;
 };
+
+// Whether a page's result is known to have no place for its orientation, and so must be upright.
+bool LosesOrientation(const Metadata& metadata, const EncodeOptions& options);
 
 // Keeps what is true after `change`, is not stripped, and fits the format. Warns of the rest.
 Transferred TransferMetadata(Metadata metadata, const PageChange& change,

@@ -22,11 +22,11 @@ bool SetAllProperties(const XmpEdit& edit, const std::string& text) {
 }
 
 bool SetXmpWidth(const XmpEdit& edit) {
-  return SetAllProperties(edit, std::to_string(edit.change.width()));
+  return SetAllProperties(edit, std::to_string(edit.change.to.width));
 }
 
 bool SetXmpHeight(const XmpEdit& edit) {
-  return SetAllProperties(edit, std::to_string(edit.change.height()));
+  return SetAllProperties(edit, std::to_string(edit.change.to.height));
 }
 
 bool SetXmpUpright(const XmpEdit& edit) { return SetAllProperties(edit, "1"); }
@@ -44,6 +44,13 @@ bool SetXmpSamples(const XmpEdit& edit) {
 // Photoshop numbers grey, RGB and CMYK by their colours, and a palette as 2.
 bool SetXmpColourMode(const XmpEdit& edit) {
   return SetAllProperties(edit, std::to_string(edit.change.indexed ? 2 : edit.change.colours));
+}
+
+// As in the EXIF.
+bool SetXmpColourSpace(const XmpEdit& edit) {
+  const PhotoChange& change = edit.change;
+  const bool srgb = change.converted ? change.srgb : edit.properties.front()->number() == 1;
+  return SetAllProperties(edit, srgb ? "1" : "65535");
 }
 
 // A reader may have made RGB of CMYK already, which only the stated mode shows.
@@ -134,20 +141,21 @@ constexpr XmpRule kXmpRules[] = {
      "the XMP's size of the sensor was dropped"},
     {"tiff:ImageWidth exif:PixelXDimension", effect::kMove, SetXmpWidth},
     {"tiff:ImageLength exif:PixelYDimension", effect::kMove, SetXmpHeight},
-    {"tiff:Orientation", effect::kTurn, SetXmpUpright},
+    {"tiff:Orientation", effect::kUpright, SetXmpUpright},
     {"tiff:XResolution tiff:YResolution", effect::kTurn, SwapXmpResolutions},
     {"exif:SubjectArea exif:SubjectLocation", effect::kMove, FollowXmpSubject,
      "the XMP's position of the subject was dropped"},
-    {"exif:FocalLengthIn35mmFilm", effect::kCrop, FollowXmpFilmFocalLength,
+    {"exif:FocalLengthIn35mmFilm", effect::kReframe, FollowXmpFilmFocalLength,
      "the XMP's 35 mm focal length was dropped"},
     {"exif:CFAPattern", effect::kMosaic, nullptr, "the XMP's colour filter pattern was dropped"},
     {"mwg-rs:Regions", effect::kMove, FollowMwgRegions, kRegionsLoss},
     {"acdsee-rs:Regions", effect::kMove, FollowAcdseeRegions, kRegionsLoss},
-    {"MP:RegionInfo", effect::kCrop | effect::kTurn, FollowMicrosoftRegions, kRegionsLoss},
+    {"MP:RegionInfo", effect::kReframe | effect::kTurn, FollowMicrosoftRegions, kRegionsLoss},
     {"Iptc4xmpExt:ImageRegion", effect::kMove, FollowIptcRegions, kRegionsLoss},
     {"GPano:LargestValidInteriorRect*", effect::kMove},
     {"GPano:*", effect::kMove, FollowPanorama, "the XMP's panorama was dropped"},
-    {"MP1:PanoramicStitch*", effect::kCrop, nullptr, "the XMP's panorama was dropped"},
+    {"MP1:PanoramicStitch*", effect::kReframe | effect::kTurn, nullptr,
+     "the XMP's panorama was dropped"},
     {"avm:Spatial.FITSheader", effect::kMove, nullptr, "the XMP's FITS header was dropped"},
     {"avm:Spatial.*", effect::kMove, FollowSkyCoordinates,
      "the XMP's sky coordinates were dropped"},
@@ -157,7 +165,7 @@ constexpr XmpRule kXmpRules[] = {
      "drone-dji:RelativeOpticalCenter* Camera:PrincipalPoint Camera:Perspective* Camera:Fisheye* "
      "Camera:ModelType Camera:Vignetting* Camera:ReflectArea photoshop:CameraProfiles",
      effect::kMove, nullptr, "the XMP's calibration of the lens was dropped"},
-    {"aux:LensDistortInfo", effect::kCrop, nullptr,
+    {"aux:LensDistortInfo", effect::kReframe, nullptr,
      "the XMP's calibration of the lens was dropped"},
     // This one has terms in the row's number.
     {"MicaSense:RadiometricCalibration Camera:RadiometricCalibration",
@@ -176,13 +184,13 @@ constexpr XmpRule kXmpRules[] = {
     {"crs:HasCrop crs:Crop* crs:Retouch* crs:RedEye* crs:MaskGroup* crs:PaintBased* "
      "crs:GradientBased* crs:CircularGradientBased* crs:DepthBased* crs:DepthMap* crs:RangeMask* "
      "crs:Upright* crs:Perspective* crs:LensProfile* crs:LensManual* crs:LensBlur crss:*",
-     effect::kCrop | effect::kTurn, KeepAppliedSettings,
+     effect::kReframe | effect::kTurn, KeepAppliedSettings,
      "the XMP's Camera Raw crop, masks and lens corrections were dropped"},
     {"crs:* crss:*", effect::kLevels | effect::kColours, KeepAppliedSettings,
      "the XMP's Camera Raw settings were dropped"},
     {"darktable:history* darktable:mask* darktable:iop_order* aas:* acdsee:dpp acdsee:rpp "
      "acdsee:Snapshots",
-     effect::kCrop | effect::kTurn | effect::kLevels | effect::kColours, nullptr,
+     effect::kReframe | effect::kTurn | effect::kLevels | effect::kColours, nullptr,
      "the XMP's editing steps and masks were dropped"},
 
     // How the file stores its samples.
@@ -192,6 +200,8 @@ constexpr XmpRule kXmpRules[] = {
     {"dc:format", effect::kFormat, SetXmpMediaType},
     {"tiff:SamplesPerPixel", effect::kChannels | effect::kFormat, SetXmpSamples},
     {"tiff:WhitePoint tiff:PrimaryChromaticities exifEX:InteroperabilityIndex", effect::kColours},
+    {"exif:ColorSpace", effect::kColours, SetXmpColourSpace},
+    {"exif:Gamma exifEX:Gamma", effect::kConverted},
     {"tiff:TransferFunction", effect::kColours | effect::kType, nullptr,
      "the XMP's tone curve was dropped"},
     {"tiff:BitsPerSample tiff:ReferenceBlackWhite",

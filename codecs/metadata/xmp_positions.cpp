@@ -18,7 +18,9 @@ void SetIfThere(XmpNode* node, double number) {
 double SizeOf(XmpNode* node) { return node == nullptr ? 0 : node->number(); }
 
 // Whether a position in fractions of the sides is another in the result.
-bool MovesFractions(const PhotoChange& change) { return change.Has(effect::kCrop | effect::kTurn); }
+bool MovesFractions(const PhotoChange& change) {
+  return change.Has(effect::kReframe | effect::kTurn);
+}
 
 // Only the Metadata Working Group says that its regions are in the picture as stored. Programs
 // differ on the others, so those can follow only where the two are the same.
@@ -55,8 +57,8 @@ bool FollowCentredArea(XmpNode& area, const PhotoChange& change) {
   const auto left = change.FollowArea({NumberOf(field("x")) / across - width / 2,
                                        NumberOf(field("y")) / down - height / 2, width, height});
   if (!left) return false;
-  const double new_across = in_pixels ? change.width() : 1;
-  const double new_down = in_pixels ? change.height() : 1;
+  const double new_across = in_pixels ? change.to.width : 1;
+  const double new_down = in_pixels ? change.to.height : 1;
   SetIfThere(field("x"), (left->x + left->width / 2) * new_across);
   SetIfThere(field("y"), (left->y + left->height / 2) * new_down);
   SetIfThere(field("w"), left->width * new_across);
@@ -90,8 +92,8 @@ bool FollowSizedRegions(const XmpEdit& edit, bool (*follow)(XmpNode&, const Phot
     const bool displayed = !MovesFractions(change) && change.from.width != change.from.height &&
                            NumberOf(width) == change.from.height &&
                            NumberOf(height) == change.from.width;
-    SetIfThere(displayed ? height : width, change.width());
-    SetIfThere(displayed ? width : height, change.height());
+    SetIfThere(displayed ? height : width, change.to.width);
+    SetIfThere(displayed ? width : height, change.to.height);
   }
   const bool none = edit.properties.front()->items().empty();
   return (none && !MovesFractions(change)) || FollowEachRegion(edit, follow);
@@ -123,8 +125,8 @@ bool FollowIptcRegion(XmpNode& region, const PhotoChange& change) {
   if (!IsStoredUpright(change)) return false;
   const double across = in_pixels ? change.from.width : 1;
   const double down = in_pixels ? change.from.height : 1;
-  const double new_across = in_pixels ? change.width() : 1;
-  const double new_down = in_pixels ? change.height() : 1;
+  const double new_across = in_pixels ? change.to.width : 1;
+  const double new_down = in_pixels ? change.to.height : 1;
   std::vector<XmpNode*> shapes = boundary->items();
   if (shapes.empty()) shapes.push_back(boundary);
   for (XmpNode* shape : shapes) {
@@ -134,7 +136,7 @@ bool FollowIptcRegion(XmpNode& region, const PhotoChange& change) {
     const auto left = change.FollowArea({NumberOf(field("X")) / across, NumberOf(field("Y")) / down,
                                          SizeOf(field("W")) / across, SizeOf(field("H")) / down});
     const double radius = SizeOf(field("Rx")) / across * change.from.width /
-                          change.coordinates.x.scale / change.width();
+                          change.coordinates.x.scale / change.to.width;
     if (!left || !std::isfinite(radius)) return false;
     SetIfThere(field("X"), left->x * new_across);
     SetIfThere(field("Y"), left->y * new_down);
@@ -159,6 +161,8 @@ bool FollowPanoramaSide(const std::array<XmpNode*, 3>& side, const LinearMap& ma
   // Past its right edge a panorama begins again, but rounding must not take a picture there.
   if (new_start >= new_whole) new_start -= new_whole;
   if (new_start + after == new_whole + 1 && new_start > 0) --new_start;
+  const bool padded = map(0) < -0.5 || map(after) > before + 0.5;
+  if (padded && (new_start < 0 || new_start + after > new_whole)) return false;
   size->SetNumber(after);
   whole->SetNumber(new_whole);
   start->SetNumber(new_start);
@@ -191,9 +195,9 @@ bool FollowPanorama(const XmpEdit& edit) {
                         find("CroppedAreaTop")};
   // Without any sizes, the picture is the whole panorama.
   if (std::ranges::count(across, nullptr) + std::ranges::count(down, nullptr) == 6) {
-    return !change.Has(effect::kCrop);
+    return !change.reframes() && !change.turns_display();
   }
-  return IsStoredUpright(change) &&
+  return IsStoredUpright(change) && !change.turns() &&
          FollowPanoramaSide(across, change.coordinates.x, change.from.width, change.to.width) &&
          FollowPanoramaSide(down, change.coordinates.y, change.from.height, change.to.height);
 }
@@ -207,7 +211,7 @@ bool FollowSkyCoordinates(const XmpEdit& edit) {
   };
   const std::array lists{find("ReferenceDimension"), find("ReferencePixel"), find("Scale")};
   const auto is_pair = [](XmpNode* list) { return list != nullptr && list->items().size() == 2; };
-  if (!std::ranges::all_of(lists, is_pair) || !IsStoredUpright(change) ||
+  if (!std::ranges::all_of(lists, is_pair) || !IsStoredUpright(change) || change.turns() ||
       find("CDMatrix") != nullptr) {
     return false;
   }

@@ -31,7 +31,10 @@ constexpr std::pair<std::string_view, Effects> kStalePngTexts[] = {
      effect::kMove},
     {"exif:BitsPerSample exif:SamplesPerPixel exif:Photometric exif:Components exif:YCbCr",
      effect::kChannels | effect::kType},
-    {"icc: exif:ColorSpace exif:Interoperability", effect::kColours},
+    {"exif:Orientation", effect::kUpright},
+    {"exif:XResolution exif:YResolution", effect::kTurn},
+    {"icc: exif:ColorSpace exif:Interoperability exif:Gamma exif:WhitePoint exif:PrimaryChrom",
+     effect::kColours},
     {"exif:thumbnail: exif:MakerNote exif:Compress exif:JPEGInterchange png: jpeg: signature",
      effect::kPicture}};
 
@@ -45,7 +48,7 @@ bool IsStalePngText(std::string_view key, Effects effects) {
 
 // Two signed numbers and their unit, which is 0 for pixels.
 bool FollowPngOffset(std::string& data, const PageChange& change) {
-  if (data.size() != 9 || data[8] != 0 || change.scales()) return false;
+  if (data.size() != 9 || data[8] != 0 || change.scales() || change.turns()) return false;
   std::string moved;
   for (const LinearMap& map : {change.coordinates.x, change.coordinates.y}) {
     const auto offset =
@@ -61,10 +64,11 @@ bool FollowPngOffset(std::string& data, const PageChange& change) {
 bool FollowPngScale(std::string& data, const PageChange& change) {
   if (data.empty()) return false;
   const auto sides = Split(std::string_view(data).substr(1), '\0');
-  const double width = ParseNumber(sides.front()).value_or(0) * change.coordinates.x.scale;
-  const double height = ParseNumber(sides.back()).value_or(0) * change.coordinates.y.scale;
+  double width = ParseNumber(sides.front()).value_or(0) * change.coordinates.x.scale;
+  double height = ParseNumber(sides.back()).value_or(0) * change.coordinates.y.scale;
   if (sides.size() != 2 || width <= 0 || height <= 0 || !std::isfinite(width + height))
     return false;
+  if (change.exchanges_sides()) std::swap(width, height);
   data = std::format("{}{}{}{}", data[0], width, '\0', height);
   return true;
 }
@@ -81,11 +85,6 @@ constexpr PngMeasure kPngMeasures[] = {
     {"oFFs", "PNG's position on the page", effect::kMove, FollowPngOffset},
     {"sCAL", "PNG's physical scale", effect::kResize | effect::kTurn, FollowPngScale},
     {"pCAL", "PNG's calibration of values", effect::kLevels | effect::kColours}};
-
-std::string PngMeasureLoss(const PngMeasure& measure, Effects effects) {
-  return std::format("the {} was dropped: {}", measure.name,
-                     CauseOf(effects & measure.stale_after));
-}
 
 }  // namespace
 
@@ -108,6 +107,7 @@ void PngChunks::Remove(const Strip& strip) {
   if (!strip.icc) return;
   text = PngChunksWhere(text, [](const auto& it) { return !PngTextKey(it).starts_with("icc:"); });
   colour.clear();
+  stated.reset();
   unlike_srgb = false;
 }
 
@@ -115,9 +115,8 @@ void PngChunks::Follow(const PageChange& change, Warnings& warnings) {
   const Effects effects = EffectsOf(change);
   text = PngChunksWhere(text, [&](const PngChunkView& chunk) {
     const std::string_view key = PngTextKey(chunk);
-    if ((effects & effect::kPicture) == 0) return true;
     // These hold a thumbnail, paths and guides.
-    if (key == "Raw profile type 8bim") {
+    if (key == "Raw profile type 8bim" && (effects & effect::kPicture) != 0) {
       WarnOnce(warnings, std::format("the PNG's Photoshop resources were dropped: {}",
                                      CauseOf(effects & effect::kPicture)));
       return false;
@@ -133,25 +132,18 @@ void PngChunks::Follow(const PageChange& change, Warnings& warnings) {
     if (found == measures.end() || (effects & measure.stale_after) == 0) continue;
     if (measure.follow != nullptr && measure.follow(found->second, change)) continue;
     measures.erase(found);
-    warnings.push_back(PngMeasureLoss(measure, effects));
+    warnings.push_back(std::format("the {} was dropped: {}", measure.name,
+                                   CauseOf(effects & measure.stale_after)));
   }
 
   // A gamma and sRGB's curve apply to grey too. The other colour chunks name red, green and blue.
-  if (!change.changes_colours() || change.layout.colours != 1) return;
+  if (!change.changes_colours() || change.layout.colours > change.source_layout.colours) return;
   std::string kept = PngChunksWhere(
       colour, [](const auto& it) { return it.name() == "gAMA" || it.name() == "sRGB"; });
   if (unlike_srgb && kept != colour) {
-    warnings.emplace_back("the PNG's colour space was dropped: the result is grey");
+    warnings.push_back("the PNG's colour space was dropped: " + ColoursCause(change));
   }
   colour = std::move(kept);
-}
-
-void PngChunks::FollowTurn(Warnings& warnings) {
-  for (const PngMeasure& measure : kPngMeasures) {
-    if ((measure.stale_after & effect::kTurn) != 0 && measures.erase(measure.chunk) > 0) {
-      warnings.push_back(PngMeasureLoss(measure, effect::kTurn));
-    }
-  }
 }
 
 void PngChunks::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {

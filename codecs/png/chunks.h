@@ -29,7 +29,6 @@ struct PngChunks final : NativeMetadataOf<PngChunks, formats::kPng> {
   [[nodiscard]] std::optional<StatedColours> colour_space() const override { return stated; }
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;
-  void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 
   // All of the chunks, for a place before the palette.

@@ -11,22 +11,32 @@
 namespace sluice::codecs {
 namespace {
 
-enum class FieldSubject : std::uint8_t { kSide, kPixelSize, kPlace, kValues, kType };
+enum class FieldSubject : std::uint8_t {
+  kSide,
+  kPixelSize,
+  kPixelSide,
+  kPlace,
+  kValues,
+  kType,
+  kChannels
+};
 
 struct UsualFieldNames {
   FieldSubject subject;
   std::string_view names;  // As PlainFieldName gives them, each between spaces.
 };
 
-constexpr std::array<UsualFieldNames, 5> kUsualFieldNames{{
+constexpr std::array<UsualFieldNames, 7> kUsualFieldNames{{
     {FieldSubject::kSide,
      " width height imagewidth imageheight imagelength sizex sizey xsize ysize dimx dimy ncols"
      " nrows columns rows numcolumns numrows size dimensions roi "},
     {FieldSubject::kPixelSize,
-     " pixelsize pixelsizex pixelsizey pixelsizexy pixelwidth pixelheight pixelspacing pixelscale"
-     " physicalsizex physicalsizey voxelsize voxelsizex voxelsizey elementsize resolution"
-     " xresolution yresolution resolutionx resolutiony spatialresolution cellsize gsd mpp mppx"
-     " mppy micronsperpixel umperpixel geotransform xorigin yorigin "},
+     " pixelsize pixelsizexy pixelspacing pixelscale voxelsize elementsize resolution"
+     " spatialresolution cellsize gsd mpp micronsperpixel umperpixel "},
+    {FieldSubject::kPixelSide,
+     " pixelsizex pixelsizey pixelwidth pixelheight physicalsizex physicalsizey voxelsizex"
+     " voxelsizey xresolution yresolution resolutionx resolutiony mppx mppy geotransform xorigin"
+     " yorigin "},
     {FieldSubject::kPlace,
      " origin xorigin yorigin originx originy positionx positiony xposition yposition bounds bbox"
      " extent geotransform roi ulx uly lrx lry xllcorner yllcorner "},
@@ -34,6 +44,9 @@ constexpr std::array<UsualFieldNames, 5> kUsualFieldNames{{
      " scalefactor addoffset validrange validmin validmax actualrange min max minimum maximum"
      " fillvalue missingvalue units "},
     {FieldSubject::kType, " dtype datatype pixeltype bitdepth bitsperpixel bitspersample "},
+    {FieldSubject::kChannels,
+     " band bands bandcount bandnames defaultbands bbl wavelength wavelengths fwhm channels"
+     " channelnames sizec "},
 }};
 
 // "Camera|Pixel_Size (um)" gives "pixelsize".
@@ -57,13 +70,17 @@ bool SubjectChanged(FieldSubject subject, std::string_view value, const PageChan
       return outdated(change.from.width, change.to.width) ||
              outdated(change.from.height, change.to.height);
     case FieldSubject::kPixelSize:
-      return change.scales();
+      return change.scales() || (change.exchanges_sides() && !ParseNumber(Trim(value)));
+    case FieldSubject::kPixelSide:
+      return change.scales() || change.exchanges_sides();
     case FieldSubject::kPlace:
-      return change.crops();
+      return change.reframes() || change.turns();
     case FieldSubject::kValues:
       return !KeepsNumbers(change.values);
     case FieldSubject::kType:
       return change.from.type != change.to.type;
+    case FieldSubject::kChannels:
+      return change.changes_channels() && change.from.channels > 1;
   }
   return false;
 }
@@ -82,10 +99,14 @@ bool MentionsNumber(std::string_view text, int number) {
   return false;
 }
 
-bool IsStaleField(std::string_view name, std::string_view value, const PageChange& change) {
-  const std::string word = ' ' + PlainFieldName(name) + ' ';
+bool IsStaleField(std::string_view name, std::string_view value, const PageChange& change,
+                  bool of_one_channel) {
+  std::string word = ' ' + PlainFieldName(name) + ' ';
+  // GDAL names the bands of an ENVI file in the items Band_1, Band_2 and so on.
+  if (word.starts_with(" band") && ParseNumber(Trim(word.substr(5)))) word = " band ";
   return std::ranges::any_of(kUsualFieldNames, [&](const UsualFieldNames& usual) {
     return usual.names.find(word) != std::string_view::npos &&
+           !(of_one_channel && usual.subject == FieldSubject::kChannels) &&
            SubjectChanged(usual.subject, value, change);
   });
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <map>
+#include <ranges>
 #include <set>
 
 #include "codecs/metadata/xmp.h"
@@ -54,17 +56,35 @@ bool IsPassing(const GdalItem& item) {
 // dropped. That is empty where nothing is lost.
 using GdalVerdict = std::optional<std::string_view>;
 
-GdalVerdict FollowGdalBand(const GdalItem& item, const PageChange& change) {
-  if (!change.changes_channels() || !item.band) return std::nullopt;
-  const bool exists = *item.band >= 0 && *item.band < change.from.channels;
-  if (const auto now =
-          exists ? change.ChannelInResult(static_cast<int>(*item.band)) : std::nullopt) {
-    SetAttributeNumber(item.node, "sample", *now);
-    return std::nullopt;
+// The result's own tags say which bands are its colours, and which is alpha.
+bool OverrulesGdalColour(const GdalItem& item, int band, const PageChange& change) {
+  const std::string colour = Lower(item.text());
+  return (band < change.layout.colours && change.layout.colours > 1) || colour == "palette" ||
+         (colour == "alpha" && !change.layout.alpha);
+}
+
+// Gives each band of the result a copy of the items of the band that it comes of.
+void FollowGdalBands(pugi::xml_node root, const PageChange& change, Warnings& warnings) {
+  std::multimap<double, int> heirs;
+  for (int band = 0; band < change.to.channels; ++band) {
+    if (const std::optional<int> source = change.ChannelInInput(band)) heirs.emplace(*source, band);
   }
-  // The result's own tags say which band is which colour.
-  if (item.role == "colorinterp") return "";
-  return "GDAL's metadata of single bands was dropped: the channels changed";
+  // A band that was left out takes its items with it, which is no loss.
+  const bool mixed = change.mixes_channels();
+  for (const pugi::xml_node element : ChildrenNamed(root, "Item")) {
+    const GdalItem item(element);
+    if (!item.band) continue;
+    const bool is_colour = item.role == "colorinterp";
+    const auto [first, end] = heirs.equal_range(*item.band);
+    for (const auto& [source, band] : std::ranges::subrange(first, end)) {
+      if (is_colour && OverrulesGdalColour(item, band, change)) continue;
+      SetAttributeNumber(root.insert_copy_before(element, element), "sample", band);
+    }
+    if (first == end && mixed && !is_colour && !IsPassing(item)) {
+      WarnOnce(warnings, "GDAL's metadata of single bands was dropped: the channels changed");
+    }
+    RemoveElement(element);
+  }
 }
 
 // A band's physical value is sample * scale + offset, in its unit.
@@ -89,7 +109,8 @@ GdalVerdict FollowGdalClasses(const GdalItem& item, const PageChange& change) {
                                     return field.child("Usage").text().as_int() == 1;
                                   })
                                   .empty();
-  if (of_classes && (!change.values.copied || (counts_pixels && change.moves())))
+  if (of_classes &&
+      (!change.values.copied || (counts_pixels && (change.reframes() || change.scales()))))
     return "GDAL's description of the classes was dropped: it does not fit the result";
   return std::nullopt;
 }
@@ -116,6 +137,9 @@ constexpr std::array<GdalPixelItem, 8> kGdalPixelItems{{{"rpc", "samp_off", true
 GdalVerdict FollowGdalPlace(const GdalItem& item, const PageChange& change) {
   constexpr std::string_view kStale =
       "some of GDAL's metadata was dropped: its sizes, places or ranges do not fit the result";
+  if (change.turns() && IsAmong(item.domain, {"rpc", "geolocation"})) {
+    return "GDAL's camera model or geolocation arrays were dropped: the picture was turned";
+  }
   for (const GdalPixelItem& known : kGdalPixelItems) {
     if (known.domain != item.domain || known.name != item.name) continue;
     const LinearMap& map = known.across ? change.coordinates.x : change.coordinates.y;
@@ -125,8 +149,9 @@ GdalVerdict FollowGdalPlace(const GdalItem& item, const PageChange& change) {
   // A tile pyramid's grid, a satellite's own description, and the labels of planetary images.
   const bool of_this_grid =
       IsAmong(item.domain, {"tiling_scheme", "imd", "json:isis3", "json:vicar", "xml:pds4"});
-  const bool stale = (of_this_grid && change.moves()) ||
-                     (item.role.empty() && IsStaleField(item.name, item.text(), change));
+  const bool stale =
+      (of_this_grid && change.moves()) ||
+      (item.role.empty() && IsStaleField(item.name, item.text(), change, item.band.has_value()));
   return stale ? kStale : GdalVerdict();
 }
 
@@ -176,6 +201,7 @@ void FollowGdalItems(std::string& xml, const PageChange& change, Warnings& warni
     return;
   }
   const pugi::xml_node root = document.document_element();
+  if (change.changes_channels()) FollowGdalBands(root, change, warnings);
   if (change.values.range_gain != 1) StateGdalScales(root);
   const std::vector<pugi::xml_node> elements = ChildrenNamed(root, "Item");
   const bool relative = HasRelativeGeolocation(elements);
@@ -185,7 +211,7 @@ void FollowGdalItems(std::string& xml, const PageChange& change, Warnings& warni
     if (IsPassing(item)) verdict = "";
     if (relative && item.domain == "geolocation")
       verdict = "GDAL's geolocation arrays were dropped: they are files beside the input";
-    for (const auto rule : {FollowGdalBand, FollowGdalScale, FollowGdalClasses, FollowGdalPlace}) {
+    for (const auto rule : {FollowGdalScale, FollowGdalClasses, FollowGdalPlace}) {
       if (!verdict) verdict = rule(item, change);
     }
     if (!verdict) continue;
@@ -207,11 +233,6 @@ void StripGdalPlace(std::string& xml) {
 
 bool HasLastingGdalItems(std::string_view xml) {
   return AnyGdalItem(xml, [](const GdalItem& item) { return !IsPassing(item); });
-}
-
-bool HasGdalGeoreferencing(std::string_view xml) {
-  return AnyGdalItem(
-      xml, [](const GdalItem& item) { return IsAmong(item.domain, {"rpc", "geolocation"}); });
 }
 
 }  // namespace sluice::codecs

@@ -17,7 +17,5 @@ void StripGdalPlace(std::string& xml);
 
 // Whether it says more than the input's statistics and how that was stored.
 bool HasLastingGdalItems(std::string_view xml);
-// Whether it ties pixels to places, by a camera model or by arrays.
-bool HasGdalGeoreferencing(std::string_view xml);
 
 }  // namespace sluice::codecs

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "codecs/tiff/free_fields.h"
@@ -24,6 +27,7 @@ constexpr auto kGeoTags =
                                   kGeoText, TIFFTAG_RPCCOEFFICIENT});
 
 constexpr std::size_t kTiePointValues = 6;  // A raster position I, J, K, and its place X, Y, Z.
+constexpr std::size_t kRpcTerms = 20;       // Of each polynomial.
 
 // Whether raster coordinates name the centres of pixels, not their corners.
 bool PixelIsPoint(const Directory& tags) {
@@ -81,7 +85,75 @@ struct Georeferencing {
     constexpr std::array kOffsets{3, 2};  // SAMP_OFF and LINE_OFF.
     constexpr std::array kScales{8, 7};
     rpc[kOffsets.at(axis)] = ToResult(map, rpc[kOffsets.at(axis)] + 0.5) - 0.5;
-    rpc[kScales.at(axis)] /= map.scale;
+    rpc[kScales.at(axis)] /= std::abs(map.scale);
+    if (map.scale > 0) return;
+    for (double& term : RpcFraction(axis).first(kRpcTerms)) term = -term;
+  }
+
+  // The terms above the line of f, and then those below it.
+  std::span<double> RpcFraction(int axis) {
+    constexpr std::size_t kFirstTerm = 12;
+    return std::span(rpc).subspan(kFirstTerm + (axis == 0 ? 2 * kRpcTerms : 0), 2 * kRpcTerms);
+  }
+
+  void Move(int axis, const LinearMap& map) {
+    MoveTiePoints(axis, map);
+    MoveMatrix(axis, map);
+    MoveRpc(axis, map);
+  }
+
+  void ExchangeAxes() {
+    if (!scale.empty()) std::swap(scale[0], scale[1]);
+    for (std::size_t i = 0; i + 1 < tie_points.size(); i += kTiePointValues) {
+      std::swap(tie_points[i], tie_points[i + 1]);
+    }
+    for (std::size_t row = 0; row < 12 && !matrix.empty(); row += 4) {
+      std::swap(matrix[row], matrix[row + 1]);
+    }
+    if (rpc.empty()) return;
+    std::swap(rpc[2], rpc[3]);
+    std::swap(rpc[7], rpc[8]);
+    std::ranges::swap_ranges(RpcFraction(0), RpcFraction(1));
+  }
+
+  // A scale and a tie point can only say that north is up, whatever the sign of the scale to GDAL.
+  // Returns whether they have become a matrix.
+  bool MakeMatrix() {
+    if (scale.empty() || tie_points.empty() || scale[0] == 0 || scale[1] == 0) return false;
+    const std::array steps{scale[0], -std::abs(scale[1]), scale.size() > 2 ? scale[2] : 0};
+    matrix.assign(16, 0);
+    for (std::size_t axis = 0; axis < steps.size(); ++axis) {
+      matrix[5 * axis] = steps.at(axis);
+      matrix[4 * axis + 3] = tie_points[3 + axis] - tie_points[axis] * steps.at(axis);
+    }
+    matrix[15] = 1;
+    scale.clear();
+    tie_points.clear();
+    return true;
+  }
+
+  // Many readers know no matrix, so one that has north up becomes a scale and a tie point again.
+  void MakeScale() {
+    if (matrix.empty() || !tie_points.empty() || matrix[0] <= 0 || matrix[5] >= 0) return;
+    if (std::ranges::any_of(std::array{1, 2, 4, 6, 8, 9}, [&](int i) { return matrix[i] != 0; }))
+      return;
+    scale = {matrix[0], -matrix[5], matrix[10]};
+    tie_points = {0, 0, 0, matrix[3], matrix[7], matrix[11]};
+    matrix.clear();
+  }
+
+  void Turn(const PageChange& change, Warnings& warnings) {
+    if (MakeMatrix() && matrix[10] != 0 && (matrix[10] != 1 || matrix[11] != 0)) {
+      WarnOnce(warnings,
+               "the scale of heights is now in the GeoTIFF's transformation: GDAL does not read it "
+               "there");
+    }
+    // Any scale that is left places nothing.
+    std::vector<double> sizes = std::exchange(scale, {});
+    for (const int axis : {0, 1}) Move(axis, change.MirrorAlong(axis));
+    scale = std::move(sizes);
+    if (change.exchanges_sides()) ExchangeAxes();
+    MakeScale();
   }
 };
 
@@ -118,24 +190,21 @@ void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& war
                        .tie_points = DoublesIn(tags, kTiePoints, kTiePointValues),
                        .matrix = DoublesIn(tags, kTransformation, 16),
                        .rpc = DoublesIn(tags, TIFFTAG_RPCCOEFFICIENT, 92)};
-  for (const int axis : {0, 1}) {
-    const LinearMap& map = axis == 0 ? change.coordinates.x : change.coordinates.y;
-    place.MoveTiePoints(axis, map);
-    place.MoveMatrix(axis, map);
-    place.MoveRpc(axis, map);
+  const std::array parts{std::pair(kPixelScale, &place.scale),
+                         std::pair(kTiePoints, &place.tie_points),
+                         std::pair(kTransformation, &place.matrix),
+                         std::pair(std::uint16_t{TIFFTAG_RPCCOEFFICIENT}, &place.rpc)};
+  for (const auto& [code, values] : parts) {
+    if (tags.erase(code) == 0 || !values->empty()) continue;
+    WarnOnce(warnings,
+             "part of the georeferencing was dropped: it is malformed, and cannot be moved");
   }
-  const auto store = [&](std::uint16_t code, const std::vector<double>& values) {
-    if (!values.empty()) {
-      tags[code] = Tag::Doubles(values);
-    } else if (tags.erase(code) > 0) {
-      WarnOnce(warnings,
-               "part of the georeferencing was dropped: it is malformed, and cannot be moved");
-    }
-  };
-  store(kPixelScale, place.scale);
-  store(kTiePoints, place.tie_points);
-  store(kTransformation, place.matrix);
-  store(TIFFTAG_RPCCOEFFICIENT, place.rpc);
+  place.Move(0, change.coordinates.x);
+  place.Move(1, change.coordinates.y);
+  if (change.turns()) place.Turn(change, warnings);
+  for (const auto& [code, values] : parts) {
+    if (!values->empty()) tags[code] = Tag::Doubles(*values);
+  }
 }
 
 // A height is (sample - K) * scale + Z, with the tie point's K and Z, or comes of the matrix's

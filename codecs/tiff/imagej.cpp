@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <utility>
 #include <vector>
 
+#include "common/base/samples.h"
 #include "common/base/text.h"
 
 namespace sluice::codecs {
@@ -40,31 +42,40 @@ void EraseImageJLines(std::string& text, std::initializer_list<std::string_view>
   for (const std::string_view key : keys) ReplaceImageJLine(text, key, "");
 }
 
-// ImageJ's own channels are pages, and so stay. Bio-Formats also counts the samples of a pixel.
 void SetImageJChannels(std::string& text, const PageChange& change) {
-  const auto count = [&](std::string_view key) { return ImageJNumber(text, key).value_or(1); };
   const double pages =
       change.all_pages != nullptr ? static_cast<double>(change.all_pages->size()) : 1;
-  if (change.from.channels == 1 || count("channels") != change.from.channels ||
-      count("slices") * count("frames") != pages) {
-    return;
-  }
+  if (!ImageJCountsSamples(text, change.from.channels, pages)) return;
   SetImageJNumber(text, "channels", change.to.channels);
-  if (count("images") > pages) SetImageJNumber(text, "images", pages * change.to.channels);
+  if (ImageJNumber(text, "images") > pages)
+    SetImageJNumber(text, "images", pages * change.to.channels);
 }
 
-// The origin is the pixel at which calibrated coordinates are zero.
+// The origin is the pixel at which calibrated coordinates are zero. One that nobody chose is the
+// picture's corner, and so does not go round with a turn.
 void MoveImageJOrigin(std::string& text, const PageChange& change) {
   const double x = ImageJNumber(text, "xorigin").value_or(0);
-  if (const double now = ToResult(change.coordinates.x, x); now != x)
-    SetImageJNumber(text, "xorigin", now);
-
   const double y = ImageJNumber(text, "yorigin").value_or(0);
+  const bool chosen = ImageJNumber(text, "xorigin") || ImageJNumber(text, "yorigin");
+  if (change.turns() && !chosen && !change.reframes()) return;
   // Where y counts upwards, an origin of zero stands for the last row.
   const bool upwards = ImageJValue(text, "inverty") == "true";
-  double now = ToResult(change.coordinates.y, upwards && y == 0 ? change.from.height - 1 : y);
-  if (upwards && now == 0) now = 1e-9;
-  if (now != y) SetImageJNumber(text, "yorigin", now);
+  double across = ToResult(change.MapAlong(0), x) + 0.0;
+  double down = ToResult(change.MapAlong(1), upwards && y == 0 ? change.from.height - 1 : y) + 0.0;
+  if (change.exchanges_sides()) std::swap(across, down);
+  if (upwards && down == 0) down = 1e-9;
+  if (across != x) SetImageJNumber(text, "xorigin", across);
+  if (down != y) SetImageJNumber(text, "yorigin", down);
+}
+
+// The unit across serves the other axes too, unless they state their own.
+void ExchangeImageJUnits(std::string& text) {
+  const std::string across(ImageJValue(text, "unit"));
+  const std::string down(ImageJValue(text, "yunit"));
+  if (across.empty() || down.empty()) return;
+  ReplaceImageJLine(text, "unit", "\nunit=" + down);
+  ReplaceImageJLine(text, "yunit", "\nyunit=" + across);
+  if (ImageJValue(text, "zunit").empty()) ReplaceImageJLine(text, "zunit", "\nzunit=" + across);
 }
 
 void FollowImageJRange(std::string& text, const PageChange& change, Warnings& warnings) {
@@ -88,7 +99,7 @@ constexpr std::array<std::string_view, 5> kImageJCoefficients{"c0", "c1", "c2", 
 // The coefficients of the input's calibration, from the constant up. Empty where it is another
 // kind of function.
 std::vector<double> ImageJPolynomial(std::string_view text, SampleType type) {
-  if (type == SampleType::kF32) return {0, 1};  // Floats are in the unit as they stand.
+  if (IsFloat(type)) return {0, 1};  // Floats are in the unit as they stand.
   const double function = ImageJNumber(text, "cf").value_or(kImageJNoFunction);
   if (function < 0 || function >= kImageJPolynomials) return {};
   std::vector<double> coefficients;
@@ -111,8 +122,8 @@ std::vector<double> ComposePolynomial(const std::vector<double>& p, const Linear
 // The calibration takes a sample to a quantity in `vunit`. It is also how ImageJ stores signed
 // samples: as unsigned ones, with c0=-32768.
 void FollowImageJCalibration(std::string& text, const PageChange& change, Warnings& warnings) {
-  const bool was_float = change.from.type == SampleType::kF32;
-  const bool is_float = change.to.type == SampleType::kF32;
+  const bool was_float = IsFloat(change.from.type);
+  const bool is_float = IsFloat(change.to.type);
   const std::string_view unit = ImageJValue(text, "vunit");
   const bool calibrated =
       was_float ? !unit.empty() && unit != "Gray Value"
@@ -146,6 +157,11 @@ bool HasImageJUnit(std::string_view text) {
   return !unit.empty() && !unit.starts_with("pixel");
 }
 
+bool ImageJCountsSamples(std::string_view text, int samples, double pages) {
+  const auto count = [&](std::string_view key) { return ImageJNumber(text, key).value_or(1); };
+  return samples > 1 && count("channels") == samples && count("slices") * count("frames") == pages;
+}
+
 std::optional<LinearMap> ImageJSampleMap(const PageChange& change) {
   if (!change.values.keeps_levels()) return std::nullopt;
   // ImageJ adds this to signed samples as it reads them.
@@ -156,6 +172,7 @@ std::optional<LinearMap> ImageJSampleMap(const PageChange& change) {
 
 void FollowImageJ(std::string& text, const PageChange& change, Warnings& warnings) {
   if (change.moves()) MoveImageJOrigin(text, change);
+  if (change.exchanges_sides()) ExchangeImageJUnits(text);
   FollowImageJRange(text, change, warnings);
   FollowImageJCalibration(text, change, warnings);
   if (change.from.channels != change.to.channels) SetImageJChannels(text, change);

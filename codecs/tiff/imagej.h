@@ -17,6 +17,8 @@ constexpr const char* kImageJRangeWarning =
 std::optional<double> ImageJNumber(std::string_view text, std::string_view key);
 // Whether it gives lengths a unit, so that a pixel has a size even without a resolution.
 bool HasImageJUnit(std::string_view text);
+// Whether its channels are the `samples` of a pixel, as Bio-Formats has it. ImageJ's are pages.
+bool ImageJCountsSamples(std::string_view text, int samples, double pages);
 
 // Takes a sample of the result to the sample of the input that stands for the same quantity, both
 // as ImageJ holds them. Nothing where the filters changed what the samples stand for.

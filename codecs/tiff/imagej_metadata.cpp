@@ -10,6 +10,7 @@
 #include <cmath>
 #include <optional>
 
+#include "codecs/metadata/photo_change.h"
 #include "codecs/support/file_view.h"
 #include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/imagej.h"
@@ -145,7 +146,8 @@ void ImageJMetadata::Follow(const PageChange& change, Warnings& warnings) {
   FollowRanges(change, warnings);
   FollowInfo(change, warnings);
   if (change.moves()) MoveRois(change, warnings);
-  const bool same_picture = !change.moves() && change.from == change.to && change.values.copied;
+  const bool same_picture = !change.moves() && change.from == change.to &&
+                            !change.changes_channels() && change.values.copied;
   const auto opaque = [](const auto& kind) { return ImageJKindOf(kind.first).code == 0; };
   if (!same_picture && std::erase_if(kinds_, opaque) > 0)
     warnings.emplace_back("the data of an ImageJ plot or plug-in was dropped: the picture changed");
@@ -196,22 +198,13 @@ void ImageJMetadata::MoveRois(const PageChange& change, Warnings& warnings) {
     for (std::string& roi : rois.mapped()) {
       if (MoveImageJRoi(roi, change)) {
         kinds_[code].push_back(std::move(roi));
+      } else if (const Effects cause = EffectsOf(change) & (effect::kResize | effect::kTurn)) {
+        WarnOnce(warnings, std::string("ImageJ's ROIs were dropped: ").append(CauseOf(cause)));
       } else {
-        WarnOnce(warnings, change.scales()
-                               ? "ImageJ's ROIs were dropped: the picture was resized"
-                               : "some of ImageJ's ROIs were dropped: they are not in the result");
+        WarnOnce(warnings, "some of ImageJ's ROIs were dropped: they are not in the result");
       }
     }
   }
-}
-
-void ImageJMetadata::FollowTurn(Warnings& warnings) {
-  const auto has_places = [](const auto& kind) {
-    return kind.first == kImageJSelection || kind.first == kImageJOverlay ||
-           ImageJKindOf(kind.first).code == 0;
-  };
-  if (std::erase_if(kinds_, has_places) > 0)
-    warnings.emplace_back("ImageJ's ROIs were dropped: the picture was turned");
 }
 
 void ImageJMetadata::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {

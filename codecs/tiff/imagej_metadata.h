@@ -31,7 +31,6 @@ class ImageJMetadata {
 
   void RemoveTexts();
   void Follow(const PageChange& change, Warnings& warnings);
-  void FollowTurn(Warnings& warnings);
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const;
 
  private:

@@ -109,7 +109,7 @@ bool MoveImageJRoi(std::string& roi, const PageChange& change) {
   const auto whole = [](double shift) {
     return shift == std::floor(shift) && std::abs(shift) < 1e5;
   };
-  if (change.scales() || !whole(left) || !whole(top)) return false;
+  if (change.scales() || change.turns() || !whole(left) || !whole(top)) return false;
   if (roi.size() < ImageJRoi::kHeaderBytes || !roi.starts_with("Iout")) return false;
   ImageJRoi editor(roi, static_cast<int>(left), static_cast<int>(top));
   return editor.ShiftBounds(change.to) && editor.ShiftFloats();

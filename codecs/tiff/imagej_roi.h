@@ -7,8 +7,8 @@
 // ImageJ's regions of interest (ROIs), in the format of its .roi files.
 namespace sluice::codecs {
 
-// Shifts the ROI with a crop. Returns false where it must be dropped: it is malformed, lies outside
-// the result, or would have to be scaled, which its whole-pixel outline cannot be.
+// Shifts the ROI with a crop or a pad. Returns false where it must be dropped: it is malformed,
+// lies outside the result, or would have to be scaled or turned.
 bool MoveImageJRoi(std::string& roi, const PageChange& change);
 
 }  // namespace sluice::codecs

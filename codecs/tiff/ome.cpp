@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "codecs/metadata/photo_change.h"
 #include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/ome_planes.h"
 #include "codecs/tiff/ome_rois.h"
@@ -23,11 +24,16 @@ void SetOmeSize(pugi::xml_node pixels, const PageChange& change) {
     if (const auto size = AttributeNumber(pixels, name); size && map.scale != 1)
       SetAttributeNumber(pixels, name, *size * map.scale);
   }
+  if (!change.exchanges_sides()) return;
+  ExchangeAttributes(pixels, "PhysicalSizeX", "PhysicalSizeY");
+  ExchangeAttributes(pixels, "PhysicalSizeXUnit", "PhysicalSizeYUnit");
 }
 
 // An attribute that is absent stays so.
 void SetOmeSamples(pugi::xml_node pixels, const PageChange& change) {
-  constexpr std::array kTypes{"uint8", "uint16", "int16", "float"};  // As in SampleType.
+  // As in SampleType. OME has no type of f16, which Bio-Formats reads as floats.
+  constexpr std::array kTypes{"uint8",  "uint16", "int16",  "float", "float",
+                              "double", "int32",  "uint32", "bit"};
   const char* type = kTypes.at(static_cast<int>(change.to.type) - 1);
   const bool retyped = std::string_view(pixels.attribute("Type").as_string(type)) != type;
   pixels.attribute("Type").set_value(type);
@@ -35,7 +41,8 @@ void SetOmeSamples(pugi::xml_node pixels, const PageChange& change) {
   pixels.attribute("BigEndian").set_value(false);
   // A filter may overshoot the bits that the camera filled.
   if (retyped || !change.values.copied)
-    pixels.attribute("SignificantBits").set_value(8 * SampleBytes(change.to.type));
+    pixels.attribute("SignificantBits")
+        .set_value(change.to.type == SampleType::kBool ? 1 : 8 * SampleBytes(change.to.type));
   // Some programs leave an empty BinData beside the TiffData, and Bio-Formats takes its byte order.
   const bool in_pages = !ChildNamed(pixels, "TiffData").empty();
   for (const pugi::xml_node data : ChildrenNamed(pixels, "BinData")) {
@@ -58,21 +65,27 @@ bool SetOmeChannels(pugi::xml_node pixels, const PageChange& change) {
     channel.remove_attribute("Color");
   }
   SetAttributeNumber(pixels, "SizeC", pages * change.to.channels);
-  if (change.to.channels == 1) pixels.attribute("Interleaved").set_value(false);
+  if (change.to.channels == 1 || change.from.channels == 1)
+    pixels.attribute("Interleaved").set_value(change.to.channels > 1);
   for (const pugi::xml_node plane : ChildrenNamed(pixels, "Plane")) {
     if (AttributeNumber(plane, "TheC") >= pages) RemoveElement(plane);
   }
   return true;
 }
 
+Effects MovesOmePositions(const PageChange& change) {
+  return EffectsOf(change) & (effect::kReframe | effect::kTurn);
+}
+
 // Microscopes differ in whether a position is a picture's corner or its centre, and in which way
 // their stages count, so none can be moved.
-void DropOmePosition(pugi::xml_node element, const std::string& prefix, Warnings& warnings) {
+void DropOmePosition(pugi::xml_node element, const std::string& prefix, Effects cause,
+                     Warnings& warnings) {
   for (const std::string& name : {prefix + 'X', prefix + 'Y'}) {
     element.remove_attribute((name + "Unit").c_str());
     if (element.remove_attribute(name.c_str())) {
-      WarnOnce(warnings,
-               "the OME description's stage positions were dropped: the picture was cropped");
+      WarnOnce(warnings, std::string("the OME description's stage positions were dropped: ")
+                             .append(CauseOf(cause)));
     }
   }
 }
@@ -81,13 +94,14 @@ bool FollowOmeImage(const OmeImage& image, Warnings& warnings) {
   const PageChange& change = *image.change;
   SetOmeSize(image.pixels, change);
   SetOmeSamples(image.pixels, change);
-  if (change.crops()) {
+  if (const Effects cause = MovesOmePositions(change); cause != 0) {
     for (const pugi::xml_node plane : ChildrenNamed(image.pixels, "Plane")) {
-      DropOmePosition(plane, "Position", warnings);
-      DropOmePosition(ChildNamed(plane, "StagePosition"), "Position", warnings);  // Before 2009.
+      DropOmePosition(plane, "Position", cause, warnings);
+      DropOmePosition(ChildNamed(plane, "StagePosition"), "Position", cause,
+                      warnings);  // Before 2009.
     }
   }
-  return change.from.channels == change.to.channels || SetOmeChannels(image.pixels, change);
+  return !change.changes_channels() || SetOmeChannels(image.pixels, change);
 }
 
 // An annotation's fields are the entries of a map, or one that Bio-Formats copied from the
@@ -165,7 +179,7 @@ std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const Director
   if (!images->empty() && std::ranges::none_of(*images, is_there)) return "it fits no page";
   std::vector<pugi::xml_node> gone;
   bool reduced = false;
-  bool cropped = false;
+  Effects moved = 0;
   for (const OmeImage& image : *images) {
     if (!is_there(image)) {
       gone.push_back(image.pixels.parent() == root ? image.pixels : image.pixels.parent());
@@ -173,13 +187,13 @@ std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const Director
     }
     if (!FollowOmeImage(image, warnings)) return "its channels do not fit the result";
     reduced |= image.reduced;
-    cropped |= image.change->crops();
+    moved |= MovesOmePositions(*image.change);
   }
-  if (cropped) {
+  if (moved != 0) {
     for (const pugi::xml_node label : ElementsNamed(root, "StageLabel"))
-      DropOmePosition(label, "", warnings);
+      DropOmePosition(label, "", moved, warnings);
     for (const pugi::xml_node field : ElementsNamed(root, "WellSample"))
-      DropOmePosition(field, "Position", warnings);
+      DropOmePosition(field, "Position", moved, warnings);
   }
   const PageChange& first_page = *std::ranges::find_if(directories, is_there)->change;
   FollowOmeRois(root, *images, first_page, warnings);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "codecs/tiff/xml_edit.h"
 #include "common/base/text.h"
@@ -58,10 +59,33 @@ class OmePlaneOrder {
     return false;
   }
 
+  [[nodiscard]] int channels() const { return sizes_[kOmeChannelAxis]; }
+
  private:
   std::array<std::size_t, kOmeAxes.size()> axes_{0, 1, 2};
   OmeIndex sizes_{};
 };
+
+// Calls `visit` with the directory and the index of each plane of a TiffData, until it returns
+// false. An acquisition that was broken off lists more planes than there are `directories`.
+template <class Visit>
+bool VisitOmePlanes(pugi::xml_node run, const OmePlaneOrder& order, std::size_t directories,
+                    const Visit& visit) {
+  const int first = OmeCount(run, "IFD", 0);
+  const int unstated = run.attribute("IFD").empty() ? 1'000'000'000 : 1;
+  const int end = first + OmeCount(run, "PlaneCount", OmeCount(run, "NumPlanes", unstated));
+  OmeIndex index{};
+  for (std::size_t axis = 0; axis < index.size(); ++axis)
+    index.at(axis) = OmeCount(run, kOmeAxes.at(axis).first, 0);
+  for (int at = first; at < end && std::cmp_less(at, directories); ++at) {
+    if (!visit(at, index)) return false;
+    if (!order.Advance(index)) break;
+  }
+  return true;
+}
+
+// Any number of TiffData can claim all the directories, so the work stops at a few times those.
+constexpr std::size_t MostOmeClaims(std::size_t directories) { return 4 * directories + 1024; }
 
 // What tells the files of a set apart. Empty where the TiffData names none, and so means its own.
 std::string_view OmeFileOf(pugi::xml_node tiff_data) {
@@ -176,15 +200,7 @@ class OmePlaneLocator {
         continue;
       }
       RemoveElement(ChildNamed(run, "UUID"));
-      const int first = OmeCount(run, "IFD", 0);
-      const int unstated = run.attribute("IFD").empty() ? 1'000'000'000 : 1;
-      const int end = first + OmeCount(run, "PlaneCount", OmeCount(run, "NumPlanes", unstated));
-      OmeIndex index{};
-      for (std::size_t axis = 0; axis < index.size(); ++axis)
-        index.at(axis) = OmeCount(run, kOmeAxes.at(axis).first, 0);
-      // An acquisition that was broken off lists more planes than it has, and stays so.
-      for (int at = first; at < end && at < std::ssize(directories_); ++at) {
-        if (claims_left_-- == 0) return false;
+      const auto claim = [&](int at, const OmeIndex& index) {
         const DirectoryFate& fate = directories_[at];
         if (fate.change != nullptr) {
           planes[index] = fate.place;
@@ -192,8 +208,9 @@ class OmePlaneLocator {
           if (image.change == nullptr) image.change = fate.change;
         }
         image.reduced |= fate.change == nullptr;
-        if (!order.Advance(index)) break;
-      }
+        return claims_left_-- > 0;
+      };
+      if (!VisitOmePlanes(run, order, directories_.size(), claim)) return false;
     }
     return planes.empty() || (!image.reduced && !renumbered) || RewriteTiffData(image, planes);
   }
@@ -218,8 +235,7 @@ class OmePlaneLocator {
   std::span<const DirectoryFate> directories_;
   std::set<std::string> own_files_;
   std::map<std::array<int, 3>, const PageChange*> by_shape_;
-  // Any number of TiffData can claim all the directories, so the work stops at a few times those.
-  std::size_t claims_left_ = 4 * directories_.size() + 1024;
+  std::size_t claims_left_ = MostOmeClaims(directories_.size());
   bool other_files_ = false;
 };
 
@@ -249,6 +265,27 @@ std::optional<std::vector<OmeImage>> LocateOmePlanes(pugi::xml_node root,
     warnings.emplace_back("an image was dropped from the OME description: it fits no page");
   }
   return images;
+}
+
+std::vector<StackChannel> ChannelsOfOmePlanes(pugi::xml_node root, std::size_t directories) {
+  std::vector<StackChannel> channels(directories);
+  const std::optional<std::set<std::string>> own_files = OwnOmeFiles(root);
+  if (!own_files) return channels;
+  std::size_t claims_left = MostOmeClaims(directories);
+  for (const pugi::xml_node image : ChildrenNamed(root, "Image")) {
+    const pugi::xml_node pixels = ChildNamed(image, "Pixels");
+    const OmePlaneOrder order(pixels);
+    const auto claim = [&](int at, const OmeIndex& index) {
+      if (index[kOmeChannelAxis] < order.channels())
+        channels[at] = {index[kOmeChannelAxis], order.channels()};
+      return --claims_left > 0;
+    };
+    for (const pugi::xml_node run : ChildrenNamed(pixels, "TiffData")) {
+      if (!own_files->contains(std::string(OmeFileOf(run)))) continue;
+      if (!VisitOmePlanes(run, order, directories, claim)) return channels;
+    }
+  }
+  return channels;
 }
 
 }  // namespace sluice::codecs

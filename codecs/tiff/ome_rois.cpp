@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <format>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "codecs/tiff/xml_edit.h"
 #include "common/base/text.h"
@@ -30,7 +32,7 @@ constexpr auto kOmeShapes = std::to_array<std::string_view>(
 class OmeShapeMover {
  public:
   explicit OmeShapeMover(const PageChange& change)
-      : change_(change), maps_{change.coordinates.x, change.coordinates.y} {}
+      : change_(change), maps_{change.MapAlong(0), change.MapAlong(1)} {}
 
   // Returns false where the shape must be dropped.
   bool Move(pugi::xml_node shape) {
@@ -41,13 +43,26 @@ class OmeShapeMover {
     const pugi::xml_node geometry = is_geometry(shape) ? shape : shape.find_child(is_geometry);
     if (geometry.empty() || !shape.attribute("Transform").empty()) return false;
     // A mask has a bit for each pixel.
-    if (LocalName(geometry.name()) == "Mask" && change_.scales()) return false;
+    if (LocalName(geometry.name()) == "Mask" && (change_.scales() || change_.turns())) return false;
     MoveAttributes(geometry);
-    return MovePoints(geometry.attribute("Points")) && IsInResult(MoveTransform(shape));
+    if (!MovePoints(geometry.attribute("Points")) || !IsInResult(MoveTransform(shape)))
+      return false;
+    if (change_.exchanges_sides()) ExchangeAxes(shape, geometry);
+    return true;
   }
 
  private:
   using Affine = std::array<std::array<double, 3>, 2>;
+
+  static void ExchangeAxes(pugi::xml_node shape, pugi::xml_node geometry) {
+    const auto& [across, down] = kOmeShapeAttributes;
+    for (std::size_t i = 0; i < across.positions.size(); ++i)
+      ExchangeAttributes(geometry, across.positions.at(i), down.positions.at(i));
+    ExchangeAttributes(geometry, across.side, down.side);
+    ExchangeAttributes(geometry, across.radius, down.radius);
+    for (const auto& [one, other] : {std::pair("A00", "A11"), {"A01", "A10"}, {"A02", "A12"}})
+      ExchangeAttributes(ChildNamed(shape, "Transform"), one, other);
+  }
 
   void Include(std::size_t axis, double position) {
     low_.at(axis) = std::min(low_.at(axis), position);
@@ -59,15 +74,18 @@ class OmeShapeMover {
       const OmeAxisAttributes& names = kOmeShapeAttributes.at(axis);
       const auto scaled = [&](const char* name) {
         const std::optional<double> length = AttributeNumber(geometry, name);
-        if (length) SetAttributeNumber(geometry, name, *length / maps_.at(axis).scale);
-        return length.value_or(0) / maps_.at(axis).scale;
+        const double now = length.value_or(0) / std::abs(maps_.at(axis).scale);
+        if (length) SetAttributeNumber(geometry, name, now);
+        return now;
       };
       const double side = scaled(names.side);
       const double radius = scaled(names.radius);
       for (const char* name : names.positions) {
         const std::optional<double> position = AttributeNumber(geometry, name);
         if (!position) continue;
-        const double now = ToResult(maps_.at(axis), *position);
+        // A mirror takes a rectangle's first edge to its last.
+        const double now =
+            ToResult(maps_.at(axis), *position) - (maps_.at(axis).scale < 0 ? side : 0);
         SetAttributeNumber(geometry, name, now);
         Include(axis, now - radius);
         Include(axis, now + radius + side);
@@ -80,15 +98,18 @@ class OmeShapeMover {
     std::string text = points.value();
     std::ranges::replace(text, ',', ' ');
     std::string moved;
+    OmePoint point{};
     std::size_t count = 0;
     for (const std::string_view word : Split(text, ' ')) {
       if (word.empty()) continue;
       const std::optional<double> position = ParseNumber(word);
       if (!position) return false;
       const std::size_t axis = count++ % 2;
-      const double now = ToResult(maps_.at(axis), *position);
-      Include(axis, now);
-      moved += std::format("{}{}", now, axis == 0 ? ',' : ' ');
+      point.at(axis) = ToResult(maps_.at(axis), *position);
+      Include(axis, point.at(axis));
+      if (axis == 0) continue;
+      if (change_.exchanges_sides()) std::swap(point[0], point[1]);
+      moved += std::format("{},{} ", point[0], point[1]);
     }
     points.set_value(std::string(Trim(moved)).c_str());
     return count % 2 == 0;
@@ -121,7 +142,7 @@ class OmeShapeMover {
       return right + bottom + terms[2] >= 0 && left + top + terms[2] <= side;
     };
     return !change_.crops() ||
-           (overlaps(affine[0], change_.to.width) && overlaps(affine[1], change_.to.height));
+           (overlaps(affine[0], change_.SideAlong(0)) && overlaps(affine[1], change_.SideAlong(1)));
   }
 
   const PageChange& change_;
@@ -138,7 +159,9 @@ struct OmeRoiGround {
   void Add(const OmeImage& image) {
     if (image.change == nullptr) return;
     conflict |=
-        image.reduced || (change != nullptr && change->coordinates != image.change->coordinates);
+        image.reduced || (change != nullptr && (change->MapAlong(0) != image.change->MapAlong(0) ||
+                                                change->MapAlong(1) != image.change->MapAlong(1) ||
+                                                change->turn != image.change->turn));
     change = image.change;
   }
 };

@@ -3,6 +3,7 @@
 #include <tiff.h>
 
 #include <tuple>
+#include <utility>
 
 #include "codecs/metadata/exif.h"
 
@@ -13,6 +14,10 @@ bool HasMicroscopeResolution(const Directory& tags) {
   const bool metric = NumberIn(tags, TIFFTAG_RESOLUTIONUNIT, 0) == RESUNIT_CENTIMETER;
   // Film is scanned at up to 9600 dpi.
   return resolution && resolution->absolute && resolution->x >= (metric ? 2540 : 10'000);
+}
+
+bool HasCanvasPosition(const Directory& tags) {
+  return NumberIn(tags, TIFFTAG_XPOSITION, 0) + NumberIn(tags, TIFFTAG_YPOSITION, 0) != 0;
 }
 
 void FollowResolution(Directory& tags, const PageChange& change, bool calibrated,
@@ -32,6 +37,14 @@ void FollowResolution(Directory& tags, const PageChange& change, bool calibrated
       tags.erase(position);
       WarnOnce(warnings, "the TIFF's position on its canvas was dropped: it cannot be moved");
     }
+  }
+  if (change.exchanges_sides() && ResolutionIn(tags)) {
+    std::swap(tags[TIFFTAG_XRESOLUTION], tags[TIFFTAG_YRESOLUTION]);
+  }
+  if (change.turns() && HasCanvasPosition(tags)) {
+    tags.erase(TIFFTAG_XPOSITION);
+    tags.erase(TIFFTAG_YPOSITION);
+    WarnOnce(warnings, "the TIFF's position on its canvas was dropped: the picture was turned");
   }
 }
 

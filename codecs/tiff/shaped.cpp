@@ -4,7 +4,9 @@
 #include "codecs/tiff/shaped.h"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
+#include <utility>
 #include <vector>
 
 #include "codecs/tiff/free_fields.h"
@@ -89,10 +91,22 @@ bool FollowShapedMember(ShapedMember& member, const PageChange& change) {
     const bool spacings = member.name == "spacing" && member.value.starts_with('[');
     return !IsStaleField(spacings ? "pixel size" : member.name, member.value, change);
   }
-  const LinearMap& map = across ? change.coordinates.x : change.coordinates.y;
-  const double now = member.name.ends_with("origin") ? ToResult(map, *number) : *number * map.scale;
+  const LinearMap map = change.MapAlong(across ? 0 : 1);
+  const double now =
+      member.name.ends_with("origin") ? ToResult(map, *number) : *number * std::abs(map.scale);
   if (now != *number) member.value = std::format("{}", now);
   return true;
+}
+
+// The name that a member has once the axes are exchanged.
+std::string_view ExchangedShapedName(std::string_view name) {
+  for (const auto& [across, down] : {std::pair("PhysicalSizeX", "PhysicalSizeY"),
+                                     {"PhysicalSizeXUnit", "PhysicalSizeYUnit"},
+                                     {"xorigin", "yorigin"}}) {
+    if (name == across) return down;
+    if (name == down) return across;
+  }
+  return name;
 }
 
 bool FollowShapedJson(std::string& json, const PageChange& change, bool planar,
@@ -110,7 +124,9 @@ bool FollowShapedJson(std::string& json, const PageChange& change, bool planar,
   for (ShapedMember& member : members) {
     if (member.name == "truncated") continue;  // A result has a directory for every page.
     if (FollowShapedMember(member, change)) {
-      kept.push_back(std::format("\"{}\": {}", member.name, member.value));
+      const std::string_view name =
+          change.exchanges_sides() ? ExchangedShapedName(member.name) : member.name;
+      kept.push_back(std::format("\"{}\": {}", name, member.value));
     } else {
       WarnOnce(warnings,
                "sizes, places or ranges in the TIFF's description were dropped: they do not fit "
@@ -138,6 +154,33 @@ void FollowShaped(std::string& text, const PageChange& change, bool planar, Warn
   text.clear();
   warnings.emplace_back(
       "the TIFF's description of its axes was dropped: it does not fit the result");
+}
+
+std::vector<StackChannel> ShapedChannels(std::string_view text, std::span<const PageInfo> pages) {
+  const std::vector<ShapedMember> members = ShapedMembers(text);
+  const auto inside = [&](const char* name) {
+    const auto found = std::ranges::find(members, name, &ShapedMember::name);
+    if (found == members.end() || found->value.size() < 2) return std::string_view();
+    return std::string_view(found->value).substr(1, found->value.size() - 2);
+  };
+  const std::vector<std::string_view> sides = Split(inside("shape"), ',');
+  const std::size_t axis = Lower(inside("axes")).find('c');
+  if (axis >= sides.size() || inside("axes").size() != sides.size()) return {};
+  const auto product = [&](std::size_t first) {
+    double samples = 1;
+    for (std::size_t i = first; i < sides.size(); ++i)
+      samples *= ParseNumber(Trim(sides[i])).value_or(0);
+    return samples / static_cast<double>(pages.front().shape.samples());
+  };
+  // In pages: the whole array, and what lies between two of its channels.
+  const double all = product(0);
+  const double step = product(axis + 1);
+  const double count = product(axis) / step;
+  const bool sound =
+      step >= 1 && count >= 1 && step * count <= all && all <= static_cast<double>(pages.size());
+  return sound ? ChannelsInTurn(static_cast<std::size_t>(all), static_cast<std::size_t>(step),
+                                static_cast<int>(count))
+               : std::vector<StackChannel>();
 }
 
 bool IsOnlyShape(std::string_view text) {

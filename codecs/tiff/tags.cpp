@@ -26,7 +26,7 @@
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 #include "common/formats/stored_sample.h"
-#include "common/plan/geometry.h"
+#include "common/plan/epilogue.h"
 
 namespace sluice::codecs {
 namespace {
@@ -142,11 +142,27 @@ PageChange StoredChange(PageChange change, const TiffTags& page) {
     layout->mask = layout->alpha = false;
   }
   const int added = page.stored_channels > 0 ? change.from.channels - page.stored_channels : 0;
+  if (!change.picked.empty()) change.picked.resize(change.to.channels, kNoChannel);
+  for (int& channel : change.picked) {
+    if (added != 0) channel = channel < change.source_layout.colours ? kNoChannel : channel - added;
+  }
   change.from.channels -= added;
   change.source_layout.colours -= added;
   if (change.source_layout.colours < 1) change.source_layout = {};
   if (page.expanded || added != 0) change.values = {.levels = std::nullopt, .copied = false};
   return change;
+}
+
+// A description speaks of a whole stack's values, of which a step may have changed one channel's.
+PageChange StackChange(PageChange first) {
+  if (first.all_pages == nullptr) return first;
+  const PageChange& own = first.all_pages->front();
+  for (const PageChange& page : *first.all_pages) {
+    if (page.from != own.from) continue;
+    first.values.copied &= page.values.copied;
+    if (page.values.keeps_levels() != own.values.keeps_levels()) first.values.levels.reset();
+  }
+  return first;
 }
 
 // `change` is that of the file's first page, whose tags are `first`.
@@ -165,6 +181,7 @@ void FollowOmeOfFile(std::string& xml, const PageChange& change, const TiffTags&
     // Pages that were decoded alike are taken to be stored alike.
     changes.push_back(page.from == pages.front().from ? StoredChange(page, first)
                                                       : StoredChange(page, TiffTags()));
+    changes.back().values.copied &= change.values.copied;
     fates[i] = {&changes.back(), place};
     place += page.layout.mask ? 2 : 1;
   }
@@ -174,7 +191,8 @@ void FollowOmeOfFile(std::string& xml, const PageChange& change, const TiffTags&
 void FollowDescription(TiffTags& page, const PageChange& change, Warnings& warnings) {
   // An instrument's settings may also number the directories.
   const bool same_numbers = !change.moves() && change.from == change.to &&
-                            KeepsNumbers(change.values) && page.is_page.empty();
+                            !change.changes_channels() && KeepsNumbers(change.values) &&
+                            page.is_page.empty();
   if (!same_numbers && EraseInstrumentSettings(page.tags)) {
     warnings.emplace_back(
         "the instrument's description was dropped: its sizes or values do not fit the result");
@@ -207,7 +225,6 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   auto& [metadata, warnings] = decoded;
   Directory page = file.Read(offset);
   native.geotiff_storage = GeoTiffStorageOf(page);
-  native.sideways = ExchangesSides(OrientationIn(page));
   native.stored_channels =
       static_cast<int>(std::clamp<std::size_t>(OffsetIn(page, TIFFTAG_SAMPLESPERPIXEL), 1, 0xFFFF));
   if (HasLookupTable(page)) native.tags.insert(page.extract(TIFFTAG_COLORMAP));
@@ -276,25 +293,12 @@ void TiffTags::Follow(const PageChange& decoded_change, Warnings& warnings) {
     FollowGdalItems(xml, change, warnings);
     SetTiffText(tags, TIFFTAG_GDAL_METADATA, xml);
   }
-  FollowDescription(*this, change, warnings);
-  imagej.Follow(change, warnings);
+  const PageChange of_stack = StackChange(change);
+  FollowDescription(*this, of_stack, warnings);
+  imagej.Follow(of_stack, warnings);
   FollowResolution(tags, change, calibrated, warnings);
   if (change.moves()) MoveGeoreferencing(tags, change, warnings);
   FollowGeoHeights(tags, change.values, warnings);
-}
-
-void TiffTags::FollowTurn(Warnings& warnings) {
-  if (sideways && ResolutionIn(tags))
-    std::swap(tags[TIFFTAG_XRESOLUTION], tags[TIFFTAG_YRESOLUTION]);
-  std::size_t lost = std::erase_if(tags, IsGeoTag) + tags.erase(TIFFTAG_IMAGEDESCRIPTION) +
-                     tags.erase(TIFFTAG_XPOSITION) + tags.erase(TIFFTAG_YPOSITION);
-  if (HasGdalGeoreferencing(TextIn(tags, TIFFTAG_GDAL_METADATA)))
-    lost += tags.erase(TIFFTAG_GDAL_METADATA);
-  if (lost > 0) {
-    warnings.emplace_back(
-        "the TIFF's georeferencing or description of its axes was dropped: the picture was turned");
-  }
-  imagej.FollowTurn(warnings);
 }
 
 void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
@@ -310,8 +314,7 @@ void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
   warn(tags.contains(TIFFTAG_GDAL_NODATA) && !written.output->states_nodata, "no-data value");
   warn(tags.contains(TIFFTAG_RICHTIFFIPTC), "IPTC");
   warn(tags.contains(TIFFTAG_PAGENAME), "page's name");
-  warn(NumberIn(tags, TIFFTAG_XPOSITION, 0) + NumberIn(tags, TIFFTAG_YPOSITION, 0) != 0,
-       "position on the canvas");
+  warn(HasCanvasPosition(tags), "position on the canvas");
   warn(tags.contains(TIFFTAG_COLORMAP), "ImageJ lookup table");
   imagej.WarnOfLoss(written, warnings);
 }

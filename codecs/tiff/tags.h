@@ -27,7 +27,6 @@ struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
   bool planar = false;         // Each channel is stored apart.
   bool premultiplied = false;  // In the file. The decoded pixels are not.
   bool calibrated = false;     // The resolution is a specimen's scale, not a size to print at.
-  bool sideways = false;       // Its orientation exchanges width and height.
   bool expanded = false;       // The decoded samples are colours, and not the stored numbers.
   int stored_channels = 0;     // Zero where they are the decoded ones.
   // On the first page: whether each of the file's directories is a page. Empty where all are, or
@@ -39,7 +38,6 @@ struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
   [[nodiscard]] std::size_t bytes() const override;
   void Remove(const Strip& strip) override;
   void Follow(const PageChange& change, Warnings& warnings) override;
-  void FollowTurn(Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };
 

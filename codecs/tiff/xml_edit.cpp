@@ -43,4 +43,10 @@ void SetAttributeNumber(pugi::xml_node element, const char* name, double value) 
   attribute.set_value((whole ? std::format("{:.0f}", value) : std::format("{}", value)).c_str());
 }
 
+void ExchangeAttributes(pugi::xml_node element, const char* one, const char* other) {
+  pugi::xml_attribute second = element.attribute(other);
+  element.attribute(one).set_name(other);
+  second.set_name(one);
+}
+
 }  // namespace sluice::codecs

@@ -22,5 +22,7 @@ void RemoveElement(pugi::xml_node element);
 std::optional<double> AttributeNumber(pugi::xml_node element, const char* name);
 // Adds the attribute where it is absent.
 void SetAttributeNumber(pugi::xml_node element, const char* name, double value);
+// Each takes the name of the other, so one may be absent.
+void ExchangeAttributes(pugi::xml_node element, const char* one, const char* other);
 
 }  // namespace sluice::codecs
