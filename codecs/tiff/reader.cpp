@@ -9,6 +9,7 @@
 #include "codecs/support/refusals.h"
 #include "codecs/tiff/description.h"
 #include "codecs/tiff/directories.h"
+#include "codecs/tiff/hyperstack.h"
 #include "codecs/tiff/page_reader.h"
 
 namespace sluice::codecs {
@@ -60,6 +61,7 @@ FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options)
     spare_samples -= layout.CoveredSamples();
     info.device_decodable &= page.IsPlain(info.pages.emplace_back(page.Describe(options)));
   }
+  NumberStackChannels(file, pages.places(), info.pages);
   return info;
 }
 
