@@ -86,6 +86,7 @@ v1::Placement PlacementToProto(const Placement& placement) {
   proto.set_offset_x(placement.offset_x);
   proto.set_offset_y(placement.offset_y);
   proto.set_moved(placement.moved);
+  proto.set_exchanged(placement.exchanged);
   return proto;
 }
 
@@ -285,7 +286,8 @@ Report FromProto(const v1::Result& result) {
       .implementations = {result.implementations().begin(), result.implementations().end()},
       .batch_size = Saturate(result.batch_size())};
   if (const v1::Placement& it = result.placement(); result.has_placement()) {
-    report.placement = {it.scale_x(), it.scale_y(), it.offset_x(), it.offset_y(), it.moved()};
+    report.placement = {it.scale_x(),  it.scale_y(), it.offset_x(),
+                        it.offset_y(), it.moved(),   it.exchanged()};
   }
   if (result.has_failure()) report.status = FromProto(result.failure());
   for (const v1::Span& span : result.spans()) {

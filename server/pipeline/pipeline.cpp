@@ -23,11 +23,13 @@ void Conclude(ImageTask& task) {
   const ImageView& pixels = task.planes.front().output;
   const bool raw = task.request.encoding.format == Format::kRaw;
   result.report.shape = raw ? pixels.shape : result.encoded.shape;
-  if (const Plane& plane = task.planes.front(); !result.encoded.turned) {
-    const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
-    const auto& [x, y, z] = change.coordinates;
-    result.report.placement = {x.scale, y.scale, x.offset, y.offset, change.moves()};
-  }
+  const Plane& plane = task.planes.front();
+  codecs::PageChange change{SizedPlan(*plane.plan, plane.input.shape).Change()};
+  if (result.encoded.turned) change.TurnUpright(plane.metadata.orientation);
+  const LinearMap x = change.MapAlong(0);
+  const LinearMap y = change.MapAlong(1);
+  result.report.placement = {x.scale,  y.scale,        x.offset,
+                             y.offset, change.moves(), change.exchanges_sides()};
   result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes()) : result.encoded.file();
   const std::span<std::byte> buffer = task.request.shared.result_buffer;
   if (result.bytes.size() > buffer.size()) return;

@@ -101,4 +101,5 @@ def test_an_oriented_picture(server: Server, source: Path, out: Path):
     assert not server.filter(source, "-o", out, "--side-cars", "--format", "tif", *crop).stderr
     assert np.loadtxt(out / "a.tfw").tolist() == [1, 0, 0, -1, 50, -30]
     turned = server.filter(source, "-o", out, "--side-cars", "--format", "bmp")
-    assert "its .jgw side-car was left out: the pixels may have moved" in turned.stderr
+    assert "side-car" not in turned.stderr
+    assert np.loadtxt(out / "a.bpw").tolist() == [-1, 0, 0, 1, 59, -39]

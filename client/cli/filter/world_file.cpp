@@ -29,8 +29,11 @@ std::optional<std::string> MovedWorldFile(std::string_view text, const Placement
     numbers[axis] *= x.scale;
     numbers[2 + axis] *= y.scale;
   }
+  if (placement.exchanged)
+    std::swap_ranges(numbers.begin(), numbers.begin() + 2, numbers.begin() + 2);
   std::string moved;
-  for (const double number : numbers) moved += std::format("{}\n", number);
+  // Adding zero takes the sign off one.
+  for (const double number : numbers) moved += std::format("{}\n", number + 0.0);
   return moved;
 }
 

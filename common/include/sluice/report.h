@@ -42,6 +42,7 @@ struct Placement {
   double offset_x = 0;
   double offset_y = 0;
   bool moved = false;
+  bool exchanged = false;
 };
 
 struct Report {
@@ -54,7 +55,7 @@ struct Report {
   std::vector<std::string> implementations;  // One for each step.
   int batch_size = 0;
   std::vector<Span> spans;
-  std::optional<Placement> placement{};  // Unset where it was turned, and from release 0.1.
+  std::optional<Placement> placement{};  // Unset from release 0.1.
 };
 
 }  // namespace sluice
