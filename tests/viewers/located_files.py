@@ -28,6 +28,7 @@ class Reading:
     from_world: Mapping
     physical: Callable[[Pixels], Pixels] | None = None  # Where the file calibrates its samples.
     anchored: bool = True  # The world has an origin, and not only a scale.
+    turns: bool = True  # Its axes may run any way in the picture.
 
 
 def on_grid(samples: Pixels, size: tuple, origin: tuple | None, **rest: object) -> Reading:
@@ -37,6 +38,7 @@ def on_grid(samples: Pixels, size: tuple, origin: tuple | None, **rest: object) 
         lambda x, y: ((x + 0.5 - x0) * size[0], (y + 0.5 - y0) * size[1]),
         lambda x, y: (x / size[0] + x0 - 0.5, y / size[1] + y0 - 0.5),
         anchored=origin is not None,
+        turns=False,
         **rest,
     )
 

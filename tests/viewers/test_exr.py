@@ -190,3 +190,36 @@ def test_deep_pixels_are_refused(through: Filter, source: Path):
     file[5] |= 8
     path.write_bytes(file)
     assert "OpenEXR with deep pixels is not supported" in through(path, status=1)[1]
+
+
+@pytest.mark.parametrize(
+    "step, data, display",
+    [
+        ("rotate:cw=90", [38, 10, 74, 59], [0, 0, 79, 99]),
+        ("flip:direction=horizontal", [40, 5, 89, 41], [0, 0, 99, 79]),
+        ("pad:width=54,height=39", [8, 4, 61, 42], [0, 0, 99, 79]),
+    ],
+)
+def test_windows_follow_a_turn_or_a_pad(through: Filter, source: Path, step, data, display):
+    corners = {"dataWindow": [(10, 5), (59, 41)], "displayWindow": [(0, 0), (99, 79)]}
+    windows = {name: tuple(np.array(it, "i4")) for name, it in corners.items()}
+    path = written(source / "a.exr", {"Y": plane(0)}, pixelAspectRatio=2.0, **windows)
+    ((header, _),) = parts(through(path, step=step)[0])
+    assert (window(header, "dataWindow"), window(header, "displayWindow")) == (data, display)
+    assert header["pixelAspectRatio"] == (0.5 if step.startswith("rotate") else 2)
+
+
+@pytest.mark.parametrize(
+    "step, wanted",
+    [
+        ("channels:pick=2 1 0", {"R": "B", "G": "G", "B": "R"}),
+        ("channels:pick=3", {"Z": "Z"}),
+        ("channels:pick=1", {"Y": "G"}),
+        ("rgb", {"R": "R", "G": "G", "B": "B"}),
+    ],
+)
+def test_names_of_picked_channels(through: Filter, source: Path, step, wanted):
+    planes = {name: plane(seed) for seed, name in enumerate("RGBZ")}
+    ((_, found),) = parts(through(written(source / "a.exr", planes), step=step)[0])
+    assert found.keys() == wanted.keys()
+    assert all(np.array_equal(found[name], planes[old]) for name, old in wanted.items())

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+import tifffile
+from pictures import save
 from viewers import require
 
 rasterio = require("rasterio")
@@ -130,3 +132,40 @@ def test_a_camera_model_finds_the_same_ground(through, tmp_path):
         assert after.rowcol(9.02, 45.03, op=float) == pytest.approx(
             ((row - 4) / 4, (column - 10) / 2)
         )
+
+
+def test_a_map_that_is_turned_back_has_north_up_again(through, tmp_path):
+    create(tmp_path / "in.tif", flat(7), **PLACE).close()
+    turned, said = through("-f", "rotate:cw=90")
+    assert (turned.transform, said) == (rasterio.Affine(0, 30, 500_000, 20, 0, 3_999_200), "")
+    (tmp_path / "out.tif").replace(tmp_path / "in.tif")
+    assert through("-f", "rotate:ccw=90")[0].transform == PLACE["transform"]
+    assert "ModelPixelScaleTag" in tifffile.TiffFile(tmp_path / "out.tif").pages[0].tags
+
+
+@pytest.mark.parametrize("pick", [(3, 2, 1, 0), (2, 1, 0), (3,), (1, 1)])
+def test_bands_take_their_metadata_along(through, tmp_path, pick):
+    names, scales = ["blue", "green", "red", "infrared"], [0.5, 2, 3, 4]
+    with create(tmp_path / "in.tif", np.concatenate([flat(n) for n in range(4)]), **PLACE) as file:
+        file.descriptions, file.scales = names, scales
+        file.update_tags(wavelengths="490 560 665 842", sensor="MSI")
+        for band in range(4):
+            file.update_tags(band + 1, wavelength=band)
+    result, said = through("-f", "channels:pick=" + " ".join(map(str, pick)))
+    assert tuple(result.read()[:, 0, 0]) == pick
+    assert result.descriptions == tuple(names[band] for band in pick)
+    assert result.scales == tuple(scales[band] for band in pick)
+    assert tuple(int(result.tags(band)["wavelength"]) for band in result.indexes) == pick
+    assert result.tags() == {"AREA_OR_POINT": "Area", "sensor": "MSI"}
+    assert "some of GDAL's metadata was dropped" in said
+
+
+@pytest.mark.parametrize("step", ["rotate:cw=90", "rotate:ccw=90", "flip:direction=vertical"])
+def test_a_world_file_follows_a_turn(server, source, out, step):
+    pixels = np.zeros((40, 70), "u1")
+    pixels[11, 23] = 255
+    save(source / "a.png", pixels)
+    (source / "a.pgw").write_text("30\n2\n3\n-20\n1000\n5000\n")
+    server.filter(source, "-o", out, "--side-cars", "-f", step, "-f", "pad:width=90,height=81")
+    with rasterio.open(source / "a.png") as before, rasterio.open(out / "a.png") as after:
+        assert after.xy(*np.argwhere(after.read(1))[0]) == pytest.approx(before.xy(11, 23))

@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 DTYPES = {"u8": "u1", "u16": "u2", "i16": "i2", "f32": "f4"}
 KEEP_RAMPS = ["gaussian:sigma=0.8", "box", "median", "sharpen", "identity", "open"]
+TURNS = ["flip:direction=horizontal", "flip:direction=vertical", "rotate:cw=180"]
+QUARTER_TURNS = ["rotate:cw=90", "rotate:ccw=90"]
 
 
 @dataclass
@@ -27,11 +29,13 @@ class Chain:
     steps: list[str] = field(default_factory=list)
     gain: float = 1
     offset: float = 0
+    exchanged: bool = False
 
 
 def random_chain(random: Random, width: int, height: int) -> Chain:
     chain = Chain()
-    for kind in random.choice(["crop", "resize", "filter", "levels"], 3, p=[0.3, 0.3, 0.3, 0.1]):
+    odds = {"crop": 3, "resize": 3, "turn": 5, "pad": 2, "bin": 1, "filter": 2, "levels": 1}
+    for kind in random.choice([kind for kind, count in odds.items() for _ in range(count)], 3):
         if kind == "crop":
             x, y = random.integers(0, 8, 2)
             width, height = width - x - random.integers(5), height - y - random.integers(5)
@@ -39,7 +43,17 @@ def random_chain(random: Random, width: int, height: int) -> Chain:
         elif kind == "resize":
             width, height = random.integers(48, 130, 2)
             chain.steps.append(f"resize:width={width},height={height},stretch=1")
-        elif kind == "filter":
+        elif kind == "turn":
+            chain.steps.append(random.choice(TURNS + 2 * QUARTER_TURNS))
+            if chain.steps[-1] in QUARTER_TURNS:
+                width, height, chain.exchanged = height, width, not chain.exchanged
+        elif kind == "pad":
+            width, height = width + random.integers(6), height + random.integers(6)
+            chain.steps.append(f"pad:width={width},height={height}")
+        elif kind == "bin" and min(width, height) >= 64:
+            width, height = width // 2, height // 2
+            chain.steps.append("bin:size=2")
+        elif kind != "levels":
             chain.steps.append(random.choice(KEEP_RAMPS))
         else:
             chain.steps.append("identity:scale=0.75,offset=4")
@@ -71,11 +85,18 @@ def test_places_and_values(server: Server, source: Path, out: Path, kind: str, s
         y, x = (grid.ravel() for grid in np.meshgrid(rows, columns))
         samples = new.samples[y, x].astype(float)
         original = (samples / range_gain - chain.offset) / chain.gain
-        stated = old.from_world(*new.to_world(x.astype(float), y.astype(float)))[index]
+        world = new.to_world(x.astype(float), y.astype(float))
+        stated = old.from_world(*(world if new.turns or not chain.exchanged else world[::-1]))[
+            index
+        ]
+        # A grid's axes go round with the picture, so only distances from its origin are kept.
+        if not new.turns and np.cov(stated, original)[0, 1] < 0:
+            stated = 2 * old.from_world(0, 0)[index] - stated
         error = stated - (original / slope - 5)
         # A sample is rounded by up to half a level, which hardly moves the mean.
-        assert abs(error - (0 if new.anchored else error.mean())).max() < 0.7, context
-        assert not new.anchored or abs(error.mean()) < 0.2, context
+        anchored = old.anchored and new.anchored
+        assert abs(error - (0 if anchored else error.mean())).max() < 0.7, context
+        assert not anchored or abs(error.mean()) < 0.2, context
 
         if old.physical and new.physical:
             assert np.allclose(new.physical(samples), old.physical(original), 1e-4), context
