@@ -86,8 +86,8 @@ std::vector<std::string> FollowExrChannels(const std::vector<std::string>& befor
     const bool was_alpha = is_alpha(*source, change.from, change.source_layout);
     const bool was_colour =
         *source < change.source_layout.colours && (change.source_layout.colours > 1 || name == "Y");
-    const bool fits = was_alpha == is_alpha(channel, change.to, change.layout) &&
-                      !((was_colour || channel < rgb) && change.changes_colours());
+    const bool recoloured = (was_colour || channel < rgb) && change.changes_colours();
+    const bool fits = was_alpha == is_alpha(channel, change.to, change.layout) && !recoloured;
     if (fits && std::ranges::count(names, name) == 0) {
       names[channel] = name;
     } else if (!fits && IsOwnExrChannel(name)) {

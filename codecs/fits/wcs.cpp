@@ -194,6 +194,27 @@ CardLoss WcsFollower::Follow(std::string& card) const {
                 CardLoss::kCoordinates);
 }
 
+WcsFollower::Defaults WcsFollower::DefaultsAlong(int axis, const std::string& letter) const {
+  const System& system = systems_.at(letter);
+  if (axis <= 2 ? !system.spans_image : !system.later_axes.contains(axis)) return {};
+  Defaults defaults{{std::format("CRPIX{}{}", axis, letter), 0}};
+  if (change_.exchanges_sides() && axis <= 2 && !system.UsesCd()) {
+    for (const int column : {1, 2}) {
+      defaults.emplace_back(std::format("PC{}_{}{}", axis, column, letter),
+                            ImpliedPc(axis, column, letter));
+    }
+  } else if (system.ScalesByPc()) {
+    defaults.emplace_back(std::format("PC{0}_{0}{1}", axis, letter), 1);
+  }
+  // A CD matrix takes the place of CDELT. Readers give it a step of 1 on an axis that it omits.
+  if (!system.UsesCd()) {
+    defaults.emplace_back(std::format("CDELT{}{}", axis, letter), 1);
+  } else if (!system.cd_axes.contains(axis)) {
+    defaults.emplace_back(std::format("CD{0}_{0}{1}", axis, letter), 1);
+  }
+  return defaults;
+}
+
 FitsCards WcsFollower::MovedDefaults() const {
   FitsCards moved;
   const auto imply = [&](const std::string& name, double value) {
@@ -206,29 +227,14 @@ FitsCards WcsFollower::MovedDefaults() const {
     if (Follow(card) == CardLoss::kNone && (card != unmoved || renamed)) moved.push_back(card);
   };
   for (const int axis : {1, 2, channel_axis_}) {
-    const bool exchanged = change_.exchanges_sides() && axis <= 2;
+    if (axis == 0) break;
     for (const auto& [letter, system] : systems_) {
-      if (axis == 1 || axis == 2 ? !system.spans_image : !system.later_axes.contains(axis))
-        continue;
-      imply(std::format("CRPIX{}{}", axis, letter), 0);
-      if (exchanged && !system.UsesCd()) {
-        for (const int column : {1, 2}) {
-          imply(std::format("PC{}_{}{}", axis, column, letter), ImpliedPc(axis, column, letter));
-        }
-      } else if (system.ScalesByPc()) {
-        imply(std::format("PC{0}_{0}{1}", axis, letter), 1);
-      }
-      // A CD matrix takes the place of CDELT. Readers give it a step of 1 on an axis that it omits.
-      if (!system.UsesCd()) {
-        imply(std::format("CDELT{}{}", axis, letter), 1);
-      } else if (!system.cd_axes.contains(axis)) {
-        imply(std::format("CD{0}_{0}{1}", axis, letter), 1);
-      }
+      for (const auto& [name, value] : DefaultsAlong(axis, letter)) imply(name, value);
     }
-    if (!physical_ || axis == 0) continue;
+    if (!physical_) continue;
     imply(std::format("LTV{}", axis), 0);
     imply(std::format("LTM{0}_{0}", axis), 1);
-    if (exchanged) imply(std::format("LTM{}_{}", axis, 3 - axis), 0);
+    if (change_.exchanges_sides() && axis <= 2) imply(std::format("LTM{}_{}", axis, 3 - axis), 0);
   }
   return moved;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "codecs/fits/card.h"
@@ -47,10 +48,13 @@ class WcsFollower {
     }
   };
 
+  using Defaults = std::vector<std::pair<std::string, double>>;  // Keywords and their values.
+
   void Note(const std::string& card);
   [[nodiscard]] double Stated(const std::string& pattern, int axis, const std::string& letter,
                               double if_absent) const;
   [[nodiscard]] double ImpliedPc(int row, int column, const std::string& letter) const;
+  [[nodiscard]] Defaults DefaultsAlong(int axis, const std::string& letter) const;
   [[nodiscard]] LinearMap MapOf(int axis) const;
   [[nodiscard]] CardLoss LossOf(const KeywordParts& keyword, const System& system) const;
   [[nodiscard]] CardLoss LossOfRotation(const std::string& card, const System& system) const;

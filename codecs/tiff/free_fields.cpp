@@ -106,7 +106,7 @@ bool IsStaleField(std::string_view name, std::string_view value, const PageChang
   if (word.starts_with(" band") && ParseNumber(Trim(word.substr(5)))) word = " band ";
   return std::ranges::any_of(kUsualFieldNames, [&](const UsualFieldNames& usual) {
     return usual.names.find(word) != std::string_view::npos &&
-           !(of_one_channel && usual.subject == FieldSubject::kChannels) &&
+           (!of_one_channel || usual.subject != FieldSubject::kChannels) &&
            SubjectChanged(usual.subject, value, change);
   });
 }

@@ -65,9 +65,11 @@ bool OverrulesGdalColour(const GdalItem& item, int band, const PageChange& chang
 
 // Gives each band of the result a copy of the items of the band that it comes of.
 void FollowGdalBands(pugi::xml_node root, const PageChange& change, Warnings& warnings) {
+  constexpr std::size_t kMostCopies = 16;  // A long list of picks must not multiply a vast item.
   std::multimap<double, int> heirs;
   for (int band = 0; band < change.to.channels; ++band) {
-    if (const std::optional<int> source = change.ChannelInInput(band)) heirs.emplace(*source, band);
+    const std::optional<int> source = change.ChannelInInput(band);
+    if (source && heirs.count(*source) <= kMostCopies) heirs.emplace(*source, band);
   }
   // A band that was left out takes its items with it, which is no loss.
   const bool mixed = change.mixes_channels();
@@ -80,7 +82,8 @@ void FollowGdalBands(pugi::xml_node root, const PageChange& change, Warnings& wa
       if (is_colour && OverrulesGdalColour(item, band, change)) continue;
       SetAttributeNumber(root.insert_copy_before(element, element), "sample", band);
     }
-    if (first == end && mixed && !is_colour && !IsPassing(item)) {
+    const bool lost = first == end ? mixed : heirs.count(*item.band) > kMostCopies;
+    if (lost && !is_colour && !IsPassing(item)) {
       WarnOnce(warnings, "GDAL's metadata of single bands was dropped: the channels changed");
     }
     RemoveElement(element);

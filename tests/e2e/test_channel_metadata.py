@@ -55,7 +55,7 @@ P3 = struct.pack(">8I", 31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000)
 
 @pytest.mark.parametrize("to", ["png", "bmp"])
 @pytest.mark.parametrize(
-    "stated, wanted",
+    ("stated", "wanted"),
     [
         ({"gAMA": struct.pack(">I", 100_000)}, (229, 168, 122)),
         ({"cHRM": P3}, (215, 93, 31)),
@@ -91,7 +91,7 @@ def test_a_converted_result_is_not_converted_again(through, source, to):
 
 
 @pytest.mark.parametrize(
-    "kind, axes", [("imagej", "ZCYX"), ("ome", "ZCYX"), ("ome", "CZYX"), ("shaped", "CZYX")]
+    ("kind", "axes"), [("imagej", "ZCYX"), ("ome", "ZCYX"), ("ome", "CZYX"), ("shaped", "CZYX")]
 )
 def test_a_step_finds_the_pages_of_its_channel(through, source, kind, axes):
     stack = noise(2, 3, 8, 10)

@@ -36,6 +36,12 @@ MetadataJob JobFor(std::string_view input) {
   change.values.copied = choose(2) == 1;
   job.format = std::array{Format::kJpeg, Format::kPng, Format::kTiff, Format::kWebp}.at(choose(4));
   if (choose(2) == 1) job.orientation = 1 + choose(8);
+  if (choose(4) == 0) change.coordinates.x.offset -= 60;  // A pad.
+  if (choose(4) == 0) change.TurnUpright(1 + choose(8));
+  if (choose(4) == 0) {
+    for (int i = 0; i < change.to.channels; ++i) change.picked.push_back(choose(3));
+  }
+  change.converted = choose(8) == 0;
   return job;
 }
 

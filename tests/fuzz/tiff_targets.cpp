@@ -99,7 +99,7 @@ bool ImageJTags(std::string_view input) {
   ImageJMetadata::Take(result, std::endian::little, damage);
   Require(damage.empty());
   const double was = codecs::ImageJNumber(text, "xorigin").value_or(0);
-  if (codecs::IsImageJ(text) && IsModest(was)) {
+  if (codecs::IsImageJ(text) && IsModest(was) && !job.change.turns()) {
     const std::string now = TextIn(result, TIFFTAG_IMAGEDESCRIPTION);
     const double is = codecs::ImageJNumber(now, "xorigin").value_or(0);
     Require(std::abs(job.change.coordinates.x(is) - was) < 1e-6, now);
@@ -125,7 +125,7 @@ bool MapTags(std::string_view input) {
   };
   const double pixel = page[kScale].Number(0);
   if (page[kTiePoint].count() == 6 && IsModest(left(page)) && IsModest(pixel) &&
-      IsModest(page[kTiePoint].Number(3)) && result.contains(kTiePoint)) {
+      IsModest(page[kTiePoint].Number(3)) && result.contains(kTiePoint) && !job.change.turns()) {
     const LinearMap& map = job.change.coordinates.x;
     const double error = left(result) - left(page) - map.offset * pixel;
     Require(std::min(std::abs(error), std::abs(error - (map.scale - 1) * pixel / 2)) < 1e-3);

@@ -193,7 +193,7 @@ def test_deep_pixels_are_refused(through: Filter, source: Path):
 
 
 @pytest.mark.parametrize(
-    "step, data, display",
+    ("step", "data", "display"),
     [
         ("rotate:cw=90", [38, 10, 74, 59], [0, 0, 79, 99]),
         ("flip:direction=horizontal", [40, 5, 89, 41], [0, 0, 99, 79]),
@@ -210,7 +210,7 @@ def test_windows_follow_a_turn_or_a_pad(through: Filter, source: Path, step, dat
 
 
 @pytest.mark.parametrize(
-    "step, wanted",
+    ("step", "wanted"),
     [
         ("channels:pick=2 1 0", {"R": "B", "G": "G", "B": "R"}),
         ("channels:pick=3", {"Z": "Z"}),
