@@ -82,6 +82,8 @@ struct PageInfo {
   // In a hyperstack: which of its channels this page is, counted from 0, and how many it has.
   int stack_channel = 0;
   int stack_channels = 1;
+
+  bool operator==(const PageInfo&) const = default;
 };
 
 struct FileInfo {
