@@ -18,6 +18,12 @@ constexpr int kLossesBeforeIsolation = 2;
 // millisecond, and waking a thread would add a tenth of that.
 constexpr std::chrono::milliseconds kBusyWait{1};
 
+std::size_t BytesOf(const Result& result) {
+  std::size_t bytes = result.bytes.size();
+  for (const Result& extra : result.also) bytes += extra.bytes.size();
+  return bytes;
+}
+
 }  // namespace
 
 Backlog::Admission Backlog::Admit(PendingImage& image) {
@@ -67,7 +73,7 @@ std::optional<Result> Backlog::Next() {
   Result result = std::move(results_.front());
   results_.pop_front();
   --images_;
-  result_bytes_ -= result.bytes.size();
+  result_bytes_ -= BytesOf(result);
   can_admit_.notify_one();
   can_add_result_.notify_all();
   if (finished()) has_result_.notify_all();
@@ -140,9 +146,14 @@ std::optional<PendingImage> Backlog::Take(std::uint64_t generation, Clock::time_
 }
 
 void Backlog::Answer(PendingImage image, Result result) {
-  const std::size_t size = result.bytes.size();
+  const std::size_t size = BytesOf(result);
   std::unique_lock lock(mutex_);
-  if (result.report.status.retryable() && ResendOrGiveUp(image, result.report.status)) return;
+  for (std::size_t index = 0; index <= extra_results_; ++index) {
+    Status& status = result.at(index).report.status;
+    if (!status.retryable()) continue;
+    if (ResendOrGiveUp(image, status)) return;
+    break;
+  }
   can_add_result_.wait(lock, cancellation(), [&] {
     return result_bytes_ == 0 || result_bytes_ + size <= options_.max_bytes;
   });
@@ -152,13 +163,28 @@ void Backlog::Answer(PendingImage image, Result result) {
   has_result_.notify_one();
 }
 
+void Backlog::Refuse(const PendingImage& image, const Status& status) {
+  const std::scoped_lock lock(mutex_);
+  Fail(image, status);
+  EndFlight();
+}
+
+Result Backlog::EmptyResult(const Input& input) const {
+  Result result{.also = std::vector<Result>(extra_results_)};
+  for (std::size_t index = 0; index <= extra_results_; ++index) {
+    result.at(index).left_out =
+        !input.results.empty() && std::ranges::count(input.results, static_cast<int>(index)) == 0;
+  }
+  return result;
+}
+
 void Backlog::StreamEnded(std::vector<PendingImage> unanswered, const std::string& cause) {
   const std::scoped_lock lock(mutex_);
   --open_streams_;
   for (PendingImage& image : std::views::reverse(unanswered)) {
     Status status{Reason::kUnavailable, cause};
     if (ResendOrGiveUp(image, status)) continue;
-    Fail(image, std::move(status));
+    Fail(image, status);
     EndFlight();
   }
 }
@@ -213,16 +239,21 @@ void Backlog::Requeue(PendingImage image) {
 
 void Backlog::Complete(const PendingImage& image, Result result) {
   result.report.id = image.input.id;
+  for (Result& extra : result.also) extra.report.id = image.input.id;
   input_bytes_ -= image.input.bytes.size();
-  result_bytes_ += result.bytes.size();
+  result_bytes_ += BytesOf(result);
   results_.push_back(std::move(result));
   ++results_added_;
   // While the number of images is at its bound, only Next can let a submitter in.
   if (images_ < options_.max_images) can_admit_.notify_one();
 }
 
-void Backlog::Fail(const PendingImage& image, Status status) {
-  Complete(image, {.report = {.status = std::move(status)}});
+void Backlog::Fail(const PendingImage& image, const Status& status) {
+  Result result = EmptyResult(image.input);
+  for (std::size_t index = 0; index <= extra_results_; ++index) {
+    if (Result& part = result.at(index); !part.left_out) part.report.status = status;
+  }
+  Complete(image, std::move(result));
   has_result_.notify_one();
 }
 

@@ -32,7 +32,8 @@ struct PendingImage {
 // flight alone.
 class Backlog {
  public:
-  explicit Backlog(const JobOptions& options) : options_(options) {}
+  Backlog(const JobOptions& options, std::size_t extra_results)
+      : options_(options), extra_results_(extra_results) {}
 
   enum class Admission { kRefused, kQueued, kInFlight };
 
@@ -62,9 +63,13 @@ class Backlog {
   // Blocks for a stream's next image. Returns nothing when it is time to half-close.
   std::optional<PendingImage> Take(std::uint64_t generation, Clock::time_point deadline,
                                    const std::stop_token& retire);
-  // Hands an image back with its result, or queues it again if its failure is retryable. Blocks
-  // while the results that await Next fill their bound.
+  // Hands an image back with its results, or queues it again if the failure of any is retryable.
+  // Blocks while the results that await Next fill their bound.
   void Answer(PendingImage image, Result result);
+  // Hands an image back that cannot be sent.
+  void Refuse(const PendingImage& image, const Status& status);
+  // The Result of `input` before any part of it has come.
+  [[nodiscard]] Result EmptyResult(const Input& input) const;
   // Hands back the images that a stream lost, to be resent or to fail with `cause`.
   void StreamEnded(std::vector<PendingImage> unanswered, const std::string& cause);
 
@@ -78,9 +83,10 @@ class Backlog {
   void Requeue(PendingImage image);
   bool ResendOrGiveUp(PendingImage& image, Status& status);
   void Complete(const PendingImage& image, Result result);
-  void Fail(const PendingImage& image, Status status);
+  void Fail(const PendingImage& image, const Status& status);
 
   const JobOptions options_;
+  const std::size_t extra_results_;
   std::stop_source cancel_;
   // One submitter waits at a time, so that small images cannot starve a large one.
   std::mutex admission_mutex_;

@@ -8,6 +8,7 @@
 #include "client/shared_memory/shared_memory.h"
 #include "client/stream.h"
 #include "common/base/arithmetic.h"
+#include "common/base/extra_results.h"
 #include "sluice/client.h"
 
 namespace sluice {
@@ -22,12 +23,12 @@ class Job::Pool {
         options_(options),
         streams_(RoundUp<std::size_t>(options.streams, connector_.addresses().Count())),
         shared_memory_(connector_.options(), recipe_, options.shared_bytes),
-        backlog_(options) {}
+        backlog_(options, recipe_.also.size()) {}
   ~Pool() { backlog_.Cancel(); }
 
   // Opens the first stream here, so that a refusal reaches the caller. Others open as work comes.
   void Start() {
-    client::CheckSendable({recipe_.steps, recipe_.options, recipe_.encoding});
+    client::CheckSendable(recipe_);
     senders_.emplace_back([this, first = OpenFirst()]() mutable {
       SendOn(first, std::nullopt);
       SendOnNewStreams(0, std::move(first.stream));
@@ -39,6 +40,7 @@ class Job::Pool {
 
   bool Submit(Input input) {
     using enum client::Backlog::Admission;
+    CheckWantedResults(input.results, recipe_.also.size());
     client::PendingImage image{.input = std::move(input)};
     const auto admission = backlog_.Admit(image);
     if (admission == kInFlight && !TrySendInline(image)) backlog_.Queue(std::move(image));

@@ -42,6 +42,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {fields::kProgressive, "Encoding::progressive"},
     {fields::kPngLevel, "Encoding::png_level"},
     {fields::kTiffCompression, "Encoding::tiff_compression"},
+    {fields::kAlso, "Recipe::also"},
     {fields::kAddress, "ClientOptions::address"},
     {fields::kTls, "ClientOptions::tls"},
     {fields::kTlsCa, "ClientOptions::tls_ca"},

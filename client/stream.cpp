@@ -2,11 +2,13 @@
 
 #include <utf8_validity.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <format>
 #include <utility>
 
 #include "client/member_names.h"
+#include "common/base/extra_results.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
 #include "proto/convert.h"
@@ -40,22 +42,60 @@ Bytes FromCord(absl::Cord cord) {
   return {std::move(pieces), std::move(owner)};
 }
 
+// It gets the result buffer.
+std::size_t FirstResultOf(const Input& input) {
+  return input.results.empty() ? 0 : input.results.front();
+}
+
+void CheckText(const char* field, const std::string& text) {
+  if (!utf8_range::IsStructurallyValid(text)) {
+    throw Error(Reason::kBadStep, Quoted(text) + " is not UTF-8", field);
+  }
+}
+
+void CheckTexts(const std::vector<Step>& steps) {
+  for (const Step& step : steps) {
+    CheckText(fields::kSteps, step.text);
+    for (const Reference& reference : step.references) CheckText(fields::kSteps, reference.key);
+  }
+}
+
+void CheckSize(const v1::Recipe& recipe) {
+  if (recipe.ByteSizeLong() <= kMaxRecipeBytes) return;
+  const auto has_file = [](const v1::Step& step) {
+    return std::ranges::any_of(step.references(),
+                               [](const auto& it) { return !it.file().empty(); });
+  };
+  const bool with_references = std::ranges::any_of(recipe.chain().steps(), has_file);
+  throw Error(Reason::kBadStep,
+              std::format("the steps and their {}{} are past a message's limit of 4 MiB{}",
+                          with_references ? "references" : "taps",
+                          recipe.options().profile().icc().empty() ? "" : ", with the profile,",
+                          with_references ? ", which an image's own recipe must fit" : ""),
+              fields::kSteps);
+}
+
+// The server receives and decodes references before it answers.
+std::chrono::milliseconds TimeToAccept(const ClientOptions& options, const Recipe& recipe) {
+  std::size_t bytes = 0;
+  for (const std::string_view file : wire::ReferenceFilesOf(recipe)) bytes += file.size();
+  return options.timeout + std::chrono::seconds(bytes == 0 ? 0 : 60 + (bytes >> 20));
+}
+
 }  // namespace
 
 void CheckSendable(const RecipeOverride& parts) {
-  if (!HasParts(parts)) return;
-  const auto check_text = [](const char* field, const std::string& text) {
-    if (!utf8_range::IsStructurallyValid(text)) {
-      throw Error(Reason::kBadStep, Quoted(text) + " is not UTF-8", field);
-    }
-  };
-  if (parts.options) check_text(fields::kImplementation, parts.options->implementation);
-  if (!parts.steps) return;
-  for (const Step& step : *parts.steps) check_text(fields::kSteps, step.text);
-  if (wire::ToProto(parts).ByteSizeLong() > kMaxRecipeBytes) {
-    throw Error(Reason::kBadStep, "the steps and their taps are past a message's limit of 4 MiB",
-                fields::kSteps);
-  }
+  if (parts.options) CheckText(fields::kImplementation, parts.options->implementation);
+  if (parts.steps) CheckTexts(*parts.steps);
+  if (parts.steps || parts.options) CheckSize(wire::ToProto(parts));
+}
+
+void CheckSendable(const Recipe& recipe) {
+  CheckExtraResultCount(recipe.also.size());
+  CheckText(fields::kImplementation, recipe.options.implementation);
+  CheckTexts(recipe.steps);
+  for (const ExtraResult& extra : recipe.also) CheckTexts(extra.steps);
+  CheckSize(wire::ToProto(recipe));
 }
 
 Stream::Stream(const Connector& connector, const Route& route, const Recipe& recipe,
@@ -83,11 +123,11 @@ void Stream::Cancel() {
 std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
   // A watchdog thread times the first answer, since a gRPC deadline would bound the whole call.
   bool timed_out = false;
+  const std::chrono::milliseconds timeout = TimeToAccept(connector.options(), recipe);
   std::jthread watchdog([&](const std::stop_token& answered) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, answered, connector.options().timeout,
-                                           [] { return false; });
+    std::condition_variable_any().wait_for(lock, answered, timeout, [] { return false; });
     timed_out = !answered.stop_requested();
     if (timed_out) Cancel();
   });
@@ -96,16 +136,40 @@ std::string Stream::Open(const Connector& connector, const Recipe& recipe) {
   call_ = stub_->Filter(&context_);
   v1::FilterRequest request;
   *request.mutable_recipe() = wire::ToProto(recipe);
-  call_->Write(request);  // If it fails, so does Read.
+  if (call_->Write(request)) SendReferences(recipe);  // If a write fails, so does Read.
   v1::FilterResponse response;
   while (call_->Read(&response) && !response.has_accepted()) {
   }
   watchdog.request_stop();
   watchdog.join();
-  if (response.has_accepted() && !timed_out) return response.accepted().sharing_instance();
+  if (response.has_accepted() && !timed_out) {
+    revision_ = response.accepted().revision();
+    const std::optional<wire::NewSetting> ignored = wire::IgnoredAt(revision_, recipe);
+    if (!ignored) return response.accepted().sharing_instance();
+    Cancel();
+    call_->Finish();
+    throw Error(TooOldFor(*ignored));
+  }
 
   const grpc::Status status = call_->Finish();
   connector.Throw(timed_out ? grpc::Status(grpc::DEADLINE_EXCEEDED, "") : status);
+}
+
+void Stream::SendReferences(const Recipe& recipe) {
+  v1::FilterRequest request;
+  for (const std::string_view file : wire::ReferenceFilesOf(recipe)) {
+    for (std::size_t sent = 0; sent < file.size(); sent += wire::kChunkBytes) {
+      request.set_chunk(file.substr(sent, wire::kChunkBytes));
+      if (!call_->Write(request)) return;
+    }
+  }
+}
+
+Status Stream::TooOldFor(const wire::NewSetting& setting) const {
+  return {Reason::kBadRequest,
+          Printable(std::format("the server at {} is too old for {}; upgrade it",
+                                server_.empty() ? address_ : server_, setting.meaning)),
+          setting.field};
 }
 
 void Stream::SendUntilRetired(std::optional<PendingImage> first, std::chrono::milliseconds lifetime,
@@ -132,6 +196,8 @@ std::size_t Stream::unanswered() {
 
 bool Stream::TrySend(PendingImage& image) {
   if (registration_ == nullptr || image.input.recipe.steps) return false;
+  const std::optional<Options>& options = image.input.recipe.options;
+  if ((options && options->profile) || wire::IgnoredAt(revision_, image.input.recipe)) return false;
   const std::unique_lock writing(write_mutex_, std::try_to_lock);
   if (!writing || !sending_ || retire_.stop_requested()) return false;
   std::optional<SharedPlaces> places = shared_memory_.TryPlace(image.input);
@@ -141,6 +207,10 @@ bool Stream::TrySend(PendingImage& image) {
 }
 
 bool Stream::Send(PendingImage image) {
+  if (const auto ignored = wire::IgnoredAt(revision_, image.input.recipe)) {
+    backlog_.Refuse(image, TooOldFor(*ignored));
+    return true;
+  }
   const std::scoped_lock writing(write_mutex_);
   SharedPlaces places =
       registration_ ? shared_memory_.Place(image.input, retire_.get_token()) : SharedPlaces();
@@ -161,11 +231,18 @@ bool Stream::Write(PendingImage image, SharedPlaces places) {
     shared.set_room_offset(places.loan.offset());
     shared.set_room_length(places.result_capacity);
   }
+  header.mutable_results()->Assign(image.input.results.begin(), image.input.results.end());
   image.server = server_;
+  Result result = backlog_.EmptyResult(image.input);
+  std::vector<std::uint32_t> awaited;
+  for (std::uint32_t index = 0; index <= result.also.size(); ++index) {
+    if (!result.at(index).left_out) awaited.push_back(index);
+  }
   {
     const std::scoped_lock lock(mutex_);
     header.set_id(++next_id_);
-    unanswered_.emplace(header.id(), Sent{std::move(image), std::move(places)});
+    unanswered_.emplace(header.id(), Sent{std::move(image), std::move(places), std::move(result),
+                                          std::move(awaited)});
   }
   grpc::WriteOptions options;
   // The header then shares a write with the first chunk.
@@ -235,28 +312,40 @@ void Stream::ReadResults() {
 }
 
 void Stream::Answer(const v1::Result& answer, Bytes chunks) {
-  Result result{.report = wire::FromProto(answer), .bytes = std::move(chunks), .server = server_};
-  result.report.status = WithMemberNames(std::move(result.report.status));
-  auto [image, places] = TakeUnanswered(answer);
-  if (places.loan) {
-    Bytes in_region = places.loan.Reclaim(answer.in_room() ? answer.length() : 0);
-    if (answer.in_room()) result.bytes = std::move(in_region);
+  Result part{.report = wire::FromProto(answer), .bytes = std::move(chunks), .server = server_};
+  part.report.status = WithMemberNames(std::move(part.report.status));
+  std::optional<Sent> sent = Collect(answer, std::move(part));
+  if (!sent) return;
+  const Input& input = sent->image.input;
+  Result& first = sent->result.at(FirstResultOf(input));
+  // Until the last part, the server may read a copy of the input that lies in the loan.
+  if (sent->places.loan) {
+    Bytes in_region = sent->places.loan.Reclaim(sent->bytes_in_room.value_or(0));
+    if (sent->bytes_in_room) first.bytes = std::move(in_region);
   }
-  result.shared = places.input_offset && answer.in_room();
-  if (registration_ && result.report.status.ok())
-    shared_memory_.Learn(image.input, result.bytes.size());
-  backlog_.Answer(std::move(image), std::move(result));
+  first.shared = sent->places.input_offset && sent->bytes_in_room;
+  if (registration_ && first.report.status.ok()) shared_memory_.Learn(input, first.bytes.size());
+  backlog_.Answer(std::move(sent->image), std::move(sent->result));
 }
 
-Stream::Sent Stream::TakeUnanswered(const v1::Result& answer) {
+std::optional<Stream::Sent> Stream::Collect(const v1::Result& answer, Result part) {
   const std::scoped_lock lock(mutex_);
   const auto entry = unanswered_.find(answer.id());
-  if (entry == unanswered_.end()) {
+  if (entry == unanswered_.end() || std::erase(entry->second.awaited, answer.index()) == 0) {
     throw Error(Reason::kInternal, "it answered an image that it did not have");
   }
-  if (answer.in_room() && answer.length() > entry->second.places.result_capacity) {
-    throw Error(Reason::kInternal, "it announced a result larger than its buffer");
+  Sent& sent = entry->second;
+  if (answer.in_room()) {
+    const bool has_room = answer.index() == FirstResultOf(sent.image.input);
+    if (answer.length() > (has_room ? sent.places.result_capacity : 0)) {
+      throw Error(Reason::kInternal, "it announced a result larger than its buffer");
+    }
+    if (has_room) sent.bytes_in_room = answer.length();
   }
+  Result& place = sent.result.at(answer.index());
+  part.also = std::move(place.also);
+  place = std::move(part);
+  if (!sent.awaited.empty()) return std::nullopt;
   answered_.notify_one();
   return std::move(unanswered_.extract(entry).mapped());
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <climits>
 #include <format>
+#include <numeric>
 
+#include "common/base/extra_results.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
 
@@ -29,7 +31,9 @@ int Saturate(std::uint32_t value) {
   return static_cast<int>(std::min<std::uint32_t>(value, INT_MAX));
 }
 
-v1::Step StepToProto(const Step& step) {
+enum class References { kInline, kAsChunks };
+
+v1::Step StepToProto(const Step& step, References references) {
   v1::Step proto;
   proto.set_text(step.text);
   if (step.taps) {
@@ -41,21 +45,50 @@ v1::Step StepToProto(const Step& step) {
   for (const Reference& reference : step.references) {
     v1::Reference& added = *proto.add_references();
     added.set_key(reference.key);
-    if (reference.file) added.set_file(*reference.file);
+    if (reference.file == nullptr) continue;
+    references == References::kInline ? added.set_file(*reference.file)
+                                      : added.set_length(reference.file->size());
   }
   return proto;
 }
 
-Step StepFromProto(const v1::Step& proto) {
+v1::Chain ChainToProto(const std::vector<Step>& steps, References references) {
+  v1::Chain proto;
+  for (const Step& step : steps) *proto.add_steps() = StepToProto(step, references);
+  return proto;
+}
+
+Reference ReferenceFromProto(const v1::Reference& proto, std::vector<std::uint64_t>* lengths) {
+  if (proto.length() == 0) return {proto.key(), std::make_shared<std::string>(proto.file())};
+  if (lengths == nullptr || !proto.file().empty()) {
+    throw Error(Reason::kBadRequest,
+                "a reference may have a length only in a stream's recipe, and instead of its file",
+                fields::kSteps);
+  }
+  lengths->push_back(proto.length());
+  return {.key = proto.key()};
+}
+
+Step StepFromProto(const v1::Step& proto, std::vector<std::uint64_t>* lengths) {
   Step step{.text = proto.text()};
   if (const v1::Taps& taps = proto.taps(); proto.has_taps()) {
     step.taps = Taps{Saturate(taps.width()), Saturate(taps.height()),
                      std::vector(taps.values().begin(), taps.values().end())};
   }
   for (const v1::Reference& reference : proto.references()) {
-    step.references.push_back({reference.key(), std::make_shared<std::string>(reference.file())});
+    step.references.push_back(ReferenceFromProto(reference, lengths));
   }
   return step;
+}
+
+std::vector<Step> ChainFromProto(const v1::Chain& proto, std::vector<std::uint64_t>* lengths) {
+  std::vector<Step> steps;
+  for (const v1::Step& step : proto.steps()) steps.push_back(StepFromProto(step, lengths));
+  return steps;
+}
+
+std::optional<SampleType> OutputTypeFromProto(v1::SampleType type) {
+  return FromWire<SampleType>(type, v1::SampleType_IsValid, "type", fields::kOutputType);
 }
 
 Options OptionsFromProto(const v1::Options& proto) {
@@ -65,8 +98,7 @@ Options OptionsFromProto(const v1::Options& proto) {
           .border_value = proto.border_value(),
           .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode",
                                        fields::kAlpha),
-          .output_type = FromWire<SampleType>(proto.output_type(), v1::SampleType_IsValid, "type",
-                                              fields::kOutputType),
+          .output_type = OutputTypeFromProto(proto.output_type()),
           .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt,
           .palette = FromWire<PaletteMode>(proto.palette(), v1::PaletteMode_IsValid, "palette mode",
                                            fields::kPalette),
@@ -171,15 +203,36 @@ v1::Shape ToProto(const Shape& shape) {
 }
 
 v1::Recipe ToProto(const Recipe& recipe) {
-  return ToProto(RecipeOverride{recipe.steps, recipe.options, recipe.encoding});
+  v1::Recipe proto =
+      ToProto(RecipeOverride{.options = recipe.options, .encoding = recipe.encoding});
+  *proto.mutable_chain() = ChainToProto(recipe.steps, References::kAsChunks);
+  for (const ExtraResult& extra : recipe.also) {
+    v1::ExtraResult& added = *proto.add_also();
+    *added.mutable_chain() = ChainToProto(extra.steps, References::kAsChunks);
+    *added.mutable_encoding() = EncodingToProto(extra.encoding);
+    added.set_output_type(ToWire<v1::SampleType>(extra.output_type));
+    added.set_keep_type(extra.keep_type);
+  }
+  return proto;
+}
+
+std::vector<std::string_view> ReferenceFilesOf(const Recipe& recipe) {
+  std::vector<std::string_view> files;
+  const auto add = [&](const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      for (const Reference& reference : step.references) {
+        if (reference.file != nullptr) files.emplace_back(*reference.file);
+      }
+    }
+  };
+  add(recipe.steps);
+  for (const ExtraResult& extra : recipe.also) add(extra.steps);
+  return files;
 }
 
 v1::Recipe ToProto(const RecipeOverride& parts) {
   v1::Recipe proto;
-  if (parts.steps) {
-    v1::Chain& chain = *proto.mutable_chain();
-    for (const Step& step : *parts.steps) *chain.add_steps() = StepToProto(step);
-  }
+  if (parts.steps) *proto.mutable_chain() = ChainToProto(*parts.steps, References::kInline);
   if (parts.options) {
     v1::Options& options = *proto.mutable_options();
     options.set_implementation(parts.options->implementation);
@@ -259,14 +312,31 @@ Shape ShapeFromRequest(const v1::Shape& shape) {
   return ShapeFromProto(shape);
 }
 
-Recipe RecipeFromRequest(const v1::Recipe& recipe) {
-  Recipe whole{.options = OptionsFromProto(recipe.options()),
+Recipe RecipeFromRequest(const v1::Recipe& recipe, std::vector<std::uint64_t>* lengths) {
+  Recipe whole{.steps = ChainFromProto(recipe.chain(), lengths),
+               .options = OptionsFromProto(recipe.options()),
                .encoding = EncodingFromProto(recipe.encoding())};
-  for (const v1::Step& step : recipe.chain().steps()) whole.steps.push_back(StepFromProto(step));
+  for (const v1::ExtraResult& extra : recipe.also()) {
+    whole.also.push_back({ChainFromProto(extra.chain(), lengths),
+                          EncodingFromProto(extra.encoding()),
+                          OutputTypeFromProto(extra.output_type()), extra.keep_type()});
+  }
   return whole;
 }
 
+std::vector<int> ResultsFromRequest(const v1::ImageHeader& header, std::size_t extra_results) {
+  std::vector<int> indices(header.results().empty() ? 1 + extra_results : header.results_size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::transform(header.results(), indices.begin(), Saturate);
+  CheckWantedResults(indices, extra_results);
+  return indices;
+}
+
 RecipeOverride OverrideFromRequest(const v1::Recipe& recipe) {
+  if (!recipe.also().empty()) {
+    throw Error(Reason::kBadRequest, "an image's own recipe cannot have extra results",
+                fields::kAlso);
+  }
   Recipe whole = RecipeFromRequest(recipe);
   RecipeOverride parts;
   if (recipe.has_chain()) parts.steps = std::move(whole.steps);

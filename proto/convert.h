@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "proto/failure.h"
 #include "sluice/info.h"
@@ -13,7 +15,11 @@
 namespace sluice::wire {
 
 v1::Shape ToProto(const Shape& shape);
+// As a stream's recipe, in which references have only their lengths.
 v1::Recipe ToProto(const Recipe& recipe);
+// The bytes that follow that as chunks. They are the recipe's own.
+std::vector<std::string_view> ReferenceFilesOf(const Recipe& recipe);
+// As an image's own recipe, which holds its references.
 v1::Recipe ToProto(const RecipeOverride& parts);
 v1::Result ToProto(const Report& report, std::uint64_t length);
 v1::ListFiltersResponse ToProto(const CatalogueInfo& catalogue);
@@ -21,8 +27,12 @@ v1::GetInfoResponse ToProto(const ServerInfo& info);
 
 // The server reads requests with these. They throw for a value that this release does not know.
 Shape ShapeFromRequest(const v1::Shape& shape);
-Recipe RecipeFromRequest(const v1::Recipe& recipe);
+// Each reference that is to come as chunks has no file, and adds its length to `lengths`. Where
+// that is null, such a reference is refused.
+Recipe RecipeFromRequest(const v1::Recipe& recipe, std::vector<std::uint64_t>* lengths = nullptr);
 RecipeOverride OverrideFromRequest(const v1::Recipe& recipe);
+// Of an ImageHeader. All of them, where it names none.
+std::vector<int> ResultsFromRequest(const v1::ImageHeader& header, std::size_t extra_results);
 
 // The client reads responses with these. Values from a later release pass through.
 Report FromProto(const v1::Result& result);

@@ -29,7 +29,10 @@ add_library(sluice_pipeline STATIC
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/recipe_check.cpp
+  pipeline/recipe_upload.cpp
+  pipeline/reference_store.cpp
   pipeline/routing.cpp
+  pipeline/several_results.cpp
   pipeline/task.cpp
   pipeline/workers.cpp)
 target_link_libraries(sluice_pipeline

@@ -13,7 +13,8 @@
 namespace sluice::server {
 namespace {
 
-// Shares of the host's memory, or the container's. With what no flag counts they come to 85%.
+// Shares of the host's memory, or the container's. With what no flag counts they come to 85%,
+// unless clients send references.
 Settings DefaultSettings() {
   std::size_t memory = uv_get_total_memory();
   if (const std::size_t cap = uv_get_constrained_memory(); cap > 0) memory = std::min(memory, cap);
@@ -23,6 +24,7 @@ Settings DefaultSettings() {
   pipeline.pool_bytes = std::min(pipeline.pool_bytes, share(32));
   pipeline.file_bytes = std::min(pipeline.limits.image_bytes, share(6));
   pipeline.large_bytes = share(2);
+  pipeline.reference_bytes = share(4);
   // Pixels that a GPU's codec declines move to the host.
   pipeline.engine.device_bytes = std::min(pipeline.engine.device_bytes, share(4));
   settings.rpc.max_streams =
@@ -127,6 +129,8 @@ void AddMemoryFlags(Flags flags, PipelineConfig& pipeline, RpcConfig& rpc) {
       ->default_str("true");
   flags.Mebibytes("--large-mib", pipeline.large_bytes, 1, "For images past half the pool");
   flags.Mebibytes("--file-mib", pipeline.file_bytes, 1, "For files not yet decoded");
+  flags.Mebibytes("--reference-mib", pipeline.reference_bytes, 1,
+                  "For the references of calibrate");
   flags.Mebibytes("--device-mib", pipeline.engine.device_bytes, 1,
                   "On each GPU, for its codecs and their pixels");
   flags.Mebibytes("--lane-mib", pipeline.engine.lane_bytes, 0,

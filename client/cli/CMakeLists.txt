@@ -12,6 +12,7 @@ add_library(sluice_cli STATIC
   describe_taps.cpp
   file_names.cpp
   files.cpp
+  filter/also_text.cpp
   filter/chooser.cpp
   filter/committer.cpp
   filter/contact_sheet.cpp

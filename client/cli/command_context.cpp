@@ -22,47 +22,56 @@ constexpr std::size_t kMostChainBytes = 4 << 20;
 constexpr std::size_t kMostHeaderBytes = 1 << 20;
 constexpr std::uint64_t kMostKernelChannels = 16;
 
-[[noreturn]] void ThrowAt(const StepSource& step, const Error& error) {
-  throw Error(step.location.empty() ? error.status() : WithContext(step.location, error.status()));
+[[noreturn]] void ThrowAt(const std::string& location, const Error& error) {
+  throw Error(location.empty() ? error.status() : WithContext(location, error.status()));
 }
 
 }  // namespace
 
-CommandContext::CommandContext(ServerChoice choice, std::vector<StepSource> steps, Recipe recipe)
-    : choice_(std::move(choice)), sources_(std::move(steps)), recipe_(std::move(recipe)) {
+CommandContext::CommandContext(ServerChoice choice, const std::vector<StepSource>& steps,
+                               Recipe recipe)
+    : choice_(std::move(choice)), main_steps_(steps.size()), recipe_(std::move(recipe)) {
   const ClientOptions& client = choice_.client;
   files_ = {client.token_file, client.tls_ca, client.tls_client_cert, client.tls_client_key};
-  LoadSteps();
-  // A named server checks the steps itself, as it may know more filters.
-  if (choice_.named() || recipe_.steps.size() > kMostStepsBuiltHere) return;
-  try {
-    const Chain checked(recipe_.steps, recipe_.options);
-  } catch (const Error&) {
-    ThrowForWrongRecipeLine();
-    throw;
-  }
+  LoadSteps(steps, recipe_);
 }
 
-void CommandContext::LoadSteps() {
-  std::size_t bytes = 0;
+Recipe CommandContext::AddResult(const std::vector<StepSource>& steps, Recipe recipe) {
+  LoadSteps(steps, recipe);
+  recipe_.also.push_back(
+      {recipe.steps, recipe.encoding, recipe.options.output_type, recipe.options.keep_type});
+  return recipe;
+}
+
+void CommandContext::LoadSteps(const std::vector<StepSource>& sources, Recipe& recipe) {
   const auto count = [&](std::size_t more) {
-    bytes += more;
-    if (bytes <= kMostChainBytes) return;
+    chain_bytes_ += more;
+    if (chain_bytes_ <= kMostChainBytes) return;
     throw Error(Reason::kBadStep, "the steps and their taps are past a message's limit of 4 MiB",
                 fields::kSteps);
   };
-  for (const StepSource& source : sources_) {
+  for (const StepSource& source : sources) {
     try {
       count(source.text.size());
-      auto [step, file, warnings] = LoadStep(source.text, source.recipe.parent_path(),
-                                             [this](std::string_view all) { return Decode(all); });
+      auto [step, files, warnings] = LoadStep(source.text, source.recipe.parent_path(),
+                                              [this](std::string_view all) { return Decode(all); });
       if (step.taps) count(step.taps->values.size() * sizeof(float));
       for (const std::string& warning : warnings) std::cerr << "sluice: " << warning << '\n';
-      recipe_.steps.push_back(std::move(step));
-      files_.insert(files_.end(), {source.recipe, std::move(file)});
+      if (!source.location.empty()) located_.emplace_back(source.location, step);
+      recipe.steps.push_back(std::move(step));
+      files_.push_back(source.recipe);
+      files_.insert(files_.end(), files.begin(), files.end());
     } catch (const Error& error) {
-      ThrowAt(source, error);
+      ThrowAt(source.location, error);
     }
+  }
+  // A named server checks the steps itself, as it may know more filters.
+  if (choice_.named() || recipe.steps.size() > kMostStepsBuiltHere) return;
+  try {
+    const Chain checked(recipe.steps, recipe.options);
+  } catch (const Error&) {
+    ThrowForWrongStep();
+    throw;
   }
 }
 
@@ -75,8 +84,8 @@ Job CommandContext::Start(const JobOptions& options) {
     return Server().Start(recipe_, options);
   } catch (const Error& error) {
     // A chain that is too long is wrong as a whole.
-    const bool too_long = server_ && sources_.size() > server_->Limit("max_chain_steps");
-    if (error.reason() != Reason::kUnavailable && !too_long) ThrowForWrongRecipeLine();
+    const bool too_long = server_ && main_steps_ > server_->Limit("max_chain_steps");
+    if (error.reason() != Reason::kUnavailable && !too_long) ThrowForWrongStep();
     throw;
   }
 }
@@ -100,12 +109,12 @@ FloatImage CommandContext::Decode(std::string_view file) {
   }
 }
 
-void CommandContext::ThrowForWrongRecipeLine() const {
-  for (std::size_t i = 0; i < sources_.size(); ++i) {
+void CommandContext::ThrowForWrongStep() const {
+  for (const auto& [location, step] : located_) {
     try {
-      if (!sources_[i].location.empty()) const Chain checked({recipe_.steps[i]}, {});
+      const Chain checked({step}, {});
     } catch (const Error& error) {
-      ThrowAt(sources_[i], error);
+      ThrowAt(location, error);
     }
   }
 }

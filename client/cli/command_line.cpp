@@ -11,8 +11,10 @@
 #include <sstream>
 
 #include "client/cli/completion.h"
+#include "client/cli/filter/also_text.h"
 #include "client/cli/filter/target.h"
 #include "client/cli/profile_file.h"
+#include "common/base/extra_results.h"
 #include "common/base/names.h"
 #include "common/base/samples.h"
 #include "common/base/text.h"
@@ -151,6 +153,17 @@ void AddColourOptions(CLI::App& app, Options& options, std::filesystem::path& pr
       ->type_name("srgb|FILE");
 }
 
+// Adds the flags in which the results of one image may differ.
+void AddResultOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
+  // Options are applied in the order in which they are added, and SetFormat needs the type.
+  AddTypeOption(app, output_type_flag, recipe.options);
+  app.add_option_function<std::string>(
+         "--format", [&recipe](const std::string& name) { SetFormat(name, recipe); },
+         "The results' format (each input's own)")
+      ->type_name(Join(FormatChoices(), "|"));
+  AddEncodingOptions(app, recipe.encoding);
+}
+
 void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_type_flag) {
   app.add_option_function<std::string>(
          "--impl",
@@ -178,13 +191,7 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
       ->type_name("all|NAME,...")
       ->delimiter(',')
       ->allow_extra_args(false);
-  // Options are applied in the order in which they are added, and SetFormat needs the type.
-  AddTypeOption(app, output_type_flag, recipe.options);
-  app.add_option_function<std::string>(
-         "--format", [&recipe](const std::string& name) { SetFormat(name, recipe); },
-         "The results' format (each input's own)")
-      ->type_name(Join(FormatChoices(), "|"));
-  AddEncodingOptions(app, recipe.encoding);
+  AddResultOptions(app, recipe, output_type_flag);
 }
 
 void AddTraceOption(CLI::App& app, std::filesystem::path& trace) {
@@ -230,7 +237,7 @@ void AddChoosingOptions(CLI::App& app, FilterCommand& command) {
   app.add_flag("--dry-run", command.dry_run, "List each input and its result, and do nothing");
 }
 
-void AddFilterOptions(CLI::App& app, FilterCommand& command) {
+void AddFilterOptions(CLI::App& app, FilterCommand& command, std::vector<std::string>& also) {
   app.add_option("INPUT", command.inputs, "Files, folders with all that is under them, or -")
       ->type_name("");
   app.add_option("-o,--output", command.output,
@@ -240,6 +247,11 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command) {
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--type");
   AddColourOptions(app, command.recipe.options, command.profile_file);
+  app.add_option("--also", also,
+                 "One more result of each image, with its own steps and encoder's flags; it may be "
+                 "repeated")
+      ->type_name("'FOLDER: STEP; STEP FLAGS'")
+      ->allow_extra_args(false);
   app.add_option("--preview", command.preview,
                  "Write the first images, before and after, to a .png; without -o, nothing else")
       ->type_name("FILE");
@@ -336,7 +348,37 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddTraceOption(app, command.trace);
 }
 
-FilterCommand Completed(FilterCommand command) {
+// What one --also asks for. Its flags are read as if they followed those of `main`.
+Output ParseAlso(const std::string& text, const Output& main) {
+  auto [folder, steps, flags] = SplitAlso(text);
+  const std::string location = "--also " + folder.string();
+  Output extra{
+      .flag = "--also", .output = std::move(folder), .suffix = main.suffix, .recipe = main.recipe};
+  if (steps.empty()) steps = {"identity"};
+  for (std::string& step : steps) extra.steps.push_back({std::move(step), location});
+
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  AddResultOptions(app, extra.recipe, "--type");
+  app.add_option("--suffix", extra.suffix);
+  try {
+    app.parse(flags);
+    if (const std::vector<std::string> others = app.remaining(); !others.empty()) {
+      std::vector<std::string> known;
+      for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+      throw Error(Reason::kBadOption, std::format("it takes steps and then only {}, not {}",
+                                                  Join(known), Quoted(others.front())));
+    }
+  } catch (const std::exception& error) {
+    throw Error(Reason::kBadOption, std::format("{}: {}", location, error.what()));
+  }
+  return extra;
+}
+
+FilterCommand Completed(FilterCommand command, const std::vector<std::string>& also) {
+  CheckExtraResultCount(also.size());
+  for (const std::string& text : also) command.also.push_back(ParseAlso(text, command));
   if (command.steps.empty()) command.steps = {{.text = "identity"}};
   ChooseTarget(command);
   return command;
@@ -383,7 +425,8 @@ Command ParseCommandLine(int argc, const char* const* argv) {
 
   FilterCommand filter;
   CLI::App& filter_app = *app.add_subcommand("filter", "Filter files and folders");
-  AddFilterOptions(filter_app, filter);
+  std::vector<std::string> also;
+  AddFilterOptions(filter_app, filter, also);
 
   LoadCommand load;
   CLI::App& load_app = *app.add_subcommand("load", "Measure a server's latency and throughput");
@@ -424,7 +467,7 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(Reason::kBadOption, std::format("{} (see --help)", Complaint(app, error)));
   }
-  if (filter_app.parsed()) return Completed(std::move(filter));
+  if (filter_app.parsed()) return Completed(std::move(filter), also);
   if (load_app.parsed()) return Completed(std::move(load));
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;

@@ -36,6 +36,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {fields::kProgressive, "--progressive"},
     {fields::kPngLevel, "--png-level"},
     {fields::kTiffCompression, "--tiff-compression"},
+    {fields::kAlso, "--also"},
     {fields::kAddress, "--server"},
     {fields::kTls, "--tls"},
     {fields::kTlsCa, "--tls-ca"},

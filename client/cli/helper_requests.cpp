@@ -20,6 +20,7 @@ Recipe Identity(const Encoding& encoding) {
 }  // namespace
 
 Result FilterOne(Job& job, Input input, Clock::time_point deadline) {
+  input.results = {0};
   job.Submit(std::move(input));
   auto next = std::async(std::launch::async, [&] { return job.Next(); });
   while (next.wait_for(kInterruptPeriod) != std::future_status::ready) {

@@ -12,10 +12,10 @@ namespace sluice::cli {
 
 namespace fs = std::filesystem;
 
-ReadFiles::ReadFiles(std::vector<fs::path> inputs, fs::path output, std::vector<fs::path> others,
-                     std::span<const ListedFile> listed)
+ReadFiles::ReadFiles(std::vector<fs::path> inputs, std::vector<fs::path> outputs,
+                     std::vector<fs::path> others, std::span<const ListedFile> listed)
     : inputs_(std::move(inputs)),
-      output_(std::move(output)),
+      outputs_(std::move(outputs)),
       others_(std::move(others)),
       listed_(listed) {}
 
@@ -40,7 +40,7 @@ void ReadFiles::Find() {
     if (file) identities_.insert(*file);
   };
   for (const fs::path& path : others_) add(IdentityOf(path));
-  Walk walk(inputs_, output_, {}, listed_);
+  Walk walk(inputs_, outputs_, {}, listed_);
   while (const std::optional<WalkEntry> found = walk.Next()) {
     if (found->path == kPipeName) {
       add(IdentityOfRegularFile(STDIN_FILENO));

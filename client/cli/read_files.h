@@ -15,9 +15,9 @@ namespace sluice::cli {
 // The files that a command reads, none of which it may replace. Thread-safe.
 class ReadFiles {
  public:
-  // These are the pictures that a Walk of `inputs` and `output` finds, and `others`, such as kernel
-  // files. It borrows the `listed` ones.
-  ReadFiles(std::vector<std::filesystem::path> inputs, std::filesystem::path output,
+  // These are the pictures that a Walk of `inputs` and `outputs` finds, and `others`, such as
+  // kernel files. It borrows the `listed` ones.
+  ReadFiles(std::vector<std::filesystem::path> inputs, std::vector<std::filesystem::path> outputs,
             std::vector<std::filesystem::path> others, std::span<const ListedFile> listed = {});
 
   bool Contains(FileIdentity file);
@@ -30,7 +30,7 @@ class ReadFiles {
   void Find();
 
   const std::vector<std::filesystem::path> inputs_;
-  const std::filesystem::path output_;
+  const std::vector<std::filesystem::path> outputs_;
   const std::vector<std::filesystem::path> others_;
   const std::span<const ListedFile> listed_;
   // Finding them takes a walk of its own, so it is put off until an output turns out to exist.

@@ -9,7 +9,7 @@ namespace sluice::cli {
 // A step as the user wrote it, before its kernel file is read.
 struct StepSource {
   std::string text;
-  std::string location;          // "recipe web.txt, line 3"; empty on the command line.
+  std::string location;          // "recipe web.txt, line 3"; empty after -f.
   std::filesystem::path recipe;  // The file of that line. A relative `file=` starts beside it.
 };
 

@@ -1,5 +1,6 @@
 #include "client/cli/walk.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "client/cli/file_names.h"
@@ -55,10 +56,10 @@ fs::path ResultNameOf(const WalkEntry& found, const Recipe& recipe, std::string_
   return WithSuffix(ResultName(found.relative, format, recipe.options.output_type), suffix);
 }
 
-Walk::Walk(std::vector<fs::path> inputs, fs::path output, Patterns patterns,
+Walk::Walk(std::vector<fs::path> inputs, std::vector<fs::path> outputs, Patterns patterns,
            std::span<const ListedFile> listed)
     : inputs_(std::move(inputs)),
-      output_(std::move(output)),
+      outputs_(std::move(outputs)),
       patterns_(std::move(patterns)),
       listed_(listed) {}
 
@@ -107,8 +108,11 @@ std::optional<WalkEntry> Walk::StepInFolder() {
 
   const fs::path relative = folder.relative / entry.path().filename();
   if (const auto kind = KindOf(entry)) return WalkEntry{*kind, entry.path(), relative};
-  if (std::error_code ignored; !fs::equivalent(entry.path(), output_, ignored) &&
-                               !patterns_.Excludes(entry.path(), relative)) {
+  const auto is_here = [&](const fs::path& output) {
+    std::error_code ignored;
+    return fs::equivalent(entry.path(), output, ignored);
+  };
+  if (std::ranges::none_of(outputs_, is_here) && !patterns_.Excludes(entry.path(), relative)) {
     Enter(entry.path(), relative);
   }
   return std::nullopt;

@@ -43,11 +43,11 @@ std::filesystem::path ResultNameOf(const WalkEntry& found, const Recipe& recipe,
                                    std::string_view suffix);
 
 // Walks the inputs depth first, and holds only the folders on the way to the current one. It stays
-// out of the output folder, if there is one.
+// out of the output folders.
 class Walk {
  public:
   // It ends with the `listed` files, which it borrows.
-  Walk(std::vector<std::filesystem::path> inputs, std::filesystem::path output,
+  Walk(std::vector<std::filesystem::path> inputs, std::vector<std::filesystem::path> outputs,
        Patterns patterns = {}, std::span<const ListedFile> listed = {});
 
   std::optional<WalkEntry> Next();
@@ -65,7 +65,7 @@ class Walk {
   std::optional<WalkEntry> StepInFolder();
 
   const std::vector<std::filesystem::path> inputs_;
-  const std::filesystem::path output_;
+  const std::vector<std::filesystem::path> outputs_;
   const Patterns patterns_;
   std::span<const ListedFile> listed_;
   std::size_t next_input_ = 0;

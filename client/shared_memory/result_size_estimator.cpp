@@ -41,6 +41,7 @@ void ResultSizeEstimator::Learn(const Input& input, std::size_t result_bytes) {
 }
 
 std::optional<std::size_t> ResultSizeEstimator::ExactSize(const Input& input) const {
+  if (!input.results.empty() && input.results.front() != 0) return std::nullopt;
   const Format format = input.recipe.encoding.value_or(encoding_).format.value_or(Format::kRaw);
   if (!input.raw || format != Format::kRaw) return std::nullopt;
   const Options& options = input.recipe.options ? *input.recipe.options : options_;

@@ -24,6 +24,7 @@ constexpr const char* kSubsampling = "encoding.subsampling";
 constexpr const char* kProgressive = "encoding.progressive";
 constexpr const char* kPngLevel = "encoding.png_level";
 constexpr const char* kTiffCompression = "encoding.tiff_compression";
+constexpr const char* kAlso = "also";
 
 // A client's own settings, by their names in ClientOptions. These never cross the wire.
 constexpr const char* kAddress = "address";

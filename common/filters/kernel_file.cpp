@@ -1,10 +1,13 @@
 #include "common/filters/kernel_file.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <format>
+#include <fstream>
 #include <iostream>
 #include <span>
+#include <system_error>
 #include <utility>
 
 #include "common/base/small_file.h"
@@ -65,6 +68,21 @@ Taps TapsOfFile(std::string_view file, const ImageDecoder& decode,
   return taps;
 }
 
+std::shared_ptr<const std::string> ReadReference(const std::filesystem::path& path) {
+  constexpr std::uintmax_t kMostBytes = std::uintmax_t{4} << 30;
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    throw Error(Reason::kBadStep, error ? error.message() : "it is not a regular file");
+  }
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (size > kMostBytes) throw Error(Reason::kBadStep, "it is larger than 4 GiB");
+  auto bytes = std::make_shared<std::string>(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes->data(), std::ssize(*bytes))) {
+    throw Error(Reason::kBadStep, std::generic_category().message(errno));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void CheckKernelSize(std::uint64_t width, std::uint64_t height) {
@@ -79,12 +97,22 @@ LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder
   std::string context = "step " + Quoted(text);
   try {
     const StepText step = SplitStep(text);
+    LoadedStep loaded{.step = {.text = text}};
+    const auto begin = [&](std::string_view kind, const std::string& name) {
+      loaded.step.text = Printable(text);  // A path may not be UTF-8, which the wire demands.
+      const std::filesystem::path& path = loaded.files.emplace_back(folder / name);
+      context = std::format("{} file {}", kind, Printable(path.native()));
+      return path;
+    };
+    for (const auto& [key, value] : step.values) {
+      if (step.name == "calibrate" && (key == "dark" || key == "flat") && !value.empty()) {
+        loaded.step.references.push_back({key, ReadReference(begin(key, value))});
+      }
+    }
     const auto file = step.values.find("file");
-    if (file == step.values.end()) return {.step = {.text = text}};
-    // The path may not be UTF-8, which the wire demands of a step's text.
-    LoadedStep loaded{.step = {.text = Printable(text)}, .file = folder / file->second};
-    context = "kernel file " + Printable(loaded.file.native());
-    loaded.step.taps = TapsOfFile(ReadSmallFile(loaded.file), decode, loaded.warnings);
+    if (file == step.values.end()) return loaded;
+    loaded.step.taps =
+        TapsOfFile(ReadSmallFile(begin("kernel", file->second)), decode, loaded.warnings);
     for (std::string& warning : loaded.warnings) {
       warning = std::format("{}: warning: {}", context, warning);
     }

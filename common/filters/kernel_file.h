@@ -9,7 +9,8 @@
 
 #include "sluice/recipe.h"
 
-// The file that a step names with `file=`: text, .npy or an image, told apart by content.
+// The files that a step names. That of `file=` is text, .npy or an image, told apart by content.
+// References stay as they are, for a server to decode.
 namespace sluice {
 
 struct FloatImage {
@@ -25,7 +26,7 @@ void CheckKernelSize(std::uint64_t width, std::uint64_t height);
 
 struct LoadedStep {
   Step step;
-  std::filesystem::path file;  // Empty where the step names none.
+  std::vector<std::filesystem::path> files;
   std::vector<std::string> warnings;
 };
 

@@ -138,7 +138,7 @@ void Engine::PinMemoryOf(const ImageTask& task) {
       }
     });
   };
-  if (pool_ != nullptr && pool_->Holds(task.reservation.host.memory.get())) {
+  if (pool_ != nullptr && pool_->Holds(task.reservation.host_memory())) {
     request.file_info ? count(pool_, task.pixel_bytes()) : pool_->Pin(*backend_);
   }
   const std::shared_ptr<PinnedMemory>& region = request.shared.region;
@@ -219,7 +219,7 @@ void Engine::Run(int number, std::unique_ptr<Lane>& lane, std::span<const TaskPt
     report.batch_size = static_cast<int>(tasks.size());
     report.spans.insert(report.spans.end(), outcome.spans.begin(), outcome.spans.end());
     task->stage_start = Clock::now();
-    task->reservation.lane = {};
+    if (task->next == nullptr || task->next->planes.empty()) task->reservation.lane = {};
     task->progress = Progress::kFiltered;
   }
   for (const auto& [index, failure] : outcome.failures)

@@ -105,7 +105,10 @@ Engine* Engines::OnHost(const Chain& chain) const {
 bool Engines::Defers(const ImageTask& task, std::function<void()> resume) {
   if (settled_ || task.request.chain->options().implementation != "auto") return false;
   double work = 0;
-  for (const Plane& plane : task.planes) work += CpuMultiplyAdds({*plane.plan, plane.input.shape});
+  for (const ImageTask* each = &task; each != nullptr; each = each->next.get()) {
+    for (const Plane& plane : each->planes)
+      work += CpuMultiplyAdds({*plane.plan, plane.input.shape});
+  }
   const std::scoped_lock lock(mutex_);
   if (settled_) return false;
   if (work <= head_start_) {

@@ -4,12 +4,15 @@
 #include <atomic>
 #include <cstring>
 #include <format>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
+#include "common/base/advice.h"
 #include "server/pipeline/image_kind.h"
 #include "server/pipeline/planning.h"
 #include "server/pipeline/routing.h"
+#include "server/pipeline/several_results.h"
 
 namespace sluice::server {
 namespace {
@@ -32,20 +35,28 @@ Intake::Intake(Pipeline& pipeline, std::weak_ptr<Listener> listener)
       stream_(NextStream()),
       admission_(pipeline.budgets()) {}
 
-void Intake::Open(Recipe recipe) {
-  header_.recipe = {std::move(recipe.steps), std::move(recipe.options), recipe.encoding};
-  Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
+void Intake::Open(Recipe recipe, std::span<const std::uint64_t> reference_lengths) {
+  upload_ =
+      std::make_unique<RecipeUpload>(pipeline_.references(), std::move(recipe), reference_lengths);
+  missing_ = upload_->missing_bytes();
+  EndChunk();
 }
 
 void Intake::Begin(ImageHeader header) {
-  task_ = std::make_unique<ImageTask>();
-  task_->request = {.stream = stream_, .length = header.length};
-  task_->result.report.id = header.id;
+  TaskPtr first;
+  for (const int index : std::views::reverse(header.results)) {
+    auto task = std::make_unique<ImageTask>();
+    task->request = {.stream = stream_, .index = index, .length = header.length};
+    task->result.report.id = header.id;
+    task->next = std::move(first);
+    first = std::move(task);
+  }
+  recipes_ = stream_recipes_;
+  task_ = std::move(first);
   missing_ = header.shared && header.shared->input_offset ? 0 : header.length;
   header_ = std::move(header);
-  recipe_ = stream_recipe_;
   if (header_.status.ok() && (header_.recipe.steps || header_.recipe.options)) {
-    Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
+    Post(pipeline_.recipe_threads(), {&Intake::ListOwnRecipes});
   } else {
     Run({&Intake::Start});
   }
@@ -53,12 +64,20 @@ void Intake::Begin(ImageHeader header) {
 
 void Intake::Append(std::span<const std::byte> bytes) {
   missing_ -= bytes.size();
+  if (upload_ != nullptr)
+    upload_->Append({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   if (task_ == nullptr) return;
   std::memcpy(cursor_, bytes.data(), bytes.size());
   cursor_ += bytes.size();
 }
 
-void Intake::EndChunk() { Run({&Intake::Received}); }
+void Intake::EndChunk() {
+  if (upload_ != nullptr && missing_ == 0) {
+    Post(pipeline_.recipe_threads(), {&Intake::ListRecipes});
+  } else {
+    Run({&Intake::Received});
+  }
+}
 
 // A step that throws fails the image, or the recipe. Where that cannot be done, the stream is lost.
 void Intake::Run(Next next) noexcept {
@@ -70,6 +89,7 @@ void Intake::Run(Next next) noexcept {
         if (next.step == &Intake::Opened || next.step == &Intake::Submit) throw;
         if (task_ != nullptr && task_->failed()) throw;
         check_.reset();
+        unchecked_.clear();
         (task_ != nullptr ? task_->result.report.status : opening_) = CurrentExceptionStatus();
         next = {task_ != nullptr ? &Intake::Fail : &Intake::Opened};
       }
@@ -101,10 +121,13 @@ std::function<void()> Intake::Later(Next next) {
 
 Intake::Next Intake::Reserve(Next then) {
   after_reserving_ = then;
-  const Engine* engine = task_->route.engine;
+  const DeviceBudgets* device = nullptr;
+  for (const ImageTask* task = task_.get(); task != nullptr && device == nullptr;
+       task = task->next.get()) {
+    if (task->route.engine != nullptr) device = task->route.engine->budgets();
+  }
   const bool has_all = admission_.Acquire(NeedsOf(*task_, pipeline_.budgets().stream_quota_bytes()),
-                                          engine != nullptr ? engine->budgets() : nullptr,
-                                          Later({&Intake::Collect}));
+                                          device, Later({&Intake::Collect}));
   return {has_all ? &Intake::Collect : nullptr};
 }
 
@@ -112,23 +135,59 @@ void Intake::Lose() noexcept {
   if (const auto listener = listener_.lock()) listener->OnLost();
 }
 
-// The stream's recipe, or an image's own.
-Intake::Next Intake::CheckRecipe() {
-  if (!check_) {
-    RecipeOverride& parts = header_.recipe;
-    if (!parts.steps) parts.steps = stream_recipe_.chain->steps();
-    if (!parts.options) parts.options = stream_recipe_.chain->options();
-    check_.emplace(pipeline_,
-                   Recipe{std::move(*parts.steps), std::move(*parts.options),
-                          parts.encoding.value_or(stream_recipe_.encoding)},
-                   task_ != nullptr ? RecipeCheck::Owner::kImage : RecipeCheck::Owner::kStream);
+Intake::Next Intake::ListRecipes() {
+  Recipe recipe = std::move(*std::exchange(upload_, nullptr)).Finish();
+  stream_recipes_.resize(1 + recipe.also.size());
+  for (int index = 0; ExtraResult& extra : recipe.also) {
+    unchecked_[++index] = RecipeOf(std::move(extra), recipe.options);
   }
-  if (!check_->Advance()) return Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
-  (task_ != nullptr ? recipe_ : stream_recipe_) = std::move(*check_).Finish();
+  unchecked_[0] = std::move(recipe);
+  return {&Intake::CheckRecipe};
+}
+
+// An image's own options hold for all its results, and its own steps for the recipe's own.
+Intake::Next Intake::ListOwnRecipes() {
+  RecipeOverride& parts = header_.recipe;
+  for (const int index : header_.results) {
+    const Chain& chain = *recipes_[index].chain;
+    const Encoding& encoding = recipes_[index].encoding;
+    if (index == 0) {
+      unchecked_[0] = {parts.steps ? std::move(*parts.steps) : chain.steps(),
+                       parts.options.value_or(chain.options()), parts.encoding.value_or(encoding)};
+    } else if (parts.options) {
+      unchecked_[index] = RecipeOf(
+          {chain.steps(), encoding, chain.options().output_type, chain.options().keep_type},
+          *parts.options);
+    }
+  }
+  return {unchecked_.empty() ? &Intake::Start : &Intake::CheckRecipe};
+}
+
+// One of the stream's recipes, or of an image's own.
+Intake::Next Intake::CheckRecipe() {
+  auto& [index, recipe] = *unchecked_.begin();
+  std::vector<CheckedRecipe>& checked = task_ != nullptr ? recipes_ : stream_recipes_;
+  try {
+    if (!check_) {
+      std::size_t held = 0;
+      for (const CheckedRecipe& other : checked) held += other.reference_bytes;
+      check_.emplace(pipeline_, std::move(recipe),
+                     task_ != nullptr ? RecipeCheck::Owner::kImage : RecipeCheck::Owner::kStream,
+                     held);
+    }
+    if (!check_->Advance()) return Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
+    checked[index] = std::move(*check_).Finish();
+  } catch (const Error& error) {
+    if (index == 0) throw;
+    throw Error(WithContext(std::format("extra result {}", index), error.status()));
+  }
   check_.reset();
-  if (task_ == nullptr) return {&Intake::Opened};
-  task_->request.own_chain_bytes = recipe_.chain_bytes;
-  return {&Intake::Start};
+  for (ImageTask* task = task_.get(); task != nullptr; task = task->next.get()) {
+    if (task->request.index == index) task->request.own_chain_bytes = checked[index].chain_bytes;
+  }
+  unchecked_.erase(unchecked_.begin());
+  if (!unchecked_.empty()) return Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
+  return {task_ != nullptr ? &Intake::Start : &Intake::Opened};
 }
 
 Intake::Next Intake::Opened() {
@@ -139,8 +198,10 @@ Intake::Next Intake::Opened() {
 Intake::Next Intake::Start() {
   if (!header_.status.ok()) throw Error(header_.status);
   if (header_.shared) task_->request.shared = CheckPlaces(*header_.shared, header_.length);
-  recipe_.encoding = header_.recipe.encoding.value_or(recipe_.encoding);
-  CheckEncoding(recipe_.encoding, recipe_.chain->options());
+  if (CheckedRecipe& own = recipes_.front(); header_.recipe.encoding && task_->request.index == 0) {
+    own.encoding = *header_.recipe.encoding;
+    CheckEncoding(own.encoding, own.chain->options());
+  }
   if (!header_.raw) {
     pipeline_.limits().CheckFileBytes(header_.length);
     const std::byte* shared = task_->request.shared.input;
@@ -152,12 +213,29 @@ Intake::Next Intake::Start() {
     return {&Intake::Received};
   }
   const codecs::PageInfo page{*header_.raw, ChannelLayout::Usual(header_.raw->channels)};
-  PlanTask(pipeline_.limits(), recipe_, {&page, 1}, *task_);
-  if (header_.length != page.shape.bytes()) {
+  return PlanEach([&](const CheckedRecipe& recipe, ImageTask& task) {
+    PlanTask(pipeline_.limits(), recipe, {&page, 1}, task);
+    if (header_.length == page.shape.bytes()) return;
     throw Error(Reason::kBadRequest, std::format("the raw shape takes {} bytes, but {} are sent",
                                                  page.shape.bytes(), header_.length));
+  });
+}
+
+Intake::Next Intake::PlanEach(const std::function<void(const CheckedRecipe&, ImageTask&)>& plan) {
+  const Request& first = task_->request;
+  for (ImageTask* task = task_->next.get(); task != nullptr; task = task->next.get()) {
+    task->request.file = first.file;
+    task->request.shared = {.region = first.shared.region, .input = first.shared.input};
   }
-  return {&Intake::RouteAndReserve};
+  for (ImageTask* task = task_.get(); task != nullptr; task = task->next.get()) {
+    try {
+      plan(recipes_[task->request.index], *task);
+    } catch (const Error& error) {
+      task->result.report.status = error.status();
+    }
+  }
+  ArrangeResults(task_);
+  return {task_->failed() ? &Intake::Fail : &Intake::RouteAndReserve};
 }
 
 Intake::Next Intake::Collect() {
@@ -209,17 +287,21 @@ Intake::Next Intake::Received() {
 }
 
 Intake::Next Intake::Probe() {
-  codecs::ProbeOptions options = ProbeOptionsFor(recipe_);
-  options.check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); };
-  Request& request = task_->request;
-  PlanTask(pipeline_.limits(), recipe_,
-           request.file_info.emplace(codecs::Probe(request.file, options)).pages, *task_);
-  return {&Intake::RouteAndReserve};
+  return PlanEach([this](const CheckedRecipe& recipe, ImageTask& task) {
+    codecs::ProbeOptions options = ProbeOptionsFor(recipe);
+    options.check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); };
+    Request& request = task.request;
+    PlanTask(pipeline_.limits(), recipe,
+             request.file_info.emplace(codecs::Probe(request.file, options)).pages, task);
+  });
 }
 
 Intake::Next Intake::RouteAndReserve() {
   if (pipeline_.engines().Defers(*task_, Later({&Intake::RouteAndReserve}))) return {};
-  RouteTask(pipeline_, *task_);
+  while (!RouteResults(pipeline_, *task_)) {
+    ArrangeResults(task_);
+    if (task_->failed()) return {&Intake::Fail};
+  }
   return Reserve({header_.raw ? &Intake::ReceivePixels : &Intake::PlaceAndSubmit});
 }
 
@@ -228,11 +310,8 @@ Intake::Next Intake::PlaceAndSubmit() {
   return {&Intake::Submit};
 }
 
-// A failed image keeps nothing but its report while it waits to be sent.
 Intake::Next Intake::Fail() {
-  task_->request = {.stream = stream_};
-  task_->planes.clear();
-  task_->route = {};
+  FailAlike(*task_);
   task_->reservation = {};
   return Reserve({&Intake::Submit});
 }
@@ -240,8 +319,10 @@ Intake::Next Intake::Fail() {
 // An idle stream must not keep its last image's region or chain.
 Intake::Next Intake::Submit() {
   header_ = {};
-  recipe_ = {};
-  task_->recipient = listener_;
+  recipes_.clear();
+  ShareReservation(*task_);
+  for (ImageTask* task = task_.get(); task != nullptr; task = task->next.get())
+    task->recipient = listener_;
   pipeline_.Submit(std::move(task_));
   return {&Intake::GiveTurnBack};
 }

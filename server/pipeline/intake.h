@@ -3,13 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "server/pipeline/memory/admission.h"
 #include "server/pipeline/pipeline.h"
 #include "server/pipeline/recipe_check.h"
+#include "server/pipeline/recipe_upload.h"
 #include "server/pipeline/task.h"
 #include "sluice/recipe.h"
 
@@ -21,7 +24,8 @@ struct ImageHeader {
   std::optional<Shape> raw;  // Unset: the bytes are a file.
   RecipeOverride recipe;
   std::optional<SharedPlaces> shared;
-  Status status;  // Not OK: the header was wrong, and the image fails with this.
+  Status status;                   // Not OK: the header was wrong, and the image fails with this.
+  std::vector<int> results = {0};  // Those that are wanted, as in Request::index.
 };
 
 // Turns the messages of one stream into tasks, one image at a time:
@@ -32,8 +36,8 @@ struct ImageHeader {
 // The caller and the intake take turns: after Open, Begin or EndChunk, the caller waits for
 // OnReady. That is withheld while the image waits for memory, which is what slows a client down.
 //
-// Every image that gets all its bytes gets one result, or else OnLost is called. Ending the intake
-// frees a partial image.
+// Every image that gets all its bytes gets each of its results once, or else OnLost is called.
+// Ending the intake frees a partial image.
 class Intake : public std::enable_shared_from_this<Intake> {
  public:
   // Called on any thread, perhaps within the call that it answers. Must not block.
@@ -45,8 +49,9 @@ class Intake : public std::enable_shared_from_this<Intake> {
 
   Intake(Pipeline& pipeline, std::weak_ptr<Listener> listener);
 
-  // After a throw from any of these, the caller must end the stream.
-  void Open(Recipe recipe);
+  // After a throw from any of these, the caller must end the stream. References that have lengths
+  // instead of files come as chunks, before OnOpened.
+  void Open(Recipe recipe, std::span<const std::uint64_t> reference_lengths = {});
   void Begin(ImageHeader header);
   // Copies part of a chunk, of at most missing_bytes, to where the image is kept.
   void Append(std::span<const std::byte> bytes);
@@ -54,7 +59,8 @@ class Intake : public std::enable_shared_from_this<Intake> {
 
   // Whether an image that has not failed waits for more chunks.
   [[nodiscard]] bool has_partial_image() const { return task_ != nullptr; }
-  // The bytes that the current image still lacks.
+  [[nodiscard]] bool awaits_references() const { return upload_ != nullptr && missing_ > 0; }
+  // The bytes that the current image, or the recipe, still lacks.
   [[nodiscard]] std::uint64_t missing_bytes() const { return missing_; }
 
  private:
@@ -71,6 +77,11 @@ class Intake : public std::enable_shared_from_this<Intake> {
   std::function<void()> Later(Next next);
   void Lose() noexcept;
 
+  // Plans each task with `plan`, and fails those alone for which that throws.
+  Next PlanEach(const std::function<void(const CheckedRecipe&, ImageTask&)>& plan);
+
+  Next ListRecipes();
+  Next ListOwnRecipes();
   Next CheckRecipe();
   Next Opened();
   Next Start();
@@ -91,14 +102,16 @@ class Intake : public std::enable_shared_from_this<Intake> {
   std::uint64_t stream_;
   Admission admission_;
   Next after_reserving_;
-  std::optional<RecipeCheck> check_;  // Of the recipe that is being checked.
-  CheckedRecipe stream_recipe_;
+  std::unique_ptr<RecipeUpload> upload_;
+  std::map<int, Recipe> unchecked_;            // By the index of their result.
+  std::optional<RecipeCheck> check_;           // Of the first of those.
+  std::vector<CheckedRecipe> stream_recipes_;  // One for each result.
   Status opening_;
 
   // The current image. It has no task once it has failed, and the rest of its bytes are dropped.
-  TaskPtr task_;
+  TaskPtr task_;  // That of its first result.
   ImageHeader header_;
-  CheckedRecipe recipe_;
+  std::vector<CheckedRecipe> recipes_;
   std::byte* cursor_ = nullptr;
   std::uint64_t missing_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "common/base/extra_results.h"
 #include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
 #include "kernels/effort.h"
@@ -115,10 +116,14 @@ void Limits::CheckWork(const Plan& plan, const Shape& shape, double& billions) c
 
 std::vector<Quantity> Limits::Describe() const {
   const auto count = [](int value) { return static_cast<std::uint64_t>(value); };
-  return {{"max_image_bytes", image_bytes},      {"max_pixels", megapixels * kMillion},
-          {"max_pages", count(pages)},           {"max_kernel_side", count(kernel_side)},
-          {"max_dense_taps", kMaxDenseTaps},     {"max_chain_steps", count(steps)},
-          {"max_multiply_adds", work * kBillion}};
+  return {{"max_image_bytes", image_bytes},
+          {"max_pixels", megapixels * kMillion},
+          {"max_pages", count(pages)},
+          {"max_kernel_side", count(kernel_side)},
+          {"max_dense_taps", kMaxDenseTaps},
+          {"max_chain_steps", count(steps)},
+          {"max_multiply_adds", work * kBillion},
+          {"max_extra_results", kMaxExtraResults}};
 }
 
 }  // namespace sluice::server

@@ -6,6 +6,7 @@
 #include "common/plan/sized_plan.h"
 #include "server/pipeline/colours.h"
 #include "server/pipeline/habit_warnings.h"
+#include "server/pipeline/several_results.h"
 
 namespace sluice::server {
 namespace {
@@ -61,6 +62,7 @@ Pipeline::Pipeline(Processors processors, std::shared_ptr<Cores> cores,
     : limits_(config.limits),
       copies_shared_files_(config.copy_shared_files),
       budgets_(config.file_bytes, config.pool_bytes, config.large_bytes),
+      references_(config.reference_bytes, config.limits),
       intake_threads_(HelperThreads(*cores, 16)),
       recipe_threads_(HelperThreads(*cores, 4)),
       codecs_(std::move(cores), config.codec_threads, std::bind_front(&Pipeline::Submit, this)),
@@ -118,6 +120,7 @@ ServerInfo Pipeline::Describe() const {
   add("pool_bytes", {budgets_.pool.get()});
   add("large_bytes", {budgets_.large.get()}, budgets_.pixel_overdraft->lent());
   add("extra_bytes", {budgets_.extras.get()});
+  add("reference_bytes", {&references_.budget()});
   add("device_bytes", of_codecs);
   add("lane_bytes", lanes, lanes_overdrawn);
   info.limits.push_back({"threads", static_cast<std::uint64_t>(codecs_.cores().count())});
@@ -152,6 +155,7 @@ void Pipeline::CountMetadata(ImageTask& task) const {
 }
 
 void Pipeline::Submit(TaskPtr task) {
+  if (task->progress == Progress::kDecoded) PassInputOn(*task);
   if (NextStation(*task) == Station::kFilter) {
     WarnOfHabits(*task);
     try {
@@ -161,6 +165,7 @@ void Pipeline::Submit(TaskPtr task) {
     }
     CountMetadata(*task);
   }
+  if (TaskPtr next = ReleaseNext(*task)) Submit(std::move(next));
   const Route& route = task->route;
   const auto counted_in = [&](const Gauge& gauge) {
     task->at_station = gauge.Add();

@@ -12,6 +12,7 @@
 #include "server/pipeline/engines.h"
 #include "server/pipeline/limits.h"
 #include "server/pipeline/memory/budgets.h"
+#include "server/pipeline/reference_store.h"
 #include "server/pipeline/task.h"
 #include "sluice/info.h"
 
@@ -26,6 +27,7 @@ struct PipelineConfig {
   bool pin_pool = true;
   bool copy_shared_files = true;
   std::size_t large_bytes = 16384 * kMiB;
+  std::size_t reference_bytes = 4096 * kMiB;
 };
 
 // What all streams share: memory, threads and back ends. Images enter through an Intake, and then
@@ -48,6 +50,7 @@ class Pipeline {
   // Not ok once a back end is lost for good.
   [[nodiscard]] Status Health() const;
 
+  [[nodiscard]] ReferenceStore& references() { return references_; }
   [[nodiscard]] Engines& engines() { return engines_; }
   [[nodiscard]] const CpuCodecs& cpu_codecs() const { return codecs_; }
 
@@ -65,6 +68,7 @@ class Pipeline {
   Limits limits_;
   bool copies_shared_files_;
   HostBudgets budgets_;
+  ReferenceStore references_;
   Gauge decoding_;
   Gauge filtering_;
   Gauge encoding_;

@@ -1,5 +1,6 @@
 #include "server/pipeline/recipe_check.h"
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -21,11 +22,6 @@ struct CountedChain {
   Chain chain;
 };
 
-ChainBuilder BuilderFor(Recipe& recipe) {
-  CheckEncoding(recipe.encoding, recipe.options);
-  return {std::move(recipe.steps), std::move(recipe.options)};
-}
-
 }  // namespace
 
 void CheckEncoding(const Encoding& encoding, const Options& options) {
@@ -44,32 +40,97 @@ void CheckEncoding(const Encoding& encoding, const Options& options) {
   }
 }
 
+Recipe RecipeOf(ExtraResult extra, Options options) {
+  if (extra.steps.empty()) extra.steps = {{.text = "identity"}};
+  options.output_type = extra.output_type;
+  options.keep_type = extra.keep_type;
+  return {std::move(extra.steps), std::move(options), extra.encoding};
+}
+
 // An image's chain counts in its stream's quota if it fits there, as the image can wait for that.
-RecipeCheck::RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner)
+RecipeCheck::RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner,
+                         std::size_t other_reference_bytes)
     : pipeline_(pipeline),
       encoding_(recipe.encoding),
-      builder_(BuilderFor(recipe)),
       uncounted_bytes_(owner == Owner::kImage ? pipeline.budgets().stream_quota_bytes()
-                                              : kUncountedChainBytes) {}
+                                              : kUncountedChainBytes),
+      other_reference_bytes_(other_reference_bytes) {
+  CheckEncoding(recipe.encoding, recipe.options);
+  ReferenceStore& store = pipeline.references();
+  bool has_references = false;
+  for (Step& step : recipe.steps) {
+    for (Reference& reference : step.references) {
+      reference.file = store.Keep(reference.file);
+      file_bytes_ += Budget::WholeGrains(reference.file->size());
+      has_references = true;
+    }
+  }
+  if (has_references) {
+    shared_ = store.Find(recipe.steps, recipe.options);
+    if (shared_ != nullptr) return;
+    own_ = std::make_shared<ReferenceStore::Built>(recipe.steps, recipe.options);
+    uncounted_bytes_ = 0;
+  }
+  builder_.emplace(
+      std::move(recipe.steps), std::move(recipe.options), [this](std::string_view file) {
+        try {
+          ReferenceStore& references = pipeline_.references();
+          const std::size_t held = other_reference_bytes_ + reference_bytes() + decoded_bytes_;
+          ReferenceImage image = references.Decode(file, held);
+          decoded_bytes_ += image.samples.size() * sizeof(float);
+          return image;
+        } catch (const Error& error) {
+          if (error.status().retryable()) no_room_ = error.status();
+          throw;
+        }
+      });
+}
+
+std::size_t RecipeCheck::reference_bytes() const {
+  if (shared_ != nullptr) return file_bytes_ + shared_->bytes;
+  return own_ != nullptr ? file_bytes_ + counted_bytes_ : 0;
+}
+
+void RecipeCheck::CountChain(std::size_t bytes) {
+  if (bytes <= std::max(uncounted_bytes_, counted_bytes_)) return;
+  leases_.push_back(
+      own_ != nullptr ? pipeline_.references().Count(bytes - counted_bytes_,
+                                                     other_reference_bytes_ + reference_bytes())
+                      : pipeline_.budgets().CountExtra(bytes, "the recipe's taps", counted_bytes_));
+  counted_bytes_ = bytes;
+}
 
 bool RecipeCheck::Advance() {
+  if (!builder_) return true;
   const Clock::time_point end = Clock::now() + kRecipeTimeSlice;
   do {
-    pipeline_.limits().CheckKernels(builder_.AddNextStep());
-    if (const std::size_t bytes = builder_.bytes(); bytes > uncounted_bytes_) {
-      leases_.push_back(pipeline_.budgets().CountExtra(bytes, "the recipe's taps", counted_bytes_));
-      counted_bytes_ = bytes;
+    decoded_bytes_ = 0;
+    try {
+      pipeline_.limits().CheckKernels(builder_->AddNextStep());
+    } catch (const Error&) {
+      if (no_room_.ok()) throw;
+      throw Error(no_room_);  // The builder calls every failure a bad step.
     }
-  } while (!builder_.done() && Clock::now() < end);
-  return builder_.done();
+    CountChain(builder_->bytes());
+  } while (!builder_->done() && Clock::now() < end);
+  return builder_->done();
 }
 
 CheckedRecipe RecipeCheck::Finish() && {
-  const std::size_t bytes = builder_.bytes();
-  const auto counted = std::make_shared<CountedChain>(std::move(leases_), std::move(builder_));
-  CheckProfile(counted->chain.options());
-  pipeline_.engines().Check(counted->chain);
-  return {{counted, &counted->chain}, bytes, encoding_};
+  if (builder_) {
+    const std::size_t bytes = builder_->bytes();
+    const auto counted = std::make_shared<CountedChain>(std::move(leases_), std::move(*builder_));
+    CheckProfile(counted->chain.options());
+    pipeline_.engines().Check(counted->chain);
+    if (own_ == nullptr)
+      return {.chain = {counted, &counted->chain}, .chain_bytes = bytes, .encoding = encoding_};
+    own_->chain = {counted, &counted->chain};
+    own_->bytes = bytes;
+    shared_ = pipeline_.references().Add(std::move(own_));
+  }
+  return {.chain = {shared_, shared_->chain.get()},
+          .reference_bytes = reference_bytes(),
+          .encoding = encoding_};
 }
 
 }  // namespace sluice::server

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/filters/chain.h"
@@ -14,11 +15,15 @@ namespace sluice::server {
 struct CheckedRecipe {
   std::shared_ptr<const Chain> chain;  // It holds the leases that count its taps.
   std::size_t chain_bytes = 0;
+  std::size_t reference_bytes = 0;  // What it holds of the ReferenceStore.
   Encoding encoding;
 };
 
 // Throws kBadOption or kFormatCannotHold.
 void CheckEncoding(const Encoding& encoding, const Options& options);
+
+// The recipe of an extra result alone.
+Recipe RecipeOf(ExtraResult extra, Options options);
 
 // Checks a recipe in slices of time, so that one with many large kernels holds up no other. Each
 // step meets the limits, and has its taps counted, before the next is built. All throw Error.
@@ -26,19 +31,34 @@ class RecipeCheck {
  public:
   enum class Owner { kStream, kImage };
 
-  RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner);
+  // It ignores `recipe.also`. The owner's other recipes hold `other_reference_bytes`.
+  RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner,
+              std::size_t other_reference_bytes = 0);
+  RecipeCheck(const RecipeCheck&) = delete;
+  RecipeCheck& operator=(const RecipeCheck&) = delete;
 
   // Works for a few milliseconds, or for one step. True once the last step is checked.
   bool Advance();
   CheckedRecipe Finish() &&;
 
  private:
+  void CountChain(std::size_t bytes);
+  [[nodiscard]] std::size_t reference_bytes() const;
+
   Pipeline& pipeline_;
   Encoding encoding_;
-  ChainBuilder builder_;
-  std::size_t uncounted_bytes_;  // A chain up to this size takes no lease.
+  std::optional<ChainBuilder> builder_;  // Unset where another has built the same chain.
+  std::size_t uncounted_bytes_;          // A chain up to this size takes no lease.
   std::vector<Lease> leases_;
   std::size_t counted_bytes_ = 0;
+
+  // For a chain with references, which the ReferenceStore counts and shares.
+  std::shared_ptr<ReferenceStore::Built> own_;
+  std::shared_ptr<const ReferenceStore::Built> shared_;
+  std::size_t other_reference_bytes_;
+  std::size_t file_bytes_ = 0;
+  std::size_t decoded_bytes_ = 0;  // For the step that is being built.
+  Status no_room_;                 // Why a reference was not decoded, where a later try may do.
 };
 
 }  // namespace sluice::server

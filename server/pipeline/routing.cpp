@@ -1,5 +1,8 @@
 #include "server/pipeline/routing.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include "common/base/fields.h"
 #include "server/pipeline/memory/needs.h"
 
@@ -23,7 +26,7 @@ void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageT
   // A small image would wait for the batches of large ones, and is coded sooner by the CPU.
   if (small && device.large().value() >= kLargeTasksOfFlood) return;
   route.encoder = device.EncoderFor(task);
-  const DeviceCoding decoder = device.DecoderFor(task);
+  const DeviceCoding decoder = task.inherits_input ? DeviceCoding() : device.DecoderFor(task);
   if (!small && (decoder.codec != nullptr || route.encoder.codec != nullptr)) {
     route.among_large = device.large().Add();
   }
@@ -37,12 +40,18 @@ void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageT
   }
 }
 
-// Gives the task its codecs on that engine, the places of its pixels, and its batches.
-void RouteTo(Engine& engine, const CpuCodecs& cpu, ImageTask& task) {
+enum class Codecs { kAny, kOfCpu };
+
+// Gives the task its codecs on that engine, the places of its pixels, and its batches. `inherited`
+// is where the input of the result before it lies.
+void RouteTo(Engine& engine, const CpuCodecs& cpu, Codecs codecs, Place inherited,
+             ImageTask& task) {
   const Request& request = task.request;
   Route& route = task.route;
   route = {.engine = &engine, .engine_load = engine.load().Add(task.pixel_bytes())};
-  if (const DeviceCodecStation* device = engine.codecs()) ChooseCodecs(*device, cpu, task);
+  if (engine.codecs() != nullptr && codecs == Codecs::kAny)
+    ChooseCodecs(*engine.codecs(), cpu, task);
+  if (task.inherits_input) route.input = inherited;
   if (route.decoder.codec != nullptr) route.input = Place::kDevice;
   if (!request.file_info && request.shared.input != nullptr) route.input = Place::kRegion;
   if (route.encoder.codec != nullptr) route.output = Place::kDevice;
@@ -62,10 +71,11 @@ void RouteTo(Engine& engine, const CpuCodecs& cpu, ImageTask& task) {
 }
 
 // Waiting cannot help an image that is too large for the GPU, and neither can sending it again.
-void FitToDevice(Pipeline& pipeline, ImageTask& task) {
+void FitToDevice(Pipeline& pipeline, Place inherited, ImageTask& task) {
   const DeviceBudgets* device = task.route.engine->budgets();
   if (device == nullptr) return;
-  const std::size_t bytes = NeedsOf(task, pipeline.budgets().stream_quota_bytes()).lane.value_or(0);
+  const std::size_t bytes =
+      NeedsOf(task, pipeline.budgets().stream_quota_bytes(), task.next.get()).lane.value_or(0);
   const std::size_t limit = device->lanes->capacity();
   if (bytes <= limit) return;
   const std::string excess = DescribeExcess("on the GPU, filtering this image takes",
@@ -75,15 +85,37 @@ void FitToDevice(Pipeline& pipeline, ImageTask& task) {
     throw Error(Reason::kTooLarge, excess, fields::kImplementation,
                 {{fields::kImplementation, {"auto"}}});
   }
-  task.result.report.warnings.push_back("it was filtered on the CPU: " + excess);
-  RouteTo(*cpu, pipeline.cpu_codecs(), task);
+  std::vector<std::string>& warnings = task.result.report.warnings;
+  const std::string warning = "it was filtered on the CPU: " + excess;
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  if (inherited == Place::kDevice) task.inherits_input = false;
+  RouteTo(*cpu, pipeline.cpu_codecs(), Codecs::kOfCpu, inherited, task);
 }
 
 }  // namespace
 
-void RouteTask(Pipeline& pipeline, ImageTask& task) {
-  RouteTo(pipeline.engines().LeastLoaded(*task.request.chain), pipeline.cpu_codecs(), task);
-  FitToDevice(pipeline, task);
+bool RouteResults(Pipeline& pipeline, ImageTask& first) {
+  Engine& engine = pipeline.engines().LeastLoaded(*first.request.chain);
+  const HostBudgets& host = pipeline.budgets();
+  Place inherited = Place::kHost;
+  for (ImageTask* task = &first; task != nullptr && !task->failed(); task = task->next.get()) {
+    const auto needed = [&] { return NeedsOf(first, host.stream_quota_bytes(), task->next.get()); };
+    try {
+      RouteTo(engine, pipeline.cpu_codecs(), Codecs::kAny, inherited, *task);
+      // Together they may take no more of the device than one image may.
+      if (task != &first && engine.budgets() != nullptr &&
+          needed().device.value_or(0) > engine.budgets()->pixels->capacity() / 2) {
+        RouteTo(engine, pipeline.cpu_codecs(), Codecs::kOfCpu, inherited, *task);
+      }
+      FitToDevice(pipeline, inherited, *task);
+      std::ignore = host.ForPixels(needed().wherever);
+    } catch (const Error& error) {
+      task->result.report.status = error.status();
+      return false;
+    }
+    inherited = task->route.input;
+  }
+  return true;
 }
 
 }  // namespace sluice::server

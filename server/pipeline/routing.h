@@ -5,8 +5,9 @@
 
 namespace sluice::server {
 
-// Decides where a planned task is decoded, filtered and encoded, and where its pixels lie. Throws
-// Error for a task that no engine has the memory for.
-void RouteTask(Pipeline& pipeline, ImageTask& task);
+// Chooses the engine and the codecs of an image's planned tasks, and so where their pixels lie.
+// They have one GPU at most. It stops at a task that is too large, alone or beside those before it,
+// fails that one, and returns false.
+bool RouteResults(Pipeline& pipeline, ImageTask& first);
 
 }  // namespace sluice::server

@@ -23,6 +23,11 @@ void ImageTask::EndStage(Stage stage, Clock::time_point end, std::optional<int> 
 void ImageTask::EndDecoding() {
   request.file = {};
   route.decoder_load.reset();
+  for (const ImageTask* later = next.get(); later != nullptr; later = later->next.get()) {
+    if (later->inherits_input || later->failed()) continue;
+    next->reservation.file = std::move(reservation.file);
+    break;
+  }
   reservation.file = {};
   progress = Progress::kDecoded;
 }

@@ -38,6 +38,7 @@ class Recipient {
 // What a client asked for.
 struct Request {
   std::uint64_t stream = 0;
+  int index = 0;             // Which of the image's results it is. 0 is the recipe's own.
   std::uint64_t length = 0;  // Of the file or the raw pixels, as they are sent.
   SharedParts shared;
   std::shared_ptr<const Chain> chain;
@@ -97,8 +98,8 @@ enum class Progress { kReceived, kDecoded, kFiltered, kEncoded };
 // A group of threads with a queue, or the way out.
 enum class Station { kDeviceDecode, kDecode, kFilter, kDeviceEncode, kEncode, kDeliver };
 
-// One file or raw image on its way through the server. Ending it frees all that it holds, at
-// whatever station, and tells a recipient that still waits for it.
+// One result of a file or a raw image, on its way through the server. Ending it frees all that it
+// holds, at whatever station, and tells a recipient that still waits for it.
 struct ImageTask {
   ImageTask() = default;
   ImageTask(const ImageTask&) = delete;
@@ -112,7 +113,7 @@ struct ImageTask {
 
   // Books the time since the last stage ended.
   void EndStage(Stage stage, Clock::time_point end = Clock::now(), std::optional<int> device = {});
-  // Frees the file, which is no longer needed.
+  // Frees the file, unless a later result has yet to decode it.
   void EndDecoding();
 
   std::weak_ptr<Recipient> recipient;  // Until it is delivered.
@@ -125,6 +126,12 @@ struct ImageTask {
   Progress progress = Progress::kReceived;
   Gauge::Share at_station;
   Clock::time_point stage_start = Clock::now();
+
+  // The image's next result. It sets out once this one is filtered or has failed, so the two take
+  // turns with one scratch and one loan of a lane's memory.
+  TaskPtr next;
+  bool inherits_input = false;  // It filters the pixels of the result before it, and decodes none.
+  bool follows = false;         // It has set out after another result of its image.
 };
 
 // Workers record what they have done, or decline by leaving the route. Only this says where a task

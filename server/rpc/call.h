@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <format>
 
+#include "common/base/extra_results.h"
 #include "server/pipeline/gauge.h"
 #include "server/pipeline/pipeline.h"
 #include "server/rpc/metrics.h"
@@ -18,7 +20,19 @@ struct Call {
 
   // Before the steps are copied: a message can hold millions.
   void CheckStepCount(const v1::Recipe& recipe) const {
-    pipeline.limits().CheckSteps(recipe.chain().steps_size());
+    static constexpr int kMaxReferences = 8;
+    const auto check = [this](const v1::Chain& chain) {
+      pipeline.limits().CheckSteps(chain.steps_size());
+      for (const v1::Step& step : chain.steps()) {
+        if (step.references_size() <= kMaxReferences) continue;
+        throw Error(Reason::kBadStep,
+                    std::format("a step has at most {} references", kMaxReferences),
+                    fields::kSteps);
+      }
+    };
+    CheckExtraResultCount(recipe.also_size());
+    check(recipe.chain());
+    for (const v1::ExtraResult& extra : recipe.also()) check(extra.chain());
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "common/base/text.h"
 #include "proto/convert.h"
+#include "proto/revision.h"
 #include "proto/transport.h"
 
 namespace sluice::server {
@@ -65,7 +66,10 @@ void FilterStream::Handle() {
   if (request.has_recipe()) {
     has_recipe_ = true;
     call_.CheckStepCount(request.recipe());
-    return intake_->Open(wire::RecipeFromRequest(request.recipe()));
+    extra_results_ = request.recipe().also_size();
+    std::vector<std::uint64_t> lengths;
+    Recipe recipe = wire::RecipeFromRequest(request.recipe(), &lengths);
+    return intake_->Open(std::move(recipe), lengths);
   }
   if (request.has_header()) return HandleHeader(request.header());
   if (request.has_chunk()) return HandleChunk(request.chunk());
@@ -75,10 +79,13 @@ void FilterStream::Handle() {
 void FilterStream::HandleHeader(const v1::ImageHeader& header) {
   if (intake_->missing_bytes() > 0) {
     throw Error(Reason::kBadRequest,
-                std::format("image {} began while the one before it lacked {} bytes", header.id(),
+                std::format("image {} began while {} lacked {} bytes", header.id(),
+                            intake_->awaits_references() ? "the references" : "the one before it",
                             intake_->missing_bytes()));
   }
-  ImageHeader image{.id = header.id(), .length = header.length()};
+  ImageHeader image{.id = header.id(),
+                    .length = header.length(),
+                    .results = wire::ResultsFromRequest(header, extra_results_)};
   try {
     if (header.has_shared()) {
       image.shared = PlacesFromRequest(header.shared());
@@ -96,7 +103,8 @@ void FilterStream::HandleHeader(const v1::ImageHeader& header) {
   }
   {
     const std::scoped_lock lock(mutex_);
-    ++unanswered_;
+    results_of_image_ = image.results.size();
+    unanswered_ += results_of_image_;
   }
   intake_->Begin(std::move(image));
 }
@@ -119,8 +127,13 @@ void FilterStream::HandleEndOfInput() {
   if (closing_) return;
   closing_ = grpc::Status::OK;
   if (!has_recipe_) closing_ = wire::ToGrpc({Reason::kBadRequest, "no readable recipe came"});
+  if (intake_->awaits_references()) {
+    closing_ =
+        wire::ToGrpc({Reason::kBadRequest, std::format("the references lack {} of their bytes",
+                                                       intake_->missing_bytes())});
+  }
   if (intake_->has_partial_image()) {
-    --unanswered_;
+    unanswered_ -= results_of_image_;
     closing_ =
         wire::ToGrpc({Reason::kBadRequest, std::format("the last image lacks {} of its bytes",
                                                        intake_->missing_bytes())});
@@ -134,6 +147,7 @@ void FilterStream::OnOpened(const Status& status) {
   if (aborted_) return;  // The server, with its regions, may be gone.
   accepted_ = true;
   v1::Accepted& accepted = *outbox_.emplace_front().message.mutable_accepted();
+  accepted.set_revision(wire::kRevision);
   if (regions_ != nullptr) accepted.set_sharing_instance(regions_->instance());
   Advance();
 }
@@ -254,6 +268,7 @@ bool FilterStream::PrepareResponse() {
     call_.metrics.Count(*sending_);
     unsent_ = sending_->result.bytes;
     *response_.mutable_result() = wire::ToProto(sending_->result.report, unsent_.size());
+    response_.mutable_result()->set_index(sending_->request.index);
     if (sending_->result.in_shared_buffer) {
       response_.mutable_result()->set_in_room(true);
       unsent_ = {};

@@ -75,14 +75,16 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   std::shared_ptr<Intake> intake_;
   v1::FilterRequest request_;
   bool has_recipe_ = false;
-  std::size_t progress_bytes_ = 0;  // Of the current image, since its client last got more time.
+  std::size_t extra_results_ = 0;
+  std::size_t results_of_image_ = 0;  // The current one.
+  std::size_t progress_bytes_ = 0;    // Of the current image, since its client last got more time.
 
   std::mutex mutex_;
   v1::FilterResponse response_;
   std::deque<Outgoing> outbox_;
   std::shared_ptr<ImageTask> sending_;  // Shared with the chunks that gRPC still holds.
   std::span<const std::byte> unsent_;
-  std::size_t unanswered_ = 0;
+  std::size_t unanswered_ = 0;  // Results.
   bool accepted_ = false;
   std::optional<Clock::time_point> writing_since_;
   std::optional<Clock::time_point> awaiting_client_since_ =

@@ -69,7 +69,7 @@ void Metrics::Count(const ImageTask& task) {
   }
   images_.Increment();
   for (const Plane& plane : task.planes) pixels_.Increment(plane.input.shape.pixels());
-  input_bytes_.Increment(task.request.length);
+  if (!task.follows) input_bytes_.Increment(task.request.length);
   output_bytes_.Increment(task.result.bytes.size());
   image_seconds_.Observe(Seconds(Clock::now() - report.spans.front().start));
   batch_size_.Observe(report.batch_size);

@@ -30,6 +30,9 @@ class SingleImage final : public UnaryCall, public Intake::Listener {
       image_ = {.length = request_.image().size()};
       if (request_.has_raw()) image_->raw = wire::ShapeFromRequest(request_.raw());
       call_.CheckStepCount(request_.recipe());
+      if (!request_.recipe().also().empty()) {
+        throw Error(Reason::kBadRequest, "FilterImage gives one result; use Filter", fields::kAlso);
+      }
       intake_->Open(wire::RecipeFromRequest(request_.recipe()));
     } catch (const std::exception&) {
       OnOpened(CurrentExceptionStatus());

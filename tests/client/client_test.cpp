@@ -95,6 +95,41 @@ TEST(ClientTest, AsksForInfoAndFilters) {
   EXPECT_EQ(client.ListFilters().filters.at(0).name, "echo");
 }
 
+TEST(ClientTest, GivesEachExtraResultOnceWhereAStreamBreaksBetweenThem) {
+  FakeServer server(
+      [](const Arrival& it) { return it.stream == 0 ? Reaction::kBreakStream : Reaction::kEcho; });
+  Recipe recipe = RecipeOf("echo");
+  recipe.also.resize(2);
+  Job job = Client({.address = server.address()}).Start(recipe, {.streams = 1});
+  Input input = Image(7, "seven");
+  input.results = {3};
+  EXPECT_THAT([&] { job.Submit(input); }, ThrowsError(Reason::kBadRequest, "from 0 to 2"));
+  input.results = {0, 2};
+  job.Submit(input);
+  job.Close();
+  const Result result = NextOf(job);
+  EXPECT_EQ(Text(result.bytes), "seven");
+  ASSERT_EQ(result.also.size(), 2);
+  EXPECT_TRUE(result.also[0].left_out);
+  EXPECT_EQ(Text(result.also[1].bytes), "1");
+  EXPECT_EQ(result.also[1].report.id, 7);
+  EXPECT_FALSE(job.Next());
+}
+
+TEST(ClientTest, SendsNoSettingThatTheServerWouldIgnore) {
+  const FakeServer server;
+  const Client client({.address = server.address()});
+  Recipe recipe = RecipeOf("old");
+  Job job = client.Start(recipe);
+  recipe.options.linear = true;
+  EXPECT_THAT([&] { return client.Start(recipe); },
+              ThrowsError(Reason::kBadRequest, "too old for linear light"));
+  job.Submit({.recipe = {.options = recipe.options}});
+  EXPECT_EQ(NextOf(job).report.status.field, "options.linear");
+  ExpectEchoes(FilterAll(job, 2));
+  EXPECT_EQ(server.arrivals().size(), 2);
+}
+
 TEST(ClientTest, ChecksHealth) {
   FakeServer server;
   const Client client({.address = server.address()});

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "proto/convert.h"
+#include "proto/revision.h"
 #include "proto/transport.h"
 #include "server/rpc/memory_socket.h"
 #include "sluice/v1/sluice.grpc.pb.h"
@@ -143,6 +144,8 @@ class FakeServer::Service final : public v1::FilterService::Service {
     if (step == "bad") return {grpc::INVALID_ARGUMENT, "unknown filter 'bad'"};
     v1::FilterResponse accepted;
     accepted.mutable_accepted()->set_sharing_instance(memory_socket_ ? regions_.instance() : "");
+    accepted.mutable_accepted()->set_revision(step == "old" ? 0 : wire::kRevision);
+    const int extra_results = request.recipe().also_size();
     if (step != "mute") call->Write(accepted);
 
     while (call->Read(&request)) {
@@ -157,7 +160,19 @@ class FakeServer::Service final : public v1::FilterService::Service {
         absl::AppendCordToString(request.chunk(), &arrival.bytes);
       }
       Note(arrival);
-      if (!React(*call, script_ ? script_(arrival) : Reaction::kEcho, header, arrival.bytes)) {
+      const Reaction reaction = script_ ? script_(arrival) : Reaction::kEcho;
+      // An extra result holds the number of its stream.
+      for (const int index : wire::ResultsFromRequest(header, extra_results)) {
+        if (index == 0) continue;
+        v1::FilterResponse response;
+        response.mutable_result()->set_id(header.id());
+        response.mutable_result()->set_index(index);
+        response.mutable_result()->set_length(1);
+        call->Write(response);
+        response.set_chunk(std::to_string(stream % 10));
+        call->Write(response);
+      }
+      if (!React(*call, reaction, header, arrival.bytes)) {
         return {grpc::UNAVAILABLE, "broken on purpose"};
       }
     }

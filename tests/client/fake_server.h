@@ -36,9 +36,10 @@ enum class Reaction {
   kOverfillResultBuffer,
 };
 
-// A server on a loopback port that treats each image as its script says. It refuses a recipe whose
-// first step is `bad`, and never answers one whose first step is `mute`. At a unix: address it
-// takes shared regions, but does not look into them.
+// A server on a loopback port that treats each image as its script says, after it has sent any
+// extra results. It refuses a recipe whose first step is `bad`, and never answers one whose first
+// step is `mute`. It is of revision 0 for the step `old`. At a unix: address it takes shared
+// regions, but does not look into them.
 class FakeServer {
  public:
   using Script = std::function<Reaction(const Arrival&)>;

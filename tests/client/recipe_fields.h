@@ -15,6 +15,7 @@ inline std::map<std::string, const google::protobuf::FieldDescriptor*> RecipeFie
   std::map<std::string, const google::protobuf::FieldDescriptor*> settings;
   const auto& recipe = *v1::Recipe::descriptor();
   for (int i = 0; i < recipe.field_count(); ++i) {
+    if (recipe.field(i)->is_repeated()) continue;  // An extra result has these settings again.
     const auto& part = *recipe.field(i)->message_type();
     for (int j = 0; j < part.field_count(); ++j) {
       settings[std::format("{}.{}", recipe.field(i)->name(), part.field(j)->name())] =

@@ -108,8 +108,9 @@ def test_a_server_without_suggestions_keeps_its_words(whole_call):
 
 
 def test_every_setting_of_a_recipe_has_an_argument():
-    parts = pb.Recipe.DESCRIPTOR.fields
-    assert set(KEYWORDS) == {f"{p.name}.{f.name}" for p in parts for f in p.message_type.fields}
+    parts = [part for part in pb.Recipe.DESCRIPTOR.fields if part.name != "also"]
+    settings = {f"{p.name}.{f.name}" for p in parts for f in p.message_type.fields}
+    assert set(KEYWORDS) == {*settings, "also"}
     arguments = {*inspect.signature(sluice.Client.map).parameters, *sluice.Options.__annotations__}
     assert set(KEYWORDS.values()) <= arguments
 

@@ -121,12 +121,12 @@ def test_a_server_with_room_for_one_stream_is_enough():
 
 
 @contextmanager
-def scripted(respond):
+def scripted(respond, revision=0):
     """A server whose `respond(header, data, context)` gives its messages, or None to end OK."""
 
     def stream(requests, context):
         next(requests)
-        yield pb.FilterResponse(accepted={})
+        yield pb.FilterResponse(accepted={"revision": revision})
         for request in requests:
             responses = respond(request.header, next(requests).chunk, context)
             if responses is None:

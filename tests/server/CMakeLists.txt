@@ -1,6 +1,6 @@
 sluice_add_gtest(server_test
   SOURCES batcher_test.cpp budget_test.cpp devices_test.cpp late_engines_test.cpp needs_test.cpp
-    pipeline_test.cpp
+    pipeline_test.cpp several_results_test.cpp
   LIBRARIES sluice_cpu sluice_emulated_codecs sluice_pipeline)
 # Apart, as it replaces operator new.
 sluice_add_gtest(allocation_failure_test

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <latch>
+#include <numeric>
 
 #include "server/pipeline/intake.h"
 
@@ -28,10 +29,14 @@ inline bool IsIdle(const Pipeline& pipeline) {
 // Plays the RPC layer's part for one stream of images. A raw one is a row of bytes.
 class Stream final : public Intake::Listener {
  public:
-  static std::shared_ptr<Stream> Open(Pipeline& pipeline) {
+  static std::shared_ptr<Stream> Open(Pipeline& pipeline, Recipe recipe = {.steps = {{"box"}}}) {
     auto stream = std::make_shared<Stream>(pipeline);
     stream->intake_ = std::make_shared<Intake>(pipeline, stream);
-    stream->intake_->Open({.steps = {{"box"}}});
+    const std::size_t results = 1 + recipe.also.size();
+    stream->results_wanted_.resize(results);
+    std::iota(stream->results_wanted_.begin(), stream->results_wanted_.end(), 0);
+    stream->intake_->Open(std::move(recipe));
+    for (std::size_t round = 1; round < results; ++round) stream->Ready();
     EXPECT_TRUE(stream->Ready());
     return stream;
   }
@@ -40,7 +45,7 @@ class Stream final : public Intake::Listener {
 
   // Whether the intake has given back the turn, once admission has done all that it can.
   bool Ready() {
-    for (int round = 0; round < 2; ++round) {
+    for (int round = 0; round < 3; ++round) {
       WaitForEarlierTasks(pipeline_.recipe_threads());
       WaitForEarlierTasks(pipeline_.intake_threads());
     }
@@ -68,7 +73,8 @@ class Stream final : public Intake::Listener {
   // Whether it was admitted. If not, it will be when there is room.
   bool SendFile(const std::vector<std::uint8_t>& file, std::uint64_t id = 0,
                 RecipeOverride recipe = {}) {
-    intake_->Begin({.id = id, .length = file.size(), .recipe = std::move(recipe)});
+    intake_->Begin(
+        {.id = id, .length = file.size(), .recipe = std::move(recipe), .results = results_wanted_});
     Ready();
     ready_ = false;
     intake_->Append(std::as_bytes(std::span(file)));
@@ -98,6 +104,7 @@ class Stream final : public Intake::Listener {
 
   Pipeline& pipeline_;
   std::shared_ptr<Intake> intake_;
+  std::vector<int> results_wanted_;
   std::atomic<bool> ready_ = false;
   std::mutex mutex_;
   std::condition_variable arrived_;

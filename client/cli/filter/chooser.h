@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,43 +17,52 @@
 
 namespace sluice::cli {
 
-// An image to filter, and the path of its result.
+// An image to filter, and the path of one of its results.
 struct WorkItem {
   std::filesystem::path input;
   std::filesystem::path output;
   bool named = false;
   std::vector<std::string> warnings;  // The client's own, which hold once the result is written.
+  int index = 0;                      // Among FilterCommand::outputs.
+  Strip strip{};
 };
 
 // Goes through a command's inputs, and decides what becomes of each. Thread-safe.
 class Chooser {
  public:
-  // Hears of each input that is not to be filtered.
+  // Hears of each input that is no image, and of each result that is not to be made.
   struct Listener {
     std::function<void(std::uint64_t Statistics::* count)> skipped;
     std::function<void(const Outcome&)> failed;
   };
 
-  Chooser(const FilterCommand& command, Destination& destination, WarningLog& warnings,
+  Chooser(const FilterCommand& command, std::deque<Destination>& destinations, WarningLog& warnings,
           Listener listener);
 
-  // Nothing at the end, after Stop, or once the user has interrupted.
-  std::optional<WorkItem> Next();
+  // The results to make of the next input. None at the end, after Stop, or once the user has
+  // interrupted.
+  std::vector<WorkItem> Next();
   void Stop() { stopped_ = true; }
 
+  // The RecipeDigest of the item's result.
+  [[nodiscard]] std::uint32_t DigestOf(const WorkItem& item) const {
+    return recipe_digests_[item.index];
+  }
+
  private:
-  std::optional<WorkItem> NextItem();
-  std::optional<WorkItem> ItemFor(const WalkEntry& found);
+  std::vector<WorkItem> NextItems();
+  std::vector<WorkItem> ItemsFor(const WalkEntry& found);
   void PassOver(const WalkEntry& found);
+  void WarnOfSideCars(const WorkItem& item);
   bool IsWanted(WorkItem& item);
   bool KeepsExisting(WorkItem& item);
-  void FailWithCurrentException(const std::filesystem::path& input) const;
+  void FailWithCurrentException(const WorkItem& item) const;
 
   const FilterCommand& command_;
-  Destination& destination_;
+  std::deque<Destination>& destinations_;
   WarningLog& warnings_;
   const Listener listener_;
-  const std::uint32_t recipe_digest_;
+  std::vector<std::uint32_t> recipe_digests_;
   std::atomic<bool> stopped_ = false;
 
   // This also guards claims on the destination, so that the first input found gets a name.

@@ -68,8 +68,8 @@ void AllowOpenResults() {
   const Descriptor highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(wanted - 1)));
 }
 
-Committer::Committer(fs::path old_folder, int threads, Done done)
-    : old_folder_(std::move(old_folder)),
+Committer::Committer(std::set<fs::path> old_folders, int threads, Done done)
+    : old_folders_(std::move(old_folders)),
       threads_(threads),
       done_(std::move(done)),
       largest_batch_(LargestBatch()),
@@ -171,7 +171,8 @@ void Committer::SyncFolders(std::span<const Pending> batch) {
   for (const Pending& result : batch) {
     // A new folder's own name lies in the folder above it.
     fs::path folder = FolderAbove(result.file->path());
-    while (folders.insert(folder).second && folder != old_folder_) folder = FolderAbove(folder);
+    while (folders.insert(folder).second && !old_folders_.contains(folder))
+      folder = FolderAbove(folder);
   }
   FileSystemSync sync;
   for (const fs::path& path : folders) {

@@ -9,6 +9,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -28,9 +29,9 @@ class Committer {
  public:
   using Done = std::function<void(const Outcome&)>;
 
-  // Folders below `old_folder` may be new. `done` gets each outcome when it is final, on any of up
+  // Folders below `old_folders` may be new. `done` gets each outcome when it is final, on any of up
   // to `threads` threads.
-  Committer(std::filesystem::path old_folder, int threads, Done done);
+  Committer(std::set<std::filesystem::path> old_folders, int threads, Done done);
   Committer(const Committer&) = delete;
   Committer& operator=(const Committer&) = delete;
   ~Committer();
@@ -56,7 +57,7 @@ class Committer {
   void Name(Pending& result, bool synced);
   void SyncFolders(std::span<const Pending> batch);
 
-  const std::filesystem::path old_folder_;
+  const std::set<std::filesystem::path> old_folders_;
   const std::size_t threads_;
   const Done done_;
   const std::size_t largest_batch_;

@@ -36,9 +36,9 @@ void MakeOutputFolder(const fs::path& folder) {
   }
 }
 
-fs::path FolderOf(const FilterCommand& command) {
-  if (command.target == Target::kFolder) return command.output;
-  return command.target == Target::kFile ? FolderAbove(command.output) : fs::path();
+fs::path FolderOf(const Output& output) {
+  if (output.target == Target::kFolder) return output.output;
+  return output.target == Target::kFile ? FolderAbove(output.output) : fs::path();
 }
 
 fs::path NearestExisting(fs::path folder) {
@@ -61,15 +61,22 @@ bool HasSameBytes(const fs::path& path, const Bytes& bytes) {
 
 }  // namespace
 
-Destination::Destination(const FilterCommand& command)
+std::deque<Destination> DestinationsOf(const FilterCommand& command) {
+  std::deque<Destination> destinations;
+  for (const Output* output : command.outputs()) destinations.emplace_back(command, *output);
+  return destinations;
+}
+
+Destination::Destination(const FilterCommand& command, const Output& output)
     : command_(command),
-      folder_(FolderOf(command)),
+      output_(output),
+      folder_(FolderOf(output)),
       old_folder_(NearestExisting(folder_)),
-      read_files_(command.inputs, command.output, command.other_inputs, command.listed) {
+      read_files_(command.inputs, command.output_paths(), command.other_inputs, command.listed) {
   if (std::error_code ignored; command.dry_run) {
     can_stamp_ = true;
     if (!folder_.empty() && !fs::is_directory(old_folder_, ignored))
-      RefuseOutput("-o", command.output, "is not a folder");
+      RefuseOutput(output.flag, output.output, "is not a folder");
   } else if (!folder_.empty()) {
     MakeOutputFolder(folder_);
     can_stamp_ = CanStamp(AtomicFile(folder_ / ""));  // This throws if it is not writable.
@@ -82,8 +89,8 @@ Destination::Destination(const FilterCommand& command)
     if (identity == folder_identity_) {
       throw Error(Reason::kBadOption,
                   std::format("{} is both an input and the output folder; inputs are never "
-                              "overwritten, so give -o another",
-                              input.string()));
+                              "overwritten, so give {} another",
+                              input.string(), output.flag));
     }
     input_folders_.insert(*identity);
   }
@@ -93,7 +100,7 @@ Destination::Destination(const FilterCommand& command)
   };
   for (const ListedFile& file : command.listed) add_folder_of(file.path);
   for (const fs::path& input : command.inputs) {
-    if (std::error_code ignored; !command.suffix.empty() && !fs::is_directory(input, ignored))
+    if (std::error_code ignored; !output.suffix.empty() && !fs::is_directory(input, ignored))
       add_folder_of(input);
   }
   CheckOtherOutputs();
@@ -101,7 +108,7 @@ Destination::Destination(const FilterCommand& command)
 
 fs::path Destination::Claim(const WalkEntry& input) {
   fs::path result = ResultOf(input);
-  if (command_.target != Target::kFolder) return result;
+  if (output_.target != Target::kFolder) return result;
   if (result.parent_path() != safe_folder_) {
     if (PlaceOf(result.parent_path()).walked) {
       CheckIsNoInput(result, input.path);
@@ -173,8 +180,8 @@ Destination::Place Destination::PlaceOf(const fs::path& folder) const {
 }
 
 fs::path Destination::ResultOf(const WalkEntry& input) const {
-  if (command_.target != Target::kFolder) return command_.output;
-  return folder_ / ResultNameOf(input, command_.recipe, command_.suffix);
+  if (output_.target != Target::kFolder) return output_.output;
+  return folder_ / ResultNameOf(input, output_.recipe, output_.suffix);
 }
 
 void Destination::CheckOtherOutputs() {
@@ -184,9 +191,9 @@ void Destination::CheckOtherOutputs() {
                                                              {"--preview", command_.preview}};
   std::erase_if(outputs, [](const auto& output) { return output.second.empty(); });
   for (const auto& [flag, path] : outputs) read_files_.CheckOutput(flag, path);
-  if (!command_.preview.empty()) CheckPreview();
+  if (!command_.preview.empty() && &output_ == &command_) CheckPreview();
 
-  if (command_.target == Target::kPipe) {
+  if (output_.target == Target::kPipe) {
     const std::optional<FileIdentity> file = IdentityOfRegularFile(STDOUT_FILENO);
     if (file && read_files_.Contains(*file)) RefuseOutput("-o", "-", "would overwrite an input");
     for (const auto& [flag, path] : outputs) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <cstddef>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,13 +14,15 @@
 
 namespace sluice::cli {
 
-// Gives each output its path, and refuses one that would harm an input, an original or another
-// output.
+// Gives each result of one Output its path, and refuses one that would harm an input, an original
+// or another result.
 class Destination {
  public:
   // Makes the output folder, except in a dry run. Throws kBadOption where it cannot be written or
   // is one of the inputs, and where a report or the preview may not go to its path.
-  explicit Destination(const FilterCommand& command);
+  Destination(const FilterCommand& command, const Output& output);
+
+  [[nodiscard]] const Output& output() const { return output_; }
 
   // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
@@ -57,6 +60,7 @@ class Destination {
   void CheckPreview() const;
 
   const FilterCommand& command_;
+  const Output& output_;
   const std::filesystem::path folder_;  // Empty where no file is written.
   const std::filesystem::path old_folder_;
   std::optional<FileIdentity> folder_identity_;
@@ -73,5 +77,8 @@ class Destination {
   // may gain files during it, and links may join two output folders.
   absl::flat_hash_set<std::size_t> claimed_;
 };
+
+// One for each of the command's outputs. Throws as Destination does.
+std::deque<Destination> DestinationsOf(const FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -24,7 +24,7 @@ void CheckWithoutWork(const WorkItem& item, const Destination& destination) {
 }  // namespace
 
 ExitStatus ListWork(const FilterCommand& command, Console& console) {
-  Destination destination(command);
+  std::deque<Destination> destinations = DestinationsOf(command);
   WarningLog warnings(console, command.all_warnings);
   Statistics counts;
   const auto failed = [&](const Outcome& outcome) {
@@ -32,17 +32,20 @@ ExitStatus ListWork(const FilterCommand& command, Console& console) {
     console.Say(std::format("{}: {}", outcome.input.native(),
                             FlagNames::OfFilter().Message(outcome.report.status)));
   };
-  Chooser chooser(command, destination, warnings, {[&](auto count) { ++(counts.*count); }, failed});
-  while (const std::optional<WorkItem> item = chooser.Next()) {
-    try {
-      CheckWithoutWork(*item, destination);
-    } catch (const FileError& error) {
-      failed({.input = item->input, .report = {.status = error.status()}});
-      continue;
+  Chooser chooser(command, destinations, warnings,
+                  {[&](auto count) { ++(counts.*count); }, failed});
+  for (std::vector<WorkItem> items; !(items = chooser.Next()).empty();) {
+    for (const WorkItem& item : items) {
+      try {
+        CheckWithoutWork(item, destinations[item.index]);
+      } catch (const FileError& error) {
+        failed({.input = item.input, .report = {.status = error.status()}});
+        continue;
+      }
+      ++counts.written;
+      std::cout << Printable(item.input.native()) << '\t' << Printable(item.output.native())
+                << '\n';
     }
-    ++counts.written;
-    std::cout << Printable(item->input.native()) << '\t' << Printable(item->output.native())
-              << '\n';
   }
   std::cout << std::flush;
   warnings.PrintCounts();

@@ -72,19 +72,26 @@ void ReadListedFiles(FilterCommand& command, Console& console) {
   command.listed = std::move(files);
 }
 
-void SettleNameClashes(FilterCommand& command, Console& console) {
+void RefuseClashes(const std::vector<std::string>& clashes, std::string_view who,
+                   std::string_view advice, Console& console) {
   constexpr std::size_t kMostShown = 20;
-  auto [clashes, left_out] = FindNameClashes(command);
-  if (clashes.empty()) {
-    command.left_out = std::move(left_out);
-    return;
-  }
+  if (clashes.empty()) return;
   for (const std::string& clash : clashes | std::views::take(kMostShown)) console.Say(clash);
-  throw Error(
-      Reason::kBadOption,
-      std::format("nothing was done, as inputs share {} of the results' names; rename them, "
-                  "or filter them into separate folders",
-                  clashes.size()));
+  throw Error(Reason::kBadOption,
+              std::format("nothing was done, as {} share {} of the results' names; {}", who,
+                          clashes.size(), advice));
+}
+
+void SettleNameClashes(FilterCommand& command, Console& console) {
+  const auto settle = [&](Output& output) {
+    auto [clashes, left_out] = FindNameClashes(command, output);
+    RefuseClashes(clashes, "inputs", "rename them, or filter them into separate folders", console);
+    output.left_out = std::move(left_out);
+  };
+  settle(command);
+  for (Output& extra : command.also) settle(extra);
+  RefuseClashes(FindClashesAmongOutputs(command), "outputs",
+                "give each --also a folder or a --suffix of its own", console);
 }
 
 // A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's
@@ -112,6 +119,7 @@ ExitStatus RunFilter(FilterCommand command) {
   if (!command.server.named()) ChooseWhenGpusOpen(command);
   CommandContext context(command.server, command.steps, command.recipe);
   command.recipe = context.recipe();
+  for (Output& extra : command.also) extra.recipe = context.AddResult(extra.steps, extra.recipe);
   command.other_inputs = context.files();
   command.other_inputs.insert(command.other_inputs.end(),
                               {command.files_from, command.profile_file});

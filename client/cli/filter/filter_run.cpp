@@ -4,6 +4,7 @@
 #include <format>
 #include <future>
 #include <memory>
+#include <set>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -39,11 +40,10 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       max_file_bytes_(max_file_bytes),
       job_(job),
       console_(console),
-      recipe_digest_(RecipeDigest(command.recipe)),
       warnings_(console, command.all_warnings),
       throttle_(enough_images),
-      destination_(command),
-      chooser_(command, destination_, warnings_,
+      destinations_(DestinationsOf(command)),
+      chooser_(command, destinations_, warnings_,
                {.skipped = [this](auto count) { Skip(count); },
                 .failed = [this](const Outcome& outcome) { Record(outcome); }}),
       side_cars_(command) {
@@ -52,12 +52,16 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
 }
 
 Statistics FilterRun::Run(const Capacity& capacity) {
-  if (const std::optional<fs::path> original = destination_.FindUnreadOriginal()) {
+  std::set<fs::path> old_folders;
+  for (const Destination& destination : destinations_) {
+    old_folders.insert(destination.old_folder());
+    const std::optional<fs::path> original = destination.FindUnreadOriginal();
+    if (!original) continue;
     warnings_.Add(*original,
                   "left out the pictures in the output folder: it lies inside an input, and Sluice "
                   "has not marked this one as its own");
   }
-  Committer committer(destination_.old_folder(), capacity.writers,
+  Committer committer(std::move(old_folders), capacity.writers,
                       [this](const Outcome& outcome) { Record(outcome); });
   std::jthread counter;
   if (console_.shows_progress()) {
@@ -107,81 +111,98 @@ Status FilterRun::Finish() {
 // far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
   Walk walk = command_.WalkInputs();
-  while (!stop.stop_requested() && walk.Next()) ++total_;
+  while (!stop.stop_requested() && walk.Next()) total_ += destinations_.size();
 }
 
 void FilterRun::ReadInputs() {
-  while (std::optional<WorkItem> item = chooser_.Next()) Submit({std::move(*item)});
+  for (std::vector<WorkItem> items; !(items = chooser_.Next()).empty();)
+    Submit({std::exchange(items, {})});
 }
 
-void FilterRun::Submit(SentItem item) {
+void FilterRun::Submit(SentImage image) {
   Input input;
   const Clock::time_point start = Clock::now();
   try {
-    input.bytes = command_.piped ? *command_.piped
-                                 : ReadFile(item.input, max_file_bytes_, [this](std::size_t size) {
-                                     return job_.Allocate(size);
-                                   });
+    input.bytes = command_.piped
+                      ? *command_.piped
+                      : ReadFile(image.items.front().input, max_file_bytes_,
+                                 [this](std::size_t size) { return job_.Allocate(size); });
   } catch (const std::exception&) {
-    RecordCurrentException(item.input);
+    for (const WorkItem& item : image.items) {
+      Outcome outcome{.input = item.input, .result = item.output};
+      outcome.FailWithCurrentException();
+      Record(outcome);
+    }
     return;
   }
-  item.read = Clock::now() - start;
-  item.bytes = input.bytes.size();
-  throttle_.Acquire(item.bytes);
+  image.read = Clock::now() - start;
+  image.bytes = input.bytes.size();
+  if (image.items.size() < destinations_.size()) {
+    for (const WorkItem& item : image.items) input.results.push_back(item.index);
+  }
+  throttle_.Acquire(image.bytes);
   {
     const std::scoped_lock lock(submitted_mutex_);
     input.id = next_id_++;
-    submitted_.emplace(input.id, std::move(item));
+    submitted_.emplace(input.id, std::move(image));
   }
   if (!job_.Submit(std::move(input))) chooser_.Stop();
 }
 
 void FilterRun::WriteResults(Committer& committer) {
-  fs::path made;
+  std::vector<fs::path> made(destinations_.size());
   while (std::optional<Result> result = job_.Next()) {
     std::unique_lock lock(submitted_mutex_);
-    const SentItem item = std::move(submitted_.extract(result->report.id).mapped());
+    const SentImage image = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
-    throttle_.Release(item.bytes);
-    if (std::ranges::any_of(result->report.spans,
-                            [](const Span& span) { return span.device.has_value(); })) {
-      throttle_.Disable();
+    throttle_.Release(image.bytes);
+    std::optional<Duration> read = image.read;
+    for (const WorkItem& item : image.items) {
+      Write(item, result->at(item.index), std::exchange(read, {}), made[item.index], committer);
     }
+  }
+}
 
-    Outcome outcome{.input = item.input,
-                    .report = std::move(result->report),
-                    .read = item.read,
-                    .shared = result->shared,
-                    .server = std::move(result->server)};
-    if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
-    std::unique_ptr<AtomicFile> file;
-    std::vector<std::unique_ptr<AtomicFile>> copies;
-    if (outcome.report.status.ok()) {
-      const Clock::time_point start = Clock::now();
-      try {
-        if (command_.target == Target::kPipe) {
-          WriteStandardOutput(result->bytes);
-        } else {
-          if (auto warning = destination_.CheckIsNoOriginal(item.output, result->bytes)) {
-            outcome.report.warnings.push_back(std::move(*warning));
-          }
-          file = BeginResult(item.output, made);
-          WriteStamped(*file, result->bytes, recipe_digest_);
-          copies = side_cars_.Copy(item, *file, outcome.report);
+void FilterRun::Write(const WorkItem& item, Result& result, std::optional<Duration> read,
+                      fs::path& made, Committer& committer) {
+  if (std::ranges::any_of(result.report.spans,
+                          [](const Span& span) { return span.device.has_value(); })) {
+    throttle_.Disable();
+  }
+  Outcome outcome{.input = item.input,
+                  .report = std::move(result.report),
+                  .read = read,
+                  .shared = result.shared,
+                  .server = std::move(result.server),
+                  .result = item.output};
+  if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
+  std::unique_ptr<AtomicFile> file;
+  std::vector<std::unique_ptr<AtomicFile>> copies;
+  if (outcome.report.status.ok()) {
+    const Destination& destination = destinations_[item.index];
+    const Clock::time_point start = Clock::now();
+    try {
+      if (destination.output().target == Target::kPipe) {
+        WriteStandardOutput(result.bytes);
+      } else {
+        if (auto warning = destination.CheckIsNoOriginal(item.output, result.bytes)) {
+          outcome.report.warnings.push_back(std::move(*warning));
         }
-        outcome.write = Clock::now() - start;
-        std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
-      } catch (const std::exception&) {
-        outcome.FailWithCurrentException();
+        file = BeginResult(item.output, made);
+        WriteStamped(*file, result.bytes, chooser_.DigestOf(item));
+        copies = side_cars_.Copy(item, *file, outcome.report);
       }
+      outcome.write = Clock::now() - start;
+      std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
+    } catch (const std::exception&) {
+      outcome.FailWithCurrentException();
     }
-    result.reset();  // Its shared memory need not wait for the disk.
-    if (file && outcome.report.status.ok()) {
-      committer.Add(std::move(file), std::move(outcome), std::move(copies));
-    } else {
-      Record(outcome);
-    }
+  }
+  result.bytes = {};  // Its shared memory need not wait for the disk.
+  if (file && outcome.report.status.ok()) {
+    committer.Add(std::move(file), std::move(outcome), std::move(copies));
+  } else {
+    Record(outcome);
   }
 }
 
@@ -197,13 +218,7 @@ void FilterRun::NoteIfServerIsLost() {
 void FilterRun::Skip(std::uint64_t Statistics::* count) {
   const std::scoped_lock lock(record_mutex_);
   ++(statistics_.*count);
-  ++done_;
-}
-
-void FilterRun::RecordCurrentException(const fs::path& input) {
-  Outcome outcome{.input = input};
-  outcome.FailWithCurrentException();
-  Record(outcome);
+  done_ += count == &Statistics::not_images ? destinations_.size() : 1;
 }
 
 void FilterRun::Record(const Outcome& outcome) {
@@ -211,10 +226,11 @@ void FilterRun::Record(const Outcome& outcome) {
     disk_full_ = true;
     chooser_.Stop();
   }
-  for (const std::string& warning : outcome.report.warnings) warnings_.Add(outcome.input, warning);
+  std::string name = outcome.input;
+  if (!command_.also.empty() && !outcome.result.empty()) name += " -> " + outcome.result.native();
+  for (const std::string& warning : outcome.report.warnings) warnings_.Add(name, warning);
   if (!outcome.report.status.ok()) {
-    console_.Say(std::format("{}: {}", outcome.input.native(),
-                             FlagNames::OfFilter().Message(outcome.report.status)));
+    console_.Say(std::format("{}: {}", name, FlagNames::OfFilter().Message(outcome.report.status)));
   }
   const std::scoped_lock lock(record_mutex_);
   statistics_.Add(outcome);

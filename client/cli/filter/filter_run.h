@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -27,7 +28,7 @@ namespace sluice::cli {
 // Moves the inputs through a job: some threads read files and submit them, others write results.
 class FilterRun {
  public:
-  // Makes the output folder. Throws where that, the timings, the trace or the preview may not be
+  // Makes the output folders. Throws where those, the timings, the trace or the preview may not be
   // written.
   FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, std::size_t enough_images,
             Job& job, Console& console);
@@ -43,38 +44,40 @@ class FilterRun {
   [[nodiscard]] const Status& server_status() const { return server_status_; }
 
  private:
-  struct SentItem : WorkItem {
+  struct SentImage {
+    std::vector<WorkItem> items;
     Duration read{};
     std::size_t bytes = 0;
   };
 
   void CountInputs(const std::stop_token& stop);
   void ReadInputs();
-  void Submit(SentItem item);
+  void Submit(SentImage image);
   void WriteResults(Committer& committer);
+  // `made` is as in BeginResult.
+  void Write(const WorkItem& item, Result& result, std::optional<Duration> read,
+             std::filesystem::path& made, Committer& committer);
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
-  void RecordCurrentException(const std::filesystem::path& input);
   void Record(const Outcome& outcome);
 
   const FilterCommand& command_;
   const std::uint64_t max_file_bytes_;
   Job& job_;
   Console& console_;
-  const std::uint32_t recipe_digest_;
   WarningLog warnings_;
   std::atomic<bool> disk_full_ = false;
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 
   Throttle throttle_;
-  Destination destination_;
+  std::deque<Destination> destinations_;
   Chooser chooser_;
   SideCarCopier side_cars_;
 
   std::mutex submitted_mutex_;
   std::uint64_t next_id_ = 0;
-  std::unordered_map<std::uint64_t, SentItem> submitted_;
+  std::unordered_map<std::uint64_t, SentImage> submitted_;
 
   std::mutex record_mutex_;
   Statistics statistics_;

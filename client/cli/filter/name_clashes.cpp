@@ -6,6 +6,7 @@
 #include <format>
 #include <map>
 
+#include "client/cli/file_identity.h"
 #include "client/cli/walk.h"
 #include "common/base/text.h"
 #include "common/formats/format_info.h"
@@ -20,16 +21,40 @@ bool GivesWay(const WalkEntry& found) {
   return (named != nullptr && named->gives_way) || UnpackedFitsName(found.path);
 }
 
+// An output, and its path without links.
+using RealOutput = std::pair<const Output*, std::filesystem::path>;
+
+// Those that lie in another, or hold one.
+std::vector<RealOutput> OverlappingOutputs(const FilterCommand& command) {
+  std::vector<RealOutput> all;
+  for (const Output* output : command.outputs()) {
+    if (output->target == Target::kFolder) all.emplace_back(output, RealPath(output->output) / "");
+    if (output->target == Target::kFile) all.emplace_back(output, RealPath(output->output));
+  }
+  std::vector<RealOutput> overlapping;
+  for (const RealOutput& one : all) {
+    const auto overlaps = [&](const RealOutput& other) {
+      const std::string& first = one.second.native();
+      const std::string& second = other.second.native();
+      return &one != &other && (first.starts_with(second) || second.starts_with(first));
+    };
+    if (std::ranges::any_of(all, overlaps)) overlapping.push_back(one);
+  }
+  return overlapping;
+}
+
 }  // namespace
 
-NameClashes FindNameClashes(const FilterCommand& command) {
-  const Recipe& recipe = command.recipe;
-  if (command.target != Target::kFolder) return {};
-  const bool all_may_clash = command.any_names_may_clash();
+NameClashes FindNameClashes(const FilterCommand& command, const Output& output) {
+  const Recipe& recipe = output.recipe;
+  if (output.target != Target::kFolder) return {};
+  // Otherwise two results share a name only if one of them is renamed, so few need remembering.
+  const bool all_may_clash =
+      recipe.encoding.format || command.inputs.size() > 1 || !output.suffix.empty();
   const auto for_each_input = [&](const auto& visit) {
     Walk walk = command.WalkInputs();
     while (const std::optional<WalkEntry> found = walk.Next()) {
-      const std::string name = ResultNameOf(*found, recipe, command.suffix);
+      const std::string name = ResultNameOf(*found, recipe, output.suffix);
       visit(*found, name, std::hash<std::string>()(name));
     }
   };
@@ -63,9 +88,47 @@ NameClashes FindNameClashes(const FilterCommand& command) {
     if (inputs.size() < 2) continue;
     std::ranges::sort(inputs);
     clashes.lines.push_back(std::format("{} would be the result of {}",
-                                        (command.output / name).string(), Join(inputs, " and ")));
+                                        (output.output / name).string(), Join(inputs, " and ")));
   }
   return clashes;
+}
+
+std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command) {
+  const std::vector<RealOutput> outputs = OverlappingOutputs(command);
+  if (outputs.empty()) return {};
+  const auto for_each_result = [&](const auto& visit) {
+    Walk walk = command.WalkInputs();
+    while (const std::optional<WalkEntry> found = walk.Next()) {
+      for (const auto& [output, real] : outputs) {
+        if (output->left_out.contains(found->path)) continue;
+        const std::string path = output->target == Target::kFolder
+                                     ? real / ResultNameOf(*found, output->recipe, output->suffix)
+                                     : real;
+        visit(*found, *output, path, std::hash<std::string>()(path));
+      }
+    }
+  };
+
+  absl::flat_hash_set<std::size_t> seen;
+  absl::flat_hash_set<std::size_t> suspects;
+  for_each_result([&](const WalkEntry&, const Output&, const std::string&, std::size_t hash) {
+    if (!seen.insert(hash).second) suspects.insert(hash);
+  });
+  if (suspects.empty()) return {};
+
+  std::map<std::string, std::vector<std::string>> sources_of;
+  for_each_result(
+      [&](const WalkEntry& found, const Output& output, const std::string& path, std::size_t hash) {
+        if (!suspects.contains(hash) || !IsImage(found)) return;
+        sources_of[path].push_back(
+            std::format("{} for {} {}", found.path.native(), output.flag, output.output.native()));
+      });
+  std::vector<std::string> lines;
+  for (const auto& [path, sources] : sources_of) {
+    if (sources.size() > 1)
+      lines.push_back(std::format("{} would be the result of {}", path, Join(sources, " and of ")));
+  }
+  return lines;
 }
 
 }  // namespace sluice::cli

@@ -17,6 +17,10 @@ struct NameClashes {
 };
 
 // Walks the inputs, and holds at most a hash of each name until it finds a clash.
-NameClashes FindNameClashes(const FilterCommand& command);
+NameClashes FindNameClashes(const FilterCommand& command, const Output& output);
+
+// Likewise one line for each path that results of different outputs would get, as where those share
+// a folder.
+std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "client/cli/file_names.h"
@@ -17,37 +18,50 @@ namespace sluice::cli {
 // What -o names. With --preview it may be left out.
 enum class Target { kFolder, kFile, kPipe, kNone };
 
+// Where one result of each input goes, and how it is made: what -o names, or one --also.
+struct Output {
+  std::string_view flag = "-o";
+  std::filesystem::path output;
+  Target target = Target::kFolder;
+  std::string suffix;
+  std::vector<StepSource> steps;
+  Recipe recipe;  // Of this result alone. It gets its steps from a CommandContext.
+  std::set<std::filesystem::path> left_out;  // As FindNameClashes gives them.
+};
+
 // docs/cli.md explains each field.
-struct FilterCommand {
+struct FilterCommand : Output {
   [[nodiscard]] bool reads_pipe() const { return std::ranges::count(inputs, kPipeName) > 0; }
-  // Otherwise two results share a name only if one of them is renamed, so few need remembering.
-  [[nodiscard]] bool any_names_may_clash() const {
-    return recipe.encoding.format || inputs.size() > 1 || !suffix.empty();
+  // By the numbers of Input::results.
+  [[nodiscard]] std::vector<const Output*> outputs() const {
+    std::vector<const Output*> all{this};
+    for (const Output& extra : also) all.push_back(&extra);
+    return all;
+  }
+  [[nodiscard]] std::vector<std::filesystem::path> output_paths() const {
+    std::vector<std::filesystem::path> paths;
+    for (const Output* each : outputs()) paths.push_back(each->output);
+    return paths;
   }
   // A walk over what it is to filter. With a list, the one input only says where its files lie.
   [[nodiscard]] Walk WalkInputs() const {
-    return {files_from.empty() ? inputs : std::vector<std::filesystem::path>(), output, patterns,
-            listed};
+    return {files_from.empty() ? inputs : std::vector<std::filesystem::path>(), output_paths(),
+            patterns, listed};
   }
 
+  std::vector<Output> also;
   ServerChoice server;
   std::vector<std::filesystem::path> inputs;
   Patterns patterns;
   std::filesystem::path files_from;
   std::vector<ListedFile> listed;                   // What that names, once it has been read.
   std::vector<std::filesystem::path> other_inputs;  // As CommandContext::files gives them.
-  std::set<std::filesystem::path> left_out;         // As FindNameClashes gives them.
   std::optional<Bytes> piped;                       // The input `-`, once it has been read.
-  std::filesystem::path output;
-  std::string suffix;
   // Unset: none are copied. Otherwise the known kinds are, and those with these extensions.
   std::optional<std::vector<std::string>> side_cars;
   bool dry_run = false;
-  Target target = Target::kFolder;
   std::filesystem::path preview;
-  std::vector<StepSource> steps;
   std::filesystem::path profile_file;  // What --icc names.
-  Recipe recipe;                       // It gets its steps from a CommandContext.
   std::optional<int> connections;
   bool skip_existing = false;
   std::filesystem::path timings;

@@ -106,8 +106,7 @@ std::vector<std::unique_ptr<AtomicFile>> SideCarCopier::Copy(const WorkItem& ite
   std::vector<std::unique_ptr<AtomicFile>> copies;
   for (const SideCar& side_car : side_cars) {
     std::string_view cause;
-    const std::optional<std::string> text =
-        CopyOf(side_car, report.placement, command_.recipe.encoding.strip, cause);
+    const std::optional<std::string> text = CopyOf(side_car, report.placement, item.strip, cause);
     if (!text) {
       report.warnings.push_back(
           std::format("its {} side-car was left out: {}", side_car.kind.suffix, cause));

@@ -13,15 +13,16 @@ namespace sluice::cli {
 
 using Duration = std::chrono::nanoseconds;
 
-// What became of one input.
+// What became of one result of an input.
 struct Outcome {
   std::filesystem::path input;
   Report report;                        // Its status also holds a failure in the client.
   std::optional<FileFault> file_fault;  // Set where that failure was a FileError.
   std::optional<Duration> read;
   std::optional<Duration> write;
-  bool shared = false;  // As Result::shared.
-  std::string server;   // As Result::server.
+  bool shared = false;             // As Result::shared.
+  std::string server;              // As Result::server.
+  std::filesystem::path result{};  // Where it goes. Empty where it failed before it had a path.
 
   // Takes the exception that is being handled as the image's failure.
   void FailWithCurrentException();

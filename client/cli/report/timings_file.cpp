@@ -38,6 +38,7 @@ Json Row(const Outcome& outcome) {
   row["field"] = field.empty() ? Json() : Json(Printable(flags.Setting(field)));
   row["warnings"] = Json::array();
   for (const std::string& warning : report.warnings) row["warnings"].push_back(Printable(warning));
+  row["result"] = outcome.result.empty() ? Json() : Json(Printable(outcome.result.native()));
   return row;
 }
 

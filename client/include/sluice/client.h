@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sluice/bytes.h"
 #include "sluice/image.h"
@@ -27,7 +28,8 @@ struct ClientOptions {
   // or dns:///NAME:PORT, where every address of a name is a server. Proxy settings in the
   // environment are ignored.
   std::string address = "127.0.0.1:50051";
-  // The time that a server has to answer a query, or to accept a new stream.
+  // The time that a server has to answer a query, or to accept a new stream. A recipe with
+  // references gets a minute more, and a second for each MiB of them.
   std::chrono::milliseconds timeout{5000};
 
   // Each tls_ field implies `tls`. A unix: address stays plain, as it does in the server.
@@ -74,6 +76,9 @@ struct Input {
   std::optional<Shape> raw;
   // What differs from the job's recipe. Where the server refuses it, this image fails alone.
   RecipeOverride recipe;
+  // Which results are wanted, in rising order: 0 is the recipe's own, and 1 the first of its
+  // `also`. Empty: all.
+  std::vector<int> results{};
 };
 
 struct Result {
@@ -85,6 +90,13 @@ struct Result {
   bool shared = false;
   // With a list of servers, the IP:PORT that answered. Each server has its own clock for spans.
   std::string server;
+  // One for each of Recipe::also, with a status of its own. They have no `also` themselves.
+  std::vector<Result> also{};
+  // Input::results did not ask for it, so it has neither bytes nor a failure.
+  bool left_out = false;
+
+  // By the numbers of Input::results.
+  [[nodiscard]] Result& at(std::size_t index) { return index == 0 ? *this : also.at(index - 1); }
 };
 
 // Images on their way through a server. Unless the job is cancelled, each one that Submit took gets
@@ -109,7 +121,8 @@ class Job {
 
   // Queues an image, and blocks until the bounds allow it. Returns false, without taking it, once
   // the job is closed or cancelled. Throws, without taking it, where its recipe cannot be put in a
-  // message: kBadStep for text that is not UTF-8 and for 4 MiB of taps.
+  // message: kBadStep for text that is not UTF-8 and for 4 MiB of taps and references. Throws
+  // kBadRequest for `results` that the job's recipe lacks.
   bool Submit(Input input);
 
   // Says that no more images will come. Those submitted go on.
@@ -152,7 +165,8 @@ class Client {
   void CheckHealth() const;
 
   // Returns once the server has accepted `recipe`. Throws kBadRequest, in the server's words, where
-  // it refuses; kBadStep as Submit does; and kBadOption for `options` below 1. Waits up to
+  // it refuses, and where it is too old to know a setting; kBadStep as Submit does, though here
+  // references may have any size; and kBadOption for `options` below 1. Waits up to
   // reconnect_timeout for a server that has no stream to spare. The job may outlive the client.
   [[nodiscard]] Job Start(Recipe recipe, const JobOptions& options = {}) const;
 

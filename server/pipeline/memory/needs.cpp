@@ -43,7 +43,7 @@ std::size_t CodecBytes(const ImageTask& task) {
     decoding = std::max(decoding, codecs::CodingBytes(task.request.format(), plane.input.shape));
     encoding += codecs::CodingBytes(InfoOf(task.request.encoding.format), plane.output.shape);
   }
-  return std::max(decoding, encoding);
+  return task.inherits_input ? encoding : std::max(decoding, encoding);
 }
 
 void Spill(ImageTask& task, ImageView Plane::* side, std::unique_ptr<std::byte[]>& memory) {
@@ -54,46 +54,62 @@ void Spill(ImageTask& task, ImageView Plane::* side, std::unique_ptr<std::byte[]
 
 }  // namespace
 
-Needs NeedsOf(const ImageTask& task, std::size_t stream_quota_bytes) {
-  const std::size_t least_share = stream_quota_bytes / kMaxImagesInStream;
-  if (task.failed()) return {.quota = least_share};
-  if (task.planes.empty()) return {.file = task.request.length};
-
-  const std::size_t input = BytesOfSide(task, &Plane::input);
-  const std::size_t output = BytesOfSide(task, &Plane::output);
-  const std::size_t scratch = MostInOneBatch(task, &WorkingMemory::scratch_bytes);
-  const auto in = [&](Place place) {
-    return (task.route.input == place ? input : 0) + (task.route.output == place ? output : 0);
+Needs NeedsOf(const ImageTask& first, std::size_t stream_quota_bytes, const ImageTask* end) {
+  if (!first.failed() && first.planes.empty()) return {.file = first.request.length};
+  std::size_t least_share = 0;
+  std::size_t own_chains = 0;
+  std::size_t coding = 0;
+  std::size_t scratch = 0;
+  std::size_t lane = 0;
+  std::size_t pixels = 0;
+  std::size_t on_host = 0;
+  std::size_t on_device = 0;
+  const auto add = [&](Place place, std::size_t bytes) {
+    pixels += bytes;
+    if (place != Place::kRegion) (place == Place::kHost ? on_host : on_device) += bytes;
   };
+  for (const ImageTask* task = &first; task != end; task = task->next.get()) {
+    least_share += stream_quota_bytes / kMaxImagesInStream;
+    if (task->failed()) continue;
+    if (!task->inherits_input) add(task->route.input, BytesOfSide(*task, &Plane::input));
+    add(task->route.output, BytesOfSide(*task, &Plane::output));
+    own_chains += task->request.own_chain_bytes;
+    coding += CodecBytes(*task);
+    scratch = std::max(scratch, MostInOneBatch(*task, &WorkingMemory::scratch_bytes));
+    lane = std::max(lane, MostInOneBatch(*task, &WorkingMemory::device_bytes));
+  }
   // A large image also borrows, and never touches, as much as its codecs will allocate themselves.
   // For the images in the pool, the pool's size bounds that.
   const auto with_codecs = [&](std::size_t bytes) {
-    return bytes <= stream_quota_bytes ? bytes : bytes + CodecBytes(task);
+    return bytes <= stream_quota_bytes ? bytes : bytes + coding;
   };
   const auto if_any = [](std::size_t bytes) {
     return bytes > 0 ? std::optional(bytes) : std::nullopt;
   };
-  const std::size_t all = input + output + scratch;
-  return {.quota = std::clamp(all + task.request.own_chain_bytes, least_share, stream_quota_bytes),
-          .host = if_any(with_codecs(in(Place::kHost) + scratch)),
-          .device = if_any(in(Place::kDevice)),
-          .lane = if_any(MostInOneBatch(task, &WorkingMemory::device_bytes)),
-          .wherever = with_codecs(all)};
+  return {.quota = std::clamp(pixels + scratch + own_chains, least_share, stream_quota_bytes),
+          .host = if_any(with_codecs(on_host + scratch)),
+          .device = if_any(on_device),
+          .lane = if_any(lane),
+          .wherever = with_codecs(pixels + scratch)};
 }
 
-void AssignBuffers(ImageTask& task) {
-  std::byte* host = task.reservation.host.memory.get();
-  std::byte* device = task.reservation.device.memory.get();
-  const auto assign = [&](ImageView Plane::* side, Place place, std::byte* shared) {
-    std::byte*& next = place == Place::kHost ? host : (place == Place::kDevice ? device : shared);
-    next = PlaceSide(task, side, next);
-  };
-  assign(&Plane::input, task.route.input, task.request.shared.input);
-  assign(&Plane::output, task.route.output, task.request.shared.result_buffer.data());
-  std::byte* next = host;
-  for (Plane& plane : task.planes) {
-    if (plane.starts_batch) next = host;
-    plane.scratch = std::exchange(next, next + Budget::WholeGrains(plane.working.scratch_bytes));
+void AssignBuffers(ImageTask& first) {
+  std::byte* host = first.reservation.host.memory.get();
+  std::byte* device = first.reservation.device.memory.get();
+  for (ImageTask* task = &first; task != nullptr; task = task->next.get()) {
+    const auto assign = [&](ImageView Plane::* side, Place place, std::byte* shared) {
+      std::byte*& next = place == Place::kHost ? host : (place == Place::kDevice ? device : shared);
+      next = PlaceSide(*task, side, next);
+    };
+    if (!task->inherits_input) assign(&Plane::input, task->route.input, task->request.shared.input);
+    assign(&Plane::output, task->route.output, task->request.shared.result_buffer.data());
+  }
+  for (ImageTask* task = &first; task != nullptr; task = task->next.get()) {
+    std::byte* next = host;
+    for (Plane& plane : task->planes) {
+      if (plane.starts_batch) next = host;
+      plane.scratch = std::exchange(next, next + Budget::WholeGrains(plane.working.scratch_bytes));
+    }
   }
 }
 

@@ -22,12 +22,15 @@ struct Needs {
   bool operator==(const Needs&) const = default;
 };
 
-// What a task needs to go on: its file's bytes before it is planned, all else after, and a token
-// share of the quota once it has failed. It depends on nothing but its arguments.
-Needs NeedsOf(const ImageTask& task, std::size_t stream_quota_bytes);
+// What an image's tasks need to go on, from `first` to before `end`: the file's bytes before they
+// are planned, all else after, and a token share of the quota for each that has failed. It depends
+// on nothing but its arguments.
+Needs NeedsOf(const ImageTask& first, std::size_t stream_quota_bytes,
+              const ImageTask* end = nullptr);
 
-// Points the planes of a planned task into its reservation, or into its shared region.
-void AssignBuffers(ImageTask& task);
+// Points the planes of an image's planned tasks into the first one's reservation, or into the
+// shared region.
+void AssignBuffers(ImageTask& first);
 
 // For pixels that a device's codec declined: gives them memory on the host, and copies nothing.
 void SpillInputToHost(ImageTask& task);

@@ -27,6 +27,12 @@ struct Reservation {
   // these.
   std::unique_ptr<std::byte[]> spilled_input;
   std::unique_ptr<std::byte[]> spilled_output;
+  // Where an image has several results, their `quota`, `host` and `device` are here instead.
+  std::shared_ptr<const Reservation> common;
+
+  [[nodiscard]] std::byte* host_memory() const {
+    return (common ? common->host : host).memory.get();
+  }
 };
 
 }  // namespace sluice::server

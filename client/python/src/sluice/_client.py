@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -16,7 +16,8 @@ from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import HEALTH_METHOD, Connections
 from ._error import Error
 from ._job import Bounds, run_job
-from ._recipe import Chain, Format, Options, recipe_message
+from ._opening import make_opening
+from ._recipe import Chain, ExtraResult, Format, Options, recipe_message
 from ._result import Result
 from ._upload import File, Image, Item, Upload, make_upload
 from ._wire import SERVICE, pb
@@ -104,6 +105,8 @@ class Client:
 
         Raises Error. The server's warnings become Python's.
         """
+        if "also" in options:
+            raise TypeError("filter returns one image; for several results, use map")
         (result,) = self.map([image], chain, format=format, **options)
         for warning in result.warnings:
             warnings.warn(warning, stacklevel=2)
@@ -115,6 +118,7 @@ class Client:
         chain: Chain | None = None,
         *,
         format: Format | None = None,
+        also: Sequence[ExtraResult] = (),
         max_images: int = 32,
         max_bytes: int = 256 << 20,
         **options: Unpack[Options],
@@ -125,13 +129,18 @@ class Client:
         bytes await their turn. A bad image fails in its Result. Error is raised for what would fail
         them all: a wrong chain or option, refused access, or no server. Closing the generator
         cancels the rest.
+
+        Each of `also` adds one to every Result's `also`, from the same upload and decoding.
         """
         _check_positive(max_images=max_images, max_bytes=max_bytes)
-        recipe = recipe_message("identity" if chain is None else chain, format, options)
+        files: list[bytes] = []
+        recipe = recipe_message(
+            "identity" if chain is None else chain, format, options, also, files
+        )
         bounds = Bounds(
             self._timeout, self._reconnect_timeout, self._max_attempts, max_images, max_bytes
         )
-        job = partial(run_job, bounds, pb.FilterRequest(recipe=recipe).SerializeToString())
+        job = partial(run_job, bounds, make_opening(recipe, files))
         return self._results(job, iter(items), chain is None, recipe)
 
     def info(self) -> Info:

@@ -31,6 +31,7 @@ KEYWORDS = {
     "encoding.progressive": "progressive",
     "encoding.png_level": "png_level",
     "encoding.tiff_compression": "tiff_compression",
+    "also": "also",
 }
 
 _DETAILS_KEY = "grpc-status-details-bin"
@@ -107,7 +108,7 @@ def _keyword(field: str) -> str:
 
 def _argument(field: str, value: str) -> Any:
     """A suggested value as `filter` takes it. One that this release cannot read stays text."""
-    if field not in KEYWORDS:
+    if field not in KEYWORDS or "." not in field:
         return value
     part, name = field.split(".")
     setting = pb.Recipe.DESCRIPTOR.fields_by_name[part].message_type.fields_by_name[name]

@@ -5,12 +5,13 @@ import heapq
 import random
 import time
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 
 from ._connections import Connections
 from ._error import Error
-from ._result import Result
+from ._opening import Opening
+from ._result import Result, failed_result
 from ._stream import Answered, Ended, Stream
 from ._upload import Upload
 
@@ -29,18 +30,18 @@ class Bounds:
 
 
 def run_job(
-    bounds: Bounds, recipe: bytes, connections: Connections, uploads: Iterator[Upload | Error]
+    bounds: Bounds, opening: Opening, connections: Connections, uploads: Iterator[Upload | Error]
 ) -> Generator[Result, None, None]:
-    return _Job(connections, bounds, recipe).run(uploads)
+    return _Job(connections, bounds, opening).run(uploads)
 
 
 class _Job:
     """Sends, resends and orders the images. It runs on the caller's thread, so has no locks."""
 
-    def __init__(self, connections: Connections, bounds: Bounds, recipe: bytes) -> None:
+    def __init__(self, connections: Connections, bounds: Bounds, opening: Opening) -> None:
         self._connections = connections
         self._bounds = bounds
-        self._recipe = recipe
+        self._opening = opening
         self._events: SimpleQueue[Answered | Ended] = SimpleQueue()
         self._streams: list[Stream] = []
 
@@ -91,7 +92,7 @@ class _Job:
             self._more = False
             return
         if isinstance(upload, Error):
-            self._done[self._taken] = Result(upload), 0
+            self._done[self._taken] = failed_result(upload, self._opening.extra_results), 0
         else:
             self._bytes += upload.size
             heapq.heappush(self._waiting, (upload.index, upload))
@@ -112,9 +113,10 @@ class _Job:
             self._dispatch()
 
     def _dispatch(self) -> None:
+        timeout = self._opening.seconds_to_accept(self._bounds.timeout)
         for stream in self._streams:
-            if not stream.accepted and time.monotonic() - stream.began > self._bounds.timeout:
-                cause = f"no stream was accepted within {self._bounds.timeout:g} s"
+            if not stream.accepted and time.monotonic() - stream.began > timeout:
+                cause = f"no stream was accepted within {timeout:g} s"
                 stream.abandon(self._connections.unavailable(cause))
             elif not stream.connection.usable() and not stream.unanswered:
                 stream.retire()
@@ -135,9 +137,11 @@ class _Job:
         live = [s for s in self._streams if not s.retired and s.connection.usable()]
         best = min(live, key=lambda stream: len(stream.unanswered), default=None)
         may_open = len(live) < self._connections.count and time.monotonic() >= self._next_open
+        if self._opening.has_references and not all(stream.accepted for stream in live):
+            may_open = False  # Once the server has them, further streams take none of its memory.
         if may_open and (best is None or best.unanswered):
             connection = self._connections.take(busy=[stream.connection for stream in live])
-            best = Stream(self._connections, connection, self._recipe, self._events)
+            best = Stream(self._connections, connection, self._opening, self._events)
             self._streams.append(best)
             best.start()
         return best
@@ -145,8 +149,8 @@ class _Job:
     def _on_answer(self, event: Answered) -> None:
         self._in_flight.remove(event.upload)
         self._failed_opens, self._unreachable_since = 0, None
-        if event.result.error and event.result.error.retryable:
-            self._resend(event.upload, event.result.error)
+        if any(map(_is_retryable, (event.result, *event.result.also))):
+            self._resend(event.upload, event.result, event.size)
         else:
             self._settle(event.upload, event.result, event.size)
 
@@ -159,7 +163,7 @@ class _Job:
             self._in_flight.remove(upload)
             if stream.has_sent(upload):
                 lost = True
-                self._resend(upload, event.cause)
+                self._resend(upload, failed_result(event.cause, self._opening.extra_results), 0)
             else:
                 heapq.heappush(self._waiting, (upload.index, upload))
         if lost:
@@ -187,19 +191,29 @@ class _Job:
             if not expected or now - self._unreachable_since >= self._bounds.reconnect_timeout:
                 self._fatal = event.cause
 
-    def _resend(self, upload: Upload, cause: Error) -> None:
+    def _resend(self, upload: Upload, result: Result, size: int) -> None:
         upload.attempts += 1
         if upload.attempts < self._bounds.max_attempts:
             self._next_resend = time.monotonic() + _pause(upload.attempts)
             heapq.heappush(self._waiting, (upload.index, upload))
         else:
-            error = copy.copy(cause)  # One cause may end many images.
-            error.args = (f"{cause} (attempts: {upload.attempts})",)
-            self._settle(upload, Result(error), 0)
+            self._settle(upload, _given_up(result, upload.attempts), size)
 
     def _settle(self, upload: Upload, result: Result, size: int) -> None:
         self._bytes += size - upload.size
         self._done[upload.index] = result, size
+
+
+def _is_retryable(result: Result) -> bool:
+    return result.error is not None and result.error.retryable
+
+
+def _given_up(result: Result, attempts: int) -> Result:
+    error = copy.copy(result.error)  # One cause may end many images.
+    if error is not None:
+        error.args = (f"{error} (attempts: {attempts})",)
+    also = tuple(_given_up(extra, attempts) for extra in result.also)
+    return replace(result, error=error, also=also)
 
 
 def _pause(failures: int) -> float:

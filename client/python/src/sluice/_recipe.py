@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._error import Error
 from ._formats import FORMAT_NUMBERS, ONLY_READ
+from ._references import Reference, load_references
 from ._wire import (
     ALPHA_MODES,
     BORDERS,
@@ -23,72 +24,145 @@ from ._wire import (
     pb,
 )
 
-_MAX_CHAIN_BYTES = MAX_MESSAGE_BYTES - 1024  # The rest is for the options and the header.
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_MAX_CHAIN_BYTES = MAX_MESSAGE_BYTES - 1024  # The rest is for an image's header.
 _MAX_PROFILE_BYTES = 3840 << 10
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A kernel with parameters: `Step("kernel:normalize=1", psf)`. 1-D taps are a row."""
+    """A step with its data: `Step("kernel:normalize=1", psf)`, or `Step("calibrate", dark=dark)`.
+
+    1-D taps are a row. A reference is an array, a file's bytes or a path.
+    """
 
     text: str
-    taps: ArrayLike
+    taps: ArrayLike | None = None
+    _: KW_ONLY
+    dark: Reference | None = None
+    flat: Reference | None = None
 
 
 Chain: TypeAlias = str | Step | NDArray[Any] | Sequence[str | Step | NDArray[Any]]
 Format: TypeAlias = str  # "raw", or a file format such as "png".
 
 
-class Options(TypedDict, total=False):
-    """The keywords of `filter` and `map`, besides `format`."""
+class ResultOptions(TypedDict, total=False):
+    """The keywords in which the results of one image may differ, besides `format`."""
 
-    border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
-    border_value: float
-    alpha: Literal["auto", "plain"]
     dtype: DTypeLike | Literal["keep"]
-    linear: bool
-    icc: str | os.PathLike[str] | bytes
-    nodata: float
-    palette: Literal["auto", "keep", "expand"]
-    frames: Literal["first", "all"]
-    extensions: str | Collection[str | int]
     quality: int
     strip: bool | Collection[Literal["exif", "xmp", "icc", "gps"]]
     subsampling: Literal["444", "422", "420"]
     progressive: bool
     png_level: int
     tiff_compression: Literal["none", "lzw", "deflate", "zstd", "packbits", "deflate_predictor"]
+
+
+class Options(ResultOptions, total=False):
+    """The keywords of `filter` and `map`, besides `format`."""
+
+    border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
+    border_value: float
+    alpha: Literal["auto", "plain"]
+    linear: bool
+    icc: str | os.PathLike[str] | bytes
+    nodata: float
+    palette: Literal["auto", "keep", "expand"]
+    frames: Literal["first", "all"]
+    extensions: str | Collection[str | int]
     implementation: str
 
 
-def recipe_message(chain: Chain, form: Format | None, options: Options) -> Any:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        known = ", ".join(Options.__annotations__)
-        raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {known}")
-    dtype = options.get("dtype")
-    keep_type = isinstance(dtype, str) and dtype == "keep"
-    dtype_name = None if dtype is None or keep_type else np.dtype(dtype).name
-    return pb.Recipe(
-        chain=chain_message(chain),
+class ExtraResult:
+    """One more result of each image of `map`, whose keywords are the defaults of these."""
+
+    def __init__(
+        self,
+        chain: Chain = "identity",
+        *,
+        format: Format | None = None,
+        **options: "Unpack[ResultOptions]",
+    ) -> None:
+        _check_keywords(options, ResultOptions.__annotations__)
+        self.chain = chain
+        self.format = format
+        self.options = options
+
+
+def recipe_message(
+    chain: Chain,
+    form: Format | None,
+    options: Options,
+    also: Sequence[ExtraResult],
+    files: list[bytes],
+) -> Any:
+    """A stream's recipe. The references that follow it as chunks are added to `files`."""
+    _check_keywords(options, Options.__annotations__)
+    recipe = pb.Recipe(
+        chain=chain_message(chain, files),
         options=pb.Options(
             implementation=options.get("implementation"),
             border=_choice("border", options.get("border"), BORDERS.numbers),
             border_value=options.get("border_value"),
             alpha=_choice("alpha", options.get("alpha"), ALPHA_MODES.numbers),
-            output_type=_choice("dtype", dtype_name, SAMPLE_TYPE_OF_DTYPE),
             nodata=options.get("nodata"),
             palette=_choice("palette", options.get("palette"), PALETTE_MODES.numbers),
             frames=_choice("frames", options.get("frames"), FRAME_MODES.numbers),
             extensions=_extension_names(options.get("extensions", ())),
-            keep_type=keep_type,
             linear=options.get("linear"),
             profile=_profile_message(options.get("icc")),
+            **_type_fields(options),
         ),
         encoding=_encoding_message(form, options),
     )
+    for extra in also:
+        if not isinstance(extra, ExtraResult):
+            raise TypeError(f"also holds ExtraResults, not {type(extra).__name__}")
+        merged = cast(ResultOptions, {**options, **extra.options})
+        recipe.also.add(
+            chain=chain_message(extra.chain, files),
+            encoding=_encoding_message(extra.format or form, merged),
+            **_type_fields(merged),
+        )
+    check_message_size(recipe)
+    return recipe
 
 
-def _encoding_message(form: Format | None, options: Options) -> Any:
+def new_setting(recipe: Any) -> tuple[str, str] | None:
+    """The keyword and the meaning of a setting in use that a server of revision 0 would ignore."""
+    options = recipe.options
+    settings = (
+        (recipe.also, "also", "extra results"),
+        (any(step.references for step in recipe.chain.steps), "chain", "references"),
+        (recipe.encoding.strip.gps, "strip", "stripping the place"),
+        (options.palette > PALETTE_MODES.numbers["auto"], "palette", "palette modes"),
+        (options.frames > FRAME_MODES.numbers["first"], "frames", "frame modes"),
+        (options.extensions, "extensions", "FITS extensions"),
+        (options.keep_type, "dtype", "keeping a sample type"),
+        (options.linear, "linear", "linear light"),
+        (options.HasField("profile"), "icc", "converting to a profile"),
+    )
+    return next(((keyword, meaning) for used, keyword, meaning in settings if used), None)
+
+
+def _check_keywords(given: Collection[str], known: Collection[str]) -> None:
+    if unknown := set(given) - set(known):
+        names = ", ".join(known)
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {names}")
+
+
+def _type_fields(options: ResultOptions) -> dict[str, Any]:
+    dtype = options.get("dtype")
+    if isinstance(dtype, str) and dtype == "keep":
+        return {"keep_type": True}
+    name = None if dtype is None else np.dtype(dtype).name
+    return {"output_type": _choice("dtype", name, SAMPLE_TYPE_OF_DTYPE)}
+
+
+def _encoding_message(form: Format | None, options: ResultOptions) -> Any:
     if form in ONLY_READ:
         written = ", ".join(FORMAT_NUMBERS)
         raise Error(f"{form!r} is read but not written; format is one of {written}", "bad_option")
@@ -141,46 +215,72 @@ def _strip_message(strip: bool | Collection[str]) -> Any:
     return pb.Strip(**dict.fromkeys(names, True))
 
 
-def chain_message(chain: Chain) -> Any:
-    steps = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
+def chain_message(chain: Chain, files: list[bytes] | None = None) -> Any:
+    """References are added to `files`, or without that lie in the message."""
+    given = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
     try:
-        parts = [_text_and_taps(step) for step in steps]
+        steps = [_as_step(step) for step in given]
+        taps = [_taps(step) for step in steps]
         # Counted before they are copied, as a broadcast or mapped array may be vast.
-        _check_chain_bytes(sum(4 * taps.size for _, taps in parts if taps is not None))
-        message = pb.Chain(steps=[_step_message(*part) for part in parts])
+        _check_bytes(sum(4 * each.size for each in taps if each is not None))
+        return pb.Chain(
+            steps=[_step_message(*part, files) for part in zip(steps, taps, strict=True)]
+        )
     except (TypeError, ValueError) as error:
         raise Error(f"bad step: {error}", "bad_step", field="chain") from None
-    _check_chain_bytes(message.ByteSize())
-    return message
 
 
-def _check_chain_bytes(size: int) -> None:
+def check_message_size(recipe: Any) -> None:
+    what = "the steps and their taps"
+    if any(reference.file for step in recipe.chain.steps for reference in step.references):
+        what = "an image's own steps and their references"
+    _check_bytes(
+        recipe.ByteSize(), what + (", with the profile," if recipe.options.profile.icc else "")
+    )
+
+
+def _check_bytes(size: int, what: str = "the steps and their taps") -> None:
     if size > _MAX_CHAIN_BYTES:
-        cause = "the steps and their taps are past a message's limit of 4 MiB"
-        raise Error(cause, "bad_step", field="chain")
+        raise Error(f"{what} are past a message's limit of 4 MiB", "bad_step", field="chain")
 
 
-def _text_and_taps(step: object) -> tuple[str, NDArray[Any] | None]:
+def _as_step(step: object) -> Step:
     if isinstance(step, str):
-        return step, None
+        return Step(step)
     if isinstance(step, np.ndarray):
-        step = Step("kernel", step)
+        return Step("kernel", step)
     if not isinstance(step, Step):
         raise TypeError(f"expected text, a NumPy array or a Step, not {type(step).__name__}")
+    return step
+
+
+def _taps(step: Step) -> NDArray[Any] | None:
+    if step.taps is None:
+        return None
     if getattr(step.taps, "mode", None) == "P":
         raise ValueError("a palette image holds indices, not taps; use its .convert('L')")
-    taps = np.ma.array(step.taps, ndmin=2, subok=False, order="K")
+    taps: NDArray[Any] = np.ma.array(step.taps, ndmin=2, subok=False, order="K")
     if taps.ndim != 2 or taps.size == 0 or taps.dtype.kind not in "buif":
         raise ValueError(f"taps must be real numbers in 1 or 2 axes, not {taps.dtype} {taps.shape}")
-    return step.text, taps
+    return taps
 
 
-def _step_message(text: str, taps: NDArray[Any] | None) -> Any:
-    if taps is None:
-        return pb.Step(text=text)
-    height, width = taps.shape
-    values = np.asarray(np.ma.filled(taps, 0), float).ravel().tolist()
-    return pb.Step(text=text, taps=pb.Taps(width=width, height=height, values=values))
+def _step_message(step: Step, taps: NDArray[Any] | None, files: list[bytes] | None) -> Any:
+    if not isinstance(step.text, str):
+        raise TypeError(f"a Step begins with text, not {type(step.text).__name__}")
+    text, references = load_references(step.text, {"dark": step.dark, "flat": step.flat})
+    message = pb.Step(text=text)
+    if taps is not None:
+        height, width = taps.shape
+        values = np.asarray(np.ma.filled(taps, 0), float).ravel().tolist()
+        message.taps.CopyFrom(pb.Taps(width=width, height=height, values=values))
+    for key, file in references.items():
+        if files is None:
+            message.references.add(key=key, file=file)
+        else:
+            message.references.add(key=key, length=len(file))
+            files.append(file)
+    return message
 
 
 def _within(option: str, number: int | None, least: int, most: int) -> int | None:

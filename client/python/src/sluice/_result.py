@@ -23,6 +23,7 @@ class Result:
     batch_size: int = 0
     pages: int = 1
     _image: NDArray[Any] | bytes = field(default=b"", repr=False)
+    also: tuple["Result", ...] = ()  # One for each ExtraResult, which succeeds or fails by itself.
 
     @property
     def image(self) -> NDArray[Any] | bytes:
@@ -41,6 +42,10 @@ class Result:
         if not isinstance(image := self.image, bytes):
             raise TypeError("the result is an array; for a file, pass a format such as 'png'")
         return image
+
+
+def failed_result(error: Error, extra_results: int) -> Result:
+    return Result(error, also=(Result(error),) * extra_results)
 
 
 def make_result(answer: Any, data: NDArray[np.uint8], upload: Upload) -> Result:

@@ -4,6 +4,7 @@ import atexit
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from ._connections import Connection, Connections
 from ._error import Error
+from ._opening import Opening
 from ._result import Result, make_result
 from ._upload import Upload
 from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, pb
@@ -41,7 +43,7 @@ class Stream(threading.Thread):
         self,
         connections: Connections,
         connection: Connection,
-        recipe: bytes,
+        opening: Opening,
         events: SimpleQueue[Answered | Ended],
     ) -> None:
         super().__init__(name="sluice", daemon=True)
@@ -58,7 +60,9 @@ class Stream(threading.Thread):
         self._outbox: SimpleQueue[Upload | None] = SimpleQueue()
         self._sent: set[int] = set()
         self._sender: threading.Thread | None = None
-        self._recipe = recipe
+        self._opening = opening
+        # An image's results are reported together, so that a lost stream cannot give any twice.
+        self._parts: dict[int, dict[int, tuple[Result, int]]] = {}
         self._call: Any = None
         self._cancelled = False
 
@@ -99,6 +103,8 @@ class Stream(threading.Thread):
             full = status.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
             # `status` is the call, so its traceback would be a cycle.
             status.__traceback__ = None
+        except Error as error:
+            cause = error
         except Exception as error:  # The job must hear of the end, whatever it is.
             cause = self._connections.unavailable(f"its answer could not be read: {error}")
         self.cancel()
@@ -130,7 +136,7 @@ class Stream(threading.Thread):
 
     def _requests(self) -> Iterator[bytes]:
         self._sender = threading.current_thread()
-        yield self._recipe
+        yield from self._opening.messages
         self._opened.wait()  # So that a refused stream costs no image an attempt.
         for upload in iter(self._outbox.get, None):
             if self.retired:
@@ -141,6 +147,11 @@ class Stream(threading.Thread):
     def _read_results(self) -> None:
         for response in map(self._parse, self._call):
             if response.HasField("accepted"):
+                if self._opening.new_setting and response.accepted.revision < 1:
+                    keyword, meaning = self._opening.new_setting
+                    address = self._connections.address
+                    cause = f"the server at {address} is too old for {meaning}; upgrade it"
+                    raise Error(cause, "bad_request", field=keyword)
                 self.accepted = self._connections.has_served = True
                 self._opened.set()
             elif response.HasField("result"):
@@ -172,12 +183,21 @@ class Stream(threading.Thread):
 
     def _answer(self, answer: Any, data: NDArray[np.uint8]) -> None:
         upload = self.unanswered[answer.id]
-        result = make_result(answer, data, upload)
+        parts = self._parts.setdefault(answer.id, {})
+        if answer.index in parts or answer.index > self._opening.extra_results:
+            raise ValueError("it sent a result that was not awaited")
+        parts[answer.index] = make_result(answer, data, upload), len(data)
+        if len(parts) <= self._opening.extra_results:
+            return
+        del self._parts[answer.id]
+        first, *also = (parts[index][0] for index in sorted(parts))
+        result = replace(first, also=tuple(also)) if also else first
+        size = sum(size for _, size in parts.values())
         with self._ending:
             if not self._ended.is_set():
                 del self.unanswered[answer.id]
                 self._sent.discard(answer.id)
-                self._events.put(Answered(upload, result, len(data)))
+                self._events.put(Answered(upload, result, size))
 
 
 @atexit.register

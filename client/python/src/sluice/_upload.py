@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ._error import Error
 from ._masks import Masking, is_masked, unmask
-from ._recipe import Chain, chain_message
+from ._recipe import Chain, chain_message, check_message_size
 from ._wire import COMPUTED_DTYPES, SAMPLE_TYPE_OF_DTYPE, chunk_requests, pb
 
 File: TypeAlias = bytes | bytearray | memoryview
@@ -55,6 +55,8 @@ def _upload(
         _check_array(item, recipe.options)
         check_size(item.nbytes)
         if is_masked(item):
+            if recipe.also:
+                raise Error("a masked array has only one result", "bad_request", field="also")
             header.recipe.options.CopyFrom(recipe.options)
             item, masking = unmask(item, header.recipe.options, recipe.encoding.format)
         pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
@@ -66,6 +68,7 @@ def _upload(
     else:
         kind = type(item).__name__
         raise Error(f"an image is a NumPy array or a file's bytes, not {kind}", "bad_request")
+    check_message_size(header.recipe)
     header.length = len(data)
     messages = [pb.FilterRequest(header=header).SerializeToString(), *chunk_requests(data)]
     has_channel_axis = isinstance(item, np.ndarray) and item.ndim == 3
