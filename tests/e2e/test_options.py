@@ -141,7 +141,7 @@ def test_server_from_the_environment(server: Server, tmp_path: Path) -> None:
         ("-f box --border-value much", "--border-value"),
         ("-f box --alpha none", "alpha"),
         ("-f box --format gif", "gif"),
-        ("-f box --type f64", "f64"),
+        ("-f box --type f128", "f128"),
         ("-f box --format jpg --type f32", "--type"),
         ("-f box --quality 0", "--quality"),
         ("-f box --timings times.txt", ".json or .csv"),

@@ -42,7 +42,7 @@ def test_a_stream_that_ends_between_results_gives_each_once():
 
     def respond(header, data, _context):
         seen[header.id] += 1
-        yield from echo(header, bytes([seen[header.id]]) * len(data), index=1)
+        yield from echo(header, flat(seen[header.id]).tobytes(), index=1)
         if (header.id, seen[header.id]) == (0, 1):
             yield {"result": {"id": 999}}
         yield from echo(header, data)
