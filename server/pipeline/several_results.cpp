@@ -78,7 +78,7 @@ void ShareReservation(ImageTask& first) {
 }
 
 void PassInputOn(ImageTask& task) {
-  if (task.next == nullptr || !task.next->inherits_input) return;
+  if (!task.shares_input()) return;
   ImageTask& next = *task.next;
   next.result.report.status = task.result.report.status;
   next.result.decoding_warnings = task.result.decoding_warnings;

@@ -108,6 +108,8 @@ struct ImageTask {
 
   [[nodiscard]] bool failed() const { return !result.report.status.ok(); }
   [[nodiscard]] bool cancelled() const { return recipient.expired(); }
+  // Whether the next result filters the same pixels, and so may read any of them.
+  [[nodiscard]] bool shares_input() const { return next != nullptr && next->inherits_input; }
   // Of the inputs and outputs of all its planes.
   [[nodiscard]] std::size_t pixel_bytes() const;
 

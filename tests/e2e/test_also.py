@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from faulty_server import faulty
 from pictures import files_in, load, noise, save
 from PIL import Image
@@ -72,6 +73,13 @@ def test_an_image_is_read_and_decoded_once_unless_results_need_it_otherwise(serv
             sum(row[f"{s}_ms"] is not None for row in own) for s in ("read", "decode", "write")
         ]
         assert counts == [1, decodings, 3]
+
+
+def test_a_crop_leaves_the_whole_image_to_the_next_result(server: Server, photos: Path):
+    pixels = noise(200, 300)
+    tifffile.imwrite("tiled.tif", pixels, tile=(32, 32), compression="zlib")
+    server.filter("tiled.tif", "-o", "out/", "-f", "crop:width=9,height=9", "--also", "whole:")
+    assert np.array_equal(tifffile.imread("whole/tiled.tif"), pixels)
 
 
 def test_a_result_fails_alone(server: Server, photos: Path):
