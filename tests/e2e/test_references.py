@@ -66,8 +66,9 @@ def test_a_references_no_data_is_missing(server: Server):
     dark = np.full((40, 40), 7, "i2")
     dark[3, 4] = -99
     tifffile.imwrite("dark.tif", dark, extratags=[(42113, "s", 0, "-99")])
-    server.filter("in", "-o", "out", "-f", "calibrate:dark=dark.tif")
-    assert np.argwhere(np.isnan(np.load("out/a.npy"))).tolist() == [[3, 4]]
+    said = server.filter("in", "-o", "out", "-f", "calibrate:dark=dark.tif").stderr
+    assert "a reference is missing there" in said
+    assert np.argwhere(np.load("out/a.npy") == np.load("in/a.npy")).tolist() == [[3, 4]]
 
 
 def test_skip_existing_goes_by_their_bytes_and_not_their_names(server: Server):
