@@ -152,7 +152,7 @@ Intake::Next Intake::ListOwnRecipes() {
     const Chain& chain = *recipes_[index].chain;
     const Encoding& encoding = recipes_[index].encoding;
     if (index == 0) {
-      unchecked_[0] = {parts.steps ? std::move(*parts.steps) : chain.steps(),
+      unchecked_[0] = {std::move(parts.steps).value_or(chain.steps()),
                        parts.options.value_or(chain.options()), parts.encoding.value_or(encoding)};
     } else if (parts.options) {
       unchecked_[index] = RecipeOf(

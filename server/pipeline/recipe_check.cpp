@@ -102,18 +102,19 @@ void RecipeCheck::CountChain(std::size_t bytes) {
 
 bool RecipeCheck::Advance() {
   if (!builder_) return true;
+  ChainBuilder& builder = *builder_;
   const Clock::time_point end = Clock::now() + kRecipeTimeSlice;
   do {
     decoded_bytes_ = 0;
     try {
-      pipeline_.limits().CheckKernels(builder_->AddNextStep());
+      pipeline_.limits().CheckKernels(builder.AddNextStep());
     } catch (const Error&) {
       if (no_room_.ok()) throw;
       throw Error(no_room_);  // The builder calls every failure a bad step.
     }
-    CountChain(builder_->bytes());
-  } while (!builder_->done() && Clock::now() < end);
-  return builder_->done();
+    CountChain(builder.bytes());
+  } while (!builder.done() && Clock::now() < end);
+  return builder.done();
 }
 
 CheckedRecipe RecipeCheck::Finish() && {

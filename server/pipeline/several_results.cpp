@@ -36,7 +36,7 @@ void KeepOnlyReport(ImageTask& task) {
 
 void ArrangeResults(TaskPtr& first) {
   ImageTask& was_first = *first;
-  for (TaskPtr rest = std::move(first); rest != nullptr;) {
+  for (TaskPtr rest = std::exchange(first, nullptr); rest != nullptr;) {
     TaskPtr task = std::move(rest);
     rest = std::move(task->next);
     task->inherits_input = false;

@@ -64,6 +64,12 @@ Target TargetOf(FilterCommand& command) {
   return Target::kFile;
 }
 
+void CheckAlso(const Output& extra, const FilterCommand& command) {
+  if (extra.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
+  if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
+  if (command.target == Target::kNone) RefuseUsage("--also needs --output");
+}
+
 }  // namespace
 
 std::vector<std::string> FormatChoices() {
@@ -96,9 +102,7 @@ void ChooseTarget(FilterCommand& command) {
       (command.inputs.size() > 1 || !fs::is_directory(command.inputs[0], ignored))) {
     RefuseUsage("with --files-from, the only input is the folder that holds the listed files");
   }
-  for (const Output* output : command.outputs()) {
-    if (output->suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
-  }
+  if (command.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
   if (command.reads_pipe()) {
     if (command.inputs.size() > 1) RefuseUsage("- must be the only input");
     if (isatty(STDIN_FILENO) != 0) RefuseUsage("- will not read an image from a terminal");
@@ -107,10 +111,7 @@ void ChooseTarget(FilterCommand& command) {
   if (command.reads_pipe() && command.target == Target::kFolder) {
     RefuseUsage("an image from - has no name; give -o a file, or -");
   }
-  if (!command.also.empty()) {
-    if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
-    if (command.target == Target::kNone) RefuseUsage("--also needs --output");
-  }
+  for (const Output& extra : command.also) CheckAlso(extra, command);
   if (command.target != Target::kFolder && !command.suffix.empty()) {
     RefuseUsage("--suffix needs a folder as --output");
   }
