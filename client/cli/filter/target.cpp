@@ -64,6 +64,12 @@ Target TargetOf(FilterCommand& command) {
   return Target::kFile;
 }
 
+void CheckAlso(const Output& extra, const FilterCommand& command) {
+  if (extra.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
+  if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
+  if (command.target == Target::kNone) RefuseUsage("--also needs --output");
+}
+
 }  // namespace
 
 std::vector<std::string> FormatChoices() {
@@ -105,6 +111,7 @@ void ChooseTarget(FilterCommand& command) {
   if (command.reads_pipe() && command.target == Target::kFolder) {
     RefuseUsage("an image from - has no name; give -o a file, or -");
   }
+  for (const Output& extra : command.also) CheckAlso(extra, command);
   if (command.target != Target::kFolder && !command.suffix.empty()) {
     RefuseUsage("--suffix needs a folder as --output");
   }
