@@ -102,8 +102,9 @@ struct Metadata {
   std::optional<Resolution> resolution;
   std::optional<FrameTiming> timing;
   std::optional<float> nodata;
-  int maximum = 0;                    // As in ImageKind.
-  std::vector<PaletteEntry> palette;  // Where it is not empty, the first channel holds indices.
+  std::optional<double> exact_nodata;  // The same in all its digits, for i32, u32 and f64 samples.
+  int maximum = 0;                     // As in ImageKind.
+  std::vector<PaletteEntry> palette;   // Where it is not empty, the first channel holds indices.
   bool zero_is_white = false;
   bool premultiplied = false;                    // As in PageInfo.
   std::shared_ptr<const NativeMetadata> native;  // May be null.
