@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codecs/codecs.h"
+#include "common/base/samples.h"
 
 // What a format's folder defines. For the row `png` of common/formats/formats.json, codecs/png/
 // defines kPngReader, and kPngWriter unless the format is only read. The build declares them in
@@ -60,6 +61,9 @@ Warnings DecodeOnlyPage(std::span<const std::byte> file, std::span<Page> pages,
 inline FileInfo OnePage(const Shape& shape, int orientation = 1) {
   return {.pages = {{shape, ChannelLayout::Usual(shape.channels), orientation}}};
 }
+
+// Whether a buffer is for a page that ProbeOptions::keep_type has described otherwise.
+inline bool KeepsType(ImageView pixels) { return !IsComputable(pixels.shape.type); }
 
 // Makes a CMYK page one of RGB, and leaves any other as it is.
 void DescribeAsRgb(PageInfo& page);

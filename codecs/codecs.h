@@ -50,7 +50,9 @@ struct ProbeOptions {
   bool all_frames = false;                  // Each frame of an animation is a page, as it is shown.
   std::span<const std::string> extensions;  // As in Options.
   // Samples of f16, f64, i32, u32 and bool are described, and later decoded, as they are stored.
+  // Wider ones are then f64.
   bool keep_type = false;
+  bool keep_bool = true;  // Otherwise a file with booleans is read as without `keep_type`.
 
   void CheckPageCount(std::size_t count) const {
     if (check_page_count) check_page_count(count);
@@ -122,6 +124,7 @@ struct EncodeOptions {
   int png_level = kDefaultPngLevel;
   std::optional<TiffCompression> tiff_compression;
   std::span<const Step> steps;  // The chain, for a format that records its history.
+  bool keep_type = false;  // Channels that the input stored in different types get those again.
 };
 
 struct Encoded {

@@ -28,6 +28,12 @@ FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options) {
   const FormatInfo* format = FormatOfContent(file);
   if (format == nullptr) format = FormatWithoutSignature(file);
   FileInfo info = CodecOf(*format).reader->probe(file, options);
+  const auto is_bool = [](const PageInfo& page) { return page.shape.type == SampleType::kBool; };
+  if (!options.keep_bool && std::ranges::any_of(info.pages, is_bool)) {
+    ProbeOptions widening = options;
+    widening.keep_type = false;
+    return Probe(file, widening);
+  }
   info.format = format;
   if (!options.keep_cmyk) std::ranges::for_each(info.pages, DescribeAsRgb);
   return info;

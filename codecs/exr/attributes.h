@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ExrAttributes final : NativeMetadataOf<ExrAttributes, formats::kExr> {
   ExrHeader header;  // Without what says how the samples are stored.
   std::vector<std::string>
       channels;                   // Their names, in the pixels' order. Empty for the usual ones.
+  std::set<std::string> halves;   // The channels that were stored as f16.
   std::uint32_t compression = 3;  // As the file numbers it: ZIP.
 
   [[nodiscard]] std::size_t bytes() const override;

@@ -63,4 +63,9 @@ class ExrContext {
   decltype(exr_finish)* finish_ = Exr().exr_finish;
 };
 
+constexpr exr_pixel_type_t ExrTypeOf(SampleType type) {
+  if (type == SampleType::kF16) return EXR_PIXEL_HALF;
+  return type == SampleType::kU32 ? EXR_PIXEL_UINT : EXR_PIXEL_FLOAT;
+}
+
 }  // namespace sluice::codecs

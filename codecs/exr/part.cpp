@@ -1,6 +1,7 @@
 #include "codecs/exr/part.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "codecs/support/file_view.h"
@@ -22,8 +23,10 @@ std::vector<ExrChannel> ReadExrChannels(std::string_view list, const ExrWindow& 
       }
       return static_cast<int>(pixels);
     };
-    channels.push_back({std::string(*name), fields.LittleEndian(0, 4) == 0, step(8, window.width),
-                        step(12, window.height)});
+    // The library refuses any further number.
+    constexpr std::array kTypes{SampleType::kU32, SampleType::kF16, SampleType::kF32};
+    const SampleType type = kTypes.at(std::min<std::size_t>(fields.LittleEndian(0, 4), 2));
+    channels.push_back({std::string(*name), type, step(8, window.width), step(12, window.height)});
     list.remove_prefix(kFieldBytes);
     if (channels.size() > kMostChannels) throw Unsupported(formats::kExr, "over 32767 channels");
   }
@@ -76,7 +79,16 @@ ChannelLayout PlaceExrChannels(ExrPart& part) {
           .known_extras = next > (colours.size() == 3 ? 3 : 1)};
 }
 
-ExrPart DescribeExrPart(ExrHeader header) {
+// Samples that are interpolated or converted have no stored type to keep.
+SampleType KeptType(const ExrPart& part) {
+  const SampleType first = part.channels.front().type;
+  const bool alike = std::ranges::all_of(part.channels, [&](const ExrChannel& channel) {
+    return channel.type == first && !channel.sparse();
+  });
+  return alike && !part.chroma ? first : SampleType::kF32;
+}
+
+ExrPart DescribeExrPart(ExrHeader header, bool keep_type) {
   if (ExrAttributeIn(header, "type").value.starts_with("deep")) {
     throw Unsupported(formats::kExr, "deep pixels");
   }
@@ -90,6 +102,7 @@ ExrPart DescribeExrPart(ExrHeader header) {
   if (shape.bytes() > formats::kExrOutput.max_bytes)
     throw TooLarge(formats::kExr, shape.width, shape.height);
   part.page = {shape, PlaceExrChannels(part)};
+  if (keep_type) part.page.shape.type = KeptType(part);
   part.page.premultiplied = part.page.layout.alpha;
   part.header = std::move(header);
   return part;
@@ -107,7 +120,7 @@ std::vector<ExrPart> ReadExrParts(std::span<const std::byte> file, const ProbeOp
     if (!header) throw CutShort(formats::kExr);
     if (header->empty() && !parts.empty()) break;
     options.CheckPageCount(parts.size() + 1);
-    parts.push_back(DescribeExrPart(std::move(*header)));
+    parts.push_back(DescribeExrPart(std::move(*header), options.keep_type));
   } while ((flags & kExrMultipart) != 0);
   return parts;
 }

@@ -12,7 +12,7 @@ namespace sluice::codecs {
 
 struct ExrChannel {
   std::string name;
-  bool integers = false;
+  SampleType type = SampleType::kF32;
   int step_x = 1;  // The pixels from one of its samples to the next.
   int step_y = 1;
   int place = 0;  // Among a pixel's channels.
@@ -28,6 +28,7 @@ struct ExrPart {
   PageInfo page;
 };
 
+// A page is f32, unless `options` keep its type and all its channels have the same one.
 std::vector<ExrPart> ReadExrParts(std::span<const std::byte> file, const ProbeOptions& options);
 
 }  // namespace sluice::codecs

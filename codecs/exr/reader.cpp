@@ -163,14 +163,15 @@ class ExrPartReader {
     Require(target.channel_name == channel.name &&
             x + target.width <= static_cast<std::int64_t>(width) &&
             row + target.height <= static_cast<std::size_t>(shape.height / channel.step_y));
-    const std::size_t step = channel.sparse() ? 1 : shape.channels;
-    float* first = channel.sparse() ? sparse_[index].data()
-                                    : reinterpret_cast<float*>(pixels_.data) + channel.place;
+    const std::size_t bytes = SampleBytes(shape.type);
+    const std::size_t step = channel.sparse() ? bytes : PixelBytes(shape);
+    std::byte* first = channel.sparse() ? reinterpret_cast<std::byte*>(sparse_[index].data())
+                                        : pixels_.data + channel.place * bytes;
     target.decode_to_ptr = reinterpret_cast<std::uint8_t*>(first + (row * width + x) * step);
-    target.user_data_type = EXR_PIXEL_FLOAT;
-    target.user_bytes_per_element = sizeof(float);
-    target.user_pixel_stride = static_cast<std::int32_t>(step * sizeof(float));
-    target.user_line_stride = static_cast<std::int32_t>(width * step * sizeof(float));
+    target.user_data_type = ExrTypeOf(shape.type);
+    target.user_bytes_per_element = static_cast<std::int16_t>(bytes);
+    target.user_pixel_stride = static_cast<std::int32_t>(step);
+    target.user_line_stride = static_cast<std::int32_t>(width * step);
   }
 
   const ExrContext& context_;
@@ -195,6 +196,9 @@ Metadata ExrMetadata(const ExrPart& part) {
   native->channels.resize(part.channels.size());
   for (const ExrChannel& channel : part.channels) native->channels[channel.place] = channel.name;
   if (part.chroma) std::ranges::copy(std::array{"R", "G", "B"}, native->channels.begin());
+  for (const ExrChannel& channel : part.channels) {
+    if (channel.type == SampleType::kF16) native->halves.insert(native->channels[channel.place]);
+  }
   // The methods after PIZ are lossy, but for the latest, which few programs read.
   const std::uint32_t compression = ExrAttributeIn(part.header, "compression").Word(0);
   if (compression <= EXR_COMPRESSION_PIZ) native->compression = compression;
@@ -220,7 +224,8 @@ FileInfo ProbeExr(std::span<const std::byte> file, const ProbeOptions& options) 
 }
 
 Warnings DecodeExr(std::span<const std::byte> file, std::span<Page> pages, const Control& control) {
-  const std::vector<ExrPart> parts = ReadExrParts(file, {});
+  const bool keep_type = std::ranges::any_of(pages, KeepsType, &Page::pixels);
+  const std::vector<ExrPart> parts = ReadExrParts(file, {.keep_type = keep_type});
   const ExrContext context(AsText(file));
   Warnings warnings;
   for (int i = 0; i < std::ssize(pages); ++i) {
@@ -232,7 +237,8 @@ Warnings DecodeExr(std::span<const std::byte> file, std::span<Page> pages, const
     if (reader.has_mipmaps()) {
       WarnOnce(warnings, "the OpenEXR's mipmaps were dropped: only the full size is read");
     }
-    if (std::ranges::any_of(part.channels, &ExrChannel::integers)) {
+    if (part.page.shape.type == SampleType::kF32 &&
+        std::ranges::count(part.channels, SampleType::kU32, &ExrChannel::type) > 0) {
       WarnOnce(warnings, StoredSample{.bytes = 4}.LostDigitsWarning());
     }
   }

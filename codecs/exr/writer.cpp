@@ -49,7 +49,7 @@ void DropInvalidAttributes(ExrHeader& header) {
 
 class ExrPartWriter {
  public:
-  explicit ExrPartWriter(const Page& page) : page_(page) {
+  ExrPartWriter(const Page& page, bool keep_type) : page_(page) {
     const Shape& shape = page.pixels.shape;
     const auto& native = page.metadata.NativeAs<ExrAttributes>();
     const std::vector<std::string> names =
@@ -65,9 +65,11 @@ class ExrPartWriter {
         static_cast<exr_compression_t>(native.compression)));
     std::string list;
     for (const auto& [name, place] : places_) {
-      context_.Check(Exr().exr_add_channel(context_.get(), 0, name.c_str(), EXR_PIXEL_FLOAT,
+      const bool half = keep_type && shape.type == SampleType::kF32 && native.halves.contains(name);
+      const exr_pixel_type_t type = half ? EXR_PIXEL_HALF : ExrTypeOf(shape.type);
+      context_.Check(Exr().exr_add_channel(context_.get(), 0, name.c_str(), type,
                                            EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1));
-      list += name + '\0' + ExrWord(EXR_PIXEL_FLOAT) + ExrWord(0) + ExrWord(1) + ExrWord(1);
+      list += name + '\0' + ExrWord(type) + ExrWord(0) + ExrWord(1) + ExrWord(1);
     }
     context_.Check(Exr().exr_write_header(context_.get()));
     context_.Check(Exr().exr_get_scanlines_per_chunk(context_.get(), 0, &chunk_rows_));
@@ -109,7 +111,9 @@ class ExrPartWriter {
     const auto* row =
         reinterpret_cast<const std::uint8_t*>(page_.pixels.data) + y * shape.row_bytes();
     for (exr_coding_channel_info_t& source : std::span(pipeline.channels, pipeline.channel_count)) {
-      source.encode_from_ptr = row + places_.at(source.channel_name) * sizeof(float);
+      source.encode_from_ptr = row + places_.at(source.channel_name) * SampleBytes(shape.type);
+      source.user_data_type = ExrTypeOf(shape.type);
+      source.user_bytes_per_element = static_cast<std::int16_t>(SampleBytes(shape.type));
       source.user_pixel_stride = static_cast<std::int32_t>(PixelBytes(shape));
       source.user_line_stride = static_cast<std::int32_t>(shape.row_bytes());
     }
@@ -180,12 +184,13 @@ std::string ExrHeaders(const ExrPartWriters& parts) {
   return "v/1\x01" + ExrWord(kVersion | kExrLongNames | (multipart ? kExrMultipart : 0)) + headers;
 }
 
-Encoded EncodeExr(std::span<const Page> pages, const EncodeOptions& /*options*/,
+Encoded EncodeExr(std::span<const Page> pages, const EncodeOptions& options,
                   const Control& control) {
   ExrPartWriters parts;
   std::size_t chunks = 0;
   for (const Page& page : pages)
-    chunks += parts.emplace_back(std::make_unique<ExrPartWriter>(page))->chunks();
+    chunks +=
+        parts.emplace_back(std::make_unique<ExrPartWriter>(page, options.keep_type))->chunks();
   if (parts.size() > 1) MakeMultipart(parts);
 
   Encoded encoded{AsBytes(ExrHeaders(parts)), pages.front().pixels.shape};

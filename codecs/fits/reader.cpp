@@ -32,13 +32,14 @@ Shape ShapeOfFitsAxes(const std::vector<std::int64_t>& axes) {
 // Borrows the stream, which stands at the unit's data.
 class FitsImageReader {
  public:
-  FitsImageReader(FitsStream& stream, Hdu hdu)
+  FitsImageReader(FitsStream& stream, Hdu hdu, bool keep_type)
       : stream_(stream),
         hdu_(std::move(hdu)),
         header_(hdu_.cards),
         shape_(ShapeOfFitsAxes(hdu_.axes)),
         tiles_(hdu_.tiled ? std::make_optional<FitsTiles>(hdu_, header_) : std::nullopt),
-        samples_(hdu_.bits, header_, tiles_ ? tiles_->Blank() : header_.Integer("blank")) {
+        samples_(hdu_.bits, header_, tiles_ ? tiles_->Blank() : header_.Integer("blank"),
+                 keep_type) {
     shape_.type = samples_.type();
     stream_.Require(hdu_.data_bytes);
     // A table of tiles is held whole.
@@ -47,7 +48,10 @@ class FitsImageReader {
     }
   }
 
-  [[nodiscard]] PageInfo Describe() const { return {.shape = shape_, .nodata = samples_.nodata()}; }
+  [[nodiscard]] PageInfo Describe() const {
+    const std::optional<double> nodata = samples_.nodata();
+    return {.shape = shape_, .nodata = nodata ? std::optional(ToFloat(*nodata)) : std::nullopt};
+  }
 
   // Returns the page's native metadata, to which the caller may add.
   std::shared_ptr<FitsHeader> Decode(Page& page, const Control& control, Warnings& warnings) {
@@ -90,7 +94,7 @@ class FitsImageReader {
     if (tiles_) std::erase_if(header->cards, IsTileCard);
     std::erase_if(header->cards, DescribesStorage);
     if (header->primary) std::erase_if(*header->primary, DescribesStorage);
-    metadata = {.lossless = true, .native = header};
+    metadata = {.lossless = true, .exact_nodata = samples_.nodata(), .native = header};
     if (!header->one_axis) metadata.channel_axes.assign(hdu_.axes.begin() + 2, hdu_.axes.end());
     return header;
   }
@@ -106,7 +110,7 @@ class FitsImageReader {
 FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& options) {
   FitsStream stream(file);
   if (options.extensions.empty()) {
-    return {.pages = {FitsImageReader(stream, FindImageHdu(stream)).Describe()}};
+    return {.pages = {FitsImageReader(stream, FindImageHdu(stream), options.keep_type).Describe()}};
   }
   constexpr int kMostUnits = 100'000;
   ExtensionChoice choice(options.extensions);
@@ -117,7 +121,7 @@ FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& options)
     const bool chosen = choice.Takes(*hdu, number);
     if (chosen) {
       options.CheckPageCount(info.pages.size() + 1);
-      info.pages.push_back(FitsImageReader(stream, *hdu).Describe());
+      info.pages.push_back(FitsImageReader(stream, *hdu, options.keep_type).Describe());
       info.pages.back().unit = number;
     }
     copied += hdu->cards.size() * kFitsCardBytes + (chosen ? 0 : hdu->data_bytes);
@@ -136,7 +140,7 @@ FileInfo ProbeFits(std::span<const std::byte> file, const ProbeOptions& options)
 Warnings DecodeFirstImage(FitsStream& stream, Page& page, const Control& control) {
   const Hdu hdu = FindImageHdu(stream);
   Warnings warnings;
-  FitsImageReader(stream, hdu).Decode(page, control, warnings);
+  FitsImageReader(stream, hdu, KeepsType(page.pixels)).Decode(page, control, warnings);
   if (hdu.follows_others || stream.TakeUpTo(kFitsCardBytes).starts_with("XTENSION")) {
     warnings.emplace_back(
         "the FITS file's other extensions were dropped: only its first image is filtered");
@@ -154,7 +158,9 @@ Warnings DecodeChosenImages(FitsStream& stream, std::span<Page> pages, const Con
   for (int number = 0; std::optional<Hdu> hdu = ReadHdu(stream, number); ++number) {
     if (page != pages.end() && page->unit == number) {
       hdu->primary = primary;
-      header = FitsImageReader(stream, *hdu).Decode(*page++, control, warnings);
+      header =
+          FitsImageReader(stream, *hdu, KeepsType(page->pixels)).Decode(*page, control, warnings);
+      ++page;
       header->keeps_units = true;
       header->before = std::exchange(copied, {});
       // Their count stays true.

@@ -6,16 +6,18 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <type_traits>
+#include <utility>
 
 #include "codecs/support/file_view.h"
 
 namespace sluice::codecs {
 namespace {
 
-StoredSample SampleOfBitpix(int bits) {
+StoredSample SampleOfBitpix(int bits, bool keep_type) {
   using Kind = StoredSample::Kind;
   const Kind integer = bits == 8 ? Kind::kUnsigned : Kind::kSigned;
-  return {bits < 0 ? Kind::kFloat : integer, std::abs(bits) / 8, std::endian::big};
+  return {bits < 0 ? Kind::kFloat : integer, std::abs(bits) / 8, std::endian::big, keep_type};
 }
 
 bool BitpixHolds(int bits, std::int64_t number) {
@@ -33,38 +35,42 @@ FitsNumber StoredFitsNumber(std::string_view bytes, bool real) {
   return static_cast<std::int64_t>(word << spare) >> spare;
 }
 
-FitsSamples::FitsSamples(int bits, const CardIndex& header, std::optional<std::int64_t> blank)
-    : stored_(SampleOfBitpix(bits)),
+FitsSamples::FitsSamples(int bits, const CardIndex& header, std::optional<std::int64_t> blank,
+                         bool keep_type)
+    : stored_(SampleOfBitpix(bits, keep_type)),
       scale_(header.Number("bscale").value_or(1)),
-      zero_(header.Number("bzero").value_or(0)) {
+      zero_(header.Number("bzero").value_or(0)),
+      type_(keep_type && (bits >= 32 || bits == -64) ? SampleType::kF64 : SampleType::kF32) {
   // One that no sample can have marks nothing, but would once the type is wider.
   if (blank && BitpixHolds(bits, *blank)) blank_ = blank;
-  if (scale_ == 1 && bits == 8 && zero_ == 0) type_ = SampleType::kU8;
-  if (scale_ == 1 && bits == 16 && zero_ == 0) type_ = SampleType::kI16;
-  if (scale_ == 1 && bits == 16 && zero_ == 32768) type_ = SampleType::kU16;
+  using enum SampleType;
+  for (const SampleType integer : {kU8, kI16, kU16, kI32, kU32}) {
+    const bool fits = std::cmp_equal(bits, 8 * SampleBytes(integer)) && scale_ == 1 &&
+                      zero_ == FitsZeroOf(integer);
+    if (fits && (keep_type || IsComputable(integer))) type_ = integer;
+  }
 }
 
-std::optional<float> FitsSamples::nodata() const {
+std::optional<double> FitsSamples::nodata() const {
   if (!blank_) return std::nullopt;
-  return type_ == SampleType::kF32 ? NAN : static_cast<float>(*blank_ + zero_);
+  return IsFloat(type_) ? NAN : static_cast<double>(*blank_) + zero_;
 }
 
 void FitsSamples::Write(FitsNumber number, std::byte* out) const {
-  if (type_ == SampleType::kF32) {
-    const float sample =
-        blank_ && number == *blank_ ? NAN : ToFloat(static_cast<double>(number * scale_ + zero_));
+  WithAnySampleType(type_, [&]<class Sample>(Sample sample) {
+    if constexpr (std::is_integral_v<Sample>) {
+      using Limits = std::numeric_limits<Sample>;
+      const auto stored = static_cast<double>(std::isnan(number) ? blank_.value_or(0) : number);
+      // Lossy compression may overshoot the type's range.
+      sample =
+          static_cast<Sample>(std::clamp<double>(stored + zero_, Limits::min(), Limits::max()));
+    } else if constexpr (std::is_floating_point_v<Sample>) {
+      sample = blank_ && number == *blank_
+                   ? NAN
+                   : ClampTo<Sample>(static_cast<double>(number * scale_ + zero_));
+    }
     std::memcpy(out, &sample, sizeof sample);
-    return;
-  }
-  // Lossy compression may overshoot the type's range.
-  const auto stored = static_cast<double>(std::isnan(number) ? blank_.value_or(0) : number);
-  if (type_ == SampleType::kU8) {
-    *out = static_cast<std::byte>(std::clamp(stored, 0.0, 255.0));
-    return;
-  }
-  const auto sample =
-      static_cast<std::uint16_t>(static_cast<int>(std::clamp(stored, -32768.0, 32767.0) + zero_));
-  std::memcpy(out, &sample, sizeof sample);
+  });
 }
 
 void FitsSamples::ScaleShorts(std::string_view bytes, std::byte* out, std::size_t stride) const {
@@ -80,7 +86,7 @@ void FitsSamples::ScaleShorts(std::string_view bytes, std::byte* out, std::size_
 
 void FitsSamples::Convert(std::string_view bytes, std::byte* out, std::size_t stride) const {
   const std::size_t count = bytes.size() / stored_.bytes;
-  if (type_ == SampleType::kF32 && (scale_ != 1 || zero_ != 0 || blank_)) {
+  if (IsFloat(type_) && (scale_ != 1 || zero_ != 0 || blank_)) {
     if (stored_.bytes == 2) return ScaleShorts(bytes, out, stride);
     const bool real = stored_.kind == StoredSample::Kind::kFloat;
     for (std::size_t i = 0; i < count; ++i) {
@@ -90,13 +96,13 @@ void FitsSamples::Convert(std::string_view bytes, std::byte* out, std::size_t st
     return;
   }
   stored_.Convert(reinterpret_cast<const std::byte*>(bytes.data()), count, out, stride);
-  if (type_ != SampleType::kU16) return;
+  if (FitsZeroOf(type_) == 0) return;
   // Adds BZERO. With a known stride, that is a vector loop.
   if (stride == sizeof(std::uint16_t)) {
     for (auto& sample : std::span(reinterpret_cast<std::uint16_t*>(out), count)) sample ^= 0x8000;
     return;
   }
-  for (std::size_t i = 0; i < count; ++i) out[i * stride + 1] ^= std::byte{0x80};
+  for (std::size_t i = 0; i < count; ++i) out[i * stride + stored_.bytes - 1] ^= std::byte{0x80};
 }
 
 }  // namespace sluice::codecs

@@ -16,14 +16,21 @@ using FitsNumber = long double;
 // The number in 1, 2, 4 or 8 bytes. Only a single byte is unsigned.
 FitsNumber StoredFitsNumber(std::string_view bytes, bool real);
 
+// The BZERO by which a file stores samples of this type as signed ones.
+constexpr std::uint32_t FitsZeroOf(SampleType type) {
+  if (type == SampleType::kU16) return 1U << 15;
+  return type == SampleType::kU32 ? 1U << 31 : 0;
+}
+
 // From an image's stored numbers to its samples, by BITPIX, BSCALE, BZERO and BLANK.
 class FitsSamples {
  public:
-  FitsSamples(int bits, const CardIndex& header, std::optional<std::int64_t> blank);
+  // `keep_type` is as in ProbeOptions.
+  FitsSamples(int bits, const CardIndex& header, std::optional<std::int64_t> blank, bool keep_type);
 
   [[nodiscard]] SampleType type() const { return type_; }
   [[nodiscard]] const StoredSample& stored() const { return stored_; }
-  [[nodiscard]] std::optional<float> nodata() const;
+  [[nodiscard]] std::optional<double> nodata() const;
 
   // NaN stands for a missing sample, of an integer image too.
   void Write(FitsNumber number, std::byte* out) const;
@@ -38,7 +45,7 @@ class FitsSamples {
   double scale_;
   double zero_;
   std::optional<std::int64_t> blank_;
-  SampleType type_ = SampleType::kF32;
+  SampleType type_;
 };
 
 }  // namespace sluice::codecs

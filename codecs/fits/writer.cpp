@@ -7,6 +7,7 @@
 #include "codecs/codec_table.h"
 #include "codecs/fits/hdu.h"
 #include "codecs/fits/header.h"
+#include "codecs/fits/samples.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
 #include "common/base/arithmetic.h"
@@ -18,9 +19,11 @@
 namespace sluice::codecs {
 namespace {
 
-constexpr int kUnsignedZero = 32768;
-
 std::size_t WholeBlocks(std::size_t bytes) { return RoundUp(bytes, kFitsBlockBytes); }
+
+double FitsNodata(const Metadata& metadata) {
+  return metadata.exact_nodata.value_or(metadata.nodata.value_or(NAN));
+}
 
 // A card for each step, and more where it is long. A kernel file goes by its name alone.
 FitsCards HistoryCards(std::span<const Step> steps) {
@@ -53,8 +56,8 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata, bool extensi
   axes.insert(axes.end(), metadata.channel_axes.begin(), metadata.channel_axes.end());
   if (axes.size() == 2 && shape.channels > 1) axes.push_back(shape.channels);
   if (native.one_axis && axes.size() == 2 && shape.height == 1) axes.pop_back();
-  const bool floats = shape.type == SampleType::kF32;
-  add("BITPIX", floats ? -32 : 8 * static_cast<int>(SampleBytes(shape.type)));
+  const bool floats = IsFloat(shape.type);
+  add("BITPIX", (floats ? -8 : 8) * static_cast<int>(SampleBytes(shape.type)));
   add("NAXIS", axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) add(std::format("NAXIS{}", i + 1), axes[i]);
   if (extension) {
@@ -63,7 +66,7 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata, bool extensi
   } else if (extended) {
     cards.push_back(FitsCard("EXTEND", "T"));
   }
-  const int zero = shape.type == SampleType::kU16 ? kUnsignedZero : 0;
+  const std::uint32_t zero = FitsZeroOf(shape.type);
   if (native.physical_scale != 1) {
     cards.push_back(FitsCard("BSCALE", FitsReal(native.physical_scale)));
     cards.push_back(FitsCard("BZERO", FitsReal(zero * native.physical_scale)));
@@ -72,7 +75,7 @@ FitsCards LayoutCards(const Shape& shape, const Metadata& metadata, bool extensi
     add("BZERO", zero);
   }
   if (metadata.nodata && !floats && Holds(shape.type, *metadata.nodata)) {
-    add("BLANK", std::lround(*metadata.nodata) - zero);
+    add("BLANK", std::llround(FitsNodata(metadata)) - zero);
   }
   return cards;
 }
@@ -84,8 +87,7 @@ void StorePlanes(ConstImageView pixels, std::size_t first, std::size_t count, st
   for (std::size_t plane = 0; plane < channels; ++plane) {
     const std::byte* in = pixels.data + (first * channels + plane) * sizeof(T);
     std::byte* out = planes + (plane * pixels.shape.pixels() + first) * sizeof(T);
-    CopyReversed<sizeof(T)>(in, channels * sizeof(T), count, out,
-                            std::is_same_v<T, std::uint16_t> ? kUnsignedZero : 0);
+    CopyReversed<sizeof(T)>(in, channels * sizeof(T), count, out, FitsZeroOf(pixels.shape.type));
   }
 }
 
@@ -112,14 +114,18 @@ std::string BeforeFitsData(std::span<const Page> pages, std::size_t index,
 
 void StoreFitsData(const Page& page, std::byte* data, const Control& control) {
   const Shape& shape = page.pixels.shape;
-  if (shape.type == SampleType::kF32 && page.metadata.nodata) {
-    std::ranges::replace(std::span(reinterpret_cast<float*>(page.pixels.data), shape.samples()),
-                         *page.metadata.nodata, NAN);
+  const auto mark_missing = [&]<class Real>(Real nodata) {
+    std::ranges::replace(std::span(reinterpret_cast<Real*>(page.pixels.data), shape.samples()),
+                         nodata, NAN);
+  };
+  if (page.metadata.nodata) {
+    if (shape.type == SampleType::kF32) mark_missing(*page.metadata.nodata);
+    if (shape.type == SampleType::kF64) mark_missing(FitsNodata(page.metadata));
   }
   std::fill(data + shape.bytes(), data + WholeBlocks(shape.bytes()), std::byte{0});
   ForEachStretch(control, shape.pixels(), [&](std::size_t first, std::size_t count) {
-    WithSampleType(shape.type,
-                   [&]<class T>(T /*tag*/) { StorePlanes<T>(page.pixels, first, count, data); });
+    WithAnySampleType(shape.type,
+                      [&]<class T>(T /*tag*/) { StorePlanes<T>(page.pixels, first, count, data); });
   });
 }
 

@@ -177,7 +177,7 @@ void ReadJp2Colours(std::string_view colour_box, Jp2Layout& layout) {
 }
 
 // Samples keep their numbers, but those of under eight bits, which are widened.
-void ChooseJp2Type(Jp2Layout& layout) {
+void ChooseJp2Type(Jp2Layout& layout, bool keep_type) {
   PageInfo& page = layout.page;
   const std::span data =
       std::span(layout.channels).first(layout.channels.size() - (page.layout.alpha ? 1 : 0));
@@ -188,6 +188,10 @@ void ChooseJp2Type(Jp2Layout& layout) {
   }
   const SampleType narrow = bits > 8 ? SampleType::kU16 : SampleType::kU8;
   page.shape.type = bits > 16 ? SampleType::kF32 : (any_signed ? SampleType::kI16 : narrow);
+  if (bits > 16 && keep_type) {
+    const bool is_signed = std::ranges::any_of(layout.channels, &Jp2Channel::is_signed);
+    page.shape.type = is_signed ? SampleType::kI32 : SampleType::kU32;
+  }
   if (page.shape.type == SampleType::kU16 && bits < 16) page.maximum = (1 << bits) - 1;
   if (layout.sycc && (any_signed || bits > 16))
     throw Unsupported(formats::kJp2, "such samples in sYCC");
@@ -195,7 +199,7 @@ void ChooseJp2Type(Jp2Layout& layout) {
 
 }  // namespace
 
-Jp2Layout::Jp2Layout(std::span<const std::byte> file) : stream(AsText(file)) {
+Jp2Layout::Jp2Layout(std::span<const std::byte> file, bool keep_type) : stream(AsText(file)) {
   if (stream[0] == '\0') {
     boxes = stream;
     stream = FindBox(boxes, "jp2c");
@@ -230,7 +234,7 @@ Jp2Layout::Jp2Layout(std::span<const std::byte> file) : stream(AsText(file)) {
     sycc = page.layout.colours == 3 &&
            size.BigEndian(kJp2ComponentsPlace + 4, 1) > size.BigEndian(kJp2ComponentsPlace + 1, 1);
   }
-  ChooseJp2Type(*this);
+  ChooseJp2Type(*this, keep_type);
 }
 
 }  // namespace sluice::codecs

@@ -24,7 +24,8 @@ struct Jp2Channel {
 
 // What the headers of a JPEG 2000 file say of its pixels. It borrows the file.
 struct Jp2Layout {
-  explicit Jp2Layout(std::span<const std::byte> file);
+  // `keep_type` is as in ProbeOptions.
+  explicit Jp2Layout(std::span<const std::byte> file, bool keep_type = false);
 
   std::string_view boxes;  // Empty for a bare codestream.
   std::string_view stream;

@@ -119,17 +119,17 @@ void SyccToRgb(ImageView pixels, double top) {
   }
 }
 
-FileInfo ProbeJp2(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
-  return {.pages = {Jp2Layout(file).page}};
+FileInfo ProbeJp2(std::span<const std::byte> file, const ProbeOptions& options) {
+  return {.pages = {Jp2Layout(file, options.keep_type).page}};
 }
 
 Decoded DecodeJp2(std::span<const std::byte> file, ImageView pixels, const Control& control) {
-  const Jp2Layout layout(file);
+  const Jp2Layout layout(file, KeepsType(pixels));
   CheckBuffer(pixels, layout.page.shape);
   const Jp2Image image = DecodeJp2Stream(layout.stream, control);
   if (std::cmp_not_equal(image->numcomps, layout.components))
     throw Corrupt(formats::kJp2, "it lacks a component");
-  WithSampleType(pixels.shape.type, [&]<class Sample>(Sample /*tag*/) {
+  WithAnySampleType(pixels.shape.type, [&]<class Sample>(Sample /*tag*/) {
     for (int channel = 0; channel < pixels.shape.channels; ++channel) {
       ThrowIfCancelled(control);
       CopyJp2Channel<Sample>(*image, layout, channel, pixels);
@@ -137,7 +137,7 @@ Decoded DecodeJp2(std::span<const std::byte> file, ImageView pixels, const Contr
     if (layout.sycc) SyccToRgb<Sample>(pixels, Jp2TopOf(layout.page));
   });
   Decoded decoded = ReadJp2Metadata(layout);
-  if (std::ranges::max(layout.channels, {}, &Jp2Channel::bits).bits > 24) {
+  if (!KeepsType(pixels) && std::ranges::max(layout.channels, {}, &Jp2Channel::bits).bits > 24) {
     decoded.warnings.push_back(StoredSample{.bytes = 4}.LostDigitsWarning());
   }
   return decoded;

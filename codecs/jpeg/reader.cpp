@@ -133,19 +133,31 @@ class JpegReader {
     }
   }
 
-  // Returns what follows the picture.
-  std::string_view ReadPixels(ImageView pixels, const Control& control) {
+  // Returns what follows the picture. Of what is not `needed` it only reads the codes, without
+  // which it could not tell a file that is cut short.
+  std::string_view ReadPixels(ImageView pixels, const std::optional<Rect>& needed,
+                              const Control& control) {
     control_ = &control;
+    // libjpeg cannot skip in a lossless file, whose scans have no coefficients.
+    const bool skips = needed && (jpeg_.progressive_mode == TRUE || jpeg_.Se == DCTSIZE2 - 1);
+    const Rect part = skips ? *needed : WholeImage(pixels.shape);
     jpeg_start_decompress(&jpeg_);
     NoteProgress();
     if (LacksScans()) {
       throw at_file_end_ ? CutShort(formats::kJpeg)
                          : Corrupt(formats::kJpeg, "it is cut short of its last scans");
     }
-    const Shape line{pixels.shape.width, 1, jpeg_.num_components};
+    const Interval columns = CropColumns(part.Along(Axis::kX));
+    const Shape line{columns.count, 1, jpeg_.num_components};
     std::vector<std::byte> inks(line.channels > pixels.shape.channels ? line.bytes() : 0);
     for (int y = 0; y < pixels.shape.height; ++y) {
-      std::byte* row = pixels.data + y * pixels.shape.row_bytes();
+      if (y < part.y) {
+        y += SkipRows(part.y - y);
+      } else if (y >= part.y + part.height) {
+        y += SkipRows(pixels.shape.height - 1 - y);  // libjpeg would not read on to the very end.
+      }
+      std::byte* row =
+          pixels.data + y * pixels.shape.row_bytes() + columns.first * PixelBytes(pixels.shape);
       std::byte* target = inks.empty() ? row : inks.data();
       ReadRow(target);
       // Adobe's CMYK is inverted: 255 is no ink.
@@ -162,6 +174,26 @@ class JpegReader {
 
  private:
   static JpegReader& Of(j_common_ptr jpeg) { return *static_cast<JpegReader*>(jpeg->client_data); }
+
+  // Returns the columns that each row will then have.
+  Interval CropColumns(Interval needed) {
+    // libjpeg takes a cut for the picture's edge when it interpolates chroma.
+    constexpr int kMargin = 8;
+    JDIMENSION first = std::max(needed.first - kMargin, 0);
+    JDIMENSION count = std::min<JDIMENSION>(needed.end() + kMargin, jpeg_.output_width) - first;
+    if (count < jpeg_.output_width) {
+      (IsDeep() ? jpeg12_crop_scanline : jpeg_crop_scanline)(&jpeg_, &first, &count);
+    }
+    return {static_cast<int>(first), static_cast<int>(count)};
+  }
+
+  // Returns how many it skipped. That may be fewer, as libjpeg reports no progress meanwhile.
+  int SkipRows(int count) {
+    constexpr int kMostAtOnce = 1024;
+    count = std::min(count, kMostAtOnce);
+    if (count > 0) (IsDeep() ? jpeg12_skip_scanlines : jpeg_skip_scanlines)(&jpeg_, count);
+    return count;
+  }
 
   void ReadRow(std::byte* row) {
     const auto read =
@@ -314,16 +346,21 @@ FileInfo ProbeJpeg(std::span<const std::byte> file, const ProbeOptions& /*option
   return {.pages = {page}, .device_decodable = reader.SuitsDevice()};
 }
 
-Decoded DecodeJpeg(std::span<const std::byte> file, ImageView pixels, const Control& control) {
+Warnings DecodeJpeg(std::span<const std::byte> file, std::span<Page> pages,
+                    const Control& control) {
+  Page& page = pages.front();
   JpegReader reader(file);
   reader.KeepMetadata();
-  const bool cmyk_to_rgb = CheckBufferAsksForRgb(pixels, reader.ReadHeader());
-  return reader.ReadMetadata(reader.ReadPixels(pixels, control), cmyk_to_rgb);
+  const bool cmyk_to_rgb = CheckBufferAsksForRgb(page.pixels, reader.ReadHeader());
+  Decoded decoded =
+      reader.ReadMetadata(reader.ReadPixels(page.pixels, page.needed, control), cmyk_to_rgb);
+  page.metadata = std::move(decoded.metadata);
+  return std::move(decoded.warnings);
 }
 
 }  // namespace
 
-const FormatReader kJpegReader{ProbeJpeg, DecodeOnlyPage<DecodeJpeg>};
+const FormatReader kJpegReader{ProbeJpeg, DecodeJpeg};
 
 std::optional<PlainJpeg> ReadPlainJpeg(std::span<const std::byte> file) {
   JpegReader reader(file);

@@ -9,6 +9,8 @@
 
 namespace sluice::codecs {
 
+constexpr std::uint32_t kHalfExponentBits = 5;
+
 // A JPEG XL's native metadata. In any other format, a profile stands for it.
 struct JxlCoding final : NativeMetadataOf<JxlCoding, formats::kJxl> {
   JxlCoding() = default;

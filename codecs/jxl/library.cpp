@@ -17,8 +17,9 @@ const JxlLibrary& Jxl() {
 
 JxlPixelFormat JxlFormatOf(const Shape& shape) {
   const JxlDataType integer = shape.type == SampleType::kU8 ? JXL_TYPE_UINT8 : JXL_TYPE_UINT16;
-  return {static_cast<std::uint32_t>(shape.channels),
-          shape.type == SampleType::kF32 ? JXL_TYPE_FLOAT : integer, JXL_NATIVE_ENDIAN, 0};
+  const JxlDataType real = shape.type == SampleType::kF16 ? JXL_TYPE_FLOAT16 : JXL_TYPE_FLOAT;
+  return {static_cast<std::uint32_t>(shape.channels), IsFloat(shape.type) ? real : integer,
+          JXL_NATIVE_ENDIAN, 0};
 }
 
 // libjxl keeps buffers for each numbered thread, so each part here is one such thread.

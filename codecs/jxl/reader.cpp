@@ -63,13 +63,16 @@ class JxlPass {
   std::unique_ptr<JxlDecoder, void (*)(JxlDecoder*)> decoder_;
 };
 
-Shape JxlShapeOf(const JxlBasicInfo& info) {
+Shape JxlShapeOf(const JxlBasicInfo& info, bool keep_type) {
   const std::uint32_t bits = std::max(info.bits_per_sample, info.alpha_bits);
   const bool floats = info.exponent_bits_per_sample > 0 || bits > 16;
   const SampleType integer = bits > 8 ? SampleType::kU16 : SampleType::kU8;
+  const bool halves = bits == 16 && info.exponent_bits_per_sample == kHalfExponentBits &&
+                      (info.alpha_bits == 0 || info.alpha_exponent_bits == kHalfExponentBits);
+  const SampleType real = halves && keep_type ? SampleType::kF16 : SampleType::kF32;
   return CheckedShape(formats::kJxl, info.xsize, info.ysize,
                       info.num_color_channels + (info.alpha_bits > 0 ? 1 : 0),
-                      floats ? SampleType::kF32 : integer);
+                      floats ? real : integer);
 }
 
 // Spot colours are drawn into the picture.
@@ -176,7 +179,7 @@ FileInfo ProbeJxl(std::span<const std::byte> file, const ProbeOptions& options) 
   const JxlPass pass(file, JXL_DEC_BASIC_INFO | JXL_DEC_FRAME);
   const JxlBasicInfo info = pass.ReadInfo();
   CheckJxlChannels(pass, info);
-  FileInfo still = OnePage(JxlShapeOf(info), info.orientation);
+  FileInfo still = OnePage(JxlShapeOf(info, options.keep_type), info.orientation);
   if (!options.all_frames || info.have_animation == JXL_FALSE) return still;
   std::size_t frames = 0;
   for (JxlDecoderStatus status = pass.Next(); status != JXL_DEC_SUCCESS; status = pass.Next()) {
@@ -194,7 +197,7 @@ Warnings DecodeJxl(std::span<const std::byte> file, std::span<Page> pages, const
       file, JXL_DEC_BASIC_INFO | JXL_DEC_COLOR_ENCODING | JXL_DEC_FRAME | JXL_DEC_FULL_IMAGE,
       memory, control);
   const JxlBasicInfo info = pass.ReadInfo();
-  CheckBuffer(pages.front().pixels, JxlShapeOf(info));
+  CheckBuffer(pages.front().pixels, JxlShapeOf(info, KeepsType(pages.front().pixels)));
   Warnings warnings = CheckJxlChannels(pass, info);
   Metadata& metadata = pages.front().metadata;
   metadata = {.lossless = info.uses_original_profile == JXL_TRUE};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <format>
 #include <memory>
 #include <new>
@@ -33,6 +34,7 @@ class JxlWriter {
     info.bits_per_sample =
         shape.type == SampleType::kU16 ? coding.bits : 8 * SampleBytes(shape.type);
     info.exponent_bits_per_sample = shape.type == SampleType::kF32 ? 8 : 0;
+    if (shape.type == SampleType::kF16) info.exponent_bits_per_sample = kHalfExponentBits;
     info.num_color_channels = IsGrey(shape) ? 1 : 3;
     if (HasAlpha(shape)) {
       info.num_extra_channels = 1;
@@ -121,13 +123,48 @@ class JxlWriter {
 
 // The lossy coding spreads a NaN over its block, and clips what is far from 0 to 1 on sRGB's curve.
 bool SuitsLossyJxl(const Page& page) {
-  if (page.pixels.shape.type != SampleType::kF32) return true;
+  const Shape& shape = page.pixels.shape;
+  if (!IsFloat(shape.type)) return true;
   const FormatInfo* source = page.metadata.format;
   const float top = source != nullptr && OutputOf(source->default_output).linear ? 1000 : 2;
-  const std::span samples(reinterpret_cast<const float*>(page.pixels.data),
-                          page.pixels.shape.samples());
-  return std::ranges::all_of(samples,
-                             [&](float sample) { return sample >= -0.5F && sample <= top; });
+  const auto in_range = [&]<class Real>(Real /*type*/) {
+    const std::span samples(reinterpret_cast<const Real*>(page.pixels.data), shape.samples());
+    return std::ranges::all_of(samples,
+                               [&](float sample) { return sample >= -0.5F && sample <= top; });
+  };
+  return shape.type == SampleType::kF16 ? in_range(HalfSample{}) : in_range(float{});
+}
+
+std::span<const HalfSample> HalvesOf(const Page& page) {
+  return {reinterpret_cast<const HalfSample*>(page.pixels.data), page.pixels.shape.samples()};
+}
+
+// libjxl 0.11 writes the largest denormal halves wrongly, and reads NaN and infinity as numbers.
+bool HasHalvesThatJxlSpoils(const Page& page) {
+  return page.pixels.shape.type == SampleType::kF16 &&
+         std::ranges::any_of(HalvesOf(page), [](float sample) {
+           const float size = std::abs(sample);
+           return !std::isfinite(size) || (size >= 0x1p-15F && size < 0x1p-14F);
+         });
+}
+
+Encoded EncodeJxl(std::span<const Page> pages, const EncodeOptions& options,
+                  const Control& control);
+
+Encoded EncodeHalvesAsFloats(std::span<const Page> pages, const EncodeOptions& options,
+                             const Control& control) {
+  std::vector<Page> widened(pages.begin(), pages.end());
+  std::vector<std::vector<float>> floats;
+  for (Page& page : widened) {
+    const std::span halves = HalvesOf(page);
+    page.pixels.data =
+        reinterpret_cast<std::byte*>(floats.emplace_back(halves.begin(), halves.end()).data());
+    page.pixels.shape.type = SampleType::kF32;
+  }
+  Encoded encoded = EncodeJxl(widened, options, control);
+  encoded.warnings.emplace_back(
+      "the JPEG XL has f32 samples: its library would change some of these numbers as f16");
+  return encoded;
 }
 
 Encoded EncodeJxl(std::span<const Page> pages, const EncodeOptions& options,
@@ -135,6 +172,9 @@ Encoded EncodeJxl(std::span<const Page> pages, const EncodeOptions& options,
   const Page& first = pages.front();
   const bool forced = !IsLossless(first, options) && !std::ranges::all_of(pages, SuitsLossyJxl);
   const bool lossless = forced || IsLossless(first, options);
+  if (lossless && std::ranges::any_of(pages, HasHalvesThatJxlSpoils)) {
+    return EncodeHalvesAsFloats(pages, options, control);
+  }
   const bool animated = pages.size() > 1;
   JxlWriter writer(control);
   writer.Describe(first, lossless, animated);

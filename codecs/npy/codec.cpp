@@ -23,12 +23,12 @@ Shape ShapeOf(const NpyFile& array) {
                       array.type());
 }
 
-FileInfo ProbeNpy(std::span<const std::byte> file, const ProbeOptions& /*options*/) {
-  return OnePage(ShapeOf(NpyFile(AsText(file))));
+FileInfo ProbeNpy(std::span<const std::byte> file, const ProbeOptions& options) {
+  return OnePage(ShapeOf(NpyFile(AsText(file), options.keep_type)));
 }
 
 Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels, const Control& control) {
-  const NpyFile array(AsText(file));
+  const NpyFile array(AsText(file), KeepsType(pixels));
   const Shape shape = ShapeOf(array);
   CheckBuffer(pixels, shape);
   if (array.in_c_order()) {
@@ -39,8 +39,9 @@ Decoded DecodeNpy(std::span<const std::byte> file, ImageView pixels, const Contr
     array.Read(pixels.data);
   }
   if (array.boolean()) {
+    const auto truth = static_cast<std::byte>(MaskValue(shape.type));
     for (std::byte& sample : std::span(pixels.data, shape.bytes())) {
-      if (sample != std::byte{0}) sample = std::byte{255};
+      if (sample != std::byte{0}) sample = truth;
     }
   }
   Decoded decoded{.metadata = {.lossless = true}};
@@ -61,7 +62,7 @@ Encoded EncodeNpy(std::span<const Page> pages, const EncodeOptions& /*options*/,
                   const Control& control) {
   const ImageView pixels = pages.front().pixels;
   const Metadata& metadata = pages.front().metadata;
-  constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4"};
+  constexpr std::array kTypes{"|u1", "<u2", "<i2", "<f4", "<f2", "<f8", "<i4", "<u4", "|b1"};
   constexpr std::string_view kStart{"\x93NUMPY\1\0\x76\0", 10};  // Version 1, and 118 bytes more.
   const Shape& shape = pixels.shape;
   const bool channel_axis = shape.channels > 1 || !metadata.channel_axes.empty();

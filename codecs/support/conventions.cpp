@@ -1,5 +1,7 @@
 #include "codecs/support/conventions.h"
 
+#include <algorithm>
+#include <cmath>
 #include <format>
 
 #include "codecs/support/pixels.h"
@@ -14,7 +16,7 @@ bool BothArePictures(const ResultPage& page, const FormatInfo& format) {
 
 bool BecomesUnitFloats(const ResultPage& page, const FormatInfo& format) {
   return format.output->unit_floats && IsUnsigned(page.change.from.type) &&
-         page.change.to.type == SampleType::kF32;
+         IsFloat(page.change.to.type);
 }
 
 double InputTop(const ResultPage& page) {
@@ -34,24 +36,36 @@ double OpaqueIn(const ResultPage& page) {
   return page.plain_alpha ? FilteredTop(page).value_or(kept) : kept;
 }
 
+// A format that can store either kind of alpha gets the one that its own reader gave.
+bool ChangesPremultiplication(const ResultPage& page, const FormatInfo& format) {
+  return page.metadata.format != &format &&
+         page.metadata.premultiplied != format.output->premultiplied;
+}
+
+void MakeOpaqueOne(ImageView pixels, double opaque) {
+  const Shape& shape = pixels.shape;
+  const double most = shape.type == SampleType::kF16 ? HalfSample::kMost : INFINITY;
+  WithAnySampleType(shape.type, [&]<class Sample>(Sample /*type*/) {
+    const std::span samples(reinterpret_cast<Sample*>(pixels.data), shape.samples());
+    for (std::size_t i = shape.channels - 1; i < samples.size(); i += shape.channels) {
+      samples[i] = static_cast<Sample>(std::min<double>(samples[i], most) / std::min(opaque, most));
+    }
+  });
+}
+
 }  // namespace
 
 bool HasOtherAlpha(const ResultPage& page, const FormatInfo& format) {
   return page.change.layout.alpha && BothArePictures(page, format) &&
-         (page.metadata.premultiplied != format.output->premultiplied ||
-          BecomesUnitFloats(page, format));
+         (ChangesPremultiplication(page, format) || BecomesUnitFloats(page, format));
 }
 
 void ConvertAlpha(const ResultPage& page, const FormatInfo& format, Warnings& warnings) {
   if (!HasOtherAlpha(page, format)) return;
-  const Shape& shape = page.pixels.shape;
   if (const double opaque = OpaqueIn(page); BecomesUnitFloats(page, format) && opaque > 0) {
-    const std::span samples(reinterpret_cast<float*>(page.pixels.data), shape.samples());
-    for (std::size_t i = shape.channels - 1; i < samples.size(); i += shape.channels) {
-      samples[i] = static_cast<float>(samples[i] / opaque);
-    }
+    MakeOpaqueOne(page.pixels, opaque);
   }
-  if (page.metadata.premultiplied == format.output->premultiplied) return;
+  if (!ChangesPremultiplication(page, format)) return;
   const int colours = page.change.layout.colours;
   if (format.output->premultiplied) return MultiplyByAlpha(page.pixels, colours);
   if (!DivideByAlphaAndClip(page.pixels, colours)) {
@@ -75,8 +89,8 @@ void WarnOfOtherLevels(const ResultPage& page, const FormatInfo& format, Warning
                            format.title));
     }
   }
-  const bool had_unit_floats = change.from.type == SampleType::kF32 &&
-                               OutputOf(page.metadata.format->default_output).unit_floats;
+  const bool had_unit_floats =
+      IsFloat(change.from.type) && OutputOf(page.metadata.format->default_output).unit_floats;
   if (had_unit_floats && change.layout.alpha && IsUnsigned(change.to.type) && OpaqueIn(page) < 2) {
     WarnOnce(warnings,
              "the result is almost transparent: its alpha kept its numbers, of which 1 was opaque; "

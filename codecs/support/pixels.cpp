@@ -1,7 +1,6 @@
 #include "codecs/support/pixels.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -40,7 +39,9 @@ void ForEachColour(ImageView pixels, int colours, Visit visit) {
   };
   if (pixels.shape.type == SampleType::kU8) as(std::uint8_t{255});
   if (pixels.shape.type == SampleType::kU16) as(std::uint16_t{65535});
+  if (pixels.shape.type == SampleType::kF16) as(HalfSample(1));
   if (pixels.shape.type == SampleType::kF32) as(1.0F);
+  if (pixels.shape.type == SampleType::kF64) as(1.0);
 }
 
 template <class Sample>
@@ -48,14 +49,14 @@ Sample Scaled(Sample value, Sample above, Sample below) {
   if constexpr (std::is_integral_v<Sample>) {
     return static_cast<Sample>((std::uint32_t{value} * above + below / 2) / below);
   } else {
-    return value * above / below;
+    return Sample(value * above / below);
   }
 }
 
 // Floats have room for a quotient past 1.
 template <class Sample>
 bool AlphaAllows(Sample colour, Sample alpha) {
-  return colour <= alpha || (std::is_floating_point_v<Sample> && alpha != 0);
+  return colour <= alpha || (!std::is_integral_v<Sample> && alpha != 0);
 }
 
 template <class Sample>
@@ -71,13 +72,9 @@ void CmykToRgbAs(ConstImageView inks, Sample* out) {
 }  // namespace
 
 void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,
-                 float value) {
-  WithSampleType(type, [&]<class Sample>(Sample sample) {
-    if constexpr (std::is_integral_v<Sample>) {
-      using Limits = std::numeric_limits<Sample>;
-      value = std::isnan(value) ? 0 : std::clamp<float>(value, Limits::min(), Limits::max());
-    }
-    sample = static_cast<Sample>(value);
+                 double value) {
+  WithAnySampleType(type, [&]<class Sample>(Sample sample) {
+    sample = static_cast<Sample>(NearestSample(type, IsWide(type) ? value : ToFloat(value)));
     for (; count > 0; --count, out += stride) std::memcpy(out, &sample, sizeof sample);
   });
 }

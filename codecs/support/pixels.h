@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/base/samples.h"
+#include "common/formats/typed_samples.h"
 #include "sluice/image.h"
 
 // Rearrangements of pixels that a format forces.
@@ -15,12 +15,12 @@ constexpr bool IsGrey(const Shape& shape) { return shape.channels < 3; }
 
 // Sets `count` samples that are `stride` bytes apart to `value`, or as near as the type allows.
 void FillSamples(std::byte* out, SampleType type, std::size_t count, std::size_t stride,
-                 float value);
+                 double value);
 
 // Blends the colours with white and removes alpha, in place. For u8 and u16.
 ImageView LayOverWhite(ImageView pixels);
 
-// Premultiplies the first `colours` channels by the last, in place. For u8, u16 and f32.
+// Premultiplies the first `colours` channels by the last, in place. For u8, u16 and floats.
 void MultiplyByAlpha(ImageView pixels, int colours);
 // Its inverse. Where a colour is more than its alpha allows, changes nothing and returns false.
 bool DivideByAlpha(ImageView pixels, int colours);

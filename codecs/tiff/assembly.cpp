@@ -3,23 +3,26 @@
 #include <tiff.h>
 
 #include <algorithm>
+#include <format>
 #include <limits>
 
 #include "codecs/tiff/tags.h"
+#include "common/formats/format_table.h"
+#include "common/formats/typed_samples.h"
 
 namespace sluice::codecs {
 namespace {
 
 int SampleFormat(SampleType type) {
-  if (type == SampleType::kF32) return SAMPLEFORMAT_IEEEFP;
-  return type == SampleType::kI16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+  if (IsFloat(type)) return SAMPLEFORMAT_IEEEFP;
+  return RangeOf(type).first < 0 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
 }
 
 int Photometric(const Page& page) {
   const ChannelLayout layout = page.metadata.LayoutOf(page.pixels.shape);
   if (layout.cmyk()) return PHOTOMETRIC_SEPARATED;
   if (layout.colours == 3) return PHOTOMETRIC_RGB;
-  if (!page.metadata.palette.empty() && SampleFormat(page.pixels.shape.type) == SAMPLEFORMAT_UINT)
+  if (!page.metadata.palette.empty() && IsUnsigned(page.pixels.shape.type))
     return PHOTOMETRIC_PALETTE;
   return page.metadata.zero_is_white ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
 }
@@ -46,11 +49,22 @@ void DescribeChannels(const TiffPart& part, Directory& tags) {
   std::vector<std::uint64_t> kinds(part.storage.shape.channels - layout.colours,
                                    EXTRASAMPLE_UNSPECIFIED);
   if (kinds.empty()) return;
-  if (layout.alpha && !layout.mask) kinds.back() = EXTRASAMPLE_UNASSALPHA;
+  if (layout.alpha && !layout.mask) {
+    const bool premultiplied = metadata.premultiplied && metadata.format == &formats::kTiff;
+    kinds.back() = premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
+  }
   const Directory& own = metadata.NativeAs<TiffTags>().tags;
   const auto stated = own.find(TIFFTAG_EXTRASAMPLES);
   const bool fits = stated != own.end() && stated->second.count() == kinds.size();
   tags[TIFFTAG_EXTRASAMPLES] = fits ? stated->second : Tag::Integers(TIFF_SHORT, kinds);
+}
+
+void StateExactNodata(const Page& page, Directory& tags) {
+  const std::optional<double> nodata = page.metadata.exact_nodata;
+  const SampleType type = page.pixels.shape.type;
+  if (!nodata || !IsWide(type)) return;
+  tags[TIFFTAG_GDAL_NODATA] =
+      Tag::Text(IsFloat(type) ? std::format("{}", *nodata) : std::format("{:.0f}", *nodata));
 }
 
 void AppendDirectory(const TiffPart& part, TagWriter& file) {
@@ -70,6 +84,7 @@ void AppendDirectory(const TiffPart& part, TagWriter& file) {
     DescribeChannels(part, tags);
     if (part.page_number) tags[TIFFTAG_PAGENUMBER] = *part.page_number;
     PutTiffTags(part.page->metadata, file, tags);
+    StateExactNodata(*part.page, tags);
   }
   file.AddPage(tags);
 }
@@ -99,7 +114,9 @@ bool CountsOtherDirectories(const TiffTags& first) {
 }  // namespace
 
 int TiffPart::bits() const {
-  return mask ? 1 : static_cast<int>(8 * SampleBytes(storage.shape.type));
+  return mask || storage.shape.type == SampleType::kBool
+             ? 1
+             : static_cast<int>(8 * SampleBytes(storage.shape.type));
 }
 
 std::map<std::uint16_t, int> TiffPart::StorageTags() const {

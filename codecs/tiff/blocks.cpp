@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "codecs/codec.h"
@@ -40,6 +41,15 @@ BlockPlace PlaceOfBlock(const TiffLayout& layout, std::size_t index) {
   return {in_plane % BlocksAcross(layout) * layout.block_width,
           in_plane / BlocksAcross(layout) * layout.block_height,
           static_cast<int>(index / BlocksInPlane(layout))};
+}
+
+bool BlockMeets(const TiffLayout& layout, std::size_t index, const Rect& part) {
+  const auto meets = [](std::size_t first, std::size_t count, Interval other) {
+    return std::cmp_less(first, other.end()) && std::cmp_greater(first + count, other.first);
+  };
+  const BlockPlace place = PlaceOfBlock(layout, index);
+  return meets(place.left, layout.block_width, part.Along(Axis::kX)) &&
+         meets(place.top, layout.block_height, part.Along(Axis::kY));
 }
 
 bool IsDeflate(int method) {
@@ -100,6 +110,14 @@ std::span<const std::byte> TakeBlock(const TiffBlocks& page, const TiffRows& row
   return bytes;
 }
 
+// Whether the file may be cut short within a block, which only decoding it will show.
+bool MayLackSamples(const TiffBlocks& page, const TiffRows& rows, std::size_t index,
+                    std::size_t bytes) {
+  return bytes < (page.layout.compression == COMPRESSION_NONE
+                      ? DecodedBytes(page.layout, rows, index)
+                      : TIFFGetStrileByteCount(page.tiff.get(), index));
+}
+
 // Puts blocks in their places. For one thread.
 class BlockReader {
  public:
@@ -123,7 +141,7 @@ class BlockReader {
     std::byte* corner = pixels.data + top * shape.row_bytes() + left * PixelBytes(shape) +
                         plane * SampleBytes(shape.type);
     if (in.empty()) {
-      const float fill = ToFloat(page_.nodata.value_or(0));
+      const double fill = page_.nodata.value_or(0);
       for (std::size_t y = 0; y < rows; ++y) {
         FillSamples(corner + y * shape.row_bytes(), shape.type, count, stride, fill);
       }
@@ -192,7 +210,8 @@ void RenderBlocks(const TiffBlocks& page, ImageView pixels, const Control& contr
 
 }  // namespace
 
-bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Control& control) {
+bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const std::optional<Rect>& needed,
+                    const Control& control) {
   const TiffLayout& layout = page.layout;
   if (layout.rendered) {
     RenderBlocks(page, pixels, control);
@@ -207,17 +226,21 @@ bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Control& con
   constexpr std::size_t kPartsAtOnce = 256;
   const std::size_t in_part = DivideUp(kPartBytes, rows.row_bytes * layout.block_height);
   bool sparse = false;
-  std::vector<std::span<const std::byte>> taken;
-  for (std::size_t first = 0; first < count; first += taken.size()) {
-    taken.resize(std::min(count - first, inflates ? in_part * kPartsAtOnce : in_part));
-    for (std::size_t i = 0; i < taken.size(); ++i) {
-      taken[i] = TakeBlock(page, rows, first + i);
-      sparse |= taken[i].empty();
+  const std::size_t at_once = inflates ? in_part * kPartsAtOnce : in_part;
+  std::vector<std::pair<std::size_t, std::span<const std::byte>>> taken;
+  for (std::size_t next = 0; next < count; taken.clear()) {
+    for (; next < count && taken.size() < at_once; ++next) {
+      const std::span bytes = TakeBlock(page, rows, next);
+      sparse |= bytes.empty();
+      if (!needed || BlockMeets(layout, next, *needed) ||
+          (!bytes.empty() && MayLackSamples(page, rows, next, bytes.size()))) {
+        taken.emplace_back(next, bytes);
+      }
     }
     ForEachPart(control, DivideUp(taken.size(), in_part), [&](std::size_t part) {
       BlockReader reader(page, rows, inflates, reversed);
       for (std::size_t i = part * in_part; i < std::min((part + 1) * in_part, taken.size()); ++i) {
-        reader.Read(first + i, taken[i], pixels);
+        reader.Read(taken[i].first, taken[i].second, pixels);
       }
     });
   }

@@ -20,8 +20,10 @@ struct TiffBlocks {
 };
 
 // Decodes the stored samples into `pixels`, which have the layout's shape. GDAL leaves out blocks
-// that hold only no-data, or only zeros. Returns whether there was such a block.
-bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const Control& control);
+// that hold only no-data, or only zeros. Returns whether there was such a block. It may
+// skip those that lie outside what is `needed`.
+bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const std::optional<Rect>& needed,
+                    const Control& control);
 
 // Whether another decoder can read the blocks, as PlainTiffPage has them.
 bool HasPlainBlocks(const TiffBlocks& page);

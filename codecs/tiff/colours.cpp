@@ -44,7 +44,7 @@ double SrgbCurve(double linear) {
 // Calls `visit` with a value of the type of the samples.
 template <class Visit>
 void WithUnsigned(const Shape& shape, Visit visit) {
-  if (shape.type == SampleType::kU8) return visit(std::uint8_t{});
+  if (SampleBytes(shape.type) == 1) return visit(std::uint8_t{});
   visit(std::uint16_t{});
 }
 

@@ -21,7 +21,7 @@ void ExpandPalette(ConstImageView indices, std::span<const PaletteEntry> palette
 void WidenToBytes(ImageView pixels, int maximum, int first);
 constexpr int Widened(int sample, int maximum) { return (sample * 255 + maximum / 2) / maximum; }
 
-// Takes the first channel from `maximum`, in place. For u8 and u16.
+// Takes the first channel from `maximum`, in place. For u8, u16 and bool.
 void InvertGrey(ImageView pixels, int maximum);
 
 // To sRGB, or from lightness alone to grey, in place. For u8 and u16.

@@ -95,7 +95,11 @@ SampleType ReadSampleType(const TiffFile& tiff, TiffLayout& layout) {
   const std::optional<SampleType> type = layout.sample.DecodedType();
   const bool known = bits == 64 || (bits > 0 && bits <= 32 && (!floats || bits % 8 == 0));
   if (!type || !known) Refuse(std::format("{}-bit {}", bits, floats ? "floats" : "integers"));
-  return *type;
+  const bool grey = layout.colours == TiffLayout::Colours::kPlain ||
+                    layout.colours == TiffLayout::Colours::kZeroIsWhite;
+  const bool bilevel =
+      bits == 1 && type == SampleType::kU8 && grey && !layout.channel_layout.cmyk();
+  return bilevel && layout.sample.keep_type ? SampleType::kBool : *type;
 }
 
 void CheckColoursSuitSamples(const TiffLayout& layout) {
@@ -149,13 +153,14 @@ std::size_t TiffLayout::CoveredSamples() const {
   return static_cast<std::size_t>(std::min(covered, 0x1p60));
 }
 
-TiffLayout ReadTiffLayout(const TiffFile& tiff) {
+TiffLayout ReadTiffLayout(const TiffFile& tiff, bool keep_type) {
   if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume");
   const auto compression = tiff.Tag<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   CheckCompression(compression);
   TiffLayout layout{.lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG,
                     .photometric = tiff.Tag<Short>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK),
-                    .compression = compression};
+                    .compression = compression,
+                    .sample = {.keep_type = keep_type}};
   const int samples = layout.shape.channels = tiff.Tag<Short>(TIFFTAG_SAMPLESPERPIXEL, 1);
   if (tiff.Tag<Short>(TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE) layout.planes = samples;
   layout.channel_layout.colours = ReadColours(tiff, layout);

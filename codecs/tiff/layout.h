@@ -14,7 +14,7 @@ struct TiffLayout {
   // What the first samples of a pixel are, once libtiff has decoded them.
   enum class Colours { kPlain, kZeroIsWhite, kPalette, kLab, kXyz, kUnknown };
 
-  Shape shape;  // Of the stored samples, each widened to a type that filters take.
+  Shape shape;  // Of the stored samples, each widened to a type that Sluice has.
   ChannelLayout channel_layout;
   Colours colours = Colours::kPlain;
   bool premultiplied = false;
@@ -31,12 +31,12 @@ struct TiffLayout {
 
   // The samples in all the blocks, which may reach past the picture.
   [[nodiscard]] std::size_t CoveredSamples() const;
-  // The largest sample, for u8 and u16.
+  // The largest sample, for u8, u16 and bool.
   [[nodiscard]] int maximum() const { return (1 << bits) - 1; }
 };
 
 // Describes the current directory, and sets libtiff up to decode it so. Throws kUnsupportedFile for
-// whatever the reader would misread.
-TiffLayout ReadTiffLayout(const TiffFile& tiff);
+// whatever the reader would misread. `keep_type` is as in ProbeOptions.
+TiffLayout ReadTiffLayout(const TiffFile& tiff, bool keep_type);
 
 }  // namespace sluice::codecs

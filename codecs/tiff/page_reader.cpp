@@ -8,6 +8,7 @@
 
 #include "codecs/codec.h"
 #include "codecs/metadata/exif.h"
+#include "codecs/support/exact_nodata.h"
 #include "codecs/support/masks.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
@@ -23,21 +24,28 @@ namespace {
 
 using TiffColours = TiffLayout::Colours;
 
-TiffLayout LayoutAt(TiffFile& tiff, std::size_t directory) {
+TiffLayout LayoutAt(TiffFile& tiff, std::size_t directory, bool keep_type) {
   tiff.GoTo(directory);
-  return ReadTiffLayout(tiff);
+  return ReadTiffLayout(tiff, keep_type);
+}
+
+ImageView RowsWithin(ImageView pixels, const std::optional<Rect>& part) {
+  if (!part) return pixels;
+  pixels.data += part->y * pixels.shape.row_bytes();
+  pixels.shape.height = part->height;
+  return pixels;
 }
 
 }  // namespace
 
 TiffPageReader::TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePlace& place,
-                               bool calibrated)
+                               bool calibrated, bool keep_type)
     : tiff_(tiff),
       file_(file),
       place_(place),
       calibrated_(calibrated),
       tags_(file.Read(place.directory)),
-      layout_(LayoutAt(tiff, place.directory)),
+      layout_(LayoutAt(tiff, place.directory, keep_type)),
       // GDAL heeds only a mask, where there is one.
       nodata_(place.mask != 0 ? std::nullopt : NodataOf(tags_, layout_)),
       nodata_pixel_(NodataPixelOf(tags_, layout_.shape.channels)) {
@@ -49,7 +57,8 @@ TiffPageReader::TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePl
 }
 
 PaletteKind TiffPageReader::Kind() const {
-  if (layout_.colours == TiffColours::kZeroIsWhite && layout_.bits >= 8) {
+  if (layout_.colours == TiffColours::kZeroIsWhite &&
+      (layout_.bits >= 8 || layout_.shape.type == SampleType::kBool)) {
     return PaletteKind::kZeroIsWhite;
   }
   const bool on_map = tags_.contains(TIFFTAG_GDAL_NODATA) ||
@@ -69,9 +78,12 @@ bool TiffPageReader::Expands(bool indices) const {
   return !indices && layout_.colours == TiffColours::kPalette;
 }
 
-// Only unsigned integers have a white to count from.
+bool TiffPageReader::HasWhite() const {
+  return IsUnsigned(layout_.shape.type) || layout_.shape.type == SampleType::kBool;
+}
+
 bool TiffPageReader::Inverts(bool indices) const {
-  return !indices && layout_.colours == TiffColours::kZeroIsWhite && IsUnsigned(layout_.shape.type);
+  return !indices && layout_.colours == TiffColours::kZeroIsWhite && HasWhite();
 }
 
 bool TiffPageReader::Widens(bool indices) const {
@@ -79,8 +91,7 @@ bool TiffPageReader::Widens(bool indices) const {
 }
 
 bool TiffPageReader::HasNodataIndex() const {
-  return nodata_ && IsUnsigned(layout_.shape.type) && *nodata_ >= 0 &&
-         *nodata_ <= layout_.maximum();
+  return nodata_ && HasWhite() && *nodata_ >= 0 && *nodata_ <= layout_.maximum();
 }
 
 PageInfo TiffPageReader::Describe(const ProbeOptions& options) const {
@@ -93,7 +104,9 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
                 .layout = layout_.channel_layout,
                 .orientation = OrientationIn(tags_),
                 .indices = indices,
-                .renumbered = Expands(indices) || Inverts(indices) || Widens(indices)};
+                .renumbered = Expands(indices) || Inverts(indices) || Widens(indices),
+                // Dividing by alpha and multiplying again would not give back every bit.
+                .premultiplied = layout_.premultiplied && !IsComputable(layout_.shape.type)};
   if (nodata_) info.stored_nodata = ToFloat(*nodata_);
   if (Expands(indices)) {
     info.layout.colours = 3;
@@ -103,7 +116,13 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
     if (Inverts(indices)) nodata = layout_.maximum() - nodata;
     info.nodata = Widens(indices) ? Widened(nodata, layout_.maximum()) : nodata;
   } else if (nodata_ && !Widens(indices)) {
-    info.nodata = ToFloat(*nodata_);
+    const SampleType type = layout_.shape.type;
+    info.nodata = type == SampleType::kF64 ? ComputedAs(*nodata_) : ToFloat(*nodata_);
+    // Rounding must not bring a value that marks nothing into an integer's range.
+    if (!IsFloat(type) && IsWide(type) && Holds(type, *info.nodata) &&
+        NearestSample(type, *nodata_) != *nodata_) {
+      info.nodata.reset();
+    }
   }
   if (layout_.shape.type == SampleType::kU16 && layout_.bits < 16 && !Expands(indices)) {
     info.maximum = layout_.maximum();
@@ -119,18 +138,18 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
 }
 
 // A byte for each pixel, which is zero where it is missing. Empty where the page marks no pixels.
-std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, bool indices,
+std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, const Page& page,
                                                  const Control& control) {
-  const bool by_index = Expands(indices) && HasNodataIndex();
+  const bool by_index = Expands(page.indices) && HasNodataIndex();
   if (!HasMask() && !by_index) return {};
   std::vector<std::byte> valid(stored.shape.pixels(), std::byte{1});
   if (place_.mask != 0) {
     const Directory tags = file_.Read(place_.mask);
-    const TiffLayout layout = LayoutAt(tiff_, place_.mask);
+    const TiffLayout layout = LayoutAt(tiff_, place_.mask, /*keep_type=*/false);
     const ImageView mask{valid.data(), {stored.shape.width, stored.shape.height}};
     if (layout.shape != mask.shape) throw Corrupt(formats::kTiff, "its mask does not fit it");
-    ReadTiffBlocks({tiff_, layout, tags}, mask, control);
-    layout_ = LayoutAt(tiff_, place_.directory);
+    ReadTiffBlocks({tiff_, layout, tags}, mask, page.needed, control);
+    layout_ = LayoutAt(tiff_, place_.directory, layout_.sample.keep_type);
   } else if (!nodata_pixel_.empty()) {
     MaskPixelsOf(stored, nodata_pixel_, valid);
   }
@@ -187,7 +206,8 @@ void TiffPageReader::FitTags(const PageInfo& info, TiffTags& native, Warnings& w
     if (tags.erase(TIFFTAG_GDAL_NODATA) > 0 && place_.mask != 0) {
       warnings.emplace_back("the no-data value was dropped: the TIFF's mask overrules it");
     }
-  } else if (NodataIn(tags) != info.nodata || layout_.sample.loses_digits()) {
+  } else if (NodataIn(tags) != info.nodata || layout_.sample.loses_digits() ||
+             IsWide(info.shape.type)) {
     tags[TIFFTAG_GDAL_NODATA] = Tag::Text(std::format("{}", static_cast<double>(*info.nodata)));
   }
   if (!nodata_pixel_.empty()) EraseNodataPixel(tags);
@@ -204,6 +224,7 @@ Decoded TiffPageReader::ReadMetadata(const PageInfo& info, std::size_t shift,
   auto& [metadata, warnings] = decoded;
   metadata.native = native;
   metadata.lossless = !layout_.lossy;
+  if (IsWide(info.shape.type)) metadata.exact_nodata = nodata_;
   native->calibrated |= calibrated_;
   native->planar = layout_.planes > 1;
   FitTags(info, *native, warnings);
@@ -214,9 +235,9 @@ Decoded TiffPageReader::ReadMetadata(const PageInfo& info, std::size_t shift,
 }
 
 bool TiffPageReader::IsPlain(const PageInfo& info) const {
-  return info.shape == layout_.shape && !info.renumbered && !HasMask() && !layout_.premultiplied &&
-         layout_.colours != TiffColours::kLab && layout_.colours != TiffColours::kXyz &&
-         HasPlainBlocks({tiff_, layout_, tags_});
+  return info.shape == layout_.shape && IsComputable(info.shape.type) && !info.renumbered &&
+         !HasMask() && !layout_.premultiplied && layout_.colours != TiffColours::kLab &&
+         layout_.colours != TiffColours::kXyz && HasPlainBlocks({tiff_, layout_, tags_});
 }
 
 std::optional<PlainTiffPage> TiffPageReader::ReadPlain(const PageInfo& info, std::size_t shift,
@@ -237,8 +258,12 @@ Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Contro
   const bool cmyk_to_rgb = CheckBufferAsksForRgb(page.pixels, info);
   std::vector<std::byte> apart(cmyk_to_rgb || Expands(page.indices) ? layout_.shape.bytes() : 0);
   const ImageView stored{apart.empty() ? page.pixels.data : apart.data(), layout_.shape};
-  const bool sparse = ReadTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, stored, control);
-  const std::vector<std::byte> valid = FindValid(stored, page.indices, control);
+  // Every pixel has a say in whether the colours are divided. All else here goes pixel by pixel.
+  const bool divides = layout_.premultiplied && !info.premultiplied && !page.indices;
+  const std::optional<Rect> needed = divides ? std::nullopt : page.needed;
+  const bool sparse =
+      ReadTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, stored, needed, control);
+  const std::vector<std::byte> valid = FindValid(stored, page, control);
 
   const auto native = std::make_shared<TiffTags>();
   Decoded decoded = ReadMetadata(info, shift, native);
@@ -247,12 +272,12 @@ Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Contro
     warnings.emplace_back("part of the picture was taken as zero: the TIFF leaves it out");
   }
 
-  ConvertColours(stored, page.indices, decoded, control);
+  ConvertColours(RowsWithin(stored, needed), page.indices, decoded, control);
   if (Expands(page.indices))
     ExpandPalette(stored, ReadTiffPalette(tiff_, layout_), page.pixels.data);
   ImageView pixels = page.pixels;
   if (info.alpha_is_mask) --pixels.shape.channels;
-  if (layout_.premultiplied && !page.indices) {
+  if (divides) {
     native->premultiplied = DivideByAlpha(cmyk_to_rgb ? stored : pixels, info.layout.colours);
     if (!native->premultiplied) {
       warnings.emplace_back(

@@ -17,8 +17,9 @@ namespace sluice::codecs {
 // arguments, and moves `tiff` from directory to directory.
 class TiffPageReader {
  public:
-  // `calibrated` says that the file is ImageJ's or an OME-TIFF.
-  TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePlace& place, bool calibrated);
+  // `calibrated` says that the file is ImageJ's or an OME-TIFF. `keep_type` is as in ProbeOptions.
+  TiffPageReader(TiffFile& tiff, TagReader& file, const TiffPagePlace& place, bool calibrated,
+                 bool keep_type);
 
   [[nodiscard]] const TiffLayout& layout() const { return layout_; }
   [[nodiscard]] PageInfo Describe(const ProbeOptions& options) const;
@@ -37,10 +38,11 @@ class TiffPageReader {
   [[nodiscard]] bool Expands(bool indices) const;
   [[nodiscard]] bool Inverts(bool indices) const;
   [[nodiscard]] bool Widens(bool indices) const;
+  [[nodiscard]] bool HasWhite() const;
   [[nodiscard]] bool HasNodataIndex() const;
   [[nodiscard]] bool HasMask() const { return place_.mask != 0 || !nodata_pixel_.empty(); }
 
-  [[nodiscard]] std::vector<std::byte> FindValid(ConstImageView stored, bool indices,
+  [[nodiscard]] std::vector<std::byte> FindValid(ConstImageView stored, const Page& page,
                                                  const Control& control);
   void ConvertColours(ImageView stored, bool indices, Decoded& decoded,
                       const Control& control) const;

@@ -63,8 +63,9 @@ void UndoTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
 }
 
 void ApplyTiffPredictor(const TiffRows& rows, std::span<std::byte> block) {
-  const auto subtract = rows.sample_bytes == 1 ? SubtractLeftSamples<std::uint8_t>
-                                               : SubtractLeftSamples<std::uint16_t>;
+  auto subtract = SubtractLeftSamples<std::uint8_t>;
+  if (rows.sample_bytes == 2) subtract = SubtractLeftSamples<std::uint16_t>;
+  if (rows.sample_bytes == 4) subtract = SubtractLeftSamples<std::uint32_t>;
   for (std::size_t at = 0; at < block.size(); at += rows.row_bytes) {
     subtract(block.subspan(at, rows.row_bytes), rows.samples);
   }

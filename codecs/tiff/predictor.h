@@ -17,7 +17,7 @@ struct TiffRows {
 // Turns whole decompressed rows into samples in the host's byte order.
 void UndoTiffPredictor(const TiffRows& rows, std::span<std::byte> block);
 
-// Replaces each integer of one or two bytes by its difference from the one to its left.
+// Replaces each integer of one, two or four bytes by its difference from the one to its left.
 void ApplyTiffPredictor(const TiffRows& rows, std::span<std::byte> block);
 
 }  // namespace sluice::codecs

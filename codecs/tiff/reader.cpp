@@ -27,10 +27,11 @@ class TiffPages {
 
   [[nodiscard]] const std::vector<TiffPagePlace>& places() const { return places_; }
   // The planes of one directory share a reader, and are opened in order.
-  TiffPageReader& Open(std::size_t page) {
+  TiffPageReader& Open(std::size_t page, bool keep_type) {
     const TiffPagePlace& place = places_.at(page);
-    return reader_ && place.shift != 0 ? *reader_
-                                       : reader_.emplace(tiff_, tags_, place, calibrated_);
+    return reader_ && place.shift != 0
+               ? *reader_
+               : reader_.emplace(tiff_, tags_, place, calibrated_, keep_type);
   }
 
  private:
@@ -52,7 +53,7 @@ FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options)
       info.pages.push_back(info.pages.front());
       continue;
     }
-    const TiffPageReader& page = pages.Open(i);
+    const TiffPageReader& page = pages.Open(i, options.keep_type);
     const TiffLayout& layout = page.layout();
     spare_samples = std::min(spare_samples + 32 * layout.shape.samples(), std::size_t{1} << 59);
     if (layout.CoveredSamples() > spare_samples) {
@@ -70,7 +71,8 @@ Warnings DecodeTiff(std::span<const std::byte> file, std::span<Page> pages,
   Warnings warnings;
   TiffPages stored(file, {}, warnings);
   for (std::size_t i = 0; i < pages.size(); ++i) {
-    Decoded decoded = stored.Open(i).Decode(pages[i], stored.places().at(i).shift, control);
+    TiffPageReader& reader = stored.Open(i, KeepsType(pages[i].pixels));
+    Decoded decoded = reader.Decode(pages[i], stored.places().at(i).shift, control);
     pages[i].metadata = std::move(decoded.metadata);
     for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
   }
@@ -85,7 +87,7 @@ std::vector<PlainTiffPage> ReadPlainTiff(std::span<const std::byte> file,
   TiffPages stored(file, {}, warnings);
   std::vector<PlainTiffPage> plain;
   for (std::size_t i = 0; i < pages.size(); ++i) {
-    TiffPageReader& reader = stored.Open(i);
+    TiffPageReader& reader = stored.Open(i, /*keep_type=*/false);
     if (!reader.IsPlain(pages[i])) return {};
     auto page = reader.ReadPlain(pages[i], stored.places().at(i).shift, most_blocks, warnings);
     if (!page) return {};

@@ -39,7 +39,9 @@ double WideSampleAt(const std::byte* in, const StoredSample& sample) {
 TiffSampleConverter::TiffSampleConverter(const TiffLayout& layout, std::optional<double> nodata)
     : bits_(layout.bits),
       sample_(layout.sample),
-      nodata_(layout.sample.loses_digits() ? nodata : std::nullopt) {}
+      nodata_(layout.sample.loses_digits() && layout.shape.type == SampleType::kF32
+                  ? nodata
+                  : std::nullopt) {}
 
 bool TiffSampleConverter::only_copies() const {
   const StoredSample native = StoredSample::Native(sample_.DecodedType().value_or(SampleType::kU8));

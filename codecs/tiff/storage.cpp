@@ -20,6 +20,7 @@ bool ImageJNeedsPlainBytes(const TiffStorage& page, std::span<const Page> pages)
   const bool stack = pages.size() > 1;
   // It takes a compressed stack's labels, ROIs and properties to be absent.
   if (stack && pages.front().metadata.NativeAs<TiffTags>().imagej.NeedsPlainStack()) return true;
+  if (page.shape.type == SampleType::kBool) return true;
   const int channels = page.shape.channels;
   if (page.shape.type == SampleType::kU8) return stack && page.planes > 1 && channels != 3;
   // It decompresses a pixel as three samples, and every plane from the first one's strips.
@@ -32,12 +33,12 @@ TiffCompression DefaultTiffCompression(const TiffStorage& page, std::span<const 
   if (pages.front().metadata.NativeAs<TiffTags>().geotiff_storage.compressed)
     return TiffCompression::kDeflate;
   const bool plain =
-      page.shape.type == SampleType::kF32 || (!page.tiled && ImageJNeedsPlainBytes(page, pages));
+      IsFloat(page.shape.type) || (!page.tiled && ImageJNeedsPlainBytes(page, pages));
   return plain ? TiffCompression::kNone : TiffCompression::kDeflate;
 }
 
-// ImageJ before 1.53v ignores Deflate's predictor, and every version refuses one in 16-bit colour.
-// It opens neither tiles nor Zstandard, so those are free to have one.
+// ImageJ before 1.53v ignores Deflate's predictor, and every version refuses one in 16-bit colour
+// or in 32 bits. It opens neither tiles nor Zstandard, so those are free to have one.
 bool PredictorIsSafe(const TiffStorage& page) {
   switch (page.compression) {
     case COMPRESSION_ZSTD:
@@ -45,7 +46,7 @@ bool PredictorIsSafe(const TiffStorage& page) {
     case COMPRESSION_ADOBE_DEFLATE:
       return page.tiled;
     case COMPRESSION_LZW:
-      return page.tiled || page.shape.type == SampleType::kU8 || page.shape.channels == 1;
+      return page.tiled || page.shape.type == SampleType::kU8 || PixelBytes(page.shape) == 2;
     default:
       return false;
   }
@@ -93,8 +94,9 @@ TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
   storage.compression = kCodes.at(static_cast<int>(compression) - 1);
   ChooseTiffBlocks(storage, native.geotiff_storage);
   // The differences between indices are no smaller than the indices.
+  const SampleType type = storage.shape.type;
   storage.predictor =
-      page.metadata.palette.empty() && storage.shape.type != SampleType::kF32 &&
+      page.metadata.palette.empty() && !IsFloat(type) && type != SampleType::kBool &&
       (compression == TiffCompression::kDeflatePredictor || PredictorIsSafe(storage));
   return storage;
 }

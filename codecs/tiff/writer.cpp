@@ -121,7 +121,7 @@ class BlockWriter {
     const std::size_t columns = std::min(storage_.block_width, shape.width - left);
     const std::size_t rows = std::min(storage_.block_height, shape.height - top);
     std::byte* corner = page_.pixels.data + top * shape.row_bytes() + left * PixelBytes(shape);
-    if (!part_.mask && !storage_.tiled && row_bytes_ == shape.row_bytes())
+    if (part_.bits() > 1 && !storage_.tiled && row_bytes_ == shape.row_bytes())
       return {corner, rows * row_bytes_};
     gathered.assign((storage_.tiled ? storage_.block_height : rows) * row_bytes_, std::byte{0});
     for (std::size_t y = 0; y < rows; ++y) {
@@ -132,18 +132,25 @@ class BlockWriter {
     return gathered;
   }
 
+  // Sets a bit for each sample that is not zero, from the channel `first` on.
+  void GatherBits(ConstImageView row, int first, std::byte* out) const {
+    const std::size_t bytes = SampleBytes(row.shape.type);
+    std::size_t bit = 0;
+    for (int x = 0; x < row.shape.width; ++x) {
+      for (int c = first; c < first + samples(); ++c, ++bit) {
+        const std::span sample(row.data + x * PixelBytes(row.shape) + c * bytes, bytes);
+        if (std::ranges::any_of(sample, [](std::byte byte) { return byte != std::byte{0}; }))
+          out[bit / 8] |= std::byte{0x80} >> bit % 8;
+      }
+    }
+  }
+
   void GatherRow(ConstImageView row, int plane, std::byte* out) const {
+    if (part_.bits() == 1) return GatherBits(row, part_.mask ? row.shape.channels - 1 : plane, out);
     if (storage_.planes > 1) return GatherChannel(row, plane, out);
     const std::size_t stride = PixelBytes(row.shape);
     const std::size_t width = row.shape.width;
-    if (part_.mask) {
-      const std::size_t bytes = SampleBytes(row.shape.type);
-      for (std::size_t x = 0; x < width; ++x) {
-        const std::span sample(row.data + (x + 1) * stride - bytes, bytes);
-        if (std::ranges::any_of(sample, [](std::byte byte) { return byte != std::byte{0}; }))
-          out[x / 8] |= std::byte{0x80} >> x % 8;
-      }
-    } else if (const std::size_t kept = PixelBytes(storage_.shape); kept < stride) {
+    if (const std::size_t kept = PixelBytes(storage_.shape); kept < stride) {
       for (std::size_t x = 0; x < width; ++x)
         std::memcpy(out + x * kept, row.data + x * stride, kept);
     } else {

@@ -16,10 +16,6 @@
 namespace sluice {
 namespace {
 
-bool HoldsType(const OutputInfo& output, SampleType type) {
-  return std::ranges::count(output.types, type) > 0;
-}
-
 // What `output` cannot hold of such a page, besides its sample type. Empty where it holds it all.
 std::string ExcessOf(const OutputInfo& output, const Shape& shape, const ChannelLayout& layout) {
   const int opaque = shape.channels - (layout.alpha ? 1 : 0);
@@ -60,16 +56,26 @@ std::string ExcessOf(const OutputInfo& output, const Shape& shape, const Channel
 
 }  // namespace
 
+bool HoldsType(const OutputInfo& output, SampleType type) {
+  return std::ranges::count(output.types, type) > 0;
+}
+
 SampleType StoredType(Format format, SampleType input, std::optional<SampleType> asked) {
-  const bool narrowed = input == SampleType::kU16 && !HoldsType(OutputOf(format), input);
-  return asked.value_or(narrowed ? SampleType::kU8 : input);
+  using enum SampleType;
+  const OutputInfo& output = OutputOf(format);
+  if (asked || HoldsType(output, input)) return asked.value_or(input);
+  if (input == kU16) return kU8;
+  return input == kF16 && HoldsType(output, kF32) ? kF32 : input;
 }
 
 void CheckFormatHoldsType(Format format, SampleType type) {
   const auto holds = [&](const OutputInfo& output) { return HoldsType(output, type); };
   if (holds(OutputOf(format))) return;
   Suggestion types{fields::kOutputType};
-  for (const SampleType held : OutputOf(format).types) types.values.push_back(Name(held));
+  for (const SampleType held : OutputOf(format).types) {
+    // A client that did not ask for the other types may not know them.
+    if (IsComputable(held) || !IsComputable(type)) types.values.push_back(Name(held));
+  }
   CannotHold(format, Name(type) + " samples", holds, {types});
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "common/formats/format_info.h"
 #include "common/plan/channel_layout.h"
 #include "sluice/image.h"
 
@@ -10,9 +11,11 @@
 // kFormatCannotHold, and suggests the settings that would do.
 namespace sluice {
 
-// The sample type of a result in `format`: `asked` if given, else the input's, or u8 for u16 where
-// the format has no u16. The format may still be unable to hold it.
+// The sample type of a result in `format`: `asked` if given, else the input's. Where the format
+// lacks that, u16 becomes u8 and f16 becomes f32. It may still be unable to hold it.
 SampleType StoredType(Format format, SampleType input, std::optional<SampleType> asked);
+
+bool HoldsType(const OutputInfo& output, SampleType type);
 
 // These two need no image, so they can refuse a request before any work.
 void CheckFormatHoldsType(Format format, SampleType type);

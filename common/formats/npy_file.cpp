@@ -69,7 +69,7 @@ std::string_view KindAndSize(std::string_view type) {
 
 }  // namespace
 
-NpyFile::NpyFile(std::string_view file) {
+NpyFile::NpyFile(std::string_view file, bool keep_type) : sample_{.keep_type = keep_type} {
   const char version = TakeBytes(file, 8)[6];
   std::uint32_t length = 0;
   TakeBytes(file, version == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
@@ -108,7 +108,7 @@ void NpyFile::ParseDtype(std::string_view dtype) {
                 std::format(".npy with the dtype {} is not supported, only with real numbers",
                             Quoted(dtype)));
   }
-  type_ = *type;
+  type_ = boolean_ && sample_.keep_type ? SampleType::kBool : *type;
 }
 
 void NpyFile::ReadStretch(std::size_t first, std::size_t count, std::byte* out) const {

@@ -14,13 +14,14 @@ namespace sluice {
 class NpyFile {
  public:
   // Reads the header. Throws kCorruptFile, also where values are missing, or kUnsupportedFile.
-  explicit NpyFile(std::string_view file);
+  // `keep_type` is as in StoredSample, and also keeps booleans.
+  explicit NpyFile(std::string_view file, bool keep_type = false);
 
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] const StoredSample& sample() const { return sample_; }
   [[nodiscard]] bool boolean() const { return boolean_; }
-  // The type in which Read gives the values. A boolean is a u8 of 0 or 1.
+  // The type in which Read gives the values. A boolean is a byte, and true unless it is 0.
   [[nodiscard]] SampleType type() const { return type_; }
   // Whatever follows the values.
   [[nodiscard]] std::string_view trailer() const { return data_.substr(count_ * sample_.bytes); }

@@ -14,6 +14,7 @@ sluice_add_gtest(codecs_test
     corpus_test.cpp
     damage_test.cpp
     hostile_test.cpp
+    needed_test.cpp
     pages_test.cpp
     png_palette_test.cpp
     reading_test.cpp

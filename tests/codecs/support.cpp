@@ -87,9 +87,9 @@ Picture Read(const std::string& file) {
 
 std::vector<ResultPage> Unchanged(std::span<const Page> pages) {
   std::vector<ResultPage> results;
-  for (const auto& [pixels, metadata, indices, unit] : pages) {
-    results.push_back(
-        {pixels, metadata, {pixels.shape, pixels.shape, metadata.LayoutOf(pixels.shape)}});
+  for (const Page& page : pages) {
+    const Shape& shape = page.pixels.shape;
+    results.push_back({page.pixels, page.metadata, {shape, shape, page.metadata.LayoutOf(shape)}});
   }
   return results;
 }

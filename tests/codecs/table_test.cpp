@@ -79,7 +79,8 @@ class WrittenRow : public testing::TestWithParam<Format> {
     picture.metadata.layout = layout;
     std::string file;
     if (!Outcome([&] { file = Write(picture, {GetParam()}).file; }).ok()) return false;
-    return Probe(std::as_bytes(std::span(file)), {.keep_cmyk = true}).pages.front().shape == shape;
+    const ProbeOptions as_stored{.keep_cmyk = true, .keep_type = true};
+    return Probe(std::as_bytes(std::span(file)), as_stored).pages.front().shape == shape;
   }
 
   static Picture Plain() { return Noise(HeldBy(GetParam(), {8, 8, 3})); }
@@ -104,7 +105,9 @@ TEST_P(WrittenRow, ItsFilesHaveItsSignatureAndItsNameIsAnExtension) {
 }
 
 TEST_P(WrittenRow, HoldsTheSamplesAndChannelsThatItClaims) {
-  for (const SampleType type : output.types) EXPECT_TRUE(ShapeSurvives({8, 8, 3, type}, {3}));
+  for (const SampleType type : output.types) {
+    EXPECT_TRUE(ShapeSurvives({8, 8, 3, type}, {3})) << Name(type);
+  }
   EXPECT_EQ(ShapeSurvives({8, 8, 1}, {1}), output.grey);
   EXPECT_EQ(ShapeSurvives({8, 8, 4}, {3, true}), output.alpha);
   EXPECT_EQ(ShapeSurvives({8, 8, 7}, {1}), output.extra_channels);

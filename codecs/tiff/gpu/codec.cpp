@@ -226,6 +226,7 @@ class TiffCodec final : public DeviceCodec {
       return std::nullopt;
     std::size_t bytes = 0;
     for (const Shape& shape : pages) {
+      if (!IsComputable(shape.type)) return std::nullopt;
       const std::size_t covered = MostCoveredBytes(shape);
       bytes += method == TiffCompression::kNone
                    ? RoundUp(covered, 256) + 256

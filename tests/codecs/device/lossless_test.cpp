@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "codecs/tiff/file.h"
+#include "codecs/tiff/gpu/codec.h"
 #include "tests/codecs/device/pictures.h"
 #include "tests/codecs/device/support.h"
 #include "tests/codecs/foreign_files.h"
@@ -171,6 +172,19 @@ TEST_F(DeviceTiff, WritesTheBlocksThatTheCpuDoes) {
       EXPECT_TRUE(compression != TiffCompression::kNone || files[i] == by_cpu) << i;
     }
     ExpectDecodedAsByCpu(files);
+  }
+}
+
+TEST_F(DeviceTiff, LeavesKeptTypesToTheCpu) {
+  using enum SampleType;
+  const DeviceCodec& codec = TiffDeviceCodec();
+  for (const SampleType type : {kF32, kF16, kF64, kI32, kU32, kBool}) {
+    const Shape shape{300, 300, 1, type};
+    const std::string file = Write(Noise(shape), {Format::kTiff}).file;
+    const FileInfo info = Probe(std::as_bytes(std::span(file)), {.keep_type = true});
+    ASSERT_EQ(info.pages.front().shape, shape);
+    EXPECT_EQ(codec.DecodingBytes(info, file.size()).has_value(), type == kF32);
+    EXPECT_EQ(codec.EncodingBytes({&shape, 1}, {Format::kTiff}).has_value(), type == kF32);
   }
 }
 
