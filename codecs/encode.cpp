@@ -5,6 +5,7 @@
 #include "codecs/codecs.h"
 #include "codecs/metadata/transfer.h"
 #include "codecs/support/conventions.h"
+#include "codecs/support/exact_nodata.h"
 #include "codecs/support/pixels.h"
 #include "common/base/fields.h"
 #include "sluice/status.h"
@@ -63,6 +64,7 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
              std::format("{} has no alpha, so the picture was laid over white", format.title));
   }
   Metadata metadata = page.metadata;
+  metadata.exact_nodata = SettleNodata(page);
   if (MayPassMaximum(page) && Exceeds(pixels, metadata.maximum)) metadata.maximum = 0;
   Transferred transferred = TransferMetadata(std::move(metadata), change, options, warnings);
   if (const int turn = TurnLeft(page, transferred); turn != 1) {
