@@ -13,7 +13,9 @@ codecs::ProbeOptions ProbeOptionsFor(const CheckedRecipe& recipe) {
       .keep_indices = std::bind_front(FiltersIndices, std::cref(recipe)),
       .all_frames = options.frames == FrameMode::kAll,
       .extensions = options.extensions,
-      .keep_type = options.output_type ? !IsComputable(*options.output_type) : options.keep_type};
+      .keep_type = options.output_type ? !IsComputable(*options.output_type) : options.keep_type,
+      .keep_bool = options.output_type.value_or(SampleType::kBool) == SampleType::kBool &&
+                   (!format || HoldsType(OutputOf(*format), SampleType::kBool))};
 }
 
 std::optional<float> OtherNodata(const codecs::PageInfo& page, const Options& options) {

@@ -56,6 +56,7 @@ void PlanTask(const Limits& limits, const CheckedRecipe& recipe,
   task.request.chain = recipe.chain;
   task.request.encoding = EncodingFor(task.request.format(), recipe.encoding);
   task.request.encoding.steps = recipe.chain->steps();
+  task.request.encoding.keep_type = recipe.chain->options().keep_type;
   report.format = task.request.encoding.format;
   // A client that knows fewer formats gives the result its input's name.
   if (const FormatInfo& input = task.request.format();
