@@ -13,6 +13,7 @@ add_library(sluice_pipeline STATIC
   pipeline/colours.cpp
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
+  pipeline/digit_warnings.cpp
   pipeline/engine.cpp
   pipeline/engines.cpp
   pipeline/habit_warnings.cpp

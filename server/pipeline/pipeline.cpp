@@ -5,6 +5,7 @@
 
 #include "common/plan/sized_plan.h"
 #include "server/pipeline/colours.h"
+#include "server/pipeline/digit_warnings.h"
 #include "server/pipeline/habit_warnings.h"
 
 namespace sluice::server {
@@ -161,6 +162,7 @@ void Pipeline::Submit(TaskPtr task) {
     } catch (const std::exception&) {
       task->result.report.status = CurrentExceptionStatus();
     }
+    WarnOfLostDigits(*task);
     CountMetadata(*task);
   }
   const Route& route = task->route;
