@@ -14,10 +14,16 @@ bool HasLargeFloats(const Plane& plane) {
   constexpr float kLarge = 8;
   const auto& input = plane.input;
   if (input.shape.type != SampleType::kF32 || input.space != MemorySpace::kHost) return false;
+  const Rect part = plane.plan->Cropped(input.shape).value_or(WholeImage(input.shape));
+  const Shape shape{part.width, part.height, input.shape.channels, input.shape.type};
+  const std::byte* corner =
+      input.data + part.y * input.shape.row_bytes() + part.x * PixelBytes(shape);
   std::size_t large = 0;
   for (std::size_t i = 0; i < kSamples; ++i) {
     float sample = 0;
-    std::memcpy(&sample, input.data + i * input.shape.samples() / kSamples * sizeof sample,
+    const std::size_t at = i * shape.samples() / kSamples * sizeof sample;
+    std::memcpy(&sample,
+                corner + at / shape.row_bytes() * input.shape.row_bytes() + at % shape.row_bytes(),
                 sizeof sample);
     if (std::abs(sample) > kLarge && sample != plane.plan->kind.nodata) ++large;
   }
