@@ -176,8 +176,13 @@ std::string PlanText(Plan plan) {
 
 std::string DescribeTaps(const Step& step) {
   const Chain chain({step}, {});
-  const std::string for_u8 = PlanText(*chain.PlanFor({}));
   const std::string for_others = PlanText(*chain.WidestPlan());
+  std::string for_u8;
+  try {
+    for_u8 = PlanText(*chain.PlanFor({}));
+  } catch (const Error&) {
+    for_u8 = for_others;  // The step is sound, but needs colour, or a server for its references.
+  }
   if (for_u8 == for_others) return for_u8.empty() ? "" : '\n' + for_u8;
   return std::format("\nFor u8 images\n{}\nFor u16, i16 and f32 images\n{}", for_u8, for_others);
 }

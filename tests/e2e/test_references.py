@@ -144,7 +144,8 @@ def test_one_past_a_limit_is_refused_by_its_flag(flag, compression):
 
 def test_the_command_checks_the_step_without_a_server():
     frames()
-    succeed("sluice", "filters", STEP)
+    for step in (STEP, "channels:pick=2 0", "box:channel=2"):
+        succeed("sluice", "filters", step)
     assert (
         run("sluice", "filter", "in", "-o", "out", "-f", STEP, "--dry-run").stdout.count("\n") == 2
     )
