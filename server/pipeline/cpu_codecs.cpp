@@ -19,8 +19,10 @@ void Decode(ImageTask& task, const codecs::Control& control) {
   if (task.route.input == Place::kDevice) SpillInputToHost(task);
   std::vector<codecs::Page> pages;
   pages.reserve(task.planes.size());
-  for (const Plane& plane : task.planes)
-    pages.push_back({.pixels = plane.input, .needed = plane.plan->Cropped(plane.input.shape)});
+  for (const Plane& plane : task.planes) {
+    pages.push_back({.pixels = plane.input});
+    if (!task.shares_input()) pages.back().needed = plane.plan->Cropped(plane.input.shape);
+  }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = task.request.file_info.value();
   task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, control);
