@@ -76,6 +76,8 @@ class WrittenRow : public testing::TestWithParam<Format> {
   static bool ShapeSurvives(Shape shape, const ChannelLayout& layout) {
     if (shape.type == SampleType::kU8) shape = HeldBy(GetParam(), shape);
     Picture picture = Noise(shape);
+    // Noise has NaNs, for which a JPEG XL takes f32.
+    if (shape.type == SampleType::kF16) std::ranges::fill(picture.pixels, '\x38');
     picture.metadata.layout = layout;
     std::string file;
     if (!Outcome([&] { file = Write(picture, {GetParam()}).file; }).ok()) return false;
