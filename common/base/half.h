@@ -6,6 +6,8 @@
 // IEEE half floats, by their bits. For host and device code.
 namespace sluice {
 
+constexpr float kLargestHalf = 65504;
+
 constexpr float FromHalf(std::uint16_t half) {
   const std::uint32_t sign = (half & 0x8000U) << 16;
   const std::uint32_t shifted = (half & 0x7FFFU) << 13;

@@ -19,6 +19,17 @@ bool ResolvesAlpha(const Pass& pass) {
   return std::holds_alternative<AlphaResolve>(pass.operation);
 }
 
+// A 32-bit integer comes from a float, and so must lie further off than its neighbour does.
+point::StoreMissing StoringAs(SampleType type, float nodata) {
+  if (type == SampleType::kF16) {
+    return {nodata, false, -kLargestHalf, kLargestHalf,
+            std::max(0x1p-24F, std::abs(nodata) * 0x1p-10F)};
+  }
+  if (IsFloat(type)) return {nodata};
+  const auto [least, most] = RangeOf(type);
+  return {nodata, true, least, most, std::max(1.0F, std::abs(nodata) * 0x1p-20F)};
+}
+
 float WhiteOf(const ImageKind& kind) {
   return kind.maximum != 0 ? static_cast<float>(kind.maximum) : MaskValue(kind.type);
 }
@@ -124,8 +135,7 @@ void PlanBuilder::StoreMissing() {
     Add(Pointwise{.function = point::FillMissing{nodata}, .epilogue = keep_alpha}, result);
     return;
   }
-  const auto [least, most] = RangeOf(kind.output_type);
-  const point::StoreMissing store{nodata, !IsFloat(kind.output_type), least, most};
+  const point::StoreMissing store = StoringAs(kind.output_type, nodata);
   // A NaN of the input's own stays one, where there is a sample to compare with.
   const Pointwise all_nodata{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = nodata}};
   Add(Pointwise{.function = store, .epilogue = keep_alpha}, result,

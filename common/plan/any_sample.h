@@ -34,9 +34,12 @@ SLUICE_HOST_DEVICE inline double ReadAnySample(const std::byte* samples, SampleT
   });
 }
 
-// An integer is rounded half to even and saturates, and NaN becomes zero there.
+// Rounds half to even, and a finite value saturates. NaN becomes zero in an integer.
 SLUICE_HOST_DEVICE inline void WriteAnySample(std::byte* samples, SampleType type,
                                               std::size_t index, double value) {
+  const double most = type == SampleType::kF16 ? kLargestHalf : std::numeric_limits<float>::max();
+  if (type != SampleType::kF64 && std::isfinite(value) && std::fabs(value) > most)
+    value = std::copysign(most, value);
   if (type == SampleType::kF16) {
     reinterpret_cast<std::uint16_t*>(samples)[index] = ToHalf(static_cast<float>(value));
     return;

@@ -120,16 +120,18 @@ struct KeepMissing {
 // that was missing in the original image, b, is stored as it was there.
 struct StoreMissing {
   float nodata = 0;
-  bool integer = false;  // The output is rounded, and held between these two.
-  float least = 0;
+  bool integer = false;
+  float least = 0;  // The output is held between these two.
   float most = 0;
+  float step = 0;  // To the next value that the output's type tells apart. Zero for f32 and f64.
 
   constexpr float operator()(float a, float b) const {
     if (IsNaN(a)) return !integer && (IsNaN(b) || IsNodata(b, nodata)) ? b : nodata;
-    if (!integer && IsNodata(a, nodata)) return BesideNodata(nodata);
+    if (step == 0) return IsNodata(a, nodata) ? BesideNodata(nodata) : a;
     const float held = a < least ? least : (a > most ? most : a);
-    if (!integer || Magnitude(held - nodata) > 0.5F) return a;
-    return nodata == most || (held < nodata && nodata > least) ? nodata - 1 : nodata + 1;
+    if (Magnitude(held - nodata) > step / 2) return a;
+    return nodata + step > most || (held < nodata && nodata - step >= least) ? nodata - step
+                                                                             : nodata + step;
   }
   Levels operator()(const Levels& a, const Levels& /*b*/) const { return a; }
   bool operator==(const StoreMissing&) const = default;

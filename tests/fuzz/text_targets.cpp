@@ -11,10 +11,10 @@
 namespace sluice::fuzz {
 namespace {
 
-constexpr std::array kKinds{ImageKind{SampleType::kU8, 3, false, SampleType::kU8},
-                            ImageKind{SampleType::kU8, 4, true, SampleType::kU16},
-                            ImageKind{SampleType::kU16, 2, true, SampleType::kU8},
-                            ImageKind{SampleType::kI16, 5, false, SampleType::kF32}};
+const std::array kKinds{ImageKind{SampleType::kU8, 3, false, SampleType::kU8},
+                        ImageKind{SampleType::kU8, 4, true, SampleType::kU16},
+                        ImageKind{SampleType::kU16, 2, true, SampleType::kU8},
+                        ImageKind{SampleType::kI16, 5, false, SampleType::kF32}};
 
 bool AreFinite(std::span<const float> numbers) {
   return std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); });

@@ -124,6 +124,20 @@ def test_other_types_are_computed_as_floats(sluice, dtype, channels):
     np.testing.assert_array_equal(sluice(x, "flip:direction=vertical", to="float64"), x[::-1])
 
 
+def test_other_types_saturate_and_keep_off_the_no_data_value(sluice):
+    assert sluice(np.uint16([[65535]]), "identity", to="float16").tolist() == [[65504]]
+    assert sluice(np.float64([[-1e300, np.inf]]), "upright", to="float32").tolist() == [
+        [np.finfo("f4").min, np.inf]
+    ]
+    top = 2**32 - 1
+    missing, saturated = sluice(np.uint32([[top, 2**31]]), "identity:scale=4", nodata=top)[
+        0
+    ].tolist()
+    assert (missing, top - 5000 < saturated < top - 1000) == (top, True)
+    missing, zero = sluice(np.float16([[0, 1]]), "identity:offset=-1", nodata=0)[0]
+    assert (missing, 0 < zero < 1e-7) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("step", "words"),
     [
