@@ -30,6 +30,9 @@ class OpenInBioFormats {
             case FormatTools.UINT8 -> stored.get() & 0xFF;
             case FormatTools.UINT16 -> stored.getShort() & 0xFFFF;
             case FormatTools.INT16 -> stored.getShort();
+            case FormatTools.INT32 -> stored.getInt();
+            case FormatTools.UINT32 -> Integer.toUnsignedLong(stored.getInt());
+            case FormatTools.DOUBLE -> (float) stored.getDouble();
             default -> stored.getFloat();
           });
     }

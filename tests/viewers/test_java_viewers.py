@@ -140,6 +140,9 @@ def ome(*files):
     )
 
 
+OTHER_TYPES = {"f16": "f2", "f64": "f8", "i32": "i4", "u32": "u4"}
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     """A folder with a folder of results for each run."""
@@ -161,6 +164,7 @@ def results(tmp_path_factory):
             "halved": ["-f", "resize:factor=0.5"],
             "u8": ["-f", "identity", "--type", "u8"],
             "i16": ["-f", "identity", "--type", "i16"],
+            **{name: ["--type", name] for name in OTHER_TYPES},
         }.items():
             server.filter(inputs / "hyperstacks", "-o", results / name, *flags)
         for files in (["alone.ome.tif"], ["c0.ome.tif", "c1.ome.tif"]):
@@ -192,6 +196,15 @@ def test_every_kind_of_image_has_its_samples(show, viewer, compression):
         if show(viewer, f"{compression}/{kind}.tif").get("planes") != checksums(pixels):
             wrong.append(str(kind))
     assert wrong == []
+
+
+@pytest.mark.parametrize("name", OTHER_TYPES)
+def test_bioformats_opens_the_other_types(show, name):
+    seen = show("bioformats", f"{name}/cells.ome.tif")
+    assert (seen["planes"], seen["czt"]) == (
+        checksums(HYPERSTACK.astype(OTHER_TYPES[name])),
+        [2, 3, 2],
+    )
 
 
 @pytest.mark.parametrize("viewer", IMAGEJS)

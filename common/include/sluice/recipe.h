@@ -64,6 +64,8 @@ struct Options {
   bool keep_type = false;  // Without an output_type: f16, f64, i32, u32 and bool stay as they are.
   bool linear = false;     // The chain runs in linear light.
   std::optional<Profile> profile{};  // Unset: colours are not converted.
+  // In place of `nodata`, for a value of i32, u32 or f64 that has more digits than a float.
+  std::optional<double> exact_nodata{};
 };
 
 // The metadata to leave out of a result.
