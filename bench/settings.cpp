@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "common/base/names.h"
+#include "common/base/samples.h"
 #include "common/base/text.h"
 #include "common/plan/kernel.h"
 
@@ -99,6 +100,7 @@ std::optional<int> ParseArguments(int argc, char** argv, Settings& settings) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
   shape.type = Parse<SampleType>(type);
+  if (!IsComputable(shape.type)) throw Error(Reason::kBadOption, "--type is u8, u16, i16 or f32");
   settings.trials = Expand(sweep);
   const auto needs = [&](const char* flag, const char* what, auto uses_it) {
     if (app.count(flag) > 0 && std::ranges::none_of(settings.trials, uses_it)) {

@@ -18,6 +18,7 @@ add_library(sluice_common STATIC
   filters/nonlinear_filters.cpp
   filters/plan_builder.cpp
   filters/plan_colours.cpp
+  filters/ranges.cpp
   filters/step_builder.cpp
   filters/step_text.cpp
   filters/taps_labels.cpp

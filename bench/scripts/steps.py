@@ -29,6 +29,9 @@ WORK = [
     ["resize:width=640", "gamma:power=2"],
     ["resize:width=640", "--linear"],
     ["gaussian:sigma=2", "--linear"],
+    ["gaussian:sigma=2", "--linear", "--impl=separable"],
+    ["gaussian:sigma=2", "gamma:power=2"],
+    ["gaussian:sigma=2", "gamma:power=2", "--impl=tensor"],
     *(
         [step]
         for step in (

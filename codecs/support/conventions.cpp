@@ -32,6 +32,7 @@ std::optional<double> FilteredTop(const ResultPage& page) {
 
 // The number that an opaque pixel of the input has in the result.
 double OpaqueIn(const ResultPage& page) {
+  if (const std::optional<double> opaque = page.change.values.opaque) return *opaque;
   const double kept = InputTop(page) * page.change.values.range_gain;
   return page.plain_alpha ? FilteredTop(page).value_or(kept) : kept;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,8 +19,8 @@ namespace sluice {
 struct StepImage {
   SampleType source_type = SampleType::kU8;  // Before the first step. It sets the range of values.
   Channels channels;
-  int orientation = 1;  // As EXIF numbers it.
-  float range = 255;    // What white is, by now.
+  int orientation = 1;           // As EXIF numbers it.
+  std::function<float()> range;  // What white is by now. It throws as Ranges::white.
 
   // Throws kBadStep unless it is grey, RGB or CMYK.
   [[nodiscard]] int Colours() const;

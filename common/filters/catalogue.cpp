@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <utility>
 
 #include "common/base/fields.h"
 #include "common/base/names.h"
@@ -68,10 +69,13 @@ StepSettings SettingsOf(const Arguments& arguments, const Options& options, doub
   return settings;
 }
 
+// `settings.range` is the gain that has waited for this step, or 1.
 void BuildForAll(PlanBuilder& plan, const FilterEntry& entry, const Arguments& arguments,
-                 const StepSettings& settings) {
+                 StepSettings settings) {
+  if (entry.sets_range) settings.range = 1;
   StepBuilder builder(plan, settings);
   builder.Conclude(entry.build(arguments, builder));
+  if (settings.range != 1) plan.ranges().ApplyGain();
 }
 
 // The channel is that of a hyperstack, where the image is a page of one.
@@ -90,16 +94,24 @@ void BuildForChannel(PlanBuilder& plan, const FilterEntry& entry, const Argument
   if (channel >= count) {
     others.RefuseImage(std::format("channels are counted from 0, and this image has {}", count));
   }
-  if (by_page && channel != kind.stack_channel) return others.Conclude(others.InputToMove());
+  if (by_page && channel != kind.stack_channel) {
+    others.Conclude(others.InputToMove());
+    if (settings.range != 1) plan.ranges().ApplyGain();
+    return;
+  }
   if (by_page || count == 1 || channel >= count)
     return BuildForAll(plan, entry, arguments, settings);
   const Value whole = others.PlainInput();
+  Ranges all = std::exchange(plan.ranges(), plan.ranges().Of(channel, others.alpha()));
   plan.Add(Pick{{channel}}, whole);
   BuildForAll(plan, entry, arguments, settings);
   plan.Add(Splice{channel, static_cast<float>(settings.range)}, whole, plan.plan().result());
+  if (settings.range != 1) all.ApplyGain();
+  all.Splice(plan.ranges(), channel, others.filtered_channels());
+  plan.ranges() = std::move(all);
 }
 
-void Build(PlanBuilder& plan, const Step& step, const Options& options, double range) {
+void Build(PlanBuilder& plan, const Step& step, const Options& options, bool last) {
   StepText text = SplitStep(step.text);
   const FilterEntry& entry = Find(text.name);
   std::vector<ParameterInfo> parameters = entry.info.parameters;
@@ -114,13 +126,15 @@ void Build(PlanBuilder& plan, const Step& step, const Options& options, double r
       throw Error(Reason::kBadStep, std::format("it takes no reference {}", Quoted(reference.key)));
     }
   }
-  const StepSettings settings = SettingsOf(arguments, options, range);
-  const ColourNeed need = entry.need(arguments);
+  const StepSettings settings =
+      SettingsOf(arguments, options, last || entry.sets_range ? plan.ranges().waiting_gain() : 1);
+  ColourNeed need = entry.need(arguments);
+  if (settings.Computes() && need != ColourNeed::kStored && need != ColourNeed::kOriginal)
+    need = ColourNeed::kWorking;
   plan.BeginStep();
-  plan.PrepareColours(settings.Computes() && need != ColourNeed::kStored ? ColourNeed::kWorking
-                                                                         : need);
-  (arguments.Has("channel") ? BuildForChannel : BuildForAll)(plan, entry, arguments, settings);
-  plan.ScaleRange(range);
+  plan.PrepareColours(need);
+  if (arguments.Has("channel")) return BuildForChannel(plan, entry, arguments, settings);
+  BuildForAll(plan, entry, arguments, settings);
 }
 
 }  // namespace
@@ -131,9 +145,9 @@ CatalogueInfo DescribeCatalogue() {
   return catalogue;
 }
 
-void AddStep(PlanBuilder& plan, const Step& step, const Options& options, double range) {
+void AddStep(PlanBuilder& plan, const Step& step, const Options& options, bool last) {
   try {
-    Build(plan, step, options, range);
+    Build(plan, step, options, last);
   } catch (const Error& error) {
     throw Error(Reason::kBadStep, std::format("step {}: {}", Quoted(step.text), error.what()),
                 fields::kSteps);

@@ -8,7 +8,8 @@ namespace sluice {
 
 CatalogueInfo DescribeCatalogue();
 
-// Appends the passes of `step`. `range` multiplies all that it writes. Throws kBadStep.
-void AddStep(PlanBuilder& plan, const Step& step, const Options& options, double range = 1);
+// Appends the passes of `step`. The `last` also writes in the range of the result's type. Throws
+// kBadStep.
+void AddStep(PlanBuilder& plan, const Step& step, const Options& options, bool last = false);
 
 }  // namespace sluice

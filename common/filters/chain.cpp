@@ -111,7 +111,7 @@ std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   PlanBuilder plan(kind, options_.implementation, *kernels_,
                    {options_.linear, ColoursOfTarget(options_)});
   for (const Step& step : steps_) {
-    AddStep(plan, step, options_, &step == &steps_.back() ? kind.RangeGain() : 1);
+    AddStep(plan, step, options_, &step == &steps_.back());
   }
   return plans_.emplace_back(std::make_shared<const Plan>(std::move(plan).Finish()));
 }

@@ -3,6 +3,8 @@
 #include <format>
 #include <limits>
 
+#include "common/base/names.h"
+#include "common/base/samples.h"
 #include "common/base/text.h"
 #include "common/filters/filters.h"
 #include "sluice/status.h"
@@ -15,7 +17,7 @@ std::optional<std::array<float, 3>> BackgroundOf(const Arguments& arguments,
                                                  const PlanBuilder& plan, int colours) {
   const std::string word = Lower(arguments.Text("background"));
   if (word == "none") return std::nullopt;
-  std::vector<double> numbers{word == "white" ? plan.range() : 0};
+  std::vector<double> numbers{word == "white" ? plan.ranges().white() : 0};
   if (word != "white" && word != "black") {
     const bool has_letters =
         word.find_first_of("0123456789") == std::string::npos || word.starts_with('#');
@@ -44,7 +46,7 @@ Filtered Rgb(const Arguments& arguments, StepBuilder& step) {
   const bool flattens = BackgroundOf(arguments, plan, colours) && channels.layout.alpha;
   if (flattens) {
     plan.PrepareColours(ColourNeed::kWorking);
-    const Flatten flatten{colours, plan.opaque(), plan.plan().kind.premultiplied,
+    const Flatten flatten{colours, plan.ranges().opaque(), plan.plan().kind.premultiplied,
                           BackgroundOf(arguments, plan, colours).value_or(std::array<float, 3>{})};
     return step.Reshape(flatten, plan.WithMissingMarked());
   }
@@ -56,6 +58,10 @@ Filtered Rgb(const Arguments& arguments, StepBuilder& step) {
 Filtered PickChannels(const Arguments& arguments, StepBuilder& step) {
   if (!arguments.Has("pick")) throw Error(Reason::kBadStep, "it needs pick=, such as pick=2 1 0");
   const int count = step.image().channels.count;
+  if (count == 1 && step.plan().plan().kind.stack_channels > 1) {
+    step.RefuseImage("it picks among a pixel's channels, and those of a hyperstack are pages");
+  }
+  step.plan().ranges().ForgetChannels();
   Pick pick;
   for (const double number : arguments.Numbers("pick")) {
     if (number < 0 || number >= kMostChannels || number != std::floor(number)) {
@@ -70,7 +76,6 @@ Filtered PickChannels(const Arguments& arguments, StepBuilder& step) {
   return step.Apply(pick);
 }
 
-// It undoes the gain between u8 and u16 that the last step applies, as its values have no range.
 Filtered Normalize(const Arguments& arguments, StepBuilder& step) {
   PlanBuilder& plan = step.plan();
   const auto is_usable = [](double deviation) { return deviation >= 1e-30; };
@@ -78,30 +83,32 @@ Filtered Normalize(const Arguments& arguments, StepBuilder& step) {
     arguments.Refuse("std", "above zero");
   const std::vector<double> means = step.ForEachChannel(arguments, "mean");
   const std::vector<double> deviations = step.ForEachChannel(arguments, "std");
-  const double gain = plan.plan().kind.RangeGain();
   Tones tones{std::vector<Tone>(step.image().channels.count)};
   for (std::size_t c = 0; c < means.size(); ++c) {
-    const double scale = 1 / (deviations[c] * gain);
-    tones.of_channel[c] = {Tone::Kind::kLine, static_cast<float>(scale / plan.range()),
-                           static_cast<float>(-means[c] * scale)};
+    tones.of_channel[c] = {Tone::Kind::kLine,
+                           static_cast<float>(1 / deviations[c] / step.image().range()),
+                           static_cast<float>(-means[c] / deviations[c])};
   }
   if (const Tone& first = tones.of_channel.front();
       std::ranges::count(tones.of_channel, first) == std::ssize(means)) {
     tones.levels = {first.a, first.b};
   }
-  if (step.alpha() != kNoChannel && !plan.HasMask(plan.plan().result()) && gain == 1) {
-    tones.of_channel.back() = {Tone::Kind::kLine, 1 / plan.opaque()};
+  const float alpha_gain = step.SetRange(1);
+  if (step.alpha() != kNoChannel) tones.of_channel.back() = {Tone::Kind::kLine, alpha_gain};
+  if (const SampleType type = plan.plan().kind.output_type;
+      !IsFloat(type) && arguments.Number("scale") == 1) {
+    plan.Warn(std::format(
+        "normalize gives values near 0, which {} rounds; ask for f32, or add a scale", Name(type)));
   }
   plan.demands().floats = true;
   plan.EndLinearLight();
-  if (!arguments.Has("channel")) plan.SetRange(static_cast<float>(1 / gain));
   return step.ApplyToSamples(tones);
 }
 
 Filtered Gamma(const Arguments& arguments, StepBuilder& step) {
   if (!arguments.Has("power"))
     throw Error(Reason::kBadStep, "it needs power=; one below 1 brightens");
-  return ApplyTone(step, {Tone::Kind::kPower, step.image().range,
+  return ApplyTone(step, {Tone::Kind::kPower, step.image().range(),
                           static_cast<float>(arguments.Between("power", 0.01, 100))});
 }
 
@@ -147,7 +154,8 @@ std::vector<FilterEntry> ColourFilters() {
        Normalize,
        "normalise",
        true,
-       Needing<ColourNeed::kStored>},
+       Needing<ColourNeed::kStored>,
+       true},
       {{"gamma",
         "range * (in / range)^power",
         {{"power", "", "below 1 brightens, and above 1 darkens"}}},

@@ -15,7 +15,7 @@ bool IsRgb(const StepImage& image) {
 
 // What defaults are a share of.
 double SpanOfValues(const StepImage& image) {
-  return image.source_type == SampleType::kI16 && image.range == 1 ? 65535 : image.range;
+  return image.source_type == SampleType::kI16 && image.range() == 1 ? 65535 : image.range();
 }
 
 Filtered Guided(const Arguments& arguments, StepBuilder& step) {
@@ -41,7 +41,7 @@ Filtered Guided(const Arguments& arguments, StepBuilder& step) {
   Guide guide{.guided = IsRgb(image) ? 3 : step.filtered_channels(),
               .joint = IsRgb(image),
               .eps = static_cast<float>(eps),
-              .centre = IsUnsigned(image.source_type) ? image.range / 2 : 0};
+              .centre = IsUnsigned(image.source_type) ? image.range() / 2 : 0};
   const Value input = step.Input();
   const Value moments = step.Average(box, step.Add(guide, input));
   guide.stage = Guide::Stage::kCoefficients;

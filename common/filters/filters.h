@@ -24,6 +24,7 @@ struct FilterEntry {
   std::string_view other_name;  // Another spelling, which is not listed.
   bool keeps_shape = true;      // So it can apply to one channel.
   ColourNeed (*need)(const Arguments& arguments) = Needing<ColourNeed::kWorking>;
+  bool sets_range = false;  // By StepBuilder::SetRange.
 };
 
 std::vector<FilterEntry> LinearFilters();

@@ -22,13 +22,18 @@ std::vector<double> CanvasValue(const Arguments& arguments, StepBuilder& step, V
   const std::string word = arguments.Has("value") ? Lower(arguments.Text("value")) : "";
   const bool coloured = !word.empty() && word != "missing" && word != "nan";
   std::vector<double> values(step.filtered_channels(), word.empty() ? 0 : kNaN);
-  if (coloured) values = step.ForEachChannel(arguments, "value");
+  if (word == "white" || word == "black") {
+    const bool ink = step.image().channels.layout.cmyk();
+    values.assign(values.size(), (word == "white") != ink ? step.image().range() : 0);
+  } else if (coloured) {
+    values = step.ForEachChannel(arguments, "value");
+  }
   for (int c = 0; c < std::ssize(values); ++c) {
     const bool is_missing = std::isnan(values[c]) || static_cast<float>(values[c]) == nodata;
     values[c] = is_missing ? missing : plan.InLatestLight(values[c], c);
   }
   if (step.alpha() != kNoChannel)
-    values.push_back(coloured && !plan.HasMask(value) ? plan.opaque() : 0);
+    values.push_back(coloured && !plan.HasMask(value) ? plan.ranges().opaque() : 0);
   return values;
 }
 
@@ -164,9 +169,9 @@ std::vector<FilterEntry> GeometryFilters() {
     return FilterEntry{.info = std::move(info), .build = build, .keeps_shape = false, .need = need};
   };
   const auto moves = Needing<ColourNeed::kAny>;
-  const ParameterInfo value{
-      "value", "",
-      "of the canvas: a number, one for each channel, or missing; by default 0, and transparent"};
+  const ParameterInfo value{"value", "",
+                            "of the canvas: a number, one for each channel, white, black or "
+                            "missing; by default 0, and transparent"};
   return {
       entry({"resize",
              "changes the size, without aliasing",

@@ -30,10 +30,6 @@ point::StoreMissing StoringAs(SampleType type, float nodata) {
   return {nodata, true, least, most, std::max(1.0F, std::abs(nodata) * 0x1p-20F)};
 }
 
-float WhiteOf(const ImageKind& kind) {
-  return kind.maximum != 0 ? static_cast<float>(kind.maximum) : MaskValue(kind.type);
-}
-
 }  // namespace
 
 PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels,
@@ -43,14 +39,7 @@ PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, Kern
       settings_(std::move(settings)),
       demands_{.ink = settings_.target_colours != 0},
       orientation_(kind.orientation),
-      range_(WhiteOf(kind)),
-      opaque_(range_) {}
-
-void PlanBuilder::ScaleRange(double gain) {
-  range_ = static_cast<float>(range_ * gain);
-  opaque_ = static_cast<float>(opaque_ * gain);
-  gain_ *= gain;
-}
+      ranges_(kind) {}
 
 void PlanBuilder::Warn(std::string warning) {
   if (std::ranges::count(plan_.warnings, warning) == 0)
@@ -172,6 +161,7 @@ Plan PlanBuilder::Finish() && {
     }
   }
   plan_.passes.back().output_type = type;
+  if (ranges_.has_set_opaque()) plan_.opaque = ranges_.opaque();
   return std::move(plan_);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/filters/kernel_cache.h"
+#include "common/filters/ranges.h"
 #include "common/filters/references.h"
 #include "common/plan/plan.h"
 
@@ -29,6 +30,7 @@ struct Demands {
 // The state of the colours in which a step takes them. Under a profile and in linear light, each
 // change waits for the first step that needs it, so that a crop or a shrink leaves it fewer pixels.
 enum class ColourNeed {
+  kOriginal,   // It compares them with a reference.
   kAny,        // It only moves pixels.
   kLinear,     // It averages pixels, in whatever colour space.
   kConverted,  // It adds pixels of a given colour.
@@ -58,13 +60,10 @@ class PlanBuilder {
   // Whether that alpha is a mask.
   [[nodiscard]] bool HasMask(Value value) const;
 
-  // These three are of the latest value.
+  // These are of the latest value.
   [[nodiscard]] int orientation() const { return orientation_; }
-  [[nodiscard]] float range() const { return range_; }
-  [[nodiscard]] float opaque() const { return opaque_; }
-  void SetRange(float range) { range_ = range; }
-  // After a step that multiplied all it wrote.
-  void ScaleRange(double gain);
+  [[nodiscard]] const Ranges& ranges() const { return ranges_; }
+  [[nodiscard]] Ranges& ranges() { return ranges_; }
 
   void BeginStep() { ++plan_.steps; }
   // Throws kBadStep where the plan grows too long.
@@ -105,9 +104,7 @@ class PlanBuilder {
   Demands demands_;
   std::optional<Value> unmarked_;  // The value whose missing samples were marked, once they are.
   int orientation_;
-  float range_;
-  float opaque_;     // The top of alpha's range.
-  double gain_ = 1;  // Of ScaleRange.
+  Ranges ranges_;
   bool is_linear_ = false;
 };
 

@@ -26,11 +26,11 @@ Tones PlanBuilder::LightTones(bool to_linear) const {
   const Channels channels = plan_.ChannelsOf(plan_.result());
   const int colours = ColoursOf(channels);
   const int first = ColourTransform::FirstCurve(SpaceOf(plan_), !to_linear);
-  Tones tones{std::vector<Tone>(channels.count), transform()->curves, std::nullopt, gain_};
+  Tones tones{std::vector<Tone>(channels.count), transform()->curves, std::nullopt, ranges_.gain()};
   for (int c = 0; c < (colours > 0 ? colours : channels.count - (channels.layout.alpha ? 1 : 0));
        ++c) {
     tones.of_channel[c] = {.kind = to_linear ? Tone::Kind::kToLinear : Tone::Kind::kFromLinear,
-                           .a = range_,
+                           .a = ranges_.white(),
                            .curve = first + (colours == 3 ? c : 0) * Curve::kFloats};
   }
   return tones;
@@ -58,8 +58,8 @@ void PlanBuilder::ConvertColours(bool to_linear) {
         fields::kProfile);
   }
   const bool premultiplied = plan_.kind.premultiplied && channels.layout.alpha;
-  Add(Recolour{{colours, settings_.target_colours, range_, premultiplied ? opaque_ : 0, is_linear_,
-                to_linear},
+  Add(Recolour{{colours, settings_.target_colours, ranges_.white(),
+                premultiplied ? ranges_.opaque() : 0, is_linear_, to_linear},
                transform()},
       input);
   plan_.converts = plan_.uses_transform = true;
@@ -75,7 +75,8 @@ void PlanBuilder::SetLight(bool linear) {
   if (const int colours = ColoursOf(channels);
       plan_.kind.premultiplied && channels.layout.alpha && colours > 0) {
     const ColourTransform::Space space = SpaceOf(plan_);
-    Add(Recolour{{colours, colours, range_, opaque_, is_linear_, linear, space, space},
+    Add(Recolour{{colours, colours, ranges_.white(), ranges_.opaque(), is_linear_, linear, space,
+                  space},
                  transform()},
         input);
   } else {
@@ -87,7 +88,7 @@ void PlanBuilder::SetLight(bool linear) {
 
 // Ink is for the printer alone, so the steps run before a conversion to it.
 void PlanBuilder::PrepareColours(ColourNeed need) {
-  if (need == ColourNeed::kAny) return;
+  if (need == ColourNeed::kOriginal || need == ColourNeed::kAny) return;
   bool linear = settings_.linear && need != ColourNeed::kStored;
   if (need == ColourNeed::kConverted) linear = is_linear_;
   const bool waits = need == ColourNeed::kLinear && !plan_.ChannelsOf(plan_.result()).layout.cmyk();

@@ -29,12 +29,25 @@ StepBuilder::StepBuilder(PlanBuilder& plan, const StepSettings& settings)
   const ImageKind& kind = plan.plan().kind;
   const Value latest = plan.plan().result();
   image_ = {IsComputable(kind.type) ? kind.type : SampleType::kF32, plan.plan().ChannelsOf(latest),
-            plan.orientation(), plan.range()};
+            plan.orientation(), [&plan] { return plan.ranges().white(); }};
   has_alpha_ = plan.AlphaChannel(latest) != kNoChannel;
   has_mask_ = plan.HasMask(latest);
   const Missing unsaid = kind.nodata ? Missing::kIgnore : Missing::kSpread;
   skips_missing_ = settings.missing.value_or(unsaid) != Missing::kSpread &&
                    (IsFloat(kind.type) || plan.has_nodata());
+}
+
+int StepBuilder::alpha() const {
+  const bool premultiplied = builder_.plan().kind.premultiplied && image_.channels.layout.alpha;
+  return has_alpha_ || premultiplied ? image_.channels.count - 1 : kNoChannel;
+}
+
+float StepBuilder::SetRange(float white) {
+  Ranges& ranges = builder_.ranges();
+  const float before = ranges.opaque();
+  ranges.SetWhite(white);
+  if (alpha() != kNoChannel && !has_mask_) ranges.SetOpaque(white);
+  return ranges.opaque() / before;
 }
 
 void StepBuilder::RefuseImage(const std::string& cause) const {
@@ -51,7 +64,7 @@ std::vector<double> StepBuilder::ForEachChannel(const Arguments& arguments,
   if (numbers.size() > 1 && std::ssize(numbers) != channels) {
     RefuseImage(std::format("{} has {} numbers, and this image has {} {}{}", key, numbers.size(),
                             channels, channels == 1 ? "channel" : "channels",
-                            has_alpha_ ? " besides alpha" : ""));
+                            alpha() != kNoChannel ? " besides alpha" : ""));
   }
   if (by_page && numbers.size() > 1) return {numbers[kind.stack_channel]};
   numbers.resize(filtered_channels(), double{numbers.front()});
@@ -187,7 +200,7 @@ Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
                            ? ResizeAroundMissing(resample)
                            : resample(has_alpha_ ? InputToPremultiply() : input, has_alpha_);
   if (!has_alpha_) return result;
-  const float opaque = has_mask_ ? MaskValue(image_.source_type) : 0;
+  const float opaque = has_mask_ ? builder_.ranges().opaque() : 0;
   return Add(
       AlphaResolve{.divide = !skips_missing_, .opaque = opaque, .least = kNearlyHalf * opaque},
       result);

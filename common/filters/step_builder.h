@@ -42,11 +42,12 @@ class StepBuilder {
   StepBuilder(PlanBuilder& plan, const StepSettings& settings);
 
   [[nodiscard]] PlanBuilder& plan() const { return builder_; }
-  // Of the step's input, where that is to be treated as alpha. Otherwise kNoChannel.
-  [[nodiscard]] int alpha() const { return has_alpha_ ? image_.channels.count - 1 : kNoChannel; }
+  // The channel that work on single samples leaves alone, or kNoChannel. Premultiplied alpha is
+  // that too, though windows filter it like any other.
+  [[nodiscard]] int alpha() const;
   // The channels before it.
   [[nodiscard]] int filtered_channels() const {
-    return image_.channels.count - (has_alpha_ ? 1 : 0);
+    return image_.channels.count - (alpha() != kNoChannel ? 1 : 0);
   }
   [[nodiscard]] const StepImage& image() const { return image_; }
   [[nodiscard]] const Sampling& sampling() const { return settings_.sampling; }
@@ -54,6 +55,8 @@ class StepBuilder {
   [[nodiscard]] bool skips_missing() const { return skips_missing_; }
   void IgnoreMissingByDefault();
 
+  // For a filter that gives its values a new range. Returns what it must multiply alpha by.
+  float SetRange(float white);
   // For what another image might allow. It throws, unless the plan only serves to check the steps.
   void RefuseImage(const std::string& cause) const;
   // A parameter's number for each of the filtered channels. It may give one for all, or one for

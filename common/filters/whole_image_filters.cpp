@@ -16,28 +16,42 @@
 namespace sluice {
 namespace {
 
-// The last step's gain takes `top` to the range of the result's type.
 Filtered Contrast(const Arguments& arguments, StepBuilder& step) {
   const std::array percents{arguments.Between("low", 0, 100), arguments.Between("high", 0, 100)};
   if (percents[0] >= percents[1]) arguments.Refuse("low", "below high");
-  const ImageKind& kind = step.plan().plan().kind;
-  const auto top = static_cast<float>(MaskValue(kind.output_type) / kind.RangeGain());
-  if (!arguments.Has("channel")) step.plan().SetRange(top);
+  const SampleType type = step.plan().plan().kind.output_type;
+  const float top = IsFloat(type) ? 1 : RangeOf(type).second;
   const Value ends = step.Add(Percentiles{{step.alpha()}, percents}, step.PlainInput());
-  return step.ApplyToSamples(Stretch{top, 1, step.alpha()}, ends);
+  return step.ApplyToSamples(Stretch{top, 1, step.alpha(), step.SetRange(top)}, ends);
+}
+
+// Integers are still that where their no-data value has become NaN.
+SampleType TypeOfLevels(const Plan& plan, Value value) {
+  const auto* pointwise =
+      value != kInput ? std::get_if<Pointwise>(&plan.passes[value].operation) : nullptr;
+  const bool marks =
+      pointwise != nullptr && std::holds_alternative<point::MarkMissing>(pointwise->function);
+  return plan.TypeOf(marks ? plan.passes[value].input : value);
 }
 
 Filtered Threshold(const Arguments& arguments, StepBuilder& step) {
-  const float top = step.image().range;
+  PlanBuilder& plan = step.plan();
+  const float top = step.image().range();
+  if (const ImageKind& kind = plan.plan().kind;
+      kind.names_nodata && (kind.nodata == 0 || kind.nodata == top)) {
+    plan.Warn(std::format(
+        "threshold's level of {} is the no-data value, so it was moved to the next number",
+        kind.nodata.value_or(0)));
+  }
   if (Lower(arguments.Text("value")) != "otsu") {
     if (!ParseNumber(arguments.Text("value"))) arguments.Refuse("value", "a number or otsu");
     return ApplyTone(step,
                      {Tone::Kind::kThreshold, static_cast<float>(arguments.Number("value")), top});
   }
-  const Counted counted{step.alpha()};
-  const Value extremes = step.Add(Percentiles{counted}, step.PlainInput());
-  return step.ApplyToSamples(Stretch{top, 0, step.alpha()},
-                             step.Add(Otsu{counted}, step.PlainInput(), extremes));
+  const Value input = step.PlainInput();
+  const Otsu otsu{{step.alpha()}, TypeOfLevels(plan.plan(), input)};
+  const Value extremes = step.Add(Percentiles{otsu.counted}, input);
+  return step.ApplyToSamples(Stretch{top, 0, step.alpha()}, step.Add(otsu, input, extremes));
 }
 
 Filtered Equalise(const Arguments& arguments, StepBuilder& step) {
@@ -47,12 +61,12 @@ Filtered Equalise(const Arguments& arguments, StepBuilder& step) {
   if (std::max(across, down) > kMostTiles)
     arguments.Refuse("tiles", std::format("at most {} a side", kMostTiles));
   if (ExchangesSides(image.orientation)) std::swap(across, down);
-  if (image.range < 2) {
+  if (image.range() < 2 || image.range() > RangeOf(SampleType::kU16).second) {
     step.RefuseImage(
         "it needs u8 or u16 samples; for others, put contrast before it and ask for u8 or u16");
   }
   if (image.Colours() == 4) step.RefuseImage("it needs grey or RGB; put rgb before it");
-  const ClaheGrid grid{across, down, static_cast<int>(std::lround(image.range)) + 1,
+  const ClaheGrid grid{across, down, static_cast<int>(std::lround(image.range())) + 1,
                        image.Colours()};
   const ClaheTables tables{grid, arguments.Between("clip", 0, 65536), {step.alpha()}};
   return step.ApplyToSamples(Clahe{grid}, step.Add(tables, step.PlainInput()));
@@ -82,6 +96,11 @@ Calibration CalibrationOf(const Arguments& arguments, const ReferenceDecoder& de
   return dark || flat ? Calibration(std::move(dark), std::move(flat)) : Calibration();
 }
 
+bool Turns(const Pass& pass) {
+  const auto* remap = std::get_if<Remap>(&pass.operation);
+  return remap != nullptr && std::holds_alternative<Turning>(remap->how);
+}
+
 Filtered CalibrateBy(const Arguments& arguments, StepBuilder& step) {
   PlanBuilder& plan = step.plan();
   const Calibration& tables = plan.kernels().GetOther(
@@ -92,6 +111,9 @@ Filtered CalibrateBy(const Arguments& arguments, StepBuilder& step) {
   if (tables.unusable.empty()) {
     step.RefuseImage("nothing here can decode its references");
     return step.InputToMove();
+  }
+  if (std::ranges::any_of(plan.plan().passes, Turns)) {
+    plan.Warn("calibrate came after a turn, and its references were not turned");
   }
   const ImageKind& kind = plan.plan().kind;
   const int planes = static_cast<int>(tables.unusable.size());
@@ -135,7 +157,11 @@ std::vector<FilterEntry> WholeImageFilters() {
         "stretches two percentiles of the whole image to the range of the result's type",
         {{"low", "0.5", "the percentile that becomes black"},
          {"high", "99.5", "the one that becomes white"}}},
-       Contrast},
+       Contrast,
+       {},
+       true,
+       Needing<ColourNeed::kWorking>,
+       true},
       {{"threshold",
         "white where a sample is above a value, and black elsewhere",
         {{"value", "otsu", "in the input's units, or otsu to find it from the whole image"}}},
@@ -152,7 +178,7 @@ std::vector<FilterEntry> WholeImageFilters() {
        CalibrateBy,
        {},
        true,
-       Needing<ColourNeed::kAny>},
+       Needing<ColourNeed::kOriginal>},
   };
 }
 

@@ -18,7 +18,7 @@ struct Grey {
   }
 
   static Grey From(const Arguments& /*arguments*/, const StepImage& image) {
-    return {image.Colours(), image.range};
+    return {image.Colours(), image.channels.layout.cmyk() ? image.range() : 0};
   }
 
   static constexpr bool kPerPixel = true;

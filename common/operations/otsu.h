@@ -72,6 +72,7 @@ struct Otsu {
   }
 
   Counted counted;
+  SampleType levels = SampleType::kF32;  // The type whose values the samples have.
 
   static constexpr Traits kTraits{Traits::SecondInput::kTable, Traits::Writes::kAnyType,
                                   Traits::Position::kMatters};

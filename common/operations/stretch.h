@@ -14,6 +14,7 @@ struct Stretch {
   float top = 1;
   int second = 1;  // Its place in the table.
   int alpha = kNoChannel;
+  float alpha_gain = 1;
 
   static constexpr bool kPerPixel = true;
   template <class Pixel>
@@ -24,7 +25,7 @@ struct Stretch {
       const float value = pixel.In(c);
       const float above = value - low;
       const float stretched = above > 0 ? (above < span ? above / span * top : top) : 0;
-      pixel.Out(c, c == alpha || IsNaN(value) ? value : stretched);
+      pixel.Out(c, c == alpha ? value * alpha_gain : (IsNaN(value) ? value : stretched));
     }
   }
 

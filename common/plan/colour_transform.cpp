@@ -17,6 +17,28 @@ std::vector<double> SampleRising(const TransferFunction& function) {
   return values;
 }
 
+struct Toe {
+  double end = -1;
+  double slope = 1;
+};
+
+// The line that a curve begins with, if the rest of it is its formula.
+Toe ToeOf(const TransferFunction& function, const std::vector<double>& light) {
+  constexpr double kRoundingError = 2e-7;
+  const auto at = [](double i) { return i / Curve::kIntervals; };
+  const auto formula = [&](int i) {
+    return std::pow(function.slope * at(i) + 1 - function.slope, function.exponent);
+  };
+  int last = Curve::kIntervals;
+  while (last >= 0 && std::abs(formula(last) - light[last]) < kRoundingError) --last;
+  if (last < 0) return {0};
+  const Toe toe{at(last + 0.5), light[last] / at(std::max(last, 1))};
+  for (int i = 0; i <= last; ++i) {
+    if (toe.slope == 0 || std::abs(toe.slope * at(i) - light[i]) > kRoundingError) return {};
+  }
+  return toe;
+}
+
 // The inverse is of the samples, so a value that goes to linear light and back is what it was.
 void AppendCurve(const TransferFunction& function, bool from_linear, std::vector<float>& table) {
   const auto append = [&](const auto& values) {
@@ -24,9 +46,10 @@ void AppendCurve(const TransferFunction& function, bool from_linear, std::vector
   };
   const std::vector<double> light = SampleRising(function);
   const double slope = function.slope;
+  const Toe toe = ToeOf(function, light);
   if (!from_linear) {
     append(light);
-    return append(std::array{1.0, slope, 1 - slope, function.exponent, 0.0});
+    return append(std::array{1.0, slope, 1 - slope, function.exponent, 0.0, toe.end, toe.slope});
   }
   for (int i = 0, below = 0; i <= Curve::kIntervals; ++i) {
     const double wanted = std::pow(1.0 * i / Curve::kIntervals, 2);
@@ -35,7 +58,8 @@ void AppendCurve(const TransferFunction& function, bool from_linear, std::vector
     const double part = rise > 0 ? std::clamp((wanted - light[below]) / rise, 0.0, 1.0) : 0;
     table.push_back(static_cast<float>((below + part) / Curve::kIntervals));
   }
-  append(std::array{1 / slope, 1.0, 0.0, 1 / function.exponent, 1 - 1 / slope});
+  append(std::array{1 / slope, 1.0, 0.0, 1 / function.exponent, 1 - 1 / slope, toe.end * toe.slope,
+                    1 / toe.slope});
 }
 
 }  // namespace

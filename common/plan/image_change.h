@@ -48,6 +48,8 @@ struct ValueChange {
   bool copied = true;
   // The part of `levels` that only comes of the result's type, such as 257 from u8 to u16.
   double range_gain = 1;
+  // What opaque became, where a step gave alpha a new range.
+  std::optional<double> opaque{};
 
   // Whether a flat image stands for the same quantity as before, if in another type's numbers.
   [[nodiscard]] bool keeps_levels() const {

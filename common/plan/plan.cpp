@@ -102,6 +102,7 @@ ValueChange Plan::Values() const {
   ValueChange& last = values.back();
   last.copied &= TypeOf(result()) == kind.type;
   last.range_gain = kind.RangeGain();
+  last.opaque = opaque;
   if (last.levels) {
     last.levels = {WithoutRounding(last.levels->scale), WithoutRounding(last.levels->offset)};
   }

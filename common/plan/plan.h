@@ -68,8 +68,9 @@ struct Plan {
   std::string implementation;
   int steps = 0;
   std::vector<Pass> passes;
-  bool uses_transform = false;  // It has passes that depend on ImageKind::transform.
-  bool converts = false;        // The result is in that transform's target space.
+  bool uses_transform = false;   // It has passes that depend on ImageKind::transform.
+  bool converts = false;         // The result is in that transform's target space.
+  std::optional<double> opaque;  // As in ValueChange.
   std::vector<std::string> warnings;
 
   // Adds a pass to the current step, and returns its output.

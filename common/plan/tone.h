@@ -21,15 +21,32 @@ SLUICE_HOST_DEVICE inline float Power(float x, float exponent) {
 // the brighter ones that floats can hold. Negative values mirror the positive ones.
 struct Curve {
   static constexpr int kIntervals = 255 * 16;  // So each u8 level has an entry.
-  // Past 1 it is gain * (slope * x + start)^exponent + offset.
-  enum Beyond { kGain = kIntervals + 1, kSlope, kStart, kExponent, kOffset, kFloats };
+  // The formula is gain * (slope * x + start)^exponent + offset. Most curves are that from their
+  // toe's end on, and a line before. For others the toe's end is negative.
+  enum Formula {
+    kGain = kIntervals + 1,
+    kSlope,
+    kStart,
+    kExponent,
+    kOffset,
+    kToeEnd,
+    kToeSlope,
+    kFloats
+  };
 
   // A curve from linear light is steep near black, so its entries are spaced by the square root.
   SLUICE_HOST_DEVICE static float At(const float* table, bool from_linear, float value) {
     const float x = std::fabs(value);
-    if (!(x <= 1)) [[unlikely]] {
+#ifdef __CUDA_ARCH__
+    const bool by_formula =
+        table[kToeEnd] >= 0;  // A warp's scattered loads cost more than a power.
+#else
+    const bool by_formula = false;
+#endif
+    if (by_formula || !(x <= 1)) {
       const float power = Power(table[kSlope] * x + table[kStart], table[kExponent]);
-      return std::copysign(table[kGain] * power + table[kOffset], value);
+      return std::copysign(
+          x < table[kToeEnd] ? x * table[kToeSlope] : table[kGain] * power + table[kOffset], value);
     }
     const float place = (from_linear ? std::sqrt(x) : x) * kIntervals;
     const int below = static_cast<int>(place);  // At 1, the entry after it gets no weight.

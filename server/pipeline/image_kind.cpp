@@ -35,7 +35,6 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
   ChannelLayout layout = page.layout;
   layout.mask = page.alpha_is_mask;
   // The pages that no step tells apart are of one kind.
-  const bool by_channel = demands.all_stack_channels || !demands.stack_channels.empty();
   const bool apart =
       demands.all_stack_channels || demands.stack_channels.contains(page.stack_channel);
   return {
@@ -50,7 +49,7 @@ ImageKind KindOf(const codecs::PageInfo& page, const FormatInfo& input, Format o
       .maximum = page.maximum,
       .premultiplied = page.premultiplied,
       .stack_channel = apart ? page.stack_channel : kNoChannel,
-      .stack_channels = by_channel ? page.stack_channels : 1};
+      .stack_channels = page.stack_channels};
 }
 
 }  // namespace sluice::server

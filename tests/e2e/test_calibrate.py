@@ -87,3 +87,16 @@ def test_each_channel_of_a_hyperstack_has_its_own_step(through, source, flavour,
     wanted[:, 19] = ndimage.grey_dilation(x[:, 19], (1, 3, 3))
     assert np.array_equal(load(result), wanted.transpose(order))
     assert "this image has 20" in through(source / "a.tif", step="median:channel=20", status=1)[1]
+
+
+def test_a_hyperstacks_channels_cannot_be_picked(through, source):
+    tifffile.imwrite(source / "a.tif", counts(0, 9, 2, 8, 9), imagej=True, metadata={"axes": "CYX"})
+    assert "are pages" in through(source / "a.tif", step="channels:pick=0", status=1)[1]
+
+
+def test_calibrate_wants_the_stored_pixels(through, source):
+    tifffile.imwrite(path := source / "a.tif", counts(0, 9, 8, 8))
+    step = f"calibrate:dark={path},offset=100"
+    assert (load(through(path, "--icc", "srgb", step=step)[0]) == 100).all()
+    assert "were not turned" in through(path, "-f", step, step="rotate:cw=90")[1]
+    assert "must come before" in through(path, "-f", step, "--linear", step="box", status=2)[1]

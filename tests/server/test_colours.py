@@ -23,6 +23,13 @@ def test_point_operations(sluice, dtype):
     assert_rounds(sluice(x, *chain, to="float32"), wanted, 1e-5)
 
 
+def test_normalize_takes_alpha_to_one(sluice):
+    x = samples("uint8", 9, 30, 4)
+    assert_rounds(sluice(x, "normalize", to="float32", **ALPHA), x / 255, 1e-6)
+    flat = sluice(x, "normalize", "rgb", to="float32", **ALPHA)
+    assert_rounds(flat, sluice(x, "rgb", to="float32", **ALPHA) / 255, 1e-6)
+
+
 def test_gamma_keeps_signs_and_missing_samples(sluice):
     x = np.float32([[-4, 0, 9, np.nan, np.inf]])
     np.testing.assert_allclose(

@@ -26,7 +26,7 @@ def test_percentile(sluice, dtype, rank):
         ("size=3", np.ones((3, 3))),
         ("size=19x11", np.ones((11, 19))),
         ("size=131x3", np.ones((3, 131))),
-        ("size=11,shape=disk", morphology.disk(5)),
+        *[(f"size={2 * r + 1},shape=disk", morphology.disk(r)) for r in (3, 4, 5)],
         (f"taps={inline(LOPSIDED)}", LOPSIDED),
     ]:
         wanted = ndimage.percentile_filter(x, rank, footprint=footprint[..., None], mode="mirror")

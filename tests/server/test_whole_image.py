@@ -64,6 +64,50 @@ def test_missing_and_hidden_samples_do_not_count(sluice):
     assert_rounds(got, np.dstack([65535 * stretched(deep, deep[20:]), deep]), 1)
 
 
+@pytest.mark.parametrize("dtype", [*RANGES, "int16"])
+def test_after_contrast_the_units_are_the_results(sluice, dtype):
+    x = two_peaks(dtype, 40, 50, 4)
+    x[..., 3] = RANGES.get(dtype, 1)
+    unit = np.dstack([stretched(x[..., :3], x[..., :3]), np.ones((40, 50))])
+    for to, top in (RANGES | {"int16": 32767, "uint32": 2**32 - 1}).items():
+        assert_rounds(sluice(x, "contrast", to=to, **ALPHA), top * unit, 1e-5 * top)
+    got = sluice(
+        x,
+        "contrast",
+        "clamp:high=200",
+        "pad:width=52,height=40,value=white",
+        "rgb",
+        to="uint8",
+        **ALPHA,
+    )
+    assert_rounds(
+        got,
+        np.pad((255 * unit[..., :3]).clip(0, 200), [(0, 0), (1, 1), (0, 0)], constant_values=255),
+        0.01,
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "to"), [("uint8", "float32"), ("float32", "uint8"), ("uint16", "uint8")]
+)
+def test_each_channel_keeps_track_of_its_range(sluice, dtype, to):
+    x = two_peaks(dtype, 40, 50, 3)
+    levels = [f"contrast:channel={c}" for c in range(3)]
+    wanted = RANGES[to] * np.dstack([stretched(x[..., c], x[..., c]) for c in range(3)]) ** 2
+    assert_rounds(sluice(x, *levels, "gamma:power=2", to=to), wanted, 1e-5 * RANGES[to])
+    one = sluice(x, levels[1], "gamma:power=2,channel=1", to=to)
+    assert_rounds(one[..., 1], wanted[..., 1], 1e-5 * RANGES[to])
+    if dtype != "uint16":
+        with pytest.raises(ValueError, match="different ranges"):
+            sluice(x, levels[1], "gamma:power=2", to=to)
+
+
+def test_otsu_has_a_bin_for_each_level_beside_no_data(sluice):
+    x = two_peaks("uint16", 90, 100)
+    x[:9] = 65000
+    assert np.array_equal(sluice(x, "threshold", nodata=65000)[9:], sluice(x[9:], "threshold"))
+
+
 def test_images_with_nothing_to_measure(sluice):
     for step in ("contrast", "threshold"):
         assert not sluice(np.full((4, 5), 7, np.uint8), step).any()

@@ -16,7 +16,7 @@ inline Tiling TilingOf(const Otsu& /*otsu*/, const Shape& output) {
 inline TileWriter PrepareTiles(const Otsu& otsu, const PassSetup& /*setup*/) {
   return [&otsu](const Operands& images, const Rect& /*tile*/) {
     const auto* extremes = reinterpret_cast<const float*>(images.second_input.data);
-    const Otsu::Bins bins(images.input.shape.type, extremes[0], extremes[1]);
+    const Otsu::Bins bins(otsu.levels, extremes[0], extremes[1]);
     std::vector<std::uint64_t> counts(bins.count);
     ForEachCounted(images.input, otsu.counted, [&](float sample) { ++counts[bins.Of(sample)]; });
     Otsu::Moments all;

@@ -24,6 +24,8 @@ constexpr Extent kRegion{kTileWidth, kRows * kWarps};
 // Threads at the rim read this far beyond the region. What they make of it is never used.
 constexpr int kMargin = kLargestFusedSeparable / 2;
 
+static_assert(kWarp * kWarps == kByteLevels);
+
 using Sums = float[kRows][4];
 
 struct FusedStep {
@@ -129,14 +131,15 @@ __device__ __forceinline__ void RedrawBorder(const FusedStep& next, const Tile& 
   __syncthreads();
 }
 
-// On the thread's own samples. Ends with a barrier.
-__device__ __noinline__ void ApplyTones(const ToneList& tones, int channel, float* own) {
+// On the thread's own samples, in a plane. Ends with a barrier.
+template <class Apply>
+__device__ __forceinline__ void ToneOwn(float* own, const Apply& apply) {
 #pragma unroll 1
-  for (int r = 0; r < kRows; ++r) {
-    float values[4];
-    ReadVectors(own + r * kTileWidth, values);
-    tones.Apply(channel, values, 4);
-    WriteVector(own + r * kTileWidth, values);
+  for (int r = 0; r < kRows; r += 2, own += 2 * kTileWidth) {
+    float values[2][4];
+    for (int i = 0; i < 2; ++i) ReadVectors(own + i * kTileWidth, values[i]);
+    apply(&values[0][0], 8);
+    for (int i = 0; i < 2; ++i) WriteVector(own + i * kTileWidth, values[i]);
   }
   __syncthreads();
 }
@@ -157,7 +160,23 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
 
   const int row = static_cast<int>(threadIdx.y) * kRows;
   float* own = plane + row * kTileWidth + 4 * threadIdx.x;
-  if (kTones && steps.before.passes > 0) ApplyTones(steps.before, tile.channel, own);
+  if (kTones && steps.before.passes > 0) {
+    if (batch.input_type == SampleType::kU8) {
+      // A thread for each level. The region's far corner is not loaded, and may hold anything.
+      float* levels = &rows[0][0];
+      float level = static_cast<float>(ThreadIndex());
+      steps.before.Apply(tile.channel, &level, 1);
+      levels[ThreadIndex()] = level;
+      __syncthreads();
+      ToneOwn(own, [&](float* values, int count) {
+        for (int i = 0; i < count; ++i)
+          values[i] = levels[__float_as_uint(values[i] + 0x1p23F) % kByteLevels];
+      });
+    } else {
+      ToneOwn(own,
+              [&](float* values, int count) { steps.before.Apply(tile.channel, values, count); });
+    }
+  }
   for (int index = 0; index < steps.count; ++index) {
     const FusedStep& step = steps.step[index];
     if (index > 0) RedrawBorder(step, tile, region, plane);
@@ -169,7 +188,9 @@ __global__ void __launch_bounds__(kWarp* kWarps, 3)
     for (int r = 0; r < kRows; ++r) WriteVector(own + r * kTileWidth, sums[r]);
     __syncthreads();
   }
-  if (kTones && steps.after.passes > 0) ApplyTones(steps.after, tile.channel, own);
+  if (kTones && steps.after.passes > 0) {
+    ToneOwn(own, [&](float* values, int count) { steps.after.Apply(tile.channel, values, count); });
+  }
 
   StoreFromShared<kRows>(batch, tile, tile.y + row,
                          plane + (steps.reach + row) * kTileWidth + steps.left(), kTileWidth);

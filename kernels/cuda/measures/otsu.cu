@@ -12,26 +12,27 @@ constexpr std::size_t MostBins(SampleType type) {
   return SampleBytes(type) == 2 ? 1 << 16 : Otsu::kBinsOfFloats;
 }
 
-__device__ Otsu::Bins BinsOf(const DeviceBatch& batch, const Tile& tile) {
-  return {batch.input_type, Read<float>(tile.second_input, 0), Read<float>(tile.second_input, 1)};
+__device__ Otsu::Bins BinsOf(const Otsu& otsu, const Tile& tile) {
+  return {otsu.levels, Read<float>(tile.second_input, 0), Read<float>(tile.second_input, 1)};
 }
 
 __global__ void CountLevelsKernel(const __grid_constant__ DeviceBatch batch, const int channels,
-                                  const Counted counted, Count* histograms) {
+                                  const Otsu otsu, Count* histograms) {
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kCountedTile);
-  const Otsu::Bins bins = BinsOf(batch, tile);
-  CountTile(batch, tile, channels, counted, bins.count,
-            histograms + tile.image * MostBins(batch.input_type),
+  const Otsu::Bins bins = BinsOf(otsu, tile);
+  CountTile(batch, tile, channels, otsu.counted, bins.count,
+            histograms + tile.image * MostBins(otsu.levels),
             [&](float sample) { return bins.Of(sample); });
 }
 
 __global__ void __launch_bounds__(kTeamThreads)
-    SplitKernel(const __grid_constant__ DeviceBatch batch, const Count* histograms) {
+    SplitKernel(const __grid_constant__ DeviceBatch batch, const Otsu otsu,
+                const Count* histograms) {
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, {1, 1});
-  const Otsu::Bins bins = BinsOf(batch, tile);
-  const Count* counts = histograms + tile.image * MostBins(batch.input_type);
+  const Otsu::Bins bins = BinsOf(otsu, tile);
+  const Count* counts = histograms + tile.image * MostBins(otsu.levels);
   const Interval own = ShareOfThread(bins.count);
   Otsu::Moments moments;
   for (int bin = own.first; bin < own.end(); ++bin) moments.Add(bin, counts[bin]);
@@ -48,17 +49,19 @@ __global__ void __launch_bounds__(kTeamThreads)
 }  // namespace
 
 std::size_t OtsuTemporaryBytes(const PassBatch& batch) {
-  return batch.images.size() * MostBins(batch.settings.input_type) * sizeof(Count);
+  return batch.images.size() * MostBins(std::get<Otsu>(batch.pass->operation).levels) *
+         sizeof(Count);
 }
 
 Launch PrepareOtsu(const PassBatch& batch, Workspace& workspace) {
+  const auto& otsu = std::get<Otsu>(batch.pass->operation);
   std::byte* memory = workspace.Temporary(OtsuTemporaryBytes(batch));
   auto* histograms = reinterpret_cast<Count*>(memory);
   return InOrder(
       {Clearing(memory, OtsuTemporaryBytes(batch), workspace.stream()),
        Bind(CountLevelsKernel, dim3(kWarp, kRowWarps), workspace, UploadInputs(batch, workspace),
-            batch.settings.channels, std::get<Otsu>(batch.pass->operation).counted, histograms),
-       Bind(SplitKernel, kTeam, workspace, UploadTableRows(batch, workspace), histograms)});
+            batch.settings.channels, otsu, histograms),
+       Bind(SplitKernel, kTeam, workspace, UploadTableRows(batch, workspace), otsu, histograms)});
 }
 
 }  // namespace sluice::cuda

@@ -1,6 +1,9 @@
 // A percentile under any footprint. Its key is found bit by bit, by counting the keys below each
 // guess, from the first bit in which the footprint's least and greatest differ.
 
+#include <array>
+#include <numeric>
+
 #include "common/plan/plan.h"
 #include "kernels/cuda/device/planes.cuh"
 #include "kernels/cuda/nonlinear/forms.h"
@@ -11,16 +14,23 @@ namespace {
 constexpr int kWarps = 16;
 constexpr Extent kTile{kWarp, kWarps};
 
+constexpr int kMostHeld = 64;  // Samples of a footprint that a thread keeps in registers.
+
 struct Runs {
   const FootprintRank::Run* runs;
   int count;
   int samples;
   Footprint window;
+  // Of a small footprint: where each sample lies in the plane.
+  std::array<int, kMostHeld> places;
 };
 
+// With a kHeld of zero, every count reads the plane again.
+template <int kHeld>
 __global__ void __launch_bounds__(kWarp* kWarps)
-    FootprintRankKernel(const __grid_constant__ DeviceBatch batch, const Runs footprint,
-                        const Keys keys, const Ranking ranking) {
+    FootprintRankKernel(const __grid_constant__ DeviceBatch batch,
+                        const __grid_constant__ Runs footprint, const Keys keys,
+                        const Ranking ranking) {
   extern __shared__ __align__(16) unsigned plane[];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, kTile);
@@ -37,9 +47,16 @@ __global__ void __launch_bounds__(kWarp* kWarps)
   __syncthreads();
   if (tile.x + lane >= tile.right || tile.y + warp >= tile.bottom) return;
 
+  unsigned held[kHeld + 1];
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i)
+    held[i] =
+        i < footprint.samples ? plane[warp * pitch + lane + footprint.places[i]] : Keys::kOfNaN;
   const auto for_each_key = [&](const auto& visit) {
+#pragma unroll
+    for (int i = 0; i < kHeld; ++i) visit(held[i]);
 #pragma unroll 1
-    for (int i = 0; i < footprint.count; ++i) {
+    for (int i = 0; kHeld == 0 && i < footprint.count; ++i) {
       const FootprintRank::Run run = footprint.runs[i];
       const unsigned* first = plane + (warp + run.y) * pitch + lane + run.x;
 #pragma unroll 4
@@ -73,14 +90,25 @@ __global__ void __launch_bounds__(kWarp* kWarps)
 
 Launch PrepareFootprintRank(const PassBatch& batch, Workspace& workspace) {
   const auto& rank = std::get<FootprintRank>(batch.pass->operation);
-  const Runs footprint{workspace.Upload(rank.runs), static_cast<int>(rank.runs.size()),
-                       rank.samples(), rank.window};
+  Runs footprint{workspace.Upload(rank.runs), static_cast<int>(rank.runs.size()), rank.samples(),
+                 rank.window};
+  auto* kernel = FootprintRankKernel<0>;
+  if (footprint.samples <= kMostHeld) {
+    int* place = footprint.places.data();
+    for (const auto [x, y, count] : rank.runs) {
+      std::iota(place, place + count, y * (kTile.width + rank.window.width - 1) + x);
+      place += count;
+    }
+    kernel = footprint.samples <= kMostHeld / 2 ? FootprintRankKernel<kMostHeld / 2>
+                                                : FootprintRankKernel<kMostHeld>;
+    if (footprint.samples <= kMostHeld / 4) kernel = FootprintRankKernel<kMostHeld / 4>;
+  }
   const Keys keys = KeysOf(batch.settings.input_type);
   const std::size_t bytes = sizeof(unsigned) * (kTile.width + rank.window.width - 1) *
                             (kTile.height + rank.window.height - 1);
   const double instructions = kLightOutput + rank.window.bounds().area() +
                               (keys.bits + 2) * (4.0 * footprint.samples + 20.0 * footprint.count);
-  return Bind(FootprintRankKernel, {dim3(kWarp, kWarps), bytes, instructions}, workspace,
+  return Bind(kernel, {dim3(kWarp, kWarps), bytes, instructions}, workspace,
               UploadBatch(batch, kTile, workspace), footprint, keys, rank.ranking);
 }
 
