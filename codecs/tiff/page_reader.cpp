@@ -8,7 +8,6 @@
 
 #include "codecs/codec.h"
 #include "codecs/metadata/exif.h"
-#include "codecs/support/exact_nodata.h"
 #include "codecs/support/masks.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
@@ -18,6 +17,7 @@
 #include "codecs/tiff/geotiff.h"
 #include "codecs/tiff/nodata.h"
 #include "common/formats/format_table.h"
+#include "common/formats/typed_samples.h"
 
 namespace sluice::codecs {
 namespace {
@@ -117,7 +117,7 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
     info.nodata = Widens(indices) ? Widened(nodata, layout_.maximum()) : nodata;
   } else if (nodata_ && !Widens(indices)) {
     const SampleType type = layout_.shape.type;
-    info.nodata = type == SampleType::kF64 ? ComputedAs(*nodata_) : ToFloat(*nodata_);
+    info.nodata = ToFloat(*nodata_);
     // Rounding must not bring a value that marks nothing into an integer's range.
     if (!IsFloat(type) && IsWide(type) && Holds(type, *info.nodata) &&
         NearestSample(type, *nodata_) != *nodata_) {
