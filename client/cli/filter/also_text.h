@@ -14,7 +14,7 @@ struct AlsoText {
   std::string flags;
 };
 
-// Throws kBadOption where it names no folder.
+// Throws kBadOption where it names no folder, or has a step after a flag.
 AlsoText SplitAlso(std::string_view text);
 
 }  // namespace sluice::cli

@@ -20,17 +20,26 @@ bool HasF32Name(const FormatInfo& format) {
   return format.output != nullptr && !format.output->f32_name.empty();
 }
 
+const FormatInfo* FormatOfOutput(const fs::path& output) {
+  return Lower(output.extension().native()) == ".raw" ? &InfoOf(Format::kRaw)
+                                                      : FormatOfName(output);
+}
+
+bool HasImageName(const fs::path& output) {
+  return FormatOfOutput(output) != nullptr || ForeignKindOf(output) || UnpackedFitsName(output);
+}
+
 // Whether the output's extension names a format, which the recipe then gets.
 bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
+  if (!HasImageName(output)) return false;
   const std::string extension = Lower(output.extension().native());
-  const FormatInfo* named = extension == ".raw" ? &InfoOf(Format::kRaw) : FormatOfName(output);
-  const bool only_read = named != nullptr && named->output == nullptr;
+  const FormatInfo* named = FormatOfOutput(output);
   // Whoever writes `-o a.heic` does not mean a folder.
-  if (only_read || ForeignKindOf(output) || UnpackedFitsName(output)) {
+  if (named == nullptr || named->output == nullptr || ForeignKindOf(output) ||
+      UnpackedFitsName(output)) {
     RefuseUsage(std::format("-o {}: Sluice does not write {} files; end a folder's name with /",
                             output.string(), extension));
   }
-  if (named == nullptr) return false;
   const Format format = named->output->format;
   if (recipe.encoding.format.value_or(format) != format) {
     RefuseUsage(std::format("-o {} and --format name different formats", output.string()));
@@ -68,6 +77,14 @@ void CheckAlso(const Output& extra, const FilterCommand& command) {
   if (extra.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
   if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
   if (command.target == Target::kNone) RefuseUsage("--also needs --output");
+  if (std::error_code ignored;
+      HasImageName(extra.output) && !fs::is_directory(extra.output, ignored)) {
+    RefuseUsage(std::format(
+        "--also takes a folder, but {} is an image's name; name the results with --format and "
+        "--suffix, as in --also 'small: resize:width=256 --format webp', or end a folder's name "
+        "with /",
+        extra.output.string()));
+  }
 }
 
 }  // namespace
