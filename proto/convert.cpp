@@ -8,6 +8,7 @@
 #include "common/base/extra_results.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
+#include "proto/nodata.h"
 
 namespace sluice::wire {
 namespace {
@@ -31,9 +32,19 @@ int Saturate(std::uint32_t value) {
   return static_cast<int>(std::min<std::uint32_t>(value, INT_MAX));
 }
 
-enum class References { kInline, kAsChunks };
+// The distinct files that follow a stream's recipe as chunks.
+using Chunked = std::vector<std::string_view>;
 
-v1::Step StepToProto(const Step& step, References references) {
+// Returns the file's `same_as`, or else adds it and returns 0. An empty file has no chunks.
+std::uint32_t AddIfNew(std::string_view file, Chunked& chunked) {
+  const auto same = std::ranges::find(chunked, file);
+  if (same != chunked.end()) return static_cast<std::uint32_t>(same - chunked.begin()) + 1;
+  if (!file.empty()) chunked.push_back(file);
+  return 0;
+}
+
+// Without `chunked`, the references lie in the message.
+v1::Step StepToProto(const Step& step, Chunked* chunked) {
   v1::Step proto;
   proto.set_text(step.text);
   if (step.taps) {
@@ -46,44 +57,59 @@ v1::Step StepToProto(const Step& step, References references) {
     v1::Reference& added = *proto.add_references();
     added.set_key(reference.key);
     if (reference.file == nullptr) continue;
-    references == References::kInline ? added.set_file(*reference.file)
-                                      : added.set_length(reference.file->size());
+    if (chunked == nullptr) {
+      added.set_file(*reference.file);
+    } else if (const std::uint32_t earlier = AddIfNew(*reference.file, *chunked)) {
+      added.set_same_as(earlier);
+    } else {
+      added.set_length(reference.file->size());
+    }
   }
   return proto;
 }
 
-v1::Chain ChainToProto(const std::vector<Step>& steps, References references) {
+v1::Chain ChainToProto(const std::vector<Step>& steps, Chunked* chunked) {
   v1::Chain proto;
-  for (const Step& step : steps) *proto.add_steps() = StepToProto(step, references);
+  for (const Step& step : steps) *proto.add_steps() = StepToProto(step, chunked);
   return proto;
 }
 
-Reference ReferenceFromProto(const v1::Reference& proto, std::vector<std::uint64_t>* lengths) {
-  if (proto.length() == 0) return {proto.key(), std::make_shared<std::string>(proto.file())};
-  if (lengths == nullptr || !proto.file().empty()) {
+Reference ReferenceFromProto(const v1::Reference& proto, AnnouncedFiles* files) {
+  const bool repeats = proto.same_as() != 0;
+  if (proto.length() == 0 && !repeats)
+    return {proto.key(), std::make_shared<std::string>(proto.file())};
+  if (files == nullptr || !proto.file().empty() || (repeats && proto.length() != 0)) {
     throw Error(Reason::kBadRequest,
-                "a reference may have a length only in a stream's recipe, and instead of its file",
+                "a reference may have either a length or same_as, only in a stream's recipe, and "
+                "instead of its file",
                 fields::kSteps);
   }
-  lengths->push_back(proto.length());
+  if (proto.same_as() > files->lengths.size()) {
+    throw Error(Reason::kBadRequest,
+                std::format("a reference has same_as {}, but those before it announce {} lengths",
+                            proto.same_as(), files->lengths.size()),
+                fields::kSteps);
+  }
+  if (!repeats) files->lengths.push_back(proto.length());
+  files->named.push_back((repeats ? proto.same_as() : files->lengths.size()) - 1);
   return {.key = proto.key()};
 }
 
-Step StepFromProto(const v1::Step& proto, std::vector<std::uint64_t>* lengths) {
+Step StepFromProto(const v1::Step& proto, AnnouncedFiles* files) {
   Step step{.text = proto.text()};
   if (const v1::Taps& taps = proto.taps(); proto.has_taps()) {
     step.taps = Taps{Saturate(taps.width()), Saturate(taps.height()),
                      std::vector(taps.values().begin(), taps.values().end())};
   }
   for (const v1::Reference& reference : proto.references()) {
-    step.references.push_back(ReferenceFromProto(reference, lengths));
+    step.references.push_back(ReferenceFromProto(reference, files));
   }
   return step;
 }
 
-std::vector<Step> ChainFromProto(const v1::Chain& proto, std::vector<std::uint64_t>* lengths) {
+std::vector<Step> ChainFromProto(const v1::Chain& proto, AnnouncedFiles* files) {
   std::vector<Step> steps;
-  for (const v1::Step& step : proto.steps()) steps.push_back(StepFromProto(step, lengths));
+  for (const v1::Step& step : proto.steps()) steps.push_back(StepFromProto(step, files));
   return steps;
 }
 
@@ -92,23 +118,26 @@ std::optional<SampleType> OutputTypeFromProto(v1::SampleType type) {
 }
 
 Options OptionsFromProto(const v1::Options& proto) {
-  return {.implementation = proto.implementation().empty() ? "auto" : proto.implementation(),
-          .border = FromWire<Border>(proto.border(), v1::Border_IsValid, "border", fields::kBorder)
-                        .value_or(Border::kMirror),
-          .border_value = proto.border_value(),
-          .alpha = FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode",
-                                       fields::kAlpha),
-          .output_type = OutputTypeFromProto(proto.output_type()),
-          .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt,
-          .palette = FromWire<PaletteMode>(proto.palette(), v1::PaletteMode_IsValid, "palette mode",
-                                           fields::kPalette),
-          .frames = FromWire<FrameMode>(proto.frames(), v1::FrameMode_IsValid, "frame mode",
-                                        fields::kFrames),
-          .extensions = {proto.extensions().begin(), proto.extensions().end()},
-          .keep_type = proto.keep_type(),
-          .linear = proto.linear(),
-          .profile =
-              proto.has_profile() ? std::optional(Profile{proto.profile().icc()}) : std::nullopt};
+  Options options{
+      .implementation = proto.implementation().empty() ? "auto" : proto.implementation(),
+      .border = FromWire<Border>(proto.border(), v1::Border_IsValid, "border", fields::kBorder)
+                    .value_or(Border::kMirror),
+      .border_value = proto.border_value(),
+      .alpha =
+          FromWire<AlphaMode>(proto.alpha(), v1::AlphaMode_IsValid, "alpha mode", fields::kAlpha),
+      .output_type = OutputTypeFromProto(proto.output_type()),
+      .nodata = proto.has_nodata() ? std::optional(proto.nodata()) : std::nullopt,
+      .palette = FromWire<PaletteMode>(proto.palette(), v1::PaletteMode_IsValid, "palette mode",
+                                       fields::kPalette),
+      .frames =
+          FromWire<FrameMode>(proto.frames(), v1::FrameMode_IsValid, "frame mode", fields::kFrames),
+      .extensions = {proto.extensions().begin(), proto.extensions().end()},
+      .keep_type = proto.keep_type(),
+      .linear = proto.linear(),
+      .profile =
+          proto.has_profile() ? std::optional(Profile{proto.profile().icc()}) : std::nullopt};
+  if (proto.has_exact_nodata()) SetNodata(proto.exact_nodata(), options);
+  return options;
 }
 
 v1::Placement PlacementToProto(const Placement& placement) {
@@ -206,10 +235,11 @@ v1::Shape ToProto(const Shape& shape) {
 v1::Recipe ToProto(const Recipe& recipe) {
   v1::Recipe proto =
       ToProto(RecipeOverride{.options = recipe.options, .encoding = recipe.encoding});
-  *proto.mutable_chain() = ChainToProto(recipe.steps, References::kAsChunks);
+  Chunked chunked;
+  *proto.mutable_chain() = ChainToProto(recipe.steps, &chunked);
   for (const ExtraResult& extra : recipe.also) {
     v1::ExtraResult& added = *proto.add_also();
-    *added.mutable_chain() = ChainToProto(extra.steps, References::kAsChunks);
+    *added.mutable_chain() = ChainToProto(extra.steps, &chunked);
     *added.mutable_encoding() = EncodingToProto(extra.encoding);
     added.set_output_type(ToWire<v1::SampleType>(extra.output_type));
     added.set_keep_type(extra.keep_type);
@@ -218,11 +248,11 @@ v1::Recipe ToProto(const Recipe& recipe) {
 }
 
 std::vector<std::string_view> ReferenceFilesOf(const Recipe& recipe) {
-  std::vector<std::string_view> files;
+  Chunked files;
   const auto add = [&](const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       for (const Reference& reference : step.references) {
-        if (reference.file != nullptr) files.emplace_back(*reference.file);
+        if (reference.file != nullptr) AddIfNew(*reference.file, files);
       }
     }
   };
@@ -233,7 +263,7 @@ std::vector<std::string_view> ReferenceFilesOf(const Recipe& recipe) {
 
 v1::Recipe ToProto(const RecipeOverride& parts) {
   v1::Recipe proto;
-  if (parts.steps) *proto.mutable_chain() = ChainToProto(*parts.steps, References::kInline);
+  if (parts.steps) *proto.mutable_chain() = ChainToProto(*parts.steps, nullptr);
   if (parts.options) {
     v1::Options& options = *proto.mutable_options();
     options.set_implementation(parts.options->implementation);
@@ -241,7 +271,10 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     options.set_border_value(parts.options->border_value);
     options.set_alpha(ToWire<v1::AlphaMode>(parts.options->alpha));
     options.set_output_type(ToWire<v1::SampleType>(parts.options->output_type));
-    if (parts.options->nodata) options.set_nodata(*parts.options->nodata);
+    Options stated{.nodata = parts.options->nodata};
+    if (const std::optional<double> exact = parts.options->exact_nodata) SetNodata(*exact, stated);
+    if (stated.nodata) options.set_nodata(*stated.nodata);
+    if (stated.exact_nodata) options.set_exact_nodata(*stated.exact_nodata);
     options.set_palette(ToWire<v1::PaletteMode>(parts.options->palette));
     options.set_frames(ToWire<v1::FrameMode>(parts.options->frames));
     for (const std::string& name : parts.options->extensions)
@@ -313,13 +346,12 @@ Shape ShapeFromRequest(const v1::Shape& shape) {
   return ShapeFromProto(shape);
 }
 
-Recipe RecipeFromRequest(const v1::Recipe& recipe, std::vector<std::uint64_t>* lengths) {
-  Recipe whole{.steps = ChainFromProto(recipe.chain(), lengths),
+Recipe RecipeFromRequest(const v1::Recipe& recipe, AnnouncedFiles* files) {
+  Recipe whole{.steps = ChainFromProto(recipe.chain(), files),
                .options = OptionsFromProto(recipe.options()),
                .encoding = EncodingFromProto(recipe.encoding())};
   for (const v1::ExtraResult& extra : recipe.also()) {
-    whole.also.push_back({ChainFromProto(extra.chain(), lengths),
-                          EncodingFromProto(extra.encoding()),
+    whole.also.push_back({ChainFromProto(extra.chain(), files), EncodingFromProto(extra.encoding()),
                           OutputTypeFromProto(extra.output_type()), extra.keep_type()});
   }
   return whole;

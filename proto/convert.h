@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/announced_files.h"
 #include "proto/failure.h"
 #include "sluice/info.h"
 #include "sluice/recipe.h"
@@ -17,7 +18,7 @@ namespace sluice::wire {
 v1::Shape ToProto(const Shape& shape);
 // As a stream's recipe, in which references have only their lengths.
 v1::Recipe ToProto(const Recipe& recipe);
-// The bytes that follow that as chunks. They are the recipe's own.
+// The bytes that follow that as chunks, each distinct file once. They are the recipe's own.
 std::vector<std::string_view> ReferenceFilesOf(const Recipe& recipe);
 // As an image's own recipe, which holds its references.
 v1::Recipe ToProto(const RecipeOverride& parts);
@@ -27,9 +28,9 @@ v1::GetInfoResponse ToProto(const ServerInfo& info);
 
 // The server reads requests with these. They throw for a value that this release does not know.
 Shape ShapeFromRequest(const v1::Shape& shape);
-// Each reference that is to come as chunks has no file, and adds its length to `lengths`. Where
-// that is null, such a reference is refused.
-Recipe RecipeFromRequest(const v1::Recipe& recipe, std::vector<std::uint64_t>* lengths = nullptr);
+// Each reference that is to come as chunks has no file, and is added to `files`. Where that is
+// null, such a reference is refused.
+Recipe RecipeFromRequest(const v1::Recipe& recipe, AnnouncedFiles* files = nullptr);
 RecipeOverride OverrideFromRequest(const v1::Recipe& recipe);
 // Of an ImageHeader. All of them, where it names none.
 std::vector<int> ResultsFromRequest(const v1::ImageHeader& header, std::size_t extra_results);

@@ -18,6 +18,7 @@
 #include "common/base/names.h"
 #include "common/base/samples.h"
 #include "common/base/text.h"
+#include "proto/nodata.h"
 #include "sluice/info.h"
 #include "sluice/status.h"
 
@@ -77,12 +78,12 @@ CLI::Option* AddEnumOption(CLI::App& app, const std::string& flag, Target& targe
       ->type_name(Join(Names<Enum>(), "|"));
 }
 
-float ParseNodata(const std::string& text) {
-  if (Lower(Trim(text)) == "nan") return std::numeric_limits<float>::quiet_NaN();
+double ParseNodata(const std::string& text) {
+  if (Lower(Trim(text)) == "nan") return std::numeric_limits<double>::quiet_NaN();
   const std::optional<double> number = ParseNumber(text);
-  if (number && std::isfinite(static_cast<float>(*number))) return static_cast<float>(*number);
+  if (number && std::isfinite(*number)) return *number;
   throw Error(Reason::kBadOption,
-              std::format("--nodata {} is neither nan nor a number that f32 holds", Quoted(text)));
+              std::format("--nodata {} is neither nan nor a number that f64 holds", Quoted(text)));
 }
 
 // Adds one --strip flag's list. CLI11 gives a flag without a list the value "true".
@@ -179,7 +180,7 @@ void AddRecipeOptions(CLI::App& app, Recipe& recipe, const std::string& output_t
                            "plain filters alpha as one more channel (auto)");
   app.add_option_function<std::string>(
          "--nodata",
-         [&recipe](const std::string& text) { recipe.options.nodata = ParseNodata(text); },
+         [&recipe](const std::string& text) { wire::SetNodata(ParseNodata(text), recipe.options); },
          "The value of a missing sample, or nan (the file's own)")
       ->type_name("V");
   AddEnumOption<PaletteMode>(app, "--palette", recipe.options.palette,
@@ -348,12 +349,15 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddTraceOption(app, command.trace);
 }
 
-// What one --also asks for. Its flags are read as if they followed those of `main`.
-Output ParseAlso(const std::string& text, const Output& main) {
+// What one --also asks for. Its flags are read as if they followed those of `main`, which
+// `main_flags` has parsed.
+Output ParseAlso(const std::string& text, const Output& main, const CLI::App& main_flags) {
   auto [folder, steps, flags] = SplitAlso(text);
   const std::string location = "--also " + folder.string();
   Output extra{
       .flag = "--also", .output = std::move(folder), .suffix = main.suffix, .recipe = main.recipe};
+  // A type that a format only implies goes with that format.
+  if (main_flags.count("--type") == 0) extra.recipe.options.output_type.reset();
   if (steps.empty()) steps = {"identity"};
   for (std::string& step : steps) extra.steps.push_back({std::move(step), location});
 
@@ -370,15 +374,18 @@ Output ParseAlso(const std::string& text, const Output& main) {
       throw Error(Reason::kBadOption, std::format("it takes steps and then only {}, not {}",
                                                   Join(known), Quoted(others.front())));
     }
+    if (app.count("--format") == 0 && main_flags.count("--format") > 0)
+      SetFormat(main_flags["--format"]->as<std::string>(), extra.recipe);
   } catch (const std::exception& error) {
     throw Error(Reason::kBadOption, std::format("{}: {}", location, error.what()));
   }
   return extra;
 }
 
-FilterCommand Completed(FilterCommand command, const std::vector<std::string>& also) {
+FilterCommand Completed(FilterCommand command, const std::vector<std::string>& also,
+                        const CLI::App& flags) {
   CheckExtraResultCount(also.size());
-  for (const std::string& text : also) command.also.push_back(ParseAlso(text, command));
+  for (const std::string& text : also) command.also.push_back(ParseAlso(text, command, flags));
   if (command.steps.empty()) command.steps = {{.text = "identity"}};
   ChooseTarget(command);
   return command;
@@ -467,7 +474,7 @@ Command ParseCommandLine(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(Reason::kBadOption, std::format("{} (see --help)", Complaint(app, error)));
   }
-  if (filter_app.parsed()) return Completed(std::move(filter), also);
+  if (filter_app.parsed()) return Completed(std::move(filter), also, filter_app);
   if (load_app.parsed()) return Completed(std::move(load));
   if (filters_app.parsed()) return filters;
   if (info_app.parsed()) return info;

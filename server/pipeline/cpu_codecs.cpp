@@ -4,6 +4,7 @@
 #include <nvtx3/nvtx3.hpp>
 #include <utility>
 
+#include "server/pipeline/digit_warnings.h"
 #include "server/pipeline/memory/needs.h"
 
 namespace sluice::server {
@@ -28,6 +29,7 @@ void Decode(ImageTask& task, const codecs::Control& control) {
   task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i)
     task.planes[i].metadata = std::move(pages[i].metadata);
+  WarnOfLostDigits(task);
 }
 
 void Encode(ImageTask& task, const codecs::Control& control) {

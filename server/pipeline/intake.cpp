@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "common/base/advice.h"
+#include "common/formats/typed_samples.h"
+#include "server/pipeline/digit_warnings.h"
 #include "server/pipeline/image_kind.h"
 #include "server/pipeline/planning.h"
 #include "server/pipeline/routing.h"
@@ -17,7 +19,7 @@
 namespace sluice::server {
 namespace {
 
-// A file up to this size is copied and probed on the caller's thread, which saves two wake-ups.
+// An image up to this size is copied and examined on the caller's thread, which saves two wake-ups.
 constexpr std::size_t kQuickFileBytes = kMiB;
 // A few milliseconds' worth.
 constexpr std::size_t kCopiedByOneCore = 16 * kMiB;
@@ -35,9 +37,9 @@ Intake::Intake(Pipeline& pipeline, std::weak_ptr<Listener> listener)
       stream_(NextStream()),
       admission_(pipeline.budgets()) {}
 
-void Intake::Open(Recipe recipe, std::span<const std::uint64_t> reference_lengths) {
+void Intake::Open(Recipe recipe, AnnouncedFiles files) {
   upload_ =
-      std::make_unique<RecipeUpload>(pipeline_.references(), std::move(recipe), reference_lengths);
+      std::make_unique<RecipeUpload>(pipeline_.references(), std::move(recipe), std::move(files));
   missing_ = upload_->missing_bytes();
   EndChunk();
 }
@@ -169,11 +171,9 @@ Intake::Next Intake::CheckRecipe() {
   std::vector<CheckedRecipe>& checked = task_ != nullptr ? recipes_ : stream_recipes_;
   try {
     if (!check_) {
-      std::size_t held = 0;
-      for (const CheckedRecipe& other : checked) held += other.reference_bytes;
       check_.emplace(pipeline_, std::move(recipe),
                      task_ != nullptr ? RecipeCheck::Owner::kImage : RecipeCheck::Owner::kStream,
-                     held);
+                     checked);
     }
     if (!check_->Advance()) return Post(pipeline_.recipe_threads(), {&Intake::CheckRecipe});
     checked[index] = std::move(*check_).Finish();
@@ -281,9 +281,14 @@ Intake::Next Intake::ReceivePixels() {
 Intake::Next Intake::Received() {
   if (task_ == nullptr || missing_ > 0) return {&Intake::GiveTurnBack};
   task_->EndStage(Stage::kReceive);
-  if (header_.raw) return {&Intake::Submit};
-  if (header_.length <= kQuickFileBytes) return {&Intake::Probe};
-  return Post(pipeline_.intake_threads(), {&Intake::Probe});
+  if (header_.raw && !IsWide(header_.raw->type)) return {&Intake::Submit};
+  const Next reading{header_.raw ? &Intake::CheckDigits : &Intake::Probe};
+  return header_.length <= kQuickFileBytes ? reading : Post(pipeline_.intake_threads(), reading);
+}
+
+Intake::Next Intake::CheckDigits() {
+  WarnOfLostDigits(*task_);
+  return {&Intake::Submit};
 }
 
 Intake::Next Intake::Probe() {

@@ -49,9 +49,9 @@ class Intake : public std::enable_shared_from_this<Intake> {
 
   Intake(Pipeline& pipeline, std::weak_ptr<Listener> listener);
 
-  // After a throw from any of these, the caller must end the stream. References that have lengths
-  // instead of files come as chunks, before OnOpened.
-  void Open(Recipe recipe, std::span<const std::uint64_t> reference_lengths = {});
+  // After a throw from any of these, the caller must end the stream. `files` come as chunks,
+  // before OnOpened.
+  void Open(Recipe recipe, AnnouncedFiles files = {});
   void Begin(ImageHeader header);
   // Copies part of a chunk, of at most missing_bytes, to where the image is kept.
   void Append(std::span<const std::byte> bytes);
@@ -90,6 +90,7 @@ class Intake : public std::enable_shared_from_this<Intake> {
   Next CopySharedFile();
   Next ReceivePixels();
   Next Received();
+  Next CheckDigits();
   Next Probe();
   Next RouteAndReserve();
   Next PlaceAndSubmit();

@@ -5,7 +5,6 @@
 
 #include "common/plan/sized_plan.h"
 #include "server/pipeline/colours.h"
-#include "server/pipeline/digit_warnings.h"
 #include "server/pipeline/habit_warnings.h"
 #include "server/pipeline/several_results.h"
 
@@ -166,7 +165,6 @@ void Pipeline::Submit(TaskPtr task) {
     } catch (const std::exception&) {
       task->result.report.status = CurrentExceptionStatus();
     }
-    WarnOfLostDigits(*task);
     CountMetadata(*task);
   }
   if (TaskPtr next = ReleaseNext(*task)) Submit(std::move(next));

@@ -4,6 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "common/base/fields.h"
+#include "common/base/names.h"
+#include "common/formats/typed_samples.h"
 #include "server/pipeline/image_kind.h"
 
 namespace sluice::server {
@@ -23,6 +26,20 @@ codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked
   return options;
 }
 
+// A plan sees only the nearest float, and so would take a neighbour for a given no-data value that
+// i32 or u32 does not have.
+void CheckGivenNodata(const Options& options, const ImageKind& kind) {
+  if (!options.nodata) return;
+  const double given = options.exact_nodata.value_or(*options.nodata);
+  for (const SampleType type : {kind.type, kind.output_type}) {
+    if (IsFloat(type) || !IsWide(type) || !Holds(type, *options.nodata)) continue;
+    if (NearestSample(type, given) == given) continue;
+    throw Error(Reason::kBadOption,
+                std::format("{} samples cannot hold the no-data value {}", Name(type), given),
+                fields::kNodata);
+  }
+}
+
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
                               std::span<const codecs::PageInfo> pages) {
   const Format format = request.encoding.format;
@@ -35,6 +52,7 @@ std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
     limits.CheckShape(page.shape);
     limits.CheckStackBytes(bytes += page.shape.bytes());
     auto plan = request.chain->PlanFor(KindOf(page, request.format(), format, *request.chain));
+    CheckGivenNodata(request.chain->options(), plan->kind);
     limits.CheckWork(*plan, page.shape, work);
     const Shape output = plan->OutputShape(page.shape);
     CheckFormatHolds(format, output, plan->ChannelsOf(plan->result()).layout);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 #include <utility>
 
 #include "common/base/fields.h"
@@ -21,6 +22,24 @@ struct CountedChain {
   std::vector<Lease> leases;
   Chain chain;
 };
+
+// What these hold of the ReferenceStore, which has each file and each chain once.
+std::size_t HeldBytes(const ReferenceStore::Built& own, std::span<const CheckedRecipe> others) {
+  std::set<const ReferenceStore::Built*> chains{&own};
+  for (const CheckedRecipe& other : others) {
+    if (other.built != nullptr) chains.insert(other.built);
+  }
+  std::set<ReferenceStore::File> files;
+  std::size_t bytes = 0;
+  for (const ReferenceStore::Built* built : chains) {
+    bytes += built->bytes;
+    for (const Step& step : built->steps) {
+      for (const Reference& reference : step.references) files.insert(reference.file);
+    }
+  }
+  for (const ReferenceStore::File& file : files) bytes += Budget::WholeGrains(file->size());
+  return bytes;
+}
 
 }  // namespace
 
@@ -49,19 +68,17 @@ Recipe RecipeOf(ExtraResult extra, Options options) {
 
 // An image's chain counts in its stream's quota if it fits there, as the image can wait for that.
 RecipeCheck::RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner,
-                         std::size_t other_reference_bytes)
+                         std::span<const CheckedRecipe> others)
     : pipeline_(pipeline),
       encoding_(recipe.encoding),
       uncounted_bytes_(owner == Owner::kImage ? pipeline.budgets().stream_quota_bytes()
-                                              : kUncountedChainBytes),
-      other_reference_bytes_(other_reference_bytes) {
+                                              : kUncountedChainBytes) {
   CheckEncoding(recipe.encoding, recipe.options);
   ReferenceStore& store = pipeline.references();
   bool has_references = false;
   for (Step& step : recipe.steps) {
     for (Reference& reference : step.references) {
       reference.file = store.Keep(reference.file);
-      file_bytes_ += Budget::WholeGrains(reference.file->size());
       has_references = true;
     }
   }
@@ -70,33 +87,29 @@ RecipeCheck::RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner,
     if (shared_ != nullptr) return;
     own_ = std::make_shared<ReferenceStore::Built>(recipe.steps, recipe.options);
     uncounted_bytes_ = 0;
+    held_bytes_ = HeldBytes(*own_, others);
   }
-  builder_.emplace(
-      std::move(recipe.steps), std::move(recipe.options), [this](std::string_view file) {
-        try {
-          ReferenceStore& references = pipeline_.references();
-          const std::size_t held = other_reference_bytes_ + reference_bytes() + decoded_bytes_;
-          ReferenceImage image = references.Decode(file, held);
-          decoded_bytes_ += image.samples.size() * sizeof(float);
-          return image;
-        } catch (const Error& error) {
-          if (error.status().retryable()) no_room_ = error.status();
-          throw;
-        }
-      });
-}
-
-std::size_t RecipeCheck::reference_bytes() const {
-  if (shared_ != nullptr) return file_bytes_ + shared_->bytes;
-  return own_ != nullptr ? file_bytes_ + counted_bytes_ : 0;
+  builder_.emplace(std::move(recipe.steps), std::move(recipe.options),
+                   [this](std::string_view file) {
+                     try {
+                       ReferenceStore& references = pipeline_.references();
+                       const std::size_t held = held_bytes_ + counted_bytes_ + decoded_bytes_;
+                       ReferenceImage image = references.Decode(file, held);
+                       decoded_bytes_ += image.samples.size() * sizeof(float);
+                       return image;
+                     } catch (const Error& error) {
+                       if (error.status().retryable()) no_room_ = error.status();
+                       throw;
+                     }
+                   });
 }
 
 void RecipeCheck::CountChain(std::size_t bytes) {
   if (bytes <= std::max(uncounted_bytes_, counted_bytes_)) return;
   leases_.push_back(
-      own_ != nullptr ? pipeline_.references().Count(bytes - counted_bytes_,
-                                                     other_reference_bytes_ + reference_bytes())
-                      : pipeline_.budgets().CountExtra(bytes, "the recipe's taps", counted_bytes_));
+      own_ != nullptr
+          ? pipeline_.references().Count(bytes - counted_bytes_, held_bytes_ + counted_bytes_)
+          : pipeline_.budgets().CountExtra(bytes, "the recipe's taps", counted_bytes_));
   counted_bytes_ = bytes;
 }
 
@@ -129,9 +142,7 @@ CheckedRecipe RecipeCheck::Finish() && {
     own_->bytes = bytes;
     shared_ = pipeline_.references().Add(std::move(own_));
   }
-  return {.chain = {shared_, shared_->chain.get()},
-          .reference_bytes = reference_bytes(),
-          .encoding = encoding_};
+  return {.chain = {shared_, shared_->chain.get()}, .built = shared_.get(), .encoding = encoding_};
 }
 
 }  // namespace sluice::server

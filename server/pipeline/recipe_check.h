@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "common/filters/chain.h"
@@ -15,7 +16,7 @@ namespace sluice::server {
 struct CheckedRecipe {
   std::shared_ptr<const Chain> chain;  // It holds the leases that count its taps.
   std::size_t chain_bytes = 0;
-  std::size_t reference_bytes = 0;  // What it holds of the ReferenceStore.
+  const ReferenceStore::Built* built = nullptr;  // Where it has references. `chain` holds it.
   Encoding encoding;
 };
 
@@ -31,9 +32,9 @@ class RecipeCheck {
  public:
   enum class Owner { kStream, kImage };
 
-  // It ignores `recipe.also`. The owner's other recipes hold `other_reference_bytes`.
+  // It ignores `recipe.also`. `others` are the owner's other recipes.
   RecipeCheck(Pipeline& pipeline, Recipe recipe, Owner owner,
-              std::size_t other_reference_bytes = 0);
+              std::span<const CheckedRecipe> others = {});
   RecipeCheck(const RecipeCheck&) = delete;
   RecipeCheck& operator=(const RecipeCheck&) = delete;
 
@@ -43,7 +44,6 @@ class RecipeCheck {
 
  private:
   void CountChain(std::size_t bytes);
-  [[nodiscard]] std::size_t reference_bytes() const;
 
   Pipeline& pipeline_;
   Encoding encoding_;
@@ -55,8 +55,7 @@ class RecipeCheck {
   // For a chain with references, which the ReferenceStore counts and shares.
   std::shared_ptr<ReferenceStore::Built> own_;
   std::shared_ptr<const ReferenceStore::Built> shared_;
-  std::size_t other_reference_bytes_;
-  std::size_t file_bytes_ = 0;
+  std::size_t held_bytes_ = 0;     // What the owner holds of the store besides this chain.
   std::size_t decoded_bytes_ = 0;  // For the step that is being built.
   Status no_room_;                 // Why a reference was not decoded, where a later try may do.
 };

@@ -4,10 +4,9 @@
 
 namespace sluice::server {
 
-RecipeUpload::RecipeUpload(ReferenceStore& store, Recipe recipe,
-                           std::span<const std::uint64_t> lengths)
-    : recipe_(std::move(recipe)) {
-  for (const std::uint64_t length : lengths) uploads_.emplace_back(store, length);
+RecipeUpload::RecipeUpload(ReferenceStore& store, Recipe recipe, AnnouncedFiles files)
+    : recipe_(std::move(recipe)), files_(std::move(files)) {
+  for (const std::uint64_t length : files_.lengths) uploads_.emplace_back(store, length);
   store.CheckFits(missing_bytes());
 }
 
@@ -26,12 +25,15 @@ void RecipeUpload::Append(std::string_view bytes) {
 }
 
 Recipe RecipeUpload::Finish() && {
-  auto upload = uploads_.begin();
+  std::vector<ReferenceStore::File> received;
+  received.reserve(uploads_.size());
+  for (ReferenceStore::Upload& upload : uploads_) received.push_back(std::move(upload).Finish());
+  auto named = files_.named.begin();
   const auto complete = [&](std::vector<Step>& steps) {
     for (Step& step : steps) {
       for (Reference& reference : step.references) {
-        if (reference.file == nullptr && upload != uploads_.end()) {
-          reference.file = std::move(*upload++).Finish();
+        if (reference.file == nullptr && named != files_.named.end()) {
+          reference.file = received[*named++];
         }
       }
     }

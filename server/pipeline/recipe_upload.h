@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <vector>
 
+#include "common/base/announced_files.h"
 #include "server/pipeline/reference_store.h"
 #include "sluice/recipe.h"
 
@@ -13,8 +13,7 @@ namespace sluice::server {
 // A stream's recipe, while its references come as chunks. All throw Error.
 class RecipeUpload {
  public:
-  // `lengths` has one for each reference that has no file, in their order.
-  RecipeUpload(ReferenceStore& store, Recipe recipe, std::span<const std::uint64_t> lengths);
+  RecipeUpload(ReferenceStore& store, Recipe recipe, AnnouncedFiles files);
 
   [[nodiscard]] std::uint64_t missing_bytes() const;
   // Takes at most missing_bytes.
@@ -24,6 +23,7 @@ class RecipeUpload {
 
  private:
   Recipe recipe_;
+  AnnouncedFiles files_;
   std::vector<ReferenceStore::Upload> uploads_;
 };
 

@@ -1,5 +1,6 @@
 #include "server/pipeline/task.h"
 
+#include "codecs/support/exact_nodata.h"
 #include "common/plan/sized_plan.h"
 
 namespace sluice::server {
@@ -42,6 +43,13 @@ Station NextStation(const ImageTask& task) {
   return task.route.encoder.codec != nullptr ? Station::kDeviceEncode : Station::kEncode;
 }
 
+std::optional<double> ExactNodataOf(const ImageTask& task, const Plane& plane) {
+  const Options& options = task.request.chain->options();
+  const std::optional<float> nodata = plane.plan->kind.nodata;
+  if (nodata && nodata == options.nodata) return options.exact_nodata.value_or(*nodata);
+  return codecs::ExactNodata(plane.metadata, nodata);
+}
+
 std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
   std::vector<codecs::ResultPage> pages;
   pages.reserve(task.planes.size());
@@ -49,6 +57,7 @@ std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
     const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
     pages.push_back({plane.output, plane.metadata, change, !plane.plan->kind.alpha});
     pages.back().metadata.nodata = plane.plan->kind.OutputNodata();
+    pages.back().metadata.exact_nodata = ExactNodataOf(task, plane);
   }
   return pages;
 }

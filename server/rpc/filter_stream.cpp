@@ -67,9 +67,9 @@ void FilterStream::Handle() {
     has_recipe_ = true;
     call_.CheckStepCount(request.recipe());
     extra_results_ = request.recipe().also_size();
-    std::vector<std::uint64_t> lengths;
-    Recipe recipe = wire::RecipeFromRequest(request.recipe(), &lengths);
-    return intake_->Open(std::move(recipe), lengths);
+    AnnouncedFiles files;
+    Recipe recipe = wire::RecipeFromRequest(request.recipe(), &files);
+    return intake_->Open(std::move(recipe), std::move(files));
   }
   if (request.has_header()) return HandleHeader(request.header());
   if (request.has_chunk()) return HandleChunk(request.chunk());

@@ -22,6 +22,7 @@ inline std::map<std::string, const google::protobuf::FieldDescriptor*> RecipeFie
           part.field(j);
     }
   }
+  settings.erase("options.exact_nodata");  // A failure calls it options.nodata.
   return settings;
 }
 

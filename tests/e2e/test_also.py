@@ -178,17 +178,30 @@ def test_side_cars_follow_each_result(server: Server, photos: Path):
     ]
 
 
+def test_steps_may_be_parted_as_on_the_command_line(server: Server, photos: Path):
+    Path("old.png").mkdir()
+    texts = {
+        "first": f"-f {HALF} -f sharpen",
+        "old.png": f"{HALF} -f sharpen --quality 90",
+        "new.png/": f'--filter "{HALF}"; --filter=sharpen',
+    }
+    also = [f"--also={folder}: {text}" for folder, text in texts.items()]
+    server.filter("in", "-o", "out", "-f", HALF, "-f", "sharpen", *also)
+    assert [contents(Path(folder)) for folder in texts] == [contents(Path("out"))] * 3
+
+
+def test_a_type_that_a_format_implies_stays_with_that_format(server: Server, photos: Path):
+    command = ["in", "--include", "b.png", "-o", "out", "--format", "pfm"]
+    server.filter(*command, "--also=t: --format jpg", "--also=t: --format pnm", "--also=t: box")
+    assert files_in(Path("t")) == ["b.jpg", "b.pfm", "b.ppm"]
+    server.filter(*command, "--type", "f32", "--also=t: --format npy")
+    assert np.load("t/b.npy").dtype == "f4"
+
+
 def test_it_goes_with_a_preview_a_home_folder_and_a_colon(photos: Path, tmp_path: Path):
     also = ["--also", "~/at 12:30: box --suffix ''", "--preview", "sheet.png", "--suffix", "_x"]
-    succeed(
-        "sluice",
-        "filter",
-        "in",
-        "-o",
-        "out",
-        *also,
-        env=environment(HOME=os.fspath(tmp_path / "home")),
-    )
+    home = environment(HOME=os.fspath(tmp_path / "home"))
+    succeed("sluice", "filter", "in", "-o", "out", *also, env=home)
     assert files_in(Path("home")) == ["at 12:30/a.jpg", "at 12:30/b.png"]
     assert load(Path("sheet.png")).ndim == 3
 
@@ -198,6 +211,14 @@ def test_it_goes_with_a_preview_a_home_folder_and_a_colon(photos: Path, tmp_path
     [
         (["--also", "small"], "must begin with a folder and a colon"),
         (["--also", ": box"], "must begin with a folder and a colon"),
+        (["--also", "gaussian:sigma=2"], "must begin with a folder and a colon"),
+        (["--also", "box; resize: width=9 --strip"], "must begin with a folder and a colon"),
+        (["--also", "t: --suffix=_s;sharpen"], "the steps come first"),
+        (["--also", "t: box --strip; sharpen"], "the steps come first"),
+        (["--also", "t: --strip -f sharpen"], "it takes steps and then only"),
+        (["--also", "t/y.WebP: box"], "t/y.WebP is an image's name; name the results with"),
+        (["--also", "y.heic: box"], "is an image's name"),
+        (["--format", "pfm", "--also", "t: --type u8"], "pfm holds only f32"),
         (["--also", "small: bax"], "--also small: "),
         (["--also", "small: box --border wrap"], "--suffix, not '--border'"),
         (["--also", "small: --quality 0"], "--also small: --quality"),

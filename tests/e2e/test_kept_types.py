@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from astropy.io import fits
 from pictures import Pixels, load
-from programs import Filter
+from programs import Filter, require_stamps
 from tiff_by_hand import NODATA, SAMPLE_FORMAT, write_packed
 
 CROP = "crop:x=3,y=2,width=21,height=11"
@@ -264,10 +264,76 @@ def test_samples_beside_the_no_data_value(through: Filter, source: Path) -> None
     assert "beside the no-data value were taken as missing" in through(path, *KEEP, step="box")[1]
 
 
-def test_a_given_no_data_value_keeps_its_digits(through: Filter, source: Path) -> None:
-    path = saved(source, np.array([[-2147483647, 5]], "i4"))
-    result, _ = through(path, *KEEP, "--nodata=-2147483647", to="tif")
-    assert stated_nodata(result) == "-2147483647"
+@pytest.mark.parametrize("step", ["identity", "box"])
+@pytest.mark.parametrize(
+    ("kind", "text"), [*NODATA_VALUES, ("i4", "-99999999"), ("f8", "-9999.99")]
+)
+def test_a_given_no_data_value_keeps_its_digits(through: Filter, source, kind, text, step) -> None:
+    pixels = np.full((4, 6), 7, kind)
+    for column in (7, float(text)):
+        pixels[:, 0] = column
+        result, said = through(
+            saved(source, pixels), *KEEP, f"--nodata={text}", to="tif", step=step
+        )
+        assert float(stated_nodata(result)) == float(text)
+        if column != 7:
+            assert_same(read(result)[:, 0], pixels[:, 0])
+        np.testing.assert_allclose(read(result), pixels, rtol=1e-5)
+        assert not said
+
+
+@pytest.mark.parametrize("given", ["4294967295", "4294967040"])
+def test_a_given_no_data_value_is_not_its_neighbour(through: Filter, source: Path, given) -> None:
+    pixels = np.array([[1, 2, int(given) - 1]], "u4")
+    for path in (saved(source, pixels), with_nodata(source, pixels, str(int(given) - 1))):
+        result, _ = through(path, *KEEP, "--nodata", given, to="tif")
+        assert stated_nodata(result) == given
+        assert_same(read(result), pixels)
+        said = through(path, *KEEP, "--nodata", given, to="tif", step="box")[1]
+        assert "beside the no-data value were taken as missing" in said
+
+
+def test_a_given_no_data_value_has_the_digits_of_the_results_type(through: Filter, source) -> None:
+    path = saved(source, np.array([[0.1, 5]], "f4"))
+    for flags, value in ((), float(np.float32(0.1))), (("--type", "f64"), 0.1):
+        result, _ = through(path, *flags, "--nodata", "0.1", to="tif")
+        assert float(stated_nodata(result)) == value
+        assert read(result).tolist() == [[value, 5]]
+
+
+@pytest.mark.parametrize("given", ["4294967296", "100000000.5"])
+def test_a_given_no_data_value_that_only_rounds_to_a_sample(server, source, out, given) -> None:
+    path = saved(source, np.array([[1, 4294967295]], "u4"))
+    said = server.filter(path, "-o", out, *KEEP, "--nodata", given, status=1).stderr
+    assert f"u32 samples cannot hold the no-data value {given}" in said
+
+
+def test_its_digits_count_for_skip_existing_where_a_result_has_them(server, source, out) -> None:
+    require_stamps(source)
+    command = [with_nodata(source, np.ones((2, 2), "f4"), "nan"), "-o", out, "--skip-existing"]
+    for flags in ((), KEEP):
+        server.filter(*command[:-1], *flags, "--nodata", "0.1")
+        said = server.filter(*command, *flags, "--nodata", str(float(np.float32(0.1)))).stderr
+        assert ("another chain" in said) == bool(flags)
+
+
+@pytest.mark.parametrize(
+    ("sample", "to", "lost"),
+    [
+        (1e300, "keep", True),
+        (1e-300, "keep", True),
+        (2.0**-140, "keep", False),
+        (np.inf, "keep", False),
+        (np.nan, "keep", False),
+        (2049, "f16", True),
+        (2**16, "f16", True),
+        (2.0**-20, "f16", False),
+    ],
+)
+def test_lost_digits_at_the_ends_of_a_range(through: Filter, source, sample, to, lost) -> None:
+    pixels = np.zeros((3, 37))
+    pixels[2, 35] = sample
+    assert ("became f" in through(saved(source, pixels), "--type", to, step="box")[1]) == lost
 
 
 @pytest.mark.parametrize("step", [CROP, "box"])

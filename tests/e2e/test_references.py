@@ -32,23 +32,29 @@ def _in_a_folder(source: Path, monkeypatch):
 
 def test_references_of_more_than_a_message_serve_every_stream_and_result():
     wanted = frames(1100)
-    succeed(
-        "sluice",
-        "filter",
-        "in",
-        "-o",
-        "out",
-        "-f",
-        STEP,
-        "--connections",
-        "8",
-        "--also",
-        "less: calibrate:dark=dark.npy",
-    )
+    also = ["--also", "less: calibrate:dark=dark.npy"]
+    succeed("sluice", "filter", "in", "-o", "out", "-f", STEP, "--connections", "8", *also)
     np.testing.assert_allclose(np.load("out/b.npy"), wanted, rtol=1e-5)
     np.testing.assert_allclose(
         np.load("less/a.npy"), np.load("in/a.npy") - np.load("dark.npy"), rtol=1e-5
     )
+
+
+def test_a_file_that_several_results_name_counts_once():
+    """Three chains' floats and the file take 16 MiB, and decoding takes 4 more for a while."""
+    frames(1000)
+    Path("copy.npy").write_bytes(Path("dark.npy").read_bytes())
+    step = "calibrate:dark=dark.npy"
+    also = [
+        f"--also=b1: {step}; box",
+        "--also=b2: calibrate:dark=copy.npy; crop:x=0,y=0,width=9,height=1000",
+    ]
+    also += [f"--also=same{number}: {step}" for number in range(4)]
+    with serve("--backend=cpu", "--reference-mib=21") as small:
+        small.filter("in", "-o", "out", "-f", step, "--connections", "1", *also)
+    wanted = np.load("in/a.npy") - np.load("dark.npy")
+    np.testing.assert_array_equal(np.load("same3/a.npy"), wanted)
+    np.testing.assert_array_equal(np.load("b2/a.npy"), wanted[:, :9])
 
 
 def test_a_recipe_file_finds_them_beside_itself(server: Server):

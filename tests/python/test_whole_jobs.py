@@ -6,9 +6,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import sluice
+import tifffile
 from pictures import noise
 from PIL import Image, ImageCms
 from samples import flat
+from sluice._recipe import recipe_message
 from test_recovery import echo, patient, scripted
 
 HALF = "resize:factor=0.5"
@@ -89,6 +91,38 @@ def test_references_are_paths_bytes_or_arrays(client, tmp_path):
         ] * 2
     (own,) = client.map([(light, steps[0])])
     assert "an image's own steps and their references" in str(own.error)
+
+
+def test_a_reference_that_several_results_name_is_sent_once(client):
+    one, two = (sluice.Step("calibrate", dark=np.full((2, 2), n, "f4")) for n in (1, 2))
+    also = [sluice.ExtraResult(chain) for chain in (two, [two, one])]
+    files = []
+    recipe_message(one, None, {}, also, files)
+    assert len(files) == 2
+    (result,) = client.map([np.full((2, 2), 9, "f4")], one, also=also)
+    assert [each.array[0, 0] for each in (result, *result.also)] == [8, 7, 6]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("u4", 4294967295), ("f8", -9999.99), ("f8", np.finfo("f8").min)]
+)
+def test_a_no_data_value_keeps_its_digits(client, dtype, nodata):
+    pixels = np.array([[nodata, 7, 7]], dtype)
+    assert np.array_equal(client.filter(pixels, "identity", dtype="keep", nodata=nodata), pixels)
+    file = client.filter(pixels, "box", dtype="keep", nodata=nodata, format="tiff")
+    with tifffile.TiffFile(io.BytesIO(file)) as tiff:
+        assert float(tiff.pages[0].tags["GDAL_NODATA"].value) == nodata
+        assert tiff.asarray()[0, 0] == nodata
+
+
+@pytest.mark.parametrize("side", [20, 600])
+def test_each_result_of_an_array_warns_of_the_digits_that_it_loses(client, side):
+    pixels = np.ones((side, side), "i4")
+    pixels[-1, -1] = 2**24 + 1
+    corner = "crop:x=0,y=0,width=9,height=9"
+    also = [sluice.ExtraResult(chain) for chain in ("box", [corner, "box"], "sharpen")]
+    (result,) = client.map([pixels], "identity", dtype="keep", also=also)
+    assert [len(each.warnings) for each in (result, *result.also)] == [0, 1, 0, 1]
 
 
 def test_a_masked_reference_is_missing_there(client):

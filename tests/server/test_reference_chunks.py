@@ -53,11 +53,12 @@ def test_a_small_one_may_lie_in_the_message(client: Client):
     assert [corners(found[number][1]) for number in (1, 2)] == [[46, 46], [49, 49]]
 
 
-def test_one_chunk_may_hold_parts_of_two_files(client: Client):
-    first = calibrate(length=len(npy(1))) | {"also": [calibrate(length=len(npy(2)))]}
+def test_a_chunk_may_span_two_files_and_a_file_may_be_named_again(client: Client):
+    also = [calibrate(same_as=1), calibrate(length=len(npy(2))), calibrate(same_as=2)]
+    first = calibrate(length=len(npy(1))) | {"also": also}
     call = client.call([{"recipe": first}, *image(0, npy(1) + npy(2))[1:], *image(1, LIGHT)])
     found = {result.index: corners(data) for result, data in iter(lambda: read_result(call), None)}
-    assert found == {0: [49, 49], 1: [48, 48]}
+    assert found == {0: [49, 49], 1: [49, 49], 2: [48, 48], 3: [48, 48]}
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,8 @@ def test_one_chunk_may_hold_parts_of_two_files(client: Client):
         (opening(npy(1))[:-1] + image(1, LIGHT), "while the references lacked"),
         ([{"recipe": calibrate(length=3)}, {"chunk": b"four"}], "left room for 3"),
         ([{"recipe": calibrate(length=3, file=b"abc")}], "instead of its file"),
+        ([{"recipe": calibrate(length=3, same_as=1)}], "either a length or same_as"),
+        ([{"recipe": calibrate(same_as=1)}], "those before it announce 0 lengths"),
         ([{"recipe": calibrate(length=(1 << 64) - 1)}], "--max-image-mib"),
     ],
 )

@@ -17,6 +17,7 @@
 
 #include "codecs/outline.h"
 #include "common/filters/step_text.h"
+#include "common/formats/typed_samples.h"
 #include "proto/convert.h"
 
 namespace sluice::cli {
@@ -76,7 +77,11 @@ std::uint32_t RecipeDigest(Recipe recipe) {
       step.text += std::format(",{}={:x} {:x}", key, file->size(), ChecksumOf(*file));
     }
   }
-  recipe.options.implementation.clear();
+  Options& options = recipe.options;
+  options.implementation.clear();
+  // Only i32, u32 and f64 results show the further digits, and the others' stamps predate them.
+  if (options.output_type ? !IsWide(*options.output_type) : !options.keep_type)
+    options.exact_nodata.reset();
   return ChecksumOf(wire::ToProto(recipe).SerializeAsString());
 }
 

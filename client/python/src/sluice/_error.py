@@ -18,6 +18,7 @@ KEYWORDS = {
     "options.alpha": "alpha",
     "options.output_type": "dtype",
     "options.nodata": "nodata",
+    "options.exact_nodata": "nodata",
     "options.palette": "palette",
     "options.frames": "frames",
     "options.extensions": "extensions",

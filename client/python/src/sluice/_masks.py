@@ -58,6 +58,8 @@ def unmask(array: NDArray[Any], options: Any, form: int) -> tuple[NDArray[Any], 
         if not mask.any():
             return data, None
         options.nodata = _nodata_for_file(data, mask, (given, fill_value))
+        if options.nodata != given:
+            options.ClearField("exact_nodata")
         return np.where(mask, data.dtype.type(options.nodata), data), None
 
     if wanted in ("int32", "uint32", "bool"):
@@ -68,6 +70,7 @@ def unmask(array: NDArray[Any], options: Any, form: int) -> tuple[NDArray[Any], 
         data, nodata = data.astype(np.float32), np.nan
     if mask.any() or given is not None:
         options.nodata = nodata
+        options.ClearField("exact_nodata")
     else:
         nodata = np.nan
     options.output_type = SAMPLE_TYPES.numbers["f32"]

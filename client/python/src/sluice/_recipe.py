@@ -1,5 +1,6 @@
 """Chains and options, as the server takes them."""
 
+import math
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -99,7 +100,7 @@ def recipe_message(
     also: Sequence[ExtraResult],
     files: list[bytes],
 ) -> Any:
-    """A stream's recipe. The references that follow it as chunks are added to `files`."""
+    """A stream's recipe. Each distinct file that follows it as chunks is added to `files`."""
     _check_keywords(options, Options.__annotations__)
     recipe = pb.Recipe(
         chain=chain_message(chain, files),
@@ -108,12 +109,12 @@ def recipe_message(
             border=_choice("border", options.get("border"), BORDERS.numbers),
             border_value=options.get("border_value"),
             alpha=_choice("alpha", options.get("alpha"), ALPHA_MODES.numbers),
-            nodata=options.get("nodata"),
             palette=_choice("palette", options.get("palette"), PALETTE_MODES.numbers),
             frames=_choice("frames", options.get("frames"), FRAME_MODES.numbers),
             extensions=_extension_names(options.get("extensions", ())),
             linear=options.get("linear"),
             profile=_profile_message(options.get("icc")),
+            **_nodata_fields(options.get("nodata")),
             **_type_fields(options),
         ),
         encoding=_encoding_message(form, options),
@@ -152,6 +153,15 @@ def _check_keywords(given: Collection[str], known: Collection[str]) -> None:
     if unknown := set(given) - set(known):
         names = ", ".join(known)
         raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {names}")
+
+
+def _nodata_fields(nodata: float | None) -> dict[str, Any]:
+    """The nearest float32, and the value itself only where that differs."""
+    if nodata is None or not math.isfinite(nodata):
+        return {"nodata": nodata}
+    exact, most = float(nodata), float(np.finfo(np.float32).max)
+    nearest = float(np.float32(min(max(exact, -most), most)))
+    return {"nodata": nearest, "exact_nodata": None if nearest == exact else exact}
 
 
 def _type_fields(options: ResultOptions) -> dict[str, Any]:
@@ -277,9 +287,12 @@ def _step_message(step: Step, taps: NDArray[Any] | None, files: list[bytes] | No
     for key, file in references.items():
         if files is None:
             message.references.add(key=key, file=file)
+        elif file in files:
+            message.references.add(key=key, same_as=files.index(file) + 1)
         else:
             message.references.add(key=key, length=len(file))
-            files.append(file)
+            if file:
+                files.append(file)
     return message
 
 
