@@ -193,7 +193,7 @@ def test_steps_may_be_parted_as_on_the_command_line(server: Server, photos: Path
 def test_a_type_that_a_format_implies_stays_with_that_format(server: Server, photos: Path):
     command = ["in", "--include", "b.png", "-o", "out", "--format", "pfm"]
     server.filter(*command, "--also=t: --format jpg", "--also=t: --format pnm", "--also=t: box")
-    assert files_in(Path("t")) == ["b.jpg", "b.pfm", "b.ppm"]
+    assert files_in(Path("t")) == ["b.jpg", "b.pfm", "b.pnm"]
     server.filter(*command, "--type", "f32", "--also=t: --format npy")
     assert np.load("t/b.npy").dtype == "f4"
 
