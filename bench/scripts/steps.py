@@ -31,7 +31,6 @@ WORK = [
     ["gaussian:sigma=2", "--linear"],
     ["gaussian:sigma=2", "--linear", "--impl=separable"],
     ["gaussian:sigma=2", "gamma:power=2"],
-    ["gaussian:sigma=2", "gamma:power=2", "--impl=tensor"],
     *(
         [step]
         for step in (

@@ -1,5 +1,6 @@
 // The part of PlanBuilder that sees to colour spaces and linear light.
 
+#include <algorithm>
 #include <format>
 
 #include "common/base/fields.h"
@@ -26,12 +27,17 @@ Tones PlanBuilder::LightTones(bool to_linear) const {
   const Channels channels = plan_.ChannelsOf(plan_.result());
   const int colours = ColoursOf(channels);
   const int first = ColourTransform::FirstCurve(SpaceOf(plan_), !to_linear);
+  const float* curves = transform()->curves->values().data() + first;
+  // Equal tones are quicker, and most profiles have one curve for all colours.
+  const bool apart =
+      colours == 3 &&
+      !std::equal(curves, curves + std::ptrdiff_t{2} * Curve::kFloats, curves + Curve::kFloats);
   Tones tones{std::vector<Tone>(channels.count), transform()->curves, std::nullopt, ranges_.gain()};
   for (int c = 0; c < (colours > 0 ? colours : channels.count - (channels.layout.alpha ? 1 : 0));
        ++c) {
     tones.of_channel[c] = {.kind = to_linear ? Tone::Kind::kToLinear : Tone::Kind::kFromLinear,
                            .a = ranges_.white(),
-                           .curve = first + (colours == 3 ? c : 0) * Curve::kFloats};
+                           .curve = first + (apart ? c : 0) * Curve::kFloats};
   }
   return tones;
 }

@@ -13,24 +13,32 @@ namespace sluice {
 // Blends what the ClaheTables of the four nearest tiles make of each pixel's level. Colours move by
 // as much as their luma does.
 struct Clahe {
+  // The two tiles whose centres a pixel lies between, along one axis.
+  struct Between {
+    constexpr Between(int place, int side, int tiles) {
+      const float at = static_cast<float>(place) * (1.0F / static_cast<float>(side)) - 0.5F;
+      const int before = static_cast<int>(at + 1) - 1;
+      first = before < 0 ? 0 : before;
+      second = before + 1 < tiles ? before + 1 : tiles - 1;
+      part = at - static_cast<float>(before);
+    }
+
+    int first;
+    int second;
+    float part;
+  };
+
   ClaheGrid grid;
 
   static constexpr bool kPerPixel = true;
   template <class Pixel>
   SLUICE_HOST_DEVICE void Write(const Pixel& pixel) const {
-    struct Between {
-      int first;
-      int second;
-      float part;
-    };
-    const auto between = [](int place, int side, int tiles) -> Between {
-      const float at = static_cast<float>(place) * (1.0F / static_cast<float>(side)) - 0.5F;
-      const int first = static_cast<int>(at + 1) - 1;
-      return {first < 0 ? 0 : first, first + 1 < tiles ? first + 1 : tiles - 1,
-              at - static_cast<float>(first)};
-    };
-    const Between x = between(pixel.x, grid.TileWidth(pixel.width, pixel.height), grid.across);
-    const Between y = between(pixel.y, grid.TileHeight(pixel.width, pixel.height), grid.down);
+    Blend(pixel, {pixel.x, grid.TileWidth(pixel.width, pixel.height), grid.across},
+          {pixel.y, grid.TileHeight(pixel.width, pixel.height), grid.down});
+  }
+
+  template <class Pixel>
+  SLUICE_HOST_DEVICE void Blend(const Pixel& pixel, Between x, Between y) const {
     const int level = grid.LevelOf([&](int c) { return pixel.In(c); });
     const auto in_row = [&](int row) {
       const auto entry = [&](int column) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "common/base/arithmetic.h"
 #include "common/base/host_device.h"
 #include "common/plan/luma.h"
@@ -29,7 +27,8 @@ struct ClaheGrid {
     const float value = colours == 1 ? read(0) : Luma(read(0), read(1), read(2));
     if (IsNaN(value)) return -1;
     const auto top = static_cast<float>(levels - 1);
-    return static_cast<int>(std::rint(value < 0 ? 0 : (value > top ? top : value)));
+    // The sum rounds half to even, where std::rint would be a call.
+    return static_cast<int>(((value < 0 ? 0 : (value > top ? top : value)) + 0x1p23F) - 0x1p23F);
   }
 
   bool operator==(const ClaheGrid&) const = default;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 
-#include "common/base/arithmetic.h"
 #include "common/base/host_device.h"
 #include "common/plan/epilogue.h"
 
@@ -16,7 +16,7 @@ struct Counted {
   // `read(c)` is channel c of the sample's pixel.
   template <class Read>
   [[nodiscard]] SLUICE_HOST_DEVICE bool Has(float sample, int channel, const Read& read) const {
-    return Magnitude(sample) <= std::numeric_limits<float>::max() && channel != alpha &&
+    return std::fabs(sample) <= std::numeric_limits<float>::max() && channel != alpha &&
            (alpha == kNoChannel || read(alpha) != 0);
   }
 

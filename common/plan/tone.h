@@ -55,6 +55,8 @@ struct Curve {
   }
 };
 
+constexpr int kByteLevels = 256;
+
 // What becomes of one channel.
 struct Tone {
   enum class Kind {

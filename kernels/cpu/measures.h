@@ -17,9 +17,10 @@ inline float* TableRow(const Operands& images, int row) {
   return reinterpret_cast<float*>(images.output.At(0, row));
 }
 
-// Calls `visit` with the samples of each pixel of `part`, which may reach into the mirrored border.
+// Calls `visit(pixels, count)` for the stretches of `part`, which may reach into the mirrored
+// border.
 template <class Visit>
-void ForEachPixel(const Source& image, const Rect& part, const Visit& visit) {
+void ForEachStretch(const Source& image, const Rect& part, const Visit& visit) {
   const int at_once = std::max(1, 4096 / image.shape.channels);
   FloatRows row(1, Samples(at_once, image.shape));
   for (int y = part.y; y < part.y + part.height; ++y) {
@@ -27,20 +28,26 @@ void ForEachPixel(const Source& image, const Rect& part, const Visit& visit) {
       const int count = std::min(at_once, part.width - x);
       LoadRow(image, {}, part.x + x, y, count, row[0]);
       image.checkpoint.Spend(Samples(count, image.shape));
-      for (int i = 0; i < count; ++i) visit(row[0] + Samples(i, image.shape));
+      visit(row[0], count);
     }
   }
 }
 
 template <class Visit>
-void ForEachCounted(const Source& image, Counted counted, const Visit& visit) {
-  ForEachPixel(image, WholeImage(image.shape),
-               [&, channels = image.shape.channels](const float* pixel) {
-                 for (int c = 0; c < channels; ++c) {
-                   if (counted.Has(pixel[c], c, [pixel](int other) { return pixel[other]; }))
-                     visit(pixel[c]);
-                 }
-               });
+[[gnu::flatten]] void ForEachCounted(const Source& image, Counted counted, const Visit& visit) {
+  const int channels = image.shape.channels;
+  ForEachStretch(image, WholeImage(image.shape), [&](const float* pixels, int count) {
+    const auto each = [visit, pixels, count, channels](Counted which, int step) {
+      for (const float* pixel = pixels; pixel < pixels + std::ptrdiff_t{count} * channels;
+           pixel += step) {
+        for (int c = 0; c < step; ++c) {
+          if (which.Has(pixel[c], c, [pixel](int other) { return pixel[other]; })) visit(pixel[c]);
+        }
+      }
+    };
+    // Without alpha, samples need not be told apart.
+    counted == Counted{} ? each({}, 1) : each(counted, channels);
+  });
 }
 
 }  // namespace sluice::cpu

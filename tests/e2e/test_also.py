@@ -10,7 +10,16 @@ import tifffile
 from faulty_server import faulty
 from pictures import files_in, load, noise, save
 from PIL import Image
-from programs import Server, environment, require_stamps, run, serve, succeed
+from programs import (
+    Server,
+    coded_on_gpu,
+    environment,
+    require_gpu,
+    require_stamps,
+    run,
+    serve,
+    succeed,
+)
 
 HALF = "resize:factor=0.5"
 
@@ -80,6 +89,30 @@ def test_a_crop_leaves_the_whole_image_to_the_next_result(server: Server, photos
     tifffile.imwrite("tiled.tif", pixels, tile=(32, 32), compression="zlib")
     server.filter("tiled.tif", "-o", "out/", "-f", "crop:width=9,height=9", "--also", "whole:")
     assert np.array_equal(tifffile.imread("whole/tiled.tif"), pixels)
+
+
+def test_results_share_pixels_that_lie_on_a_gpu(server: Server, photos: Path):
+    require_gpu()
+    for number in range(4):
+        pixels = noise(600, 800, 3, seed=number) // 8
+        save(photos / f"{number}.jpg", pixels, progressive=number == 3)
+        save(photos / f"p{number}.png", pixels)
+    wanted = {
+        "crop:x=5,y=7,width=400,height=300": lambda x: x[7:307, 5:405],
+        "rotate:ccw=90 --format bmp": np.rot90,
+        "channels:pick=2 1 0": lambda x: x[..., ::-1],
+    }
+    first, *others = wanted
+    also = [word for n, chain in enumerate(others, 1) for word in ("--also", f"{n}: {chain}")]
+    names = ["--include", "[0-9].jpg", "--include", "p*"]
+    said = server.filter("in", *names, "-o", "0", "-f", first, "--format", "png", *also).stdout
+    assert min(coded_on_gpu(said)) > 0
+    for number, equivalent in enumerate(wanted.values()):
+        results = list(Path(str(number)).iterdir())
+        assert len(results) == 8
+        for result in results:
+            (original,) = photos.glob(f"{result.stem}.*")
+            assert abs(load(result) - equivalent(load(original)).astype(int)).max() <= 1
 
 
 def test_a_result_fails_alone(server: Server, photos: Path):

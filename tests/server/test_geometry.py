@@ -130,9 +130,9 @@ def test_other_types_saturate_and_keep_off_the_no_data_value(sluice):
         [np.finfo("f4").min, np.inf]
     ]
     top = 2**32 - 1
-    missing, saturated = sluice(np.uint32([[top, 2**31]]), "identity:scale=4", nodata=top)[
-        0
-    ].tolist()
+    missing, saturated = sluice(
+        np.uint32([[top, 2**31]]), "identity:scale=4", nodata=top, exact_nodata=top
+    )[0].tolist()
     assert (missing, top - 5000 < saturated < top - 1000) == (top, True)
     missing, zero = sluice(np.float16([[0, 1]]), "identity:offset=-1", nodata=0)[0]
     assert (missing, 0 < zero < 1e-7) == (0, True)

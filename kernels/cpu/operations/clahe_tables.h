@@ -22,12 +22,15 @@ inline TileWriter PrepareTiles(const ClaheTables& tables, const PassSetup& /*set
     const int width = grid.TileWidth(shape.width, shape.height);
     const int height = grid.TileHeight(shape.width, shape.height);
     std::vector<std::int64_t> counts(grid.levels);
-    ForEachPixel(images.input,
-                 {row.y % grid.across * width, row.y / grid.across * height, width, height},
-                 [&](const float* pixel) {
-                   const int level = tables.LevelOf([pixel](int c) { return pixel[c]; });
-                   if (level >= 0) ++counts[level];
-                 });
+    const Rect part{row.y % grid.across * width, row.y / grid.across * height, width, height};
+    ForEachStretch(
+        images.input, part,
+        [tables, channels = shape.channels, all = counts.data()](const float* pixel, int count) {
+          for (; count > 0; --count, pixel += channels) {
+            const int level = tables.LevelOf([pixel](int c) { return pixel[c]; });
+            if (level >= 0) ++all[level];
+          }
+        });
     const std::int64_t pixels = std::reduce(counts.begin(), counts.end());
     const std::int64_t limit = tables.Limit(pixels);
     std::int64_t sum = 0;

@@ -1,15 +1,10 @@
 #include "kernels/cpu/operations/tones.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "kernels/cpu/linear/sums.h"
 #include "kernels/cpu/simd_tones.h"
 
 namespace sluice::cpu {
 namespace {
-
-constexpr int kByteLevels = 256;
 
 void ApplyTones(const Tones& tones, float* pixels, int count) {
   const float* curves = tones.curves != nullptr ? tones.curves->values().data() : nullptr;
@@ -33,12 +28,8 @@ void LookUpTile(const std::vector<float>& table, const Operands& images, const R
 TileWriter PrepareTiles(const Tones& tones, const PassSetup& setup) {
   const Shape& input = setup.inputs.input;
   if (input.type == SampleType::kU8 && input.pixels() > kByteLevels) {
-    std::vector<float> table(Samples(kByteLevels, input) + kSlack);
-    for (int level = 0; level < kByteLevels; ++level) {
-      std::fill_n(&table[Samples(level, input)], input.channels, static_cast<float>(level));
-    }
-    ApplyTones(tones, table.data(), kByteLevels);
-    return std::bind_front(LookUpTile, std::move(table));
+    return std::bind_front(
+        LookUpTile, ByteTable(input.channels, std::bind_front(ApplyTones, std::cref(tones))));
   }
   return [&tones](const Operands& images, const Rect& tile) {
     FloatRows row(1, Samples(tile.width, images.input.shape));

@@ -240,6 +240,10 @@ std::size_t CountFusable(std::span<const PassBatch> passes) {
   if (before > 0 &&
       (!HasTones(passes.first(before)) || passes[before].settings.border == Border::kConstant))
     return 0;
+  // A blur of integers is quicker on the tensor cores, even with a launch of tones after it.
+  const PassBatch& first = passes[before];
+  if (first.settings.input_type != SampleType::kF32 && first.kernel().width() > kLargestFusedDense)
+    return count;
   const auto rest = passes.subspan(before + count);
   const std::size_t after = CountTones(rest);
   return before + count + (before > 0 || HasTones(rest.first(after)) ? after : 0);

@@ -37,7 +37,6 @@ bool HasTones(std::span<const PassBatch> passes);
 ToneList UploadTones(std::span<const PassBatch> passes, Workspace& workspace);
 
 // What they make of each u8 level, for one channel after another.
-constexpr int kByteLevels = 256;
 constexpr int kMostTabledChannels = 4;  // For a table that goes to shared memory.
 constexpr std::size_t kByteTableBytes = sizeof(float) * kMostTabledChannels * kByteLevels;
 const float* UploadByteTable(std::span<const PassBatch> passes, Workspace& workspace);
