@@ -12,9 +12,10 @@ target_link_libraries(sluice_cuda_runtime
 target_compile_options(sluice_cuda_runtime PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
 
-# Kernels stay out of unity builds, so that their code does not depend on their neighbours.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
-set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These kernels take longer to compile than their headers, so they stay out of unity builds.
+file(GLOB slow_kernels linear/*.cu tensor/*.cu)
+set_source_files_properties(${slow_kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # cuFFT is not linked: see linear/fft_plans.h.
 add_library(sluice_cuda STATIC
   batch.cpp

@@ -77,11 +77,12 @@ def test_a_phones_pictures(follow, orientation, size):
             )
             assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(result.info["icc_profile"]))
             got = np.asarray(result, float)
-        for wanted in (by_pillow, by_vips):
+        # The peers' own squares are up to 1.9 apart on the fine grid.
+        for wanted, bound in ((by_pillow, 1.25), (by_vips, 2 if side == 256 else 0.75)):
             # Through the same encoder, whose own loss is the larger part of any difference.
             coded = load(save(Path("peer.jpg"), wanted.round().astype("u1"), quality=85))
             assert got.shape == coded.shape
-            assert abs(got - coded).mean() < 1.5
+            assert abs(got - coded).mean() < bound
 
 
 def test_a_mixed_training_set(follow):

@@ -7,11 +7,11 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kRows = 8;
+constexpr int kCoalescedRows = 8;
 
 __global__ void CoalescedKernel(const __grid_constant__ DeviceBatch batch) {
   if (!HasTile(batch)) return;
-  const Tile tile = FindTile(batch, {kWarp, kRows});
+  const Tile tile = FindTile(batch, {kWarp, kCoalescedRows});
   FilterFromGlobal(batch, tile, tile.x + static_cast<int>(threadIdx.x),
                    tile.y + static_cast<int>(threadIdx.y));
 }
@@ -19,8 +19,8 @@ __global__ void CoalescedKernel(const __grid_constant__ DeviceBatch batch) {
 }  // namespace
 
 Launch PrepareCoalesced(const PassBatch& batch, Workspace& workspace) {
-  return Bind(CoalescedKernel, GlobalBlock(dim3(kWarp, kRows), batch.kernel()), workspace,
-              UploadBatch(batch, {kWarp, kRows}, workspace, &Kernel::Dense));
+  return Bind(CoalescedKernel, GlobalBlock(dim3(kWarp, kCoalescedRows), batch.kernel()), workspace,
+              UploadBatch(batch, {kWarp, kCoalescedRows}, workspace, &Kernel::Dense));
 }
 
 }  // namespace sluice::cuda

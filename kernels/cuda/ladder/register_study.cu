@@ -9,22 +9,22 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kWarps = 4;
-constexpr Extent kTile{kTileWidth, 32};
+constexpr int kStudyWarps = 4;
+constexpr Extent kStudyTile{kTileWidth, 32};
 
 template <int kRows>
-__global__ void __launch_bounds__(kWarp* kWarps, 6)
+__global__ void __launch_bounds__(kWarp* kStudyWarps, 6)
     BlockKernel(const __grid_constant__ DeviceBatch batch,
                 const __grid_constant__ RowTaps<kStudiedSize> taps) {
   using Margin = Halo<kStudiedSize>;
   constexpr int kPitch = kTileWidth + Margin::kWidth;
-  __shared__ alignas(16) float plane[(kTile.height + kStudiedSize - 1) * kPitch];
+  __shared__ alignas(16) float plane[(kStudyTile.height + kStudiedSize - 1) * kPitch];
   if (!HasTile(batch)) return;
-  const Tile tile = FindTile(batch, kTile);
-  LoadWindow<kPitch, kWarps>(batch, tile, Margin::Around(tile), plane);
+  const Tile tile = FindTile(batch, kStudyTile);
+  LoadWindow<kPitch, kStudyWarps>(batch, tile, Margin::Around(tile), plane);
 
 #pragma unroll 1
-  for (int top = 0; tile.y + top < tile.bottom; top += kRows * kWarps) {
+  for (int top = 0; tile.y + top < tile.bottom; top += kRows * kStudyWarps) {
     const int row = top + static_cast<int>(threadIdx.y) * kRows;
     const auto tap = [&](int i, int j) { return taps.values[i][j]; };
     float sums[kRows][4] = {};
@@ -42,8 +42,8 @@ Launch PrepareRegisterStudy(const PassBatch& batch, Workspace& workspace, int ro
   if (rows == 4) kernel = BlockKernel<4>;
   if (rows == 8) kernel = BlockKernel<8>;
   return ForEachKernel(batch, [&](const PassBatch& part) {
-    return Bind(kernel, dim3(kWarp, kWarps), workspace, UploadBatch(part, kTile, workspace),
-                RowTaps<kStudiedSize>(part.kernel()));
+    return Bind(kernel, dim3(kWarp, kStudyWarps), workspace,
+                UploadBatch(part, kStudyTile, workspace), RowTaps<kStudiedSize>(part.kernel()));
   });
 }
 

@@ -13,7 +13,7 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kRows = 8;
+constexpr int kTextureRows = 8;
 // Up to here, a float that runs from 0 to 1 across the image still hits the right texel.
 constexpr int kLongestNormalizedSide = 16384;
 
@@ -57,7 +57,7 @@ __device__ float SumThroughTexture(const DeviceBatch& batch, const Tile& tile, T
 
 __global__ void TextureKernel(const __grid_constant__ DeviceBatch batch, const Texture* textures) {
   if (!HasTile(batch)) return;
-  const Tile tile = FindTile(batch, {kWarp, kRows});
+  const Tile tile = FindTile(batch, {kWarp, kTextureRows});
   const int x = tile.x + static_cast<int>(threadIdx.x);
   const int y = tile.y + static_cast<int>(threadIdx.y);
   if (x >= tile.width || y >= tile.height) return;
@@ -127,8 +127,8 @@ Launch PrepareTexture(const PassBatch& batch, Workspace& workspace, int most_dim
         MakeTexture(batch.settings, image, most_dimensions == 2, workspace.device()));
     workspace.AfterWork([object = textures.back().object] { cudaDestroyTextureObject(object); });
   }
-  return Bind(TextureKernel, GlobalBlock(dim3(kWarp, kRows), batch.kernel()), workspace,
-              UploadBatch(batch, {kWarp, kRows}, workspace, &Kernel::Dense),
+  return Bind(TextureKernel, GlobalBlock(dim3(kWarp, kTextureRows), batch.kernel()), workspace,
+              UploadBatch(batch, {kWarp, kTextureRows}, workspace, &Kernel::Dense),
               workspace.Upload(textures));
 }
 

@@ -7,8 +7,8 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kDigitBits = 8;
-constexpr int kCounters = Percentiles::Search::kSought << kDigitBits;
+constexpr int kSelectBits = 8;
+constexpr int kCounters = Percentiles::Search::kSought << kSelectBits;
 
 struct ImageSearch {
   Percentiles::Search search;
@@ -22,7 +22,7 @@ __global__ void CountDigitsKernel(const __grid_constant__ DeviceBatch batch, con
   const Tile tile = FindTile(batch, kCountedTile);
   const Percentiles::Search search = images[tile.image].search;
   CountTile(batch, tile, channels, counted, kCounters, images[tile.image].counts,
-            [&](float sample) { return search.CounterOf(keys.Of(sample), shift, kDigitBits); });
+            [&](float sample) { return search.CounterOf(keys.Of(sample), shift, kSelectBits); });
 }
 
 __global__ void NarrowKernel(const __grid_constant__ DeviceBatch batch,
@@ -39,8 +39,8 @@ __global__ void NarrowKernel(const __grid_constant__ DeviceBatch batch,
   __syncthreads();
   if (ThreadIndex() != 0) return;
   Percentiles::Search search = image.search;
-  if (shift + kDigitBits == keys.bits) search.Begin(percentiles, counts, kDigitBits);
-  search.Narrow(counts, shift, kDigitBits);
+  if (shift + kSelectBits == keys.bits) search.Begin(percentiles, counts, kSelectBits);
+  search.Narrow(counts, shift, kSelectBits);
   image.search = search;
   for (int i = 0; i < 2; ++i) reinterpret_cast<float*>(tile.output)[i] = search.Result(i, keys);
 }
@@ -60,7 +60,7 @@ Launch PreparePercentiles(const PassBatch& batch, Workspace& workspace) {
   const DeviceBatch tables = UploadTableRows(batch, workspace);
   const dim3 block(kWarp, kRowWarps);
   std::vector launches{Clearing(memory, PercentilesTemporaryBytes(batch), workspace.stream())};
-  for (int shift = keys.bits - kDigitBits; shift >= 0; shift -= kDigitBits) {
+  for (int shift = keys.bits - kSelectBits; shift >= 0; shift -= kSelectBits) {
     launches.push_back(Bind(CountDigitsKernel, block, workspace, inputs, batch.settings.channels,
                             percentiles.counted, keys, shift, images));
     launches.push_back(

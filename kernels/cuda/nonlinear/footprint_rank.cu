@@ -11,8 +11,8 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kWarps = 16;
-constexpr Extent kTile{kWarp, kWarps};
+constexpr int kRankWarps = 16;
+constexpr Extent kRankTile{kWarp, kRankWarps};
 
 constexpr int kMostHeld = 64;  // Samples of a footprint that a thread keeps in registers.
 
@@ -27,18 +27,18 @@ struct Runs {
 
 // With a kHeld of zero, every count reads the plane again.
 template <int kHeld>
-__global__ void __launch_bounds__(kWarp* kWarps)
+__global__ void __launch_bounds__(kWarp* kRankWarps)
     FootprintRankKernel(const __grid_constant__ DeviceBatch batch,
                         const __grid_constant__ Runs footprint, const Keys keys,
                         const Ranking ranking) {
   extern __shared__ __align__(16) unsigned plane[];
   if (!HasTile(batch)) return;
-  const Tile tile = FindTile(batch, kTile);
+  const Tile tile = FindTile(batch, kRankTile);
   const Rect window = footprint.window.bounds();
-  const int pitch = kTile.width + window.width - 1;
+  const int pitch = kRankTile.width + window.width - 1;
   const auto lane = static_cast<int>(threadIdx.x);
   const auto warp = static_cast<int>(threadIdx.y);
-  for (int row = warp; row < tile.bottom - tile.y + window.height - 1; row += kWarps) {
+  for (int row = warp; row < tile.bottom - tile.y + window.height - 1; row += kRankWarps) {
     for (int column = lane; column < tile.right - tile.x + window.width - 1; column += kWarp) {
       plane[row * pitch + column] =
           keys.Of(Sample(batch, tile, tile.x + window.x + column, tile.y + window.y + row));
@@ -96,7 +96,7 @@ Launch PrepareFootprintRank(const PassBatch& batch, Workspace& workspace) {
   if (footprint.samples <= kMostHeld) {
     int* place = footprint.places.data();
     for (const auto [x, y, count] : rank.runs) {
-      std::iota(place, place + count, y * (kTile.width + rank.window.width - 1) + x);
+      std::iota(place, place + count, y * (kRankTile.width + rank.window.width - 1) + x);
       place += count;
     }
     kernel = footprint.samples <= kMostHeld / 2 ? FootprintRankKernel<kMostHeld / 2>
@@ -104,12 +104,12 @@ Launch PrepareFootprintRank(const PassBatch& batch, Workspace& workspace) {
     if (footprint.samples <= kMostHeld / 4) kernel = FootprintRankKernel<kMostHeld / 4>;
   }
   const Keys keys = KeysOf(batch.settings.input_type);
-  const std::size_t bytes = sizeof(unsigned) * (kTile.width + rank.window.width - 1) *
-                            (kTile.height + rank.window.height - 1);
+  const std::size_t bytes = sizeof(unsigned) * (kRankTile.width + rank.window.width - 1) *
+                            (kRankTile.height + rank.window.height - 1);
   const double instructions = kLightOutput + rank.window.bounds().area() +
                               (keys.bits + 2) * (4.0 * footprint.samples + 20.0 * footprint.count);
-  return Bind(kernel, {dim3(kWarp, kWarps), bytes, instructions}, workspace,
-              UploadBatch(batch, kTile, workspace), footprint, keys, rank.ranking);
+  return Bind(kernel, {dim3(kWarp, kRankWarps), bytes, instructions}, workspace,
+              UploadBatch(batch, kRankTile, workspace), footprint, keys, rank.ranking);
 }
 
 }  // namespace sluice::cuda

@@ -7,10 +7,10 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kWarps = 2;
-constexpr int kColumns = kWarp * kWarps;
+constexpr int kByteWarps = 2;
+constexpr int kColumns = kWarp * kByteWarps;
 constexpr int kLoadsInFlight = 8;
-using Histogram = SlidingHistogram<256, kColumns>;
+using ByteHistogram = SlidingHistogram<256, kColumns>;
 
 // A taller tile starts fewer histograms.
 constexpr Extent TileFor(const Footprint& window) {
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(kColumns)
   extern __shared__ __align__(16) unsigned counts[];
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, TileFor(window));
-  auto* plane = reinterpret_cast<std::uint8_t*>(counts) + Histogram::kSharedBytes;
+  auto* plane = reinterpret_cast<std::uint8_t*>(counts) + ByteHistogram::kSharedBytes;
   const int thread = static_cast<int>(ThreadIndex());
   const int pitch = kColumns + window.width - 1;
   const int rows = tile.bottom - tile.y + window.height - 1;
@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(kColumns)
   __syncthreads();
 
   if (tile.x + thread >= tile.right) return;
-  Histogram histogram(counts, plane + thread, pitch, {window.width, window.height});
+  ByteHistogram histogram(counts, plane + thread, pitch, {window.width, window.height});
   std::byte* to = tile.output + SampleIndex(batch, tile, tile.x + thread, tile.y);
   for (int y = tile.y; y < tile.bottom; ++y, to += tile.width * batch.channels) {
     histogram.AddLastRow();
@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(kColumns)
 
 std::size_t SharedBytesFor(const Footprint& window) {
   const std::size_t rows = RoundUp(TileFor(window).height + window.height - 1, kLoadsInFlight);
-  return Histogram::kSharedBytes + (kColumns + window.width - 1) * rows;
+  return ByteHistogram::kSharedBytes + (kColumns + window.width - 1) * rows;
 }
 
 Launch PrepareByteMedian(const PassBatch& batch, Workspace& workspace) {
@@ -65,8 +65,9 @@ Launch PrepareByteMedian(const PassBatch& batch, Workspace& workspace) {
   const Extent tile = TileFor(window);
   // With so few warps, an instruction takes the time of several.
   const double samples = window.width * (2 + static_cast<double>(window.height) / tile.height);
-  return Bind(ByteMedianKernel, {dim3(kWarp, kWarps), SharedBytesFor(window), 4000 + 50 * samples},
-              workspace, UploadBatch(batch, tile, workspace), window,
+  return Bind(ByteMedianKernel,
+              {dim3(kWarp, kByteWarps), SharedBytesFor(window), 4000 + 50 * samples}, workspace,
+              UploadBatch(batch, tile, workspace), window,
               ranking.Upper(window.width * window.height));
 }
 

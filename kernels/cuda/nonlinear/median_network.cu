@@ -9,7 +9,7 @@ namespace sluice::cuda {
 namespace {
 
 template <std::size_t kFirst, std::size_t kStep, std::size_t kCount, std::size_t kAll>
-__device__ __forceinline__ Words<kCount> Pick(const Words<kAll>& all) {
+__device__ __forceinline__ Words<kCount> Strided(const Words<kAll>& all) {
   Words<kCount> some{};
   if constexpr (kCount > 0) {
 #pragma unroll
@@ -28,8 +28,8 @@ __device__ __forceinline__ Words<kA + kB> Merge(const Words<kA>& a, const Words<
   } else if constexpr (kA == 1 && kB == 1) {
     return {Word::Min(a[0], b[0]), Word::Max(a[0], b[0])};
   } else {
-    const auto even = Merge<Word>(Pick<0, 2, (kA + 1) / 2>(a), Pick<0, 2, (kB + 1) / 2>(b));
-    const auto odd = Merge<Word>(Pick<1, 2, kA / 2>(a), Pick<1, 2, kB / 2>(b));
+    const auto even = Merge<Word>(Strided<0, 2, (kA + 1) / 2>(a), Strided<0, 2, (kB + 1) / 2>(b));
+    const auto odd = Merge<Word>(Strided<1, 2, kA / 2>(a), Strided<1, 2, kB / 2>(b));
     constexpr std::size_t kPairs = (kA + kB - 1) / 2;
     constexpr std::size_t kOdd = kA / 2 + kB / 2;
     constexpr std::size_t kEven = kA + kB - kOdd;
@@ -51,8 +51,8 @@ __device__ __forceinline__ Words<kCount> Sort(const Words<kCount>& words) {
     return words;
   } else {
     constexpr std::size_t kHalf = kCount / 2;
-    return Merge<Word>(Sort<Word>(Pick<0, 1, kHalf>(words)),
-                       Sort<Word>(Pick<kHalf, 1, kCount - kHalf>(words)));
+    return Merge<Word>(Sort<Word>(Strided<0, 1, kHalf>(words)),
+                       Sort<Word>(Strided<kHalf, 1, kCount - kHalf>(words)));
   }
 }
 
@@ -68,8 +68,8 @@ __device__ __forceinline__ auto MergeAll(const Words<kCount>* lists) {
 // Only the middle kSize + 1 of the common rows can be the median, and it is then the least of the
 // greater ends of each way to take that many from both lists.
 template <class Word, std::size_t kSize>
-__device__ __forceinline__ unsigned MedianOf(const Words<kSize*(kSize - 1)>& common,
-                                             const Words<kSize>& own) {
+__device__ __forceinline__ unsigned MedianOfMerged(const Words<kSize*(kSize - 1)>& common,
+                                                   const Words<kSize>& own) {
   constexpr std::size_t kRank = kSize * kSize / 2;
   unsigned median = common[kRank];
 #pragma unroll
@@ -101,8 +101,8 @@ struct Medians {
 #pragma unroll
     for (int y = 0; y < kRows; y += 2) {
       const auto common = MergeAll<Word, kSize / 2>(pairs + y / 2);
-      medians[y] = MedianOf<Word, kSize>(common, sorted[y]);
-      medians[y + 1] = MedianOf<Word, kSize>(common, sorted[y + kSize]);
+      medians[y] = MedianOfMerged<Word, kSize>(common, sorted[y]);
+      medians[y + 1] = MedianOfMerged<Word, kSize>(common, sorted[y + kSize]);
     }
     return medians;
   }

@@ -12,13 +12,13 @@
 namespace sluice::cuda {
 namespace {
 
-constexpr int kWarps = 4;
+constexpr int kMeansWarps = 4;
 constexpr int kUsualReach =
     3;  // Of a patch. Each up to this has its own code; the others share one.
-constexpr int kFurthestReach = NlMeans::kLargestPatch / 2;
+constexpr int kFurthestPatchReach = NlMeans::kLargestPatch / 2;
 
 constexpr int RowsFor(int reach) { return reach >= 1 && reach <= kUsualReach ? 12 : 6; }
-constexpr Extent TileFor(int reach) { return {kWarp - 2 * reach, kWarps * RowsFor(reach)}; }
+constexpr Extent TileFor(int reach) { return {kWarp - 2 * reach, kMeansWarps * RowsFor(reach)}; }
 
 struct Patches {
   int reach;
@@ -33,7 +33,7 @@ __device__ __forceinline__ float SumAcross(float value, int reach) {
   float run = value;
   float onward = 0;
 #pragma unroll
-  for (int length = 1; length <= kFurthestReach + 1; length *= 2) {
+  for (int length = 1; length <= kFurthestPatchReach + 1; length *= 2) {
     const int done = (reach + 1) & (length - 1);
     if (((reach + 1) & length) != 0)
       onward = done == 0 ? run : onward + __shfl_down_sync(kWholeWarp, run, done);
@@ -43,17 +43,17 @@ __device__ __forceinline__ float SumAcross(float value, int reach) {
 }
 
 template <int kChannels, int kReach>
-__global__ void __launch_bounds__(kWarp* kWarps)
+__global__ void __launch_bounds__(kWarp* kMeansWarps)
     NlMeansKernel(const __grid_constant__ DeviceBatch batch, const Patches patches) {
   constexpr int kRows = RowsFor(kReach);
   constexpr int kHeld = kRows + 2 * kReach;
   extern __shared__ __align__(16) int resolved_rows[];
   if (!HasTile(batch)) return;
   const int reach = kReach <= kUsualReach ? kReach : patches.reach;
-  const Tile tile = FindTile(batch, {kWarp - 2 * reach, kWarps * kRows});
+  const Tile tile = FindTile(batch, {kWarp - 2 * reach, kMeansWarps * kRows});
   const int margin = kReach + patches.search_reach;
-  for (int i = static_cast<int>(ThreadIndex()); i <= kWarps * kRows + 2 * margin;
-       i += kWarp * kWarps) {
+  for (int i = static_cast<int>(ThreadIndex()); i <= kMeansWarps * kRows + 2 * margin;
+       i += kWarp * kMeansWarps) {
     resolved_rows[i] = Resolve(tile.y - margin + i, tile.height, batch.border);
   }
   __syncthreads();
@@ -143,7 +143,7 @@ auto* KernelFor(int reach) {
   if (reach == 1) return NlMeansKernel<kChannels, 1>;
   if (reach == 2) return NlMeansKernel<kChannels, 2>;
   return reach == kUsualReach ? NlMeansKernel<kChannels, kUsualReach>
-                              : NlMeansKernel<kChannels, kFurthestReach>;
+                              : NlMeansKernel<kChannels, kFurthestPatchReach>;
 }
 
 }  // namespace
@@ -156,11 +156,11 @@ Launch PrepareNlMeans(const PassBatch& batch, Workspace& workspace) {
   DeviceBatch table = UploadBatch(batch, tile, workspace);
   if (means.joint) table.end_channel = 1;
   auto* kernel = means.joint ? KernelFor<3>(patches.reach) : KernelFor<1>(patches.reach);
-  const std::size_t rows = tile.height + 2 * kFurthestReach + means.search;
+  const std::size_t rows = tile.height + 2 * kFurthestPatchReach + means.search;
   const double instructions =
       (patches.reach <= kUsualReach ? 80.0 : 250.0) * means.search * (means.search + 4);
-  return Bind(kernel, {dim3(kWarp, kWarps), rows * sizeof(int), instructions}, workspace, table,
-              patches);
+  return Bind(kernel, {dim3(kWarp, kMeansWarps), rows * sizeof(int), instructions}, workspace,
+              table, patches);
 }
 
 }  // namespace sluice::cuda
