@@ -165,8 +165,8 @@ Filtered Upright(const Arguments& /*arguments*/, StepBuilder& step) { return Tur
 }  // namespace
 
 std::vector<FilterEntry> GeometryFilters() {
-  const auto entry = [](FilterInfo info, auto build, auto need) {
-    return FilterEntry{.info = std::move(info), .build = build, .keeps_shape = false, .need = need};
+  const auto entry = [](const FilterInfo& info, auto build, auto need) {
+    return FilterEntry{.info = info, .build = build, .keeps_shape = false, .need = need};
   };
   const auto moves = Needing<ColourNeed::kAny>;
   const ParameterInfo value{"value", "",

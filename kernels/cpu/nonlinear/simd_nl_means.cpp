@@ -16,6 +16,13 @@ HWY_BEFORE_NAMESPACE();
 namespace sluice::cpu::HWY_NAMESPACE {
 namespace {
 
+template <class Side>
+HWY_INLINE Vector SumOfSide(const float* first, std::ptrdiff_t step, Side patch) {
+  Vector sum = hn::LoadU(kFloats, first);
+  for (int i = 1; i < patch; ++i) sum = hn::Add(sum, hn::LoadU(kFloats, first + i * step));
+  return sum;
+}
+
 // Squared differences go to a ring of rows. Each output row sums those down, and then across.
 // Nothing is subtracted from a running sum, so a NaN or a huge value spoils only its own patches.
 template <int kChannels, class Side>
@@ -35,10 +42,7 @@ HWY_FLATTEN void WeighAt(const PatchPlanes planes, std::ptrdiff_t offset, Side p
         sum = hn::MulAdd(difference, difference, sum);
       }
       hn::StoreU(sum, kFloats, squares + x);
-      sum = load(planes.scratch + x);
-      for (int i = 1; i < patch; ++i)
-        sum = hn::Add(sum, load(planes.scratch + i * planes.scratch_pitch + x));
-      hn::StoreU(sum, kFloats, columns + x);
+      hn::StoreU(SumOfSide(planes.scratch + x, planes.scratch_pitch, patch), kFloats, columns + x);
     }
     if (row < patch - 1) continue;
     const float* centres = own - patch / 2 * planes.pitch + patch / 2 + offset;
@@ -46,8 +50,7 @@ HWY_FLATTEN void WeighAt(const PatchPlanes planes, std::ptrdiff_t offset, Side p
     for (int x = 0; x < planes.width; x += kCount * kLanes) {
       Pack<kCount> halvings;
       for (int v = 0; v < kCount; ++v) {
-        Vector sum = load(columns + x + v * kLanes);
-        for (int i = 1; i < patch; ++i) sum = hn::Add(sum, load(columns + x + v * kLanes + i));
+        const Vector sum = SumOfSide(columns + x + v * kLanes, 1, patch);
         halvings.parts[v] = hn::Mul(sum, hn::Set(kFloats, planes.falloff));
       }
       const Pack<kCount> weights = Halved(halvings);

@@ -203,6 +203,9 @@ template <class T, bool kPremultiply, bool kAligned, bool kTabled = false>
 __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
     ResizeKernel(const __grid_constant__ DeviceBatch batch, const __grid_constant__ Resize resize) {
   constexpr bool kDenormals = kReadsDenormals<T, kPremultiply> && !kTabled;
+  constexpr float kWeightScale = kDenormals ? 0x1p120F : 1;
+  constexpr float kNoWeight = std::is_same_v<T, float> ? kNaN : 0;
+  constexpr float kSumScale = kDenormals ? 0x1p29F : 1;
   __shared__ float levels[kTabled ? kMostTabledChannels * kByteLevels : 1];
   __shared__ alignas(16) float weights[kInputRows * kRows];
   __shared__ alignas(16) float between[kRows * kInputSamples];
@@ -224,11 +227,9 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
 #pragma unroll 1
   for (int i = thread; i < RoundUp(rows.count, kRowsInFlight) * kRows; i += kThreads) {
     const int at = rows.first + i / kRows - run.first;
-    const float none = std::is_same_v<T, float> ? kNaN : 0;
     weights[i] = at >= 0 && at < run.count
-                     ? down.weights[static_cast<std::size_t>(y) * down.pitch + at] *
-                           (kDenormals ? 0x1p120F : 1)
-                     : none;
+                     ? down.weights[static_cast<std::size_t>(y) * down.pitch + at] * kWeightScale
+                     : kNoWeight;
   }
   for (int i = thread; kTabled && i < batch.channels * kByteLevels; i += kThreads)
     levels[i] = resize.levels[i];
@@ -259,7 +260,7 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) == 1 && kAligned ? 4 : 3)
     SumDown<T, kPremultiply>(read, value_of, halves, weights, batch.channels, sums);
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-      for (float& sum : sums[r]) sum *= kDenormals ? 0x1p29F : 1;
+      for (float& sum : sums[r]) sum *= kSumScale;
       WriteVector(between + r * kInputSamples + 4 * thread, sums[r]);
     }
   }

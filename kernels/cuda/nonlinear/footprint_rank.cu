@@ -25,6 +25,20 @@ struct Runs {
   std::array<int, kMostHeld> places;
 };
 
+// The key of a rank that lies between the least and the greatest, found bit by bit.
+template <class ForEachKey>
+__device__ __forceinline__ unsigned KeyOfRank(int rank, unsigned least, unsigned greatest,
+                                              const ForEachKey& for_each_key) {
+  unsigned bit = Keys::kSign >> __clz(static_cast<int>(least ^ greatest));
+  unsigned found = least & ~(bit | (bit - 1));
+  for (; bit != 0; bit >>= 1) {
+    int below = 0;
+    for_each_key([&](unsigned key) { below += key < (found | bit) ? 1 : 0; });
+    if (below <= rank) found |= bit;
+  }
+  return found;
+}
+
 // With a kHeld of zero, every count reads the plane again.
 template <int kHeld>
 __global__ void __launch_bounds__(kWarp* kRankWarps)
@@ -74,14 +88,8 @@ __global__ void __launch_bounds__(kWarp* kRankWarps)
   const unsigned greatest = after_greatest - 1;
   const int rank = ranking.Upper(present);
   unsigned found = rank == 0 ? least : greatest;
-  if (rank > 0 && rank < present - 1 && least != greatest) {
-    unsigned bit = Keys::kSign >> __clz(static_cast<int>(least ^ greatest));
-    for (found = least & ~(bit | (bit - 1)); bit != 0; bit >>= 1) {
-      int below = 0;
-      for_each_key([&](unsigned key) { below += key < (found | bit) ? 1 : 0; });
-      if (below <= rank) found |= bit;
-    }
-  }
+  if (rank > 0 && rank < present - 1 && least != greatest)
+    found = KeyOfRank(rank, least, greatest, for_each_key);
   Write(tile.output, batch.output_type, SampleIndex(batch, tile, tile.x + lane, tile.y + warp),
         ranking.Gives(present, footprint.samples) ? keys.Value(found) : kNaN);
 }

@@ -143,8 +143,8 @@ __global__ void __launch_bounds__(Region<kSide>::kThreads, kSide == 64 ? 4 : 1)
     RankMedianKernel(const __grid_constant__ DeviceBatch batch, const Footprint window,
                      const Keys keys, const Ranking ranking) {
   using Square = Region<kSide>;
-  extern __shared__ __align__(16) unsigned counts[];
-  auto& memory = *reinterpret_cast<Square::Memory*>(counts);
+  extern __shared__ __align__(16) unsigned square_words[];
+  auto& memory = *reinterpret_cast<Square::Memory*>(square_words);
   if (!HasTile(batch)) return;
   const Tile tile = FindTile(batch, Square::TileFor(window));
   const Extent size{tile.right - tile.x, tile.bottom - tile.y};

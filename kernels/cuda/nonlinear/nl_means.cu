@@ -13,8 +13,8 @@ namespace sluice::cuda {
 namespace {
 
 constexpr int kMeansWarps = 4;
-constexpr int kUsualReach =
-    3;  // Of a patch. Each up to this has its own code; the others share one.
+// Of a patch. Each reach up to this has its own code, and the others share one.
+constexpr int kUsualReach = 3;
 constexpr int kFurthestPatchReach = NlMeans::kLargestPatch / 2;
 
 constexpr int RowsFor(int reach) { return reach >= 1 && reach <= kUsualReach ? 12 : 6; }
@@ -42,6 +42,72 @@ __device__ __forceinline__ float SumAcross(float value, int reach) {
   return (onward - value) + __shfl_up_sync(kWholeWarp, onward, reach);
 }
 
+// The sum of the squares from `reach` rows above `centre` to `reach` below it.
+template <int kReach>
+__device__ __forceinline__ float SumOfColumn(const float* centre, int reach) {
+  float sum = kReach <= kUsualReach ? centre[kReach] : centre[0];
+#pragma unroll
+  for (int i = 1; i <= kReach; ++i) {
+    if constexpr (kReach <= kUsualReach) {
+      // In neighbouring pairs, which the rows share.
+      sum += centre[2 * i - 2 - kReach] + centre[2 * i - 1 - kReach];
+    } else if (i <= reach) {
+      sum += centre[-i] + centre[i];
+    }
+  }
+  return sum;
+}
+
+template <int kCount, int kChannels>
+__device__ __forceinline__ void LoadColumn(const DeviceBatch& batch, const Tile& tile, int column,
+                                           const int* rows, float (&to)[kCount][kChannels]) {
+  WithType(batch.input_type, [&](auto type) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const int y = rows[i];
+      const std::size_t at = SampleIndex(batch, tile, column, y);
+      for (int c = 0; c < kChannels; ++c) {
+        to[i][c] = (column | y) < 0 ? batch.outside : Read<decltype(type)>(tile.input, at + c);
+      }
+    }
+  });
+}
+
+// Adds the pixels of `other` to the sums, by how alike their patches are. The last sum is of the
+// weights.
+template <int kReach, int kHeld, int kChannels>
+__device__ __forceinline__ void AddWeighted(const float (&own)[kHeld][kChannels],
+                                            const float (&other)[kHeld][kChannels],
+                                            const Patches& patches, int reach,
+                                            float (&sums)[kHeld - 2 * kReach][kChannels + 1]) {
+  float squares[kHeld] = {};
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) {
+    for (int c = 0; c < kChannels; ++c)
+      squares[i] = fmaf(own[i][c] - other[i][c], own[i][c] - other[i][c], squares[i]);
+  }
+#pragma unroll
+  for (int r = 0; r < kHeld - 2 * kReach; ++r) {
+    const float halvings =
+        SumAcross(SumOfColumn<kReach>(squares + r + kReach, reach), reach) * patches.falloff;
+    const float weight = PowerOfTwo(-halvings);
+    if (halvings <= patches.most_halvings) {
+      for (int c = 0; c < kChannels; ++c)
+        sums[r][c] = fmaf(weight, other[r + kReach][c], sums[r][c]);
+      sums[r][kChannels] += weight;
+    }
+  }
+}
+
+template <int kHeld, int kChannels>
+__device__ __forceinline__ void SlideDown(float (&held)[kHeld][kChannels],
+                                          const float (&next)[kChannels]) {
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) {
+    for (int c = 0; c < kChannels; ++c) held[i][c] = i + 1 < kHeld ? held[i + 1][c] : next[c];
+  }
+}
+
 template <int kChannels, int kReach>
 __global__ void __launch_bounds__(kWarp* kMeansWarps)
     NlMeansKernel(const __grid_constant__ DeviceBatch batch, const Patches patches) {
@@ -61,63 +127,21 @@ __global__ void __launch_bounds__(kWarp* kMeansWarps)
   if (top >= tile.bottom) return;
   const int x = tile.x + static_cast<int>(threadIdx.x) - reach;
   const int* const rows = resolved_rows + (top - tile.y) + patches.search_reach;
-  const auto load = [&]<int kCount>(int column, int first, float (&to)[kCount][kChannels]) {
-    WithType(batch.input_type, [&](auto type) {
-#pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        const int y = rows[first + i];
-        const std::size_t at = SampleIndex(batch, tile, column, y);
-        for (int c = 0; c < kChannels; ++c) {
-          to[i][c] = (column | y) < 0 ? batch.outside : Read<decltype(type)>(tile.input, at + c);
-        }
-      }
-    });
-  };
 
   float own[kHeld][kChannels];
-  load(Resolve(x, tile.width, batch.border), 0, own);
+  LoadColumn(batch, tile, Resolve(x, tile.width, batch.border), rows, own);
   float sums[kRows][kChannels + 1] = {};
 #pragma unroll 1
   for (int dx = -patches.search_reach; dx <= patches.search_reach; ++dx) {
     const int column = Resolve(x + dx, tile.width, batch.border);
     float other[kHeld][kChannels];
-    load(column, -patches.search_reach, other);
+    LoadColumn(batch, tile, column, rows - patches.search_reach, other);
 #pragma unroll 1
     for (int dy = -patches.search_reach; dy <= patches.search_reach; ++dy) {
       float next[1][kChannels];
-      load(column, dy + kHeld, next);
-      float squares[kHeld] = {};
-#pragma unroll
-      for (int i = 0; i < kHeld; ++i) {
-        for (int c = 0; c < kChannels; ++c)
-          squares[i] = fmaf(own[i][c] - other[i][c], own[i][c] - other[i][c], squares[i]);
-      }
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        float down = squares[r + kReach];
-#pragma unroll
-        for (int i = 1; i <= kReach; ++i) {
-          // In neighbouring pairs, which the rows share.
-          if constexpr (kReach <= kUsualReach) {
-            down = (i == 1 ? squares[r + 2 * kReach] : down) +
-                   (squares[r + 2 * i - 2] + squares[r + 2 * i - 1]);
-          } else if (i <= reach) {
-            down += squares[r + kReach - i] + squares[r + kReach + i];
-          }
-        }
-        const float halvings = SumAcross(down, reach) * patches.falloff;
-        const float weight = PowerOfTwo(-halvings);
-        if (halvings <= patches.most_halvings) {
-          for (int c = 0; c < kChannels; ++c)
-            sums[r][c] = fmaf(weight, other[r + kReach][c], sums[r][c]);
-          sums[r][kChannels] += weight;
-        }
-      }
-#pragma unroll
-      for (int i = 0; i < kHeld; ++i) {
-        for (int c = 0; c < kChannels; ++c)
-          other[i][c] = i + 1 < kHeld ? other[i + 1][c] : next[0][c];
-      }
+      LoadColumn(batch, tile, column, rows + dy + kHeld, next);
+      AddWeighted<kReach>(own, other, patches, reach, sums);
+      SlideDown(other, next[0]);
     }
   }
 

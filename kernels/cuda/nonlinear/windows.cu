@@ -44,7 +44,7 @@ template <int kChannels, class Convert, class Filter>
 __device__ __forceinline__ void ForEachOutput(const DeviceBatch& batch, const Tile& tile,
                                               const Neighbours& window, Convert prepare,
                                               Filter filter) {
-  extern __shared__ float planes[];
+  extern __shared__ float window_planes[];
   const int lane = static_cast<int>(threadIdx.x);
   const int rows = tile.bottom - tile.y;
   if (window.planes > 0) {
@@ -53,7 +53,7 @@ __device__ __forceinline__ void ForEachOutput(const DeviceBatch& batch, const Ti
         Tile channel = tile;
 #pragma unroll 1
         for (int c = 0; c < kChannels; ++c, ++channel.channel) {
-          planes[c * window.floats() + y * window.pitch() + x] =
+          window_planes[c * window.floats() + y * window.pitch() + x] =
               prepare(Sample(batch, channel, tile.x - window.left + x, tile.y - window.top + y));
         }
       }
@@ -63,7 +63,7 @@ __device__ __forceinline__ void ForEachOutput(const DeviceBatch& batch, const Ti
   const int x = tile.x + lane;
   for (int row = static_cast<int>(threadIdx.y); row < rows && x < tile.right; row += kWindowWarps) {
     const int y = tile.y + row;
-    const float* centre = planes + (row + window.top) * window.pitch() + lane + window.left;
+    const float* centre = window_planes + (row + window.top) * window.pitch() + lane + window.left;
     if (window.planes > 0) {
       filter(x, y, [&](int dx, int dy, int c = 0) {
         return centre[c * window.floats() + dy * window.pitch() + dx];
