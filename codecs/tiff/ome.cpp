@@ -31,8 +31,8 @@ void SetOmeSize(pugi::xml_node pixels, const PageChange& change) {
 
 // An attribute that is absent stays so.
 void SetOmeSamples(pugi::xml_node pixels, const PageChange& change) {
-  // As in SampleType. OME has no type of f16, which Bio-Formats reads as floats.
-  constexpr std::array kTypes{"uint8",  "uint16", "int16",  "float", "float",
+  // As in SampleType. OME has no type for f16.
+  constexpr std::array kTypes{"uint8",  "uint16", "int16",  "float", "",
                               "double", "int32",  "uint32", "bit"};
   const char* type = kTypes.at(static_cast<int>(change.to.type) - 1);
   const bool retyped = std::string_view(pixels.attribute("Type").as_string(type)) != type;
@@ -185,6 +185,10 @@ std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const Director
       gone.push_back(image.pixels.parent() == root ? image.pixels : image.pixels.parent());
       continue;
     }
+    // Bio-Formats would take pairs of halves for floats. Without a description it reads them
+    // rightly.
+    if (image.change->to.type == SampleType::kF16)
+      return "OME has no type for f16, so use --type f32 to keep it";
     if (!FollowOmeImage(image, warnings)) return "its channels do not fit the result";
     reduced |= image.reduced;
     moved |= MovesOmePositions(*image.change);

@@ -161,6 +161,15 @@ def test_ome_names_the_type(through: Filter, source: Path, kind: str) -> None:
         assert_same(file.asarray(), samples(kind)[PART])
 
 
+def test_halves_lose_an_ome_description(through: Filter, source: Path) -> None:
+    tifffile.imwrite(source / "a.tif", samples("f2").astype("f4"), ome=True)
+    result, said = through(source / "a.tif", "--type", "f16", step=CROP)
+    assert "OME has no type for f16" in said
+    with tifffile.TiffFile(result) as file:
+        assert not file.is_ome
+        assert_same(file.asarray(), samples("f2")[PART])
+
+
 @pytest.mark.parametrize(
     ("kind", "compression"),
     [(kind, method) for kind in ("f8", "i4", "u4") for method in (None, "GZIP_2", "RICE_1")],

@@ -201,10 +201,15 @@ def test_every_kind_of_image_has_its_samples(show, viewer, compression):
 @pytest.mark.parametrize("name", OTHER_TYPES)
 def test_bioformats_opens_the_other_types(show, name):
     seen = show("bioformats", f"{name}/cells.ome.tif")
-    assert (seen["planes"], seen["czt"]) == (
-        checksums(HYPERSTACK.astype(OTHER_TYPES[name])),
-        [2, 3, 2],
-    )
+    assert seen["planes"] == checksums(HYPERSTACK.astype(OTHER_TYPES[name]))
+    # OME cannot describe halves, so they are plain pages.
+    assert seen["czt"] == ([1, 1, 12] if name == "f16" else [2, 3, 2])
+
+
+@pytest.mark.parametrize("name", OTHER_TYPES)
+def test_bioformats_opens_imagejs_hyperstack_in_the_other_types(show, name):
+    seen = show("bioformats", f"{name}/plain.tif")
+    assert seen["planes"] == checksums(HYPERSTACK.astype(OTHER_TYPES[name]))
 
 
 @pytest.mark.parametrize("viewer", IMAGEJS)
