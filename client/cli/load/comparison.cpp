@@ -6,6 +6,7 @@
 #include <format>
 
 #include "common/base/samples.h"
+#include "common/plan/any_sample.h"
 
 namespace sluice::cli {
 namespace {
@@ -15,26 +16,7 @@ constexpr int kBlockSide = 32;
 constexpr double kCodecMargin = 1.5;
 
 double SampleAt(ConstImageView image, std::size_t index) {
-  switch (image.shape.type) {
-    case SampleType::kU8:
-      return reinterpret_cast<const std::uint8_t*>(image.data)[index];
-    case SampleType::kU16:
-      return reinterpret_cast<const std::uint16_t*>(image.data)[index];
-    case SampleType::kI16:
-      return reinterpret_cast<const std::int16_t*>(image.data)[index];
-    case SampleType::kBool:
-      return static_cast<double>(image.data[index] != std::byte{});
-    case SampleType::kF16:
-      return FromHalf(reinterpret_cast<const std::uint16_t*>(image.data)[index]);
-    case SampleType::kF64:
-      return reinterpret_cast<const double*>(image.data)[index];
-    case SampleType::kI32:
-      return reinterpret_cast<const std::int32_t*>(image.data)[index];
-    case SampleType::kU32:
-      return reinterpret_cast<const std::uint32_t*>(image.data)[index];
-    default:
-      return reinterpret_cast<const float*>(image.data)[index];
-  }
+  return ReadAnySample(image.data, image.shape.type, index);
 }
 
 double LargestFinite(ConstImageView image) {
