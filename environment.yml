@@ -44,6 +44,10 @@ dependencies:
   - tbb-devel>=2022.3
   - openssl
   - zlib
+  # The Python module and its wheel
+  - nanobind
+  - scikit-build-core
+  - auditwheel
   # Tests
   - gtest
   - python=3.12
