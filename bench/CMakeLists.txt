@@ -16,7 +16,7 @@ add_executable(sluice-bench
   settings.cpp
   timing.cpp)
 target_link_libraries(sluice-bench
-  PRIVATE sluice_workload sluice_cuda sluice_pipeline sluice_cli11 nlohmann_json::nlohmann_json)
+  PRIVATE sluice_workload sluice_pipeline sluice_codecs sluice_cuda sluice_cli11 nlohmann_json::nlohmann_json)
 
 add_executable(sluice-cpu-bench beside_opencv.cpp opencv_rivals.cpp)
 target_link_libraries(sluice-cpu-bench

@@ -11,7 +11,7 @@ target_link_libraries(sluice_codecs
   PRIVATE TIFF::TIFF pugixml::pugixml libdeflate::libdeflate_shared
     ZLIB::ZLIB ${ISAL_LIBRARY} ${LCMS_LIBRARY} ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp compression/*.cpp metadata/*.cpp support/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp compression/*.cpp metadata/*.cpp planning/*.cpp support/*.cpp)
 
 # A format's folder needs a CMakeLists.txt only to link a library.
 foreach(format IN LISTS SLUICE_CODECS)

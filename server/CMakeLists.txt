@@ -10,14 +10,11 @@ pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 
 add_library(sluice_pipeline STATIC
   pipeline/batcher.cpp
-  pipeline/colours.cpp
   pipeline/cpu_codecs.cpp
   pipeline/device_codecs.cpp
   pipeline/digit_warnings.cpp
   pipeline/engine.cpp
   pipeline/engines.cpp
-  pipeline/habit_warnings.cpp
-  pipeline/image_kind.cpp
   pipeline/intake.cpp
   pipeline/limits.cpp
   pipeline/memory/admission.cpp
@@ -26,7 +23,6 @@ add_library(sluice_pipeline STATIC
   pipeline/memory/needs.cpp
   pipeline/memory/pinned_memory.cpp
   pipeline/memory/shared_places.cpp
-  pipeline/palettes.cpp
   pipeline/pipeline.cpp
   pipeline/planning.cpp
   pipeline/recipe_check.cpp
@@ -36,8 +32,9 @@ add_library(sluice_pipeline STATIC
   pipeline/several_results.cpp
   pipeline/task.cpp
   pipeline/workers.cpp)
+# A program also links sluice_native, or those of its parts that a test wants.
 target_link_libraries(sluice_pipeline
-  PUBLIC sluice_codecs sluice_cores sluice_kernels
+  PUBLIC $<COMPILE_ONLY:sluice_codecs> $<COMPILE_ONLY:sluice_kernels>
   PRIVATE CUDA::nvtx3 spdlog::spdlog)
 
 add_library(sluice_health STATIC rpc/grpc/health/v1/health.proto)
@@ -61,8 +58,8 @@ target_link_libraries(sluice_rpc
 
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve
-  PUBLIC sluice_pipeline
-  PRIVATE sluice_cpu sluice_cuda sluice_cuda_codecs sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
+  PUBLIC sluice_pipeline sluice_native_internals
+  PRIVATE sluice_rpc sluice_wire sluice_cli11 absl::log_initialize
     absl::log_sink_registry nlohmann_json::nlohmann_json PkgConfig::libuv spdlog::spdlog)
 
 add_executable(sluice-server main.cpp)

@@ -37,6 +37,6 @@ function(sluice_add_pytests)
   endforeach()
 endfunction()
 
-foreach(folder common kernels codecs fuzz server client e2e viewers python release bench deploy dev)
+foreach(folder common kernels codecs fuzz server client e2e viewers python native release bench deploy dev)
   add_subdirectory(${folder})
 endforeach()

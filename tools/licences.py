@@ -16,6 +16,7 @@ COMPILED_IN = {
     "cuda-cudart-static",
     "cuda-nvtx-dev",
     "indicators",
+    "nanobind",
     "nlohmann_json",
 }
 GCC_RUNTIME = "GPL-3.0-only WITH GCC-exception-3.1"

@@ -9,6 +9,7 @@ namespace sluice {
 // Changes the samples' type and keeps their numbers. It is the way into and out of the types that
 // the kernels do not compute with.
 struct Convert {
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

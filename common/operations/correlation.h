@@ -19,6 +19,7 @@ struct Correlation {
   // by the size of the image's largest sample.
   bool direct = false;
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

@@ -63,6 +63,7 @@ struct Crop {
                 fields::kSteps);
   }
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& input) { return input; }

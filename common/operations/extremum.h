@@ -13,6 +13,7 @@ struct Extremum {
   Sampling sampling;
   bool maximum = true;
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

@@ -34,6 +34,7 @@ struct FootprintRank {
     return count;
   }
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

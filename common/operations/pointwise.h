@@ -16,6 +16,7 @@ struct Pointwise {
   Epilogue epilogue;
   bool epilogue_reads_second = false;  // The second input, not the first, is its `input`.
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kPixels, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

@@ -15,6 +15,7 @@ struct Remap {
     return std::visit([&](const auto& way) { return way.SourcesIn(input); }, how);
   }
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& input) { return input; }

@@ -22,6 +22,7 @@ struct Resample {
             dropped, reversed ? dropped : 0};
   }
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kSize, Traits::Writes::kAnyType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& input) { return input; }

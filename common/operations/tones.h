@@ -23,6 +23,7 @@ struct Tones {
 
   [[nodiscard]] std::size_t shared_bytes() const { return curves != nullptr ? curves->bytes() : 0; }
 
+  static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};
   static Channels OutputChannels(const Channels& input) { return input; }

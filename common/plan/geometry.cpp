@@ -1,5 +1,10 @@
 #include "common/plan/geometry.h"
 
+#include <cstdint>
+#include <format>
+
+#include "sluice/status.h"
+
 namespace sluice {
 namespace {
 
@@ -40,6 +45,24 @@ Rect StoredRect(Rect displayed, int orientation, const Shape& stored) {
   if (StartsAtRight(orientation)) rect.x = stored.width - rect.x - rect.width;
   if (StartsAtBottom(orientation)) rect.y = stored.height - rect.y - rect.height;
   return rect;
+}
+
+void CheckSides(const Shape& shape) {
+  constexpr std::int64_t kMaxSide = 1 << 28;
+  constexpr int kMaxChannels = 4096;
+  const auto size = [&] {
+    return std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
+  };
+  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
+    throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size()));
+  }
+  const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
+  if (side > kMaxSide || shape.channels > kMaxChannels) {
+    throw Error(
+        Reason::kTooLarge,
+        std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
+                    size(), kMaxSide, kMaxChannels));
+  }
 }
 
 }  // namespace sluice

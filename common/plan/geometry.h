@@ -42,6 +42,10 @@ struct Rect {
   bool operator==(const Rect&) const = default;
 };
 
+// Throws kBadRequest for an image without samples, and kTooLarge for one with more in a row or a
+// column than the back ends can count.
+void CheckSides(const Shape& shape);
+
 constexpr Rect WholeImage(const Shape& shape) { return {0, 0, shape.width, shape.height}; }
 
 // The smallest rectangle that holds both.

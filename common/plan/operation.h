@@ -103,6 +103,11 @@ auto PixelWriterOf(const Kind& operation, [[maybe_unused]] const Place& place) {
   }
 }
 
+// An operation that never mixes an image's colours may say `kChannelsApart`. An array whose
+// channels are planes is then filtered as it lies, and need not be interleaved first.
+template <class T>
+concept KeepsChannelsApart = DescribesItself<T> && T::kChannelsApart;
+
 template <DescribesItself... Operations>
 using OneOf = std::variant<Operations...>;
 

@@ -122,6 +122,13 @@ bool Plan::IgnoresPosition() const {
   });
 }
 
+bool Plan::FiltersChannelsApart() const {
+  return std::ranges::all_of(passes, [](const Pass& pass) {
+    return std::visit([]<class Kind>(const Kind& /*kind*/) { return KeepsChannelsApart<Kind>; },
+                      pass.operation);
+  });
+}
+
 bool Plan::BatchesWith(const Plan& other) const {
   const auto alike = [](const Pass& one, const Pass& next) {
     return std::tie(one.step, one.input, one.second_input, one.output_type, one.operation) ==

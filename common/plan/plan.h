@@ -89,6 +89,8 @@ struct Plan {
 
   // Whether a part of an image, with its halo, can be filtered as if it were the whole.
   [[nodiscard]] bool IgnoresPosition() const;
+  // Whether every pass KeepsChannelsApart.
+  [[nodiscard]] bool FiltersChannelsApart() const;
   // Whether the two differ in nothing but the values of their taps, and so can share a launch.
   [[nodiscard]] bool BatchesWith(const Plan& other) const;
 };

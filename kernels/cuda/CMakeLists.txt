@@ -10,7 +10,7 @@ target_link_libraries(sluice_cuda_runtime
   PRIVATE CUDA::nvtx3)
 # Device code calls the constexpr functions that it shares with the host.
 target_compile_options(sluice_cuda_runtime PUBLIC
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
 # These kernels take longer to compile than their headers, so they stay out of unity builds.

@@ -40,19 +40,28 @@ std::vector<std::string> NamesOfSteps(const Plan& plan, const Schedule& schedule
 }
 
 // The steps are named after the first part's kernels.
-void PreparePart(std::span<const Work> part, const Target& target, Enqueued& queued,
-                 std::vector<Launch>& launches) {
-  Workspace& workspace = *queued.workspace;
+void PreparePart(std::span<const Work> part, const Target& target, Workspace& workspace,
+                 int* non_finite, std::vector<std::string>& names, std::vector<Launch>& launches) {
   Schedule schedule(part, target);
   const std::size_t between = schedule.intermediate_bytes();
-  schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, queued.non_finite.data());
+  schedule.Connect(between > 0 ? workspace.Allocate(between) : nullptr, non_finite);
   const std::vector<Choice> choices = schedule.Choose();
-  if (queued.implementations.empty())
-    queued.implementations = NamesOfSteps(*part.front().plan, schedule, choices);
+  if (names.empty()) names = NamesOfSteps(*part.front().plan, schedule, choices);
   workspace.Temporary(TemporaryBytes(choices));
   for (std::size_t i = 0; i < choices.size(); ++i) {
     workspace.pacer().Checkpoint();
     launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+  }
+}
+
+// Flags are by place in the batch, so with them it stays whole.
+void PrepareParts(std::span<const Work> batch, Workspace& workspace, int* non_finite,
+                  std::vector<std::string>& names, std::vector<Launch>& launches) {
+  const Target target = CurrentTarget(workspace.device());
+  if (non_finite != nullptr)
+    return PreparePart(batch, target, workspace, non_finite, names, launches);
+  for (const std::vector<Work>& part : PartsThatRunAlike(batch, target)) {
+    PreparePart(part, target, workspace, nullptr, names, launches);
   }
 }
 
@@ -94,14 +103,10 @@ Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const Launc
   }
 
   const Staging staging(batch, workspace);
-  const Target target = CurrentTarget(like.device());
   std::vector<Launch> launches;
   UntilAbandoned([&] {
-    // Flags are by place in the batch, so that stays whole.
-    if (!queued.non_finite.empty()) return PreparePart(staging.staged(), target, queued, launches);
-    for (const std::vector<Work>& part : PartsThatRunAlike(staging.staged(), target)) {
-      PreparePart(part, target, queued, launches);
-    }
+    PrepareParts(staging.staged(), workspace, queued.non_finite.data(), queued.implementations,
+                 launches);
   });
 
   hook([&] {
@@ -116,6 +121,13 @@ Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const Launc
     staging.CopyOutputs(stream);
   });
   return queued;
+}
+
+std::function<void()> PrepareLaunch(std::span<const Work> batch, Workspace& workspace) {
+  std::vector<std::string> names;
+  std::vector<Launch> launches;
+  PrepareParts(batch, workspace, nullptr, names, launches);
+  return InOrder(std::move(launches));
 }
 
 std::map<std::size_t, Status> Enqueued::Failures() const {

@@ -56,6 +56,11 @@ Enqueued Enqueue(
 // The same, in the stream of `like` and with its allocator, attributes and pacer.
 Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const LaunchHook& hook);
 
+// Uploads the tables of a batch that CheckBatch passes, and returns what queues its kernels. That
+// borrows the workspace, and may be called many times. The views are ones that need no copy, and
+// the plans name no implementation that can refuse an image.
+std::function<void()> PrepareLaunch(std::span<const Work> batch, Workspace& workspace);
+
 // About the most that Enqueue takes from its allocator for this image alone. The views need not
 // have pixels. Throws kBadOption as Enqueue does, and makes no call to the GPU.
 std::size_t DeviceBytes(const Work& work, const Target& target);

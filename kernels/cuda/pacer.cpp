@@ -44,7 +44,7 @@ Pacer::Pacer(const DeviceAttributes& device, std::span<const Work> batch,
 
 void Pacer::Admit(double load) {
   load += kLoadOfLaunching;
-  if (queued_ > 0 && queued_ + load > piece_) {
+  if (waits() && queued_ > 0 && queued_ + load > piece_) {
     wait_();
     queued_ = 0;
     EndTurn();

@@ -39,12 +39,15 @@ struct Abandoned : std::exception {};
 // Counts the load that one stream has queued. For one thread.
 class Pacer {
  public:
-  // `wait` returns when the stream is idle. It borrows `batch` and `queue`, which may be null.
+  // `wait` returns when the stream is idle; without one, all pieces are queued at once. It borrows
+  // `batch` and `queue`, which may be null.
   Pacer(const DeviceAttributes& device, std::span<const Work> batch, std::function<void()> wait,
         PieceQueue* queue = nullptr);
   Pacer(const Pacer&) = delete;
   Pacer& operator=(const Pacer&) = delete;
   ~Pacer() { EndTurn(); }
+
+  [[nodiscard]] bool waits() const { return wait_ != nullptr; }
 
   // Returns when a launch of this load may be queued: at once, unless it overfills the piece.
   void Admit(double load);

@@ -8,10 +8,10 @@
 #include <tuple>
 #include <utility>
 
+#include "codecs/planning/image_kind.h"
 #include "common/base/advice.h"
 #include "common/formats/typed_samples.h"
 #include "server/pipeline/digit_warnings.h"
-#include "server/pipeline/image_kind.h"
 #include "server/pipeline/planning.h"
 #include "server/pipeline/routing.h"
 #include "server/pipeline/several_results.h"
@@ -293,7 +293,7 @@ Intake::Next Intake::CheckDigits() {
 
 Intake::Next Intake::Probe() {
   return PlanEach([this](const CheckedRecipe& recipe, ImageTask& task) {
-    codecs::ProbeOptions options = ProbeOptionsFor(recipe);
+    codecs::ProbeOptions options = codecs::ProbeOptionsFor(*recipe.chain, recipe.encoding.format);
     options.check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); };
     Request& request = task.request;
     PlanTask(pipeline_.limits(), recipe,

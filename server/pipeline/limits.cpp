@@ -17,10 +17,6 @@ namespace {
 constexpr std::uint64_t kMillion = 1'000'000;
 constexpr std::uint64_t kBillion = 1'000'000'000;
 
-// Kernels count the samples in a row or a column in an int with room to spare.
-constexpr std::int64_t kMaxSide = 1 << 28;
-constexpr int kMaxChannels = 4096;
-
 std::string LimitText(std::string_view found, std::string_view limit, std::string_view flag) {
   return std::format("{}; the server's limit is {} ({})", found, limit, flag);
 }
@@ -71,24 +67,12 @@ void Limits::CheckPages(std::size_t count) const {
 }
 
 void Limits::CheckShape(const Shape& shape) const {
-  const auto size = [&] {
-    return std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
-  };
-  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
-    throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size()));
-  }
-  if (shape.pixels() > megapixels * kMillion) {
+  if (shape.width > 0 && shape.height > 0 && shape.pixels() > megapixels * kMillion) {
     RefuseLimit(Reason::kTooLarge,
                 std::format("the image has {}x{} pixels", shape.width, shape.height),
                 std::format("{} million", megapixels), "--max-megapixels");
   }
-  const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
-  if (side > kMaxSide || shape.channels > kMaxChannels) {
-    throw Error(
-        Reason::kTooLarge,
-        std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
-                    size(), kMaxSide, kMaxChannels));
-  }
+  CheckSides(shape);
   const double bytes = CountSamples(shape) * static_cast<double>(SampleBytes(shape.type));
   if (bytes > static_cast<double>(image_bytes)) {
     RefuseBytes("the image's pixels take", bytes, image_bytes, "--max-image-mib");

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "codecs/planning/habit_warnings.h"
+#include "codecs/planning/profiles.h"
 #include "common/plan/sized_plan.h"
-#include "server/pipeline/colours.h"
-#include "server/pipeline/habit_warnings.h"
 #include "server/pipeline/several_results.h"
 
 namespace sluice::server {
@@ -18,6 +18,26 @@ constexpr double kHeadStartOfCore = 2e10;
 
 // Two, so that one slow header does not stop all others, and more where there are cores to spare.
 int HelperThreads(const Cores& cores, int most) { return std::clamp(cores.count() / 2, 2, most); }
+
+void WarnOfChain(ImageTask& task) {
+  codecs::Warnings& warnings = task.result.report.warnings;
+  const Plane& first = task.planes.front();
+  codecs::WarnOfHabits(*task.request.chain, *first.plan, first.input, warnings);
+  for (const Plane& plane : task.planes) {
+    for (const std::string& warning : plane.plan->warnings) codecs::WarnOnce(warnings, warning);
+  }
+}
+
+// Gives each decoded plane the plan for its own profile.
+void ApplyProfiles(ImageTask& task) {
+  const Plane* previous = &task.planes.front();
+  for (Plane& plane : task.planes) {
+    codecs::ApplyProfile(*task.request.chain, plane.plan, plane.metadata,
+                         task.result.report.warnings);
+    plane.starts_batch = plane.starts_batch || !plane.plan->BatchesWith(*previous->plan);
+    previous = &plane;
+  }
+}
 
 void Conclude(ImageTask& task) {
   TaskResult& result = task.result;
@@ -159,7 +179,7 @@ void Pipeline::CountMetadata(ImageTask& task) const {
 void Pipeline::Submit(TaskPtr task) {
   if (task->progress == Progress::kDecoded) PassInputOn(*task);
   if (NextStation(*task) == Station::kFilter) {
-    WarnOfHabits(*task);
+    WarnOfChain(*task);
     try {
       ApplyProfiles(*task);
     } catch (const std::exception&) {

@@ -4,10 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "common/base/fields.h"
-#include "common/base/names.h"
-#include "common/formats/typed_samples.h"
-#include "server/pipeline/image_kind.h"
+#include "codecs/planning/image_kind.h"
+#include "common/base/samples.h"
 
 namespace sluice::server {
 namespace {
@@ -26,20 +24,6 @@ codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked
   return options;
 }
 
-// A plan sees only the nearest float, and so would take a neighbour for a given no-data value that
-// i32 or u32 does not have.
-void CheckGivenNodata(const Options& options, const ImageKind& kind) {
-  if (!options.nodata) return;
-  const double given = options.exact_nodata.value_or(*options.nodata);
-  for (const SampleType type : {kind.type, kind.output_type}) {
-    if (IsFloat(type) || !IsWide(type) || !Holds(type, *options.nodata)) continue;
-    if (NearestSample(type, given) == given) continue;
-    throw Error(Reason::kBadOption,
-                std::format("{} samples cannot hold the no-data value {}", Name(type), given),
-                fields::kNodata);
-  }
-}
-
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
                               std::span<const codecs::PageInfo> pages) {
   const Format format = request.encoding.format;
@@ -51,8 +35,7 @@ std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
   for (const codecs::PageInfo& page : pages) {
     limits.CheckShape(page.shape);
     limits.CheckStackBytes(bytes += page.shape.bytes());
-    auto plan = request.chain->PlanFor(KindOf(page, request.format(), format, *request.chain));
-    CheckGivenNodata(request.chain->options(), plan->kind);
+    auto plan = codecs::PlanForPage(page, request.format(), format, *request.chain);
     limits.CheckWork(*plan, page.shape, work);
     const Shape output = plan->OutputShape(page.shape);
     CheckFormatHolds(format, output, plan->ChannelsOf(plan->result()).layout);
@@ -84,7 +67,7 @@ void PlanTask(const Limits& limits, const CheckedRecipe& recipe,
   }
   task.planes = PlanPlanes(limits, task.request, pages);
   report.pages = static_cast<int>(pages.size());
-  const std::optional<float> asked = OtherNodata(pages.front(), recipe.chain->options());
+  const std::optional<float> asked = codecs::OtherNodata(pages.front(), recipe.chain->options());
   const std::optional<float> own = pages.front().nodata;
   if (asked && pages.front().renumbered) {
     report.warnings.emplace_back(

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "codecs/planning/profiles.h"
 #include "common/base/fields.h"
-#include "server/pipeline/colours.h"
 
 namespace sluice::server {
 namespace {
@@ -134,7 +134,7 @@ CheckedRecipe RecipeCheck::Finish() && {
   if (builder_) {
     const std::size_t bytes = builder_->bytes();
     const auto counted = std::make_shared<CountedChain>(std::move(leases_), std::move(*builder_));
-    CheckProfile(counted->chain.options());
+    codecs::CheckProfile(counted->chain.options());
     pipeline_.engines().Check(counted->chain);
     if (own_ == nullptr)
       return {.chain = {counted, &counted->chain}, .chain_bytes = bytes, .encoding = encoding_};

@@ -4,14 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <format>
-#include <limits>
 #include <optional>
 #include <tuple>
 #include <utility>
 
-#include "codecs/codecs.h"
+#include "codecs/planning/reference_image.h"
 #include "common/base/fields.h"
-#include "common/base/samples.h"
 
 namespace sluice::server {
 namespace {
@@ -53,16 +51,6 @@ std::vector<std::shared_ptr<Item>> StillInUse(std::vector<std::weak_ptr<Item>>& 
   }
   items.assign(alive.begin(), alive.end());
   return alive;
-}
-
-void AppendAsFloats(const codecs::Page& page, std::optional<float> nodata,
-                    std::vector<float>& floats) {
-  WithSampleType(page.pixels.shape.type, [&]<class Sample>(Sample /*tag*/) {
-    const auto* samples = reinterpret_cast<const Sample*>(page.pixels.data);
-    for (const float sample : std::span(samples, page.pixels.shape.samples())) {
-      floats.push_back(sample == nodata ? std::numeric_limits<float>::quiet_NaN() : sample);
-    }
-  });
 }
 
 }  // namespace
@@ -137,18 +125,10 @@ ReferenceStore::File ReferenceStore::Keep(const File& file) {
 
 ReferenceImage ReferenceStore::Decode(std::string_view file, std::size_t held) const try {
   const std::span bytes = std::as_bytes(std::span(file));
-  const codecs::FileInfo info = codecs::Probe(
-      bytes,
-      {.keep_cmyk = true,
-       // A camera's counts are data, whatever table displays them.
-       .keep_indices = [](codecs::PaletteKind kind,
-                          bool /*one_byte*/) { return kind != codecs::PaletteKind::kColours; },
-       .check_page_count = [this](std::size_t count) { limits_.CheckPages(count); }});
+  const codecs::FileInfo info =
+      codecs::ProbeReference(bytes, [this](std::size_t count) { limits_.CheckPages(count); });
   const Shape shape = info.pages.front().shape;
   limits_.CheckShape(shape);
-  if (std::ranges::any_of(info.pages, [&](const auto& page) { return page.shape != shape; })) {
-    throw Error(Reason::kBadStep, "its pages differ in size, channels or type");
-  }
   const std::size_t count = info.pages.size();
   limits_.CheckStackBytes(count * shape.bytes());
   const std::size_t floats = count * shape.samples();
@@ -156,17 +136,7 @@ ReferenceImage ReferenceStore::Decode(std::string_view file, std::size_t held) c
       Count(count * shape.bytes() +
                 std::max(floats * sizeof(float), codecs::CodingBytes(*info.format, shape)),
             held);
-
-  const auto pixels = std::make_unique_for_overwrite<std::byte[]>(count * shape.bytes());
-  std::vector<codecs::Page> pages(count);
-  for (std::size_t i = 0; i < count; ++i)
-    pages[i].pixels = {pixels.get() + i * shape.bytes(), shape};
-  codecs::Decode(bytes, info, pages);
-  ReferenceImage image{.shape = shape, .pages = static_cast<int>(count)};
-  image.samples.reserve(floats);
-  for (std::size_t i = 0; i < count; ++i)
-    AppendAsFloats(pages[i], info.pages[i].nodata, image.samples);
-  return image;
+  return codecs::DecodeReference(bytes, info);
 } catch (const Error& error) {
   RefuseReference(error);
 }

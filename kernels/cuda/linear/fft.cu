@@ -262,8 +262,12 @@ Launch PrepareFftOrDirect(const PassBatch& batch, Workspace& workspace) {
   int* flags = workspace.Upload(std::vector<int>(batch.images.size()));
   PassBatch flagged = batch;
   for (std::size_t i = 0; i < flagged.images.size(); ++i) flagged.images[i].non_finite = flags + i;
+  // A launch may be repeated, on other pixels.
+  const Launch clear = [flags, count = batch.images.size(), stream = workspace.stream()] {
+    Check(cudaMemsetAsync(flags, 0, count * sizeof(int), stream), "clearing a table");
+  };
   return InOrder(
-      {PrepareFft(flagged, workspace), PrepareGeneralWhereFlagged(batch, workspace, flags)});
+      {clear, PrepareFft(flagged, workspace), PrepareGeneralWhereFlagged(batch, workspace, flags)});
 }
 
 // cuFFT's work area is known only once it has a plan. For these sizes it is at most its data again.

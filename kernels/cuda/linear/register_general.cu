@@ -32,7 +32,8 @@ Launch PrepareGeneralWhereFlagged(const PassBatch& batch, Workspace& workspace, 
   const DeviceBatch table = UploadBatch(batch, general::kTile, workspace, general::PaddedTaps);
   Launch launch = Bind(GeneralKernel, block, workspace, table, flags);
   const DeviceAttributes& device = workspace.device();
-  if (flags == nullptr || LoadOf(table, block.instructions, device) <= PieceLoad(device)) {
+  if (flags == nullptr || !workspace.pacer().waits() ||
+      LoadOf(table, block.instructions, device) <= PieceLoad(device)) {
     return launch;
   }
   // Flags are rare, and one wait to read them is quicker than a wait after each empty piece.

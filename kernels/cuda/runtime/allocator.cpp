@@ -102,11 +102,14 @@ class BlockCache final : public Allocator {
 
 }  // namespace
 
-PoolAllocator::PoolAllocator(const DeviceAttributes& device) {
+PoolAllocator::PoolAllocator(const DeviceAttributes& device)
+    : PoolAllocator(device, RetainedBytes(device)) {}
+
+PoolAllocator::PoolAllocator(const DeviceAttributes& device, std::size_t retained_bytes) {
   if (device.memory_pools) {
-    pool_ = std::make_unique<DriverPool>(RetainedBytes(device));
+    pool_ = std::make_unique<DriverPool>(retained_bytes);
   } else {
-    pool_ = std::make_unique<BlockCache>(RetainedBytes(device));
+    pool_ = std::make_unique<BlockCache>(retained_bytes);
   }
 }
 

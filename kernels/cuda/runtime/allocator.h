@@ -27,6 +27,7 @@ class Allocator {
 class PoolAllocator final : public Allocator {
  public:
   explicit PoolAllocator(const DeviceAttributes& device = CurrentAttributes());
+  PoolAllocator(const DeviceAttributes& device, std::size_t retained_bytes);
 
   [[nodiscard]] void* Allocate(std::size_t bytes, cudaStream_t stream) override {
     return pool_->Allocate(bytes, stream);

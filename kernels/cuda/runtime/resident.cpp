@@ -15,8 +15,8 @@ const float* Resident(const SharedTable& table, const Workspace& workspace) {
       cudaFree(allocated);
       if (before != device) cudaSetDevice(before);
     });
-    Copy(memory, table.values().data(), table.bytes(), workspace.stream());
-    WaitFor(workspace.stream());
+    Copy(memory, table.values().data(), table.bytes(), workspace.table_stream());
+    WaitFor(workspace.table_stream());
     return copy;
   });
 }

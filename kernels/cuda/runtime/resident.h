@@ -5,7 +5,8 @@
 
 namespace sluice::cuda {
 
-// The current GPU's copy of a table. The first call makes it, and waits for the workspace's stream.
+// The current GPU's copy of a table. The first call makes it, and waits for the workspace's table
+// stream.
 const float* Resident(const SharedTable& table, const Workspace& workspace);
 
 }  // namespace sluice::cuda

@@ -37,9 +37,11 @@ void WaitFor(cudaStream_t stream) {
   done.Wait();
 }
 
-Event::Event() {
+Event::Event(bool timed) {
   cudaEvent_t event = nullptr;
-  Check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "creating a CUDA event");
+  Check(cudaEventCreateWithFlags(&event,
+                                 cudaEventBlockingSync | (timed ? 0 : cudaEventDisableTiming)),
+        "creating a CUDA event");
   event_.reset(event);
 }
 

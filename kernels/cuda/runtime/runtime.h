@@ -32,7 +32,9 @@ using Owned = std::unique_ptr<Object, Destroy<Object, kDestroy>>;
 
 class Event {
  public:
-  Event();
+  // One that is not `timed` only orders work, and costs a stream less.
+  explicit Event(bool timed);
+  Event() : Event(true) {}
 
   void Record(cudaStream_t stream);
   // Sleeps rather than spins, as the codecs need the core.

@@ -17,15 +17,22 @@ class Workspace {
  public:
   static constexpr std::size_t kAlignment = 512;  // What a texture needs.
 
-  // Only work that launches kernels needs a pacer.
+  // Only work that launches kernels needs a pacer. With `tables`, uploads go to that workspace, and
+  // it is for the caller to make this one's stream wait for them.
   Workspace(cudaStream_t stream, Allocator& allocator,
-            const DeviceAttributes& device = CurrentAttributes(), Pacer* pacer = nullptr)
-      : stream_(stream), allocator_(allocator), device_(device), pacer_(pacer) {}
+            const DeviceAttributes& device = CurrentAttributes(), Pacer* pacer = nullptr,
+            Workspace* tables = nullptr)
+      : stream_(stream),
+        allocator_(allocator),
+        device_(device),
+        pacer_(pacer),
+        tables_(tables != nullptr ? tables : this) {}
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] cudaStream_t table_stream() const { return tables_->stream_; }
   [[nodiscard]] Allocator& allocator() const { return allocator_; }
   [[nodiscard]] const DeviceAttributes& device() const { return device_; }
   [[nodiscard]] Pacer& pacer() const { return *pacer_; }
@@ -38,7 +45,7 @@ class Workspace {
   // A copy on the device. `values` may go when this returns.
   template <class T>
   T* Upload(const std::vector<T>& values) {
-    return reinterpret_cast<T*>(UploadBytes(std::as_bytes(std::span(values))));
+    return reinterpret_cast<T*>(tables_->UploadBytes(std::as_bytes(std::span(values))));
   }
 
   // For an object that has no stream-ordered way to end. With one, the workspace's own end does
@@ -52,6 +59,7 @@ class Workspace {
   Allocator& allocator_;
   DeviceAttributes device_;
   Pacer* pacer_;
+  Workspace* tables_;
   std::vector<std::span<std::byte>> allocations_;
   std::span<std::byte> temporary_;
   std::vector<std::function<void()>> cleanups_;

@@ -84,7 +84,7 @@ def _fill(value: Any, wanted: str, own: str) -> Any:
 
 
 def _holds(dtype: str, value: Any) -> bool:
-    if value is None or dtype == "float32":
+    if value is None or dtype.startswith("float"):
         return value is not None
     return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value))
 

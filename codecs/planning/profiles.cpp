@@ -1,4 +1,4 @@
-#include "server/pipeline/colours.h"
+#include "codecs/planning/profiles.h"
 
 #include <algorithm>
 #include <list>
@@ -12,7 +12,7 @@
 #include "common/base/fields.h"
 #include "common/formats/icc_header.h"
 
-namespace sluice::server {
+namespace sluice::codecs {
 namespace {
 
 // The latest transforms, for the whole process. A folder has few profiles, and images that share a
@@ -31,7 +31,7 @@ class TransformCache {
     }
     lock.unlock();  // A grid takes a tenth of a second.
     Entry entry{std::string(source), colours, std::string(target),
-                codecs::TransformBetween(source, colours, target)};
+                TransformBetween(source, colours, target)};
     lock.lock();
     bytes_ += entries_.emplace_front(std::move(entry)).bytes();
     auto transform = entries_.front().transform;
@@ -64,21 +64,20 @@ TransformCache& Transforms() {
   return cache;
 }
 
-std::shared_ptr<const ColourTransform> TransformFor(const Plane& plane, std::string_view target,
-                                                    codecs::Warnings& warnings) {
-  const Channels channels = plane.plan->ChannelsOf(kInput);
+std::shared_ptr<const ColourTransform> TransformFor(const Plan& plan, const Metadata& metadata,
+                                                    std::string_view target, Warnings& warnings) {
+  const Channels channels = plan.ChannelsOf(kInput);
   const int colours = std::max(1, channels.layout.ColoursAmong(channels.count));
-  const std::vector<std::uint8_t> stated = codecs::StatedProfile(plane.metadata);
-  const std::vector<std::uint8_t>& embedded = plane.metadata.icc;
+  const std::vector<std::uint8_t> stated = StatedProfile(metadata);
+  const std::vector<std::uint8_t>& embedded = metadata.icc;
   if (!stated.empty() && ProfileColours(stated) == colours) {
-    if (auto transform = Transforms().Get(codecs::AsText(stated), colours, target))
-      return transform;
+    if (auto transform = Transforms().Get(AsText(stated), colours, target)) return transform;
   }
   if (!stated.empty() || (!embedded.empty() && ProfileColours(embedded) != colours)) {
-    codecs::WarnOnce(
-        warnings, "its colour profile is damaged or for other colours, so it was taken for sRGB");
-  } else if (colours == 4 && plane.plan->converts) {
-    codecs::WarnOnce(warnings, codecs::kCmykWarning);
+    WarnOnce(warnings,
+             "its colour profile is damaged or for other colours, so it was taken for sRGB");
+  } else if (colours == 4 && plan.converts) {
+    WarnOnce(warnings, kCmykWarning);
   }
   auto transform = Transforms().Get({}, colours, target);
   if (transform == nullptr)
@@ -97,22 +96,16 @@ void CheckProfile(const Options& options) {
               fields::kProfile);
 }
 
-void ApplyProfiles(ImageTask& task) {
-  const Chain& chain = *task.request.chain;
+void ApplyProfile(const Chain& chain, std::shared_ptr<const Plan>& plan, Metadata& metadata,
+                  Warnings& warnings) {
   const std::optional<Profile>& profile = chain.options().profile;
   const std::string_view target = profile ? std::string_view(profile->icc) : "";
-  const Plane* previous = &task.planes.front();
-  for (Plane& plane : task.planes) {
-    if (plane.plan->uses_transform) {
-      ImageKind kind = plane.plan->kind;
-      kind.transform = TransformFor(plane, target, task.result.report.warnings);
-      plane.plan = chain.PlanFor(kind);
-    }
-    if (plane.plan->converts)
-      plane.metadata.icc = target.empty() ? codecs::SrgbProfile() : codecs::AsBytes(target);
-    plane.starts_batch = plane.starts_batch || !plane.plan->BatchesWith(*previous->plan);
-    previous = &plane;
+  if (plan->uses_transform) {
+    ImageKind kind = plan->kind;
+    kind.transform = TransformFor(*plan, metadata, target, warnings);
+    plan = chain.PlanFor(kind);
   }
+  if (plan->converts) metadata.icc = target.empty() ? SrgbProfile() : AsBytes(target);
 }
 
-}  // namespace sluice::server
+}  // namespace sluice::codecs

@@ -1,11 +1,9 @@
-#include "server/pipeline/palettes.h"
+#include "codecs/planning/palettes.h"
 
 #include <algorithm>
 
-namespace sluice::server {
+namespace sluice::codecs {
 namespace {
-
-using codecs::PaletteKind;
 
 // An array holds the numbers themselves. A picture is only right with their palette.
 bool ResultHoldsIndices(std::optional<Format> format, PaletteKind kind, bool one_byte) {
@@ -39,18 +37,19 @@ bool ResizesByNearest(const Pass& pass) {
 
 }  // namespace
 
-bool FiltersIndices(const CheckedRecipe& recipe, PaletteKind kind, bool one_byte) {
-  const Options& options = recipe.chain->options();
+bool FiltersIndices(const Chain& chain, std::optional<Format> format, PaletteKind kind,
+                    bool one_byte) {
+  const Options& options = chain.options();
   const PaletteMode mode = options.palette.value_or(PaletteMode::kAuto);
   if (mode != PaletteMode::kAuto) return mode == PaletteMode::kKeep;
-  if (options.profile || !ResultHoldsIndices(recipe.encoding.format, kind, one_byte)) return false;
+  if (options.profile || !ResultHoldsIndices(format, kind, one_byte)) return false;
   const bool keeps_type =
       !options.output_type || (one_byte && options.output_type == SampleType::kU8);
   if (kind != PaletteKind::kClasses && kind != PaletteKind::kColours) return true;
-  const auto plan = keeps_type ? MovingPlan(*recipe.chain) : nullptr;
+  const auto plan = keeps_type ? MovingPlan(chain) : nullptr;
   // A picture that is resized by `nearest` is taken for a mask.
   return plan != nullptr &&
          (kind == PaletteKind::kClasses || std::ranges::any_of(plan->passes, ResizesByNearest));
 }
 
-}  // namespace sluice::server
+}  // namespace sluice::codecs

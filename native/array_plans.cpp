@@ -1,0 +1,66 @@
+#include "native/array_plans.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "codecs/planning/image_kind.h"
+#include "codecs/planning/profiles.h"
+#include "codecs/planning/reference_image.h"
+#include "common/plan/sized_plan.h"
+
+namespace sluice::native {
+namespace {
+
+std::shared_ptr<const Plan> PlanForRaw(const Chain& chain, const codecs::PageInfo& page) {
+  return codecs::PlanForPage(page, InfoOf(Format::kRaw), Format::kRaw, chain);
+}
+
+// A plane is to its image what a page is to a hyperstack, so it gets its own channel's numbers.
+std::vector<std::shared_ptr<const Plan>> PlansOfPlanes(const Chain& chain, const Plan& whole) {
+  const int channels = whole.kind.channels;
+  const bool knows_colours = whole.kind.alpha || whole.uses_transform || chain.options().linear;
+  if (channels == 1 || knows_colours || !whole.FiltersChannelsApart()) return {};
+  std::vector<std::shared_ptr<const Plan>> planes;
+  for (int channel = 0; channel < channels; ++channel) {
+    planes.push_back(PlanForRaw(chain, {.shape = {1, 1, 1, whole.kind.type},
+                                        .layout = ChannelLayout::Usual(1),
+                                        .stack_channel = channel,
+                                        .stack_channels = channels}));
+    // `rgb` leaves three channels alone, but makes three of one.
+    if (!planes.back()->FiltersChannelsApart()) return {};
+  }
+  return planes;
+}
+
+}  // namespace
+
+std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options) {
+  const auto decode = [](std::string_view text) {
+    const std::span file = std::as_bytes(std::span(text));
+    const codecs::FileInfo info = codecs::ProbeReference(file);
+    CheckSides(info.pages.front().shape);
+    return codecs::DecodeReference(file, info);
+  };
+  auto chain =
+      std::make_shared<const Chain>(ChainBuilder(std::move(steps), std::move(options), decode));
+  codecs::CheckProfile(chain->options());
+  return chain;
+}
+
+Shape CheckedOutputShape(const Plan& plan, const Shape& input) {
+  const SizedPlan sized(plan, input);
+  for (Value pass = 0; pass <= plan.result(); ++pass) CheckSides(sized.ShapeOf(pass));
+  return sized.output();
+}
+
+ArrayPlans::ArrayPlans(const Chain& chain, const Shape& shape) : input(shape) {
+  CheckSides(shape);
+  interleaved = PlanForRaw(chain, {shape, ChannelLayout::Usual(shape.channels)});
+  warnings = interleaved->warnings;
+  codecs::Metadata none;
+  codecs::ApplyProfile(chain, interleaved, none, warnings);
+  output = CheckedOutputShape(*interleaved, shape);
+  planes = PlansOfPlanes(chain, *interleaved);
+}
+
+}  // namespace sluice::native

@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "codecs/device_codec.h"
+#include "kernels/cuda/enqueue.h"
+#include "native/cuda/buffer.h"
+#include "native/cuda/prepared_call.h"
+#include "native/loader/worker.h"
+
+namespace sluice::native {
+namespace {
+
+constexpr double kMostFilesInGroup = 128;  // Their tables must fit a codec's queue.
+
+// A queue pins memory, which is slow, so each is used again. Thread-safe.
+class IdleQueues {
+ public:
+  static IdleQueues& OfProcess() {
+    static auto& queues = *new IdleQueues;  // Never destroyed, as the runtime may end first.
+    return queues;
+  }
+
+  std::unique_ptr<codecs::Queue> Take(int device) {
+    std::unique_lock lock(mutex_);
+    if (auto idle = queues_.extract(device)) return std::move(idle.mapped());
+    lock.unlock();
+    return codecs::MakeCudaQueue(device);
+  }
+  void Give(int device, std::unique_ptr<codecs::Queue> queue) {
+    const std::scoped_lock lock(mutex_);
+    queues_.emplace(device, std::move(queue));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<int, std::unique_ptr<codecs::Queue>> queues_;
+};
+
+struct Decoder {
+  const codecs::DeviceCodec* codec = nullptr;  // Null: the CPU's.
+  std::size_t scratch_bytes = 0;
+};
+
+Decoder DecoderFor(const Image& image) {
+  static const std::vector<const codecs::DeviceCodec*> all = codecs::DeviceCodecs();
+  const Shape& shape = image.pixels.shape;
+  if (shape.pixels() < codecs::kLeastDevicePixels || shape.bytes() > codecs::kMostDeviceBytes)
+    return {};
+  for (const codecs::DeviceCodec* codec : all) {
+    if (&codec->format() != image.info.format || !codec->Prefers(image.info, image.file.size()))
+      continue;
+    if (const auto bytes = codec->DecodingBytes(image.info, image.file.size())) {
+      return {codec, RoundUp(*bytes, cuda::Workspace::kAlignment)};
+    }
+  }
+  return {};
+}
+
+// All its work is in the stream of one codec's queue.
+class DeviceWorker final : public Worker {
+ public:
+  explicit DeviceWorker(int device)
+      : scope_(device),
+        gpu_(Gpu::Current()),
+        queue_(IdleQueues::OfProcess().Take(device)),
+        stream_(static_cast<cudaStream_t>(queue_->Flush())) {
+    memory_.emplace(stream_, gpu_.pool(), gpu_.attributes());
+  }
+  DeviceWorker(const DeviceWorker&) = delete;
+  DeviceWorker& operator=(const DeviceWorker&) = delete;
+  ~DeviceWorker() override {
+    memory_.reset();
+    cudaStreamSynchronize(stream_);  // After a throw, a copy may still read the host's pixels.
+    ReleaseOn(gpu_.index(),
+              [this] { IdleQueues::OfProcess().Give(gpu_.index(), std::move(queue_)); });
+  }
+
+  [[nodiscard]] std::shared_ptr<void> AllocateBatch(std::size_t bytes) override {
+    const auto buffer = std::make_shared<DeviceBuffer>(bytes, stream_);
+    return {buffer, buffer->data()};
+  }
+  [[nodiscard]] double GroupShare(const Image& image) const override {
+    const std::size_t bytes = image.pixels.shape.bytes() +
+                              std::max(DecoderFor(image).scratch_bytes, 4 * image.output.bytes());
+    return std::max(1 / kMostFilesInGroup, kGroupsInMemory * static_cast<double>(bytes) /
+                                               static_cast<double>(gpu_.attributes().memory_bytes));
+  }
+
+  void Decode(std::span<Image* const> group) override {
+    std::map<const codecs::DeviceCodec*, std::vector<Image*>> by_codec;
+    for (Image* image : group) {
+      if (const auto* codec = DecoderFor(*image).codec) by_codec[codec].push_back(image);
+    }
+    for (const auto& [codec, images] : by_codec) DecodeWith(*codec, images);
+  }
+  [[nodiscard]] std::byte* Allocate(std::size_t bytes) override { return memory().Allocate(bytes); }
+  void Filter(std::span<Work> batch) override {
+    const auto failures = cuda::Enqueue(batch, stream_, gpu_.pool()).Failures();
+    if (!failures.empty()) throw Error(failures.begin()->second);
+  }
+  void Copy(const ArrayCopy& copy) override { CopyOnDevice(copy, stream_); }
+  void EndGroup() override {
+    memory_.emplace(stream_, gpu_.pool(), gpu_.attributes());
+    cuda::WaitFor(stream_);
+  }
+
+ private:
+  // Eight batches at once then take a sixteenth of the GPU's memory.
+  static constexpr double kGroupsInMemory = 128;
+
+  cuda::Workspace& memory() {
+    return memory_.value();
+  }  // NOLINT(bugprone-unchecked-optional-access): only the destructor empties it
+
+  void DecodeWith(const codecs::DeviceCodec& codec, std::span<Image* const> images) {
+    std::size_t pixel_bytes = 0;
+    std::size_t scratch_bytes = 0;
+    for (const Image* image : images) {
+      pixel_bytes += cuda::AlignedBytes(image->pixels.shape);
+      scratch_bytes += DecoderFor(*image).scratch_bytes;
+    }
+    std::byte* pixels = Allocate(pixel_bytes);
+    cuda::Workspace while_decoding(stream_, gpu_.pool(), gpu_.attributes());
+    std::byte* scratch = while_decoding.Allocate(scratch_bytes);
+    std::vector<codecs::DeviceDecoding> batch;
+    for (const Image* image : images) {
+      const Shape& shape = image->pixels.shape;
+      const std::size_t bytes = DecoderFor(*image).scratch_bytes;
+      const ImageView page{std::exchange(pixels, pixels + cuda::AlignedBytes(shape)), shape, 0,
+                           MemorySpace::kDevice};
+      batch.push_back(
+          {image->file, &image->info, {page}, {std::exchange(scratch, scratch + bytes), bytes}});
+    }
+
+    std::vector<std::optional<codecs::DecodedFile>> files;
+    try {
+      files = codec.Decode(*queue_, batch);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the CPU decodes them, and a fault of
+                              // the GPU shows later
+    }
+    queue_->Reset();
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      std::optional<codecs::DecodedFile>& file = files[i];
+      if (!file) continue;
+      images[i]->pixels = batch[i].pages.front();
+      images[i]->metadata = std::move(file->metadata.front());
+      images[i]->warnings = std::move(file->warnings);
+    }
+  }
+
+  DeviceScope scope_;
+  BesideCapture beside_;
+  Gpu& gpu_;
+  std::unique_ptr<codecs::Queue> queue_;
+  cudaStream_t stream_;
+  std::optional<cuda::Workspace> memory_;  // Of the current group.
+};
+
+}  // namespace
+
+std::unique_ptr<Worker> MakeDeviceWorker(int device) {
+  return std::make_unique<DeviceWorker>(device);
+}
+
+}  // namespace sluice::native

@@ -1,0 +1,109 @@
+#include "sluice/pipeline.h"
+
+#include <algorithm>
+#include <format>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+#include "codecs/planning/digit_check.h"
+#include "codecs/planning/habit_warnings.h"
+#include "common/base/fields.h"
+#include "common/plan/sized_plan.h"
+#include "native/cuda/call_cache.h"
+#include "native/host.h"
+
+namespace sluice {
+namespace {
+
+using native::ArrayPlans;
+
+constexpr std::size_t kMostShapes = 32;
+
+void RunOnHost(const Chain& chain, const ArrayPlans& plans, const ConstArrayView& input,
+               const ArrayView& output, const RunOptions& options, codecs::Warnings& warnings) {
+  const std::string& implementation = chain.options().implementation;
+  if (implementation != "auto" && implementation != "cpu") {
+    throw Error(Reason::kBadOption,
+                std::format("the implementation '{}' cannot filter a host array", implementation),
+                fields::kImplementation, {{fields::kImplementation, {"auto"}}});
+  }
+  native::HostMemory memory;
+  native::Arrangement arranged =
+      Arrange(plans, input, output, std::bind_front(&native::HostMemory::Allocate, &memory));
+  std::ranges::for_each(arranged.before, native::CopyOnHost);
+  const Work& first = arranged.batches.front().front();
+  codecs::WarnOfHabits(chain, *first.plan, first.input, warnings);
+  for (std::vector<Work>& batch : arranged.batches) {
+    for (Work& work : batch) {
+      codecs::DigitCheck(work.input, chain.options().exact_nodata).Warn(*work.plan, warnings);
+      if (options.cancelled) work.cancelled = std::cref(options.cancelled);
+    }
+    native::FilterOnHost(batch);
+  }
+  if (options.cancelled && options.cancelled()) return;
+  std::ranges::for_each(arranged.after, native::CopyOnHost);
+}
+
+}  // namespace
+
+struct Pipeline::State {
+  explicit State(std::shared_ptr<const Chain> made) : chain(std::move(made)) {}
+
+  std::shared_ptr<const ArrayPlans> PlansFor(const Shape& shape) {
+    const std::scoped_lock lock(mutex);
+    const auto found = std::ranges::find(plans, shape, &ArrayPlans::input);
+    if (found != plans.end()) return *found;
+    if (plans.size() == kMostShapes) plans.erase(plans.begin());
+    return plans.emplace_back(std::make_shared<const ArrayPlans>(*chain, shape));
+  }
+
+  std::shared_ptr<const Chain> chain;
+  std::mutex mutex;
+  std::vector<std::shared_ptr<const ArrayPlans>> plans;
+  native::CallCache device_calls;
+};
+
+Pipeline::Pipeline(std::vector<Step> steps, Options options)
+    : state_(std::make_shared<State>(native::MakeChain(std::move(steps), std::move(options)))) {}
+
+Shape Pipeline::OutputShape(const Shape& input) const { return state_->PlansFor(input)->output; }
+
+std::optional<Halo> Pipeline::halo() const {
+  const Chain& chain = *state_->chain;
+  // Hidden colours are filled in before a step reads them, which reaches further.
+  const bool alpha = chain.options().alpha == AlphaMode::kAuto;
+  const auto plan = alpha ? chain.PlanFor({.type = SampleType::kF32,
+                                           .channels = 4,
+                                           .alpha = true,
+                                           .output_type = SampleType::kF32})
+                          : chain.WidestPlan();
+  if (!std::ranges::all_of(plan->passes,
+                           [](const Pass& pass) { return pass.Window().has_value(); }))
+    return std::nullopt;
+  constexpr int kMiddle = 1 << 27;  // Of an image whose edges no window reaches.
+  const Shape vast{2 * kMiddle, 2 * kMiddle, plan->kind.channels, plan->kind.type};
+  const Rect read = SizedPlan(*plan, vast).InputRect({kMiddle, kMiddle, 1, 1});
+  const auto reach = [](Interval along) {
+    return std::max(kMiddle - along.first, along.end() - 1 - kMiddle);
+  };
+  return Halo{reach(read.Along(Axis::kY)), reach(read.Along(Axis::kX))};
+}
+
+std::vector<std::string> Pipeline::Run(const ConstArrayView& input, const ArrayView& output,
+                                       const RunOptions& options) const {
+  const std::shared_ptr<const ArrayPlans> plans = state_->PlansFor(input.shape);
+  CheckArrays(*plans, input, output);
+  codecs::Warnings warnings = plans->warnings;
+  if (input.count == 0) return warnings;
+  if (input.space == MemorySpace::kHost) {
+    RunOnHost(*state_->chain, *plans, input, output, options, warnings);
+  } else {
+    codecs::WarnOfHabits(*state_->chain, *plans->interleaved,
+                         {.shape = input.shape, .space = input.space}, warnings);
+    state_->device_calls.Run(plans, input, output, options.stream);
+  }
+  return warnings;
+}
+
+}  // namespace sluice

@@ -1,0 +1,1 @@
+"""The compiled part of Sluice, and its programs. Import `sluice`, which has its public names."""

@@ -1,0 +1,84 @@
+"""Steps and options, checked as the client checks them, in a form that can be pickled."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypedDict, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from sluice._error import Error
+from sluice._recipe import Chain, Options, _as_step, _taps, recipe_message
+from sluice._references import load_references
+
+from . import _core
+
+_LONGEST_KERNEL_SIDE = 1 << 14  # Far past any limit. A broadcast array is refused before its copy.
+
+
+class ArrayOptions(TypedDict, total=False):
+    """The keywords of `Client.filter` that are not for files."""
+
+    dtype: Any  # A name, or a dtype of NumPy or PyTorch.
+    border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
+    border_value: float
+    alpha: Literal["auto", "plain"]
+    linear: bool
+    icc: str | os.PathLike[str] | bytes
+    nodata: float
+    implementation: str
+
+
+class LoaderOptions(ArrayOptions, total=False):
+    """The keywords of `batches`, besides its own."""
+
+    palette: Literal["auto", "keep", "expand"]
+
+
+class LoadedStep(NamedTuple):
+    """A step with its own copy of all that it names."""
+
+    text: str
+    taps: NDArray[np.float32] | None
+    references: dict[str, bytes]
+
+
+def load_steps(chain: Chain) -> list[LoadedStep]:
+    given = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
+    try:
+        return [_load_step(step) for step in given]
+    except (TypeError, ValueError) as error:
+        raise Error(f"bad step: {error}", "bad_step", field="chain") from None
+
+
+def core_steps(steps: Sequence[LoadedStep]) -> list[_core.Step]:
+    return [_core.Step(*step) for step in steps]
+
+
+def options_message(options: LoaderOptions | ArrayOptions, known: type) -> Any:
+    """The proto's Options."""
+    if unknown := options.keys() - known.__annotations__.keys():
+        names = ", ".join(known.__annotations__)
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are {names}")
+    given = cast(Options, dict(options))
+    if (name := str(options.get("dtype"))).startswith("torch."):
+        given["dtype"] = name.removeprefix("torch.")
+    try:
+        return recipe_message("identity", None, given, (), []).options
+    except TypeError as error:
+        raise Error(f"bad option: {error}", "bad_option") from None
+
+
+def _load_step(given: object) -> LoadedStep:
+    if type(given) is str and given.isascii() and "calibrate" not in given.lower():
+        return LoadedStep(given, None, {})  # A loader may have several for each image.
+    step = _as_step(given)
+    if not isinstance(step.text, str):
+        raise TypeError(f"a Step begins with text, not {type(step.text).__name__}")
+    text, references = load_references(step.text, {"dark": step.dark, "flat": step.flat})
+    text.encode()  # Raises for a lone surrogate.
+    if (taps := _taps(step)) is not None:
+        if max(taps.shape) > _LONGEST_KERNEL_SIDE:
+            raise ValueError(f"taps of the shape {taps.shape} are too many")
+        with np.errstate(over="ignore"):  # The library refuses an infinite tap.
+            taps = np.array(np.ma.filled(taps, 0), np.float32, order="C")
+    return LoadedStep(text, taps, references)
