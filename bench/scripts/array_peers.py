@@ -11,6 +11,7 @@ TAPS = np.random.default_rng(0).random((11, 11), np.float32)
 TAPS /= TAPS.sum()
 SIGMA, RADIUS, SHRINK = 2.0, 8, 3
 FILTERS = {"gaussian": "Gaussian", "dense": "dense 11x11", "median": "median 5", "resize": "resize"}
+ON_GPU_TOO = {"nearest": "resize, nearest"}
 
 
 def step_of(name: str, width: int, method: str) -> Any:
@@ -19,6 +20,7 @@ def step_of(name: str, width: int, method: str) -> Any:
         "dense": TAPS,
         "median": "median:size=5",
         "resize": f"resize:width={width // SHRINK},method={method}",
+        "nearest": f"resize:width={width // SHRINK},method=nearest",
     }[name]
 
 
@@ -62,23 +64,34 @@ def functional() -> Peer:
         "resize": in_floats(
             lambda x, _: f.interpolate(x, shrunk(x), mode="bilinear", antialias=True)
         ),
+        "nearest": lambda x: f.interpolate(x, shrunk(x), mode="nearest-exact"),
     }
 
 
 def torchvision() -> Peer:
+    from torchvision.transforms import InterpolationMode
     from torchvision.transforms.v2 import functional as f
 
     return {
         "gaussian": lambda x: f.gaussian_blur(x, [2 * radius_for(x) + 1] * 2, [SIGMA] * 2),
         "resize": lambda x: f.resize(x, shrunk(x), antialias=True),
+        "nearest": lambda x: f.resize(x, shrunk(x), InterpolationMode.NEAREST_EXACT),
     }
 
 
 def ndimage_of(ndimage: Any, array: Callable[[Any], Any], planar: bool) -> Peer:
-    """SciPy's or CuPy's. Its resize is linear, and has no remedy for aliasing."""
+    """SciPy's on one image, or CuPy's on planes."""
 
     def by_axis(value: Any, other: Any) -> tuple[Any, ...]:
         return (other, other, value, value) if planar else (value, value, other)
+
+    # `zoom` aliases, so this weighs rows and then columns: as `linear` on planes, else as `area`.
+    def resize(x: Any) -> Any:
+        weights = array(np.array([1, 2, 3, 2, 1] if planar else [0, 3, 3, 3, 0], np.float32) / 9)
+        for axis in (2, 3) if planar else (0, 1):
+            x = ndimage.correlate1d(x, weights, axis, mode="mirror")
+            x = x[(slice(None),) * axis + (slice(1, None, SHRINK),)]
+        return x.copy()
 
     taps = array(TAPS[None, None] if planar else TAPS[:, :, None])
     return {
@@ -87,8 +100,9 @@ def ndimage_of(ndimage: Any, array: Callable[[Any], Any], planar: bool) -> Peer:
         ),
         "dense": lambda x: ndimage.correlate(x, taps, mode="mirror"),
         "median": lambda x: ndimage.median_filter(x, by_axis(5, 1), mode="mirror"),
-        "resize": lambda x: ndimage.zoom(
-            x, by_axis(1 / SHRINK, 1), order=1, mode="mirror", grid_mode=True
+        "resize": resize,
+        "nearest": lambda x: ndimage.zoom(
+            x, by_axis(1 / SHRINK, 1), order=0, mode="mirror", grid_mode=True
         ),
     }
 

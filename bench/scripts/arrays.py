@@ -32,9 +32,9 @@ def noise(shape: tuple[int, ...], kind: str) -> Any:
 
 
 def check(name: str, peer: str, ours: Any, theirs: Any) -> None:
-    """ndimage truncates integers after each axis, and its resize is another filter."""
+    """ndimage truncates integers after each axis, and edges differ by peer."""
     inner = abs(ours * 1.0 - theirs.reshape(ours.shape) * 1.0)[..., 2:-2, 2:-2, :]
-    if not (name == "resize" and peer in ("CuPy", "SciPy")) and float(inner.mean()) > 1.1:
+    if float(inner.mean()) > 1.1:
         raise SystemExit(f"{peer}'s {name} differs by {float(inner.mean())} on average")
 
 
@@ -70,7 +70,10 @@ def bench_milliseconds(name: str, lengths: dict[str, int], kind: str, planes: bo
     count, channels = lengths["N"], lengths["C"]
     step = peers.step_of(name, lengths["W"], "linear")
     [row] = run_bench(
-        *(f"--n={count * channels if planes else count}", f"--channels={1 if planes else channels}"),
+        *(
+            f"--n={count * channels if planes else count}",
+            f"--channels={1 if planes else channels}",
+        ),
         *(f"--h={lengths['H']}", f"--w={lengths['W']}", f"--type={kind}"),
         *("--border=mirror", "--iters=20", "--k=11" if name == "dense" else f"--filter={step}"),
     )
@@ -82,7 +85,10 @@ def on_gpu(title: str, layout: str, shape: tuple[int, ...], kind: str) -> list[R
     import torch
     from cupyx.scipy import ndimage
 
-    tensor, lengths = torch.from_numpy(noise(shape, kind)).cuda(), dict(zip(layout, shape, strict=True))
+    tensor, lengths = (
+        torch.from_numpy(noise(shape, kind)).cuda(),
+        dict(zip(layout, shape, strict=True)),
+    )
     planes = tensor.permute([layout.index(axis) for axis in "NCHW"])
     others = {
         "functional": (peers.functional(), planes),
@@ -90,7 +96,7 @@ def on_gpu(title: str, layout: str, shape: tuple[int, ...], kind: str) -> list[R
         "CuPy": (peers.ndimage_of(ndimage, cupy.array, True), cupy.from_dlpack(planes)),
     }
     rows = []
-    for name in peers.FILTERS:
+    for name in peers.FILTERS | peers.ON_GPU_TOO:
         pipeline = sluice.Pipeline(peers.step_of(name, lengths["W"], "linear"), layout=layout)  # type: ignore[arg-type]
         row = {
             "batch": title,
@@ -166,7 +172,9 @@ def rows_table(key: str, columns: dict[str, str], results: page.Results) -> str:
 
     def title(row: Row) -> str:
         first = row["filter"] == "gaussian"
-        return peers.FILTERS[row["filter"]] + (f" on {row['batch']}" if first else "")
+        return (peers.FILTERS | peers.ON_GPU_TOO)[row["filter"]] + (
+            f" on {row['batch']}" if first else ""
+        )
 
     rows = [[title(row), *(cell(row, column) for column in columns)] for row in results[key]]
     return page.table(["Work", *columns.values()], rows)

@@ -18,7 +18,7 @@ import sluice
 import torch
 from folder_experiments import small_jpegs
 from folders import CORES, encode, folder_of, frames
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageFilter
 from sluice_bench import Array, Row
 
 BATCH = 256
@@ -34,7 +34,9 @@ def at_random(index: int, size: tuple[int, int]) -> list[str]:
 
 
 def resized(path: Path) -> Image.Image:
-    return ImageOps.cover(Image.open(path), (256, 256), Image.Resampling.BILINEAR)
+    image = Image.open(path)
+    width, height = (side * 256 // min(image.size) for side in image.size)
+    return image.resize((width, height), Image.Resampling.BILINEAR)
 
 
 def centre(pixels: Array) -> Array:

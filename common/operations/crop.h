@@ -64,6 +64,7 @@ struct Crop {
   }
 
   static constexpr bool kChannelsApart = true;
+  static constexpr bool kDiffersByImage = true;  // So a batch of random crops is one launch.
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kInputType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& input) { return input; }

@@ -108,6 +108,11 @@ auto PixelWriterOf(const Kind& operation, [[maybe_unused]] const Place& place) {
 template <class T>
 concept KeepsChannelsApart = DescribesItself<T> && T::kChannelsApart;
 
+// One whose GPU kernel reads each image's own operation may say `kDiffersByImage`. Its passes can
+// then share a launch though they are not equal.
+template <class T>
+concept DiffersByImage = DescribesItself<T> && T::kDiffersByImage;
+
 template <DescribesItself... Operations>
 using OneOf = std::variant<Operations...>;
 

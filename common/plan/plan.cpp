@@ -131,8 +131,13 @@ bool Plan::FiltersChannelsApart() const {
 
 bool Plan::BatchesWith(const Plan& other) const {
   const auto alike = [](const Pass& one, const Pass& next) {
-    return std::tie(one.step, one.input, one.second_input, one.output_type, one.operation) ==
-           std::tie(next.step, next.input, next.second_input, next.output_type, next.operation);
+    const auto shares_launch = [&]<class Kind>(const Kind& operation) {
+      const Kind* others = std::get_if<Kind>(&next.operation);
+      return others != nullptr && (DiffersByImage<Kind> || operation == *others);
+    };
+    return std::tie(one.step, one.input, one.second_input, one.output_type) ==
+               std::tie(next.step, next.input, next.second_input, next.output_type) &&
+           std::visit(shares_launch, one.operation);
   };
   return this == &other || (kind.type == other.kind.type && kind.channels == other.kind.channels &&
                             implementation == other.implementation &&

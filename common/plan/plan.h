@@ -91,7 +91,8 @@ struct Plan {
   [[nodiscard]] bool IgnoresPosition() const;
   // Whether every pass KeepsChannelsApart.
   [[nodiscard]] bool FiltersChannelsApart() const;
-  // Whether the two differ in nothing but the values of their taps, and so can share a launch.
+  // Whether the two differ in nothing but the values of their taps and of what DiffersByImage, and
+  // so can share a launch.
   [[nodiscard]] bool BatchesWith(const Plan& other) const;
 };
 

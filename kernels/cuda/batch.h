@@ -47,6 +47,8 @@ struct PassImage {
   const Kernel* kernel = nullptr;
   int* non_finite = nullptr;  // On the device: set where a transform cannot filter this image.
   InputShapes inputs;
+  const Pass* pass =
+      nullptr;  // Its own, which may differ from the batch's as Plan::BatchesWith allows.
 };
 
 // What is the same for every image.

@@ -93,8 +93,8 @@ Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const Launc
   cudaStream_t stream = like.stream();
   Pacer& pacer = like.pacer();
   const Plan& plan = *batch.front().plan;
-  Enqueued queued{.workspace =
-                      std::make_unique<Workspace>(stream, like.allocator(), like.device(), &pacer)};
+  Enqueued queued{.workspace = std::make_unique<Workspace>(stream, like.allocator(), like.device(),
+                                                           &pacer, like.tables())};
   Workspace& workspace = *queued.workspace;
   if (const Implementation* named = FindImplementation(plan.implementation);
       named != nullptr && named->refuses_non_finite) {

@@ -53,7 +53,7 @@ Enqueued Enqueue(
     std::span<const Work> batch, cudaStream_t stream, Allocator& allocator,
     const LaunchHook& hook = [](const std::function<void()>& launch) { launch(); });
 
-// The same, in the stream of `like` and with its allocator, attributes and pacer.
+// The same, in the stream of `like` and with its allocator, attributes, pacer and store of tables.
 Enqueued Enqueue(std::span<const Work> batch, const Workspace& like, const LaunchHook& hook);
 
 // Uploads the tables of a batch that CheckBatch passes, and returns what queues its kernels. That

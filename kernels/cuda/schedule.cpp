@@ -46,7 +46,8 @@ std::vector<PassBatch> DescribePasses(std::span<const Work> batch) {
       passes[pass].images.push_back({.width = sized.ShapeOf(pass).width,
                                      .height = sized.ShapeOf(pass).height,
                                      .kernel = work.plan->passes[pass].kernel(),
-                                     .inputs = sized.InputsOf(pass)});
+                                     .inputs = sized.InputsOf(pass),
+                                     .pass = &work.plan->passes[pass]});
     }
   }
   return passes;

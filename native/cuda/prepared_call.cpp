@@ -50,7 +50,7 @@ PreparedCall::PreparedCall(std::shared_ptr<const ArrayPlans> plans, const ConstA
       gpu_(gpu),
       table_memory_(gpu),
       tables_(
-          std::make_unique<cuda::Workspace>(gpu.uploads().get(), table_memory_, gpu.attributes())),
+          std::make_unique<GatheredTables>(gpu.uploads().get(), table_memory_, gpu.attributes())),
       scratch_(gpu.pool(), stream),
       pacer_(gpu.attributes(), {&never_cancelled_, 1}, nullptr),
       workspace_(stream, scratch_, gpu.attributes(), &pacer_, tables_.get()) {
@@ -65,6 +65,7 @@ PreparedCall::PreparedCall(std::shared_ptr<const ArrayPlans> plans, const ConstA
     for (const std::vector<Work>& batch : arranged.batches)
       launches_.push_back(cuda::PrepareLaunch(batch, workspace_));
     add_copies(arranged.after);
+    tables_->Flush();
     last_use_.Record(gpu.uploads().get());
   } catch (...) {
     gpu.uploads().Drain();  // The tables go now.

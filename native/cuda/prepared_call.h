@@ -7,6 +7,7 @@
 #include "kernels/cuda/batch.h"
 #include "kernels/cuda/pacer.h"
 #include "native/arrangement.h"
+#include "native/cuda/gathered_tables.h"
 #include "native/cuda/gpu.h"
 
 namespace sluice::native {
@@ -75,7 +76,7 @@ class PreparedCall {
   Gpu& gpu_;
   cuda::Event last_use_{false};
   TableMemory table_memory_;
-  std::unique_ptr<cuda::Workspace> tables_;
+  std::unique_ptr<GatheredTables> tables_;
   Scratch scratch_;
   const Work never_cancelled_;
   cuda::Pacer pacer_;

@@ -98,7 +98,14 @@ class DeviceWorker final : public Worker {
   }
   [[nodiscard]] std::byte* Allocate(std::size_t bytes) override { return memory().Allocate(bytes); }
   void Filter(std::span<Work> batch) override {
-    const auto failures = cuda::Enqueue(batch, stream_, gpu_.pool()).Failures();
+    cuda::Pacer pacer(gpu_.attributes(), batch, nullptr);
+    GatheredTables tables(stream_, gpu_.pool(), gpu_.attributes());
+    const cuda::Workspace like(stream_, gpu_.pool(), gpu_.attributes(), &pacer, &tables);
+    const auto after_tables = [&](const cuda::Launch& launch) {
+      tables.Flush();
+      launch();
+    };
+    const auto failures = cuda::Enqueue(batch, like, after_tables).Failures();
     if (!failures.empty()) throw Error(failures.begin()->second);
   }
   void Copy(const ArrayCopy& copy) override { CopyOnDevice(copy, stream_); }

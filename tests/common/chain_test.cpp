@@ -116,6 +116,12 @@ TEST(Plan, ColourIsClearedWhereABlurredAlphaEndsAsZero) {
   EXPECT_EQ(last.Colour(9, 0.5F, kF32), 9);
 }
 
+TEST(Plan, BatchesWithPlansThatCropElsewhere) {
+  const Plan plan = PlanOf({"crop:width=4,height=4", "box"});
+  EXPECT_TRUE(plan.BatchesWith(PlanOf({"crop:width=5,height=3,x=1", "box"})));
+  EXPECT_FALSE(plan.BatchesWith(PlanOf({"flip:direction=vertical", "box"})));
+}
+
 TEST(Plan, BatchesWithPlansThatDifferOnlyInTapValues) {
   const std::string step = "kernel:taps=1 2;3 4";
   const Plan plan = PlanOf({step});

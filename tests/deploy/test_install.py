@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures import examples
 from PIL import Image
-from programs import run, serve
+from programs import require_gpu, run, serve
 
 REPOSITORY = Path(__file__).parents[2]
 GLIBC = re.compile(r"(ld-linux[-\w]*|lib(c|dl|m|mvec|pthread|resolv|rt|util))\.so\.\d")
@@ -20,6 +21,11 @@ project(consumer CXX)
 find_package(sluice 0.1 REQUIRED)
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE sluice::client)
+add_executable(on_host on_host.cpp)
+target_link_libraries(on_host PRIVATE sluice::native)
+add_executable(on_gpu on_gpu.cpp)
+target_include_directories(on_gpu PRIVATE ${CUDA}/include)
+target_link_libraries(on_gpu PRIVATE sluice::native ${CUDA}/lib/libcudart_static.a)
 """
 
 CONSUMER_SOURCE = """
@@ -77,7 +83,10 @@ def test_it_has_the_libraries_that_formats_load(prefix, tmp_path, name):
     assert (np.load(tmp_path / "back.npy") == (10, 20, 30)).all()
 
 
-@pytest.mark.parametrize("file", ["bin/sluice", "bin/sluice-server", "lib/sluice/libsluice.so"])
+@pytest.mark.parametrize(
+    "file",
+    ["bin/sluice", "bin/sluice-server", "lib/sluice/libsluice.so", "lib/sluice/libsluice_native.so"],
+)
 def test_only_glibc_comes_from_outside(prefix, file):
     listing = succeed("ldd", prefix / file, env={"PATH": os.defpath})
     found = dict(re.findall(r"(\S+) => (.+?)(?: \(0x\w+\))?\n", listing))
@@ -116,17 +125,36 @@ def test_every_library_has_its_licence_and_none_is_under_the_plain_gpl(prefix):
         assert "GPL" not in licence.replace("LGPL", "") or "WITH GCC-exception" in licence, name
 
 
-def test_a_project_links_the_client_with_the_systems_compiler(prefix, tmp_path):
+@pytest.fixture(scope="module")
+def consumers(prefix, tmp_path_factory):
+    """The folder of programs that the system's compiler has built against the tree."""
+    tmp_path = tmp_path_factory.mktemp("consumers")
     compiler = shutil.which("g++", path=os.defpath) or pytest.skip("the system has no g++")
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER_PROJECT)
     (tmp_path / "main.cpp").write_text(CONSUMER_SOURCE)
+    for name, code in zip(("on_host", "on_gpu"), examples("native.md", "cpp", ""), strict=True):
+        (tmp_path / f"{name}.cpp").write_text(code)
     cmake, ninja = shutil.which("cmake"), shutil.which("ninja")
     bare = {"cwd": tmp_path, "env": {"PATH": os.defpath, "CXX": compiler}}
     settings = [f"-DCMAKE_PREFIX_PATH={prefix}", "-GNinja", f"-DCMAKE_MAKE_PROGRAM={ninja}"]
+    settings.append(f"-DCUDA={sys.prefix}/targets/x86_64-linux")
     succeed(cmake, "-B", "build", *settings, **bare)
     succeed(cmake, "--build", "build", **bare)
+    return tmp_path / "build"
 
+
+def test_the_librarys_example_runs_without_grpc(consumers):
+    assert succeed(consumers / "on_host", env={}) == "320x240 of 42\n"
+    assert "grpc" not in succeed("ldd", consumers / "on_host")
+
+
+def test_the_librarys_example_runs_on_a_gpu(consumers):
+    require_gpu()
+    assert succeed(consumers / "on_gpu") == "42\n"
+
+
+def test_a_project_links_the_client(consumers):
     with serve("--backend", "cpu") as server:
-        sample, refusal = succeed(tmp_path / "build/consumer", server.address, env={}).splitlines()
+        sample, refusal = succeed(consumers / "consumer", server.address, env={}).splitlines()
     assert sample == "42"
     assert "gaussian" in refusal

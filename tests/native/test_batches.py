@@ -22,6 +22,7 @@ TRAINING = [
     "crop:width=224,height=224",
     "normalize:mean=0.485 0.456 0.406,std=0.229 0.224 0.225",
 ]
+STRETCH = "resize:width=64,height=64,stretch=1,method=linear"
 # In levels of 255. Pillow rounds after each axis of its resize, and a half has 11 bits.
 MOST_FROM_PILLOW = 1.25
 
@@ -38,7 +39,7 @@ def encoded(image, kind="JPEG", **options):
 
 def by_pillow(file):
     image = ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert("RGB")
-    image = ImageOps.cover(image, (256, 256), Image.BILINEAR)
+    image = image.resize([side * 256 // min(image.size) for side in image.size], Image.BILINEAR)
     taps = np.exp(-0.5 * np.arange(-4, 5) ** 2)
     blurred = correlated(image, "HWC", np.outer(taps, taps) / taps.sum() ** 2)
     top, left = (round((side - 224) / 2) for side in blurred.shape[:2])
@@ -159,10 +160,34 @@ def test_an_image_and_its_mask_get_the_same_random_crop(device):
                 np.testing.assert_array_equal(got, whole[y : y + 64, x : x + 64])
 
 
+@pytest.mark.parametrize("crop_first", [True, False])
+def test_each_image_has_its_own_crop_before_or_after_a_resize(device, crop_first):
+    images = [picture(n, (300 + 3 * n, 330 - n)) for n in range(20)]
+
+    def steps(n, _):
+        flip = ["flip:direction=horizontal"] * (n % 2)
+        if crop_first:
+            return [f"crop:x={n},y={2 * n},width={99 + n},height=80", STRETCH, *flip]
+        return [STRETCH, f"crop:x={n},y={20 - n},width=40,height=40", *flip]
+
+    def expected(n):
+        image = images[n].crop((n, 2 * n, 99 + 2 * n, 80 + 2 * n)) if crop_first else images[n]
+        image = image.resize((64, 64), Image.BILINEAR)
+        image = image if crop_first else image.crop((n, 20 - n, 40 + n, 60 - n))
+        return ImageOps.mirror(image) if n % 2 else image
+
+    files = [encoded(image, "PNG") for image in images]
+    (batch,) = sluice.batches(files, steps, device=device, layout="NHWC")
+    wanted = np.array([expected(n) for n in range(20)], int)
+    np.testing.assert_allclose(on_host(batch.images), wanted, 0, 1)
+
+
 def test_the_size_is_as_the_image_is_displayed():
     sizes = []
     file = encoded(picture(0), exif=_oriented(6))
-    (batch,) = sluice.batches([file], lambda _, size: sizes.append(size) or "identity", device="cpu")
+    (batch,) = sluice.batches(
+        [file], lambda _, size: sizes.append(size) or "identity", device="cpu"
+    )
     assert (sizes, batch.images.shape) == ([(375, 500)], (1, 3, 500, 375))
 
 

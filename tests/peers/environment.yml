@@ -8,6 +8,8 @@ dependencies:
   - pytest
   - numpy
   - pillow
+  - grpcio
+  - protobuf
   - tifffile
   - libvips
   - py-opencv=*=headless*

@@ -307,9 +307,10 @@ struct ResizePasses {
     const auto take = [&](std::size_t count) {
       return std::exchange(passes, passes.subspan(count)).first(count);
     };
-    const auto take_one = [&]<class Kind>(const Kind*& operation) {
-      operation = passes.empty() ? nullptr : std::get_if<Kind>(&passes.front().pass->operation);
-      take(operation != nullptr ? 1 : 0);
+    const auto take_one = [&]<class Kind>(std::type_identity<Kind> /*kind*/) {
+      const bool next =
+          !passes.empty() && std::holds_alternative<Kind>(passes.front().pass->operation);
+      return next ? take(1).data() : nullptr;
     };
     const std::size_t all = passes.size();
     const PassSettings& input = passes.front().settings;
@@ -323,16 +324,16 @@ struct ResizePasses {
         (down->premultiply && !pairs_or_fours) || TileWidth(passes) == 0)
       return;
     axes = take(2);
-    if (pairs_or_fours) take_one(resolve);
-    take_one(crop);
+    if (pairs_or_fours) resolve = take_one(std::type_identity<AlphaResolve>());
+    crop = take_one(std::type_identity<Crop>());
     after = take(CountTones(passes));
     count = all - passes.size();
   }
 
   std::span<const PassBatch> before;
   std::span<const PassBatch> axes;
-  const AlphaResolve* resolve = nullptr;
-  const Crop* crop = nullptr;
+  const PassBatch* resolve = nullptr;
+  const PassBatch* crop = nullptr;
   std::span<const PassBatch> after;
   std::size_t count = 0;  // Zero where they are no such resize.
 };
@@ -354,15 +355,18 @@ Launch PrepareResize(std::span<const PassBatch> passes, Workspace& workspace) {
   std::vector<ResizedImage> images(down.size());
   for (std::size_t i = 0; i < images.size(); ++i) {
     const PassImage& resized = parts.axes[1].images[i];
-    const Rect kept =
-        parts.crop != nullptr ? parts.crop->Source({resized.width, resized.height}) : Rect{};
+    const Rect kept = parts.crop != nullptr ? std::get<Crop>(parts.crop->images[i].pass->operation)
+                                                  .Source({resized.width, resized.height})
+                                            : Rect{};
     images[i] = {From(kept.y, down[i]), From(kept.x, across[i])};
   }
   const bool premultiply = ResampleAlong(Axis::kY, parts.axes[0])->premultiply;
   const Resize resize{workspace.Upload(images),
                       {TileWidth(parts.axes), kRows},
                       parts.resolve != nullptr,
-                      parts.resolve != nullptr ? *parts.resolve : AlphaResolve{},
+                      parts.resolve != nullptr
+                          ? std::get<AlphaResolve>(parts.resolve->pass->operation)
+                          : AlphaResolve{},
                       parts.before.empty() ? nullptr : UploadByteTable(parts.before, workspace),
                       UploadTones(parts.after, workspace)};
 

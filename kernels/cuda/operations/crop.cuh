@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/operations/crop.h"
+#include "common/plan/plan.h"
 #include "kernels/cuda/choice.h"
 #include "kernels/cuda/device/raw_rows.cuh"
 #include "kernels/cuda/device/rows.cuh"
@@ -41,11 +41,11 @@ static __global__ void CropKernel(const __grid_constant__ DeviceBatch batch,
   });
 }
 
-inline Launch PrepareCrop(const Crop& crop, PassBatch batch, Workspace& workspace) {
+inline Launch PrepareCrop(PassBatch batch, Workspace& workspace) {
   std::vector<CroppedImage> images;
   for (PassImage& image : batch.images) {
     const Shape& input = image.inputs.input;
-    const Rect source = crop.Source(input);
+    const Rect source = std::get<Crop>(image.pass->operation).Source(input);
     const std::size_t pixel = input.row_bytes() / input.width;
     const std::size_t row = source.width * pixel;
     images.push_back({source.y * input.row_bytes() + source.x * pixel, input.row_bytes(), row,
@@ -56,8 +56,8 @@ inline Launch PrepareCrop(const Crop& crop, PassBatch batch, Workspace& workspac
   return BindRows(CropKernel, std::move(batch), 1, workspace, workspace.Upload(images));
 }
 
-inline Choice Choose(const Crop& crop, const PassBatch& /*batch*/, const Target& /*target*/) {
-  return {"copy", std::bind_front(PrepareCrop, std::cref(crop))};
+inline Choice Choose(const Crop& /*crop*/, const PassBatch& /*batch*/, const Target& /*target*/) {
+  return {"copy", PrepareCrop};
 }
 
 }  // namespace sluice::cuda

@@ -26,6 +26,7 @@ std::byte* Workspace::Temporary(std::size_t bytes) {
 }
 
 std::byte* Workspace::UploadBytes(std::span<const std::byte> bytes) {
+  if (tables_ != nullptr) return tables_->Add(bytes);
   std::byte* copy = Allocate(bytes.size());
   Check(cudaMemcpyAsync(copy, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream_),
         "uploading a table");
