@@ -9,6 +9,7 @@
 #include "client/call_failure.h"
 #include "client/member_names.h"
 #include "common/base/fields.h"
+#include "common/base/text.h"
 #include "proto/credentials.h"
 #include "proto/transport.h"
 
@@ -27,6 +28,11 @@ std::string ReadFileOption(const char* option, const std::string& path,
   } catch (const Error& error) {
     throw Error(error.reason(), error.what(), option);
   }
+}
+
+ClientOptions WithTrimmedAddress(ClientOptions options) {
+  options.address = std::string(Trim(options.address));
+  return options;
 }
 
 std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& options) {
@@ -49,7 +55,7 @@ std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ClientOptions& op
 }  // namespace
 
 Connector::Connector(ClientOptions options)
-    : options_(std::move(options)),
+    : options_(WithTrimmedAddress(std::move(options))),
       addresses_(options_.address),
       credentials_(CredentialsFor(options_)) {
   if (!options_.token_file.empty()) {

@@ -1,8 +1,9 @@
 import io
 
 import numpy as np
+import sluice
 from PIL import Image
-from programs import wait_until
+from programs import PATIENCE, wait_until
 from scipy import ndimage
 
 LOPSIDED = np.array([[0.05, 0.1, 0.3], [0.2, 0.25, 0.1], [0, -0.5, 0.5]])
@@ -41,5 +42,14 @@ def decoded(file):
     return np.asarray(Image.open(io.BytesIO(file)))
 
 
+def patient(address, **options):
+    return sluice.Client(address, timeout=PATIENCE, reconnect_timeout=PATIENCE, **options)
+
+
+def is_filtering(client):
+    return client.info().usage["filtering_images"] > 0
+
+
 def wait_until_idle(client):
-    wait_until(lambda: not any(client.info().usage.values()))
+    """A client's shared region stays between its calls."""
+    wait_until(lambda: not any((client.info().usage | {"shared_bytes": 0}).values()))

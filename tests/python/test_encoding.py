@@ -110,12 +110,6 @@ def test_a_wrong_option_is_named(client, options):
         client.filter(noise(), "identity", **options)
 
 
-@pytest.mark.parametrize(("name", "form"), [("jpg", "jpeg"), ("tif", "tiff"), ("fit", "fits")])
-def test_a_format_has_the_names_that_the_command_takes(client, name, form):
-    (result,) = client.map([noise()], "identity", format=name)
-    assert result.format == form
-
-
 def test_a_gif_is_read_but_not_written(client):
     file = io.BytesIO()
     Image.fromarray(noise()).save(file, "GIF")

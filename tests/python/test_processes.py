@@ -9,15 +9,20 @@ from programs import PATIENCE, run, started
 from samples import wait_until_idle
 
 PRELUDE = """
-import itertools, multiprocessing, sys
+import asyncio, itertools, multiprocessing, sys
 import numpy as np
 import sluice
 client = sluice.Client(sys.argv[1], timeout=100)
+async_client = sluice.AsyncClient(sys.argv[1], timeout=100)
 ones = np.ones((300, 300), "float32")
 """
 
 WORKERS = """
+async def both():
+    return await asyncio.gather(async_client.filter(ones, "box"), async_client.info())
+
 def work(scale):
+    assert asyncio.run(both())[0].shape == ones.shape
     with client:
         for _ in client.map(itertools.repeat(ones), "box"):
             break
@@ -39,6 +44,24 @@ def test_forked_workers_use_their_parents_client(server, tmp_path, before):
     expected = [(scale, "not_an_image", "bad_request", True) for scale in (2, 3)]
     assert done.stdout == f"{expected}\n1.0\n", done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_module_is_imported_only_where_it_is_needed(server, tmp_path):
+    program = """
+import sys
+import sluice, sluice._pillow
+def loaded():
+    print(*(name for name in ("google.protobuf", "grpc", "PIL") if name in sys.modules))
+loaded()
+assert set(sluice.__all__) <= set(dir(sluice)) and not hasattr(sluice, "Clint")
+assert set(sluice.__all__) == set(sluice._MODULES)
+from sluice import Chain, Error, ExtraResult, Filter, Info, Options, Parameter, Result, Step
+loaded()
+assert next(sluice.Client(sys.argv[1], timeout=100).map([7], "box")).error
+loaded()
+"""
+    done = run(sys.executable, "-c", program, server.address, cwd=tmp_path)
+    assert done.stdout.splitlines() == ["", "google.protobuf", "google.protobuf grpc"], done.stderr
 
 
 def test_no_call_is_left_for_the_exit_to_collect(server, tmp_path):

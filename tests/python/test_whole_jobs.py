@@ -9,9 +9,9 @@ import sluice
 import tifffile
 from pictures import noise
 from PIL import Image, ImageCms
-from samples import flat
+from samples import flat, patient
+from scripted import echo, scripted
 from sluice._recipe import recipe_message
-from test_recovery import echo, patient, scripted
 
 HALF = "resize:factor=0.5"
 

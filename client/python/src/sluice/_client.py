@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 from google.protobuf.wrappers_pb2 import Int32Value, StringValue
 from numpy.typing import NDArray
@@ -15,29 +17,58 @@ from ._access import FilePath, read_tls, read_token
 from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import HEALTH_METHOD, Connections
 from ._error import Error
-from ._job import Bounds, run_job
+from ._job import Job, Policy
 from ._opening import make_opening
+from ._private_server import PrivateServer
 from ._recipe import Chain, ExtraResult, Format, Options, recipe_message
 from ._result import Result
-from ._upload import File, Image, Item, Upload, make_upload
+from ._upload import File, Image, Item, make_upload
+from ._window import MapCall, Window
 from ._wire import SERVICE, pb
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._pillow import PillowImage
+
+MAX_IMAGES = 32
+MAX_BYTES = 256 << 20
+
 _SERVING = 1  # In grpc.health.v1.
 _LARGE_IMAGE_BYTES = 128 << 20
+
+
+class PrivateOptions(TypedDict, total=False):
+    """The keywords of Client that apply to a private server."""
+
+    streams: int
+    timeout: float
+    reconnect_timeout: float
+    max_attempts: int
+    shared_bytes: int
+
+
+class ClientOptions(PrivateOptions, total=False):
+    """The keywords of Client."""
+
+    tls: bool
+    tls_ca: FilePath | None
+    tls_client_cert: FilePath | None
+    tls_client_key: FilePath | None
+    tls_name: str | None
+    token_file: FilePath | None
 
 
 class Client:
     """Connects when it is first used. Threads may share one, and it can be pickled.
 
-    address: HOST:PORT, unix:PATH, or several HOST:PORT with commas.
+    address: HOST:PORT, unix:PATH, dns:///NAME:PORT, or several HOST:PORT with commas.
     tls: use TLS, with gRPC's default roots. Each other tls_ argument implies it.
-    streams: the most connections at once.
+    streams: the connections, rounded up so that each server of a list gets as many.
     timeout: the seconds that a server has to answer a query or accept a stream.
     reconnect_timeout: the seconds that images wait for a server that is gone or full.
-    max_attempts: how often an image is sent, where it is lost or its failure is retryable.
+    max_attempts: how often an image may be lost while it is alone in flight; 1 never resends.
+    shared_bytes: the size of the memory to share with a server at unix:PATH; 0 shares nothing.
     """
 
     def __init__(
@@ -54,18 +85,41 @@ class Client:
         timeout: float = 5,
         reconnect_timeout: float = 30,
         max_attempts: int = 3,
+        shared_bytes: int = 256 << 20,
     ) -> None:
-        _check_positive(streams=streams, timeout=timeout, max_attempts=max_attempts)
+        check_positive(streams=streams, timeout=timeout, max_attempts=max_attempts)
+        if not (isinstance(shared_bytes, int) and shared_bytes >= 0):
+            cause = f"shared_bytes is {shared_bytes!r}, but must be an int of 0 or more"
+            raise Error(cause, "bad_option", field="shared_bytes")
         settings = tls_ca, tls_client_cert, tls_client_key, tls_name
         self._connections = Connections(
             address,
             streams,
             read_tls(*settings) if tls or any(s is not None for s in settings) else None,
             None if token_file is None else read_token(token_file),
+            shared_bytes,
         )
-        self._timeout = timeout
-        self._reconnect_timeout = reconnect_timeout
-        self._max_attempts = max_attempts
+        self._policy = Policy(timeout, reconnect_timeout, max_attempts)
+        self._server: PrivateServer | None = None
+
+    @classmethod
+    def private(cls, *server_flags: FilePath, **options: Unpack[PrivateOptions]) -> Client:
+        """Starts a sluice-server with these flags, and gives its client.
+
+        The server ends when the client is closed or collected, or this process ends. A forked or
+        unpickled copy of the client uses the server, but never ends it.
+        """
+        client = cls._start_private(server_flags, options)
+        try:
+            client._await_server()
+        except BaseException:
+            client.close()
+            raise
+        return client
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._await_server()
+        return self.__dict__ | {"_server": None}
 
     def __enter__(self) -> Client:
         return self
@@ -74,8 +128,13 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """Each connection closes when its calls have ended. A later call connects again."""
+        """Each connection closes when its calls have ended. A later call connects again.
+
+        A private server ends at once, and later calls fail.
+        """
         self._connections.close()
+        if self._server:
+            self._server.stop()
 
     @overload
     def filter(
@@ -85,6 +144,10 @@ class Client:
     def filter(
         self, image: File, chain: Chain, *, format: None = None, **options: Unpack[Options]
     ) -> bytes: ...
+    @overload
+    def filter(
+        self, image: PillowImage, chain: Chain, *, format: None = None, **options: Unpack[Options]
+    ) -> PillowImage: ...
     @overload
     def filter(  # type: ignore[overload-overlap]
         self, image: Image, chain: Chain, *, format: Literal["raw"], **options: Unpack[Options]
@@ -100,17 +163,14 @@ class Client:
         *,
         format: Format | None = None,
         **options: Unpack[Options],
-    ) -> NDArray[Any] | bytes:
-        """An array for an array and a file for a file, unless `format` says otherwise.
+    ) -> NDArray[Any] | bytes | PillowImage:
+        """An array for an array, a Pillow image for one, and a file's bytes for a file or a Path.
 
-        Raises Error. The server's warnings become Python's.
+        `format` asks for another kind. Raises Error. The server's warnings become Python's.
         """
-        if "also" in options:
-            raise TypeError("filter returns one image; for several results, use map")
+        check_one_result(options)
         (result,) = self.map([image], chain, format=format, **options)
-        for warning in result.warnings:
-            warnings.warn(warning, stacklevel=2)
-        return result.image
+        return image_of(result)
 
     def map(
         self,
@@ -119,8 +179,8 @@ class Client:
         *,
         format: Format | None = None,
         also: Sequence[ExtraResult] = (),
-        max_images: int = 32,
-        max_bytes: int = 256 << 20,
+        max_images: int = MAX_IMAGES,
+        max_bytes: int = MAX_BYTES,
         **options: Unpack[Options],
     ) -> Generator[Result, None, None]:
         """Yields a Result for each item, in order. An item is an image, or (image, its own chain).
@@ -132,16 +192,8 @@ class Client:
 
         Each of `also` adds one to every Result's `also`, from the same upload and decoding.
         """
-        _check_positive(max_images=max_images, max_bytes=max_bytes)
-        files: list[bytes] = []
-        recipe = recipe_message(
-            "identity" if chain is None else chain, format, options, also, files
-        )
-        bounds = Bounds(
-            self._timeout, self._reconnect_timeout, self._max_attempts, max_images, max_bytes
-        )
-        job = partial(run_job, bounds, make_opening(recipe, files))
-        return self._results(job, iter(items), chain is None, recipe)
+        call = self._map_call(chain, format, also, max_images, max_bytes, options)
+        return _results(call, iter(items))
 
     def info(self) -> Info:
         return make_info(pb.GetInfoResponse.FromString(self._ask(f"/{SERVICE}/GetInfo")))
@@ -150,30 +202,51 @@ class Client:
         return make_filters(pb.ListFiltersResponse.FromString(self._ask(f"/{SERVICE}/ListFilters")))
 
     def health(self) -> bool:
-        """Whether a server answers, and says that it is serving."""
-        # On the wire these wrappers equal grpc.health.v1's messages, and spare a dependency.
-        request = StringValue(value=SERVICE).SerializeToString()
+        """Whether any server answers, and says that it is serving."""
         try:
-            answer = self._ask(HEALTH_METHOD, request)
+            self._await_server()
+            return _fork.call(partial(_is_serving, self._policy.timeout), self._connections)
         except Error:
             return False
-        return Int32Value.FromString(answer).value == _SERVING
 
-    def _results(
-        self, job: _fork.Work[Result], items: Iterator[Item], needs_chain: bool, recipe: Any
-    ) -> Generator[Result, None, None]:
-        source_errors: list[Exception] = []
+    @classmethod
+    def _start_private(cls, flags: Sequence[FilePath], options: PrivateOptions) -> Client:
+        server = PrivateServer(flags)
+        try:
+            client = cls(server.address, **options)
+        except BaseException:
+            server.stop()
+            raise
+        client._server = server
+        client._policy = replace(client._policy, awaits_restart=False)
+        return client
 
-        def uploads() -> Iterator[Upload | Error]:
-            try:
-                for index, item in enumerate(items):
-                    yield make_upload(index, item, needs_chain, recipe, self._check_size)
-            except Exception as error:  # Raised later, after the results of the items before it.
-                source_errors.append(error)
+    def _await_server(self) -> None:
+        if self._server:
+            self._server.await_listening()
 
-        yield from _fork.run(job, self._connections, uploads())
-        if source_errors:
-            raise source_errors.pop()
+    def _map_call(
+        self,
+        chain: Chain | None,
+        form: Format | None,
+        also: Sequence[ExtraResult],
+        max_images: int,
+        max_bytes: int,
+        options: Options,
+    ) -> MapCall:
+        """It refers to this client, so a private server outlasts the call."""
+        check_positive(max_images=max_images, max_bytes=max_bytes)
+        files: list[bytes] = []
+        recipe = recipe_message("identity" if chain is None else chain, form, options, also, files)
+        job = partial(Job, self._policy, make_opening(recipe, files))
+        self._await_server()
+        return MapCall(
+            partial(_fork.start, job, self._connections),
+            lambda index, item: make_upload(index, item, chain is None, recipe, self._check_size),
+            len(recipe.also),
+            max_images,
+            max_bytes,
+        )
 
     def _check_size(self, size: int) -> None:
         """Asks the server's limit for an image so large that copying it in vain would hurt."""
@@ -187,20 +260,56 @@ class Client:
             cause = f"the image has {size} bytes; the server's limit is {limit} (--max-image-mib)"
             raise Error(cause, "too_large")
 
-    def _ask(self, method: str, request: bytes = b"") -> bytes:
-        (answer,) = _fork.run(
-            partial(_ask, method, self._timeout), self._connections, iter([request])
-        )
-        return answer
+    def _ask(self, method: str) -> bytes:
+        self._await_server()
+        return _fork.call(partial(_first_answer, method, self._policy.timeout), self._connections)
 
 
-def _ask(
-    method: str, timeout: float, connections: Connections, requests: Iterator[bytes]
-) -> Generator[bytes, None, None]:
-    return (connections.ask(method, request, timeout) for request in requests)
+def _results(call: MapCall, items: Iterator[Item]) -> Generator[Result, None, None]:
+    inbox = _fork.Inbox()
+    source_errors: list[Exception] = []
+    with closing(Window(call, inbox.put)) as window:
+        while not window.finished:
+            if window.wants_item:
+                try:
+                    window.add(call.make_upload(window.taken, next(items)))
+                except StopIteration:
+                    window.source_ended = True
+                except Exception as error:  # Raised after the results of the items before it.
+                    window.source_ended = True
+                    source_errors.append(error)
+            while not (inbox.empty() and (window.wants_item or window.can_pop or window.finished)):
+                window.receive(inbox.get())
+            if window.can_pop and not window.finished:
+                yield window.pop()
+    if source_errors:
+        raise source_errors.pop()
 
 
-def _check_positive(**numbers: float) -> None:
+def _first_answer(method: str, timeout: float, connections: Connections) -> bytes:
+    return next(connections.answers(method, b"", timeout))
+
+
+def _is_serving(timeout: float, connections: Connections) -> bool:
+    # On the wire these wrappers equal grpc.health.v1's messages, and spare a dependency.
+    request = StringValue(value=SERVICE).SerializeToString()
+    answers = connections.answers(HEALTH_METHOD, request, timeout)
+    return any(Int32Value.FromString(answer).value == _SERVING for answer in answers)
+
+
+def check_one_result(options: Options) -> None:
+    if "also" in options:
+        raise TypeError("filter returns one image; for several results, use map")
+
+
+def image_of(result: Result) -> NDArray[Any] | bytes | PillowImage:
+    """What `filter` returns. Warnings point at its caller."""
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return result.image
+
+
+def check_positive(**numbers: float) -> None:
     for name, number in numbers.items():
         if not number > 0:
             raise Error(f"{name} is {number}, but must be positive", "bad_option", field=name)

@@ -1,17 +1,21 @@
 """A client's connections, which its calls take in turn."""
 
 import json
+import math
+import secrets
 import threading
 import time
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterator
 from typing import Any, ClassVar
 from weakref import WeakSet
 
 import grpc
 
 from ._access import Tls
-from ._addresses import split_addresses, target_of
+from ._addresses import Addresses, Server
 from ._error import Error, error_of_refusal
+from ._shared_memory import SharedMemory
 
 # A connection is replaced at this age, so that work moves to servers that have come up since.
 _LIFETIME_SECONDS = 60
@@ -41,8 +45,9 @@ class Connection:
 
     all: ClassVar[WeakSet["Connection"]] = WeakSet()
 
-    def __init__(self, channel: Any) -> None:
+    def __init__(self, channel: Any, server: Server | None) -> None:
         self.channel = channel
+        self.server = server  # Of a list, the one that it tries first.
         self._expiry = time.monotonic() + _LIFETIME_SECONDS
         self.all.add(self)
 
@@ -55,57 +60,65 @@ class Connection:
 
 
 class Connections:
-    def __init__(self, address: str, count: int, tls: Tls | None, token: str | None) -> None:
+    def __init__(
+        self, address: str, streams: int, tls: Tls | None, token: str | None, shared_bytes: int
+    ) -> None:
         self.address = address
-        self.addresses = split_addresses(address)
-        self.is_unix = self.addresses[0].startswith(("unix:", "unix-abstract:"))
-        self.count = count
+        self.addresses = Addresses(address)
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
+        self.shared_memory = SharedMemory(self.addresses, shared_bytes)
+        self.server_count = 1  # As of the last connection that was made.
         self.has_served = False
-        self._tls = tls
+        self._arguments = address, streams, tls, token, shared_bytes
+        self._streams = streams
+        self._tls = None if self.addresses.is_unix else tls  # The server's socket is plain too.
         self._token = token
         self._lock = threading.Lock()
-        self._slots: list[Connection | None] = [None] * count
-        self._next_slot = 0
-        self._made = 0
+        self._open: list[Connection] = []  # The one that was taken last is last.
+        self._turn = secrets.randbits(16)  # So that many clients do not all begin with one server.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Connections, (self.address, self.count, self._tls, self._token)
+        return Connections, self._arguments
 
-    def take(self, busy: Container[Connection] = ()) -> Connection:
-        """The next connection in turn that is not `busy`, or any if all are."""
+    @property
+    def count(self) -> int:
+        """The streams of a job, rounded up so that every server gets the same number."""
+        return math.ceil(self._streams / self.server_count) * self.server_count
+
+    def take(
+        self, busy: Container[Connection] = (), avoid: Container[Server | None] = ()
+    ) -> Connection:
+        """The next connection in turn that is not `busy`, and if possible not to `avoid`."""
         with self._lock:
-            for _ in self._slots:
-                slot = self._next_slot
-                self._next_slot = (slot + 1) % self.count
-                connection = self._slots[slot]
-                if connection not in busy:
-                    break
-            if connection is None or not connection.usable():
-                connection = Connection(self._connect())
-                self._slots[slot] = connection
-            return connection
+            usable = self._open = [each for each in self._open if each.usable()]
+            free = [each for each in usable if each not in busy and each.server not in avoid]
+            taken = free[0] if free and len(usable) >= self.count else self._connect(avoid)
+            self._open = [*(each for each in usable if each is not taken), taken][-self.count :]
+            return taken
 
     def close(self) -> None:
-        self._slots = [None] * self.count
+        self._open = []
+        self.shared_memory.close()
 
-    def ask(self, method: str, request: bytes, timeout: float) -> bytes:
-        """Makes a unary call, and tries each server before it gives up."""
-        for _ in self.addresses:
-            connection = self.take()
+    def answers(self, method: str, request: bytes, timeout: float) -> Iterator[bytes]:
+        """Makes a unary call to one server after another. Raises if the last does not answer."""
+        asked: list[Server | None] = []
+        while len(asked) < self.server_count:
+            connection = self.take(avoid=asked)
+            asked.append(connection.server)
             try:
-                return bytes(
-                    connection.channel.unary_unary(method)(request, timeout, self.metadata)
-                )
+                answer = connection.channel.unary_unary(method)(request, timeout, self.metadata)
             except grpc.RpcError as status:
                 connection.discard()
-                error = self.error(status)
-        raise error
+                if len(asked) >= self.server_count:
+                    raise self.error(status) from None
+            else:
+                yield answer
 
     def is_frozen(self) -> bool:
         """Whether the server leaves a new connection unanswered, which no load makes it do."""
         try:
-            Connection(self._connect()).channel.unary_unary(HEALTH_METHOD)(b"", _FROZEN_SECONDS)
+            self._connect().channel.unary_unary(HEALTH_METHOD)(b"", _FROZEN_SECONDS)
         except grpc.RpcError as status:
             status.__traceback__ = None  # It is the call, so that would be a cycle.
             return bool(status.code() == grpc.StatusCode.DEADLINE_EXCEEDED)
@@ -135,20 +148,25 @@ class Connections:
             suggestions={"token_file": ()},
         )
 
-    def _connect(self) -> Any:
-        """Makes a channel. gRPC takes the first address that answers, so their order rotates."""
-        first = self._made % len(self.addresses)
-        self._made += 1
-        target = self.addresses[first]
+    def _connect(self, avoid: Container[Server | None] = ()) -> Connection:
+        """Of a list, it tries first the server that has the fewest connections."""
         name = self._tls.name if self._tls else None
-        if len(self.addresses) == 1:
-            options = [*_OPTIONS, ("grpc.service_config", _ANY_ADDRESS)]
+        options = list(_OPTIONS)
+        if servers := self.addresses.resolve():
+            self.server_count = len(servers)
+            self._turn = first = (self._turn + 1) % len(servers)
+            used = Counter(connection.server for connection in self._open)
+            servers = servers[first:] + servers[:first]
+            servers.sort(key=lambda server: (server in avoid, used[server]))
+            options.append(("grpc.default_authority", name or servers[0].entry))
         else:
-            options = [*_OPTIONS, ("grpc.default_authority", name or target)]
-            target = target_of(self.addresses[first:] + self.addresses[:first])
+            options.append(("grpc.service_config", _ANY_ADDRESS))
+        target = self.addresses.target(servers)
         if self._tls is None:
-            return grpc.insecure_channel(target, options)
-        if name:
-            options.append(("grpc.ssl_target_name_override", name))
-        tls = grpc.ssl_channel_credentials(self._tls.roots, self._tls.key, self._tls.certificate)
-        return grpc.secure_channel(target, tls, options)
+            channel = grpc.insecure_channel(target, options)
+        else:
+            if name:
+                options.append(("grpc.ssl_target_name_override", name))
+            keys = self._tls.roots, self._tls.key, self._tls.certificate
+            channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(*keys), options)
+        return Connection(channel, servers[0] if servers else None)

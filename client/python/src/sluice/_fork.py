@@ -1,104 +1,215 @@
 """Runs a client's work where gRPC can: here, or after a fork in a helper process.
 
 gRPC hangs in a child that was forked after its threads began, as a data loader's workers often are.
-Such a child hands its inputs to a fresh interpreter, one at a time as they are asked for.
+Such a child hands all its work to one fresh interpreter. Work, inputs and reports must pickle.
 """
 
 import functools
+import itertools
 import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection as Pipe
-from typing import Any, TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from ._connections import Connection, Connections
 from ._error import Error
 
 Output = TypeVar("Output")
-Work = Callable[[Connections, Iterator[Any]], Generator[Output, None, None]]
+
+
+class Worker(Protocol):
+    """None of these blocks."""
+
+    def start(self) -> None: ...
+    def submit(self, item: Any, /) -> None: ...
+    def close(self) -> None: ...
+
+
+Report: TypeAlias = Callable[[Any], None]  # Takes a worker's outputs, or an exception.
+Work: TypeAlias = Callable[[Connections, Report], Worker]
+
+_SIGNAL_SECONDS = 0.1
 
 _used_grpc = False
 _inherited_grpc = False
 _inherited_connections: list[Connection] = []  # Never dropped: closing them would hang too.
-_idle_helpers: list["_HelperProcess"] = []
+_helper: "_HelperProcess | None" = None
+_helper_lock = threading.Lock()
 
 
-def run(
-    work: Work[Output], connections: Connections, inputs: Iterator[Any]
-) -> Generator[Output, None, None]:
-    """Yields the outputs of `work`. It, its inputs and outputs must pickle; no input is None."""
+def start(work: Work, connections: Connections, report: Report) -> Worker:
+    worker = _Proxy(work, connections, report) if _needs_helper() else work(connections, report)
+    try:
+        worker.start()
+    except BaseException:  # Such as Ctrl-C, after which nobody else could close it.
+        worker.close()
+        raise
+    return worker
+
+
+def call(function: Callable[[Connections], Output], connections: Connections) -> Output:
+    if not _needs_helper():
+        return function(connections)
+    inbox = Inbox()
+    with closing(start(_Caller, connections, inbox.put)) as caller:
+        caller.submit(function)
+        answer = inbox.get()
+    if isinstance(answer, Exception):
+        raise answer
+    return cast(Output, answer)
+
+
+class Inbox:
+    """A worker's reports, for a caller that blocks."""
+
+    def __init__(self) -> None:
+        self._process = os.getpid()
+        self._queue: SimpleQueue[Any] = SimpleQueue()
+        self.put = self._queue.put
+        self.empty = self._queue.empty
+
+    def get(self) -> Any:
+        while os.getpid() == self._process:
+            with suppress(Empty):  # A signal that reaches another thread would not end the wait.
+                return self._queue.get(timeout=_SIGNAL_SECONDS)
+        raise RuntimeError("a map that began before a fork cannot go on in the child")
+
+
+def _needs_helper() -> bool:
     global _used_grpc
     _used_grpc = True
-    if not _inherited_grpc:
-        yield from work(connections, inputs)
-        return
-    try:
-        helper = _idle_helpers.pop()
-    except IndexError:
-        helper = _HelperProcess()
-    yield from helper.run(work, connections, inputs)
+    return _inherited_grpc
+
+
+class _Caller:
+    """The Worker that calls each function that it is given."""
+
+    def __init__(self, connections: Connections, report: Report) -> None:
+        self._connections = connections
+        self._report = report
+
+    def start(self) -> None:
+        pass
+
+    def submit(self, function: Callable[[Connections], Any]) -> None:
+        threading.Thread(target=self._call, args=(function,), daemon=True).start()
+
+    def close(self) -> None:
+        pass
+
+    def _call(self, function: Callable[[Connections], Any]) -> None:
+        try:
+            self._report(function(self._connections))
+        except Exception as error:
+            self._report(error)
+
+
+class _Proxy:
+    """Stands for a Worker in the helper process."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, work: Work, connections: Connections, report: Report) -> None:
+        global _helper
+        self._number = next(self._numbers)
+        self._arguments = work, pickle.dumps(connections)
+        with _helper_lock:
+            self._helper = _helper = _helper or _HelperProcess()
+            self._helper.reports[self._number] = report
+
+    def start(self) -> None:
+        self._helper.outbox.put((self._number, "start", self._arguments))
+
+    def submit(self, item: Any) -> None:
+        self._helper.outbox.put((self._number, "submit", item))
+
+    def close(self) -> None:
+        self._helper.reports.pop(self._number, None)
+        self._helper.outbox.put((self._number, "close", None))
 
 
 class _HelperProcess:
+    """A thread serves each direction of its pipe, so that no caller blocks."""
+
     def __init__(self) -> None:
+        self.reports: dict[int, Report] = {}
+        self.outbox: SimpleQueue[tuple[int, str, Any] | None] = SimpleQueue()
         self._pipe, theirs = multiprocessing.Pipe()
+        threading.Thread(target=self._run, args=(theirs,), name="sluice fork", daemon=True).start()
+
+    def _run(self, theirs: Pipe) -> None:
+        global _helper
         # A data loader's workers are daemons, which multiprocessing allows no children.
         code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as m; m._serve(%d)"
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", code % theirs.fileno(), *sys.path],
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the caller, who then ends it.
-            )
-
-    def run(
-        self, work: Work[Output], connections: Connections, inputs: Iterator[Any]
-    ) -> Generator[Output, None, None]:
         try:
-            self._pipe.send((work, pickle.dumps(connections)))
-            while (message := self._pipe.recv())[0] != "end":
-                if message[0] == "input":
-                    self._pipe.send(next(inputs, None))
-                else:
-                    yield message[1]
-        except BaseException:
-            self._process.kill()
-            self._process.wait()
-            raise
-        _idle_helpers.append(self)
-        if message[1]:
-            raise message[1]
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, "-c", code % theirs.fileno(), *sys.path],
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,  # Ctrl-C is for the caller.
+                )
+            try:
+                threading.Thread(target=self._write, name="sluice fork", daemon=True).start()
+                while True:
+                    self._deliver(*self._pipe.recv())
+            finally:
+                process.kill()
+                process.wait()
+        except Exception as error:
+            cause = f"the helper process of this forked one has ended: {error!r}"
+        with _helper_lock:
+            _helper = None
+        self.outbox.put(None)
+        for number in list(self.reports):
+            self._deliver(number, Error(cause, "unavailable", retryable=True))
+
+    def _deliver(self, number: int, message: Any) -> None:
+        if report := self.reports.get(number):
+            report(message)
+
+    def _write(self) -> None:
+        with suppress(OSError):  # The reader reports that.
+            for message in iter(self.outbox.get, None):
+                self._pipe.send(message)
 
 
 def _serve(descriptor: int) -> None:
     pipe = Pipe(descriptor)
+    sending = threading.Lock()
     load_once = functools.cache(pickle.loads)
+    workers: dict[int, Worker] = {}
 
-    def next_input() -> Any:
-        pipe.send(("input",))
-        return pipe.recv()
+    def report(number: int, message: Any) -> None:
+        with sending, suppress(OSError):
+            pipe.send((number, message))
 
-    with suppress(EOFError, ConnectionError):  # The caller has exited.
+    with suppress(EOFError, OSError):  # The caller has exited.
         while True:
-            work, connections = pipe.recv()
-            try:
-                for output in work(load_once(connections), iter(next_input, None)):
-                    pipe.send(("output", output))
-                pipe.send(("end", None))
-            except Error as error:
-                pipe.send(("end", error))
+            number, verb, argument = pipe.recv()
+            if verb == "start":
+                work, connections = argument
+                workers[number] = work(load_once(connections), functools.partial(report, number))
+                workers[number].start()
+            elif verb == "submit":
+                workers[number].submit(argument)
+            elif number in workers:
+                workers.pop(number).close()
 
 
 def _after_fork() -> None:
-    global _inherited_grpc
+    global _inherited_grpc, _helper, _helper_lock
     _inherited_grpc = _used_grpc
     _inherited_connections.extend(Connection.all)
-    _idle_helpers.clear()
+    _helper, _helper_lock = None, threading.Lock()
 
 
+# A fork before this module is loaded needs no hook, as no client can have used gRPC by then.
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_after_fork)

@@ -16,4 +16,15 @@ def _names(key: str) -> tuple[str, ...]:
 FORMAT_NUMBERS = {
     name: FORMATS.numbers[key] for key in _rows if _rows[key]["output"] for name in _names(key)
 }
+# A name such as `pfm` also asks for float32 samples.
+FLOAT32_NAMES = {
+    row["output"]["f32_name"]: FORMATS.numbers[key]
+    for key, row in _rows.items()
+    if row["output"] and row["output"]["f32_name"]
+}
+FORMAT_NUMBERS |= FLOAT32_NAMES
 ONLY_READ = {name for key in _rows if not _rows[key]["output"] for name in _names(key)}
+
+
+def normal_name(name: str | None) -> str | None:
+    return name.strip().lower() if isinstance(name, str) else name

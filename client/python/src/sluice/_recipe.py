@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._error import Error
-from ._formats import FORMAT_NUMBERS, ONLY_READ
+from ._formats import FLOAT32_NAMES, FORMAT_NUMBERS, ONLY_READ, normal_name
 from ._references import Reference, load_references
 from ._wire import (
     ALPHA_MODES,
@@ -115,7 +115,7 @@ def recipe_message(
             linear=options.get("linear"),
             profile=_profile_message(options.get("icc")),
             **_nodata_fields(options.get("nodata")),
-            **_type_fields(options),
+            **_type_fields(form, options),
         ),
         encoding=_encoding_message(form, options),
     )
@@ -126,7 +126,7 @@ def recipe_message(
         recipe.also.add(
             chain=chain_message(extra.chain, files),
             encoding=_encoding_message(extra.format or form, merged),
-            **_type_fields(merged),
+            **_type_fields(extra.format or form, merged),
         )
     check_message_size(recipe)
     return recipe
@@ -164,18 +164,25 @@ def _nodata_fields(nodata: float | None) -> dict[str, Any]:
     return {"nodata": nearest, "exact_nodata": None if nearest == exact else exact}
 
 
-def _type_fields(options: ResultOptions) -> dict[str, Any]:
+def _type_fields(form: Format | None, options: ResultOptions) -> dict[str, Any]:
     dtype = options.get("dtype")
-    if isinstance(dtype, str) and dtype == "keep":
+    keep = isinstance(dtype, str) and dtype == "keep"
+    name = None if dtype is None or keep else np.dtype(dtype).name
+    if normal_name(form) in FLOAT32_NAMES:
+        if name not in (None, "float32"):
+            cause = f"{normal_name(form)} holds only float32 samples; leave dtype out"
+            raise Error(cause, "bad_option", field="dtype")
+        name = "float32"
+    elif keep:
         return {"keep_type": True}
-    name = None if dtype is None else np.dtype(dtype).name
     return {"output_type": _choice("dtype", name, SAMPLE_TYPE_OF_DTYPE)}
 
 
 def _encoding_message(form: Format | None, options: ResultOptions) -> Any:
+    form = normal_name(form)
     if form in ONLY_READ:
-        written = ", ".join(FORMAT_NUMBERS)
-        raise Error(f"{form!r} is read but not written; format is one of {written}", "bad_option")
+        cause = f"{form!r} is read but not written; format is one of {', '.join(FORMAT_NUMBERS)}"
+        raise Error(cause, "bad_option", field="format")
     return pb.Encoding(
         format=_choice("format", form, FORMAT_NUMBERS),
         quality=_within("quality", options.get("quality"), 1, 100),

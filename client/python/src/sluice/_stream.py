@@ -1,9 +1,8 @@
 """One Filter call."""
 
-import atexit
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -16,13 +15,19 @@ from ._connections import Connection, Connections
 from ._error import Error
 from ._opening import Opening
 from ._result import Result, make_result
+from ._shared_memory import Loan
 from ._upload import Upload
-from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, pb
+from ._wire import CHUNK_BYTES, SERVICE, chunk_in_response, chunks_in_requests, pb
 
 _WATCH_SECONDS = 20
 
 
+class Accepted:
+    """A stream's first event, unless it is refused."""
+
+
 class Answered(NamedTuple):
+    stream: "Stream"
     upload: Upload
     result: Result
     size: int
@@ -37,23 +42,24 @@ class Ended(NamedTuple):
 
 
 class Stream(threading.Thread):
-    """Reads results and reports them to `events`. A thread of gRPC's sends the images."""
+    """Reads results and reports them. A thread of gRPC's sends the images."""
 
     def __init__(
         self,
         connections: Connections,
         connection: Connection,
         opening: Opening,
-        events: SimpleQueue[Answered | Ended],
+        report: Callable[[Accepted | Answered | Ended], None],
     ) -> None:
         super().__init__(name="sluice", daemon=True)
         self.connection = connection
         self.began = time.monotonic()
         self.accepted = False
+        self.has_answered = False
         self.retired = False
         self.unanswered: dict[int, Upload] = {}
         self._connections = connections
-        self._events = events
+        self._report = report
         self._ended = threading.Event()
         self._ending = threading.Lock()  # So that no answer follows the end.
         self._opened = threading.Event()
@@ -63,6 +69,8 @@ class Stream(threading.Thread):
         self._opening = opening
         # An image's results are reported together, so that a lost stream cannot give any twice.
         self._parts: dict[int, dict[int, tuple[Result, int]]] = {}
+        self._sharing_instance = ""
+        self._loans: dict[int, Loan] = {}
         self._call: Any = None
         self._cancelled = False
 
@@ -93,7 +101,7 @@ class Stream(threading.Thread):
     def run(self) -> None:
         full = False
         try:
-            if self._connections.is_unix:
+            if self._connections.addresses.is_unix:
                 threading.Thread(target=self._watch, name="sluice watch", daemon=True).start()
             self._begin_call()
             self._read_results()
@@ -114,12 +122,14 @@ class Stream(threading.Thread):
         self._report_end(cause, full)
         if self._sender:
             self._sender.join()
+        while self._loans:
+            self._loans.popitem()[1].write_off()
 
     def _report_end(self, cause: Error, refused_as_full: bool) -> None:
         with self._ending:
             if not self._ended.is_set():
                 self._ended.set()
-                self._events.put(Ended(self, cause, refused_as_full))
+                self._report(Ended(self, cause, refused_as_full))
 
     def _watch(self) -> None:
         """Notices a frozen server. On TCP the kernel does that, by ending the blocked write."""
@@ -139,10 +149,25 @@ class Stream(threading.Thread):
         yield from self._opening.messages
         self._opened.wait()  # So that a refused stream costs no image an attempt.
         for upload in iter(self._outbox.get, None):
+            messages = self._messages(upload)
             if self.retired:
+                if loan := self._loans.pop(upload.index, None):
+                    loan.release()
                 return
             self._sent.add(upload.index)
-            yield from upload.messages
+            yield from messages
+
+    def _messages(self, upload: Upload) -> list[bytes]:
+        """Puts the image into shared memory if it can, and then only a header is left to send."""
+        shared = self._connections.shared_memory
+        loan = None if self.retired else shared.lend(self._sharing_instance, upload.length)
+        if loan is None:
+            return [upload.header, *upload.chunks]
+        self._loans[upload.index] = loan
+        loan.write(chunks_in_requests(upload.chunks, upload.length))
+        # Protobuf merges messages that follow one another.
+        places = pb.FilterRequest(header={"shared": loan.places()})
+        return [upload.header + places.SerializeToString()]
 
     def _read_results(self) -> None:
         for response in map(self._parse, self._call):
@@ -153,9 +178,19 @@ class Stream(threading.Thread):
                     cause = f"the server at {address} is too old for {meaning}; upgrade it"
                     raise Error(cause, "bad_request", field=keyword)
                 self.accepted = self._connections.has_served = True
+                self._sharing_instance = response.accepted.sharing_instance
                 self._opened.set()
+                self._report(Accepted())
             elif response.HasField("result"):
-                self._answer(response.result, self._read_chunks(response.result.length))
+                answer = response.result
+                data = self._room(answer) if answer.in_room else self._read_chunks(answer.length)
+                self._answer(answer, data)
+
+    def _room(self, answer: Any) -> NDArray[np.uint8]:
+        loan = self._loans.get(answer.id)
+        if loan is None or answer.index > 0 or answer.length > len(loan.room):
+            raise ValueError("it announced a result larger than its buffer")
+        return loan.room[: answer.length]
 
     def _read_chunks(self, length: int) -> NDArray[np.uint8]:
         data = np.empty(length, np.uint8)
@@ -190,6 +225,9 @@ class Stream(threading.Thread):
         if len(parts) <= self._opening.extra_results:
             return
         del self._parts[answer.id]
+        if loan := self._loans.pop(answer.id, None):
+            self._connections.shared_memory.learn(parts[0][1])
+            loan.release()
         first, *also = (parts[index][0] for index in sorted(parts))
         result = replace(first, also=tuple(also)) if also else first
         size = sum(size for _, size in parts.values())
@@ -197,15 +235,5 @@ class Stream(threading.Thread):
             if not self._ended.is_set():
                 del self.unanswered[answer.id]
                 self._sent.discard(answer.id)
-                self._events.put(Answered(upload, result, size))
-
-
-@atexit.register
-def _end_streams() -> None:
-    """Ends the streams first, as Python stops daemon threads even with a lock that it needs."""
-    streams = [t for t in threading.enumerate() if isinstance(t, Stream) and t.is_alive()]
-    for stream in streams:
-        stream.cancel()
-    deadline = time.monotonic() + 1
-    for stream in streams:
-        stream.join(max(deadline - time.monotonic(), 0))
+                self.has_answered = True
+                self._report(Answered(self, upload, result, size))

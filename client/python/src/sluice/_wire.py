@@ -4,6 +4,7 @@ They come from its descriptor, as generated code would refuse a protobuf older t
 The pool is private, so a program may load stubs of its own too.
 """
 
+from collections.abc import Iterator
 from importlib import resources
 from types import SimpleNamespace
 from typing import Any
@@ -67,6 +68,12 @@ def chunk_requests(data: memoryview) -> list[bytes]:
     """Serialised FilterRequests that hold a copy of the data."""
     chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
     return [_chunk_prefix(pb.FilterRequest, len(chunk)) + chunk for chunk in chunks]
+
+
+def chunks_in_requests(requests: list[bytes], length: int) -> Iterator[memoryview]:
+    """The data, uncopied, from which chunk_requests made these."""
+    for at, request in zip(range(0, length, CHUNK_BYTES), requests, strict=True):
+        yield memoryview(request)[-min(length - at, CHUNK_BYTES) :]
 
 
 def chunk_in_response(message: bytes, size: int) -> memoryview | None:
