@@ -101,7 +101,7 @@ def test_a_palette_can_be_kept(client):
     image = Image.fromarray(noise()).quantize(16)
     result = client.filter(image, CROP, palette="keep")
     assert (result.mode, result.tobytes()) == ("P", image.crop((1, 2, 10, 9)).tobytes())
-    assert result.getpalette()[:48] == image.getpalette()
+    assert result.getpalette()[:48] == image.getpalette()[:48]
 
 
 @pytest.mark.parametrize("form", ["JPEG", "TIFF"])
@@ -155,7 +155,8 @@ def test_a_result_that_no_mode_holds_is_refused(client, mode, chain, options):
 
 def test_a_bad_pillow_image_fails_alone(client):
     still = Image.fromarray(noise())
-    keyed = reopened(Image.new("I;16", (2, 2)), transparency=0)
+    keyed = Image.new("I;16", (2, 2))
+    keyed.info["transparency"] = 0
     moving = reopened(still, "GIF", save_all=True, append_images=[still.rotate(9)])
     cut = Image.open(io.BytesIO(png(noise())[:99]))
     *bad, good = client.map(

@@ -224,6 +224,10 @@ FAULTS = {
         partial(poisoned, KILLS_SERVER, "3 times; this image may be what kills the server)", 5),
         all_but_one("unavailable"),
     ),
+    "an image that breaks devices": (
+        partial(poisoned, BREAKS_DEVICE, "injected fault (sent alone 3 times; this image may", 5),
+        all_but_one("device_fault"),
+    ),
     "one of two is full": (
         partial(beside_a_good_server, admit=refusal(grpc.StatusCode.RESOURCE_EXHAUSTED)),
         ALL_OK,

@@ -45,10 +45,10 @@ def wait_until_gone(folder):
 
 def test_it_takes_flags_and_shares_memory_but_ignores_a_services_variables(monkeypatch, folder):
     monkeypatch.setenv("SLUICE_TOKEN_FILE", "absent")
-    monkeypatch.setenv("SLUICE_MAX_STEPS", "7")
+    monkeypatch.setenv("SLUICE_MAX_IMAGE_MIB", "7")
     with sluice.Client.private(CPU, "--pool-mib", "64", timeout=PATIENCE) as client:
         limits = client.info().limits
-        assert (limits["pool_bytes"], limits["max_steps"]) == (64 << 20, 7)
+        assert (limits["pool_bytes"], limits["max_image_bytes"]) == (64 << 20, 7 << 20)
         (result,) = client.map([flat(3)], "identity")
         assert (result.array.mean(), result.shared) == (3, True)
     assert not any(folder.iterdir())
@@ -143,12 +143,12 @@ def test_the_native_packages_program_comes_first(monkeypatch, tmp_path):
     real = shutil.which("sluice-server")
     program = tmp_path / "sluice_native" / "bin" / "sluice-server"
     program.parent.mkdir(parents=True)
-    program.write_text(f'#!/bin/sh\nexec "{real}" --max-steps=9 "$@"\n')
+    program.write_text(f'#!/bin/sh\nexec "{real}" --max-image-mib=9 "$@"\n')
     program.chmod(0o755)
     (program.parents[1] / "__init__.py").write_text("raise ImportError('it was imported')")
     monkeypatch.syspath_prepend(tmp_path)
     with sluice.Client.private(CPU, timeout=PATIENCE) as client:
-        assert client.info().limits["max_steps"] == 9
+        assert client.info().limits["max_image_bytes"] == 9 << 20
 
     program.unlink()
     monkeypatch.setenv("PATH", str(tmp_path))
