@@ -11,7 +11,7 @@ import socket
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -94,6 +94,9 @@ def python_async(job, paths, _out):
             return [result async for result in client.map(paths, "identity", format=job.format)]
 
     return outcome_in_python(lambda: asyncio.run(results()))
+
+
+CLIENTS = command, python, python_async
 
 
 def failure(header, reason="REASON_OUT_OF_MEMORY"):
@@ -282,20 +285,27 @@ FORMATS = {
 }
 
 
-@pytest.fixture(params=[command, python, python_async], ids=lambda client: client.__name__)
-def check(request, tmp_path):
-    def run_and_check(job, expected):
-        paths = [tmp_path / f"{number:02}.pgm" for number in range(COUNT)]
-        for number, path in enumerate(paths):
-            width = job.odd_width if number == ODD else 8
-            path.write_bytes(b"P5\n%d 1\n255\n" % width + bytes([number]) * width)
-        outcome, said, files = request.param(job, paths, tmp_path / "out")
-        assert outcome == expected, said
-        assert job.says in said
+def check_every_client(scene, expected, tmp_path):
+    """Each gets a scene of its own. They run at once, as most of their time is pauses."""
+
+    def check(client):
+        folder = tmp_path / client.__name__
+        folder.mkdir()
+        paths = [folder / f"{number:02}.pgm" for number in range(COUNT)]
+        with scene() as job:
+            for number, path in enumerate(paths):
+                width = job.odd_width if number == ODD else 8
+                path.write_bytes(b"P5\n%d 1\n255\n" % width + bytes([number]) * width)
+            outcome, said, files = client(job, paths, folder / "out")
+            assert outcome == expected, said
+            assert job.says in said
         for path, file in zip(paths, files, strict=False):
             assert file is None or file.startswith(job.signature or path.read_bytes())
 
-    return run_and_check
+    with ThreadPoolExecutor(3) as threads:
+        checks = {each.__name__: threads.submit(check, each) for each in CLIENTS}
+    if errors := {name: done.exception() for name, done in checks.items() if done.exception()}:
+        raise BaseExceptionGroup(f"it failed in {', '.join(errors)}", list(errors.values()))
 
 
 @pytest.fixture(scope="module")
@@ -309,20 +319,20 @@ def places():
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault(check, fault):
+def test_a_fault(fault, tmp_path):
     scene, expected = FAULTS[fault]
-    with contextmanager(scene)() as job:
-        check(job, expected)
+    check_every_client(contextmanager(scene), expected, tmp_path)
 
 
 @pytest.mark.parametrize("spelling", ADDRESSES)
-def test_an_address(check, places, spelling):
+def test_an_address(spelling, places, tmp_path):
     if spelling.startswith("ipv6") and not socket.has_dualstack_ipv6():
         pytest.skip("the host has no IPv6")
-    check(Run(spelling.format(**places)), ADDRESSES[spelling])
+    job = Run(spelling.format(**places))
+    check_every_client(partial(nullcontext, job), ADDRESSES[spelling], tmp_path)
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_format_name(check, server, name):
+def test_a_format_name(name, server, tmp_path):
     job = Run(server.address, format=name, signature=FORMATS[name])
-    check(job, ALL_OK if job.signature else BAD_OPTION)
+    check_every_client(partial(nullcontext, job), ALL_OK if job.signature else BAD_OPTION, tmp_path)
