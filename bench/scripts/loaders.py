@@ -30,7 +30,8 @@ CENTRED = [*RESIZE, "crop:width=224,height=224", NORMALIZE]
 
 def at_random(index: int, size: tuple[int, int]) -> list[str]:
     x, y = random.randrange(33), random.randrange(33)
-    return [*RESIZE, f"crop:width=224,height=224,x={x},y={y}", NORMALIZE]
+    flip = ["flip:direction=horizontal"] * random.randrange(2)
+    return [*RESIZE, f"crop:width=224,height=224,x={x},y={y}", *flip, NORMALIZE]
 
 
 def resized(path: Path) -> Image.Image:
@@ -101,7 +102,7 @@ def measure(title: str, files: list[Array], count: int) -> Row:
             "files": title,
             "centred": second_epoch_rate(partial(sluice_epoch, paths, CENTRED)),
             "random": second_epoch_rate(partial(sluice_epoch, paths[: count // 2], at_random)),
-            "DataLoader": data_loader_rate(paths[: count // 4]),
+            "DataLoader": data_loader_rate(paths[: count // 8]),
             "difference": most_from_pillow(paths[:32]),
         }
 
@@ -113,7 +114,13 @@ def of_many_sizes(photo: Path) -> list[Array]:
 
 
 def table(results: page.Results) -> str:
-    headings = ["JPEGs", "Sluice", "With a random crop", "`DataLoader`", "Most from Pillow"]
+    headings = [
+        "JPEGs",
+        "Sluice",
+        "With a random crop and flip",
+        "`DataLoader`",
+        "Most from Pillow",
+    ]
     rates = "centred", "random", "DataLoader"
     return page.table(
         headings,

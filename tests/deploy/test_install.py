@@ -85,7 +85,12 @@ def test_it_has_the_libraries_that_formats_load(prefix, tmp_path, name):
 
 @pytest.mark.parametrize(
     "file",
-    ["bin/sluice", "bin/sluice-server", "lib/sluice/libsluice.so", "lib/sluice/libsluice_native.so"],
+    [
+        "bin/sluice",
+        "bin/sluice-server",
+        "lib/sluice/libsluice.so",
+        "lib/sluice/libsluice_native.so",
+    ],
 )
 def test_only_glibc_comes_from_outside(prefix, file):
     listing = succeed("ldd", prefix / file, env={"PATH": os.defpath})

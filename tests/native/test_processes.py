@@ -42,7 +42,9 @@ def test_workers_filter_after_their_parent_has(start):
 def test_python_runs_meanwhile():
     out = np.full((400, 400), -1, np.float32)
     seen = set()
-    worker = threading.Thread(target=sluice.filter, args=(noise(400, 400), SLOW), kwargs={"out": out})
+    worker = threading.Thread(
+        target=sluice.filter, args=(noise(400, 400), SLOW), kwargs={"out": out}
+    )
     worker.start()
     while worker.is_alive():
         seen.add(tuple(np.unique(out[::50, ::50] == -1)))
@@ -105,7 +107,9 @@ def test_it_imports_beside_others_in_any_order():
 
 
 def test_filtering_loads_no_grpc():
-    script = "import sys, sluice; sluice.filter; print(open('/proc/self/maps').read(), *sys.modules)"
+    script = (
+        "import sys, sluice; sluice.filter; print(open('/proc/self/maps').read(), *sys.modules)"
+    )
     loaded = run(sys.executable, "-c", script).stdout
     assert "sluice_native" in loaded
     assert "grpc" not in loaded

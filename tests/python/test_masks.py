@@ -134,3 +134,8 @@ def test_vast_arrays_are_refused_uncopied(client):
         assert tracemalloc.get_traced_memory()[1] < 4 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_normalize_gives_floats(client):
+    result = client.filter(np.ma.masked_equal(np.uint8([[51, 9]]), 9), "normalize:mean=0,std=1")
+    assert result.tolist() == [[pytest.approx(0.2), None]]

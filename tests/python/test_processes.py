@@ -54,7 +54,7 @@ def loaded():
     print(*(name for name in ("google.protobuf", "grpc", "PIL") if name in sys.modules))
 loaded()
 assert set(sluice.__all__) <= set(dir(sluice)) and not hasattr(sluice, "Clint")
-assert set(sluice.__all__) == set(sluice._MODULES)
+assert set(sluice.__all__) == set(sluice._MODULES) - set(sluice._NATIVE_MODULES)
 from sluice import Chain, Error, ExtraResult, Filter, Info, Options, Parameter, Result, Step
 loaded()
 assert next(sluice.Client(sys.argv[1], timeout=100).map([7], "box")).error

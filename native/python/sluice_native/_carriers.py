@@ -11,13 +11,11 @@ MOST_EXACT_INTEGER = 2**53
 
 
 def cast_back(kind: Kind, result: Any, dtype: str) -> Any:
-    if dtype == "bool":
-        result = result.round().clip(0, 1)
-    elif dtype == "int8":
+    if dtype == "int8":
         result = result.clip(-128, 127)
-    elif "int" in dtype:
-        limits = np.iinfo(dtype)
+    elif dtype != "bfloat16":
+        low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         # The greatest of 64 bits rounds up as a float, and would overflow.
-        top = float(limits.max) if limits.bits < 64 else float(np.nextafter(float(limits.max), 0))
-        result = result.round().clip(float(limits.min), top)
+        top = float(high if high < MOST_EXACT_INTEGER else np.nextafter(float(high), 0))
+        result = kind.namespace(result).nan_to_num(result).round().clip(float(low), top)
     return kind.cast(result, dtype)

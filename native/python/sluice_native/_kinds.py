@@ -47,6 +47,9 @@ class Kind:
             return array.__array_namespace__().from_dlpack(result)
         return result
 
+    def namespace(self, array: Any) -> Any:
+        return array.__array_namespace__()
+
     def cast(self, array: Any, dtype: str) -> Any:
         if not hasattr(array, "astype"):
             raise Error(f"convert the array to {dtype}: its own type is not taken", "bad_request")
@@ -70,6 +73,9 @@ class _Numpy(Kind):
 
     def finish(self, array: Any, source: _core.View, result: Any, given: bool, stream: int) -> Any:
         return result
+
+    def namespace(self, array: Any) -> Any:
+        return np
 
 
 class _Torch(Kind):
@@ -119,6 +125,9 @@ class _Torch(Kind):
                 result.record_stream(current)
         return result
 
+    def namespace(self, array: Any) -> Any:
+        return self._torch
+
     def cast(self, array: Any, dtype: str) -> Any:
         return array.to(getattr(self._torch, dtype))
 
@@ -150,6 +159,9 @@ class _Cupy(Kind):
             for each in (array, result) if given else (array,):
                 hold(each, each.nbytes, stream, fence)
         return result
+
+    def namespace(self, array: Any) -> Any:
+        return self._cupy
 
 
 _KINDS: dict[tuple[str, str], type[Kind]] = {

@@ -1,6 +1,7 @@
-"""Filters NumPy arrays and image files on a Sluice server."""
+"""Filters arrays and image files: on a Sluice server, or with sluice-native in this process."""
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING
 
 # A name's module loads on first use, so that only a program with a client pays for gRPC.
@@ -18,6 +19,18 @@ _MODULES = {
     "Step": "._recipe",
 }
 
+# Only sluice-native has these. They are not in `__all__`, where `filter` would hide Python's own.
+_NATIVE_MODULES = {
+    "Batch": "sluice_native.loader",
+    "DeviceArray": "sluice_native.arrays",
+    "Pipeline": "sluice_native.pipeline",
+    "batches": "sluice_native.loader",
+    "filter": "sluice_native.pipeline",
+    "set_threads": "sluice_native.pipeline",
+}
+if importlib.util.find_spec("sluice_native"):
+    _MODULES |= _NATIVE_MODULES
+
 # Spelled out, as type checkers cannot read it from the table.
 __all__ = [
     "AsyncClient",
@@ -34,6 +47,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from sluice_native.arrays import DeviceArray as DeviceArray
+    from sluice_native.loader import Batch as Batch
+    from sluice_native.loader import batches as batches
+    from sluice_native.pipeline import Pipeline as Pipeline
+    from sluice_native.pipeline import filter as filter
+    from sluice_native.pipeline import set_threads as set_threads
+
     from ._async_client import AsyncClient
     from ._catalogue import Filter, Info, Parameter
     from ._client import Client
@@ -44,7 +64,8 @@ else:  # A type checker that saw this would accept any name.
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            advice = "; install sluice-native in place of sluice-client" * (name in _NATIVE_MODULES)
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
         value = globals()[name] = getattr(importlib.import_module(_MODULES[name], __name__), name)
         return value
 

@@ -82,6 +82,8 @@ def _upload(
             if recipe.also:
                 raise Error("a masked array has only one result", "bad_request", field="also")
             header.recipe.options.CopyFrom(recipe.options)
+            if _gives_floats(header.recipe.chain.steps or recipe.chain.steps, recipe.options):
+                header.recipe.options.output_type = SAMPLE_TYPE_OF_DTYPE["float32"]
             item, masking = unmask(item, header.recipe.options, recipe.encoding.format)
         pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
         header.raw.CopyFrom(_shape(pixels))
@@ -110,6 +112,12 @@ def _upload(
         masking,
         pillow_results,
     )
+
+
+def _gives_floats(steps: Any, options: Any) -> bool:
+    """A masked result is rounded to its type here, so this must know what the server would choose."""
+    names = {step.text.partition(":")[0].strip().lower() for step in steps}
+    return "normalize" in names and not (options.output_type or options.keep_type)
 
 
 def _read(path: Path, check_size: Callable[[int], None]) -> bytes:
