@@ -1,12 +1,15 @@
 #include "native/array_plans.h"
 
-#include <algorithm>
+#include <format>
 #include <utility>
 
 #include "codecs/planning/image_kind.h"
 #include "codecs/planning/profiles.h"
 #include "codecs/planning/reference_image.h"
+#include "common/base/fields.h"
+#include "common/base/text.h"
 #include "common/plan/sized_plan.h"
+#include "kernels/cuda/linear/selection.h"
 
 namespace sluice::native {
 namespace {
@@ -45,6 +48,21 @@ std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options)
       std::make_shared<const Chain>(ChainBuilder(std::move(steps), std::move(options), decode));
   codecs::CheckProfile(chain->options());
   return chain;
+}
+
+void CheckImplementation(const Options& options, MemorySpace space) {
+  const std::string& name = options.implementation;
+  if (name == cuda::kAutomatic) return;
+  const cuda::Implementation* named = cuda::FindImplementation(name);
+  // `fft` and `texture` wait for the stream.
+  const bool queues =
+      named != nullptr && !named->refuses_non_finite && named->alignment == cuda::kLeastAlignment;
+  const bool on_host = space == MemorySpace::kHost;
+  if (on_host ? name == "cpu" : queues) return;
+  throw Error(Reason::kBadOption,
+              std::format("the implementation {} cannot filter a {} array", Quoted(name),
+                          on_host ? "host" : "device"),
+              fields::kImplementation, {{fields::kImplementation, {"auto"}}});
 }
 
 Shape CheckedOutputShape(const Plan& plan, const Shape& input) {

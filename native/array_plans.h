@@ -10,6 +10,9 @@ namespace sluice::native {
 // With its references decoded, and its profile checked. Throws kBadStep or kBadOption.
 std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options);
 
+// Throws kBadOption unless the named implementation runs there without waiting.
+void CheckImplementation(const Options& options, MemorySpace space);
+
 // Checks the sides of every image that the plan makes of this one, and gives the last.
 Shape CheckedOutputShape(const Plan& plan, const Shape& input);
 

@@ -1,14 +1,12 @@
 #include "sluice/pipeline.h"
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <mutex>
 #include <utility>
 
 #include "codecs/planning/digit_check.h"
 #include "codecs/planning/habit_warnings.h"
-#include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
 #include "native/cuda/call_cache.h"
 #include "native/host.h"
@@ -22,12 +20,6 @@ constexpr std::size_t kMostShapes = 32;
 
 void RunOnHost(const Chain& chain, const ArrayPlans& plans, const ConstArrayView& input,
                const ArrayView& output, const RunOptions& options, codecs::Warnings& warnings) {
-  const std::string& implementation = chain.options().implementation;
-  if (implementation != "auto" && implementation != "cpu") {
-    throw Error(Reason::kBadOption,
-                std::format("the implementation '{}' cannot filter a host array", implementation),
-                fields::kImplementation, {{fields::kImplementation, {"auto"}}});
-  }
   native::HostMemory memory;
   native::Arrangement arranged =
       Arrange(plans, input, output, std::bind_front(&native::HostMemory::Allocate, &memory));
@@ -94,6 +86,7 @@ std::vector<std::string> Pipeline::Run(const ConstArrayView& input, const ArrayV
                                        const RunOptions& options) const {
   const std::shared_ptr<const ArrayPlans> plans = state_->PlansFor(input.shape);
   CheckArrays(*plans, input, output);
+  native::CheckImplementation(state_->chain->options(), input.space);
   codecs::Warnings warnings = plans->warnings;
   if (input.count == 0) return warnings;
   if (input.space == MemorySpace::kHost) {

@@ -32,7 +32,7 @@ def isolate_symbols(path: Path) -> None:
     names = slice(strings.sh_offset, strings.sh_offset + strings.sh_size)
     for old, new in PRIVATE_VERSIONS.items():
         data[names] = data[names].replace(old, new)
-    # The loader would share a unique symbol with any library that has its name, whatever its version.
+    # The loader shares a unique symbol with any library that has its name, in any version.
     for start in range(symbols.sh_offset, symbols.sh_offset + symbols.sh_size, SYMBOL_BYTES):
         binding, kind = divmod(data[start + INFO_OFFSET], 16)
         if binding == UNIQUE:

@@ -7,7 +7,7 @@
 namespace sluice::native {
 
 // Device memory that is handed to a caller, who may use it in any stream, and may drop it while
-// that work is still queued.
+// that work is still queued. It goes back to the pool at the next ReleaseDroppedBuffers.
 class DeviceBuffer {
  public:
   // On the current GPU, for work in `stream`.
@@ -24,5 +24,9 @@ class DeviceBuffer {
   std::size_t bytes_;
   void* data_;
 };
+
+// This would spoil the capture of a graph in any stream. A buffer may be dropped during one, as by
+// a garbage collector, so its destructor leaves the work to this. Thread-safe.
+void ReleaseDroppedBuffers();
 
 }  // namespace sluice::native

@@ -1,29 +1,14 @@
 #include "native/cuda/call_cache.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "common/base/fields.h"
-#include "kernels/cuda/linear/selection.h"
 #include "native/cuda/graph_capture.h"
 
 namespace sluice::native {
 namespace {
 
 constexpr std::size_t kMostCalls = 64;
-
-void CheckImplementation(const Plan& plan) {
-  if (plan.implementation == cuda::kAutomatic) return;
-  const cuda::Implementation* named = cuda::FindImplementation(plan.implementation);
-  // `fft` and `texture` wait for the stream.
-  if (named != nullptr && !named->refuses_non_finite && named->alignment == cuda::kLeastAlignment)
-    return;
-  throw Error(
-      Reason::kBadOption,
-      std::format("the implementation '{}' cannot filter a device array", plan.implementation),
-      fields::kImplementation, {{fields::kImplementation, {"auto"}}});
-}
 
 void QueueAndRecord(PreparedCall& call) {
   try {
@@ -39,7 +24,6 @@ void QueueAndRecord(PreparedCall& call) {
 
 void CallCache::Run(const std::shared_ptr<const ArrayPlans>& plans, const ConstArrayView& input,
                     const ArrayView& output, cudaStream_t stream) {
-  CheckImplementation(*plans->interleaved);
   const BesideCapture beside;
   if (IsCapturing(stream)) return CaptureCall(plans, input, output, stream);
 

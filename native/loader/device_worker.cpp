@@ -105,8 +105,7 @@ class DeviceWorker final : public Worker {
       tables.Flush();
       launch();
     };
-    const auto failures = cuda::Enqueue(batch, like, after_tables).Failures();
-    if (!failures.empty()) throw Error(failures.begin()->second);
+    cuda::Enqueue(batch, like, after_tables);
   }
   void Copy(const ArrayCopy& copy) override { CopyOnDevice(copy, stream_); }
   void EndGroup() override {

@@ -14,7 +14,9 @@
 #include "codecs/support/exact_nodata.h"
 #include "common/base/fields.h"
 #include "common/base/names.h"
+#include "common/base/samples.h"
 #include "common/plan/sized_plan.h"
+#include "native/host.h"
 #include "native/loader/worker.h"
 
 namespace sluice::native {
@@ -64,7 +66,7 @@ Status Misfit(const Shape& own, const Shape& usual) {
         Name(shape.type));
   };
   const char* remedy = own.type != usual.type
-                           ? "give a dtype"
+                           ? "add the step normalize, or give the dtype uint8"
                            : "end the steps with a crop, or a resize with fit=cover";
   return {
       Reason::kBadRequest,
@@ -73,24 +75,31 @@ Status Misfit(const Shape& own, const Shape& usual) {
       fields::kSteps};
 }
 
-// The commonest shape of result, and of equals the one that gets there first. The other files fail.
-Shape AgreeOnShape(std::span<File> files, std::span<const Image> images) {
-  std::map<std::tuple<int, int, int, SampleType>, int> votes;
-  Shape usual{0, 0, 0};
-  for (int i = 0, most = 0; i < std::ssize(files); ++i) {
-    if (!files[i].status.ok()) continue;
-    const Shape& shape = images[i].output;
-    if (const int count = ++votes[{shape.width, shape.height, shape.channels, shape.type}];
-        count > most) {
-      most = count;
-      usual = shape;
-    }
+// The first image with the commonest shape of result. Null if all have failed.
+const Image* MostUsual(std::span<Image* const> images) {
+  struct Tally {
+    const Image* first = nullptr;
+    int count = 0;
+  };
+  std::map<std::tuple<int, int, int, SampleType>, Tally> tallies;
+  Tally most;
+  for (const Image* image : images) {
+    const auto [width, height, channels, type] = image->output;
+    Tally& tally = tallies.try_emplace({width, height, channels, type}, image).first->second;
+    if (++tally.count > most.count) most = tally;
   }
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (files[i].status.ok() && images[i].output != usual)
-      files[i].status = Misfit(images[i].output, usual);
-  }
-  return usual;
+  return most.first;
+}
+
+// Only unsigned results and `normalize` bring different ranges to one.
+void WarnOfOtherRange(Image& image, SampleType usual) {
+  const SampleType own = image.pixels.shape.type;
+  if (own == usual || image.chain->demands().floats ||
+      (IsUnsigned(image.output.type) && IsUnsigned(own)))
+    return;
+  image.warnings.push_back(std::format(
+      "its samples are {} where others are {}, and keep their numbers; add the step normalize",
+      Name(own), Name(usual)));
 }
 
 // Decodes it unless a GPU has, and settles its plan.
@@ -145,38 +154,62 @@ void LoadGroup(Worker& worker, std::span<File> files, std::span<Image> images, A
   for (Image& image : images) image.host_pixels.reset();
 }
 
+// For files whose results all have that shape, unless they have failed.
+LoadedBatch LoadAlike(const LoaderSettings& settings, std::span<File> files,
+                      std::span<Image> images, const Shape& shape) {
+  const std::unique_ptr<Worker> worker = WorkerFor(settings);
+  LoadedBatch batch{.memory =
+                        worker->AllocateBatch(GoodOnes(files, images).size() * shape.bytes())};
+  batch.images = {batch.memory.get(), shape, 0,
+                  settings.device ? MemorySpace::kDevice : MemorySpace::kHost,
+                  settings.planar ? Strides::Planar(shape) : Strides::Interleaved(shape)};
+  for (std::size_t first = 0, count = 0; first < files.size(); first += count) {
+    double filled = 0;
+    for (count = 0; first + count < files.size() && filled < 1; ++count) {
+      if (files[first + count].status.ok()) filled += worker->GroupShare(images[first + count]);
+    }
+    LoadGroup(*worker, files.subspan(first, count), images.subspan(first, count), batch.images);
+  }
+  return batch;
+}
+
 }  // namespace
 
 Loader::Loader(std::vector<Step> steps, Options options, LoaderSettings settings)
     : chain_(UprightChain(std::move(steps), std::move(options))), settings_(settings) {
+  CheckImplementation(chain_->options(),
+                      settings_.device ? MemorySpace::kDevice : MemorySpace::kHost);
   WorkerFor(settings_)->EndGroup();
 }
 
 LoadedBatch Loader::Load(std::span<File> files, std::vector<std::vector<Step>> own_steps) const {
   ReadFiles(files);
   std::vector<Image> images(files.size());
-  ForEachGoodFile(files, [&](std::size_t i) {
+  // Steps that suit no image are the caller's fault, and are thrown.
+  ParallelFor(files.size(), [&](std::size_t i) {
+    if (!files[i].status.ok()) return;
     images[i].file = files[i].bytes;
     images[i].chain =
         own_steps.empty() ? chain_ : UprightChain(std::move(own_steps[i]), chain_->options());
-    PlanImage(images[i], settings_.max_megapixels);
   });
-  const Shape shape = AgreeOnShape(files, images);
+  ForEachGoodFile(files, [&](std::size_t i) { PlanImage(images[i], settings_.max_megapixels); });
 
-  const std::unique_ptr<Worker> worker = WorkerFor(settings_);
-  LoadedBatch batch{.memory =
-                        worker->AllocateBatch(GoodOnes(files, images).size() * shape.bytes())};
-  batch.images = {batch.memory.get(), shape, 0,
-                  settings_.device ? MemorySpace::kDevice : MemorySpace::kHost,
-                  settings_.planar ? Strides::Planar(shape) : Strides::Interleaved(shape)};
-  for (std::size_t first = 0, count = 0; first < files.size(); first += count) {
-    double filled = 0;
-    for (count = 0; first + count < files.size() && filled < 1; ++count) {
-      if (files[first + count].status.ok()) filled += worker->GroupShare(images[first + count]);
+  LoadedBatch batch;
+  do {
+    const Image* usual = MostUsual(GoodOnes(files, images));
+    const Shape shape = usual != nullptr ? usual->output : Shape{0, 0, 0};
+    const SampleType usual_type = usual != nullptr ? usual->pixels.shape.type : shape.type;
+    std::vector<File*> misfits;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (files[i].status.ok() && images[i].output != shape)
+        misfits.emplace_back(&files[i])->status = Misfit(images[i].output, shape);
     }
-    LoadGroup(*worker, files.subspan(first, count), std::span(images).subspan(first, count),
-              batch.images);
-  }
+    batch = LoadAlike(settings_, files, images, shape);
+    for (Image* image : GoodOnes(files, images)) WarnOfOtherRange(*image, usual_type);
+    if (batch.images.count > 0) break;
+    // Files that turned out to be damaged must not have cost the others their place.
+    for (File* file : misfits) file->status = {};
+  } while (!GoodOnes(files, images).empty());
   for (Image& image : images) batch.warnings.push_back(std::move(image.warnings));
   return batch;
 }

@@ -41,6 +41,8 @@ void BindDeviceMemory(nb::module_& module) {
     CountCudaDevices();  // Its error says more where there is no driver.
     return cuda::CurrentDevice();
   });
+  module.def("release_memory", native::ReleaseDroppedBuffers,
+             nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Memory>(module, "Memory")
       .def(nb::new_(&AllocateOnDevice))
       .def_prop_ro("shape", [](const Memory& memory) { return TupleOf(memory.shape); })
@@ -51,10 +53,13 @@ void BindDeviceMemory(nb::module_& module) {
       .def("numpy", Export<nb::numpy>);
   using native::Fence;
   nb::class_<Fence>(module, "Fence")
-      .def_static("after", [](int device, std::uintptr_t stream) { return Fence::After(device, StreamOf(stream)); })
+      .def_static(
+          "after",
+          [](int device, std::uintptr_t stream) { return Fence::After(device, StreamOf(stream)); })
       .def("done", &Fence::Done)
       .def("wait", &Fence::Wait, nb::call_guard<nb::gil_scoped_release>())
-      .def("make_wait", [](const Fence& fence, std::uintptr_t stream) { fence.MakeWait(StreamOf(stream)); });
+      .def("make_wait",
+           [](const Fence& fence, std::uintptr_t stream) { fence.MakeWait(StreamOf(stream)); });
 }
 
 }  // namespace sluice::python

@@ -1,7 +1,7 @@
 sluice_add_gtest(client_test
   SOURCES call_failure_test.cpp client_test.cpp convert_test.cpp failure_test.cpp
     fake_server.cpp shared_memory_test.cpp
-  LIBRARIES sluice_client sluice_cpu sluice_rpc sluice_wire)
+  LIBRARIES sluice_client sluice_rpc sluice_native_internals sluice_wire)
 target_compile_definitions(client_test PRIVATE
   SLUICE_PUBLIC_HEADERS="${PROJECT_SOURCE_DIR}/common/include/sluice")
 sluice_add_gtest(cli_test

@@ -25,7 +25,9 @@ def test_the_result_is_the_same_kind_in_the_same_place(framework, layout, dtype,
     np.testing.assert_array_equal(framework.get(given), pixels)
 
 
-@pytest.mark.parametrize("dtype", "uint16 int16 float16 float64 int32 uint32 int8 int64".split())
+@pytest.mark.parametrize(
+    "dtype", ["uint16", "int16", "float16", "float64", "int32", "uint32", "int8", "int64"]
+)
 def test_each_type_comes_back_as_it_came(framework, dtype):
     pixels = (noise(20, 30) // 2).astype(dtype)
     result = framework.get(sluice.filter(framework.put(pixels), LOPSIDED))
@@ -167,6 +169,23 @@ def test_a_masked_array_is_normalized_into_floats():
     assert result.tolist() == [[pytest.approx(0.2), None]]
 
 
+def test_a_masked_out_takes_the_inputs_mask():
+    out = np.ma.masked_all((1, 2), np.float32)
+    assert sluice.filter(np.float32([[1, 2]]), "identity", out=out).tolist() == [[1, 2]]
+    given = np.ma.masked_equal(np.float32([[3, 4]]), 4)
+    assert sluice.filter(given, "identity", out=out).tolist() == [[3, None]]
+
+
+@pytest.mark.parametrize(
+    "given", [np.int8([[1, 5]]), np.int64([[1, 5]]), np.ma.array(np.uint8([[1, 5]]))]
+)
+def test_contrast_is_not_stretched_to_a_type_that_the_library_does_not_see(given):
+    with pytest.raises(sluice.Error, match="use dtype='float32'"):
+        sluice.filter(given, "contrast")
+    stretched = sluice.filter(given, "contrast:low=0,high=100", dtype="float32")
+    assert stretched.tolist() == [[0, 1]]
+
+
 def test_a_remembered_call_sees_changed_taps_and_files(tmp_path):
     ones, taps = np.ones((4, 4), np.float32), np.ones((1, 1))
     for level in (0.25, 0.5):
@@ -240,6 +259,21 @@ def test_a_tensor_that_wants_a_gradient_is_refused():
         sluice.filter(tensor, "box")
     with torch.no_grad():
         assert sluice.filter(tensor, "box:scale=2").mean().item() == pytest.approx(2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_torch_may_compile_around_a_filter_but_not_trace_it():
+    torch = pytest.importorskip("torch")
+    pipeline = sluice.Pipeline("box:scale=2")
+
+    def model(tensor):
+        return pipeline(tensor + 1) + 1
+
+    compiled = torch.compile(model, backend="eager")
+    for level in (1.0, 2.0):
+        assert compiled(torch.full((4, 4), level)).mean().item() == pytest.approx(2 * level + 3)
+    with pytest.raises(sluice.Error, match="cannot record a filter"):
+        torch.jit.trace(model, torch.ones(4, 4))
 
 
 def test_an_array_of_an_unknown_kind_gives_one_of_dlpack():

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import multiprocessing
 import os
 import threading
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 import sluice
 from frameworks import on_host
 from PIL import Image, ImageOps
-from programs import has_gpu
+from programs import PATIENCE, has_gpu
 from references import correlated
 
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -111,14 +112,13 @@ def test_a_bad_file_is_named_and_the_epoch_goes_on(device, tmp_path):
     with pytest.warns(UserWarning, match="left out .*cut.jpg") as caught:
         loaded = list(sluice.batches(sources, TRAINING, **options))
     assert len(caught) == 1
-    assert [len(batch.images) for batch in loaded] == [3, 0, 0, 1]
+    assert [len(batch.images) for batch in loaded] == [3, 1]
     errors = {index: error for batch in loaded for index, error in batch.errors.items()}
     assert {sources[index]: error.reason for index, error in errors.items()} == {
         tmp_path / name: reason for name, reason in reasons.items()
     }
     for index, error in errors.items():
         assert str(error).startswith(repr(str(sources[index])))
-    assert on_host(loaded[1].images).size == 0
     assert_like_pillow(loaded[-1].images, [good])
 
 
@@ -141,7 +141,7 @@ def test_an_image_and_its_mask_get_the_same_random_crop(device):
     def crop(index, size):
         asked.append((index, size, threading.current_thread()))
         x, y = (np.random.default_rng(index).integers(side - 64) for side in size)
-        return "nonsense" if index == 4 else f"crop:width=64,height=64,x={x},y={y}"
+        return f"crop:width=64,height={999 if index == 4 else 64},x={x},y={y}"
 
     options = {"batch_size": 2, "device": device, "layout": "NHWC", "palette": "keep"}
     for originals in (images, masks):
@@ -212,17 +212,17 @@ def test_an_endless_source_is_read_only_a_little_ahead(device):
     loader = sluice.batches((file for _ in counter), batch_size=2, prefetch=3, device=device)
     assert next(loader).indices.tolist() == [0, 1]
     loader.close()
-    assert next(counter) == 8
+    assert next(counter) == 10
     assert not [each for each in threading.enumerate() if "loader" in each.name]
 
 
 def test_the_sources_exception_follows_the_batches_before_it():
     def sources():
-        yield from [encoded(picture(0, (8, 8)))] * 4
+        yield from [encoded(picture(0, (8, 8)))] * 3
         raise OSError("the disk went")
 
     loader = sluice.batches(sources(), batch_size=2, device="cpu")
-    assert [next(loader).indices.tolist() for _ in range(2)] == [[0, 1], [2, 3]]
+    assert [next(loader).indices.tolist() for _ in range(2)] == [[0, 1], [2]]
     with pytest.raises(OSError, match="the disk went"):
         next(loader)
 
@@ -236,12 +236,50 @@ def test_the_sources_exception_follows_the_batches_before_it():
         ({"device": "gpu"}, "device"),
         ({"device": "cuda:99"}, "device"),
         ({"dtype": "int8"}, "dtype"),
+        ({"dtype": "bfloat16"}, "dtype"),
+        ({"implementation": "nonsense"}, "implementation"),
     ],
 )
 def test_a_mistake_is_raised_at_once(arguments, field):
     with pytest.raises(sluice.Error) as raised:
         sluice.batches([], **({"device": "cpu"} | arguments))
     assert raised.value.field == field
+
+
+def test_a_functions_step_that_suits_no_image_is_raised():
+    with pytest.raises(sluice.Error, match="gaussian"):
+        list(sluice.batches([encoded(picture(0))], lambda *_: "gausian", device="cpu"))
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+def test_no_batch_is_empty_unless_all_inputs_fail(device):
+    good, cut_grey = encoded(picture(0)), encoded(picture(0).convert("L"))[:-999]
+    loaded = list(sluice.batches([b"", b"", cut_grey, good, b""], batch_size=2, device=device))
+    assert [(b.indices.tolist(), list(b.errors)) for b in loaded] == [([3], [0, 1, 2, 4])]
+    (batch,) = sluice.batches([b""] * 3, batch_size=2, device=device)
+    assert (on_host(batch.images).size, list(batch.errors)) == (0, [0, 1, 2])
+
+
+def test_a_batch_of_two_ranges_is_warned_of_unless_it_is_normalized():
+    files = [encoded(Image.new(mode, (4, 4), 9), "PNG") for mode in ("L", "L", "I;16")]
+    for steps, warned in (("identity", [2]), ("normalize:mean=0,std=1", [])):
+        (batch,) = sluice.batches(files, steps, device="cpu", dtype="float32")
+        assert list(batch.warnings) == warned
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_loader_does_not_go_on_in_a_forked_child():
+    loader = sluice.batches([encoded(picture(0))] * 40, batch_size=1, device="cpu")
+    next(loader)
+
+    def go_on():
+        with pytest.raises(sluice.Error, match="before a fork"):
+            next(loader)
+
+    child = multiprocessing.get_context("fork").Process(target=go_on, daemon=True)
+    child.start()
+    child.join(PATIENCE)
+    assert (child.exitcode, len(list(loader))) == (0, 39)
 
 
 def test_one_path_is_not_taken_for_its_letters(tmp_path):
@@ -252,5 +290,5 @@ def test_one_path_is_not_taken_for_its_letters(tmp_path):
 def test_without_a_gpu_it_says_what_to_pass():
     if has_gpu():
         pytest.skip("there is a GPU")
-    with pytest.raises(sluice.Error, match="no usable GPU.*use device='cpu'"):
+    with pytest.raises(sluice.Error, match=r"no usable GPU.*use device='cpu'"):
         sluice.batches([])

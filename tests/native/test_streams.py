@@ -147,6 +147,19 @@ def test_a_graph_outlives_its_pipeline(torch, chain, layout):
         assert_matches(result.cpu().numpy(), expected.cpu().numpy())
 
 
+def test_a_batch_may_be_dropped_during_a_capture_and_then_be_released(torch, tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((256, 256), np.float32))
+    held = list(sluice.batches([tmp_path / "a.npy"] * 2, batch_size=1))
+    images = torch.from_dlpack(held[0].images)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        doubled = images * 2
+        held.clear()
+    sluice.release_memory()
+    graph.replay()
+    assert doubled.mean().item() == 2
+
+
 def test_a_graph_of_cupy(cupy):
     given, out = cupy.zeros((40, 50), "f4"), cupy.zeros((40, 50), "f4")
     with cupy.cuda.Stream(non_blocking=True) as stream:
@@ -159,7 +172,7 @@ def test_a_graph_of_cupy(cupy):
 
 
 def test_out_on_the_host_is_refused(torch):
-    with pytest.raises(sluice.Error, match="on the host, but the result is .* on GPU 0"):
+    with pytest.raises(sluice.Error, match=r"on the host, but the result is .* on GPU 0"):
         sluice.filter(torch.ones(4, 4).cuda(), "box", out=torch.ones(4, 4))
 
 

@@ -5,6 +5,7 @@ import io
 import itertools
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 
 import numpy as np
@@ -155,3 +156,24 @@ def test_the_sources_exception_follows_the_results_before_it(client):
             await anext(results)
 
     finish(main())
+
+
+def test_sources_that_block_do_not_hold_up_other_calls(server):
+    release = threading.Event()
+
+    def blocked():
+        release.wait(PATIENCE)
+        yield flat(1)
+
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        client = sluice.AsyncClient(server.address, timeout=PATIENCE)
+        async with aclosing(client.map(blocked(), "identity")) as results:
+            waiting = asyncio.create_task(anext(results))
+            for level in (2, 3):
+                assert (await client.filter(flat(level), "identity")).mean() == level
+            assert not waiting.done()
+            release.set()
+            assert (await waiting).array.mean() == 1
+
+    asyncio.run(main())

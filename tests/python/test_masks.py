@@ -139,3 +139,12 @@ def test_vast_arrays_are_refused_uncopied(client):
 def test_normalize_gives_floats(client):
     result = client.filter(np.ma.masked_equal(np.uint8([[51, 9]]), 9), "normalize:mean=0,std=1")
     assert result.tolist() == [[pytest.approx(0.2), None]]
+
+
+def test_contrast_needs_a_result_of_floats(client):
+    levels = np.ma.masked_equal(np.uint8([[10, 9, 20, 30]]), 9)
+    with pytest.raises(sluice.Error, match="use dtype='float32'"):
+        client.filter(levels, "contrast")
+    result = client.filter(levels, "contrast:low=0,high=100", dtype="float32")
+    assert result.tolist() == [[0, None, pytest.approx(0.5), pytest.approx(1)]]
+    assert client.filter(levels, "threshold:value=15").tolist() == [[0, None, 255, 255]]

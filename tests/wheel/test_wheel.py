@@ -1,4 +1,4 @@
-"""The wheel in dist/, as a user gets it: in a new virtual environment, with nothing of the build's."""
+"""The wheel in dist/, in a new virtual environment that has nothing of the build's."""
 
 import os
 import re
@@ -71,7 +71,7 @@ def test_only_glibc_and_the_unwinder_come_from_outside(venv):
     files = [*package.glob("*.so"), *package.glob("bin/*"), *package.glob("lib/sluice/*")]
     found = re.findall(r"(\S+) => (.+)", run("ldd", *files, env={"PATH": os.defpath}).stdout)
     outside = {name.split(".")[0] for name, path in found if not path.startswith(str(package))}
-    glibc = {f"lib{name}" for name in "c dl m mvec pthread resolv rt util".split()}
+    glibc = {f"lib{name}" for name in ["c", "dl", "m", "mvec", "pthread", "resolv", "rt", "util"]}
     assert {"libc"} <= outside <= glibc | {"libgcc_s"}
     assert (package / "share/doc/sluice/third-party/libstdcxx").is_dir()
 

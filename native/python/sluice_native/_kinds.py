@@ -35,6 +35,7 @@ class Kind:
         if source.device is None:
             array = np.empty(shape, dtype)
             return array, _core.View(array)
+        _core.release_memory()
         memory = _core.Memory(shape, dtype, source.device, LEGACY_STREAM)
         return DeviceArray(memory), _core.View(memory.capsule())
 
@@ -72,6 +73,8 @@ class _Numpy(Kind):
         return self.view(array)
 
     def finish(self, array: Any, source: _core.View, result: Any, given: bool, stream: int) -> Any:
+        if given and isinstance(result, np.ma.MaskedArray):
+            result.mask = False
         return result
 
     def namespace(self, array: Any) -> Any:
@@ -82,6 +85,7 @@ class _Torch(Kind):
     def __init__(self) -> None:
         self._torch = torch = sys.modules["torch"]
         self._export = torch.utils.dlpack.to_dlpack
+        self._is_tracing = torch._C._is_tracing
         self._streams: dict[tuple[int, int], Any] = {}
 
     def stream(self, array: Any) -> int:
@@ -89,6 +93,8 @@ class _Torch(Kind):
         return self._torch._C._cuda_getCurrentRawStream(array.get_device()) if array.is_cuda else 0
 
     def view(self, array: Any) -> _core.View:
+        if self._is_tracing():
+            raise Error("torch.jit.trace cannot record a filter; call it outside", "bad_request")
         if array.requires_grad and self._torch.is_grad_enabled():
             cause = "a filter has no gradient; pass tensor.detach(), or use torch.no_grad()"
             raise Error(cause, "bad_request")
@@ -107,12 +113,17 @@ class _Torch(Kind):
         self, like: Any, source: _core.View, shape: tuple[int, ...], dtype: str
     ) -> tuple[Any, _core.View]:
         torch = self._torch
-        order = torch.channels_last
-        if len(shape) != 4 or like.is_contiguous() or not like.is_contiguous(memory_format=order):
-            order = torch.contiguous_format
-        array = torch.empty(
-            shape, dtype=getattr(torch, dtype), device=like.device, memory_format=order
-        )
+        wanted, order = getattr(torch, dtype), torch.channels_last
+        if like.is_contiguous() and like.dtype is wanted:
+            array = like.new_empty(shape)  # The quickest to parse.
+        else:
+            if (
+                len(shape) != 4
+                or like.is_contiguous()
+                or not like.is_contiguous(memory_format=order)
+            ):
+                order = torch.contiguous_format
+            array = torch.empty(shape, dtype=wanted, device=like.device, memory_format=order)
         return array, _core.View(self._export(array))
 
     def finish(self, array: Any, source: _core.View, result: Any, given: bool, stream: int) -> Any:
@@ -171,17 +182,15 @@ _KINDS: dict[tuple[str, str], type[Kind]] = {
 }
 
 
-@functools.cache
-def _instance(kind: type[Kind]) -> Kind:
-    return kind()
+_instances: dict[type[Kind], Kind] = {}
 
 
 @functools.cache
 def kind_of(array_type: type) -> Kind:
     for base in array_type.__mro__:
         if kind := _KINDS.get((base.__module__, base.__name__)):
-            return _instance(kind)
+            return _instances.setdefault(kind, kind())
     if not hasattr(array_type, "__dlpack__"):
         cause = f"an array must support DLPack, and a {array_type.__name__} does not"
         raise Error(f"{cause}; for files, use batches or a Client", "bad_request")
-    return _instance(Kind)
+    return _instances.setdefault(Kind, Kind())

@@ -62,6 +62,9 @@ def options_message(options: LoaderOptions | ArrayOptions, known: type) -> Any:
     given = cast(Options, dict(options))
     if (name := str(options.get("dtype"))).startswith("torch."):
         given["dtype"] = name.removeprefix("torch.")
+    if name.endswith("bfloat16"):  # NumPy would not know the name.
+        cause = "dtype is 'bfloat16', which no step writes; use dtype='float32', and convert that"
+        raise Error(cause, "bad_option", field="dtype", suggestions={"dtype": ("float32",)})
     try:
         return recipe_message("identity", None, given, (), []).options
     except TypeError as error:

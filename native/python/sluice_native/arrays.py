@@ -49,3 +49,11 @@ class DeviceArray:
         if self._written is not None and stream != UNORDERED:
             self._written.make_wait(stream or LEGACY_STREAM)
         return self._memory.capsule()
+
+
+def release_memory() -> None:
+    """Frees the DeviceArrays that were dropped since a loader last gave a batch.
+
+    No CUDA graph may be being captured.
+    """
+    _core.release_memory()

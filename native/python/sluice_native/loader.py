@@ -9,7 +9,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from sluice._recipe import Chain
 from . import _core
 from ._recipes import LoaderOptions, core_steps, load_steps, options_message
 from .arrays import DeviceArray
+from .pipeline import Pipeline
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -68,6 +69,8 @@ def batches(
     """
     if isinstance(sources, str | bytes | os.PathLike):
         raise TypeError("sources is one file; pass a list, such as sorted(Path(folder).iterdir())")
+    if isinstance(steps, Pipeline):
+        raise TypeError("steps is a Pipeline; pass its steps and options themselves")
     numbers = {"batch_size": batch_size, "prefetch": prefetch, "max_megapixels": max_megapixels}
     for name, number in numbers.items():
         if not number > 0:
@@ -115,10 +118,17 @@ class _Part:
 
 
 def _parts(sources: Iterator[Source], size: int) -> Iterator[_Part]:
-    first = 0
-    while taken := tuple(map(_taken, itertools.islice(sources, size))):
-        yield _Part(first, taken)
-        first += len(taken)
+    for first in itertools.count(0, size):
+        taken: list[str | bytes] = []
+        try:
+            taken.extend(map(_taken, itertools.islice(sources, size)))
+        except Exception:
+            if taken:
+                yield _Part(first, tuple(taken))
+            raise
+        if not taken:
+            return
+        yield _Part(first, tuple(taken))
 
 
 def _taken(source: Source) -> str | bytes:
@@ -134,21 +144,47 @@ def _taken(source: Source) -> str | bytes:
 def _run(
     loader: _core.Loader, parts: Iterator[_Part], steps_of: StepsOfImage | None, prefetch: int
 ) -> Generator[Batch, None, None]:
+    owner, warned = os.getpid(), False
     threads = ThreadPoolExecutor(prefetch + _SIZED_AHEAD, "sluice loader")
     jobs = ((part, []) for part in parts) if steps_of is None else _sized(threads, parts, steps_of)
+    loading = (threads.submit(part.load, loader, steps) for part, steps in jobs)
     try:
-        loading = (threads.submit(part.load, loader, steps) for part, steps in jobs)
-        warned = False
-        for future in _ahead(loading, prefetch):
-            batch: Batch = future.result()
-            del future  # It would keep the batch's memory.
+        for batch in _without_empty(map(Future.result, _ahead(loading, prefetch))):
+            _core.release_memory()
             if batch.errors and not warned:
                 warned = True
                 first = next(iter(batch.errors.values()))
                 warnings.warn(f"left out {first}; Batch.errors has every failure", stacklevel=2)
             yield batch
+            if os.getpid() != owner:
+                raise Error(
+                    "a loader that began before a fork cannot go on after it", "bad_request"
+                )
     finally:
-        threads.shutdown(cancel_futures=True)
+        if os.getpid() == owner:
+            threads.shutdown(cancel_futures=True)
+
+
+def _without_empty(loaded: Iterator[Batch]) -> Iterator[Batch]:
+    """A model could not take an empty batch, so its errors join those of a neighbour."""
+    held = None
+    try:
+        for batch in loaded:
+            if held is None:
+                held = batch
+            elif len(held.indices) and len(batch.indices):
+                ready, held = held, batch
+                yield ready
+                del ready  # It would keep the batch's memory.
+            else:
+                errors, notes = held.errors | batch.errors, held.warnings | batch.warnings
+                held = replace(batch if len(batch.indices) else held, errors=errors, warnings=notes)
+    except Exception:
+        if held is not None:
+            yield held
+        raise
+    if held is not None:
+        yield held
 
 
 def _sized(

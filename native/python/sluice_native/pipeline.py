@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from sluice._error import Error
-from sluice._masks import is_masked, unmask
+from sluice._masks import filters_of, is_masked, unmask
 from sluice._recipe import Chain
-from sluice._wire import COMPUTED_DTYPES, SAMPLE_TYPE_OF_DTYPE, pb
+from sluice._wire import COMPUTED_DTYPES, pb
 
 from . import _core
 from ._carriers import CARRIERS, MOST_EXACT_INTEGER, cast_back
@@ -104,6 +104,11 @@ class Pipeline:
         return kind.finish(array, source, result, out is not None, stream)
 
     def _filter_as(self, carrier: str, kind: Kind, array: Any, own: str, notes: list[str]) -> Any:
+        filters = filters_of(self._steps)
+        kept = not self._options.output_type and "normalize" not in filters
+        if kept and "contrast" in filters and own != "bfloat16":
+            cause = f"contrast cannot stretch to {own}; use dtype='float32'"
+            raise Error(cause, "bad_option", field="dtype", suggestions={"dtype": ("float32",)})
         wide = kind.cast(array, carrier)
         source = kind.view(wide)
         # A device array is not waited for, so it cannot be looked at.
@@ -111,18 +116,15 @@ class Pipeline:
         if looks and abs(wide).max() >= MOST_EXACT_INTEGER:
             notes.append(f"{own} samples past 2^53 lost digits, as they passed through float64")
         result = self._filter(wide, None, notes)
-        kept = not self._options.output_type and kind.view(result).dtype == carrier
         return cast_back(kind, result, own) if kept else result
 
     def _filter_masked(self, kind: Kind, array: Any, notes: list[str]) -> Any:
         own = array.dtype.name
         if own not in COMPUTED_DTYPES and array.dtype.kind != "f":
             return self._filter_as(CARRIERS.get(own, "float64"), kind, array, own, notes)
-        source = kind.view(np.asarray(array))
-        _, dtype, _ = self._core.describe(source, self._layout or _usual_layout(source.shape, []))
+        kind.view(np.asarray(array))  # It refuses a type that is not taken.
         options = pb.Options.FromString(self._options.SerializeToString())
-        options.output_type = SAMPLE_TYPE_OF_DTYPE[dtype]
-        plain, masking = unmask(array, options, 0)
+        plain, masking = unmask(array, options, 0, filters_of(self._steps))
         assert masking is not None  # The result is no file.
         key = options.SerializeToString()
         if (known := self._for_masks) is None or known[0] != key:

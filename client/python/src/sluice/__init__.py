@@ -26,6 +26,7 @@ _NATIVE_MODULES = {
     "Pipeline": "sluice_native.pipeline",
     "batches": "sluice_native.loader",
     "filter": "sluice_native.pipeline",
+    "release_memory": "sluice_native.arrays",
     "set_threads": "sluice_native.pipeline",
 }
 if importlib.util.find_spec("sluice_native"):
@@ -48,6 +49,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from sluice_native.arrays import DeviceArray as DeviceArray
+    from sluice_native.arrays import release_memory as release_memory
     from sluice_native.loader import Batch as Batch
     from sluice_native.loader import batches as batches
     from sluice_native.pipeline import Pipeline as Pipeline

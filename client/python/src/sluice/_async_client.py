@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing, suppress
 from typing import TYPE_CHECKING, Any, Literal, overload
 from weakref import WeakValueDictionary
@@ -134,7 +135,7 @@ class AsyncClient:
     ) -> AsyncGenerator[Result, None]:
         """As Client.map, but results also come while the source waits.
 
-        A plain iterable may block, so it is read on the loop's executor.
+        A plain iterable may block, so it is read on a thread of its own.
         """
         call = await asyncio.to_thread(
             self._client._map_call, chain, format, also, max_images, max_bytes, options
@@ -161,6 +162,8 @@ class _Pump:
         self._call = call
         self._items = aiter(items) if isinstance(items, AsyncIterable) else iter(items)
         self._loop = asyncio.get_running_loop()
+        # Sources that block would fill the loop's executor. A list cannot block.
+        self._reader = None if isinstance(items, list) else ThreadPoolExecutor(1, "sluice source")
         self._window = Window(call, self._report)
         self._may_take = asyncio.Event()
         self._may_pop = asyncio.Event()
@@ -181,6 +184,8 @@ class _Pump:
     def close(self) -> None:
         self._window.source_ended = True  # In case the source swallows its cancellation.
         self._window.close()
+        if self._reader:
+            self._reader.shutdown(wait=False)
         with suppress(RuntimeError):  # The loop is closed.
             self._filler.cancel()
 
@@ -208,7 +213,7 @@ class _Pump:
 
         if isinstance(items := self._items, AsyncIterable):
             return await asyncio.to_thread(upload_of, await anext(items, _END))
-        return await asyncio.to_thread(lambda: upload_of(next(items, _END)))
+        return await self._loop.run_in_executor(self._reader, lambda: upload_of(next(items, _END)))
 
     def _report(self, message: Outcome | Exception) -> None:
         with suppress(RuntimeError):  # The loop is closed.

@@ -1,5 +1,6 @@
 """Masked arrays, whose masked samples travel as a no-data value."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +42,13 @@ def is_masked(array: NDArray[Any]) -> bool:
     return isinstance(array, np.ma.MaskedArray) or np.ma.getmask(array) is not np.ma.nomask
 
 
-def unmask(array: NDArray[Any], options: Any, form: int) -> tuple[NDArray[Any], Masking | None]:
+def filters_of(steps: Iterable[Any]) -> set[str]:
+    return {step.text.partition(":")[0].strip().lower() for step in steps}
+
+
+def unmask(
+    array: NDArray[Any], options: Any, form: int, filters: set[str]
+) -> tuple[NDArray[Any], Masking | None]:
     """The plain array to send, for which it changes the proto's `options`.
 
     There is no Masking where the result is a file, which states its own no-data value.
@@ -62,6 +69,12 @@ def unmask(array: NDArray[Any], options: Any, form: int) -> tuple[NDArray[Any], 
             options.ClearField("exact_nodata")
         return np.where(mask, data.dtype.type(options.nodata), data), None
 
+    # The server gives floats, so these two cannot choose a type, or stretch to one, there.
+    if "normalize" in filters and not (options.output_type or options.keep_type):
+        wanted = "float32"
+    if "contrast" in filters and not wanted.startswith("float"):
+        cause = f"contrast cannot stretch a masked array to {wanted}; use dtype='float32'"
+        raise Error(cause, "bad_option", field="dtype", suggestions={"dtype": ("float32",)})
     if wanted in ("int32", "uint32", "bool"):
         cause = f"a masked array's result cannot be {wanted}"
         raise Error(cause, "bad_option", field="dtype")

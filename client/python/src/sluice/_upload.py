@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _pillow
 from ._error import Error
-from ._masks import Masking, is_masked, unmask
+from ._masks import Masking, filters_of, is_masked, unmask
 from ._recipe import Chain, chain_message, check_message_size
 from ._wire import (
     COMPUTED_DTYPES,
@@ -82,9 +82,8 @@ def _upload(
             if recipe.also:
                 raise Error("a masked array has only one result", "bad_request", field="also")
             header.recipe.options.CopyFrom(recipe.options)
-            if _gives_floats(header.recipe.chain.steps or recipe.chain.steps, recipe.options):
-                header.recipe.options.output_type = SAMPLE_TYPE_OF_DTYPE["float32"]
-            item, masking = unmask(item, header.recipe.options, recipe.encoding.format)
+            filters = filters_of(header.recipe.chain.steps or recipe.chain.steps)
+            item, masking = unmask(item, header.recipe.options, recipe.encoding.format, filters)
         pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
         header.raw.CopyFrom(_shape(pixels))
         data = pixels.ravel().view("u1").data
@@ -112,12 +111,6 @@ def _upload(
         masking,
         pillow_results,
     )
-
-
-def _gives_floats(steps: Any, options: Any) -> bool:
-    """A masked result is rounded to its type here, so this must know what the server would choose."""
-    names = {step.text.partition(":")[0].strip().lower() for step in steps}
-    return "normalize" in names and not (options.output_type or options.keep_type)
 
 
 def _read(path: Path, check_size: Callable[[int], None]) -> bytes:
