@@ -70,6 +70,9 @@ def main() -> None:
     for path, search_path in search_paths.items():
         if has_debug_information(path):
             subprocess.run(["strip", "--strip-debug", path], check=True)
+        if path.parent.name == "bin":
+            # The C library's start-up code claims x86-64-v2, which manylinux forbids.
+            subprocess.run(["strip", "--remove-section=.note.gnu.property", path], check=True)
         edits = [["--force-rpath", "--set-rpath", search_path]]
         if needs[path]:
             edits.append([w for n in needs[path] for w in ("--replace-needed", n, private[n])])

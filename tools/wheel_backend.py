@@ -13,6 +13,7 @@ from scikit_build_core import build
 
 Settings = dict[str, str | list[str]]
 
+prepare_metadata_for_build_wheel = build.prepare_metadata_for_build_wheel
 build_sdist = build.build_sdist
 
 
@@ -32,7 +33,9 @@ def build_wheel(
     enter_environment()
     settings: Settings = {
         "cmake.define.Python_EXECUTABLE": sys.executable,
-        "cmake.define.Python3_EXECUTABLE": f"{os.environ['CONDA_PREFIX']}/bin/python",
+        "cmake.define.Python3_EXECUTABLE": os.path.realpath(
+            f"{os.environ['CONDA_PREFIX']}/bin/python"
+        ),
         **(config_settings or {}),
     }
     if architectures := os.environ.get("SLUICE_CUDA_ARCHITECTURES"):

@@ -27,6 +27,7 @@ def test_every_folder_of_a_format_has_its_row(table, tmp_path):
         "compression",
         "gpu",
         "metadata",
+        "planning",
         "support",
     }
 
