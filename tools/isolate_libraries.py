@@ -13,9 +13,14 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 
 # The loader binds a symbol only to one of the same version, so two runtimes then keep apart.
-PRIVATE_VERSIONS = {b"\0GLIBCXX_": b"\0SLUICXX_", b"\0CXXABI_": b"\0SLUABI_"}
-# glibc loads the system's itself, and a process can have only one unwinder.
-FROM_SYSTEM = "libgcc_s.so.1"
+PRIVATE_VERSIONS = {
+    b"\0GLIBCXX_": b"\0SLUICXX_",
+    b"\0CXXABI_": b"\0SLUABI_",
+    b"\0GCC_12.": b"\0SLU_12.",
+}
+# A process can have only one unwinder, so the system's libgcc serves. The wheel's is only for a
+# library that wants its arithmetic on halves, which RHEL 9's lacks.
+LIBGCC, NEW_LIBGCC = "libgcc_s.so.1", b"\0GCC_12."
 # Where NVIDIA's wheel puts cuFFT.
 NVIDIA_LIBRARIES = "$ORIGIN/../../../nvidia/cu13/lib"
 
@@ -54,7 +59,6 @@ def has_debug_information(path: Path) -> bool:
 def main() -> None:
     package = Path(sys.argv[1])
     folder = package / "lib/sluice"
-    (folder / FROM_SYSTEM).unlink()
     for link in [path for path in folder.iterdir() if path.is_symlink()]:
         link.unlink()  # A wheel holds none.
     libraries = {dynamic_names(path, "soname")[0]: path for path in folder.iterdir()}
@@ -65,6 +69,9 @@ def main() -> None:
     }
     # Those that nothing needs are loaded on demand, by their usual names.
     needs = {path: libraries.keys() & dynamic_names(path, "needed") for path in search_paths}
+    for path, names in needs.items():
+        if NEW_LIBGCC not in path.read_bytes():
+            names.discard(LIBGCC)
     private = {name: name.replace("lib", "libsluice-", 1) for name in libraries}
 
     for path, search_path in search_paths.items():
@@ -80,7 +87,7 @@ def main() -> None:
         for edit in edits:
             subprocess.run(["patchelf", *edit, path], check=True)
         isolate_symbols(path)
-    needed = set().union(*needs.values())
+    needed = {LIBGCC}.union(*needs.values())
     for name, path in libraries.items():
         path.rename(folder / (private[name] if name in needed else name))
 
