@@ -16,9 +16,10 @@ namespace {
 // costs more than a trip through memory.
 constexpr double kMostAreaWithHalo = 1.5;
 
-// A shrink reads many times its tile. A pass of tones before it is so light that a trip through
-// memory would double its cost, so it may write this much for a tile.
-constexpr std::size_t kMostBytesOfTones = 8 << 20;
+// A shrink reads many times its tile. A pass of tones before it, and its own pass down the columns,
+// are so light that a trip through memory would double their cost, so they may write this much for
+// a tile.
+constexpr std::size_t kMostBytesBeforeShrink = 8 << 20;
 
 constexpr Value kSeveralSweeps = -2;
 
@@ -37,6 +38,25 @@ Demand OwnTiles(const SizedPlan& sized, Value pass) {
   return {pass, tile, {InMiddle(tile, shape), tile, last}};
 }
 
+bool IsTones(const SizedPlan& sized, Value value) {
+  return value != kInput && std::holds_alternative<Tones>(sized.plan().passes[value].operation);
+}
+
+bool IsResampleDown(const SizedPlan& sized, Value pass) {
+  const auto* resample = std::get_if<Resample>(&sized.plan().passes[pass].operation);
+  return resample != nullptr && resample->axis == Axis::kY;
+}
+
+// Tones before this pass write far more than it does, so it is they that must stay in the cache.
+bool LeavesRoomForTones(const SizedPlan& sized, Value pass, const Demand& demand) {
+  const Value input = sized.plan().passes[pass].input;
+  return !IsTones(sized, input) || std::ranges::all_of(demand.needs, [&](const Rect& need) {
+    return sized.InputRect(pass, need).area() *
+               static_cast<double>(PixelBytes(sized.ShapeOf(input))) <=
+           kMostBytesBeforeShrink;
+  });
+}
+
 // Whether a pass can write just what each tile of its readers needs: that must stay in the cache,
 // and little of it, or of what it reads, may be needed twice.
 bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
@@ -44,9 +64,10 @@ bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
   const double tiles = WholeImage(sized.ShapeOf(demand.root)).area() / demand.tile.area();
   const auto share = [&](const Shape& image) { return WholeImage(image).area() / tiles; };
   double cached = kMostAreaWithHalo * demand.tile.area();
-  if (std::holds_alternative<Tones>(sized.plan().passes[pass].operation)) {
-    cached = std::max(
-        cached, 1.0 * kMostBytesOfTones / static_cast<double>(PixelBytes(sized.ShapeOf(pass))));
+  if (IsTones(sized, pass) ||
+      (IsResampleDown(sized, pass) && LeavesRoomForTones(sized, pass, demand))) {
+    cached = std::max(cached, 1.0 * kMostBytesBeforeShrink /
+                                  static_cast<double>(PixelBytes(sized.ShapeOf(pass))));
   }
   const double most = std::min(cached, kMostAreaWithHalo * share(sized.ShapeOf(pass)));
   return std::ranges::all_of(demand.needs, [&](const Rect& need) { return need.area() <= most; }) &&

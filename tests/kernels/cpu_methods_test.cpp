@@ -92,20 +92,6 @@ class CpuMethods : public ImplementationTest {
     return output;
   }
 
- private:
-  Shape ShapeOfKind(int kind, SampleType type) {
-    const int channels = std::array{1, 1, 2, 3, 3, 4, 5}[Between(0, 6)];
-    if (kind == 0) {
-      const int bytes = Between(0, 3) == 0 ? 4096 : Between(2500, 9000);
-      return {bytes / channels / static_cast<int>(SampleBytes(type)), Between(6, 23), channels,
-              type};
-    }
-    if (kind == 1)
-      return {Between(1, Between(0, 1) == 0 ? 3 : 20), Between(100, 500), channels, type};
-    if (kind == 2) return {Between(100, 500), Between(1, 3), channels, type};
-    return {Between(20, 150) / channels + 1, Between(40, 130), channels, type};
-  }
-
   void CheckOne(const std::string& step, const Shape& shape, bool exact) {
     Options options{.border = static_cast<Border>(Between(1, 5))};
     if (options.border == Border::kConstant)
@@ -135,6 +121,20 @@ class CpuMethods : public ImplementationTest {
       EXPECT_TRUE(std::ranges::equal(reference::ToDoubles(RunOn(5, *plan, task.input).view()),
                                      reference::ToDoubles(output.view()), same));
     }
+  }
+
+ private:
+  Shape ShapeOfKind(int kind, SampleType type) {
+    const int channels = std::array{1, 1, 2, 3, 3, 4, 5}[Between(0, 6)];
+    if (kind == 0) {
+      const int bytes = Between(0, 3) == 0 ? 4096 : Between(2500, 9000);
+      return {bytes / channels / static_cast<int>(SampleBytes(type)), Between(6, 23), channels,
+              type};
+    }
+    if (kind == 1)
+      return {Between(1, Between(0, 1) == 0 ? 3 : 20), Between(100, 500), channels, type};
+    if (kind == 2) return {Between(100, 500), Between(1, 3), channels, type};
+    return {Between(20, 150) / channels + 1, Between(40, 130), channels, type};
   }
 
   std::mt19937 random_{11};  // NOLINT(bugprone-random-generator-seed): the cases are to repeat
@@ -179,6 +179,20 @@ TEST_P(CpuMethods, Bilateral) {
 TEST_P(CpuMethods, Resizes) {
   Check({"resize:factor=0.4", "resize:factor=1.3,method=linear", "resize:factor=0.3,method=area",
          "resize:width=3,height=2,stretch=1"});
+}
+
+TEST_P(CpuMethods, ShrinksByWholeBlocks) {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const int block : {2, 3, 4, 5, 16, 17}) {
+      for (int channels = 1; channels <= 5; ++channels) {
+        const int width = Between(1, 70);
+        const Shape shape{width * block, 3 * block, channels,
+                          static_cast<SampleType>(Between(1, 4))};
+        CheckOne("resize:method=area,width=" + std::to_string(width), shape, false);
+      }
+    }
+  }
 }
 
 TEST_P(CpuMethods, AVeryLargeBoxKeepsItsAccuracyAndStaysFinite) {

@@ -5,6 +5,7 @@
 
 #include "common/base/samples.h"
 #include "kernels/cpu/linear/sums.h"
+#include "kernels/cpu/simd_blocks.h"
 #include "kernels/cpu/simd_shuffles.h"
 
 namespace sluice::cpu {
@@ -125,12 +126,37 @@ void ResampleAcross(const Resampling& line, const ResamplingTaps& taps, const Op
   }
 }
 
+// The pixels of which each output is the mean, where the line shrinks by a small whole factor.
+// Otherwise zero.
+int BlockOf(const Resampling& line, int channels) {
+  const int covered = line.from - line.dropped;
+  const int block = covered / line.to;
+  const bool whole = line.interpolation == Interpolation::kArea && covered % line.to == 0;
+  return whole && block > 1 && block <= kLongestBlock && channels <= kMostBlockChannels ? block : 0;
+}
+
+// All outputs have the same weights, so rows need not be turned.
+void AverageAcross(int first, int block, const Operands& images, const Rect& tile) {
+  const Source& input = images.input;
+  FloatRows means(1, Samples(tile.width, input.shape));
+  for (int y = 0; y < tile.height; ++y) {
+    input.checkpoint.Spend(StepsFor(block, Samples(tile.width, input.shape)));
+    AverageBlocks(reinterpret_cast<const float*>(input.At(first + tile.x * block, tile.y + y)),
+                  input.shape.channels, block, tile.width, means[0]);
+    StoreRow(means[0], tile, y, images.output);
+  }
+}
+
 }  // namespace
 
 Tiling TilingOf(const Resample& /*resample*/, const Shape& output) { return RowTiling(output); }
 
 TileWriter PrepareTiles(const Resample& resample, const PassSetup& setup) {
   const Resampling line = resample.Between(setup.inputs);
+  if (const int block = BlockOf(line, setup.inputs.input.channels);
+      block > 0 && resample.axis == Axis::kX) {
+    return std::bind_front(AverageAcross, line.first, block);
+  }
   ResamplingTaps taps(line, [&] { setup.checkpoint.Pass(); });
   if (resample.axis == Axis::kX) return std::bind_front(ResampleAcross, line, std::move(taps));
   return std::bind_front(ResampleDown, std::cref(resample), std::move(taps),
