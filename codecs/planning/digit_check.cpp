@@ -110,8 +110,8 @@ void DigitCheck::Warn(const Plan& plan, Warnings& warnings) {
         shape.type, [&]<class Sample>(Sample /*tag*/) { losses = LossesIn<Sample>(image_, use); });
   }
   if (losses.digits) {
-    const char* why = narrow == plan.kind.output_type ? "" : ": a chain computes in that type";
-    WarnOnce(warnings, StoredSample::Native(shape.type).LostDigitsWarning(*narrow) + why);
+    const char* why = *narrow == plan.kind.output_type ? "" : ": a chain computes in that type";
+    WarnOnce(warnings, StoredSample::Native(shape.type).LostDigitsWarning(narrow) + why);
   }
   if (losses.data) {
     WarnOnce(warnings, "samples beside the no-data value were taken as missing: f32 is too coarse");

@@ -77,12 +77,13 @@ DeviceScope::DeviceScope(int device) {
   }
   // The context is put back, not the device, as choosing a device would start a context on it.
   TheDriver().get_context(&before_);
-  switched_ = before_ == nullptr || cuda::CurrentDevice() != device;
-  if (switched_) cuda::UseDevice(device);
+  if (before_ != nullptr && cuda::CurrentDevice() == device) return;
+  cuda::UseDevice(device);
+  if (before_ != nullptr) restore_ = TheDriver().set_context;
 }
 
 DeviceScope::~DeviceScope() {
-  if (switched_ && before_ != nullptr) TheDriver().set_context(before_);
+  if (restore_ != nullptr) restore_(before_);
 }
 
 BesideCapture::BesideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }

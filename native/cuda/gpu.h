@@ -48,8 +48,8 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  bool switched_ = false;
   CUcontext before_ = nullptr;
+  decltype(cuCtxSetCurrent)* restore_ = nullptr;  // Null where there is nothing to put back.
 };
 
 // While it lives, the thread may allocate and wait in its own streams without spoiling the

@@ -67,7 +67,7 @@ class DeviceWorker final : public Worker {
         gpu_(Gpu::Current()),
         queue_(IdleQueues::OfProcess().Take(device)),
         stream_(static_cast<cudaStream_t>(queue_->Flush())) {
-    memory_.emplace(stream_, gpu_.pool(), gpu_.attributes());
+    RenewMemory();
   }
   DeviceWorker(const DeviceWorker&) = delete;
   DeviceWorker& operator=(const DeviceWorker&) = delete;
@@ -96,7 +96,7 @@ class DeviceWorker final : public Worker {
     }
     for (const auto& [codec, images] : by_codec) DecodeWith(*codec, images);
   }
-  [[nodiscard]] std::byte* Allocate(std::size_t bytes) override { return memory().Allocate(bytes); }
+  [[nodiscard]] std::byte* Allocate(std::size_t bytes) override { return memory_->Allocate(bytes); }
   void Filter(std::span<Work> batch) override {
     cuda::Pacer pacer(gpu_.attributes(), batch, nullptr);
     GatheredTables tables(stream_, gpu_.pool(), gpu_.attributes());
@@ -109,7 +109,7 @@ class DeviceWorker final : public Worker {
   }
   void Copy(const ArrayCopy& copy) override { CopyOnDevice(copy, stream_); }
   void EndGroup() override {
-    memory_.emplace(stream_, gpu_.pool(), gpu_.attributes());
+    RenewMemory();
     cuda::WaitFor(stream_);
   }
 
@@ -117,9 +117,9 @@ class DeviceWorker final : public Worker {
   // Eight batches at once then take a sixteenth of the GPU's memory.
   static constexpr double kGroupsInMemory = 128;
 
-  cuda::Workspace& memory() {
-    return memory_.value();
-  }  // NOLINT(bugprone-unchecked-optional-access): only the destructor empties it
+  void RenewMemory() {
+    memory_ = std::make_unique<cuda::Workspace>(stream_, gpu_.pool(), gpu_.attributes());
+  }
 
   void DecodeWith(const codecs::DeviceCodec& codec, std::span<Image* const> images) {
     std::size_t pixel_bytes = 0;
@@ -162,7 +162,7 @@ class DeviceWorker final : public Worker {
   Gpu& gpu_;
   std::unique_ptr<codecs::Queue> queue_;
   cudaStream_t stream_;
-  std::optional<cuda::Workspace> memory_;  // Of the current group.
+  std::unique_ptr<cuda::Workspace> memory_;  // Of the current group.
 };
 
 }  // namespace

@@ -182,15 +182,15 @@ Loader::Loader(std::vector<Step> steps, Options options, LoaderSettings settings
   WorkerFor(settings_)->EndGroup();
 }
 
-LoadedBatch Loader::Load(std::span<File> files, std::vector<std::vector<Step>> own_steps) const {
+LoadedBatch Loader::Load(std::span<File> files,
+                         const std::vector<std::vector<Step>>& own_steps) const {
   ReadFiles(files);
   std::vector<Image> images(files.size());
   // Steps that suit no image are the caller's fault, and are thrown.
   ParallelFor(files.size(), [&](std::size_t i) {
     if (!files[i].status.ok()) return;
     images[i].file = files[i].bytes;
-    images[i].chain =
-        own_steps.empty() ? chain_ : UprightChain(std::move(own_steps[i]), chain_->options());
+    images[i].chain = own_steps.empty() ? chain_ : UprightChain(own_steps[i], chain_->options());
   });
   ForEachGoodFile(files, [&](std::size_t i) { PlanImage(images[i], settings_.max_megapixels); });
 

@@ -33,7 +33,7 @@ class Loader {
   // `own_steps` is empty, or has the steps of each file. A file that fails gets a status, as does
   // one whose result differs in shape from most. Only what is no file's fault is thrown. It returns
   // when the images are written.
-  LoadedBatch Load(std::span<File> files, std::vector<std::vector<Step>> own_steps) const;
+  LoadedBatch Load(std::span<File> files, const std::vector<std::vector<Step>>& own_steps) const;
 
  private:
   std::shared_ptr<const Chain> chain_;

@@ -23,7 +23,8 @@ void BindDeviceMemory(nb::module_& module);
 void BindLoader(nb::module_& module);
 
 inline cudaStream_t StreamOf(std::uintptr_t handle) {
-  return reinterpret_cast<cudaStream_t>(handle);  // NOLINT(performance-no-int-to-ptr): Python has a number
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has it as a number
+  return reinterpret_cast<cudaStream_t>(handle);
 }
 
 // As a sluice.Error.

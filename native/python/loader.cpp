@@ -47,12 +47,13 @@ struct BoundLoader {
         layout(std::move(axes)) {}
 
   // The images, and the errors and warnings by place among the files.
-  [[nodiscard]] nb::tuple Load(Files& given, std::vector<std::vector<Step>> own_steps) const {
+  [[nodiscard]] nb::tuple Load(Files& given,
+                               const std::vector<std::vector<Step>>& own_steps) const {
     native::LoadedBatch batch;
     std::vector<Status> statuses;
     {
       const nb::gil_scoped_release released;
-      batch = loader.Load(given.files, std::move(own_steps));
+      batch = loader.Load(given.files, own_steps);
       for (native::File& file : std::exchange(given.files, {}))
         statuses.push_back(std::move(file.status));
     }

@@ -8,6 +8,7 @@ namespace sluice::python {
 
 nb::object ErrorOf(const Status& status) {
   std::vector<std::pair<std::string, std::vector<std::string>>> suggestions;
+  suggestions.reserve(status.suggestions.size());
   for (const Suggestion& one : status.suggestions) suggestions.emplace_back(one.field, one.values);
   // As bytes, since it may quote a file, or a step, that is not UTF-8.
   const nb::bytes message(status.message.data(), status.message.size());
