@@ -13,7 +13,7 @@ from scikit_build_core import build
 
 Settings = dict[str, str | list[str]]
 
-prepare_metadata_for_build_wheel = build.prepare_metadata_for_build_wheel
+# There is no hook for the metadata alone, as that too would need the environment's CMake.
 build_sdist = build.build_sdist
 
 
