@@ -1,13 +1,12 @@
 """Steps and options, checked as the client checks them, in a form that can be pickled."""
 
-import os
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypedDict, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sluice._error import Error
-from sluice._recipe import Chain, Options, _as_step, _taps, recipe_message
+from sluice._recipe import Chain, ChainOptions, Options, _as_step, _taps, recipe_message
 from sluice._references import load_references
 
 from . import _core
@@ -15,17 +14,10 @@ from . import _core
 _LONGEST_KERNEL_SIDE = 1 << 14  # Far past any limit. A broadcast array is refused before its copy.
 
 
-class ArrayOptions(TypedDict, total=False):
+class ArrayOptions(ChainOptions, total=False):
     """The keywords of `Client.filter` that are not for files."""
 
     dtype: Any  # A name, or a dtype of NumPy or PyTorch.
-    border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
-    border_value: float
-    alpha: Literal["auto", "plain"]
-    linear: bool
-    icc: str | os.PathLike[str] | bytes
-    nodata: float
-    implementation: str
 
 
 class LoaderOptions(ArrayOptions, total=False):

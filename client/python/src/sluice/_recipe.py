@@ -62,8 +62,8 @@ class ResultOptions(TypedDict, total=False):
     tiff_compression: Literal["none", "lzw", "deflate", "zstd", "packbits", "deflate_predictor"]
 
 
-class Options(ResultOptions, total=False):
-    """The keywords of `filter` and `map`, besides `format`."""
+class ChainOptions(TypedDict, total=False):
+    """The keywords that say how a chain treats any image, be it a file or an array."""
 
     border: Literal["mirror", "reflect", "replicate", "wrap", "constant"]
     border_value: float
@@ -71,10 +71,15 @@ class Options(ResultOptions, total=False):
     linear: bool
     icc: str | os.PathLike[str] | bytes
     nodata: float
+    implementation: str
+
+
+class Options(ResultOptions, ChainOptions, total=False):
+    """The keywords of `filter` and `map`, besides `format`."""
+
     palette: Literal["auto", "keep", "expand"]
     frames: Literal["first", "all"]
     extensions: str | Collection[str | int]
-    implementation: str
 
 
 class ExtraResult:
