@@ -1,6 +1,7 @@
 add_library(sluice_common STATIC
   base/advice.cpp
   base/names.cpp
+  base/regular_file.cpp
   base/small_file.cpp
   base/status.cpp
   base/text.cpp

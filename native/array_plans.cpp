@@ -8,7 +8,6 @@
 #include "codecs/planning/reference_image.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
-#include "common/plan/sized_plan.h"
 #include "kernels/cuda/linear/selection.h"
 
 namespace sluice::native {
@@ -65,9 +64,8 @@ void CheckImplementation(const Options& options, MemorySpace space) {
               fields::kImplementation, {{fields::kImplementation, {"auto"}}});
 }
 
-Shape CheckedOutputShape(const Plan& plan, const Shape& input) {
-  const SizedPlan sized(plan, input);
-  for (Value pass = 0; pass <= plan.result(); ++pass) CheckSides(sized.ShapeOf(pass));
+Shape CheckedOutputShape(const SizedPlan& sized) {
+  for (Value pass = 0; pass <= sized.plan().result(); ++pass) CheckSides(sized.ShapeOf(pass));
   return sized.output();
 }
 
@@ -77,7 +75,7 @@ ArrayPlans::ArrayPlans(const Chain& chain, const Shape& shape) : input(shape) {
   warnings = interleaved->warnings;
   codecs::Metadata none;
   codecs::ApplyProfile(chain, interleaved, none, warnings);
-  output = CheckedOutputShape(*interleaved, shape);
+  output = CheckedOutputShape({*interleaved, shape});
   planes = PlansOfPlanes(chain, *interleaved);
 }
 

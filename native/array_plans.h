@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/filters/chain.h"
+#include "common/plan/sized_plan.h"
 
 namespace sluice::native {
 
@@ -13,8 +14,8 @@ std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options)
 // Throws kBadOption unless the named implementation runs there without waiting.
 void CheckImplementation(const Options& options, MemorySpace space);
 
-// Checks the sides of every image that the plan makes of this one, and gives the last.
-Shape CheckedOutputShape(const Plan& plan, const Shape& input);
+// Checks the sides of every image that the plan makes, and gives the last.
+Shape CheckedOutputShape(const SizedPlan& sized);
 
 // A chain, resolved for the arrays of one shape.
 struct ArrayPlans {

@@ -17,6 +17,7 @@
 #include "client/cli/file_identity.h"
 #include "client/cli/gzip.h"
 #include "client/cli/interrupts.h"
+#include "common/base/regular_file.h"
 #include "common/formats/format_info.h"
 #include "sluice/status.h"
 
@@ -30,14 +31,6 @@ constexpr std::string_view kPartialSuffix = ".part";
 constexpr const char* kOwnDescriptors = "/proc/self/fd";
 
 std::string LastError() { return std::generic_category().message(errno); }
-
-[[noreturn]] void FailToRead(const std::string& cause) {
-  throw FileError(FileFault::kUnreadable, "cannot read it: " + cause);
-}
-
-Descriptor OpenForReading(const fs::path& path) {
-  return Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-}
 
 // A hidden name for a file in progress. It is random, since clients on several hosts may share an
 // output folder.
@@ -94,27 +87,25 @@ Buffer OnHeap(std::size_t size) {
 
 Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
                const std::function<Buffer(std::size_t)>& allocate) {
-  const Descriptor file = OpenForReading(path);
-  struct stat status{};
-  if (!file.valid() || fstat(file.get(), &status) != 0) FailToRead(LastError());
-  if (!S_ISREG(status.st_mode)) FailToRead("not a regular file");
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size > max_bytes) {
-    throw Error(
-        Reason::kTooLarge,
-        std::format("its {} bytes are past the server's limit of {} (--max-image-mib, --file-mib)",
-                    size, max_bytes));
+  Bytes whole;
+  const auto within_limit = [&](std::size_t size) {
+    if (size > max_bytes) {
+      throw Error(
+          Reason::kTooLarge,
+          std::format(
+              "its {} bytes are past the server's limit of {} (--max-image-mib, --file-mib)", size,
+              max_bytes));
+    }
+    const Buffer buffer = allocate(size);
+    whole = buffer.bytes();
+    return buffer.data();
+  };
+  try {
+    const std::span<std::byte> filled = ReadRegularFile(path, within_limit);
+    return {{filled}, whole.owner()};
+  } catch (const UnreadableFile& error) {
+    throw FileError(FileFault::kUnreadable, error.what());
   }
-
-  const Buffer buffer = allocate(size);
-  std::size_t filled = 0;
-  while (filled < size) {
-    const ssize_t count = read(file.get(), buffer.data().data() + filled, size - filled);
-    if (count < 0) FailToRead(LastError());
-    if (count == 0) break;
-    filled += count;
-  }
-  return {{buffer.data().first(filled)}, buffer.bytes().owner()};
 }
 
 Bytes ReadStandardInput(std::uint64_t max_bytes) {

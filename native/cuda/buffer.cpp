@@ -22,14 +22,13 @@ DroppedBuffers& Dropped() {
 
 }  // namespace
 
-DeviceBuffer::DeviceBuffer(std::size_t bytes, cudaStream_t stream)
-    : gpu_(Gpu::Current()),
-      bytes_(std::max<std::size_t>(bytes, 1)),
-      data_(gpu_.pool().Allocate(bytes_, stream)) {}
-
-DeviceBuffer::~DeviceBuffer() {
-  const std::scoped_lock lock(Dropped().mutex);
-  Dropped().blocks[&gpu_].emplace_back(static_cast<std::byte*>(data_), bytes_);
+std::shared_ptr<void> AllocateBuffer(std::size_t bytes, cudaStream_t stream) {
+  Gpu& gpu = Gpu::Current();
+  bytes = std::max<std::size_t>(bytes, 1);
+  return {gpu.pool().Allocate(bytes, stream), [&gpu, bytes](void* memory) {
+            const std::scoped_lock lock(Dropped().mutex);
+            Dropped().blocks[&gpu].emplace_back(static_cast<std::byte*>(memory), bytes);
+          }};
 }
 
 void ReleaseDroppedBuffers() {

@@ -5,29 +5,19 @@
 #include <mutex>
 
 #include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/runtime/driver.h"
 #include "sluice/status.h"
 
 namespace sluice::native {
 namespace {
 
-// Asked of the runtime, so that the library does not link the driver.
-template <class Function>
-Function* DriverFunction(const char* name) {
-  void* function = nullptr;
-  cuda::Check(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault),
-              "finding a driver function");
-  if (function == nullptr)
-    throw Error(Reason::kDeviceFault, std::format("the driver lacks {}", name));
-  return reinterpret_cast<Function*>(function);
-}
-
 struct Driver {
-  decltype(cuCtxGetCurrent)* get_context =
-      DriverFunction<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
-  decltype(cuCtxSetCurrent)* set_context =
-      DriverFunction<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
-  decltype(cuCtxRecordEvent)* record_all =
-      DriverFunction<decltype(cuCtxRecordEvent)>("cuCtxRecordEvent");
+  decltype(&cuCtxGetCurrent) get_context =
+      cuda::DriverFunction<decltype(get_context)>("cuCtxGetCurrent", CUDA_VERSION);
+  decltype(&cuCtxSetCurrent) set_context =
+      cuda::DriverFunction<decltype(set_context)>("cuCtxSetCurrent", CUDA_VERSION);
+  decltype(&cuCtxRecordEvent) record_all =
+      cuda::DriverFunction<decltype(record_all)>("cuCtxRecordEvent", CUDA_VERSION);
 };
 
 const Driver& TheDriver() {

@@ -44,6 +44,11 @@ struct Decoder {
   std::size_t scratch_bytes = 0;
 };
 
+struct ToDecode {
+  Image* image;
+  std::size_t scratch_bytes;
+};
+
 Decoder DecoderFor(const Image& image) {
   static const std::vector<const codecs::DeviceCodec*> all = codecs::DeviceCodecs();
   const Shape& shape = image.pixels.shape;
@@ -79,8 +84,7 @@ class DeviceWorker final : public Worker {
   }
 
   [[nodiscard]] std::shared_ptr<void> AllocateBatch(std::size_t bytes) override {
-    const auto buffer = std::make_shared<DeviceBuffer>(bytes, stream_);
-    return {buffer, buffer->data()};
+    return AllocateBuffer(bytes, stream_);
   }
   [[nodiscard]] double GroupShare(const Image& image) const override {
     const std::size_t bytes = image.pixels.shape.bytes() +
@@ -90,9 +94,10 @@ class DeviceWorker final : public Worker {
   }
 
   void Decode(std::span<Image* const> group) override {
-    std::map<const codecs::DeviceCodec*, std::vector<Image*>> by_codec;
+    std::map<const codecs::DeviceCodec*, std::vector<ToDecode>> by_codec;
     for (Image* image : group) {
-      if (const auto* codec = DecoderFor(*image).codec) by_codec[codec].push_back(image);
+      const auto [codec, scratch_bytes] = DecoderFor(*image);
+      if (codec != nullptr) by_codec[codec].push_back({image, scratch_bytes});
     }
     for (const auto& [codec, images] : by_codec) DecodeWith(*codec, images);
   }
@@ -121,20 +126,19 @@ class DeviceWorker final : public Worker {
     memory_ = std::make_unique<cuda::Workspace>(stream_, gpu_.pool(), gpu_.attributes());
   }
 
-  void DecodeWith(const codecs::DeviceCodec& codec, std::span<Image* const> images) {
+  void DecodeWith(const codecs::DeviceCodec& codec, std::span<const ToDecode> images) {
     std::size_t pixel_bytes = 0;
     std::size_t scratch_bytes = 0;
-    for (const Image* image : images) {
+    for (const auto [image, bytes] : images) {
       pixel_bytes += cuda::AlignedBytes(image->pixels.shape);
-      scratch_bytes += DecoderFor(*image).scratch_bytes;
+      scratch_bytes += bytes;
     }
     std::byte* pixels = Allocate(pixel_bytes);
     cuda::Workspace while_decoding(stream_, gpu_.pool(), gpu_.attributes());
     std::byte* scratch = while_decoding.Allocate(scratch_bytes);
     std::vector<codecs::DeviceDecoding> batch;
-    for (const Image* image : images) {
+    for (const auto [image, bytes] : images) {
       const Shape& shape = image->pixels.shape;
-      const std::size_t bytes = DecoderFor(*image).scratch_bytes;
       const ImageView page{std::exchange(pixels, pixels + cuda::AlignedBytes(shape)), shape, 0,
                            MemorySpace::kDevice};
       batch.push_back(
@@ -151,9 +155,10 @@ class DeviceWorker final : public Worker {
     for (std::size_t i = 0; i < files.size(); ++i) {
       std::optional<codecs::DecodedFile>& file = files[i];
       if (!file) continue;
-      images[i]->pixels = batch[i].pages.front();
-      images[i]->metadata = std::move(file->metadata.front());
-      images[i]->warnings = std::move(file->warnings);
+      Image& image = *images[i].image;
+      image.pixels = batch[i].pages.front();
+      image.metadata = std::move(file->metadata.front());
+      image.warnings = std::move(file->warnings);
     }
   }
 

@@ -1,13 +1,7 @@
 #include "native/loader/files.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include <cerrno>
-#include <system_error>
-
 #include "codecs/codecs.h"
-#include "common/base/descriptor.h"
+#include "common/base/regular_file.h"
 #include "native/host.h"
 
 namespace sluice::native {
@@ -15,27 +9,13 @@ namespace {
 
 constexpr std::size_t kMostFileBytes = std::size_t{4} << 30;
 
-[[noreturn]] void CannotRead(const std::string& cause) {
-  throw Error(Reason::kBadRequest, "cannot read it: " + cause);
-}
-
 void Read(File& file, const std::string& path) {
-  if (path.find('\0') != std::string::npos) CannotRead("its name has a null byte");
-  // A pipe without a writer would block the opening.
-  const Descriptor opened(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat facts{};
-  if (!opened.valid() || fstat(opened.get(), &facts) != 0)
-    CannotRead(std::generic_category().message(errno));
-  if (!S_ISREG(facts.st_mode)) CannotRead("it is not a regular file");
-  const auto size = static_cast<std::size_t>(facts.st_size);
-  if (size > kMostFileBytes) throw Error(Reason::kTooLarge, "it is larger than 4 GiB");
-  file.contents = std::make_shared_for_overwrite<std::byte[]>(size);
-  std::size_t done = 0;
-  for (ssize_t count = 1; done < size && count > 0; done += count) {
-    count = TEMP_FAILURE_RETRY(read(opened.get(), file.contents.get() + done, size - done));
-    if (count < 0) CannotRead(std::generic_category().message(errno));
-  }
-  file.bytes = {file.contents.get(), done};
+  if (path.find('\0') != std::string::npos) throw UnreadableFile("its name has a null byte");
+  file.bytes = ReadRegularFile(path, [&](std::size_t size) {
+    if (size > kMostFileBytes) throw Error(Reason::kTooLarge, "it is larger than 4 GiB");
+    file.contents = std::make_shared_for_overwrite<std::byte[]>(size);
+    return std::span(file.contents.get(), size);
+  });
 }
 
 }  // namespace

@@ -51,9 +51,9 @@ void PlanImage(Image& image, double max_megapixels) {
   CheckSides(page.shape);
   image.pixels.shape = page.shape;
   image.plan = codecs::PlanForPage(page, *image.info.format, Format::kRaw, *image.chain);
-  image.output = CheckedOutputShape(*image.plan, page.shape);
-  // A file one pixel wide becomes vast when its shorter side is enlarged.
   const SizedPlan sized(*image.plan, page.shape);
+  image.output = CheckedOutputShape(sized);
+  // A file one pixel wide becomes vast when its shorter side is enlarged.
   for (Value pass = 0; pass <= image.plan->result(); ++pass)
     CheckPixels(sized.ShapeOf(pass), max_megapixels);
 }

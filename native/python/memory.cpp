@@ -18,8 +18,7 @@ Memory AllocateOnDevice(std::vector<std::size_t> shape, std::string_view dtype, 
   const std::size_t bytes =
       std::accumulate(shape.begin(), shape.end(), SampleBytes(type), std::multiplies());
   const native::DeviceScope scope(device);
-  const auto buffer = std::make_shared<native::DeviceBuffer>(bytes, StreamOf(stream));
-  return {{buffer, buffer->data()}, std::move(shape), type, device};
+  return {native::AllocateBuffer(bytes, StreamOf(stream)), std::move(shape), type, device};
 }
 
 template <class... Framework>

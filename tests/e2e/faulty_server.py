@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from programs import on_loopback
 
 sys.path.append(str(Path(__file__).parents[1] / "server"))
 from wire import Client, pb, stubs
@@ -58,9 +59,5 @@ def faulty(real_address: str, fault: Fault) -> Iterator[str]:
     with real.channel, ThreadPoolExecutor(8) as threads:
         server = grpc.server(threads)
         stubs.add_FilterServiceServicer_to_server(Relay(real, fault), server)
-        port = server.add_insecure_port("127.0.0.1:0")
-        server.start()
-        try:
-            yield f"127.0.0.1:{port}"
-        finally:
-            server.stop(None).wait()
+        with on_loopback(server) as address:
+            yield address

@@ -52,6 +52,17 @@ def started(*command: Argument, **options: Any) -> Iterator[subprocess.Popen[byt
             process.kill()
 
 
+@contextmanager
+def on_loopback(server: Any) -> Iterator[str]:
+    """Runs a grpc.Server of the test's own, and gives its address."""
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.stop(None).wait()
+
+
 def wait_until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + PATIENCE
     while not condition():

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+from programs import on_loopback
 from sluice._wire import SERVICE, pb
 
 
@@ -32,12 +33,8 @@ def scripted(respond, revision=0, admit=lambda context: None):
     }
     with ThreadPoolExecutor(32) as threads:
         server = grpc.server(threads, [grpc.method_handlers_generic_handler(SERVICE, methods)])
-        port = server.add_insecure_port("127.0.0.1:0")
-        server.start()
-        try:
-            yield f"127.0.0.1:{port}"
-        finally:
-            server.stop(None).wait()
+        with on_loopback(server) as address:
+            yield address
 
 
 def echo(header, data, **changes):

@@ -13,6 +13,7 @@
 #include "kernels/cuda/linear/forms.h"
 #include "kernels/cuda/linear/register_window.cuh"
 #include "kernels/cuda/pacer.h"
+#include "kernels/cuda/runtime/driver.h"
 #include "kernels/cuda/tuning.h"
 #include "sluice/status.h"
 
@@ -97,14 +98,8 @@ __global__ void __launch_bounds__(kWarp* kWarps, RunBlocks(SumsInParts(kSize)))
 
 CUtensorMap DescribeStack(const DeviceBatch& batch, const std::byte* pixels, unsigned image_step,
                           Extent box, CUtensorMapSwizzle swizzle) {
-  // Asked of the runtime, so that the program does not link the driver.
-  static const auto encode = [] {
-    void* function = nullptr;
-    Check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
-                                           cudaEnableDefault),
-          "finding a driver function");
-    return reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function);
-  }();
+  static const auto encode =
+      DriverFunction<PFN_cuTensorMapEncodeTiled_v12000>("cuTensorMapEncodeTiled", 12000);
   const cuuint64_t width = batch.first.width;
   const cuuint64_t height = batch.first.height;
   const std::array<cuuint64_t, 3> sides{width, height, static_cast<cuuint64_t>(batch.image_count)};

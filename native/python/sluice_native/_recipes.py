@@ -6,8 +6,18 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 from sluice._error import Error
-from sluice._recipe import Chain, ChainOptions, Options, _as_step, _taps, recipe_message
-from sluice._references import load_references
+from sluice._recipe import (
+    Chain,
+    ChainOptions,
+    Options,
+    _as_step,
+    _taps,
+    check_keywords,
+    naming_bad_step,
+    recipe_message,
+    steps_of,
+    text_and_references,
+)
 
 from . import _core
 
@@ -35,11 +45,8 @@ class LoadedStep(NamedTuple):
 
 
 def load_steps(chain: Chain) -> list[LoadedStep]:
-    given = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
-    try:
-        return [_load_step(step) for step in given]
-    except (TypeError, ValueError) as error:
-        raise Error(f"bad step: {error}", "bad_step", field="chain") from None
+    with naming_bad_step():
+        return [_load_step(step) for step in steps_of(chain)]
 
 
 def core_steps(steps: Sequence[LoadedStep]) -> list[_core.Step]:
@@ -48,9 +55,7 @@ def core_steps(steps: Sequence[LoadedStep]) -> list[_core.Step]:
 
 def options_message(options: LoaderOptions | ArrayOptions, known: type) -> Any:
     """The proto's Options."""
-    if unknown := options.keys() - known.__annotations__.keys():
-        names = ", ".join(known.__annotations__)
-        raise TypeError(f"unknown option {min(unknown)!r}; the options are {names}")
+    check_keywords(options, known.__annotations__)
     given = cast(Options, dict(options))
     if (name := str(options.get("dtype"))).startswith("torch."):
         given["dtype"] = name.removeprefix("torch.")
@@ -67,9 +72,7 @@ def _load_step(given: object) -> LoadedStep:
     if type(given) is str and given.isascii() and "calibrate" not in given.lower():
         return LoadedStep(given, None, {})  # A loader may have several for each image.
     step = _as_step(given)
-    if not isinstance(step.text, str):
-        raise TypeError(f"a Step begins with text, not {type(step.text).__name__}")
-    text, references = load_references(step.text, {"dark": step.dark, "flat": step.flat})
+    text, references = text_and_references(step)
     text.encode()  # Raises for a lone surrogate.
     if (taps := _taps(step)) is not None:
         if max(taps.shape) > _LONGEST_KERNEL_SIDE:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sluice._error import Error
+from sluice._error import Error, check_positive
 from sluice._recipe import Chain
 
 from . import _core
@@ -71,10 +71,7 @@ def batches(
         raise TypeError("sources is one file; pass a list, such as sorted(Path(folder).iterdir())")
     if isinstance(steps, Pipeline):
         raise TypeError("steps is a Pipeline; pass its steps and options themselves")
-    numbers = {"batch_size": batch_size, "prefetch": prefetch, "max_megapixels": max_megapixels}
-    for name, number in numbers.items():
-        if not number > 0:
-            raise Error(f"{name} is {number}, but must be positive", "bad_option", field=name)
+    check_positive(batch_size=batch_size, prefetch=prefetch, max_megapixels=max_megapixels)
     if layout.upper() not in ("NCHW", "NHWC"):
         cause = f"layout is {layout!r}, but must be NCHW or NHWC"
         raise Error(cause, "bad_option", field="layout")

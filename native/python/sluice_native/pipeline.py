@@ -7,7 +7,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
-from sluice._error import Error
+from sluice._error import Error, needing_floats
 from sluice._masks import filters_of, is_masked, unmask
 from sluice._recipe import Chain
 from sluice._wire import COMPUTED_DTYPES, pb
@@ -107,8 +107,7 @@ class Pipeline:
         filters = filters_of(self._steps)
         kept = not self._options.output_type and "normalize" not in filters
         if kept and "contrast" in filters and own != "bfloat16":
-            cause = f"contrast cannot stretch to {own}; use dtype='float32'"
-            raise Error(cause, "bad_option", field="dtype", suggestions={"dtype": ("float32",)})
+            raise needing_floats(f"contrast cannot stretch to {own}")
         wide = kind.cast(array, carrier)
         source = kind.view(wide)
         # A device array is not waited for, so it cannot be looked at.

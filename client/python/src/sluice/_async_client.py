@@ -20,10 +20,9 @@ from ._client import (
     ClientOptions,
     PrivateOptions,
     check_one_result,
-    check_positive,
     image_of,
 )
-from ._error import Error
+from ._error import Error, check_positive
 from ._job import Outcome
 from ._recipe import Chain, ExtraResult, Format, Options
 from ._result import Result

@@ -16,7 +16,7 @@ from . import _fork
 from ._access import FilePath, read_tls, read_token
 from ._catalogue import Filter, Info, make_filters, make_info
 from ._connections import HEALTH_METHOD, Connections
-from ._error import Error
+from ._error import Error, check_positive
 from ._job import Job, Policy
 from ._opening import make_opening
 from ._private_server import PrivateServer
@@ -307,9 +307,3 @@ def image_of(result: Result) -> NDArray[Any] | bytes | PillowImage:
     for warning in result.warnings:
         warnings.warn(warning, stacklevel=3)
     return result.image
-
-
-def check_positive(**numbers: float) -> None:
-    for name, number in numbers.items():
-        if not number > 0:
-            raise Error(f"{name} is {number}, but must be positive", "bad_option", field=name)

@@ -64,6 +64,20 @@ class Error(Exception):
         self.suggestions = dict(suggestions or {})
 
 
+def check_positive(**numbers: float) -> None:
+    for name, number in numbers.items():
+        if not number > 0:
+            raise Error(f"{name} is {number}, but must be positive", "bad_option", field=name)
+
+
+def needing_floats(cause: str) -> Error:
+    """For a result that can only be had as floats."""
+    suggestions = {"dtype": ("float32",)}
+    return Error(
+        f"{cause}; {_advice(suggestions)}", "bad_option", field="dtype", suggestions=suggestions
+    )
+
+
 def error_of_failure(failure: Any) -> Error:
     """The Error for the proto's Failure. One without suggestions keeps the server's words."""
     suggestions = {

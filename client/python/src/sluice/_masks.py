@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._error import Error
+from ._error import Error, needing_floats
 from ._wire import DTYPES, FORMATS, SAMPLE_TYPES
 
 # From one of these types to the other, the server scales samples to keep their share of the range.
@@ -73,8 +73,7 @@ def unmask(
     if "normalize" in filters and not (options.output_type or options.keep_type):
         wanted = "float32"
     if "contrast" in filters and not wanted.startswith("float"):
-        cause = f"contrast cannot stretch a masked array to {wanted}; use dtype='float32'"
-        raise Error(cause, "bad_option", field="dtype", suggestions={"dtype": ("float32",)})
+        raise needing_floats(f"contrast cannot stretch a masked array to {wanted}")
     if wanted in ("int32", "uint32", "bool"):
         cause = f"a masked array's result cannot be {wanted}"
         raise Error(cause, "bad_option", field="dtype")

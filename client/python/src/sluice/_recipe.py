@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
@@ -92,7 +93,7 @@ class ExtraResult:
         format: Format | None = None,
         **options: "Unpack[ResultOptions]",
     ) -> None:
-        _check_keywords(options, ResultOptions.__annotations__)
+        check_keywords(options, ["format", *ResultOptions.__annotations__])
         self.chain = chain
         self.format = format
         self.options = options
@@ -106,7 +107,7 @@ def recipe_message(
     files: list[bytes],
 ) -> Any:
     """A stream's recipe. Each distinct file that follows it as chunks is added to `files`."""
-    _check_keywords(options, Options.__annotations__)
+    check_keywords(options, ["format", *Options.__annotations__])
     recipe = pb.Recipe(
         chain=chain_message(chain, files),
         options=pb.Options(
@@ -154,10 +155,10 @@ def new_setting(recipe: Any) -> tuple[str, str] | None:
     return next(((keyword, meaning) for used, keyword, meaning in settings if used), None)
 
 
-def _check_keywords(given: Collection[str], known: Collection[str]) -> None:
+def check_keywords(given: Collection[str], known: Collection[str]) -> None:
     if unknown := set(given) - set(known):
         names = ", ".join(known)
-        raise TypeError(f"unknown option {min(unknown)!r}; the options are format, {names}")
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are {names}")
 
 
 def _nodata_fields(nodata: float | None) -> dict[str, Any]:
@@ -239,15 +240,24 @@ def _strip_message(strip: bool | Collection[str]) -> Any:
 
 def chain_message(chain: Chain, files: list[bytes] | None = None) -> Any:
     """References are added to `files`, or without that lie in the message."""
-    given = chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
-    try:
-        steps = [_as_step(step) for step in given]
+    with naming_bad_step():
+        steps = [_as_step(step) for step in steps_of(chain)]
         taps = [_taps(step) for step in steps]
         # Counted before they are copied, as a broadcast or mapped array may be vast.
         _check_bytes(sum(4 * each.size for each in taps if each is not None))
         return pb.Chain(
             steps=[_step_message(*part, files) for part in zip(steps, taps, strict=True)]
         )
+
+
+def steps_of(chain: Chain) -> Sequence[object]:
+    return chain if isinstance(chain, Sequence) and not isinstance(chain, str) else [chain]
+
+
+@contextmanager
+def naming_bad_step() -> Iterator[None]:
+    try:
+        yield
     except (TypeError, ValueError) as error:
         raise Error(f"bad step: {error}", "bad_step", field="chain") from None
 
@@ -287,10 +297,14 @@ def _taps(step: Step) -> NDArray[Any] | None:
     return taps
 
 
-def _step_message(step: Step, taps: NDArray[Any] | None, files: list[bytes] | None) -> Any:
+def text_and_references(step: Step) -> tuple[str, dict[str, bytes]]:
     if not isinstance(step.text, str):
         raise TypeError(f"a Step begins with text, not {type(step.text).__name__}")
-    text, references = load_references(step.text, {"dark": step.dark, "flat": step.flat})
+    return load_references(step.text, {"dark": step.dark, "flat": step.flat})
+
+
+def _step_message(step: Step, taps: NDArray[Any] | None, files: list[bytes] | None) -> Any:
+    text, references = text_and_references(step)
     message = pb.Step(text=text)
     if taps is not None:
         height, width = taps.shape
