@@ -35,6 +35,7 @@ constexpr auto kMembers = std::to_array<Member>({
     {fields::kKeepType, "Options::keep_type"},
     {fields::kLinear, "Options::linear"},
     {fields::kProfile, "Options::profile"},
+    {fields::kVolume, "Options::volume"},
     {fields::kFormat, "Encoding::format"},
     {fields::kQuality, "Encoding::quality"},
     {fields::kStrip, "Encoding::strip"},

@@ -11,6 +11,7 @@
 #include "common/base/extra_results.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
+#include "proto/block.h"
 #include "proto/convert.h"
 #include "proto/transport.h"
 
@@ -195,7 +196,7 @@ std::size_t Stream::unanswered() {
 }
 
 bool Stream::TrySend(PendingImage& image) {
-  if (registration_ == nullptr || image.input.recipe.steps) return false;
+  if (registration_ == nullptr || image.input.recipe.steps || image.input.block) return false;
   const std::optional<Options>& options = image.input.recipe.options;
   if ((options && options->profile) || wire::IgnoredAt(revision_, image.input.recipe)) return false;
   const std::unique_lock writing(write_mutex_, std::try_to_lock);
@@ -207,7 +208,9 @@ bool Stream::TrySend(PendingImage& image) {
 }
 
 bool Stream::Send(PendingImage image) {
-  if (const auto ignored = wire::IgnoredAt(revision_, image.input.recipe)) {
+  std::optional<wire::NewSetting> ignored = wire::IgnoredAt(revision_, image.input.recipe);
+  if (image.input.block && revision_ < wire::kRevisionOfVolumes) ignored = {"", "blocks"};
+  if (ignored) {
     backlog_.Refuse(image, TooOldFor(*ignored));
     return true;
   }
@@ -223,6 +226,7 @@ bool Stream::Write(PendingImage image, SharedPlaces places) {
   v1::ImageHeader& header = *request.mutable_header();
   header.set_length(image.input.bytes.size());
   if (image.input.raw) *header.mutable_raw() = wire::ToProto(*image.input.raw);
+  if (image.input.block) *header.mutable_block() = wire::ToProto(*image.input.block);
   if (HasParts(image.input.recipe)) *header.mutable_recipe() = wire::ToProto(image.input.recipe);
   if (places.input_offset || places.loan) {
     v1::SharedPlaces& shared = *header.mutable_shared();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codecs/codecs.h"
+#include "codecs/pieces.h"
 #include "common/base/samples.h"
 
 // What a format's folder defines. For the row `png` of common/formats/formats.json, codecs/png/
@@ -27,6 +28,9 @@ struct FormatReader {
   // Optional. Is given such a file too, and says whether it is one of this format in a wrapper that
   // `probe` and `decode` take off, such as gzip.
   bool (*is_wrapped)(std::span<const std::byte> file) = nullptr;
+  // Optional. As OpenPieces.
+  std::unique_ptr<PieceReader> (*open_pieces)(std::span<const std::byte> file,
+                                              const FileInfo& info) = nullptr;
 };
 
 struct FormatWriter {
@@ -37,6 +41,10 @@ struct FormatWriter {
   // Optional. Drops, with a warning, metadata that is within the row's limits but that this writer
   // still cannot store.
   void (*restrict_metadata)(Metadata& metadata, Warnings& warnings) = nullptr;
+  // Optional. As BeginPieces, with pages as `encode` gets them, but without their pixels.
+  std::unique_ptr<PieceWriter> (*begin_pieces)(std::vector<Page> pages,
+                                               const EncodeOptions& options,
+                                               FileStore& store) = nullptr;
 };
 
 struct Codec {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -53,6 +54,8 @@ struct ProbeOptions {
   // Wider ones are then f64.
   bool keep_type = false;
   bool keep_bool = true;  // Otherwise a file with booleans is read as without `keep_type`.
+  // The planes of a cube or an array are pages, and each page says where it lies in which volume.
+  bool volume = false;
 
   void CheckPageCount(std::size_t count) const {
     if (check_page_count) check_page_count(count);
@@ -84,6 +87,12 @@ struct PageInfo {
   // In a hyperstack: which of its channels this page is, counted from 0, and how many it has.
   int stack_channel = 0;
   int stack_channels = 1;
+  // With ProbeOptions::volume: the volume that it is a slice of, and which slice. Each channel,
+  // time and series is a volume. The numbers need only be in the right order, and equal ones keep
+  // the file's.
+  int volume = 0;
+  int slice = 0;
+  std::array<double, 3> voxel{};  // Its sides in any one unit. Zero where the file does not say.
 
   bool operator==(const PageInfo&) const = default;
 };
@@ -93,6 +102,7 @@ struct FileInfo {
   std::vector<PageInfo> pages;         // At least one.
   // By its headers, a GPU's decoder for this format would read it as the CPU's does.
   bool device_decodable = false;
+  bool volume = false;  // As it was probed.
 };
 
 // Reads headers only. Throws kNotAnImage, kCorruptFile, kUnsupportedFile or kTooLarge.
@@ -106,6 +116,8 @@ struct Page {
   int unit = -1;
   // The caller reads no pixel outside this rectangle, so a reader may leave those unwritten.
   std::optional<Rect> needed{};
+  // Set where it is a slice: by Decode for a reader, and by Encode for a writer.
+  std::optional<SlicePlace> place{};
 };
 
 // Decodes the file's first `pages.size()` pages: fills the pixels of each, which have the probed
@@ -144,10 +156,11 @@ struct Encoded {
 };
 
 struct ResultPage {
-  ImageView pixels;          // Of the shape `change.to`, and the layout `change.layout`.
-  Metadata metadata;         // As Decode gave it, but with the result's no-data value.
-  ImageChange change;        // What was done to the decoded page.
-  bool plain_alpha = false;  // Any alpha was filtered as one more channel.
+  ImageView pixels;                   // Of the shape `change.to`, and the layout `change.layout`.
+  Metadata metadata;                  // As Decode gave it, but with the result's no-data value.
+  ImageChange change;                 // What was done to the decoded page.
+  bool plain_alpha = false;           // Any alpha was filtered as one more channel.
+  std::optional<SlicePlace> place{};  // Set where it is a slice of a volume.
 };
 
 // Writes one or more pages as a file, with as much of their metadata as is still true and fits. May

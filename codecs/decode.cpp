@@ -3,6 +3,7 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/codecs.h"
+#include "codecs/planning/volumes.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
 
@@ -35,19 +36,25 @@ FileInfo Probe(std::span<const std::byte> file, const ProbeOptions& options) {
     return Probe(file, widening);
   }
   info.format = format;
+  info.volume = options.volume;
   if (!options.keep_cmyk) std::ranges::for_each(info.pages, DescribeAsRgb);
   return info;
 }
 
 Warnings Decode(std::span<const std::byte> file, const FileInfo& info, std::span<Page> pages,
                 const Control& control) {
-  if (pages.empty() || pages.size() > info.pages.size()) {
+  if (pages.empty() || pages.size() > info.pages.size() ||
+      (info.volume && pages.size() < info.pages.size())) {
     throw Error(Reason::kInternal, "the file does not have the pages that are asked for");
   }
   ThrowIfCancelled(control);
   for (std::size_t i = 0; i < pages.size(); ++i) {
     pages[i].indices = info.pages[i].indices;
     pages[i].unit = info.pages[i].unit;
+  }
+  if (info.volume) {
+    for (const SlicePlace& place : SlicePlacesOf(VolumesOf(info.pages)))
+      pages[place.page].place = place;
   }
   Warnings warnings = CodecOf(*info.format).reader->decode(file, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i) CompleteMetadata(pages[i].metadata, info.pages[i]);

@@ -18,6 +18,7 @@ PageChange ChangeToWritten(const ResultPage& page, const EncodeOptions& options)
   const OutputInfo& output = OutputOf(options.format);
   PageChange change{page.change, page.metadata.LayoutOf(page.change.from)};
   change.source_axes = page.metadata.channel_axes;
+  change.place = page.place;
   if (page.pixels.shape != change.to) {
     throw Error(Reason::kInternal, "the pixels do not have the shape that their change ends in");
   }
@@ -71,7 +72,7 @@ Page PrepareForWriter(const ResultPage& page, const PageChange& change,
     pixels = TurnUpright(pixels, turn);
     turned = true;
   }
-  return {pixels, std::move(transferred.metadata)};
+  return {.pixels = pixels, .metadata = std::move(transferred.metadata), .place = page.place};
 }
 
 std::vector<PageChange> ChangesToWritten(std::span<const ResultPage> pages,
@@ -80,7 +81,12 @@ std::vector<PageChange> ChangesToWritten(std::span<const ResultPage> pages,
   if (options.quality && (*options.quality < 1 || *options.quality > 100)) {
     throw Error(Reason::kBadOption, "the quality must be from 1 to 100", fields::kQuality);
   }
-  CheckFormatHoldsPages(options.format, pages.size(), pages.front().metadata.timing.has_value());
+  if (pages.front().place) {
+    const auto begins = [](const ResultPage& page) { return page.place && page.place->slice == 0; };
+    CheckFormatHoldsVolumes(options.format, std::ranges::count_if(pages, begins), pages.size());
+  } else {
+    CheckFormatHoldsPages(options.format, pages.size(), pages.front().metadata.timing.has_value());
+  }
   std::vector<PageChange> changes;
   changes.reserve(pages.size());
   for (const ResultPage& page : pages) changes.push_back(ChangeToWritten(page, options));
@@ -121,7 +127,8 @@ std::vector<Page> PrepareWithoutPixels(std::span<const ResultPage> pages,
     WarnOfOtherLevels(page, InfoOf(options.format), found);
     Transferred transferred = TransferMetadata(page.metadata, changes[i], options, found);
     if (TurnLeft(page, transferred) != 1) return {};
-    prepared.push_back({page.pixels, std::move(transferred.metadata)});
+    prepared.push_back(
+        {.pixels = page.pixels, .metadata = std::move(transferred.metadata), .place = page.place});
   }
   warnings.insert(warnings.end(), found.begin(), found.end());
   return prepared;

@@ -6,6 +6,10 @@ add_library(sluice_common STATIC
   base/status.cpp
   base/text.cpp
   base/version.cpp
+  blocks/block_plan.cpp
+  blocks/blocks.cpp
+  blocks/holdings.cpp
+  blocks/measurement.cpp
   filters/arguments.cpp
   filters/calibration.cpp
   filters/catalogue.cpp
@@ -37,6 +41,7 @@ add_library(sluice_common STATIC
   plan/plan.cpp
   plan/remapping.cpp
   plan/resampling.cpp
+  plan/selection.cpp
   plan/sized_plan.cpp
   plan/window.cpp)
 # include/sluice is the vocabulary that the client library shares with its users.

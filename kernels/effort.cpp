@@ -18,7 +18,7 @@ double SumOverPasses(const SizedPlan& sized, const OfPass& multiply_adds) {
   double sum = 0;
   for (Value pass = 0; pass <= sized.plan().result(); ++pass) {
     sum += std::max(kLeastForPass, multiply_adds(sized.plan().passes[pass], sized.CostOf(pass),
-                                                 sized.ShapeOf(pass)));
+                                                 sized.OutputOf(pass)));
   }
   return sum;
 }

@@ -16,7 +16,7 @@ constexpr std::size_t kMostStrips = 16;
 std::vector<RowStrip> SplitIntoStrips(const Plan& plan, const Shape& input,
                                       std::size_t strip_bytes) {
   const RowStrip whole{.last = input.height, .bottom = input.height};
-  if (!plan.IgnoresPosition() || input.bytes() / strip_bytes < 2) return {whole};
+  if (plan.volume || !plan.IgnoresPosition() || input.bytes() / strip_bytes < 2) return {whole};
   const SizedPlan sized(plan, input);
   const auto rows_for = [&](int first, int count) {
     return sized.InputRect({0, first, input.width, count}).Along(Axis::kY);

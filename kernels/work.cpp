@@ -35,6 +35,9 @@ void CheckBatch(std::span<const Work> batch) {
         work.input.shape.channels != plan.kind.channels) {
       refuse("input", "has other samples or channels than its plan was made for");
     }
+    if (plan.volume ? !work.input.packed() || !ConstImageView(work.output).packed()
+                    : work.input.shape.depth != 1)
+      refuse("input", "is a volume that has padding, or whose plan is for images");
     if (work.output.shape != plan.OutputShape(work.input.shape)) {
       refuse("output", "does not have the shape that its plan writes");
     }

@@ -20,9 +20,10 @@ struct ArrayAxis {
   int length;
 };
 
-std::array<ArrayAxis, 4> AxesOf(const ConstArrayView& array) {
-  const auto [image, row, column, channel] = array.strides;
+std::array<ArrayAxis, 5> AxesOf(const ConstArrayView& array) {
+  const auto [image, row, column, channel, slice] = array.strides;
   return {{{image, array.count},
+           {slice, array.shape.depth},
            {row, array.shape.height},
            {column, array.shape.width},
            {channel, array.shape.channels}}};
@@ -64,10 +65,13 @@ bool IsAlignedToSamples(const ConstArrayView& array) {
   return starts % static_cast<std::intptr_t>(SampleBytes(array.shape.type)) == 0;
 }
 
-bool KernelsCanTake(const ConstArrayView& array) {
+bool KernelsCanTake(const ConstArrayView& array, bool volume) {
   const Strides packed = Strides::Interleaved(array.shape);
   const std::ptrdiff_t row = array.shape.height > 1 ? array.strides.row : packed.row;
   if (!HasPackedRows(array) || row < packed.row) return false;
+  if (volume &&
+      (row != packed.row || (array.shape.depth > 1 && array.strides.slice != packed.slice)))
+    return false;
   if (array.space == MemorySpace::kHost) return true;
   const std::ptrdiff_t image = array.count > 1 ? array.strides.image : 0;
   return row == packed.row && (array.count == 1 || image >= packed.image) &&
@@ -85,6 +89,18 @@ ArrayView RoomFor(const ConstArrayView& array, const AllocateBytes& allocate) {
 // An input is handled as an ArrayView too, and is never written.
 ArrayView Writable(const ConstArrayView& array) {
   return {const_cast<void*>(array.data), array.shape, array.count, array.space, array.strides};
+}
+
+// A copy takes each slice of a volume as an image.
+void AddCopy(const ArrayView& from, const ArrayView& to, std::vector<ArrayCopy>& copies) {
+  if (from.shape.depth == 1) return copies.push_back({from, to});
+  const auto slices = [](ArrayView array, int volume) {
+    array.data = static_cast<std::byte*>(array.data) + volume * array.strides.image;
+    array.count = std::exchange(array.shape.depth, 1);
+    array.strides.image = array.strides.slice;
+    return array;
+  };
+  for (int i = 0; i < from.count; ++i) copies.push_back({slices(from, i), slices(to, i)});
 }
 
 ArrayView PlaneOf(ArrayView array, int channel) {
@@ -122,7 +138,7 @@ ImageView ImageOf(const ArrayView& array, int index) {
 void CheckArrays(const ArrayPlans& plans, const ConstArrayView& input, const ArrayView& output) {
   const auto refuse = [](const std::string& cause) { throw Error(Reason::kBadRequest, cause); };
   const auto describe = [](int count, const Shape& shape) {
-    return std::format("{} of {}x{}x{} {}", count, shape.width, shape.height, shape.channels,
+    return std::format("{} of {}x{} {}", count, SizeText(WholeImage(shape)), shape.channels,
                        Name(shape.type));
   };
   if (input.count < 0) refuse(std::format("an array cannot have {} images", input.count));
@@ -140,10 +156,10 @@ void CheckArrays(const ArrayPlans& plans, const ConstArrayView& input, const Arr
 }
 
 ArrayView PlaceOutput(const ArrayView& output, const AllocateBytes& allocate,
-                      std::vector<ArrayCopy>& after) {
-  if (KernelsCanTake(output)) return output;
+                      std::vector<ArrayCopy>& after, bool volume) {
+  if (KernelsCanTake(output, volume)) return output;
   const ArrayView room = RoomFor(output, allocate);
-  after.push_back({room, output});
+  AddCopy(room, output, after);
   return room;
 }
 
@@ -152,10 +168,11 @@ Arrangement Arrange(const ArrayPlans& plans, const ConstArrayView& input, const 
   Arrangement arranged;
   const bool overlap = MayOverlap(input, output);
   const auto add = [&](const Plan& plan, ArrayView from, const ArrayView& to) {
-    if (overlap || !KernelsCanTake(from)) {
-      from = arranged.before.emplace_back(from, RoomFor(from, allocate)).to;
+    if (overlap || !KernelsCanTake(from, plan.volume)) {
+      const ArrayView room = RoomFor(from, allocate);
+      AddCopy(std::exchange(from, room), room, arranged.before);
     }
-    const ArrayView written = PlaceOutput(to, allocate, arranged.after);
+    const ArrayView written = PlaceOutput(to, allocate, arranged.after, plan.volume);
     std::vector<Work>& batch = arranged.batches.emplace_back();
     batch.reserve(from.count);
     for (int i = 0; i < from.count; ++i)

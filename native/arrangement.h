@@ -38,7 +38,7 @@ Arrangement Arrange(const ArrayPlans& plans, const ConstArrayView& input, const 
 // Where kernels are to write what belongs in `output`: there, or in memory that it adds a copy
 // from.
 ArrayView PlaceOutput(const ArrayView& output, const AllocateBytes& allocate,
-                      std::vector<ArrayCopy>& after);
+                      std::vector<ArrayCopy>& after, bool volume = false);
 
 // One image of an array that kernels can take.
 ImageView ImageOf(const ArrayView& array, int index);

@@ -6,6 +6,7 @@
 #include "codecs/planning/image_kind.h"
 #include "codecs/planning/profiles.h"
 #include "codecs/planning/reference_image.h"
+#include "codecs/planning/volumes.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
 #include "kernels/cuda/linear/selection.h"
@@ -71,6 +72,7 @@ Shape CheckedOutputShape(const SizedPlan& sized) {
 
 ArrayPlans::ArrayPlans(const Chain& chain, const Shape& shape) : input(shape) {
   CheckSides(shape);
+  codecs::CheckMayHaveDepth(chain, shape);
   interleaved = PlanForRaw(chain, {shape, ChannelLayout::Usual(shape.channels)});
   warnings = interleaved->warnings;
   codecs::Metadata none;

@@ -61,6 +61,8 @@ Pipeline::Pipeline(std::vector<Step> steps, Options options)
 
 Shape Pipeline::OutputShape(const Shape& input) const { return state_->PlansFor(input)->output; }
 
+bool Pipeline::projects() const { return state_->chain->WidestPlan()->Projects(); }
+
 std::optional<Halo> Pipeline::halo() const {
   const Chain& chain = *state_->chain;
   // Hidden colours are filled in before a step reads them, which reaches further.
@@ -74,12 +76,13 @@ std::optional<Halo> Pipeline::halo() const {
                            [](const Pass& pass) { return pass.Window().has_value(); }))
     return std::nullopt;
   constexpr int kMiddle = 1 << 27;  // Of an image whose edges no window reaches.
-  const Shape vast{2 * kMiddle, 2 * kMiddle, plan->kind.channels, plan->kind.type};
-  const Rect read = SizedPlan(*plan, vast).InputRect({kMiddle, kMiddle, 1, 1});
+  const Shape vast{2 * kMiddle, 2 * kMiddle, plan->kind.channels, plan->kind.type, 2 * kMiddle};
+  const Rect read = SizedPlan(*plan, vast).InputRect({kMiddle, kMiddle, 1, 1, kMiddle, 1});
   const auto reach = [](Interval along) {
     return std::max(kMiddle - along.first, along.end() - 1 - kMiddle);
   };
-  return Halo{reach(read.Along(Axis::kY)), reach(read.Along(Axis::kX))};
+  return Halo{reach(read.Along(Axis::kY)), reach(read.Along(Axis::kX)),
+              reach(read.Along(Axis::kZ))};
 }
 
 std::vector<std::string> Pipeline::Run(const ConstArrayView& input, const ArrayView& output,

@@ -3,7 +3,7 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 add_library(sluice_wire STATIC
-  convert.cpp credentials.cpp failure.cpp revision.cpp transport.cpp sluice/v1/sluice.proto)
+  block.cpp convert.cpp credentials.cpp failure.cpp revision.cpp transport.cpp sluice/v1/sluice.proto)
 protobuf_generate(TARGET sluice_wire IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR})
 protobuf_generate(TARGET sluice_wire IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}
   LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc

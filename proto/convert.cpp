@@ -50,6 +50,7 @@ v1::Step StepToProto(const Step& step, Chunked* chunked) {
   if (step.taps) {
     proto.mutable_taps()->set_width(step.taps->width);
     proto.mutable_taps()->set_height(step.taps->height);
+    if (step.taps->depth != 1) proto.mutable_taps()->set_depth(step.taps->depth);
     proto.mutable_taps()->mutable_values()->Assign(step.taps->values.begin(),
                                                    step.taps->values.end());
   }
@@ -99,7 +100,8 @@ Step StepFromProto(const v1::Step& proto, AnnouncedFiles* files) {
   Step step{.text = proto.text()};
   if (const v1::Taps& taps = proto.taps(); proto.has_taps()) {
     step.taps = Taps{Saturate(taps.width()), Saturate(taps.height()),
-                     std::vector(taps.values().begin(), taps.values().end())};
+                     std::vector(taps.values().begin(), taps.values().end()),
+                     std::max(1, Saturate(taps.depth()))};
   }
   for (const v1::Reference& reference : proto.references()) {
     step.references.push_back(ReferenceFromProto(reference, files));
@@ -134,8 +136,8 @@ Options OptionsFromProto(const v1::Options& proto) {
       .extensions = {proto.extensions().begin(), proto.extensions().end()},
       .keep_type = proto.keep_type(),
       .linear = proto.linear(),
-      .profile =
-          proto.has_profile() ? std::optional(Profile{proto.profile().icc()}) : std::nullopt};
+      .profile = proto.has_profile() ? std::optional(Profile{proto.profile().icc()}) : std::nullopt,
+      .volume = proto.volume()};
   if (proto.has_exact_nodata()) SetNodata(proto.exact_nodata(), options);
   return options;
 }
@@ -184,7 +186,7 @@ v1::Encoding EncodingToProto(const Encoding& encoding) {
 
 Shape ShapeFromProto(const v1::Shape& proto) {
   return {Saturate(proto.width()), Saturate(proto.height()), Saturate(proto.channels()),
-          static_cast<SampleType>(proto.type())};
+          static_cast<SampleType>(proto.type()), std::max(1, Saturate(proto.depth()))};
 }
 
 using Parameters = google::protobuf::RepeatedPtrField<v1::ParameterInfo>;
@@ -229,6 +231,7 @@ v1::Shape ToProto(const Shape& shape) {
   proto.set_height(shape.height);
   proto.set_channels(shape.channels);
   proto.set_type(static_cast<v1::SampleType>(shape.type));
+  if (shape.depth != 1) proto.set_depth(shape.depth);
   return proto;
 }
 
@@ -280,6 +283,7 @@ v1::Recipe ToProto(const RecipeOverride& parts) {
     for (const std::string& name : parts.options->extensions)
       options.add_extensions(Printable(name));
     options.set_keep_type(parts.options->keep_type);
+    options.set_volume(parts.options->volume);
     options.set_linear(parts.options->linear);
     if (parts.options->profile) options.mutable_profile()->set_icc(parts.options->profile->icc);
   }

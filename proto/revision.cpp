@@ -22,7 +22,9 @@ std::optional<NewSetting> NewOption(const Options& options) {
 }  // namespace
 
 std::optional<NewSetting> IgnoredAt(std::uint32_t revision, const RecipeOverride& parts) {
-  if (revision >= kRevision) return std::nullopt;
+  if (revision >= kRevisionOfVolumes) return std::nullopt;
+  if (parts.options && parts.options->volume) return NewSetting{fields::kVolume, "volumes"};
+  if (revision > 0) return std::nullopt;
   const auto has_references = [](const Step& step) { return !step.references.empty(); };
   if (parts.steps && std::ranges::any_of(*parts.steps, has_references)) {
     return NewSetting{fields::kSteps, "references"};
@@ -35,7 +37,7 @@ std::optional<NewSetting> IgnoredAt(std::uint32_t revision, const RecipeOverride
 
 std::optional<NewSetting> IgnoredAt(std::uint32_t revision, const Recipe& recipe) {
   if (revision >= kRevision) return std::nullopt;
-  if (!recipe.also.empty()) return NewSetting{fields::kAlso, "extra results"};
+  if (revision == 0 && !recipe.also.empty()) return NewSetting{fields::kAlso, "extra results"};
   return IgnoredAt(revision, RecipeOverride{recipe.steps, recipe.options, recipe.encoding});
 }
 

@@ -10,7 +10,8 @@
 // its revision in sluice.v1.Accepted, and a client uses no setting of a later one.
 namespace sluice::wire {
 
-constexpr std::uint32_t kRevision = 1;
+constexpr std::uint32_t kRevision = 2;
+constexpr std::uint32_t kRevisionOfVolumes = 2;  // And of blocks.
 
 struct NewSetting {
   const char* field;

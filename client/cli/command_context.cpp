@@ -53,8 +53,9 @@ void CommandContext::LoadSteps(const std::vector<StepSource>& sources, Recipe& r
   for (const StepSource& source : sources) {
     try {
       count(source.text.size());
-      auto [step, files, warnings] = LoadStep(source.text, source.recipe.parent_path(),
-                                              [this](std::string_view all) { return Decode(all); });
+      auto [step, files, warnings] = LoadStep(
+          source.text, source.recipe.parent_path(),
+          [this](std::string_view all) { return Decode(all); }, recipe.options.volume);
       if (step.taps) count(step.taps->values.size() * sizeof(float));
       for (const std::string& warning : warnings) std::cerr << "sluice: " << warning << '\n';
       if (!source.location.empty()) located_.emplace_back(source.location, step);
@@ -96,23 +97,27 @@ FloatImage CommandContext::Decode(std::string_view file) {
                                       ? codecs::OutlineOf(GunzipStart(file, kMostHeaderBytes))
                                       : codecs::OutlineOf(file);
   CheckKernelSize(outline.width, outline.height);
-  if (outline.channels > kMostKernelChannels) {
+  const bool volume = recipe_.options.volume;
+  // A FITS cube's planes are among these.
+  if (outline.channels > (volume ? kMaxKernelSide : kMostKernelChannels)) {
     throw Error(Reason::kBadStep,
                 std::format("it has {} channels; a kernel must be grey", outline.channels));
   }
   const std::span bytes = std::as_bytes(std::span(file));
   try {
-    return HelperRequests(Server()).Decode({bytes.begin(), bytes.end()});
+    return HelperRequests(Server()).Decode({bytes.begin(), bytes.end()}, volume);
   } catch (const Error& error) {
     if (error.reason() != Reason::kFormatCannotHold) throw;
-    throw Error(Reason::kBadStep, "it is a stack; a kernel must be one picture");
+    throw Error(Reason::kBadStep,
+                volume ? "it holds several volumes; a kernel must be one"
+                       : "it is a stack; a kernel must be one picture, unless you give --volume");
   }
 }
 
 void CommandContext::ThrowForWrongStep() const {
   for (const auto& [location, step] : located_) {
     try {
-      const Chain checked({step}, {});
+      const Chain checked({step}, {.volume = recipe_.options.volume});
     } catch (const Error& error) {
       ThrowAt(location, error);
     }

@@ -145,6 +145,8 @@ void AddTypeOption(CLI::App& app, const std::string& flag, Options& options) {
 }
 
 void AddColourOptions(CLI::App& app, Options& options, std::filesystem::path& profile_file) {
+  app.add_flag("--volume", options.volume,
+               "Filter a stack, a cube or an array in three dimensions");
   app.add_flag("--linear", options.linear, "Run the chain in linear light");
   const auto set = [&](const std::string& name) {
     if (Lower(Trim(name)) != "srgb") profile_file = name;

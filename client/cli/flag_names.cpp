@@ -29,6 +29,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {fields::kExtensions, "--extensions"},
     {fields::kLinear, "--linear"},
     {fields::kProfile, "--icc"},
+    {fields::kVolume, "--volume"},
     {fields::kFormat, "--format"},
     {fields::kQuality, "--quality"},
     {fields::kStrip, "--strip"},

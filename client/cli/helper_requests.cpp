@@ -33,9 +33,10 @@ Result FilterOne(Job& job, Input input, Clock::time_point deadline) {
   return std::move(*result);
 }
 
-FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file) {
+FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file, bool volume) {
   Recipe recipe = Identity({.format = Format::kRaw});
   recipe.options.output_type = SampleType::kF32;
+  recipe.options.volume = volume;
   const Result result = FilterOne(job, {.bytes = Bytes(std::move(file)),
                                         .recipe = {recipe.steps, recipe.options, recipe.encoding}});
   const Shape& shape = result.report.shape;

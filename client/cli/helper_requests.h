@@ -12,8 +12,8 @@ namespace sluice::cli {
 Result FilterOne(Job& job, Input input, Clock::time_point deadline = Clock::time_point::max());
 
 // Has the server decode a file, and returns its samples unscaled. Throws as FilterOne does, and
-// kFormatCannotHold for a stack.
-FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file);
+// kFormatCannotHold for a stack, unless that is to be a `volume`.
+FloatImage DecodeAsFloats(Job& job, std::vector<std::byte> file, bool volume = false);
 
 // Asks the server for what a command needs beside its main work, such as a decoded kernel file or a
 // reference result, since the client has no codecs or filters. Requests run one at a time and on
@@ -24,7 +24,9 @@ class HelperRequests {
 
   Result Filter(Input input, Recipe recipe);
   Result Convert(Input input, const Encoding& encoding);
-  FloatImage Decode(std::vector<std::byte> file) { return DecodeAsFloats(job_, std::move(file)); }
+  FloatImage Decode(std::vector<std::byte> file, bool volume = false) {
+    return DecodeAsFloats(job_, std::move(file), volume);
+  }
 
  private:
   Job job_;

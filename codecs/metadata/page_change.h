@@ -14,6 +14,13 @@ constexpr double ToResult(const LinearMap& map, double position) {
   return (position - map.offset) / map.scale;
 }
 
+// Where a page lies among a file's volumes, which are counted from 0 by their first pages.
+struct SlicePlace {
+  int volume = 0;
+  int slice = 0;
+  int page = 0;  // Of the input. For a result, it is the page whose metadata it has.
+};
+
 // An axis is 0 for across, and 1 for down. Metadata follows a turn in two steps: each axis of the
 // input may be mirrored, and then the two may be exchanged.
 struct PageChange : ImageChange {
@@ -21,7 +28,8 @@ struct PageChange : ImageChange {
   // For a file's first page, whose metadata may describe the others too: the changes of them all,
   // in order. Otherwise null.
   const std::vector<PageChange>* all_pages = nullptr;
-  std::vector<int> source_axes{};  // The input's Metadata::channel_axes.
+  std::vector<int> source_axes{};     // The input's Metadata::channel_axes.
+  std::optional<SlicePlace> place{};  // In the result.
 
   // Ends the change with a turn from the input's `orientation`, unless the result is upright.
   void TurnUpright(int orientation);

@@ -44,7 +44,7 @@ double SampleAt(const std::byte* row, std::size_t index) {
 template <class Sample>
 bool AnyLost(ConstImageView image, Rect part, const auto& suspicion, const auto& is_lost) {
   const std::size_t count = std::size_t{1} * part.width * image.shape.channels;
-  for (int y = part.y; y < part.y + part.height; ++y) {
+  for (int y = part.y; y < part.y + part.height * part.depth; ++y) {
     const std::byte* row = image.data + y * image.stride() + part.x * PixelBytes(image.shape);
     std::uint64_t suspects = 0;
     for (std::size_t i = 0; i < count; ++i)

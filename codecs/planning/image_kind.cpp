@@ -40,19 +40,19 @@ ImageKind KindOf(const PageInfo& page, const FormatInfo& input, Format output, c
   // The pages that no step tells apart are of one kind.
   const bool apart =
       demands.all_stack_channels || demands.stack_channels.contains(page.stack_channel);
-  return {
-      .type = page.shape.type,
-      .channels = page.shape.channels,
-      .alpha = layout.mask || (layout.alpha && !page.premultiplied && alpha == AlphaMode::kAuto),
-      .output_type = output_type,
-      .orientation = page.orientation,
-      .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
-      .names_nodata = OutputOf(output).keeps_missing,
-      .layout = layout,
-      .maximum = page.maximum,
-      .premultiplied = page.premultiplied,
-      .stack_channel = apart ? page.stack_channel : kNoChannel,
-      .stack_channels = page.stack_channels};
+  return {.type = page.shape.type,
+          .channels = page.shape.channels,
+          .alpha = !options.volume && (layout.mask || (layout.alpha && !page.premultiplied &&
+                                                       alpha == AlphaMode::kAuto)),
+          .output_type = output_type,
+          .orientation = page.orientation,
+          .nodata = OtherNodata(page, options) ? options.nodata : page.nodata,
+          .names_nodata = OutputOf(output).keeps_missing,
+          .layout = layout,
+          .maximum = page.maximum,
+          .premultiplied = page.premultiplied,
+          .stack_channel = apart ? page.stack_channel : kNoChannel,
+          .stack_channels = page.stack_channels};
 }
 
 }  // namespace
@@ -66,7 +66,8 @@ ProbeOptions ProbeOptionsFor(const Chain& chain, std::optional<Format> format) {
       .extensions = options.extensions,
       .keep_type = options.output_type ? !IsComputable(*options.output_type) : options.keep_type,
       .keep_bool = options.output_type.value_or(SampleType::kBool) == SampleType::kBool &&
-                   (!format || HoldsType(OutputOf(*format), SampleType::kBool))};
+                   (!format || HoldsType(OutputOf(*format), SampleType::kBool)),
+      .volume = options.volume};
 }
 
 std::optional<float> OtherNodata(const PageInfo& page, const Options& options) {

@@ -3,6 +3,7 @@
 #include <format>
 #include <vector>
 
+#include "common/base/fields.h"
 #include "common/base/text.h"
 
 namespace sluice {
@@ -12,7 +13,7 @@ namespace {
 bool IsRecipeField(std::string_view field) { return field.find('.') != std::string_view::npos; }
 
 std::string_view VerbFor(const Suggestion& suggestion) {
-  if (!suggestion.values.empty()) return "use";
+  if (!suggestion.values.empty() || suggestion.field == fields::kVolume) return "use";
   return IsRecipeField(suggestion.field) ? "choose another" : "set";
 }
 

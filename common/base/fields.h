@@ -17,6 +17,7 @@ constexpr const char* kFrames = "options.frames";
 constexpr const char* kExtensions = "options.extensions";
 constexpr const char* kLinear = "options.linear";
 constexpr const char* kProfile = "options.profile";
+constexpr const char* kVolume = "options.volume";
 constexpr const char* kFormat = "encoding.format";
 constexpr const char* kQuality = "encoding.quality";
 constexpr const char* kStrip = "encoding.strip";

@@ -106,21 +106,38 @@ std::string Arguments::Choice(std::string_view key, const std::vector<std::strin
   return value;
 }
 
-std::pair<int, int> Arguments::Size(std::string_view key) const {
+Sides Arguments::Size(std::string_view key) const {
   const std::string value = Lower(Text(key));
-  const std::vector<std::string_view> sides = Split(value, 'x');
-  const auto width = WholeNumber(sides.front(), 1, kMaxKernelSide);
-  const auto height = WholeNumber(sides.back(), 1, kMaxKernelSide);
-  if (sides.size() > 2 || !width || !height) {
-    Refuse(key, std::format("N or WIDTHxHEIGHT, in whole numbers from 1 to {}", kMaxKernelSide));
+  std::vector<int> sides;
+  for (const std::string_view side : Split(value, 'x'))
+    sides.push_back(WholeNumber(side, 1, kMaxKernelSide).value_or(0));
+  const bool numbers = std::ranges::count(sides, 0) == 0;
+  if (numbers && sides.size() == 3) RequireDepth(std::format("{}={}", key, value));
+  if (!numbers || (sides.size() != 1 && sides.size() != (in_depth_ ? 3 : 2))) {
+    Refuse(key, std::format("N or WIDTHxHEIGHT{}, in whole numbers from 1 to {}",
+                            in_depth_ ? "xDEPTH in a volume" : "", kMaxKernelSide));
   }
-  return {*width, *height};
+  sides.resize(in_depth_ ? 3 : 2, int{sides.front()});
+  return {sides[0], sides[1], in_depth_ ? sides[2] : 1};
 }
 
-std::pair<int, int> Arguments::OddSize(std::string_view key) const {
-  const auto size = Size(key);
-  if (size.first % 2 == 0 || size.second % 2 == 0) Refuse(key, "odd");
+Sides Arguments::OddSize(std::string_view key) const {
+  const Sides size = Size(key);
+  if ((size.width & size.height & size.depth & 1) == 0) Refuse(key, "odd");
   return size;
+}
+
+void Arguments::RequireDepth(std::string_view what) const {
+  if (in_depth_) return;
+  if (Has("planes") && Flag("planes"))
+    throw Error(Reason::kBadStep, std::format("{} cannot go with planes=1", what));
+  throw Error(Reason::kBadStep, std::format("{} is for volumes", what), fields::kSteps,
+              {{fields::kVolume}});
+}
+
+bool Arguments::HasInDepth(std::string_view key) const {
+  if (Has(key)) RequireDepth(std::format("{}=", key));
+  return Has(key);
 }
 
 void Arguments::Refuse(std::string_view key, std::string_view expected) const {

@@ -26,6 +26,12 @@ struct StepImage {
   [[nodiscard]] int Colours() const;
 };
 
+struct Sides {
+  int width = 1;
+  int height = 1;
+  int depth = 1;
+};
+
 // The values in one step, with the defaults filled in. A reader throws kBadStep, naming the key,
 // where the value is not what it reads.
 class Arguments {
@@ -50,9 +56,17 @@ class Arguments {
   [[nodiscard]] bool Flag(std::string_view key) const;
   [[nodiscard]] std::string Choice(std::string_view key,
                                    const std::vector<std::string>& choices) const;
-  // `5` or `5x3`, as width and height.
-  [[nodiscard]] std::pair<int, int> Size(std::string_view key) const;
-  [[nodiscard]] std::pair<int, int> OddSize(std::string_view key) const;
+  // `5` or `5x3`; in three dimensions, `5` or `5x5x3`.
+  [[nodiscard]] Sides Size(std::string_view key) const;
+  [[nodiscard]] Sides OddSize(std::string_view key) const;
+
+  // Whether the step works in three dimensions.
+  [[nodiscard]] bool in_depth() const { return in_depth_; }
+  void SetInDepth(bool in_depth) { in_depth_ = in_depth; }
+  // Throws kBadStep, saying that `what` needs it, unless it does.
+  void RequireDepth(std::string_view what) const;
+  // As Has, for a key that needs it.
+  [[nodiscard]] bool HasInDepth(std::string_view key) const;
 
   // May be null.
   [[nodiscard]] const Taps* attached_taps() const { return taps_; }
@@ -64,6 +78,7 @@ class Arguments {
   decltype(StepText::values) values_;
   const Taps* taps_;
   std::span<const Reference> references_;
+  bool in_depth_ = false;
 };
 
 }  // namespace sluice

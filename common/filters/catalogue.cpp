@@ -32,6 +32,7 @@ std::vector<ParameterInfo> CommonParameters() {
            "for NaN and no-data: spread, ignore or fill; ignore where there is a no-data value, "
            "else spread"},
           {"channel", "", "filters this channel alone, of a pixel or a hyperstack, counted from 0"},
+          {"planes", "0", "1 filters each plane of a volume alone"},
           {"subtract", "0", "1 takes the result from the input, as to remove a background"},
           {"abs", "0", "1 then takes the absolute value"},
           {"scale", "1", "then multiplies the result"},
@@ -116,8 +117,8 @@ void Build(PlanBuilder& plan, const Step& step, const Options& options, bool las
   const FilterEntry& entry = Find(text.name);
   std::vector<ParameterInfo> parameters = entry.info.parameters;
   std::ranges::copy(CommonParameters(), std::back_inserter(parameters));
-  const Arguments arguments(std::move(text), parameters, step.taps ? &*step.taps : nullptr,
-                            step.references);
+  Arguments arguments(std::move(text), parameters, step.taps ? &*step.taps : nullptr,
+                      step.references);
   if (step.taps && std::ranges::count(parameters, "file", &ParameterInfo::name) == 0) {
     throw Error(Reason::kBadStep, "it takes no attached taps");
   }
@@ -131,7 +132,12 @@ void Build(PlanBuilder& plan, const Step& step, const Options& options, bool las
   ColourNeed need = entry.need(arguments);
   if (settings.Computes() && need != ColourNeed::kStored && need != ColourNeed::kOriginal)
     need = ColourNeed::kWorking;
-  plan.BeginStep();
+  plan.BeginStep(arguments.Flag("planes"));
+  arguments.SetInDepth(plan.in_depth());
+  if (plan.in_depth() && !entry.has_depth) {
+    throw Error(Reason::kBadStep,
+                "it has no meaning in depth; add planes=1 to run it on each plane of the volume");
+  }
   plan.PrepareColours(need);
   if (arguments.Has("channel")) return BuildForChannel(plan, entry, arguments, settings);
   BuildForAll(plan, entry, arguments, settings);
@@ -150,7 +156,7 @@ void AddStep(PlanBuilder& plan, const Step& step, const Options& options, bool l
     Build(plan, step, options, last);
   } catch (const Error& error) {
     throw Error(Reason::kBadStep, std::format("step {}: {}", Quoted(step.text), error.what()),
-                fields::kSteps);
+                fields::kSteps, error.status().suggestions);
   }
 }
 

@@ -54,6 +54,20 @@ Options Checked(Options options) {
     }
   }
   options.implementation = Lower(Trim(options.implementation));
+  if (options.volume && options.implementation != "auto" && options.implementation != "cpu") {
+    throw Error(Reason::kBadOption,
+                std::format("the implementation {} is for images, and not for volumes",
+                            Quoted(options.implementation)),
+                fields::kImplementation, {{fields::kImplementation, {"auto"}}});
+  }
+  if (options.volume && options.alpha == AlphaMode::kAuto) {
+    throw Error(Reason::kBadOption, "in a volume, alpha is one more channel", fields::kAlpha,
+                {{fields::kAlpha, {"plain"}}});
+  }
+  if (options.volume && options.frames == FrameMode::kAll) {
+    throw Error(Reason::kBadOption, "an animation's frames are no volume", fields::kFrames,
+                {{fields::kFrames}});
+  }
   return options;
 }
 
@@ -62,8 +76,9 @@ Options Checked(Options options) {
 ChainBuilder::ChainBuilder(std::vector<Step> steps, Options options, ReferenceDecoder decode)
     : steps_(std::move(steps)),
       options_(Checked(std::move(options))),
-      widest_(WidestKind(), options_.implementation, *kernels_,
-              {options_.linear, ColoursOfTarget(options_), true, std::move(decode)}) {
+      widest_(
+          WidestKind(), options_.implementation, *kernels_,
+          {options_.linear, ColoursOfTarget(options_), true, std::move(decode), options_.volume}) {
   if (steps_.empty() || steps_.size() > kMaxChainSteps) {
     throw Error(Reason::kBadStep,
                 std::format("a chain has 1 to {} steps, not {}", kMaxChainSteps, steps_.size()),
@@ -109,7 +124,9 @@ std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   if (found != plans_.end()) return *found;
   if (plans_.size() == kMaxCachedPlans) plans_.clear();
   PlanBuilder plan(kind, options_.implementation, *kernels_,
-                   {options_.linear, ColoursOfTarget(options_)});
+                   {.linear = options_.linear,
+                    .target_colours = ColoursOfTarget(options_),
+                    .volume = options_.volume});
   for (const Step& step : steps_) {
     AddStep(plan, step, options_, &step == &steps_.back());
   }

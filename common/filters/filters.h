@@ -25,7 +25,13 @@ struct FilterEntry {
   bool keeps_shape = true;      // So it can apply to one channel.
   ColourNeed (*need)(const Arguments& arguments) = Needing<ColourNeed::kWorking>;
   bool sets_range = false;  // By StepBuilder::SetRange.
+  bool has_depth = false;   // It has a meaning in a volume.
 };
+
+inline FilterEntry InDepth(FilterEntry entry) {
+  entry.has_depth = true;
+  return entry;
+}
 
 std::vector<FilterEntry> LinearFilters();
 std::vector<FilterEntry> NonlinearFilters();
@@ -45,7 +51,7 @@ FilterEntry OperationFilter(std::string_view other_name = {}) {
           other_name, false, Needing<kNeed>};
 }
 
-// `sigma_key` names the parameter; `size` and `sigma_y` count where they are given.
+// `sigma_key` names the parameter; `size`, `sigma_y` and KEY_z count where they are given.
 std::shared_ptr<const Kernel> GaussianKernel(const Arguments& arguments, std::string_view sigma_key,
                                              StepBuilder& step);
 // The same function on every channel but alpha.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 #include <utility>
@@ -64,7 +65,8 @@ Filtered Pad(const Arguments& arguments, StepBuilder& step) {
 }
 
 // Of the image as it is displayed.
-Sizing SizingOf(const Arguments& arguments, const std::string& fit) {
+// Unset where only the depth of a volume changes.
+std::optional<Sizing> SizingOf(const Arguments& arguments, const std::string& fit) {
   const auto side = [&](std::string_view key) {
     return arguments.Has(key) ? arguments.Integer(key, 1, kLongestSide) : 0;
   };
@@ -74,6 +76,8 @@ Sizing SizingOf(const Arguments& arguments, const std::string& fit) {
                       .enlarge = arguments.Flag("enlarge"),
                       .stretch = arguments.Flag("stretch"),
                       .covers = fit == "outside" || fit == "cover"};
+  const bool deep = arguments.HasInDepth("depth") || arguments.HasInDepth("factor_z");
+  if (deep && sizing == Sizing{.enlarge = sizing.enlarge} && fit == "inside") return std::nullopt;
   if ((sizing.width > 0 || sizing.height > 0) == (sizing.factor > 0)) {
     throw Error(Reason::kBadStep, "give width=, height= or both; or factor= alone");
   }
@@ -86,6 +90,23 @@ Sizing SizingOf(const Arguments& arguments, const std::string& fit) {
   if (arguments.Has("value") && fit != "contain")
     throw Error(Reason::kBadStep, "value= is for fit=contain");
   return sizing;
+}
+
+// A factor is for the depth too, but a box leaves that as it is.
+std::optional<Sizing> DepthSizingOf(const Arguments& arguments) {
+  Sizing sizing{.enlarge = arguments.Flag("enlarge"), .in_depth = true};
+  const char* factor = arguments.HasInDepth("factor_z") ? "factor_z" : "factor";
+  if (arguments.HasInDepth("depth")) {
+    if (arguments.Has("factor_z"))
+      throw Error(Reason::kBadStep, "give depth= or factor_z=, not both");
+    sizing.height = arguments.Integer("depth", 1, kLongestSide);
+    return sizing;
+  }
+  if (!arguments.in_depth() || !arguments.Has(factor)) return std::nullopt;
+  sizing.factor = arguments.Positive(factor);
+  return sizing.factor == 1 && arguments.Has("factor") && arguments.Has("factor_z")
+             ? std::nullopt
+             : std::optional(sizing);
 }
 
 std::string FitOf(const Arguments& arguments) {
@@ -111,13 +132,19 @@ ColourNeed NeedOfResize(const Arguments& arguments) {
 
 Filtered Resize(const Arguments& arguments, StepBuilder& step) {
   const std::string fit = FitOf(arguments);
-  const Sizing shown = SizingOf(arguments, fit);
+  const std::optional<Sizing> sizing = SizingOf(arguments, fit);
+  const std::optional<Sizing> depth = DepthSizingOf(arguments);
   const int orientation = step.image().orientation;
-  Sizing stored = shown;
-  if (ExchangesSides(orientation)) std::swap(stored.width, stored.height);
-  const std::optional<Interpolation> interpolation = InterpolationOf(arguments);
-  const Value resized = interpolation ? step.Resize(stored, *interpolation)
-                                      : step.Apply(Remap{Nearest{stored, orientation}});
+  std::optional<Sizing> stored = sizing;
+  if (stored && ExchangesSides(orientation)) std::swap(stored->width, stored->height);
+  Value resized = kInput;
+  if (const std::optional<Interpolation> interpolation = InterpolationOf(arguments)) {
+    resized = step.Resize(stored, depth, *interpolation);
+  } else {
+    resized = stored ? step.Apply(Remap{Nearest{*stored, orientation}}) : step.InputToMove();
+    if (depth) resized = step.ReshapeDepth(Remap{Nearest{*depth}}, resized);
+  }
+  const Sizing shown = sizing.value_or(Sizing{});
   if (fit == "contain") return PadTo(arguments, step, shown.width, shown.height, resized);
   if (fit != "cover") return resized;
   return step.Add(Crop{.width = shown.width,
@@ -129,11 +156,42 @@ Filtered Resize(const Arguments& arguments, StepBuilder& step) {
 
 Filtered Bin(const Arguments& arguments, StepBuilder& step) {
   const int size = arguments.Integer("size", 1, kMaxKernelSide);
-  const Value mean = step.Resize({.block = size}, Interpolation::kArea);
+  std::optional<Sizing> depth;
+  if (arguments.in_depth()) depth = {.block = size, .in_depth = true};
+  const Value mean = step.Resize(Sizing{.block = size}, depth, Interpolation::kArea);
   if (!arguments.Flag("sum")) return mean;
-  return step.Add(Pointwise{.epilogue = {.gain = static_cast<float>(size * size),
+  return step.Add(Pointwise{.epilogue = {.gain = static_cast<float>(std::pow(size, depth ? 3 : 2)),
                                          .kept_channel = step.alpha()}},
                   mean);
+}
+
+Filtered CropOf(const Arguments& arguments, StepBuilder& step) {
+  const auto side = [&](const char* key) { return arguments.Integer(key, 1, kLongestSide); };
+  const auto edge = [&](const char* key) {
+    return arguments.Has(key) ? std::optional(arguments.Integer(key, 0, kLongestSide))
+                              : std::nullopt;
+  };
+  const bool deep = arguments.HasInDepth("depth");
+  if (arguments.HasInDepth("z") && !deep) throw Error(Reason::kBadStep, "z= needs depth=");
+  const bool flat =
+      !deep || std::ranges::any_of(std::array{"width", "height", "x", "y"},
+                                   [&](const char* key) { return arguments.Has(key); });
+  if (flat && (!arguments.Has("width") || !arguments.Has("height")))
+    throw Error(Reason::kBadStep, "it needs width= and height=");
+  const Value value = flat ? step.Apply(Crop{side("width"), side("height"), edge("x"), edge("y"),
+                                             step.image().orientation})
+                           : step.InputToMove();
+  if (!deep) return value;
+  return step.ReshapeDepth(Crop{.height = side("depth"), .y = edge("z"), .in_depth = true}, value);
+}
+
+Filtered Project(const Arguments& arguments, StepBuilder& step) {
+  arguments.RequireDepth("it");
+  const std::string name = arguments.Choice("method", {"max", "mean", "sum"});
+  using enum Projection::Method;
+  const Projection::Method method = name == "max" ? kMaximum : (name == "mean" ? kMean : kSum);
+  step.plan().demands().floats |= method == kSum;  // Few sums would fit the input's type.
+  return step.ReshapeDepth(Projection{method, step.skips_missing()}, step.PlainInput());
 }
 
 // `turn` is the orientation that would display the upright image as it is to be.
@@ -173,30 +231,45 @@ std::vector<FilterEntry> GeometryFilters() {
                             "of the canvas: a number, one for each channel, white, black or "
                             "missing; by default 0, and transparent"};
   return {
-      entry({"resize",
-             "changes the size, without aliasing",
-             {{"width", "", "of a box to fit, as the image is displayed"},
-              {"height", "", "of that box"},
-              {"factor", "", "multiplies both sides, instead of a box"},
-              {"method", "lanczos", "lanczos, area, linear, cubic or nearest"},
-              {"enlarge", "1", "0 leaves a smaller image as it is"},
-              {"stretch", "0", "1 fills the box, and does not keep the proportions"},
-              {"fit", "inside",
-               "inside or outside the box; cover crops to it, and contain pads to it"},
-              value}},
-            Resize, NeedOfResize),
-      OperationFilter<Crop, ColourNeed::kAny>(),
+      InDepth(
+          entry({"resize",
+                 "changes the size, without aliasing",
+                 {{"width", "", "of a box to fit, as the image is displayed"},
+                  {"height", "", "of that box"},
+                  {"factor", "", "multiplies both sides, instead of a box"},
+                  {"method", "lanczos", "lanczos, area, linear, cubic or nearest"},
+                  {"enlarge", "1", "0 leaves a smaller image as it is"},
+                  {"stretch", "0", "1 fills the box, and does not keep the proportions"},
+                  {"fit", "inside",
+                   "inside or outside the box; cover crops to it, and contain pads to it"},
+                  value,
+                  {"depth", "", "the slices of a volume; by default only a factor changes them"},
+                  {"factor_z", "", "multiplies those instead; by default factor"}}},
+                Resize, NeedOfResize)),
+      InDepth(entry({"crop",
+                     "keeps a rectangle of the image as it is displayed",
+                     {{"width", "", "of the rectangle, in pixels"},
+                      {"height", "", "of the rectangle"},
+                      {"x", "", "its left edge, counted from 0; by default it is centred"},
+                      {"y", "", "its top edge; by default it is centred"},
+                      {"depth", "", "the slices to keep of a volume; by default all"},
+                      {"z", "", "the first of them; by default they are centred"}}},
+                    CropOf, moves)),
+      InDepth(entry({"project",
+                     "makes a volume one image, along its depth",
+                     {{"method", "max", "max, mean or sum; a sum is f32 unless a type is given"}}},
+                    Project, Needing<ColourNeed::kWorking>)),
       entry({"pad",
              "centres the image on a larger canvas, which border= may fill",
              {{"width", "", "of the canvas, as the image is displayed"},
               {"height", "", "of the canvas"},
               value}},
             Pad, Needing<ColourNeed::kConverted>),
-      entry({"bin",
-             "makes each square block one pixel, and drops what is left over",
-             {{"size", "2", "the side of a block"},
-              {"sum", "0", "1 adds its samples up, and 0 takes their mean"}}},
-            Bin, Needing<ColourNeed::kLinear>),
+      InDepth(entry({"bin",
+                     "makes each square block one pixel, and drops what is left over",
+                     {{"size", "2", "the side of a block"},
+                      {"sum", "0", "1 adds its samples up, and 0 takes their mean"}}},
+                    Bin, Needing<ColourNeed::kLinear>)),
       entry({"rotate",
              "turns the image as it is displayed",
              {{"cw", "", "degrees clockwise, a multiple of 90"}, {"ccw", "", "or anticlockwise"}}},

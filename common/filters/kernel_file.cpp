@@ -23,25 +23,28 @@
 namespace sluice {
 namespace {
 
-// A kernel may have more axes of length one, as (1, 1, 3, 3) from a neural network has.
-Taps TapsOfArray(std::string_view file) {
+// A kernel may have more axes of length one, as (1, 1, 3, 3) from a neural network has. In a volume
+// only the leading ones are dropped, as (5, 1, 5) differs from (5, 5) there.
+Taps TapsOfArray(std::string_view file, bool volume) {
   std::vector<std::int64_t> shape = NpyFile(file).shape();
-  if (const std::size_t axes = shape.size(); axes > 2) {
-    std::erase(shape, 1);
-    if (shape.size() != 2) {
-      throw Error(Reason::kBadStep, std::format("its array has {} axes, not one or two", axes));
-    }
+  const std::size_t axes = shape.size();
+  while (volume && shape.size() > 3 && shape.front() == 1) shape.erase(shape.begin());
+  if (!volume && axes > 2) std::erase(shape, 1);
+  if (shape.size() > 3 || (!volume && axes > 2 && shape.size() < 2)) {
+    throw Error(Reason::kBadStep, std::format("its array has {} axes, not one or two{}", axes,
+                                              volume ? " or three" : ""));
   }
-  shape.insert(shape.begin(), 2 - shape.size(), 1);
-  CheckKernelSize(shape[1], shape[0]);
-  return {static_cast<int>(shape[1]), static_cast<int>(shape[0]), ParseNpy(file).values};
+  shape.insert(shape.begin(), 3 - shape.size(), 1);
+  CheckKernelSize(shape[2], shape[1], shape[0]);
+  return {static_cast<int>(shape[2]), static_cast<int>(shape[1]), ParseNpy(file).values,
+          static_cast<int>(shape[0])};
 }
 
 // Programs often save a grey picture as colour, and with an alpha that is the same all over.
 Taps TapsOfImage(const FloatImage& image) {
   const std::size_t channels = image.shape.channels;
   const bool alpha = channels == 2 || channels == 4;
-  Taps taps{image.shape.width, image.shape.height};
+  Taps taps{image.shape.width, image.shape.height, {}, image.shape.depth};
   for (std::span rest(image.samples); !rest.empty(); rest = rest.subspan(channels)) {
     const auto differs = [&](float sample) { return std::islessgreater(sample, rest[0]); };
     if (std::ranges::any_of(rest.first(channels - (alpha ? 1 : 0)), differs)) {
@@ -56,14 +59,14 @@ Taps TapsOfImage(const FloatImage& image) {
   return taps;
 }
 
-Taps TapsOfFile(std::string_view file, const ImageDecoder& decode,
+Taps TapsOfFile(std::string_view file, bool volume, const ImageDecoder& decode,
                 std::vector<std::string>& warnings) {
   if (file.starts_with("PK\3\4")) {
     throw Error(Reason::kBadStep, "it is an archive, such as .npz or .xlsx; save .npy or text");
   }
   const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(file)));
   if (format == nullptr) return ParseTapsFile(file, &warnings);
-  Taps taps = IsNpy(file) ? TapsOfArray(file) : TapsOfImage(decode(file));
+  Taps taps = IsNpy(file) ? TapsOfArray(file, volume) : TapsOfImage(decode(file));
   CheckTaps(taps);
   return taps;
 }
@@ -85,15 +88,17 @@ std::shared_ptr<const std::string> ReadReference(const std::filesystem::path& pa
 
 }  // namespace
 
-void CheckKernelSize(std::uint64_t width, std::uint64_t height) {
-  if (std::max(width, height) <= kMaxKernelSide && width * height <= kMaxDenseTaps) return;
+void CheckKernelSize(std::uint64_t width, std::uint64_t height, std::uint64_t depth) {
+  if (std::max({width, height, depth}) <= kMaxKernelSide && width * height * depth <= kMaxDenseTaps)
+    return;
   throw Error(Reason::kBadStep,
-              std::format("a {}x{} kernel is past the limit of {} taps a side and {} in all", width,
-                          height, kMaxKernelSide, kMaxDenseTaps));
+              std::format("a {}x{}{} kernel is past the limit of {} taps a side and {} in all",
+                          width, height, depth == 1 ? "" : std::format("x{}", depth),
+                          kMaxKernelSide, kMaxDenseTaps));
 }
 
 LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder,
-                    const ImageDecoder& decode) {
+                    const ImageDecoder& decode, bool volume) {
   std::string context = "step " + Quoted(text);
   try {
     const StepText step = SplitStep(text);
@@ -112,7 +117,7 @@ LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder
     const auto file = step.values.find("file");
     if (file == step.values.end()) return loaded;
     loaded.step.taps =
-        TapsOfFile(ReadSmallFile(begin("kernel", file->second)), decode, loaded.warnings);
+        TapsOfFile(ReadSmallFile(begin("kernel", file->second)), volume, decode, loaded.warnings);
     for (std::string& warning : loaded.warnings) {
       warning = std::format("{}: warning: {}", context, warning);
     }
@@ -123,10 +128,15 @@ LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder
   }
 }
 
-Step LoadStep(const std::string& text) {
-  LoadedStep loaded = LoadStep(text, {}, [](std::string_view /*file*/) -> FloatImage {
-    throw Error(Reason::kBadStep, "only the sluice command reads an image; use text or .npy");
-  });
+Step LoadStep(const std::string& text) { return LoadStep(text, Options()); }
+
+Step LoadStep(const std::string& text, const Options& options) {
+  LoadedStep loaded = LoadStep(
+      text, {},
+      [](std::string_view /*file*/) -> FloatImage {
+        throw Error(Reason::kBadStep, "only the sluice command reads an image; use text or .npy");
+      },
+      options.volume);
   // The released signature has no place for them.
   for (const std::string& warning : loaded.warnings) std::cerr << "sluice: " << warning << '\n';
   return std::move(loaded.step);

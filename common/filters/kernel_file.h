@@ -22,7 +22,7 @@ struct FloatImage {
 using ImageDecoder = std::function<FloatImage(std::string_view file)>;
 
 // Throws kBadStep for a size that no kernel may have. Ask before reading the taps.
-void CheckKernelSize(std::uint64_t width, std::uint64_t height);
+void CheckKernelSize(std::uint64_t width, std::uint64_t height, std::uint64_t depth = 1);
 
 struct LoadedStep {
   Step step;
@@ -33,6 +33,6 @@ struct LoadedStep {
 // As the public LoadStep, where a relative path starts at `folder`. Throws the decoder's
 // kUnavailable as it is.
 LoadedStep LoadStep(const std::string& text, const std::filesystem::path& folder,
-                    const ImageDecoder& decode);
+                    const ImageDecoder& decode, bool volume = false);
 
 }  // namespace sluice

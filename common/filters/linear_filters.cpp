@@ -4,6 +4,7 @@
 #include <functional>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 #include "common/base/samples.h"
 #include "common/filters/filters.h"
@@ -25,6 +26,10 @@ std::vector<float> GaussianTaps(int size, double sigma) {
   std::vector<float> taps(bell.size());
   std::ranges::transform(bell, taps.begin(), [&](double y) { return static_cast<float>(y / sum); });
   return taps;
+}
+
+void NoteCubicVoxels(const Arguments& arguments, StepBuilder& step) {
+  step.plan().demands().cubic_voxels |= !arguments.HasInDepth("sigma_z") && arguments.in_depth();
 }
 
 // Around the origin, where y grows downwards.
@@ -66,15 +71,16 @@ Filtered Identity(const Arguments& arguments, StepBuilder& step) {
 Filtered Gaussian(const Arguments& arguments, StepBuilder& step) {
   // As in SciPy, so that a sweep of sigmas can start at 0.
   if (arguments.Number("sigma") == 0 &&
-      (!arguments.Has("sigma_y") || arguments.Number("sigma_y") == 0))
+      (!arguments.Has("sigma_y") || arguments.Number("sigma_y") == 0) &&
+      (!arguments.HasInDepth("sigma_z") || arguments.Number("sigma_z") == 0))
     return Identity(arguments, step);
   return LinearFilter{GaussianKernel(arguments, "sigma", step)};
 }
 
 Kernel Box(const Arguments& arguments) {
-  const auto [width, height] = arguments.Size("size");
+  const auto [width, height, depth] = arguments.Size("size");
   const auto mean = [](int size) { return std::vector<float>(size, 1 / static_cast<float>(size)); };
-  return {mean(width), mean(height)};
+  return {mean(width), mean(height), mean(depth)};
 }
 
 Kernel Disk(const Arguments& arguments) {
@@ -112,54 +118,76 @@ Filtered Highpass(const Arguments& arguments, StepBuilder& step) {
   return LinearFilter{GaussianKernel(arguments, "sigma", step), -1, 1};
 }
 
-// Each of the two is separable, which their sum is not.
-Value Combined(StepBuilder& step, const point::Function& combine,
-               const std::shared_ptr<const Kernel>& first,
-               const std::shared_ptr<const Kernel>& second) {
-  const Value a = step.Correlate(first);
-  return step.Add(Pointwise{combine}, a, step.Correlate(second));
+using Kernels = std::vector<std::shared_ptr<const Kernel>>;
+
+// Each of them is separable, which their sum is not.
+Value Combined(StepBuilder& step, const point::Function& combine, const Kernels& kernels) {
+  Value value = step.Correlate(kernels.front());
+  for (const auto& kernel : std::span(kernels).subspan(1))
+    value = step.Add(Pointwise{combine}, value, step.Correlate(kernel));
+  return value;
+}
+
+// For each axis that the step has: the kernel that is `factor(axis, true)` along it, and
+// `factor(other, false)` along the others.
+Kernels AlongEachAxis(const Arguments& arguments, StepBuilder& step,
+                      const std::function<std::vector<float>(Axis, bool)>& factor) {
+  Kernels kernels;
+  for (const Axis axis : std::span(kAxes).first(arguments.in_depth() ? 3 : 2)) {
+    const auto along = [&](Axis other) { return factor(other, other == axis); };
+    kernels.push_back(step.CachedKernel(std::to_string(kernels.size()), [&] {
+      return Kernel(along(Axis::kX), along(Axis::kY),
+                    arguments.in_depth() ? along(Axis::kZ) : std::vector{1.0F});
+    }));
+  }
+  return kernels;
 }
 
 template <int kSide, int kMiddle>
 Filtered Derivative(const Arguments& arguments, StepBuilder& step) {
-  const std::vector<float> difference{-1, 0, 1};
-  const std::vector<float> smoothing{kSide, kMiddle, kSide};
-  const auto across = step.CachedKernel("x", [&] { return Kernel(difference, smoothing); });
-  const auto down = step.CachedKernel("y", [&] { return Kernel(smoothing, difference); });
-  const std::string axis = arguments.Choice("axis", {"x", "y", "magnitude"});
-  if (axis != "magnitude") return LinearFilter{axis == "x" ? across : down};
-  return Combined(step, point::Hypotenuse{}, across, down);
+  const Kernels kernels = AlongEachAxis(arguments, step, [](Axis /*axis*/, bool own) {
+    return own ? std::vector<float>{-1, 0, 1} : std::vector<float>{kSide, kMiddle, kSide};
+  });
+  const std::string axis = arguments.Choice("axis", {"x", "y", "z", "magnitude"});
+  if (axis == "z") arguments.RequireDepth("axis=z");
+  if (axis != "magnitude") return LinearFilter{kernels.at(axis.front() - 'x')};
+  return Combined(step, point::Hypotenuse{}, kernels);
 }
 
-Kernel Laplacian(const Arguments& /*arguments*/) {
-  return Kernel(Taps{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}});
-}
-
-// The second derivative of a Gaussian along one axis.
-Kernel Curvature(double sigma, Axis axis) {
-  const int radius = static_cast<int>(std::lround(4 * sigma));  // As SciPy's.
-  const std::vector<float> bell = GaussianTaps(2 * radius + 1, sigma);
-  std::vector<float> curvature;
-  for (int x = -radius; x <= radius; ++x) {
-    const double variance = sigma * sigma;
-    curvature.push_back(static_cast<float>(bell[x + radius] * (x * x / variance - 1) / variance));
-  }
-  return axis == Axis::kX ? Kernel(curvature, bell) : Kernel(bell, curvature);
+Kernel Laplacian(const Arguments& arguments) {
+  if (!arguments.in_depth()) return Kernel(Taps{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}});
+  constexpr int kCentre = 13;
+  Taps taps{3, 3, std::vector<float>(27), 3};
+  for (const int step : {1, 3, 9}) taps.values[kCentre - step] = taps.values[kCentre + step] = 1;
+  taps.values[kCentre] = -6;
+  return Kernel(std::move(taps));
 }
 
 Filtered LaplacianOfGaussian(const Arguments& arguments, StepBuilder& step) {
-  const double sigma = arguments.Positive("sigma", kMaxSigma);
-  if (sigma < 0.1) arguments.Refuse("sigma", "at least 0.1");
-  return Combined(step, point::WeightedSum{1, 1},
-                  step.CachedKernel("x", [&] { return Curvature(sigma, Axis::kX); }),
-                  step.CachedKernel("y", [&] { return Curvature(sigma, Axis::kY); }));
+  NoteCubicVoxels(arguments, step);
+  const auto factor = [&](Axis axis, bool curved) {
+    const char* key = axis == Axis::kZ && arguments.Has("sigma_z") ? "sigma_z" : "sigma";
+    const double sigma = arguments.Positive(key, kMaxSigma);
+    if (sigma < 0.1) arguments.Refuse(key, "at least 0.1");
+    const int radius = static_cast<int>(std::lround(4 * sigma));  // As SciPy's.
+    std::vector<float> taps = GaussianTaps(2 * radius + 1, sigma);
+    const double variance = sigma * sigma;
+    for (int x = -radius; x <= radius && curved; ++x)
+      taps[x + radius] = static_cast<float>(taps[x + radius] * (x * x / variance - 1) / variance);
+    return taps;
+  };
+  return Combined(step, point::WeightedSum{1, 1}, AlongEachAxis(arguments, step, factor));
 }
 
 Filtered DifferenceOfGaussians(const Arguments& arguments, StepBuilder& step) {
   Arguments both = arguments;
   both.SetDefault("sigma2", std::format("{}", 1.6 * arguments.Positive("sigma")));
-  return Combined(step, point::WeightedSum{1, -1}, GaussianKernel(both, "sigma", step),
-                  GaussianKernel(both, "sigma2", step));
+  if (arguments.HasInDepth("sigma_z")) {
+    const double ratio = both.Positive("sigma2") / both.Positive("sigma");
+    both.SetDefault("sigma2_z", std::format("{}", ratio * arguments.Number("sigma_z")));
+  }
+  return Combined(step, point::WeightedSum{1, -1},
+                  {GaussianKernel(both, "sigma", step), GaussianKernel(both, "sigma2", step)});
 }
 
 // As OpenCV's getGaborKernel, which turns its taps by 180 degrees.
@@ -201,7 +229,9 @@ Kernel Custom(const Arguments& arguments) {
   const auto anchor = [&](std::string_view key, int size) {
     return arguments.Has(key) ? arguments.Integer(key, 0, size - 1) : size / 2;
   };
-  kernel.SetAnchor(anchor("anchor_x", kernel.width()), anchor("anchor_y", kernel.height()));
+  kernel.SetAnchor(
+      anchor("anchor_x", kernel.width()), anchor("anchor_y", kernel.height()),
+      arguments.HasInDepth("anchor_z") ? anchor("anchor_z", kernel.depth()) : kernel.depth() / 2);
   if (arguments.Flag("flip")) kernel.Flip();
   if (arguments.Flag("normalize")) {
     // What is left of a sum such as 0.1 + 0.2 - 0.3 is the rounding of its taps.
@@ -214,19 +244,21 @@ Kernel Custom(const Arguments& arguments) {
 }
 
 Kernel SampledGaussian(const Arguments& arguments, std::string_view sigma_key, SampleType source) {
-  const std::string_view down_key = arguments.Has("sigma_y") ? "sigma_y" : sigma_key;
-  if (arguments.Has("size")) {
-    const auto [width, height] = arguments.OddSize("size");
-    return {GaussianTaps(width, arguments.Positive(sigma_key)),
-            GaussianTaps(height, arguments.Positive(down_key))};
-  }
-  const auto taps = [&](std::string_view key) {
+  const Sides given = arguments.Has("size") ? arguments.OddSize("size") : Sides{0, 0, 0};
+  const auto taps = [&](std::string_view key, int size) -> std::vector<float> {
+    // As in SciPy, a sigma of zero leaves its axis alone.
+    if (arguments.in_depth() && arguments.Number(key) == 0) return {1};
+    if (size > 0) return GaussianTaps(size, arguments.Positive(key));
     const double sigma = arguments.Positive(key, kMaxSigma);
     // OpenCV's sizes: eight bits cannot show the tails beyond three sigma.
     const int sigmas = source == SampleType::kU8 ? 6 : 8;
     return GaussianTaps(static_cast<int>(std::lround(sigmas * sigma + 1)) | 1, sigma);
   };
-  return {taps(sigma_key), taps(down_key)};
+  const std::string deep_key = std::format("{}_z", sigma_key);
+  const std::string_view deep = arguments.HasInDepth(deep_key) ? deep_key : sigma_key;
+  return {taps(sigma_key, given.width),
+          taps(arguments.Has("sigma_y") ? "sigma_y" : sigma_key, given.height),
+          arguments.in_depth() ? taps(deep, given.depth) : std::vector{1.0F}};
 }
 
 }  // namespace
@@ -234,6 +266,7 @@ Kernel SampledGaussian(const Arguments& arguments, std::string_view sigma_key, S
 std::shared_ptr<const Kernel> GaussianKernel(const Arguments& arguments, std::string_view sigma_key,
                                              StepBuilder& step) {
   const SampleType source = step.image().source_type;
+  NoteCubicVoxels(arguments, step);
   return step.CachedKernel(std::format("{}{}", sigma_key, source == SampleType::kU8 ? " u8" : ""),
                            [&] { return SampledGaussian(arguments, sigma_key, source); });
 }
@@ -242,6 +275,8 @@ Taps GivenTaps(const Arguments& arguments) {
   if (const Taps* attached = arguments.attached_taps()) {
     if (arguments.Has("taps")) throw Error(Reason::kBadStep, "give taps= or file=, not both");
     CheckTaps(*attached);
+    if (attached->depth > 1)
+      arguments.RequireDepth(std::format("a kernel of {} slices", attached->depth));
     return *attached;
   }
   if (arguments.Has("taps")) return ParseInlineTaps(arguments.Text("taps"));
@@ -253,20 +288,28 @@ Taps GivenTaps(const Arguments& arguments) {
 std::vector<FilterEntry> LinearFilters() {
   const ParameterInfo sigma{"sigma", "1", "standard deviation of the blur, in pixels"};
   const ParameterInfo size{
-      "size", "", "taps, odd: N or WxH; by default 6 sigma + 1 for u8 images, else 8 sigma + 1"};
-  const ParameterInfo axis{"axis", "x", "x (to the right), y (down), or magnitude"};
+      "size", "",
+      "taps, odd: N, WxH or WxHxD; by default 6 sigma + 1 for u8 images, else 8 sigma + 1"};
+  const ParameterInfo axis{"axis", "x",
+                           "x (to the right), y (down), z (in a volume), or magnitude"};
+  const ParameterInfo sigma_z{"sigma_z", "",
+                              "along the depth of a volume, in slices; by default sigma"};
   const std::string signed_result =
       "; signed, so use abs=1, offset=128, or an output type of i16 or f32";
   return {
-      {{"identity", "leaves the pixels as they are, to convert or scale them", {}},
-       Identity,
-       {},
-       true,
-       Needing<ColourNeed::kAny>},
-      {{"gaussian", "Gaussian blur", {sigma, {"sigma_y", "", "downwards; by default sigma"}, size}},
-       Gaussian},
-      {{"box", "the mean of a rectangle", {{"size", "3", "its size in pixels: N or WxH"}}},
-       Correlating<Box>},
+      InDepth({{"identity", "leaves the pixels as they are, to convert or scale them", {}},
+               Identity,
+               {},
+               true,
+               Needing<ColourNeed::kAny>}),
+      InDepth({{"gaussian",
+                "Gaussian blur",
+                {sigma, {"sigma_y", "", "downwards; by default sigma"}, size, sigma_z}},
+               Gaussian}),
+      InDepth({{"box",
+                "the mean of a rectangle",
+                {{"size", "3", "its size in pixels: N, WxH or WxHxD"}}},
+               Correlating<Box>}),
       {{"disk", "the mean of a disk, as a lens blurs", {{"radius", "2", "in pixels"}}},
        Correlating<Disk>},
       {{"motion",
@@ -274,23 +317,28 @@ std::vector<FilterEntry> LinearFilters() {
         {{"length", "9", "in pixels"},
          {"angle", "0", "degrees anticlockwise from the horizontal"}}},
        Correlating<Motion>},
-      {{"sharpen",
-        "unsharp mask: in + amount * (in - gaussian)",
-        {sigma,
-         {"amount", "1", "strength"},
-         {"threshold", "0", "leaves samples that differ less than this from the blur"},
-         size}},
-       Sharpen},
-      {{"highpass", "in - gaussian" + signed_result, {sigma, size}}, Highpass},
-      {{"sobel", "3x3 Sobel derivative" + signed_result, {axis}}, Derivative<1, 2>},
-      {{"scharr", "3x3 Scharr derivative" + signed_result, {axis}}, Derivative<3, 10>},
-      {{"laplacian", "the four neighbours less four times the centre" + signed_result, {}},
-       Correlating<Laplacian>},
-      {{"log", "Laplacian of Gaussian" + signed_result, {sigma}}, LaplacianOfGaussian},
-      {{"dog",
-        "difference of Gaussians" + signed_result,
-        {sigma, {"sigma2", "", "of the blur that is subtracted; by default 1.6 sigma"}}},
-       DifferenceOfGaussians},
+      InDepth({{"sharpen",
+                "unsharp mask: in + amount * (in - gaussian)",
+                {sigma,
+                 {"amount", "1", "strength"},
+                 {"threshold", "0", "leaves samples that differ less than this from the blur"},
+                 size,
+                 sigma_z}},
+               Sharpen}),
+      InDepth({{"highpass", "in - gaussian" + signed_result, {sigma, size, sigma_z}}, Highpass}),
+      InDepth({{"sobel", "3x3 Sobel derivative" + signed_result, {axis}}, Derivative<1, 2>}),
+      InDepth({{"scharr", "3x3 Scharr derivative" + signed_result, {axis}}, Derivative<3, 10>}),
+      InDepth({{"laplacian", "the four neighbours less four times the centre" + signed_result, {}},
+               Correlating<Laplacian>}),
+      InDepth({{"log", "Laplacian of Gaussian" + signed_result, {sigma, sigma_z}},
+               LaplacianOfGaussian}),
+      InDepth({{"dog",
+                "difference of Gaussians" + signed_result,
+                {sigma,
+                 {"sigma2", "", "of the blur that is subtracted; by default 1.6 sigma"},
+                 sigma_z,
+                 {"sigma2_z", "", "along the depth; by default sigma_z * sigma2 / sigma"}}},
+               DifferenceOfGaussians}),
       {{"gabor",
         "a wave under a Gaussian" + signed_result,
         {{"sigma", "4", "of the Gaussian along the wave, in pixels"},
@@ -301,15 +349,16 @@ std::vector<FilterEntry> LinearFilters() {
          {"normalize", "1", "divides by the sum of the Gaussian"}}},
        Gabor},
       {{"emboss", "a relief, lit from the top left", {}}, Correlating<Emboss>},
-      {{"kernel",
-        "correlation with your own taps, used as written",
-        {{"taps", "", "rows split by semicolons, such as 1 2 1;2 4 2;1 2 1"},
-         {"file", "", "text with a row of taps on each line, .npy, or an image"},
-         {"normalize", "0", "1 divides by the sum of the taps"},
-         {"flip", "0", "1 turns taps and anchor: true convolution"},
-         {"anchor_x", "", "the column that lies on the output pixel; by default width / 2"},
-         {"anchor_y", "", "the row that lies on the output pixel; by default height / 2"}}},
-       Correlating<Custom>},
+      InDepth({{"kernel",
+                "correlation with your own taps, used as written",
+                {{"taps", "", "rows split by semicolons, such as 1 2 1;2 4 2;1 2 1"},
+                 {"file", "", "text with a row of taps on each line, .npy, or an image"},
+                 {"normalize", "0", "1 divides by the sum of the taps"},
+                 {"flip", "0", "1 turns taps and anchor: true convolution"},
+                 {"anchor_x", "", "the column that lies on the output pixel; by default width / 2"},
+                 {"anchor_y", "", "the row that lies on the output pixel; by default height / 2"},
+                 {"anchor_z", "", "the slice that does, in a volume; by default depth / 2"}}},
+               Correlating<Custom>}),
   };
 }
 

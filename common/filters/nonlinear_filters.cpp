@@ -20,6 +20,8 @@ Filtered Rank(const Arguments& arguments, StepBuilder& step, double percent) {
   if (!shape.is_rectangle()) {
     rank = shape.Ranked(step.sampling(),
                         {step.skips_missing(), percent == Ranking::kMedian ? 50 : percent});
+  } else if (shape.depth > 1) {
+    rank = shape.Ranked(step.sampling(), {step.skips_missing(), percent});
   }
   return step.KeepMissing(step.Add(std::move(rank), step.InputWithBorder()));
 }
@@ -63,15 +65,21 @@ Value Morph(const Arguments& arguments, StepBuilder& step, std::initializer_list
       std::min(width, height) > 1) {
     windows = {{width, 1}, {1, height}};
   }
+  // A box is a rectangle, and then a line along the depth.
+  const bool ranked = !shape.taps.empty() || (round && shape.depth > 1);
   Value value = step.InputWithBorder();
   for (const bool maximum : maxima) {
     const float loser = (maximum ? -1 : 1) * std::numeric_limits<float>::infinity();
     if (step.skips_missing()) value = step.Add(Pointwise{point::FillMissing{loser}}, value);
     for (const Footprint& window : windows) {
-      value = step.Add(shape.taps.empty() ? Operation(Extremum{window, step.sampling(), maximum})
-                                          : shape.Ranked(step.sampling(),
-                                                         {.percent = maximum ? 100.0 : 0}, maximum),
-                       value);
+      value = step.Add(
+          !ranked ? Operation(Extremum{window, step.sampling(), maximum})
+                  : shape.Ranked(step.sampling(), {.percent = maximum ? 100.0 : 0}, maximum),
+          value);
+    }
+    if (!ranked && shape.depth > 1) {
+      value =
+          step.plan().AddAlongDepth(Extremum{{1, shape.depth}, step.sampling(), maximum}, value);
     }
     if (step.skips_missing()) value = step.Add(Pointwise{point::MarkMissing{loser}}, value);
     value = step.KeepMissing(value);
@@ -110,6 +118,7 @@ auto PointSpread(const Arguments& arguments, StepBuilder& step) {
     throw Error(Reason::kBadStep,
                 "give the point spread function by one of file=, taps= and sigma=");
   }
+  if (given && arguments.Has("sigma_z")) throw Error(Reason::kBadStep, "sigma_z= goes with sigma=");
   if (!given) {
     const auto symmetric = GaussianKernel(arguments, "sigma", step);
     return std::pair(symmetric, symmetric);
@@ -129,34 +138,37 @@ Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
   step.IgnoreMissingByDefault();  // Else one NaN would grow by the PSF's width in each iteration.
   const auto [spread, flipped] = PointSpread(arguments, step);
   const Sampling sampling{step.sampling().border};
-  const Correlation gather{.kernel = spread, .sampling = sampling, .direct = true};
-  const Correlation blur{.kernel = flipped, .sampling = sampling, .direct = true};
+  // Multiplying out a volume's measured PSF would take a hundred times as long as a transform.
+  const bool direct = !VolumeCorrelation{spread}.transforms() || spread->depth() == 1;
+  const Correlation gather{.kernel = spread, .sampling = sampling, .direct = direct};
+  const Correlation blur{.kernel = flipped, .sampling = sampling, .direct = direct};
+  const float least_weight = direct ? 0 : 1e-4F;  // Well above a transform's rounding.
+  const bool skips = step.skips_missing();
   const Value input = step.Input();
-  const auto each = [&](point::Function function, Value a, std::optional<Value> b = {}) {
-    return step.Add(Pointwise{function}, a, b);
-  };
-
-  Value estimate = step.Add(
-      Pointwise{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = 0.5F}}, input);
-  const auto ratio = [&] { return each(point::Ratio{}, input, step.Add(blur, estimate)); };
-  if (!step.skips_missing()) {
-    for (int i = 0; i < iterations; ++i) {
-      estimate = each(point::Product{}, estimate, step.Add(gather, ratio()));
-    }
-    return estimate;
-  }
 
   // The ratios that are there are averaged. An estimate that none bears on stays as it is.
-  Correlation gather_presence = gather;
-  if (sampling.border == Border::kConstant) gather_presence.sampling.border_value = 1;
-  const Value weights = step.Add(gather_presence, each(point::Presence{}, input));
-  Value mean = kInput;
-  for (int i = 0; i < iterations; ++i) {
-    const Value sums = step.Add(gather, each(point::FillMissing{0}, ratio()));
-    mean = each(point::Renormalize{}, sums, weights);
-    estimate = each(point::Product{}, estimate, each(point::FillMissing{1}, mean));
+  Value weights = kInput;
+  if (skips) {
+    Correlation gather_presence = gather;
+    if (sampling.border == Border::kConstant) gather_presence.sampling.border_value = 1;
+    weights = step.Add(gather_presence, step.Add(Pointwise{point::Presence{}}, input));
   }
-  return step.KeepMissing(each(point::KeepMissing{}, estimate, mean));
+  Value estimate = step.Add(
+      Pointwise{.function = point::WeightedSum{0, 0}, .epilogue = {.offset = 0.5F}}, input);
+  for (int left = iterations; left > 0; --left) {
+    using enum point::Correction::Kind;
+    const Value before = estimate;
+    const Value ratios = step.AddCorrected(blur, estimate, {kRatio, skips}, input);
+    estimate =
+        skips ? step.Add(Pointwise{point::Product{}}, estimate,
+                         step.AddCorrected(gather, ratios, {kMean, true, least_weight}, weights))
+              : step.AddCorrected(gather, ratios, {kProduct}, estimate);
+    step.plan().MarkIteration(before, left);
+  }
+  if (!skips) return estimate;
+  const Value borne =
+      step.Add(Pointwise{point::Renormalize{.least_weight = least_weight}}, weights);
+  return step.KeepMissing(step.Add(Pointwise{point::KeepMissing{}}, estimate, borne));
 }
 
 }  // namespace
@@ -164,10 +176,10 @@ Filtered Deconvolve(const Arguments& arguments, StepBuilder& step) {
 std::vector<FilterEntry> NonlinearFilters() {
   const std::vector<ParameterInfo> window = WindowShape::Parameters();
   return {
-      {{"median", "the middle value of a window, against speckles", window}, MedianOf},
-      {{"percentile", "the value that a given share of a window lies below",
-        WindowShape::Parameters({{"rank", "", "that share, from 0 to 100"}})},
-       PercentileOf},
+      InDepth({{"median", "the middle value of a window, against speckles", window}, MedianOf}),
+      InDepth({{"percentile", "the value that a given share of a window lies below",
+                WindowShape::Parameters({{"rank", "", "that share, from 0 to 100"}})},
+               PercentileOf}),
       {{"bilateral",
         "a blur that keeps edges",
         {{"sigma", "3", "of the blur, in pixels"},
@@ -176,22 +188,25 @@ std::vector<FilterEntry> NonlinearFilters() {
           "for f32"},
          {"size", "", "the window's diameter, odd; by default 3 sigma + 1"}}},
        BilateralOf},
-      {{"erode", "the least value in a window", window}, Morphology<false>},
-      {{"dilate", "the greatest value in a window", window}, Morphology<true>},
-      {{"open", "erode, then dilate: removes what is bright and small", window},
-       Morphology<false, true>},
-      {{"close", "dilate, then erode: removes what is dark and small", window},
-       Morphology<true, false>},
-      {{"tophat", "in - open: keeps what is bright and small, without its background",
-        WindowShape::Parameters({{"dark", "0", "1 keeps what is dark instead: close - in"}})},
-       TopHat},
-      {{"deconvolve",
-        "Richardson-Lucy: undoes a known blur",
-        {{"file", "", "the point spread function; negative taps count as zero, and the sum as one"},
-         {"taps", "", "or its rows, split by semicolons"},
-         {"sigma", "", "or that of a Gaussian one"},
-         {"iterations", "10", "more are sharper and noisier"}}},
-       Deconvolve},
+      InDepth({{"erode", "the least value in a window", window}, Morphology<false>}),
+      InDepth({{"dilate", "the greatest value in a window", window}, Morphology<true>}),
+      InDepth({{"open", "erode, then dilate: removes what is bright and small", window},
+               Morphology<false, true>}),
+      InDepth({{"close", "dilate, then erode: removes what is dark and small", window},
+               Morphology<true, false>}),
+      InDepth(
+          {{"tophat", "in - open: keeps what is bright and small, without its background",
+            WindowShape::Parameters({{"dark", "0", "1 keeps what is dark instead: close - in"}})},
+           TopHat}),
+      InDepth({{"deconvolve",
+                "Richardson-Lucy: undoes a known blur",
+                {{"file", "",
+                  "the point spread function; negative taps count as zero, and the sum as one"},
+                 {"taps", "", "or its rows, split by semicolons"},
+                 {"sigma", "", "or that of a Gaussian one"},
+                 {"sigma_z", "", "along the depth of a volume, in slices; by default sigma"},
+                 {"iterations", "10", "more are sharper and noisier"}}},
+               Deconvolve}),
   };
 }
 

@@ -34,7 +34,7 @@ point::StoreMissing StoringAs(SampleType type, float nodata) {
 
 PlanBuilder::PlanBuilder(const ImageKind& kind, std::string implementation, KernelCache& kernels,
                          PlanSettings settings)
-    : plan_{.kind = kind, .implementation = std::move(implementation)},
+    : plan_{.kind = kind, .implementation = std::move(implementation), .volume = settings.volume},
       kernels_(&kernels),
       settings_(std::move(settings)),
       demands_{.ink = settings_.target_colours != 0},
@@ -69,7 +69,29 @@ Value PlanBuilder::Add(Operation operation, Value input, std::optional<Value> se
     const auto* turning = std::get_if<Turning>(&remap->how);
     if (turning != nullptr && turning->upright) orientation_ = 1;
   }
-  return plan_.Append(std::move(operation), input, second_input.value_or(input));
+  const Aspect aspect = AspectOf(operation);
+  return plan_.Append(std::move(operation), input, second_input.value_or(input), aspect);
+}
+
+Value PlanBuilder::AddAlongDepth(Operation operation, Value input) {
+  const Value added = Add(std::move(operation), input);
+  plan_.passes.back().aspect = Aspect::kDepth;
+  return added;
+}
+
+void PlanBuilder::MarkIteration(Value before, int left) {
+  for (Value pass = before + 1; pass <= plan_.result(); ++pass)
+    plan_.passes[pass].iterations_left = left;
+}
+
+// What needs no neighbours runs on all slices as one image, which asks nothing of their alignment.
+Aspect PlanBuilder::AspectOf(const Operation& operation) const {
+  if (!settings_.volume) return Aspect::kSlices;
+  if (std::visit([]<class Kind>(const Kind& /*kind*/) { return ReadsVolumes<Kind>; }, operation))
+    return Aspect::kVolume;
+  if (IsMeasure(operation) || TraitsOf(operation).second_input == Traits::SecondInput::kTable)
+    return in_depth_ ? Aspect::kRows : Aspect::kSlices;
+  return WindowOf(operation) == Rect{0, 0, 1, 1} ? Aspect::kRows : Aspect::kSlices;
 }
 
 Value PlanBuilder::WithMissingMarked() {

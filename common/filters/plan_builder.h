@@ -17,6 +17,7 @@ struct PlanSettings {
   // The plan only serves to check the steps. They refuse nothing that another image would allow.
   bool checking = false;
   ReferenceDecoder decode;  // May be empty.
+  bool volume = false;
 };
 
 // What a chain's steps ask of whoever reads its images.
@@ -25,6 +26,7 @@ struct Demands {
   bool ink = false;              // CMYK is to come as it is stored.
   std::set<int> stack_channels;  // The channels of a hyperstack that are treated apart.
   bool all_stack_channels = false;
+  bool cubic_voxels = false;  // A step takes a sigma for all three axes.
 };
 
 // The state of the colours in which a step takes them. Under a profile and in linear light, each
@@ -65,9 +67,19 @@ class PlanBuilder {
   [[nodiscard]] const Ranges& ranges() const { return ranges_; }
   [[nodiscard]] Ranges& ranges() { return ranges_; }
 
-  void BeginStep() { ++plan_.steps; }
-  // Throws kBadStep where the plan grows too long.
+  // With `by_planes`, a volume's slices stay apart until the next step.
+  void BeginStep(bool by_planes) {
+    ++plan_.steps;
+    in_depth_ = settings_.volume && !by_planes;
+  }
+  // Whether the step works in three dimensions.
+  [[nodiscard]] bool in_depth() const { return in_depth_; }
+  // These two throw kBadStep where the plan grows too long. For the second, down is along the
+  // depth.
   Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
+  Value AddAlongDepth(Operation operation, Value input);
+  // Sets Pass::iterations_left of the passes after `before`.
+  void MarkIteration(Value before, int left);
   // The latest value, in a type to compute with, and with NaN for no-data. Steps that only move
   // samples do not ask for it, and so copy them exactly.
   Value WithMissingMarked();
@@ -92,6 +104,7 @@ class PlanBuilder {
  private:
   [[nodiscard]] const std::shared_ptr<const ColourTransform>& transform() const;
   [[nodiscard]] Tones LightTones(bool to_linear) const;
+  [[nodiscard]] Aspect AspectOf(const Operation& operation) const;
   void ConvertColours(bool to_linear);
   void SetLight(bool linear);
   void FinishColours();
@@ -106,6 +119,7 @@ class PlanBuilder {
   int orientation_;
   Ranges ranges_;
   bool is_linear_ = false;
+  bool in_depth_ = false;
 };
 
 }  // namespace sluice

@@ -22,6 +22,11 @@ bool IsBlur(const Kernel& kernel, double gain) {
   return kernel.Averages() && (is_one(kernel.Sum()) || is_one(kernel.Sum() * gain));
 }
 
+bool FitsOnePass(const Kernel& kernel) {
+  return !kernel.separable() || std::max({kernel.width(), kernel.height(), kernel.depth()}) <=
+                                    VolumeCorrelation::kLongestFactor;
+}
+
 }  // namespace
 
 StepBuilder::StepBuilder(PlanBuilder& plan, const StepSettings& settings)
@@ -120,7 +125,36 @@ std::shared_ptr<const Kernel> StepBuilder::CachedKernel(const std::string& name,
 }
 
 Value StepBuilder::Add(Operation operation, Value input, std::optional<Value> second_input) {
+  const auto* correlation = std::get_if<Correlation>(&operation);
+  if (correlation != nullptr && correlation->kernel->depth() > 1)
+    return CorrelateVolume(*correlation, input);
   return builder_.Add(std::move(operation), input, second_input);
+}
+
+Value StepBuilder::CorrelateVolume(Correlation correlation, Value input) {
+  auto& [kernel, sampling, epilogue, direct] = correlation;
+  if (FitsOnePass(*kernel))
+    return Add(VolumeCorrelation{kernel, sampling, epilogue, direct}, input);
+  const Value slices = Add(Correlation{kernel->SliceFactor(), sampling, {}, direct}, input);
+  sampling.border_value *= static_cast<float>(kernel->SliceFactor()->Sum());
+  const float input_gain = std::exchange(epilogue.input_gain, 0);
+  const Value sums = builder_.AddAlongDepth(
+      Correlation{kernel->DepthFactor(), sampling, epilogue, direct}, slices);
+  return input_gain == 0 ? sums : Add(Pointwise{point::WeightedSum{1, input_gain}}, sums, input);
+}
+
+Value StepBuilder::AddCorrected(const Correlation& correlation, Value input,
+                                const point::Correction& correction, Value other) {
+  const auto& [kernel, sampling, epilogue, direct] = correlation;
+  if (kernel->depth() > 1 && FitsOnePass(*kernel))
+    return Add(VolumeCorrelation{kernel, sampling, epilogue, direct, correction}, input, other);
+  return Add(Pointwise{correction}, Add(correlation, input), other);
+}
+
+Value StepBuilder::ReshapeDepth(Operation operation, Value input) {
+  if (settings_.subtract)
+    throw Error(Reason::kBadStep, "it changes the size, so it cannot subtract");
+  return builder_.AddAlongDepth(std::move(operation), input);
 }
 
 Value StepBuilder::Apply(const Operation& operation) {
@@ -180,19 +214,22 @@ Value StepBuilder::KeepMissing(Value value) {
   return Add(Pointwise{point::KeepMissing{}}, value, PlainInput());
 }
 
-Value StepBuilder::Resize(const Sizing& sizing, Interpolation interpolation) {
+Value StepBuilder::Resize(const std::optional<Sizing>& sizing, const std::optional<Sizing>& depth,
+                          Interpolation interpolation) {
   if (settings_.subtract)
     throw Error(Reason::kBadStep, "it changes the size, so it cannot subtract");
   const Value input = PlainInput();
   const auto reversed = [&](auto starts_at_end) {
-    return sizing.block > 0 && starts_at_end(image_.orientation);
+    return sizing->block > 0 && starts_at_end(image_.orientation);
   };
   // Down first: that pass reads whole rows, and leaves fewer for the other.
   const auto resample = [&](Value value, bool premultiply) {
+    if (depth) value = builder_.AddAlongDepth(Resample{*depth, interpolation, Axis::kY}, value);
+    if (!sizing) return value;
     const Value shorter =
-        Add(Resample{sizing, interpolation, Axis::kY, premultiply, reversed(StartsAtBottom)}, value,
-            input);
-    return Add(Resample{sizing, interpolation, Axis::kX, false, reversed(StartsAtRight)}, shorter,
+        Add(Resample{*sizing, interpolation, Axis::kY, premultiply, reversed(StartsAtBottom)},
+            value, input);
+    return Add(Resample{*sizing, interpolation, Axis::kX, false, reversed(StartsAtRight)}, shorter,
                input);
   };
   wrote_alpha_ = true;

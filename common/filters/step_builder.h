@@ -80,7 +80,11 @@ class StepBuilder {
   std::shared_ptr<const Kernel> CachedKernel(const std::string& name,
                                              const std::function<Kernel()>& make);
 
+  // A Correlation's kernel may have depth.
   Value Add(Operation operation, Value input, std::optional<Value> second_input = {});
+  // A correlation, and then a correction of its sums by `other`.
+  Value AddCorrected(const Correlation& correlation, Value input,
+                     const point::Correction& correction, Value other);
   // An operation that is the whole filter, and that sees to alpha itself.
   Value Apply(const Operation& operation);
   // The same for one that never counts a missing sample. `table` is its second input.
@@ -91,8 +95,11 @@ class StepBuilder {
   Value Correlate(const std::shared_ptr<const Kernel>& kernel);
   // A blur of any value, to the last place of each sum. It fills what missing samples it can.
   Value Average(const std::shared_ptr<const Kernel>& kernel, Value value);
-  // `sizing` is of the stored pixels.
-  Value Resize(const Sizing& sizing, Interpolation interpolation);
+  // `sizing` is of the stored pixels, and `depth` of a volume's slices. One at least is given.
+  Value Resize(const std::optional<Sizing>& sizing, const std::optional<Sizing>& depth,
+               Interpolation interpolation);
+  // As Reshape, along the depth of a volume.
+  Value ReshapeDepth(Operation operation, Value input);
   // For a value that has filled missing samples: makes them missing again, unless the step says
   // `fill`.
   Value KeepMissing(Value value);
@@ -103,6 +110,7 @@ class StepBuilder {
  private:
   // PlainInput, ready to be multiplied by alpha.
   Value InputToPremultiply();
+  Value CorrelateVolume(Correlation correlation, Value input);
   Value ResizeAroundMissing(const std::function<Value(Value, bool)>& resample);
   [[nodiscard]] bool Renormalizes(const Kernel& kernel) const;
   void ConcludeLinear(const std::shared_ptr<const Kernel>& kernel, double gain, double input_gain);

@@ -57,7 +57,7 @@ Filtered Threshold(const Arguments& arguments, StepBuilder& step) {
 Filtered Equalise(const Arguments& arguments, StepBuilder& step) {
   constexpr int kMostTiles = 64;
   const StepImage& image = step.image();
-  auto [across, down] = arguments.Size("tiles");
+  auto [across, down, depth] = arguments.Size("tiles");
   if (std::max(across, down) > kMostTiles)
     arguments.Refuse("tiles", std::format("at most {} a side", kMostTiles));
   if (ExchangesSides(image.orientation)) std::swap(across, down);
@@ -153,32 +153,33 @@ Filtered CalibrateBy(const Arguments& arguments, StepBuilder& step) {
 
 std::vector<FilterEntry> WholeImageFilters() {
   return {
-      {{"contrast",
-        "stretches two percentiles of the whole image to the range of the result's type",
-        {{"low", "0.5", "the percentile that becomes black"},
-         {"high", "99.5", "the one that becomes white"}}},
-       Contrast,
-       {},
-       true,
-       Needing<ColourNeed::kWorking>,
-       true},
-      {{"threshold",
-        "white where a sample is above a value, and black elsewhere",
-        {{"value", "otsu", "in the input's units, or otsu to find it from the whole image"}}},
-       Threshold},
+      InDepth({{"contrast",
+                "stretches two percentiles of the whole image to the range of the result's type",
+                {{"low", "0.5", "the percentile that becomes black"},
+                 {"high", "99.5", "the one that becomes white"}}},
+               Contrast,
+               {},
+               true,
+               Needing<ColourNeed::kWorking>,
+               true}),
+      InDepth(
+          {{"threshold",
+            "white where a sample is above a value, and black elsewhere",
+            {{"value", "otsu", "in the input's units, or otsu to find it from the whole image"}}},
+           Threshold}),
       {{"clahe",
         "local contrast, by adaptive histogram equalisation; of colour, the luma",
         {{"clip", "2", "limits the gain in contrast; 0 does not"},
          {"tiles", "8", "across and down: N or WxH"}}},
        Equalise},
-      {{"calibrate",
-        "(in - dark) * mean(flat - dark) / (flat - dark)",
-        {{"dark", "", "the dark frame's file, of one plane or one for each channel"},
-         {"flat", "", "the flat field's, likewise"}}},
-       CalibrateBy,
-       {},
-       true,
-       Needing<ColourNeed::kOriginal>},
+      InDepth({{"calibrate",
+                "(in - dark) * mean(flat - dark) / (flat - dark)",
+                {{"dark", "", "the dark frame's file, of one plane or one for each channel"},
+                 {"flat", "", "the flat field's, likewise"}}},
+               CalibrateBy,
+               {},
+               true,
+               Needing<ColourNeed::kOriginal>}),
   };
 }
 

@@ -3,10 +3,11 @@
 #include <vector>
 
 #include "common/filters/arguments.h"
-#include "common/operations/footprint_rank.h"
+#include "common/operations/all.h"
 #include "sluice/info.h"
 
 // The window of a filter that puts samples in order: a rectangle, a disk, or a footprint of taps.
+// In a volume the first two are a box and a ball.
 namespace sluice {
 
 struct WindowShape {
@@ -18,10 +19,11 @@ struct WindowShape {
 
   [[nodiscard]] bool is_rectangle() const { return !window.round && taps.empty(); }
   // `mirrored` turns it by 180 degrees, as a dilation does. Throws kBadStep for a large one.
-  [[nodiscard]] FootprintRank Ranked(const Sampling& sampling, const Ranking& ranking,
-                                     bool mirrored = false) const;
+  [[nodiscard]] Operation Ranked(const Sampling& sampling, const Ranking& ranking,
+                                 bool mirrored = false) const;
 
   Footprint window;
+  int depth = 1;
   std::vector<FootprintRank::Run> taps;  // Of a footprint. Otherwise empty.
 };
 

@@ -90,6 +90,17 @@ void CheckFormatHoldsPages(Format format, std::size_t pages, bool frames) {
              holds);
 }
 
+void CheckFormatHoldsVolumes(Format format, std::size_t volumes, std::size_t slices) {
+  const auto holds = [&](const OutputInfo& output) {
+    return output.volumes && (volumes == 1 || output.format != Format::kRaw);
+  };
+  if (slices == 1 || holds(OutputOf(format))) return;
+  CannotHold(format,
+             volumes == 1 ? std::format("a volume of {} slices", slices)
+                          : std::format("{} volumes", volumes),
+             holds);
+}
+
 void CheckFormatHolds(Format format, const Shape& result, const ChannelLayout& layout) {
   CheckFormatHoldsType(format, result.type);
   const std::string excess = ExcessOf(OutputOf(format), result, layout);

@@ -17,9 +17,11 @@ SampleType StoredType(Format format, SampleType input, std::optional<SampleType>
 
 bool HoldsType(const OutputInfo& output, SampleType type);
 
-// These two need no image, so they can refuse a request before any work.
+// These three need no image, so they can refuse a request before any work.
 void CheckFormatHoldsType(Format format, SampleType type);
 void CheckFormatHoldsPages(Format format, std::size_t pages, bool frames = false);
+// For so many volumes, of so many slices in all.
+void CheckFormatHoldsVolumes(Format format, std::size_t volumes, std::size_t slices);
 
 // Checks the type, channels and size of one page of a result. Alpha counts as held where the
 // encoder can lay the picture over white, and three channels are shown as RGB unless the layout has

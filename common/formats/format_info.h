@@ -29,6 +29,7 @@ struct OutputInfo {
   bool cmyk;            // Without it, CMYK is converted to RGB when it is decoded.
   bool extra_channels;  // Any number of channels besides the colours and alpha.
   bool pages;           // More than one page.
+  bool volumes;         // The slices of a volume.
   bool animation;       // Frames, with their timing.
   bool palette;         // Indices, with the colours that they stand for.
   bool zero_is_white;   // The file can say that its greys are a negative.

@@ -8,6 +8,7 @@
 #include "common/base/host_device.h"
 #include "common/plan/levels.h"
 #include "common/plan/operation.h"
+#include "common/plan/selection.h"
 #include "common/plan/shared_table.h"
 #include "sluice/status.h"
 
@@ -29,13 +30,17 @@ struct Calibrate {
     Planes dark_planes;
     const float* gain;
     Planes gain_planes;
+    int width;
+    int height;
+    Selection columns;
+    Selection rows;
 
     template <class Pixel>
     SLUICE_HOST_DEVICE void Write(const Pixel& pixel) const {
       for (int c = 0; c < pixel.channels; ++c) {
         const auto at = [&](Planes planes) {
           const std::size_t plane = planes.first + c * planes.step;
-          return (plane * pixel.height + pixel.y) * pixel.width + pixel.x;
+          return (plane * height + rows.PlaceOf(pixel.y)) * width + columns.PlaceOf(pixel.x);
         };
         float value = pixel.In(c);
         if (c < corrected && dark != nullptr) value -= dark[at(dark_planes)];
@@ -52,12 +57,17 @@ struct Calibrate {
   Planes dark_planes;
   std::shared_ptr<const SharedTable> gain;
   Planes gain_planes;
+  Selection columns{};  // Of the planes, where the input is a block.
+  Selection rows{};
 
   static constexpr bool kPerPixel = true;
   template <class Place>
   [[nodiscard]] Writer Placed(const Place& place) const {
-    return {corrected, dark ? place(*dark) : nullptr, dark_planes, gain ? place(*gain) : nullptr,
-            gain_planes};
+    return {corrected,   dark ? place(*dark) : nullptr,
+            dark_planes, gain ? place(*gain) : nullptr,
+            gain_planes, width,
+            height,      columns,
+            rows};
   }
   [[nodiscard]] std::size_t shared_bytes() const {
     return (dark ? dark->bytes() : 0) + (gain ? gain->bytes() : 0);
@@ -67,7 +77,8 @@ struct Calibrate {
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& input) { return input; }
   [[nodiscard]] Geometry OutputGeometry(const InputShapes& in) const {
-    if (in.input.width == width && in.input.height == height) return Geometry::Unchanged(in.input);
+    if (!columns.empty() || (in.input.width == width && in.input.height == height))
+      return Geometry::Unchanged(in.input);
     using std::to_string;
     throw Error(Reason::kBadStep,
                 "calibrate has references of " + to_string(width) + "x" + to_string(height) +

@@ -7,6 +7,7 @@
 #include "common/plan/clahe_grid.h"
 #include "common/plan/levels.h"
 #include "common/plan/operation.h"
+#include "common/plan/selection.h"
 
 namespace sluice {
 
@@ -28,21 +29,40 @@ struct Clahe {
     float part;
   };
 
+  // Along one axis of a block: the side of the whole image's tiles, the places that the block
+  // holds, and the tiles that its table holds. All zero where the input is the whole image.
+  struct Part {
+    int side = 0;
+    Selection places;
+    Selection tiles;
+
+    [[nodiscard]] constexpr Between At(int index, int own_side, int all_tiles) const {
+      Between between(places.PlaceOf(index), side > 0 ? side : own_side, all_tiles);
+      between.first = tiles.IndexOf(between.first);
+      between.second = tiles.IndexOf(between.second);
+      return between;
+    }
+    bool operator==(const Part&) const = default;
+  };
+
   ClaheGrid grid;
+  Part across{};
+  Part down{};
 
   static constexpr bool kPerPixel = true;
   template <class Pixel>
   SLUICE_HOST_DEVICE void Write(const Pixel& pixel) const {
-    Blend(pixel, {pixel.x, grid.TileWidth(pixel.width, pixel.height), grid.across},
-          {pixel.y, grid.TileHeight(pixel.width, pixel.height), grid.down});
+    Blend(pixel, across.At(pixel.x, grid.TileWidth(pixel.width, pixel.height), grid.across),
+          down.At(pixel.y, grid.TileHeight(pixel.width, pixel.height), grid.down));
   }
 
   template <class Pixel>
   SLUICE_HOST_DEVICE void Blend(const Pixel& pixel, Between x, Between y) const {
     const int level = grid.LevelOf([&](int c) { return pixel.In(c); });
+    const int in_table_row = across.side > 0 ? across.tiles.count : grid.across;
     const auto in_row = [&](int row) {
       const auto entry = [&](int column) {
-        return pixel.Table(static_cast<std::size_t>(row * grid.across + column) * grid.levels +
+        return pixel.Table(static_cast<std::size_t>(row * in_table_row + column) * grid.levels +
                            level);
       };
       return entry(x.first) * (1 - x.part) + entry(x.second) * x.part;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <span>
 
 #include "common/base/host_device.h"
 #include "common/plan/clahe_grid.h"
@@ -45,6 +48,21 @@ struct ClaheTables {
     return counted.Has(0, 0, read) ? grid.LevelOf(read) : -1;
   }
 
+  // From one tile's histogram to its row of the table, on the host.
+  void Equalise(std::span<const std::uint64_t> counts, float* row) const {
+    const auto pixels = static_cast<std::int64_t>(std::reduce(counts.begin(), counts.end()));
+    const auto limit = static_cast<std::uint64_t>(Limit(pixels));
+    const auto kept = [&](int level) {
+      return static_cast<std::int64_t>(std::min(counts[level], limit));
+    };
+    Clipped clipped{grid.levels, pixels, pixels};
+    for (int level = 0; level < grid.levels; ++level) clipped.excess -= kept(level);
+    std::int64_t sum = 0;
+    for (int level = 0; level < grid.levels; ++level)
+      row[level] = clipped.Equalised(level, sum += kept(level));
+  }
+
+  static constexpr bool kMeasures = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& /*input*/) { return {}; }

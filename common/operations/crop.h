@@ -5,7 +5,6 @@
 #include <string>
 
 #include "common/base/fields.h"
-#include "common/filters/arguments.h"
 #include "common/plan/operation.h"
 #include "sluice/status.h"
 
@@ -18,34 +17,16 @@ struct Crop {
   std::optional<int> x;  // Unset: centred.
   std::optional<int> y;
   int orientation = 1;
-  bool at_most = false;  // A side that is shorter than the rectangle's stays as it is.
-
-  static FilterInfo Describe() {
-    return {"crop",
-            "keeps a rectangle of the image as it is displayed",
-            {{"width", "", "of the rectangle, in pixels"},
-             {"height", "", "of the rectangle"},
-             {"x", "", "its left edge, counted from 0; by default it is centred"},
-             {"y", "", "its top edge; by default it is centred"}}};
-  }
-
-  static Crop From(const Arguments& arguments, const StepImage& image) {
-    constexpr int kFurthest = 1 << 28;
-    if (!arguments.Has("width") || !arguments.Has("height")) {
-      throw Error(Reason::kBadStep, "it needs width= and height=");
-    }
-    const auto edge = [&](const char* key) {
-      return arguments.Has(key) ? std::optional(arguments.Integer(key, 0, kFurthest))
-                                : std::nullopt;
-    };
-    return {arguments.Integer("width", 1, kFurthest), arguments.Integer("height", 1, kFurthest),
-            edge("x"), edge("y"), image.orientation};
-  }
+  bool at_most = false;   // A side that is shorter than the rectangle's stays as it is.
+  bool in_depth = false;  // The rows are a volume's slices, and it keeps all of each.
 
   // The rectangle in the stored pixels. Throws kBadStep where it is not all inside them.
   [[nodiscard]] Rect Source(const Shape& input) const {
     const auto [across, down, channels, type] = Displayed(input, orientation);
-    Rect shown{0, 0, at_most ? std::min(width, across) : width,
+    Rect shown{0, 0,
+               in_depth  ? across
+               : at_most ? std::min(width, across)
+                         : width,
                at_most ? std::min(height, down) : height};
     shown.x = x.value_or(Centred(across - shown.width));
     shown.y = y.value_or(Centred(down - shown.height));
@@ -54,6 +35,13 @@ struct Crop {
       return StoredRect(shown, orientation, input);
     }
     using std::to_string;
+    if (in_depth) {
+      throw Error(Reason::kBadStep,
+                  "a crop of " + to_string(height) + " slices" +
+                      (y ? " at z=" + to_string(*y) : "") + " goes past the end of a volume of " +
+                      to_string(down),
+                  fields::kSteps);
+    }
     throw Error(Reason::kBadStep,
                 "a crop of " + to_string(width) + "x" + to_string(height) +
                     (x ? " at x=" + to_string(*x) : "") +

@@ -19,6 +19,7 @@ struct FootprintRank {
     int x = 0;
     int y = 0;
     int count = 0;
+    int z = 0;
 
     bool operator==(const Run&) const = default;
   };

@@ -71,9 +71,17 @@ struct Otsu {
     return best;
   }
 
+  // From the whole histogram, on the host.
+  static float Threshold(const Bins& bins, const std::uint64_t* counts) {
+    Moments all;
+    for (int bin = 0; bin < bins.count; ++bin) all.Add(bin, counts[bin]);
+    return bins.Centre(BestSplit(counts, {0, bins.count}, {}, all).bin);
+  }
+
   Counted counted;
   SampleType levels = SampleType::kF32;  // The type whose values the samples have.
 
+  static constexpr bool kMeasures = true;
   static constexpr Traits kTraits{Traits::SecondInput::kTable, Traits::Writes::kAnyType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& /*input*/) { return {}; }

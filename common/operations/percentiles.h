@@ -70,6 +70,7 @@ struct Percentiles {
   Counted counted;
   std::array<double, 2> percents{0, 100};
 
+  static constexpr bool kMeasures = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kMatters};
   static Channels OutputChannels(const Channels& /*input*/) { return {}; }

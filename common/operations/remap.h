@@ -9,7 +9,7 @@ namespace sluice {
 
 // Copies each pixel from another place, whatever its type.
 struct Remap {
-  std::variant<Turning, Padding, Nearest> how;
+  std::variant<Turning, Padding, Nearest, Gathering> how;
 
   [[nodiscard]] PixelSources SourcesIn(const Shape& input) const {
     return std::visit([&](const auto& way) { return way.SourcesIn(input); }, how);

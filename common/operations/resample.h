@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "common/plan/levels.h"
 #include "common/plan/operation.h"
 #include "common/plan/resampling.h"
@@ -14,8 +16,10 @@ struct Resample {
   Axis axis = Axis::kY;
   bool premultiply = false;
   bool reversed = false;  // The axis is displayed from its end, so whole blocks begin there.
+  std::optional<Resampling> of_block{};  // A block's own size says nothing.
 
   [[nodiscard]] Resampling Between(const InputShapes& in) const {
+    if (of_block) return *of_block;
     const int from = WholeImage(in.input).Along(axis).count;
     const int dropped = sizing.block > 0 ? from % sizing.block : 0;
     return {interpolation, from, WholeImage(sizing.Apply(in.second_input)).Along(axis).count,
@@ -29,8 +33,8 @@ struct Resample {
   [[nodiscard]] Geometry OutputGeometry(const InputShapes& in) const {
     const Resampling line = Between(in);
     const LinearMap map{line.step(), 1.0 * line.first};
-    if (axis == Axis::kX) return {line.to, in.input.height, {.x = map}};
-    return {in.input.width, line.to, {.y = map}};
+    if (axis == Axis::kX) return {line.count(), in.input.height, {.x = map}};
+    return {in.input.width, line.count(), {.y = map}};
   }
   [[nodiscard]] Rect InputRect(const InputShapes& in, const Rect& output) const {
     return output.With(axis, Between(in).InputOf(output.Along(axis)));

@@ -27,7 +27,8 @@ Interval ResolveInterval(Interval wanted, int size, Border border) {
 
 Rect UnderWindow(const Rect& window, Border border, const Shape& image, const Rect& output) {
   Rect read = output;
-  for (const Axis axis : {Axis::kX, Axis::kY}) {
+  for (const Axis axis : kAxes) {
+    if (axis == Axis::kZ && window.depth == 1) continue;
     const Interval written = output.Along(axis);
     const Interval reach = window.Along(axis);
     read = read.With(axis,
@@ -47,13 +48,18 @@ Rect StoredRect(Rect displayed, int orientation, const Shape& stored) {
   return rect;
 }
 
+std::string SizeText(const Rect& rect) {
+  const std::string plane = std::format("{}x{}", rect.width, rect.height);
+  return rect.depth == 1 ? plane : std::format("{}x{}", plane, rect.depth);
+}
+
 void CheckSides(const Shape& shape) {
   constexpr std::int64_t kMaxSide = 1 << 28;
   constexpr int kMaxChannels = 4096;
   const auto size = [&] {
-    return std::format("{}x{}x{}", shape.width, shape.height, shape.channels);
+    return std::format("{}x{}", SizeText(WholeImage(shape)), shape.channels);
   };
-  if (std::min({shape.width, shape.height, shape.channels}) < 1) {
+  if (std::min({shape.width, shape.height, shape.channels, shape.depth}) < 1) {
     throw Error(Reason::kBadRequest, std::format("an image of {} has no samples", size()));
   }
   const std::int64_t side = std::int64_t{std::max(shape.width, shape.height)} * shape.channels;
@@ -62,6 +68,14 @@ void CheckSides(const Shape& shape) {
         Reason::kTooLarge,
         std::format("{} is past the limit of {} samples in a row or a column, and {} channels",
                     size(), kMaxSide, kMaxChannels));
+  }
+  // Passes take a volume's slices as the rows of one image, or its rows as those of one.
+  const std::int64_t longest = std::int64_t{std::max(shape.width, shape.depth)} * shape.height;
+  if (shape.depth > 1 && longest > kMaxSide / shape.channels) {
+    throw Error(Reason::kTooLarge,
+                std::format("a volume of {} is past the limit of {} samples in a slice, or in one "
+                            "column of all slices",
+                            size(), kMaxSide));
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <string>
 
 #include "sluice/image.h"
 #include "sluice/recipe.h"
@@ -9,6 +11,7 @@
 namespace sluice {
 
 enum class Axis { kX, kY, kZ };
+constexpr std::array kAxes{Axis::kX, Axis::kY, Axis::kZ};
 
 // Consecutive positions along one axis.
 struct Interval {
@@ -19,7 +22,7 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
-// A rectangle of pixels. An image is one slice deep, and its operations pass `z` and `depth` on.
+// A rectangle of pixels, in one or more slices. An operation on images passes `z` and `depth` on.
 struct Rect {
   int x = 0;
   int y = 0;
@@ -42,15 +45,20 @@ struct Rect {
   bool operator==(const Rect&) const = default;
 };
 
-// Throws kBadRequest for an image without samples, and kTooLarge for one with more in a row or a
-// column than the back ends can count.
+// Throws kBadRequest for an image without samples, and kTooLarge for one with more in a row, a
+// column or a slice than the back ends can count.
 void CheckSides(const Shape& shape);
 
-constexpr Rect WholeImage(const Shape& shape) { return {0, 0, shape.width, shape.height}; }
+constexpr Rect WholeImage(const Shape& shape) {
+  return {0, 0, shape.width, shape.height, 0, shape.depth};
+}
+
+// Such as 640x480, or 640x480x32 for a volume.
+std::string SizeText(const Rect& rect);
 
 // The smallest rectangle that holds both.
 constexpr Rect Hull(Rect one, const Rect& other) {
-  for (const Axis axis : {Axis::kX, Axis::kY, Axis::kZ}) {
+  for (const Axis axis : kAxes) {
     const int first = std::min(one.Along(axis).first, other.Along(axis).first);
     const int end = std::max(one.Along(axis).end(), other.Along(axis).end());
     one = one.With(axis, {first, end - first});
@@ -90,7 +98,7 @@ constexpr int ThenTurned(int first, int second) {
 // The shape of an image as it is displayed.
 constexpr Shape Displayed(const Shape& stored, int orientation) {
   if (!ExchangesSides(orientation)) return stored;
-  return {stored.height, stored.width, stored.channels, stored.type};
+  return {stored.height, stored.width, stored.channels, stored.type, stored.depth};
 }
 
 // Where a centred part begins, if it is `spare` pixels shorter than the whole. Half a pixel goes to

@@ -59,8 +59,15 @@ struct ValueChange {
   bool operator==(const ValueChange&) const = default;
 };
 
+// What became of the depth of a volume.
+struct DepthChange {
+  int from = 1;
+  int to = 1;
+  bool projected = false;  // The result is an image, which needs no axis for depth.
+};
+
 struct ImageChange {
-  Shape from;
+  Shape from;  // These two are of one slice.
   Shape to;
   ChannelLayout layout;       // Of the result.
   CoordinateMap coordinates;  // Of the result before its `turn`, so the scales are positive.
@@ -75,14 +82,18 @@ struct ImageChange {
   std::vector<int> picked{};
   // The colours were converted to the profile that the result's metadata holds.
   bool converted = false;
+  DepthChange depth{};
 
   [[nodiscard]] Shape unturned() const {
     return turn >= 5 ? Shape{to.height, to.width, to.channels, to.type} : to;
   }
-  // Whether any position or side differs.
+  // Whether any position or side within a slice differs.
   [[nodiscard]] bool moves() const {
-    return coordinates != CoordinateMap{} || turn != 1 || from.width != to.width ||
-           from.height != to.height;
+    return coordinates.x != LinearMap{} || coordinates.y != LinearMap{} || turn != 1 ||
+           from.width != to.width || from.height != to.height;
+  }
+  [[nodiscard]] bool moves_slices() const {
+    return coordinates.z != LinearMap{} || depth.from != depth.to;
   }
 };
 

@@ -113,6 +113,16 @@ concept KeepsChannelsApart = DescribesItself<T> && T::kChannelsApart;
 template <class T>
 concept DiffersByImage = DescribesItself<T> && T::kDiffersByImage;
 
+// One that reads several slices at once says `kReadsVolumes`. Its shapes and rectangles have depth.
+// Any other works on images, and its pass says which those are in a volume.
+template <class T>
+concept ReadsVolumes = DescribesItself<T> && T::kReadsVolumes;
+
+// One that makes a table of its whole input says `kMeasures`. For an image in blocks, that table
+// is measured beforehand: see common/blocks/measurement.h.
+template <class T>
+concept Measures = DescribesItself<T> && T::kMeasures;
+
 template <DescribesItself... Operations>
 using OneOf = std::variant<Operations...>;
 

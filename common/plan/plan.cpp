@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <limits>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -44,6 +46,37 @@ Traits TraitsOf(const Operation& operation) {
   return std::visit([]<class Kind>(const Kind& /*kind*/) { return Kind::kTraits; }, operation);
 }
 
+std::optional<Rect> WindowOf(const Operation& operation) {
+  if (TraitsOf(operation).position == Traits::Position::kMatters) return std::nullopt;
+  constexpr int kMiddle = 1 << 27;  // Of a volume whose edges no window reaches.
+  constexpr Shape kVast{.width = 2 * kMiddle, .height = 2 * kMiddle, .depth = 2 * kMiddle};
+  constexpr Rect kCentre{kMiddle, kMiddle, 1, 1, kMiddle, 1};
+  Rect window = std::visit(
+      [&](const auto& kind) { return kind.InputRect({kVast, kVast}, kCentre); }, operation);
+  if (window == WholeImage(kVast)) return std::nullopt;
+  window.x -= kMiddle;
+  window.y -= kMiddle;
+  window.z -= kMiddle;
+  return window;
+}
+
+bool IsMeasure(const Operation& operation) {
+  return std::visit([]<class Kind>(const Kind& /*kind*/) { return Measures<Kind>; }, operation);
+}
+
+Shape SeenAs(Aspect aspect, const Shape& volume) {
+  const auto product = [](std::int64_t a, int b) {
+    return static_cast<int>(std::min<std::int64_t>(a * b, std::numeric_limits<int>::max()));
+  };
+  Shape seen = aspect == Aspect::kVolume ? volume : volume.slice();
+  if (aspect == Aspect::kRows) seen.height = product(volume.height, volume.depth);
+  if (aspect == Aspect::kDepth) {
+    seen.width = product(volume.width, volume.height);
+    seen.height = volume.depth;
+  }
+  return seen;
+}
+
 std::vector<Value> Pass::PixelInputs() const {
   const Traits::SecondInput use = traits().second_input;
   const bool both = (use == Traits::SecondInput::kPixels || use == Traits::SecondInput::kTable) &&
@@ -52,16 +85,9 @@ std::vector<Value> Pass::PixelInputs() const {
 }
 
 std::optional<Rect> Pass::Window() const {
-  if (traits().position == Traits::Position::kMatters) return std::nullopt;
-  constexpr int kMiddle = 1 << 27;  // Of an image whose edges no window reaches.
-  constexpr Shape kVast{2 * kMiddle, 2 * kMiddle};
-  Rect window = std::visit(
-      [&](const auto& kind) { return kind.InputRect({kVast, kVast}, {kMiddle, kMiddle, 1, 1}); },
-      operation);
-  if (window == WholeImage(kVast)) return std::nullopt;
-  window.x -= kMiddle;
-  window.y -= kMiddle;
-  return window;
+  const std::optional<Rect> seen = WindowOf(operation);
+  if (!seen || aspect != Aspect::kDepth) return seen;
+  return Rect{0, 0, 1, 1, seen->y, seen->height};
 }
 
 const Kernel* Pass::kernel() const {
@@ -69,11 +95,12 @@ const Kernel* Pass::kernel() const {
   return correlation != nullptr ? correlation->kernel.get() : nullptr;
 }
 
-Value Plan::Append(Operation operation, Value input, Value second_input) {
+Value Plan::Append(Operation operation, Value input, Value second_input, Aspect aspect) {
   const Channels channels = std::visit(
       [&](const auto& added) { return added.OutputChannels(ChannelsOf(input)); }, operation);
   Pass pass{std::max(0, steps - 1), std::move(operation), input, second_input};
   pass.output_channels = channels;
+  pass.aspect = aspect;
   if (pass.traits().writes == Traits::Writes::kInputType) pass.output_type = TypeOf(input);
   pass.last_reader = result() + 1;
   for (const Value read : pass.PixelInputs()) {
@@ -113,7 +140,13 @@ Shape Plan::OutputShape(const Shape& input) const { return SizedPlan(*this, inpu
 
 std::optional<Rect> Plan::Cropped(const Shape& input) const {
   const auto* crop = std::get_if<Crop>(&passes.front().operation);
-  return crop != nullptr ? std::optional(crop->Source(input)) : std::nullopt;
+  if (crop == nullptr || crop->in_depth || input.depth > 1) return std::nullopt;
+  return crop->Source(input);
+}
+
+bool Plan::Projects() const {
+  return std::ranges::any_of(
+      passes, [](const Pass& pass) { return std::holds_alternative<Projection>(pass.operation); });
 }
 
 bool Plan::IgnoresPosition() const {
@@ -135,8 +168,8 @@ bool Plan::BatchesWith(const Plan& other) const {
       const Kind* others = std::get_if<Kind>(&next.operation);
       return others != nullptr && (DiffersByImage<Kind> || operation == *others);
     };
-    return std::tie(one.step, one.input, one.second_input, one.output_type) ==
-               std::tie(next.step, next.input, next.second_input, next.output_type) &&
+    return std::tie(one.step, one.input, one.second_input, one.output_type, one.aspect) ==
+               std::tie(next.step, next.input, next.second_input, next.output_type, next.aspect) &&
            std::visit(shares_launch, one.operation);
   };
   return this == &other || (kind.type == other.kind.type && kind.channels == other.kind.channels &&

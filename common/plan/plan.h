@@ -40,6 +40,23 @@ constexpr Value kInput = -1;
 
 Traits TraitsOf(const Operation& operation);
 
+// The input that one output pixel depends on, counted from that pixel and away from any edge.
+// Unset where that depends on the position.
+std::optional<Rect> WindowOf(const Operation& operation);
+bool IsMeasure(const Operation& operation);
+
+// What a pass's operation takes for an image, in a volume. So most operations, and their kernels,
+// serve volumes without knowing of them.
+enum class Aspect {
+  kSlices,  // Each slice.
+  kRows,    // The rows of all slices, one below the other.
+  kDepth,   // The slices as rows, so that down is along the depth.
+  kVolume,  // The volume as it is, for an operation that ReadsVolumes.
+};
+
+// A volume as that is to see it. For kSlices it is one of them.
+Shape SeenAs(Aspect aspect, const Shape& volume);
+
 // One operation, applied to the whole image.
 struct Pass {
   int step = 0;  // Its step's place in the chain.
@@ -49,12 +66,15 @@ struct Pass {
   SampleType output_type = SampleType::kF32;
   Channels output_channels;
   Value last_reader = 0;  // After that pass, the output's memory is free.
+  Aspect aspect = Aspect::kSlices;
+  // In an iterative step: the iterations from its own to the last. Early ones matter little from
+  // afar.
+  int iterations_left = 0;
 
   [[nodiscard]] Traits traits() const { return TraitsOf(operation); }
   // The inputs whose pixels or table it reads: one, or two that differ.
   [[nodiscard]] std::vector<Value> PixelInputs() const;
-  // The input that one output pixel depends on, counted from that pixel and away from any edge.
-  // Unset where that depends on the position.
+  // As WindowOf, along the axes of the image or volume.
   [[nodiscard]] std::optional<Rect> Window() const;
   // Null unless the operation is a Correlation.
   [[nodiscard]] const Kernel* kernel() const;
@@ -66,6 +86,7 @@ struct Pass {
 struct Plan {
   ImageKind kind;
   std::string implementation;
+  bool volume = false;  // It is for volumes, though one may have a single slice.
   int steps = 0;
   std::vector<Pass> passes;
   bool uses_transform = false;   // It has passes that depend on ImageKind::transform.
@@ -74,7 +95,8 @@ struct Plan {
   std::vector<std::string> warnings;
 
   // Adds a pass to the current step, and returns its output.
-  Value Append(Operation operation, Value input, Value second_input);
+  Value Append(Operation operation, Value input, Value second_input,
+               Aspect aspect = Aspect::kSlices);
 
   [[nodiscard]] Value result() const { return static_cast<Value>(passes.size()) - 1; }
   [[nodiscard]] SampleType TypeOf(Value value) const {
@@ -84,9 +106,12 @@ struct Plan {
   [[nodiscard]] ValueChange Values() const;
   // Throws for an image of a size that a step cannot take.
   [[nodiscard]] Shape OutputShape(const Shape& input) const;
-  // Where it begins with a crop: the rectangle outside which no back end reads the input.
+  // Where it begins with a crop of an image: the rectangle outside which no back end reads the
+  // input.
   [[nodiscard]] std::optional<Rect> Cropped(const Shape& input) const;
 
+  // Whether it makes an image of a volume.
+  [[nodiscard]] bool Projects() const;
   // Whether a part of an image, with its halo, can be filtered as if it were the whole.
   [[nodiscard]] bool IgnoresPosition() const;
   // Whether every pass KeepsChannelsApart.

@@ -39,13 +39,34 @@ struct Product {
   bool operator==(const Product&) const = default;
 };
 
-// max(a, 0) / b, or zero where b is.
-struct Ratio {
+// What Richardson-Lucy makes of a correlation's sum, a. A transform may leave that a little below
+// zero, which counts as zero.
+struct Correction {
+  enum class Kind {
+    kNone,
+    kRatio,    // The sample b over its prediction, or zero where either is not above zero.
+    kMean,     // The sum over its weight b, or one where that is next to none.
+    kProduct,  // The sum times the estimate b.
+  };
+
+  Kind kind = Kind::kNone;
+  bool skips_missing = false;  // A ratio that would be missing is zero.
+  float least_weight = 0;
+
   constexpr float operator()(float a, float b) const {
-    return b == 0 && !IsNaN(a) ? 0 : (a < 0 ? 0 : a) / b;
+    if (kind == Kind::kNone) return a;
+    const float sum = a < 0 ? 0 : a;
+    if (kind == Kind::kProduct) return sum * b;
+    if (kind == Kind::kMean) return b > least_weight && !IsNaN(sum / b) ? sum / b : 1;
+    const float ratio = sum == 0 && !IsNaN(b) ? 0 : (b < 0 ? 0 : b) / sum;
+    return skips_missing && IsNaN(ratio) ? 0 : ratio;
   }
-  Levels operator()(const Levels& a, const Levels& b) const { return RatioOfLevels(a, b); }
-  bool operator==(const Ratio&) const = default;
+  Levels operator()(const Levels& a, const Levels& b) const {
+    if (kind == Kind::kNone) return a;
+    if (kind == Kind::kProduct) return ProductOfLevels(a, b);
+    return kind == Kind::kMean ? RatioOfLevels(a, b) : RatioOfLevels(b, a);
+  }
+  bool operator==(const Correction&) const = default;
 };
 
 // Sharpens b, of which a is the blur, where the two differ by `threshold` or more.
@@ -137,7 +158,8 @@ struct StoreMissing {
   bool operator==(const StoreMissing&) const = default;
 };
 
-using Function = std::variant<WeightedSum, Hypotenuse, Product, Ratio, UnsharpMask, MarkMissing,
-                              FillMissing, Presence, Renormalize, KeepMissing, StoreMissing>;
+using Function =
+    std::variant<WeightedSum, Hypotenuse, Product, Correction, UnsharpMask, MarkMissing,
+                 FillMissing, Presence, Renormalize, KeepMissing, StoreMissing>;
 
 }  // namespace sluice::point

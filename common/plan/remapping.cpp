@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 #include <numeric>
+#include <span>
 #include <tuple>
 
 #include "common/base/fields.h"
@@ -133,6 +134,32 @@ Rect Nearest::InputRect(const Shape& input, const Rect& output) const {
     read = read.With(axis, {first, place(output.Along(axis).end() - 0.5, room) - first + 1});
   }
   return read;
+}
+
+PixelSources Gathering::SourcesIn(const Shape& input) const {
+  PixelSources all = sources;
+  if (all.across.empty()) all.across = InOrder(input.width, false);
+  return all;
+}
+
+Geometry Gathering::OutputGeometry(const Shape& input) const {
+  return {sources.across.empty() ? input.width : static_cast<int>(sources.across.size()),
+          static_cast<int>(sources.down.size())};
+}
+
+Rect Gathering::InputRect(const Shape& /*input*/, const Rect& output) const {
+  const auto hull = [](std::span<const int> places, Interval written) {
+    if (places.empty()) return written;
+    places = places.subspan(written.first, written.count);
+    const int last = std::max(0, std::ranges::max(places));
+    int first = last;
+    for (const int place : places) first = place == kOutside ? first : std::min(first, place);
+    return Interval{first, last - first + 1};
+  };
+  Interval across = hull(sources.across, output.Along(Axis::kX));
+  Interval down = hull(sources.down, output.Along(Axis::kY));
+  if (sources.exchanges_sides) std::swap(across, down);
+  return output.With(Axis::kX, across).With(Axis::kY, down);
 }
 
 }  // namespace sluice

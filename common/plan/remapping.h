@@ -16,6 +16,8 @@ struct PixelSources {
   std::vector<int> down;
   bool exchanges_sides = false;
   std::vector<std::byte> fill;
+
+  bool operator==(const PixelSources&) const = default;
 };
 
 // By default it only copies.
@@ -56,6 +58,16 @@ struct Nearest {
   [[nodiscard]] Geometry OutputGeometry(const Shape& input) const;
   [[nodiscard]] Rect InputRect(const Shape& input, const Rect& output) const;
   bool operator==(const Nearest&) const = default;
+};
+
+// What any of those does to a block. Without `across`, the columns stay as they are.
+struct Gathering {
+  PixelSources sources;
+
+  [[nodiscard]] PixelSources SourcesIn(const Shape& input) const;
+  [[nodiscard]] Geometry OutputGeometry(const Shape& input) const;
+  [[nodiscard]] Rect InputRect(const Shape& input, const Rect& output) const;
+  bool operator==(const Gathering&) const = default;
 };
 
 }  // namespace sluice

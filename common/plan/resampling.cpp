@@ -51,12 +51,23 @@ int LongestRun(const Resampling& line) {
 
 // Counted from the centre of the first input.
 double CentreOf(const Resampling& line, int output) {
-  return line.first + (output + 0.5) * line.step() - 0.5;
+  return line.first + (line.outputs.PlaceOf(output) + 0.5) * line.step() - 0.5;
 }
 
 }  // namespace
 
 Shape Sizing::Apply(const Shape& shape) const {
+  if (in_depth) {
+    if (block > shape.height) {
+      throw Error(Reason::kBadStep,
+                  std::format("a volume of {} slices holds no block of {}", shape.height, block),
+                  fields::kSteps);
+    }
+    Sizing plain = *this;
+    plain.in_depth = false;
+    const int slices = plain.Apply({shape.height, shape.height}).height;
+    return {shape.width, slices, shape.channels, shape.type};
+  }
   if (block > std::min(shape.width, shape.height)) {
     throw Error(Reason::kBadStep,
                 std::format("an image of {}x{} holds no block of {} pixels a side", shape.width,
@@ -93,30 +104,31 @@ double Resampling::Support() const {
   return 2 * std::max(step(), 1.0) * (interpolation == Interpolation::kLinear ? 1 : lobes);
 }
 
-Interval Resampling::InputOf(Interval outputs) const {
-  const double start = std::max(0.0, std::ceil(CentreOf(*this, outputs.first) - Support() / 2));
+Interval Resampling::InputOf(Interval written) const {
+  const double start = std::max(0.0, std::ceil(CentreOf(*this, written.first) - Support() / 2));
   const double last =
-      std::min(from - 1.0, std::floor(CentreOf(*this, outputs.end() - 1) + Support() / 2));
-  return {static_cast<int>(start), static_cast<int>(last - start) + 1};
+      std::min(from - 1.0, std::floor(CentreOf(*this, written.end() - 1) + Support() / 2));
+  const int index = inputs.IndexOf(static_cast<int>(start));
+  return {index, inputs.IndexOf(static_cast<int>(last)) - index + 1};
 }
 
 std::size_t ResamplingTaps::Bytes(const Resampling& line) {
-  return (LongestRun(line) * sizeof(float) + sizeof(Interval)) * line.to;
+  return (LongestRun(line) * sizeof(float) + sizeof(Interval)) * line.count();
 }
 
 ResamplingTaps::ResamplingTaps(const Resampling& line, const std::function<void()>& checkpoint)
     : pitch(LongestRun(line)) {
-  weights.reserve(static_cast<std::size_t>(pitch) * line.to);
-  runs.reserve(line.to);
+  weights.reserve(static_cast<std::size_t>(pitch) * line.count());
+  runs.reserve(line.count());
   std::vector<double> run;
   run.reserve(pitch);
   auto step = [&, steps = 0U]() mutable {
     if (++steps % kWeightsBetweenCheckpoints == 0) checkpoint();
   };
-  for (int output = 0; output < line.to; ++output) {
+  for (int output = 0; output < line.count(); ++output) {
     const double centre = CentreOf(line, output);
     const auto weight = [&](int at) {
-      return ResamplingWeight(line.interpolation, line.step(), at - centre);
+      return ResamplingWeight(line.interpolation, line.step(), line.inputs.PlaceOf(at) - centre);
     };
     const Interval inputs = line.InputOf({output, 1});
     int first = inputs.first;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/plan/geometry.h"
+#include "common/plan/selection.h"
 
 // The sizes and the weights of a resize.
 namespace sluice {
@@ -17,9 +18,10 @@ struct Sizing {
   int height = 0;
   double factor = 0;  // Instead of a box.
   bool enlarge = true;
-  bool stretch = false;  // Fills the box.
-  bool covers = false;   // The smallest that covers the box, and not the largest inside it.
-  int block = 0;         // Instead of a box: each square of this side becomes a pixel.
+  bool stretch = false;   // Fills the box.
+  bool covers = false;    // The smallest that covers the box, and not the largest inside it.
+  int block = 0;          // Instead of a box: each square of this side becomes a pixel.
+  bool in_depth = false;  // The rows are a volume's slices, and only their number changes.
 
   // Throws kBadStep where not one block fits.
   [[nodiscard]] Shape Apply(const Shape& shape) const;
@@ -33,12 +35,16 @@ struct Resampling {
   int to = 1;
   int dropped = 0;  // Inputs that no output covers.
   int first = 0;    // Those of them that lie before the others.
+  // A block has only these, and counts them from zero. Empty: all.
+  Selection inputs{};
+  Selection outputs{};
 
+  [[nodiscard]] int count() const { return outputs.empty() ? to : outputs.count; }
   // The width of an output, in input samples.
   [[nodiscard]] double step() const { return static_cast<double>(from - dropped) / to; }
   // The width of the input that one output weighs. It grows in a shrink, so that nothing aliases.
   [[nodiscard]] double Support() const;
-  [[nodiscard]] Interval InputOf(Interval outputs) const;
+  [[nodiscard]] Interval InputOf(Interval written) const;
 
   auto operator<=>(const Resampling&) const = default;
 };

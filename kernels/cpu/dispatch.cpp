@@ -16,7 +16,7 @@ concept Transposable = requires(const Kind& kind) { Transposed(kind); };
 
 template <class Kind>
 Reach ReachOf(const Kind& kind, const Pass& pass) {
-  Reach reach{.window = pass.Window().value_or(Rect{}),
+  Reach reach{.window = WindowOf(pass.operation).value_or(Rect{}),
               .second_input = pass.PixelInputs().size() > 1};
   if constexpr (requires { kind.sampling; }) reach.border = kind.sampling.border;
   return reach;
@@ -33,7 +33,7 @@ struct TransposedPass {
 
 Tiling TilingOfPass(const SizedPlan& sized, Value value) {
   const Pass& pass = sized.plan().passes[value];
-  const Shape& output = sized.ShapeOf(value);
+  const Shape output = sized.OutputOf(value);
   const auto tiling = [&]<class Kind>(const Kind& kind) {
     if constexpr (Transposable<Kind>) {
       if (IsNarrow(output)) {
@@ -50,7 +50,7 @@ TileWriter PreparePass(const SizedPlan& sized, Value value, PreparedTaps& taps,
                        Checkpoint& checkpoint) {
   const Pass& pass = sized.plan().passes[value];
   const InputShapes inputs = sized.InputsOf(value);
-  const Shape& output = sized.ShapeOf(value);
+  const Shape output = sized.OutputOf(value);
   const auto prepare = [&]<class Kind>(const Kind& kind) -> TileWriter {
     if constexpr (Transposable<Kind>) {
       if (IsNarrow(output)) {

@@ -32,7 +32,7 @@ struct Demand {
 };
 
 Demand OwnTiles(const SizedPlan& sized, Value pass) {
-  const Shape& shape = sized.ShapeOf(pass);
+  const Shape shape = sized.OutputOf(pass);
   const Rect tile = TilingOfPass(sized, pass).largest;
   const Rect last{shape.width - tile.width, shape.height - tile.height, tile.width, tile.height};
   return {pass, tile, {InMiddle(tile, shape), tile, last}};
@@ -61,7 +61,9 @@ bool LeavesRoomForTones(const SizedPlan& sized, Value pass, const Demand& demand
 // and little of it, or of what it reads, may be needed twice.
 bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
   if (demand.root == kSeveralSweeps || !TilingOfPass(sized, pass).takes_any_tile) return false;
-  const double tiles = WholeImage(sized.ShapeOf(demand.root)).area() / demand.tile.area();
+  const Aspect aspect = sized.plan().passes[pass].aspect;
+  if (aspect == Aspect::kVolume || aspect != sized.plan().passes[demand.root].aspect) return false;
+  const double tiles = WholeImage(sized.OutputOf(demand.root)).area() / demand.tile.area();
   const auto share = [&](const Shape& image) { return WholeImage(image).area() / tiles; };
   double cached = kMostAreaWithHalo * demand.tile.area();
   if (IsTones(sized, pass) ||
@@ -69,7 +71,7 @@ bool CanJoin(const SizedPlan& sized, Value pass, const Demand& demand) {
     cached = std::max(cached, 1.0 * kMostBytesBeforeShrink /
                                   static_cast<double>(PixelBytes(sized.ShapeOf(pass))));
   }
-  const double most = std::min(cached, kMostAreaWithHalo * share(sized.ShapeOf(pass)));
+  const double most = std::min(cached, kMostAreaWithHalo * share(sized.OutputOf(pass)));
   return std::ranges::all_of(demand.needs, [&](const Rect& need) { return need.area() <= most; }) &&
          sized.InputRect(pass, demand.needs.front()).area() <=
              kMostAreaWithHalo * share(sized.InputsOf(pass).input);
@@ -99,7 +101,7 @@ std::vector<Value> FindRoots(const SizedPlan& sized) {
 
 // The rows of its output by which a pass's input reaches beyond a tile.
 int HaloRows(const SizedPlan& sized, Value pass) {
-  const Shape& output = sized.ShapeOf(pass);
+  const Shape output = sized.OutputOf(pass);
   const double rows = sized.InputRect(pass, InMiddle({0, 0, 1, 1}, output)).height;
   return std::max(0,
                   static_cast<int>(rows * output.height / sized.InputsOf(pass).input.height) - 1);
@@ -125,6 +127,14 @@ std::size_t PlaceInScratch(Schedule& schedule) {
   return layout.bytes;
 }
 
+// Whole slices, where the pass sees them as something else.
+Rect AsSeen(const SizedPlan& sized, Value pass, const Rect& part) {
+  const Aspect aspect = sized.plan().passes[pass].aspect;
+  if (aspect == Aspect::kSlices || aspect == Aspect::kVolume) return part;
+  const int rows = aspect == Aspect::kRows ? sized.ShapeOf(pass).height : 1;
+  return {0, part.z * rows, sized.OutputOf(pass).width, part.depth * rows};
+}
+
 // Parts of about equal size, so that threads finish together and no sliver is left.
 int EvenPart(int whole, int most, int multiple) {
   return std::min(most, RoundUp(DivideUp(whole, DivideUp(whole, most)), multiple));
@@ -140,8 +150,9 @@ Schedule::Schedule(const Plan& plan, const Shape& input)
     if (roots[pass] != pass) continue;
     sweep_of[pass] = static_cast<int>(sweeps.size());
     const Tiling tiling = TilingOfPass(sized, pass);
-    Sweep& sweep =
-        sweeps.emplace_back(Sweep{.needed = needs[pass - kInput], .largest_tile = tiling.largest});
+    Sweep& sweep = sweeps.emplace_back(Sweep{.aspect = plan.passes[pass].aspect,
+                                             .needed = AsSeen(sized, pass, needs[pass - kInput]),
+                                             .largest_tile = tiling.largest});
     sweep.least_rows = std::max(sweep.least_rows, tiling.least_rows);
   }
   for (Value pass = 0; pass <= plan.result(); ++pass) {
@@ -156,14 +167,19 @@ Schedule::Schedule(const Plan& plan, const Shape& input)
 
 std::vector<Rect> Sweep::Tiles(int wanted) const {
   const int width = EvenPart(needed.width, largest_tile.width, 64);  // Whole cache lines.
-  const int for_all = DivideUp(needed.height, DivideUp(wanted, DivideUp(needed.width, width)));
+  const int depth = EvenPart(needed.depth, largest_tile.depth, 1);
+  const int in_layer = DivideUp(wanted, DivideUp(needed.depth, depth));
+  const int for_all = DivideUp(needed.height, DivideUp(in_layer, DivideUp(needed.width, width)));
   const int most_rows = std::min(largest_tile.height, std::max(for_all, least_rows));
   const int height = EvenPart(needed.height, most_rows, kRowsAtOnce);
   std::vector<Rect> tiles;
-  for (int y = 0; y < needed.height; y += height) {
-    for (int x = 0; x < needed.width; x += width) {
-      tiles.push_back({needed.x + x, needed.y + y, std::min(width, needed.width - x),
-                       std::min(height, needed.height - y)});
+  for (int z = 0; z < needed.depth; z += depth) {
+    for (int y = 0; y < needed.height; y += height) {
+      for (int x = 0; x < needed.width; x += width) {
+        tiles.push_back({needed.x + x, needed.y + y, std::min(width, needed.width - x),
+                         std::min(height, needed.height - y), needed.z + z,
+                         std::min(depth, needed.depth - z)});
+      }
     }
   }
   return tiles;

@@ -33,6 +33,14 @@ SweepRunner::SweepRunner(const Work& work, const Schedule& schedule, const Sweep
   }
 }
 
+// As the sweep's passes see it.
+template <class Byte>
+Part<Byte> SweepRunner::Seen(const Part<Byte>& whole, const Rect& tile) const {
+  if (!work_.plan->volume) return whole;
+  if (sweep_.aspect == Aspect::kSlices) return whole.Slice(tile.z);
+  return {whole.data, SeenAs(sweep_.aspect, whole.shape)};
+}
+
 Target SweepRunner::Stored(Value value) const {
   const Sweep& sweep = schedule_.sweeps[schedule_.sweep_of[value]];
   if (&sweep == &schedule_.sweeps.back()) {
@@ -56,13 +64,14 @@ void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
   const Plan& plan = *work_.plan;
   std::map<Value, OwnedPart> pieces;  // Each pass's output, as far as the tile needs it.
   const auto written = [&](Value value) {
-    return pieces.contains(value) ? pieces.at(value).part : Stored(value);
+    return pieces.contains(value) ? pieces.at(value).part : Seen(Stored(value), tile);
   };
   const auto read = [&](Value value) -> Source {
     if (value == kInput) {
-      return {
-          {.data = work_.input.data, .shape = work_.input.shape, .stride = work_.input.stride()},
-          checkpoint};
+      const ConstImageView& input = work_.input;
+      return {Seen<const std::byte>(
+                  {.data = input.data, .shape = input.shape, .stride = input.stride()}, tile),
+              checkpoint};
     }
     return AsSource(written(value), checkpoint);
   };
@@ -70,7 +79,7 @@ void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
   for (const auto& [value, need] : Needs(schedule_.sized, sweep_, tile)) {
     checkpoint.Spend(kStepsForPass);
     if (value != sweep_.passes.back())
-      pieces.try_emplace(value, schedule_.sized.ShapeOf(value), need);
+      pieces.try_emplace(value, schedule_.sized.OutputOf(value), need);
     const std::vector<Value> operands = plan.passes[value].PixelInputs();
     (*writer++)({read(operands.front()), read(operands.back()), written(value)}, need);
     std::erase_if(pieces,
@@ -81,7 +90,7 @@ void SweepRunner::Write(const Rect& tile, Checkpoint& checkpoint) const {
 std::size_t SweepRunner::Bytes(const Schedule& schedule, const Sweep& sweep) {
   const SizedPlan& sized = schedule.sized;
   const Plan& plan = sized.plan();
-  const Rect middle = InMiddle(sweep.largest_tile, sized.ShapeOf(sweep.passes.back()));
+  const Rect middle = InMiddle(sweep.largest_tile, sized.OutputOf(sweep.passes.back()));
   std::size_t most = 0;
   std::map<Value, std::size_t> pieces;
   for (const auto& [value, need] : Needs(sized, sweep, middle)) {

@@ -23,6 +23,8 @@ class SweepRunner {
 
  private:
   void Write(const Rect& tile, Checkpoint& checkpoint) const;
+  template <class Byte>
+  [[nodiscard]] Part<Byte> Seen(const Part<Byte>& whole, const Rect& tile) const;
   [[nodiscard]] Target Stored(Value value) const;
 
   const Work& work_;

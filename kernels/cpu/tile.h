@@ -22,6 +22,11 @@ struct Part {
     return data + (y - held.y) * stride + Samples(x - held.x, shape) * SampleBytes(shape.type);
   }
 
+  // Of a volume that is all held.
+  [[nodiscard]] Part Slice(int z) const {
+    return {data + z * shape.slice().bytes(), shape.slice()};
+  }
+
   Byte* data = nullptr;
   Shape shape;  // Of the whole image.
   Rect held = WholeImage(shape);

@@ -21,6 +21,7 @@ struct Choice {
   std::function<Prepare> prepare;   // It may borrow the operation.
   std::size_t temporary_bytes = 0;  // What `prepare` will ask of Workspace::Temporary.
   std::size_t table_bytes = 0;      // At most, for one image, of its taps in forms of its own.
+  const void* owner = nullptr;      // If set, those tables serve all the passes that name it.
 };
 
 }  // namespace sluice::cuda

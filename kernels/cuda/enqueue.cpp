@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 
 #include "common/base/fields.h"
 #include "common/plan/sized_plan.h"
@@ -16,6 +17,7 @@ namespace {
 
 // A pass's list of images and its smaller tables, with their padding.
 constexpr std::size_t kSmallTableBytes = 8 * Workspace::kAlignment;
+constexpr std::size_t kListBytesOfImage = 256;
 constexpr std::size_t kSamplesForByteOfTileList = 256;
 
 // Of the SharedTables that an operation keeps on the GPU. They count for each image that uses them.
@@ -50,7 +52,7 @@ void PreparePart(std::span<const Work> part, const Target& target, Workspace& wo
   workspace.Temporary(TemporaryBytes(choices));
   for (std::size_t i = 0; i < choices.size(); ++i) {
     workspace.pacer().Checkpoint();
-    launches.push_back(choices[i].prepare(schedule.pass(schedule.groups()[i].first), workspace));
+    launches.push_back(schedule.Prepare(i, choices[i], workspace));
   }
 }
 
@@ -154,10 +156,14 @@ std::size_t DeviceBytes(const Work& work, const Target& target) {
   const std::vector<Choice> choices = schedule.Choose();
   std::size_t bytes =
       Staging::Bytes(work) + schedule.intermediate_bytes() + TemporaryBytes(choices);
-  for (const Choice& choice : choices) bytes += choice.table_bytes;
+  std::set<const void*> kept;
+  for (const Choice& choice : choices) {
+    if (choice.owner == nullptr || kept.insert(choice.owner).second) bytes += choice.table_bytes;
+  }
   const SizedPlan sized(*work.plan, work.input.shape);
   for (Value pass = 0; pass <= work.plan->result(); ++pass) {
-    bytes += kSmallTableBytes + sized.CostOf(pass).table_bytes;
+    bytes += kSmallTableBytes + (sized.ImagesOf(pass) - 1) * kListBytesOfImage +
+             sized.CostOf(pass).table_bytes;
     bytes += std::visit(kSharedBytesOf, work.plan->passes[pass].operation);
     // A transform uploads a list of its tiles, its taps, and the taps again in padded rows, as it
     // may have to fall back on multiplying them out.

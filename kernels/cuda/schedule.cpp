@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "common/plan/sized_plan.h"
 #include "kernels/cuda/dispatch.h"
 
 namespace sluice::cuda {
@@ -33,21 +32,23 @@ PassSettings SettingsOf(const Plan& plan, const Pass& pass) {
 }
 
 // All but where the pixels are.
-std::vector<PassBatch> DescribePasses(std::span<const Work> batch) {
-  const Plan& plan = *batch.front().plan;
+std::vector<PassBatch> DescribePasses(std::span<const SizedPlan> batch) {
+  const Plan& plan = batch.front().plan();
   std::vector<PassBatch> passes;
   passes.reserve(plan.passes.size());
   for (const Pass& pass : plan.passes) {
     passes.push_back({SettingsOf(plan, pass), plan.implementation, &pass});
   }
-  for (const Work& work : batch) {
-    const SizedPlan sized(*work.plan, work.input.shape);
+  for (const SizedPlan& sized : batch) {
     for (Value pass = 0; pass <= plan.result(); ++pass) {
-      passes[pass].images.push_back({.width = sized.ShapeOf(pass).width,
-                                     .height = sized.ShapeOf(pass).height,
-                                     .kernel = work.plan->passes[pass].kernel(),
-                                     .inputs = sized.InputsOf(pass),
-                                     .pass = &work.plan->passes[pass]});
+      const Pass& own = sized.plan().passes[pass];
+      std::vector<PassImage>& images = passes[pass].images;
+      images.insert(images.end(), sized.ImagesOf(pass),
+                    {.width = sized.OutputOf(pass).width,
+                     .height = sized.OutputOf(pass).height,
+                     .kernel = own.kernel(),
+                     .inputs = sized.InputsOf(pass),
+                     .pass = &own});
     }
   }
   return passes;
@@ -56,12 +57,11 @@ std::vector<PassBatch> DescribePasses(std::span<const Work> batch) {
 // The passes from `first` of which each feeds the next, and nothing else.
 std::size_t CountInLine(const Plan& plan, Value first) {
   Value last = first;
-  while (plan.passes[last].last_reader == last + 1 && plan.passes[last + 1].input == last) ++last;
+  while (plan.passes[last].last_reader == last + 1 && plan.passes[last + 1].input == last &&
+         plan.passes[last + 1].aspect == plan.passes[first].aspect) {
+    ++last;
+  }
   return last - first + 1;
-}
-
-std::size_t OutputBytes(const Pass& pass, const PassImage& image) {
-  return AlignedBytes({image.width, image.height, pass.output_channels.count, pass.output_type});
 }
 
 bool HaveSameTaps(const Plan& one, const Plan& other) {
@@ -73,7 +73,10 @@ bool HaveSameTaps(const Plan& one, const Plan& other) {
 }  // namespace
 
 Schedule::Schedule(std::span<const Work> batch, const Target& target)
-    : batch_(batch), target_(target), plan_(*batch.front().plan), passes_(DescribePasses(batch)) {
+    : batch_(batch), target_(target), plan_(*batch.front().plan) {
+  sized_.reserve(batch.size());
+  for (const Work& work : batch) sized_.emplace_back(*work.plan, work.input.shape);
+  passes_ = DescribePasses(sized_);
   std::vector<int> group_of;
   for (Value first = 0; first <= plan_.result(); first = groups_.back().last + 1) {
     const auto in_line = std::span(passes_).subspan(first, CountInLine(plan_, first));
@@ -86,47 +89,81 @@ Schedule::Schedule(std::span<const Work> batch, const Target& target)
     const Pass& writer = plan_.passes[group.last];
     images.push_back(
         {.written_in = group_of[group.last], .last_read_in = group_of[writer.last_reader]});
-    for (const PassImage& image : passes_[group.last].images) {
-      images.back().bytes += OutputBytes(writer, image);
-    }
+    for (const SizedPlan& sized : sized_)
+      images.back().bytes += AlignedBytes(sized.ShapeOf(group.last));
   }
   layout_ = BufferLayout(images);
+  for (const Group& group : groups_) {
+    std::vector<Value> values = plan_.passes[group.first].PixelInputs();
+    values.push_back(group.last);
+    std::size_t bytes = 0;
+    for (const SizedPlan& sized : sized_) {
+      for (const Value value : values)
+        bytes += SliceCopy::RoomFor(sized.ShapeOf(value), sized.ImagesOf(group.first));
+    }
+    room_for_slices_ = std::max(room_for_slices_, bytes);
+  }
 }
 
 void Schedule::Connect(std::byte* intermediates, int* non_finite) {
+  std::vector<std::vector<std::byte*>> written(plan_.passes.size());  // For each of the batch.
   for (std::size_t index = 0; index < groups_.size(); ++index) {
-    const auto [first, last, fusion] = groups_[index];
-    const std::vector<Value> inputs = plan_.passes[first].PixelInputs();
-    std::byte* next = last == plan_.result() ? nullptr : intermediates + layout_.offsets[index];
-    for (std::size_t i = 0; i < batch_.size(); ++i) {
-      const auto pixels_of = [&](Value value) -> const std::byte* {
-        return value == kInput ? batch_[i].input.data : passes_[value].images[i].output;
+    Group& group = groups_[index];
+    const std::vector<Value> inputs = plan_.passes[group.first].PixelInputs();
+    std::byte* next =
+        group.last == plan_.result() ? nullptr : intermediates + layout_.offsets[index];
+    std::byte* room = intermediates + layout_.bytes;
+    for (std::size_t i = 0, image = 0; i < batch_.size(); ++i) {
+      const SizedPlan& sized = sized_[i];
+      const int images = sized.ImagesOf(group.first);
+      written[group.last].push_back(
+          next == nullptr ? batch_[i].output.data
+                          : std::exchange(next, next + AlignedBytes(sized.ShapeOf(group.last))));
+      const auto place = [&](Value value, std::vector<SliceCopy>& copies) {
+        // The input is only read.
+        auto* pixels =
+            value == kInput ? const_cast<std::byte*>(batch_[i].input.data) : written[value][i];
+        return SliceCopy::Place(pixels, sized.ShapeOf(value), images, room, copies);
       };
-      PassImage& reader = passes_[first].images[i];
-      reader.input = pixels_of(inputs.front());
-      reader.second_input = pixels_of(inputs.back());
-      if (non_finite != nullptr) reader.non_finite = non_finite + i;
-      PassImage& writer = passes_[last].images[i];
-      writer.output = next == nullptr
-                          ? batch_[i].output.data
-                          : std::exchange(next, next + OutputBytes(plan_.passes[last], writer));
+      const Slices input = place(inputs.front(), group.before);
+      const Slices second = inputs.size() > 1 ? place(inputs.back(), group.before) : input;
+      const Slices output = place(group.last, group.after);
+      for (int z = 0; z < images; ++z, ++image) {
+        PassImage& reader = passes_[group.first].images[image];
+        reader.input = input[z];
+        reader.second_input = second[z];
+        if (non_finite != nullptr) reader.non_finite = non_finite + i;
+        passes_[group.last].images[image].output = output[z];
+      }
     }
   }
+}
+
+Launch Schedule::Prepare(std::size_t index, const Choice& choice, Workspace& workspace) const {
+  const Group& group = groups_[index];
+  Launch launch = choice.prepare(passes_[group.first], workspace);
+  if (group.before.empty() && group.after.empty()) return launch;
+  return [before = group.before, after = group.after, launch, stream = workspace.stream()] {
+    for (const SliceCopy& copy : before) copy.Spread(stream);
+    launch();
+    for (const SliceCopy& copy : after) copy.Pack(stream);
+  };
 }
 
 std::vector<Choice> Schedule::Choose() const {
   std::vector<Choice> choices;
-  for (const auto [first, last, fusion] : groups_) {
+  for (const auto& [first, last, fusion, before, after] : groups_) {
     if (fusion == nullptr) {
       choices.push_back(ChooseFor(plan_.passes[first].operation, passes_[first], target_));
       continue;
     }
     const auto fused = std::span(passes_).subspan(first, last - first + 1);
-    choices.push_back({fusion->name,
-                       [fused, fusion](const PassBatch& /*first*/, Workspace& workspace) {
-                         return fusion->prepare(fused, workspace);
-                       },
-                       0, fusion->table_bytes});
+    choices.push_back(
+        {fusion->name,
+         [fused, prepare = fusion->prepare](const PassBatch& /*first*/, Workspace& workspace) {
+           return prepare(fused, workspace);
+         },
+         0, fusion->table_bytes});
   }
   return choices;
 }

@@ -93,5 +93,7 @@ constexpr std::array<FftSize, 6> kFftSizes{
     {{2, 1}, {3, 1.35}, {4, 1}, {5, 1.25}, {6, 1.35}, {8, 1}}};
 // Transformed at a time: 32 MiB, which stays in the L2 cache from one pass to the next.
 constexpr std::size_t kFftGroupCells = std::size_t{4} << 20;
+// The same for the slices of a volume.
+constexpr std::size_t kVolumeFftGroupCells = std::size_t{32} << 20;
 
 }  // namespace sluice::cuda

@@ -35,11 +35,14 @@ class SignalWatch {
   std::atomic<bool> raised_ = false;
 };
 
-// The result's shape, dtype and layout. It gains an axis for channels if it needs one.
+// The result's shape, dtype and layout. It gains an axis for channels if it needs one, and a
+// projection loses that for depth.
 nb::tuple DescribeResult(const Pipeline& pipeline, const View& view, std::string layout) {
   const ArrayView input = view.As(layout);
   const Shape shape = pipeline.OutputShape(input.shape);
   if (shape.channels > 1 && layout.find('C') == std::string::npos) layout += 'C';
+  if (shape.depth == 1 && layout.find('D') != std::string::npos && pipeline.projects())
+    std::erase(layout, 'D');
   return nb::make_tuple(TupleOf(LengthsOf(input.count, shape, layout)),
                         DtypeName(DlpackTypeOf(shape.type)), layout);
 }
@@ -64,9 +67,9 @@ std::vector<std::string> RunPipeline(const Pipeline& pipeline, const View& from,
   return warnings;
 }
 
-std::optional<std::pair<int, int>> HaloOf(const Pipeline& pipeline) {
+std::optional<std::vector<int>> HaloOf(const Pipeline& pipeline) {
   const std::optional<Halo> halo = pipeline.halo();
-  return halo ? std::optional(std::pair(halo->rows, halo->columns)) : std::nullopt;
+  return halo ? std::optional(std::vector{halo->rows, halo->columns, halo->slices}) : std::nullopt;
 }
 
 }  // namespace

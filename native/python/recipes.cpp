@@ -8,16 +8,17 @@
 namespace sluice::python {
 namespace {
 
-using TapsArray = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using TapsArray = nb::ndarray<const float, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 
 std::string TextOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Step MakeStep(std::string text, const std::optional<TapsArray>& taps, const nb::dict& references) {
   Step step{.text = std::move(text)};
   if (taps) {
-    step.taps = {static_cast<int>(taps->shape(1)),
-                 static_cast<int>(taps->shape(0)),
-                 {taps->data(), taps->data() + taps->size()}};
+    step.taps = {static_cast<int>(taps->shape(2)),
+                 static_cast<int>(taps->shape(1)),
+                 {taps->data(), taps->data() + taps->size()},
+                 static_cast<int>(taps->shape(0))};
   }
   for (const auto [key, file] : references) {
     step.references.push_back({nb::cast<std::string>(key),
@@ -36,7 +37,8 @@ Options MakeOptions(const nb::object& message) {
       member = static_cast<Enum>(number);
   };
   Options options{.border_value = nb::cast<float>(message.attr("border_value")),
-                  .linear = nb::cast<bool>(message.attr("linear"))};
+                  .linear = nb::cast<bool>(message.attr("linear")),
+                  .volume = nb::cast<bool>(message.attr("volume"))};
   if (auto name = nb::cast<std::string>(message.attr("implementation")); !name.empty())
     options.implementation = std::move(name);
   std::optional<Border> border;

@@ -55,9 +55,9 @@ SampleType SampleTypeNamed(std::string_view dtype) {
 }
 
 std::vector<std::size_t> LengthsOf(int count, const Shape& shape, std::string_view layout) {
-  const std::array all{count, shape.height, shape.width, shape.channels};
+  const std::array all{count, shape.height, shape.width, shape.channels, shape.depth};
   std::vector<std::size_t> lengths;
-  for (const char axis : layout) lengths.push_back(all.at(std::string_view("NHWC").find(axis)));
+  for (const char axis : layout) lengths.push_back(all.at(std::string_view("NHWCD").find(axis)));
   return lengths;
 }
 
@@ -92,16 +92,16 @@ ArrayView View::As(std::string_view layout) const {
                  1,
                  device_ ? MemorySpace::kDevice : MemorySpace::kHost,
                  {}};
-  const std::array lengths{&view.count, &view.shape.height, &view.shape.width,
-                           &view.shape.channels};
+  const std::array lengths{&view.count, &view.shape.height, &view.shape.width, &view.shape.channels,
+                           &view.shape.depth};
   const std::array strides{&view.strides.image, &view.strides.row, &view.strides.column,
-                           &view.strides.channel};
+                           &view.strides.channel, &view.strides.slice};
   for (std::size_t i = 0; i < layout.size(); ++i) {
     if (array_.shape(i) > std::numeric_limits<int>::max()) {
       throw Error(Reason::kTooLarge,
                   std::format("an axis of {} is past the limit of 2^31", array_.shape(i)));
     }
-    const std::size_t axis = std::string_view("NHWC").find(layout[i]);
+    const std::size_t axis = std::string_view("NHWCD").find(layout[i]);
     *lengths.at(axis) = static_cast<int>(array_.shape(i));
     // Unsigned, as CuPy divides a negative stride so, and the product then wraps back.
     *strides.at(axis) = static_cast<std::ptrdiff_t>(static_cast<std::uint64_t>(array_.stride(i)) *

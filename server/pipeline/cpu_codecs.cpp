@@ -15,20 +15,31 @@ constexpr std::chrono::milliseconds kSmallImageTimeout{2};
 // Longer than the usual photograph takes.
 constexpr std::chrono::milliseconds kCodecTimeSlice{100};
 
-void Decode(ImageTask& task, const codecs::Control& control) {
-  const nvtx3::scoped_range range("decode");
-  if (task.route.input == Place::kDevice) SpillInputToHost(task);
+// The slices of a volume are its pages.
+std::vector<codecs::Page> PagesToFill(const ImageTask& task) {
   std::vector<codecs::Page> pages;
-  pages.reserve(task.planes.size());
+  for (const codecs::SlicePlace& place : codecs::SlicePlacesOf(task.request.volumes))
+    pages.push_back({.pixels = codecs::SliceOf(task.planes[place.volume].input, place.slice)});
+  if (!pages.empty()) return pages;
   for (const Plane& plane : task.planes) {
     pages.push_back({.pixels = plane.input});
     if (!task.shares_input()) pages.back().needed = plane.plan->Cropped(plane.input.shape);
   }
+  return pages;
+}
+
+void Decode(ImageTask& task, const codecs::Control& control) {
+  const nvtx3::scoped_range range("decode");
+  if (task.route.input == Place::kDevice) SpillInputToHost(task);
+  std::vector<codecs::Page> pages = PagesToFill(task);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only probed files come here
   const codecs::FileInfo& info = task.request.file_info.value();
   task.result.decoding_warnings = codecs::Decode(task.request.file, info, pages, control);
   for (std::size_t i = 0; i < pages.size(); ++i)
-    task.planes[i].metadata = std::move(pages[i].metadata);
+    (info.volume ? task.slices.emplace_back() : task.planes[i].metadata) =
+        std::move(pages[i].metadata);
+  for (std::size_t i = 0; const codecs::Volume& volume : task.request.volumes)
+    task.planes[i++].metadata = task.slices[volume.pages.front()];
   WarnOfLostDigits(task);
 }
 

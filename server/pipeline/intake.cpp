@@ -202,6 +202,7 @@ Intake::Next Intake::Start() {
     own.encoding = *header_.recipe.encoding;
     CheckEncoding(own.encoding, own.chain->options());
   }
+  if (header_.block && !header_.raw) throw Error(Reason::kBadRequest, "a block must be raw pixels");
   if (!header_.raw) {
     pipeline_.limits().CheckFileBytes(header_.length);
     const std::byte* shared = task_->request.shared.input;
@@ -214,7 +215,11 @@ Intake::Next Intake::Start() {
   }
   const codecs::PageInfo page{*header_.raw, ChannelLayout::Usual(header_.raw->channels)};
   return PlanEach([&](const CheckedRecipe& recipe, ImageTask& task) {
-    PlanTask(pipeline_.limits(), recipe, {&page, 1}, task);
+    if (header_.block) {
+      PlanBlock(pipeline_.limits(), recipe, *header_.block, page.shape, task);
+    } else {
+      PlanTask(pipeline_.limits(), recipe, {{page, {0}}}, task);
+    }
     if (header_.length == page.shape.bytes()) return;
     throw Error(Reason::kBadRequest, std::format("the raw shape takes {} bytes, but {} are sent",
                                                  page.shape.bytes(), header_.length));
@@ -297,7 +302,8 @@ Intake::Next Intake::Probe() {
     options.check_page_count = [this](std::size_t count) { pipeline_.limits().CheckPages(count); };
     Request& request = task.request;
     PlanTask(pipeline_.limits(), recipe,
-             request.file_info.emplace(codecs::Probe(request.file, options)).pages, task);
+             codecs::UnitsOf(request.file_info.emplace(codecs::Probe(request.file, options))),
+             task);
   });
 }
 

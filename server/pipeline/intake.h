@@ -26,6 +26,7 @@ struct ImageHeader {
   std::optional<SharedPlaces> shared;
   Status status;                   // Not OK: the header was wrong, and the image fails with this.
   std::vector<int> results = {0};  // Those that are wanted, as in Request::index.
+  std::shared_ptr<const Block> block{};  // May be null.
 };
 
 // Turns the messages of one stream into tasks, one image at a time:

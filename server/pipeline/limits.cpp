@@ -48,9 +48,8 @@ void Limits::CheckSteps(std::size_t count) const {
 void Limits::CheckKernels(std::span<const Pass> passes) const {
   for (const Pass& pass : passes) {
     const Rect window = pass.Window().value_or(Rect{});
-    if (std::max(window.width, window.height) <= kernel_side) continue;
-    RefuseLimit(Reason::kBadStep,
-                std::format("a step's kernel has {}x{} taps", window.width, window.height),
+    if (std::max({window.width, window.height, window.depth}) <= kernel_side) continue;
+    RefuseLimit(Reason::kBadStep, std::format("a step's kernel has {} taps", SizeText(window)),
                 std::format("{} a side", kernel_side), "--max-kernel-side");
   }
 }
@@ -67,9 +66,10 @@ void Limits::CheckPages(std::size_t count) const {
 }
 
 void Limits::CheckShape(const Shape& shape) const {
-  if (shape.width > 0 && shape.height > 0 && shape.pixels() > megapixels * kMillion) {
+  if (shape.width > 0 && shape.height > 0 &&
+      WholeImage(shape).area() > 1.0 * megapixels * kMillion) {
     RefuseLimit(Reason::kTooLarge,
-                std::format("the image has {}x{} pixels", shape.width, shape.height),
+                std::format("the image has {} pixels", SizeText(WholeImage(shape))),
                 std::format("{} million", megapixels), "--max-megapixels");
   }
   CheckSides(shape);

@@ -30,6 +30,7 @@ void WarnOfChain(ImageTask& task) {
 
 // Gives each decoded plane the plan for its own profile.
 void ApplyProfiles(ImageTask& task) {
+  if (task.request.block) return;
   const Plane* previous = &task.planes.front();
   for (Plane& plane : task.planes) {
     codecs::ApplyProfile(*task.request.chain, plane.plan, plane.metadata,
@@ -166,6 +167,7 @@ Status Pipeline::Health() const {
 void Pipeline::CountMetadata(ImageTask& task) const {
   std::size_t bytes = 0;
   for (const Plane& plane : task.planes) bytes += 2 * plane.metadata.bytes();
+  for (const codecs::Metadata& slice : task.slices) bytes += 2 * slice.bytes();
   if (bytes <= std::max(task.pixel_bytes(), kUncountedMetadataBytes)) return;
   try {
     task.reservation.metadata = budgets_.CountExtra(bytes, "the file's metadata");

@@ -8,9 +8,13 @@
 
 namespace sluice::server {
 
-// Gives a task its encoding, and its planes with their plans and shapes. `pages` are those of its
+// Gives a task its encoding, and its planes with their plans and shapes. `units` are those of its
 // file, or its raw pixels. Throws Error for a task that the server cannot do.
-void PlanTask(const Limits& limits, const CheckedRecipe& recipe,
-              std::span<const codecs::PageInfo> pages, ImageTask& task);
+void PlanTask(const Limits& limits, const CheckedRecipe& recipe, std::vector<codecs::Volume> units,
+              ImageTask& task);
+
+// The same for a block, whose pixels have the shape `raw`.
+void PlanBlock(const Limits& limits, const CheckedRecipe& recipe, const Block& block,
+               const Shape& raw, ImageTask& task);
 
 }  // namespace sluice::server

@@ -36,10 +36,10 @@ bool SameStep(const Step& one, const Step& other) {
 // The binding stops the build where Options gains a field that this lacks.
 auto ComparableOptions(const Options& options) {
   const auto& [implementation, border, border_value, alpha, output_type, nodata, palette, frames,
-               extensions, keep_type, linear, profile, exact_nodata] = options;
+               extensions, keep_type, linear, profile, exact_nodata, volume] = options;
   return std::tuple(implementation, border, border_value, alpha, output_type, nodata.has_value(),
                     std::bit_cast<std::uint32_t>(nodata.value_or(0)), palette, frames, extensions,
-                    keep_type, linear, exact_nodata,
+                    keep_type, linear, exact_nodata, volume,
                     profile ? std::optional<std::string_view>(profile->icc) : std::nullopt);
 }
 

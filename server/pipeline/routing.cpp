@@ -20,6 +20,7 @@ void ChooseCodecs(const DeviceCodecStation& device, const CpuCodecs& cpu, ImageT
     if (!small) route.among_large = device.raw().Add();
     return;
   }
+  if (!task.request.volumes.empty()) return;  // A device codec takes a plane for a page.
   // A flood of raw pixels fills the link, and a codec's own copies may then wait for seconds. A
   // lane's copies take turns with it.
   if (device.raw().value() >= kLargeTasksOfFlood) return;

@@ -83,6 +83,7 @@ void PassInputOn(ImageTask& task) {
   next.result.report.status = task.result.report.status;
   next.result.decoding_warnings = task.result.decoding_warnings;
   next.route.input = task.route.input;
+  next.slices = task.slices;
   for (std::size_t i = 0; i < next.planes.size(); ++i) {
     next.planes[i].input = task.planes[i].input;
     next.planes[i].metadata = task.planes[i].metadata;

@@ -59,6 +59,8 @@ std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
     pages.back().metadata.nodata = plane.plan->kind.OutputNodata();
     pages.back().metadata.exact_nodata = ExactNodataOf(task, plane);
   }
+  if (!task.request.volumes.empty())
+    return codecs::SlicesOf(task.request.volumes, pages, task.slices);
   return pages;
 }
 

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "codecs/device_codec.h"
+#include "codecs/planning/volumes.h"
+#include "common/blocks/block.h"
 #include "common/filters/chain.h"
 #include "kernels/backend.h"
 #include "server/pipeline/gauge.h"
@@ -46,6 +48,8 @@ struct Request {
   codecs::EncodeOptions encoding;
   std::optional<codecs::FileInfo> file_info;  // Unset for raw pixels.
   std::span<const std::byte> file;            // Until it is decoded.
+  std::vector<codecs::Volume> volumes;        // One for each plane, where those are volumes.
+  bool block = false;                         // Its plan is its own.
 
   [[nodiscard]] const FormatInfo& format() const {
     return file_info ? *file_info->format : InfoOf(Format::kRaw);
@@ -73,15 +77,15 @@ struct Route {
   Place output = Place::kHost;
 };
 
-// One two-dimensional image: raw pixels, or a page of a file.
+// What one plan filters: raw pixels, a page of a file, or a volume of several pages.
 struct Plane {
   std::shared_ptr<const Plan> plan;
   ImageView input;
   ImageView output;
   WorkingMemory working;
   std::byte* scratch = nullptr;
-  bool starts_batch = true;  // Otherwise a lane runs it together with the plane before.
-  codecs::Metadata metadata;
+  bool starts_batch = true;   // Otherwise a lane runs it together with the plane before.
+  codecs::Metadata metadata;  // Of a volume, its first slice's.
 };
 
 struct TaskResult {
@@ -122,8 +126,9 @@ struct ImageTask {
   Request request;
   Route route;
   Reservation reservation;
-  std::vector<Plane> planes;  // At least one, once it is planned.
-  double batch_share = 0;     // Of its planes together, once it waits for a lane: see Backend.
+  std::vector<Plane> planes;             // At least one, once it is planned.
+  std::vector<codecs::Metadata> slices;  // For each page of a file of volumes, once it is decoded.
+  double batch_share = 0;  // Of its planes together, once it waits for a lane: see Backend.
   TaskResult result;
   Progress progress = Progress::kReceived;
   Gauge::Share at_station;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "proto/block.h"
 #include "proto/convert.h"
 #include "proto/revision.h"
 #include "proto/transport.h"
@@ -96,6 +97,7 @@ void FilterStream::HandleHeader(const v1::ImageHeader& header) {
       image.shared->region = regions_->Find(header.shared().token());
     }
     if (header.has_raw()) image.raw = wire::ShapeFromRequest(header.raw());
+    if (header.has_block()) image.block = wire::BlockFromRequest(header.block());
     call_.CheckStepCount(header.recipe());
     image.recipe = wire::OverrideFromRequest(header.recipe());
   } catch (const Error& error) {

@@ -7,6 +7,7 @@ add_library(sluice_codec_test_support STATIC foreign_files.cpp support.cpp)
 target_link_libraries(sluice_codec_test_support
   PUBLIC sluice_codecs GTest::gmock JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB)
 
+file(GLOB pieces_tests CONFIGURE_DEPENDS *_pieces_test.cpp)
 sluice_add_gtest(codecs_test
   SOURCES
     bmp_gif_indices_test.cpp
@@ -21,6 +22,7 @@ sluice_add_gtest(codecs_test
     table_test.cpp
     tiff_writer_test.cpp
     writing_test.cpp
+    ${pieces_tests}
   LIBRARIES sluice_codec_test_support)
 
 add_subdirectory(device)

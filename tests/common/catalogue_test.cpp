@@ -97,7 +97,7 @@ TEST(Catalogue, EveryFilterIsListedAndBuildsWithItsDefaults) {
   for (const FilterInfo& filter : DescribeCatalogue().filters) {
     names.push_back(filter.name);
     std::string step = filter.name;
-    if (step == "calibrate") continue;  // It needs files.
+    if (step == "calibrate" || step == "project") continue;  // They need files, and a volume.
     if (needed.contains(step)) step += ":" + needed.at(step);
     EXPECT_EQ(Refusal([&] { Built(step); }), "accepted");
   }
@@ -185,10 +185,11 @@ TEST(Catalogue, WrongStepsAreRefusedWithTheCause) {
       {"box:size=0", "from 1 to 8191"},
       {"box:size=8192", "from 1 to 8191"},
       {"box:size=2.5", "whole numbers"},
-      {"box:size=3x3x3", "N or WIDTHxHEIGHT"},
+      {"box:size=3x3x3", "is for volumes"},
+      {"box:size=3x3x3x3", "N or WIDTHxHEIGHT"},
       {"box:scale=1e39", "scale must be a finite number"},
       {"sharpen:amount=1e30,scale=1e30", "too large for float"},
-      {"sobel:axis=z", "x or y"},
+      {"sobel:axis=w", "x or y"},
       {"box:missing=skip", "spread or ignore or fill"},
       {"sharpen:threshold=-1", "zero or more"},
       {"disk:radius=512", "at most 511"},

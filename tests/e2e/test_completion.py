@@ -20,7 +20,7 @@ echo "${COMPREPLY[@]}"
         ("sluice filter --border re", ["reflect", "replicate"]),
         ("sluice filter --format=j", ["jpg", "jxl", "jp2"]),
         ("sluice filter -f gau", ["gaussian"]),
-        ("sluice filter -f gaussian:sig", ["sigma=", "sigma_y="]),
+        ("sluice filter -f gaussian:sig", ["sigma=", "sigma_y=", "sigma_z="]),
         ("sluice filter -f sharpen:sigma=2,am", ["2,amount="]),  # What follows the last `=`.
         ("sluice filters med", ["median"]),
         ("sluice completion ", ["bash", "zsh", "fish"]),

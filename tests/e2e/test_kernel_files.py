@@ -68,7 +68,7 @@ def test_npy_shapes(tmp_path: Path, shape: tuple[int, ...], want: tuple[int, int
         (npy(LOPSIDED) * 2, "several arrays"),
         (npy(LOPSIDED * 1j), "real numbers"),
         (npy(np.zeros(2, "f4,f4")), "real numbers"),
-        (npy(np.ones((2, 2, 2))), "3 axes"),
+        (npy(np.ones((2, 2, 2, 2))), "4 axes"),
         (npy(np.ones((0, 2))), "empty"),
         (npy(np.array([1, np.inf], "f2")), "finite"),
         (npy(np.array([1, 1e300])), "finite"),

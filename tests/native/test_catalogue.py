@@ -20,6 +20,7 @@ PARAMETERS = {
     "gamma": "power=2",
     "clamp": "low=20,high=200",
     "calibrate": None,
+    "project": None,
 }
 MORE = [
     (["gaussian:channel=1"], {}),

@@ -91,7 +91,7 @@ def test_a_warning_becomes_pythons(client):
         (flat(1), [], {}, "bad_request", "step"),
         (flat(1), "box\udce9", {}, "bad_step", "bad step"),
         (flat(1), [[1, 2], [3, 4]], {}, "bad_step", "NumPy array"),
-        (flat(1), np.ones((3, 3, 3)), {}, "bad_step", "1 or 2 axes"),
+        (flat(1), np.ones((3, 3, 3, 3)), {}, "bad_step", "1 to 3 axes"),
         (flat(1), np.ones(3, complex), {}, "bad_step", "real"),
         (flat(1), np.array([1, np.nan]), {}, "bad_request", "finite"),
         (flat(1), np.ones((1025, 1025)), {}, "bad_step", "4 MiB"),

@@ -123,7 +123,7 @@ def test_every_filter_has_an_equivalent_here_or_beside(server: Client) -> None:
     tested = {step.partition(":")[0] for step in EQUIVALENTS}
     tested |= {"grey", "resize", "bilateral", "deconvolve"}
     beside = {"pad", "rgb", "channels", "contrast", "clahe", "calibrate", "guided", "nlmeans"}
-    assert names == tested | beside
+    assert names == tested | beside | {"project"}
 
 
 def test_a_chain_of_all_kinds(sluice: Filter) -> None:

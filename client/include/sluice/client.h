@@ -19,6 +19,8 @@
 // Error names the setting at fault in its `field`, and its message says what to change.
 namespace sluice {
 
+struct Block;
+
 namespace client {
 class Connector;
 }
@@ -79,6 +81,8 @@ struct Input {
   // Which results are wanted, in rising order: 0 is the recipe's own, and 1 the first of its
   // `also`. Empty: all.
   std::vector<int> results{};
+  // For the `sluice` command, which sends an image that is too large in parts.
+  std::shared_ptr<const Block> block{};
 };
 
 struct Result {

@@ -43,15 +43,18 @@ constexpr std::size_t SampleBytes(SampleType type) {
   return type == kF64 ? 8 : 4;
 }
 
-// Pixels lie row after row from the top, with no padding and with their channels interleaved.
+// Pixels lie row after row from the top, with no padding and with their channels interleaved. A
+// volume is `depth` such slices, one after another.
 struct Shape {
   int width = 0;
   int height = 0;
   int channels = 1;
   SampleType type = SampleType::kU8;
+  int depth = 1;
 
   [[nodiscard]] constexpr std::size_t pixels() const {
-    return static_cast<std::size_t>(width) * static_cast<std::size_t>(height);
+    return static_cast<std::size_t>(width) * static_cast<std::size_t>(height) *
+           static_cast<std::size_t>(depth);
   }
   [[nodiscard]] constexpr std::size_t samples() const {
     return pixels() * static_cast<std::size_t>(channels);
@@ -61,8 +64,12 @@ struct Shape {
     return static_cast<std::size_t>(width) * static_cast<std::size_t>(channels) * SampleBytes(type);
   }
   [[nodiscard]] constexpr Shape WithType(SampleType other) const {
-    return {width, height, channels, other};
+    return {width, height, channels, other, depth};
   }
+  [[nodiscard]] constexpr Shape WithDepth(int slices) const {
+    return {width, height, channels, type, slices};
+  }
+  [[nodiscard]] constexpr Shape slice() const { return WithDepth(1); }
 
   bool operator==(const Shape&) const = default;
 };
@@ -70,7 +77,7 @@ struct Shape {
 enum class MemorySpace { kHost, kDevice };
 
 // Views borrow their pixels, which must be aligned to a sample. Unlike a bare Shape, a view may
-// have padding between its rows, so that it can be a part of a larger image.
+// have padding between its rows, so that it can be a part of a larger image. A volume has none.
 struct ConstImageView {
   const std::byte* data = nullptr;
   Shape shape;
@@ -81,7 +88,7 @@ struct ConstImageView {
     return row_stride != 0 ? row_stride : shape.row_bytes();
   }
   [[nodiscard]] constexpr bool packed() const {
-    return stride() == shape.row_bytes() || shape.height == 1;
+    return stride() == shape.row_bytes() || (shape.height == 1 && shape.depth == 1);
   }
 };
 
@@ -107,7 +114,20 @@ constexpr auto&& get(View&& view) {  // NOLINT(readability-identifier-naming): t
   }
 }
 
+// And this keeps `auto [width, height, channels, type] = shape` valid.
+template <std::size_t Index, class Self>
+  requires std::is_same_v<std::remove_cvref_t<Self>, Shape>
+constexpr auto& get(Self&& shape) {  // NOLINT(readability-identifier-naming): the language's name
+  return std::get<Index>(std::tie(shape.width, shape.height, shape.channels, shape.type));
+}
+
 }  // namespace sluice
+
+template <>
+struct std::tuple_size<sluice::Shape> : std::integral_constant<std::size_t, 4> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, sluice::Shape>
+    : std::tuple_element<Index, std::tuple<int, int, int, sluice::SampleType>> {};
 
 template <>
 struct std::tuple_size<sluice::ConstImageView> : std::integral_constant<std::size_t, 2> {};

@@ -29,7 +29,8 @@ enum class TiffCompression {
 struct Taps {
   int width = 0;
   int height = 0;
-  std::vector<float> values;  // Row after row.
+  std::vector<float> values;  // Row after row, and slice after slice.
+  int depth = 1;
 
   bool operator==(const Taps&) const = default;
 };
@@ -66,6 +67,7 @@ struct Options {
   std::optional<Profile> profile{};  // Unset: colours are not converted.
   // In place of `nodata`, for a value of i32, u32 or f64 that has more digits than a float.
   std::optional<double> exact_nodata{};
+  bool volume = false;  // The steps work in three dimensions.
 };
 
 // The metadata to leave out of a result.
@@ -112,5 +114,7 @@ struct RecipeOverride {
 // a server opens no files; and likewise the references that `dark=` and `flat=` name. Throws
 // kBadStep, naming the file and line.
 Step LoadStep(const std::string& text);
+// The same for a chain with these options. For a volume, an array's last three axes all count.
+Step LoadStep(const std::string& text, const Options& options);
 
 }  // namespace sluice

@@ -22,19 +22,19 @@ struct ClaheWriter {
 
 inline TileWriter PrepareTiles(const Clahe& clahe, const PassSetup& /*setup*/) {
   return [&clahe](const Operands& images, const Rect& tile) {
-    const auto along = [](Interval places, int side, int tiles) {
+    const auto along = [](const Clahe::Part& part, Interval places, int side, int tiles) {
       std::vector<Clahe::Between> all;
       all.reserve(places.count);
       for (int place = places.first; place < places.end(); ++place)
-        all.emplace_back(place, side, tiles);
+        all.push_back(part.At(place, side, tiles));
       return all;
     };
     const ClaheGrid& grid = clahe.grid;
     const Shape& shape = images.input.shape;
-    const auto columns =
-        along(tile.Along(Axis::kX), grid.TileWidth(shape.width, shape.height), grid.across);
-    const auto rows =
-        along(tile.Along(Axis::kY), grid.TileHeight(shape.width, shape.height), grid.down);
+    const auto columns = along(clahe.across, tile.Along(Axis::kX),
+                               grid.TileWidth(shape.width, shape.height), grid.across);
+    const auto rows = along(clahe.down, tile.Along(Axis::kY),
+                            grid.TileHeight(shape.width, shape.height), grid.down);
     WritePixels<Clahe>(ClaheWriter{clahe, tile, columns.data(), rows.data()}, images, tile);
   };
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "common/operations/clahe_tables.h"
@@ -21,7 +19,7 @@ inline TileWriter PrepareTiles(const ClaheTables& tables, const PassSetup& /*set
     const Shape& shape = images.input.shape;
     const int width = grid.TileWidth(shape.width, shape.height);
     const int height = grid.TileHeight(shape.width, shape.height);
-    std::vector<std::int64_t> counts(grid.levels);
+    std::vector<std::uint64_t> counts(grid.levels);
     const Rect part{row.y % grid.across * width, row.y / grid.across * height, width, height};
     ForEachStretch(
         images.input, part,
@@ -31,14 +29,7 @@ inline TileWriter PrepareTiles(const ClaheTables& tables, const PassSetup& /*set
             if (level >= 0) ++all[level];
           }
         });
-    const std::int64_t pixels = std::reduce(counts.begin(), counts.end());
-    const std::int64_t limit = tables.Limit(pixels);
-    std::int64_t sum = 0;
-    for (std::int64_t& count : counts) count = sum += std::min(count, limit);
-    const ClaheTables::Clipped clipped{grid.levels, pixels, pixels - sum};
-    for (int level = 0; level < grid.levels; ++level) {
-      TableRow(images, row.y)[level] = clipped.Equalised(level, counts[level]);
-    }
+    tables.Equalise(counts, TableRow(images, row.y));
   };
 }
 

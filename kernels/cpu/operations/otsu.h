@@ -19,10 +19,7 @@ inline TileWriter PrepareTiles(const Otsu& otsu, const PassSetup& /*setup*/) {
     const Otsu::Bins bins(otsu.levels, extremes[0], extremes[1]);
     std::vector<std::uint64_t> counts(bins.count);
     ForEachCounted(images.input, otsu.counted, [&](float sample) { ++counts[bins.Of(sample)]; });
-    Otsu::Moments all;
-    for (int bin = 0; bin < bins.count; ++bin) all.Add(bin, counts[bin]);
-    *TableRow(images, 0) =
-        bins.Centre(Otsu::BestSplit(counts.data(), {0, bins.count}, {}, all).bin);
+    *TableRow(images, 0) = Otsu::Threshold(bins, counts.data());
   };
 }
 

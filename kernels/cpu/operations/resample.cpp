@@ -131,7 +131,8 @@ void ResampleAcross(const Resampling& line, const ResamplingTaps& taps, const Op
 int BlockOf(const Resampling& line, int channels) {
   const int covered = line.from - line.dropped;
   const int block = covered / line.to;
-  const bool whole = line.interpolation == Interpolation::kArea && covered % line.to == 0;
+  const bool whole = line.interpolation == Interpolation::kArea && covered % line.to == 0 &&
+                     line.inputs.gap + line.outputs.gap == 0;
   return whole && block > 1 && block <= kLongestBlock && channels <= kMostBlockChannels ? block : 0;
 }
 
@@ -155,7 +156,8 @@ TileWriter PrepareTiles(const Resample& resample, const PassSetup& setup) {
   const Resampling line = resample.Between(setup.inputs);
   if (const int block = BlockOf(line, setup.inputs.input.channels);
       block > 0 && resample.axis == Axis::kX) {
-    return std::bind_front(AverageAcross, line.first, block);
+    return std::bind_front(AverageAcross,
+                           line.inputs.IndexOf(line.first + line.outputs.first * block), block);
   }
   ResamplingTaps taps(line, [&] { setup.checkpoint.Pass(); });
   if (resample.axis == Axis::kX) return std::bind_front(ResampleAcross, line, std::move(taps));

@@ -282,6 +282,7 @@ int TileWidth(std::span<const PassBatch> passes) {
     const Resampling across =
         ResampleAlong(Axis::kX, passes[1])->Between(passes[1].images[i].inputs);
     if (std::max(down.Support(), across.Support()) >= kTapsInPlainSum ||
+        down.outputs.gap + across.outputs.gap > 0 ||
         down.Support() + (kRows - 1) * down.step() + 1 > kInputRows ||
         passes[0].images[i].inputs.input.row_bytes() > kLongestRow) {
       return 0;

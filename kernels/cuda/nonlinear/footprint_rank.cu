@@ -103,7 +103,7 @@ Launch PrepareFootprintRank(const PassBatch& batch, Workspace& workspace) {
   auto* kernel = FootprintRankKernel<0>;
   if (footprint.samples <= kMostHeld) {
     int* place = footprint.places.data();
-    for (const auto [x, y, count] : rank.runs) {
+    for (const auto [x, y, count, z] : rank.runs) {
       std::iota(place, place + count, y * (kRankTile.width + rank.window.width - 1) + x);
       place += count;
     }

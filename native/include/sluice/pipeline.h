@@ -19,6 +19,7 @@ namespace sluice {
 struct Halo {
   int rows = 0;
   int columns = 0;
+  int slices = 0;
 };
 
 struct RunOptions {
@@ -33,7 +34,10 @@ class Pipeline {
  public:
   explicit Pipeline(std::vector<Step> steps, Options options = {});
 
+  // A shape may have a depth only where the options say `volume`.
   [[nodiscard]] Shape OutputShape(const Shape& input) const;
+  // Whether it makes an image of a volume, whose depth is then 1.
+  [[nodiscard]] bool projects() const;
   // Unset where a step depends on position or on the whole image.
   [[nodiscard]] std::optional<Halo> halo() const;
 

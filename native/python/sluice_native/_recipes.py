@@ -78,5 +78,5 @@ def _load_step(given: object) -> LoadedStep:
         if max(taps.shape) > _LONGEST_KERNEL_SIDE:
             raise ValueError(f"taps of the shape {taps.shape} are too many")
         with np.errstate(over="ignore"):  # The library refuses an infinite tap.
-            taps = np.array(np.ma.filled(taps, 0), np.float32, order="C")
+            taps = np.array(np.ma.filled(taps, 0), np.float32, order="C", ndmin=3)
     return LoadedStep(text, taps, references)

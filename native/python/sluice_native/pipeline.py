@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Array = TypeVar("Array")
-Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
+Layout: TypeAlias = Literal[
+    "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW", "DHW", "DHWC", "CDHW", "NDHW", "NDHWC", "NCDHW"
+]
 
 _LAYOUTS = get_args(Layout)
 _MOST_REMEMBERED_TAPS = 1 << 14
@@ -31,15 +33,17 @@ _MOST_COLOURS = 4
 class Pipeline:
     """A chain of steps that is ready to run. Threads may share one, and it can be pickled.
 
-    layout: the axes of its arrays: N for images, C for channels, H for rows and W for columns.
-        Without one, an array is HW or HWC.
+    layout: the axes of its arrays: N for images, C for channels, H for rows, W for columns, and
+        D for the depth of a volume. Without one, an array is HW or HWC.
     """
 
     def __init__(
         self, steps: Chain, *, layout: Layout | None = None, **options: Unpack[ArrayOptions]
     ) -> None:
         message = options_message(options, ArrayOptions)
-        self.__setstate__((load_steps(steps), message.SerializeToString(), _checked(layout)))
+        checked = _checked(layout)
+        message.volume = "D" in (checked or "")
+        self.__setstate__((load_steps(steps), message.SerializeToString(), checked))
 
     def __getstate__(self) -> tuple[list[tuple[Any, ...]], bytes, str | None]:
         return (
@@ -66,7 +70,7 @@ class Pipeline:
         """
         if (reach := self._core.halo()) is None:
             return None
-        by_axis = dict(zip("HW", reach, strict=True))
+        by_axis = dict(zip("HWD", reach, strict=True))
         return tuple(by_axis.get(axis, 0) for axis in self._layout or "HW")
 
     def __call__(self, array: Array, *, out: Array | None = None) -> Array:

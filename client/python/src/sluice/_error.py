@@ -24,6 +24,7 @@ KEYWORDS = {
     "options.extensions": "extensions",
     "options.keep_type": "dtype",
     "options.linear": "linear",
+    "options.volume": "volume",
     "options.profile": "icc",
     "encoding.format": "format",
     "encoding.quality": "quality",

@@ -37,7 +37,7 @@ _MAX_PROFILE_BYTES = 3840 << 10
 class Step:
     """A step with its data: `Step("kernel:normalize=1", psf)`, or `Step("calibrate", dark=dark)`.
 
-    1-D taps are a row. A reference is an array, a file's bytes or a path.
+    1-D taps are a row, and 3-D ones are for a volume. A reference is an array, a file's bytes or a path.
     """
 
     text: str
@@ -80,6 +80,7 @@ class Options(ResultOptions, ChainOptions, total=False):
 
     palette: Literal["auto", "keep", "expand"]
     frames: Literal["first", "all"]
+    volume: bool
     extensions: str | Collection[str | int]
 
 
@@ -119,6 +120,7 @@ def recipe_message(
             frames=_choice("frames", options.get("frames"), FRAME_MODES.numbers),
             extensions=_extension_names(options.get("extensions", ())),
             linear=options.get("linear"),
+            volume=options.get("volume"),
             profile=_profile_message(options.get("icc")),
             **_nodata_fields(options.get("nodata")),
             **_type_fields(form, options),
@@ -292,8 +294,8 @@ def _taps(step: Step) -> NDArray[Any] | None:
     if getattr(step.taps, "mode", None) == "P":
         raise ValueError("a palette image holds indices, not taps; use its .convert('L')")
     taps: NDArray[Any] = np.ma.array(step.taps, ndmin=2, subok=False, order="K")
-    if taps.ndim != 2 or taps.size == 0 or taps.dtype.kind not in "buif":
-        raise ValueError(f"taps must be real numbers in 1 or 2 axes, not {taps.dtype} {taps.shape}")
+    if taps.ndim > 3 or taps.size == 0 or taps.dtype.kind not in "buif":
+        raise ValueError(f"taps must be real numbers in 1 to 3 axes, not {taps.dtype} {taps.shape}")
     return taps
 
 
@@ -307,9 +309,10 @@ def _step_message(step: Step, taps: NDArray[Any] | None, files: list[bytes] | No
     text, references = text_and_references(step)
     message = pb.Step(text=text)
     if taps is not None:
-        height, width = taps.shape
+        *slices, height, width = taps.shape
         values = np.asarray(np.ma.filled(taps, 0), float).ravel().tolist()
         message.taps.CopyFrom(pb.Taps(width=width, height=height, values=values))
+        message.taps.depth = math.prod(slices) if slices else 0
     for key, file in references.items():
         if files is None:
             message.references.add(key=key, file=file)
