@@ -4,6 +4,13 @@ find_package(libdeflate CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(sluice_cli STATIC
+  blocks/block_round.cpp
+  blocks/block_run.cpp
+  blocks/block_size.cpp
+  blocks/disk_store.cpp
+  blocks/large_file.cpp
+  blocks/large_files.cpp
+  blocks/mapped_file.cpp
   command_context.cpp
   command_line.cpp
   completion.cpp
@@ -62,7 +69,7 @@ add_library(sluice_cli STATIC
   walk.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_map absl::flat_hash_set
-  PRIVATE sluice_cli11 sluice_cores sluice_outlines sluice_wire indicators::indicators libdeflate::libdeflate_shared
+  PRIVATE sluice_cli11 sluice_codecs sluice_cores sluice_outlines sluice_wire indicators::indicators libdeflate::libdeflate_shared
     nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 add_executable(sluice main.cpp)

@@ -144,7 +144,7 @@ void AddTypeOption(CLI::App& app, const std::string& flag, Options& options) {
       ->type_name(Join(Names<SampleType>(), "|") + "|keep");
 }
 
-void AddColourOptions(CLI::App& app, Options& options, std::filesystem::path& profile_file) {
+void AddChainOptions(CLI::App& app, Options& options, std::filesystem::path& profile_file) {
   app.add_flag("--volume", options.volume,
                "Filter a stack, a cube or an array in three dimensions");
   app.add_flag("--linear", options.linear, "Run the chain in linear light");
@@ -249,7 +249,7 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command, std::vector<std::st
   AddChoosingOptions(app, command);
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--type");
-  AddColourOptions(app, command.recipe.options, command.profile_file);
+  AddChainOptions(app, command.recipe.options, command.profile_file);
   app.add_option("--also", also,
                  "One more result of each image, with its own steps and encoder's flags; it may be "
                  "repeated")
@@ -258,6 +258,12 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command, std::vector<std::st
   app.add_option("--preview", command.preview,
                  "Write the first images, before and after, to a .png; without -o, nothing else")
       ->type_name("FILE");
+  app.add_option(
+         "--block", command.block,
+         "Work through a TIFF, FITS or .npy file in blocks of about N pixels a side; a file "
+         "that is too large for the server always goes in blocks")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 22).description(""));
   AddJobOptions(app, command.server, command.connections);
   app.add_flag("--skip-existing", command.skip_existing,
                "Leave out images that have a whole result");
@@ -334,7 +340,7 @@ void AddLoadOptions(CLI::App& app, LoadCommand& command) {
   AddWorkloadOptions(app, command);
   AddStepOptions(app, command.steps);
   AddRecipeOptions(app, command.recipe, "--output-type");
-  AddColourOptions(app, command.recipe.options, command.profile_file);
+  AddChainOptions(app, command.recipe.options, command.profile_file);
   AddJobOptions(app, command.server, command.connections);
   app.add_flag("--no-shared-memory", command.no_shared_memory,
                "Send every byte through the socket");

@@ -48,7 +48,7 @@ std::string PartialName() {
 Descriptor OpenUnnamed(const fs::path& path) {
   static const bool linkable = access(kOwnDescriptors, X_OK) == 0;
   const fs::path folder = path.parent_path() / ".";
-  return Descriptor(linkable ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1);
+  return Descriptor(linkable ? open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666) : -1);
 }
 
 [[noreturn]] void FailToWrite(const fs::path& path) {
@@ -157,7 +157,7 @@ bool SyncDescriptor(int file) { return fsync(file) == 0 || errno == EINVAL; }
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), file_(OpenUnnamed(path_)) {
   if (file_.valid()) return;
   partial_ = path_.parent_path() / PartialName();
-  file_ = Descriptor(open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  file_ = Descriptor(open(partial_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file_.valid()) FailToWrite(path_);
 }
 
@@ -172,6 +172,25 @@ bool AtomicFile::IsPartial(const fs::path& path) {
 
 void AtomicFile::Write(std::span<const Bytes::Piece> pieces) {
   WritePieces(file_.get(), pieces, path_);
+}
+
+void AtomicFile::WriteAt(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        pwrite(file_.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (count < 0) FailToWrite(path_);
+    done += count;
+  }
+}
+
+std::size_t AtomicFile::ReadAt(std::uint64_t offset, std::span<std::byte> bytes) const {
+  std::size_t done = 0;
+  for (ssize_t count = 1; count > 0 && done < bytes.size(); done += count) {
+    count = TEMP_FAILURE_RETRY(
+        pread(file_.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (count < 0) FailToWrite(path_);
+  }
+  return done;
 }
 
 void AtomicFile::Commit() {

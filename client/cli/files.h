@@ -54,6 +54,9 @@ class AtomicFile {
   [[nodiscard]] int descriptor() const { return file_.get(); }
 
   void Write(std::span<const Bytes::Piece> pieces);
+  // These two are thread-safe. The second returns the bytes that the file had there.
+  void WriteAt(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  [[nodiscard]] std::size_t ReadAt(std::uint64_t offset, std::span<std::byte> bytes) const;
   // Returns once the file and its name are on the disk.
   void Commit();
 

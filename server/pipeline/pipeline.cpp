@@ -5,6 +5,7 @@
 
 #include "codecs/planning/habit_warnings.h"
 #include "codecs/planning/profiles.h"
+#include "codecs/planning/results.h"
 #include "common/plan/sized_plan.h"
 #include "server/pipeline/several_results.h"
 
@@ -48,10 +49,7 @@ void Conclude(ImageTask& task) {
   const Plane& plane = task.planes.front();
   codecs::PageChange change{SizedPlan(*plane.plan, plane.input.shape).Change()};
   if (result.encoded.turned) change.TurnUpright(plane.metadata.orientation);
-  const LinearMap x = change.MapAlong(0);
-  const LinearMap y = change.MapAlong(1);
-  result.report.placement = {x.scale,  y.scale,        x.offset,
-                             y.offset, change.moves(), change.exchanges_sides()};
+  result.report.placement = codecs::PlacementOf(change);
   result.bytes = raw ? std::span(pixels.data, pixels.shape.bytes()) : result.encoded.file();
   const std::span<std::byte> buffer = task.request.shared.result_buffer;
   if (result.bytes.size() > buffer.size()) return;

@@ -6,25 +6,14 @@
 
 #include "codecs/planning/image_kind.h"
 #include "codecs/planning/profiles.h"
+#include "codecs/planning/results.h"
 #include "codecs/support/file_view.h"
-#include "common/base/samples.h"
 
 namespace sluice::server {
 namespace {
 
 // Each page that differs from the others may take a plan of its own.
 constexpr std::size_t kMaxPlansInTask = 16;
-
-codecs::EncodeOptions EncodingFor(const FormatInfo& input, const Encoding& asked) {
-  codecs::EncodeOptions options{.format = asked.format.value_or(input.default_output),
-                                .quality = asked.quality,
-                                .strip = asked.strip,
-                                .progressive = asked.progressive,
-                                .tiff_compression = asked.tiff_compression};
-  if (asked.subsampling) options.subsampling = *asked.subsampling;
-  if (asked.png_level) options.png_level = *asked.png_level;
-  return options;
-}
 
 std::vector<Plane> PlanPlanes(const Limits& limits, const Request& request,
                               std::span<const codecs::Volume> units) {
@@ -60,9 +49,8 @@ void PlanTask(const Limits& limits, const CheckedRecipe& recipe, std::vector<cod
   const codecs::PageInfo first = units.front().info;
   Report& report = task.result.report;
   task.request.chain = recipe.chain;
-  task.request.encoding = EncodingFor(task.request.format(), recipe.encoding);
-  task.request.encoding.steps = recipe.chain->steps();
-  task.request.encoding.keep_type = recipe.chain->options().keep_type;
+  task.request.encoding =
+      codecs::EncodeOptionsFor(task.request.format(), recipe.encoding, *recipe.chain);
   report.format = task.request.encoding.format;
   // A client that knows fewer formats gives the result its input's name.
   if (const FormatInfo& input = task.request.format();
@@ -80,19 +68,7 @@ void PlanTask(const Limits& limits, const CheckedRecipe& recipe, std::vector<cod
       codecs::WarnOfVoxels(*recipe.chain, unit.info, report.warnings);
     task.request.volumes = std::move(units);
   }
-  const std::optional<float> asked = codecs::OtherNodata(first, recipe.chain->options());
-  const std::optional<float> own = first.nodata;
-  if (asked && first.renumbered) {
-    report.warnings.emplace_back(
-        "the given no-data value was compared with colours: the stored numbers became those");
-  } else if (asked && own && *asked != *own && !IsNaN(*own)) {
-    report.warnings.push_back(
-        std::format("its own no-data value, {}, was taken as data, as another was given", *own));
-  }
-  if (const OutputInfo& output = OutputOf(report.format);
-      first.alpha_is_mask && output.extra_channels && !output.masks) {
-    report.warnings.emplace_back("the mask became the last channel: it is 0 where data is missing");
-  }
+  codecs::WarnOfResult(first, recipe.chain->options(), report.format, report.warnings);
 }
 
 void PlanBlock(const Limits& limits, const CheckedRecipe& recipe, const Block& block,

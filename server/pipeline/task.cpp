@@ -1,7 +1,6 @@
 #include "server/pipeline/task.h"
 
-#include "codecs/support/exact_nodata.h"
-#include "common/plan/sized_plan.h"
+#include "codecs/planning/results.h"
 
 namespace sluice::server {
 
@@ -43,21 +42,12 @@ Station NextStation(const ImageTask& task) {
   return task.route.encoder.codec != nullptr ? Station::kDeviceEncode : Station::kEncode;
 }
 
-std::optional<double> ExactNodataOf(const ImageTask& task, const Plane& plane) {
-  const Options& options = task.request.chain->options();
-  const std::optional<float> nodata = plane.plan->kind.nodata;
-  if (nodata && nodata == options.nodata) return options.exact_nodata.value_or(*nodata);
-  return codecs::ExactNodata(plane.metadata, nodata);
-}
-
 std::vector<codecs::ResultPage> ResultPages(const ImageTask& task) {
   std::vector<codecs::ResultPage> pages;
   pages.reserve(task.planes.size());
   for (const Plane& plane : task.planes) {
-    const ImageChange change = SizedPlan(*plane.plan, plane.input.shape).Change();
-    pages.push_back({plane.output, plane.metadata, change, !plane.plan->kind.alpha});
-    pages.back().metadata.nodata = plane.plan->kind.OutputNodata();
-    pages.back().metadata.exact_nodata = ExactNodataOf(task, plane);
+    pages.push_back(codecs::ResultPageOf(task.request.chain->options(), *plane.plan,
+                                         plane.input.shape, plane.metadata, plane.output));
   }
   if (!task.request.volumes.empty())
     return codecs::SlicesOf(task.request.volumes, pages, task.slices);

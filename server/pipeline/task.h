@@ -148,9 +148,6 @@ Station NextStation(const ImageTask& task);
 // Takes a task from a worker to its next station.
 using Forward = std::function<void(TaskPtr)>;
 
-// The no-data value of a decoded plane in all its digits: the given one, or else the file's.
-std::optional<double> ExactNodataOf(const ImageTask& task, const Plane& plane);
-
 // The filtered planes as an encoder takes them.
 std::vector<codecs::ResultPage> ResultPages(const ImageTask& task);
 

@@ -95,8 +95,10 @@ void SettleNameClashes(FilterCommand& command, Console& console) {
 }
 
 // A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's
-// own variable wins.
+// own variable wins. Volumes and blocks are cut to fit the GPU's memory, so for those it opens
+// first.
 void ChooseWhenGpusOpen(const FilterCommand& command) {
+  if ((command.recipe.options.volume || command.block) && !IsSmallRun(command)) return;
   setenv("SLUICE_OPEN_GPUS", IsSmallRun(command) ? "if-needed" : "meanwhile", /*overwrite=*/0);
 }
 
@@ -143,8 +145,7 @@ ExitStatus RunFilter(FilterCommand command) {
                           .threads = server.threads()};
 
   DeferInterrupts();
-  FilterRun run(command, server.max_file_bytes(), EnoughImages(command.server, server.info()), job,
-                console);
+  FilterRun run(command, server, EnoughImages(command.server, server.info()), job, console);
   const bool previewed =
       command.preview.empty() || WritePreview(command, server.max_file_bytes(), job, console);
   if (command.target == Target::kNone)

@@ -34,10 +34,10 @@ std::unique_ptr<AtomicFile> BeginResult(const fs::path& path, fs::path& made) {
 
 }  // namespace
 
-FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
+FilterRun::FilterRun(const FilterCommand& command, const ServerLink& server,
                      std::size_t enough_images, Job& job, Console& console)
     : command_(command),
-      max_file_bytes_(max_file_bytes),
+      max_file_bytes_(server.max_file_bytes()),
       job_(job),
       console_(console),
       warnings_(console, command.all_warnings),
@@ -46,7 +46,8 @@ FilterRun::FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes,
       chooser_(command, destinations_, warnings_,
                {.skipped = [this](auto count) { Skip(count); },
                 .failed = [this](const Outcome& outcome) { Record(outcome); }}),
-      side_cars_(command) {
+      side_cars_(command),
+      large_files_(command, server) {
   if (!command.timings.empty()) timings_.emplace(command.timings);
   if (!command.trace.empty()) trace_.emplace(command.trace);
 }
@@ -94,6 +95,9 @@ Statistics FilterRun::Run(const Capacity& capacity) {
     cancel();  // Otherwise the threads would never end.
     throw;
   }
+  for (const WorkItem& item : large_files_.TakeAll()) {
+    if (!Interrupted() && !disk_full_ && server_status_.ok()) FilterInBlocks(item, committer);
+  }
   sync_status_ = committer.Finish();
   console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
   console_.HideProgress();
@@ -120,6 +124,8 @@ void FilterRun::ReadInputs() {
 }
 
 void FilterRun::Submit(SentImage image) {
+  std::erase_if(image.items, [this](const WorkItem& item) { return large_files_.Keep(item); });
+  if (image.items.empty()) return;
   Input input;
   const Clock::time_point start = Clock::now();
   try {
@@ -131,7 +137,8 @@ void FilterRun::Submit(SentImage image) {
     for (const WorkItem& item : image.items) {
       Outcome outcome{.input = item.input, .result = item.output};
       outcome.FailWithCurrentException();
-      Record(outcome);
+      if (outcome.report.status.reason != Reason::kTooLarge || !large_files_.KeepRefused(item))
+        Record(outcome);
     }
     return;
   }
@@ -165,6 +172,7 @@ void FilterRun::WriteResults(Committer& committer) {
 
 void FilterRun::Write(const WorkItem& item, Result& result, std::optional<Duration> read,
                       fs::path& made, Committer& committer) {
+  if (result.report.status.reason == Reason::kTooLarge && large_files_.KeepRefused(item)) return;
   if (std::ranges::any_of(result.report.spans,
                           [](const Span& span) { return span.device.has_value(); })) {
     throttle_.Disable();
@@ -203,6 +211,29 @@ void FilterRun::Write(const WorkItem& item, Result& result, std::optional<Durati
     committer.Add(std::move(file), std::move(outcome), std::move(copies));
   } else {
     Record(outcome);
+  }
+}
+
+void FilterRun::FilterInBlocks(const WorkItem& item, Committer& committer) {
+  Outcome outcome{.input = item.input, .result = item.output};
+  try {
+    const std::optional<std::string> warning =
+        destinations_[item.index].CheckIsNoOriginal(item.output, {});
+    fs::path made;
+    std::unique_ptr<AtomicFile> file = BeginResult(item.output, made);
+    outcome.report = large_files_.Filter(item, file, console_);
+    Stamp(*file, chooser_.DigestOf(item));
+    auto copies = side_cars_.Copy(item, *file, outcome.report);
+    if (warning) outcome.report.warnings.push_back(*warning);
+    std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
+    committer.Add(std::move(file), std::move(outcome), std::move(copies));
+  } catch (const std::exception&) {
+    if (Interrupted()) return;
+    Outcome failure{.input = item.input, .result = item.output};
+    failure.FailWithCurrentException();
+    if (failure.report.status.reason == Reason::kUnavailable)
+      server_status_ = failure.report.status;
+    Record(failure);
   }
 }
 

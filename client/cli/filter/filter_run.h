@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "client/cli/blocks/large_files.h"
 #include "client/cli/console.h"
 #include "client/cli/filter/chooser.h"
 #include "client/cli/filter/committer.h"
@@ -30,7 +31,7 @@ class FilterRun {
  public:
   // Makes the output folders. Throws where those, the timings, the trace or the preview may not be
   // written.
-  FilterRun(const FilterCommand& command, std::uint64_t max_file_bytes, std::size_t enough_images,
+  FilterRun(const FilterCommand& command, const ServerLink& server, std::size_t enough_images,
             Job& job, Console& console);
 
   // Returns when the inputs are done, the server is lost, the disk is full, or the user interrupts.
@@ -57,6 +58,7 @@ class FilterRun {
   // `made` is as in BeginResult.
   void Write(const WorkItem& item, Result& result, std::optional<Duration> read,
              std::filesystem::path& made, Committer& committer);
+  void FilterInBlocks(const WorkItem& item, Committer& committer);
   void NoteIfServerIsLost();
   void Skip(std::uint64_t Statistics::* count);
   void Record(const Outcome& outcome);
@@ -74,6 +76,7 @@ class FilterRun {
   std::deque<Destination> destinations_;
   Chooser chooser_;
   SideCarCopier side_cars_;
+  LargeFiles large_files_;
 
   std::mutex submitted_mutex_;
   std::uint64_t next_id_ = 0;

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/cli/blocks/mapped_file.h"
 #include "codecs/outline.h"
 #include "common/filters/step_text.h"
 #include "common/formats/typed_samples.h"
@@ -27,6 +28,7 @@ namespace fs = std::filesystem;
 
 // With so short a name and value, the attribute fits in ext4's inode and takes no block.
 constexpr const char* kStampAttribute = "user.sluice";
+constexpr std::size_t kSliceBytes = 512 << 10;
 
 std::int64_t ModifiedAt(const struct stat& status) {
   return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
@@ -38,7 +40,6 @@ std::uint32_t ChecksumOf(std::string_view bytes) {
 
 // A slice at a time, so that it comes from memory once for both its checksum and its write.
 std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes) {
-  constexpr std::size_t kSliceBytes = 512 << 10;
   std::uint32_t checksum = 0;
   std::vector<Bytes::Piece> slice;
   std::size_t held = 0;
@@ -54,6 +55,14 @@ std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes) {
   }
   file.Write(slice);
   return checksum;
+}
+
+void SetStamp(const AtomicFile& file, std::uint32_t recipe, std::uint32_t checksum) {
+  struct stat status{};
+  fstat(file.descriptor(), &status);
+  const std::string stamp =
+      std::format("{:x} {:x} {:x} {:x}", recipe, checksum, status.st_size, ModifiedAt(status));
+  fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
 
 // A file that differs from its stamp was either damaged or edited. Only damage leaves zeros.
@@ -86,12 +95,15 @@ std::uint32_t RecipeDigest(Recipe recipe) {
 }
 
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
-  const std::uint32_t checksum = WriteAndSum(file, bytes);
-  struct stat status{};
-  fstat(file.descriptor(), &status);
-  const std::string stamp =
-      std::format("{:x} {:x} {:x} {:x}", recipe, checksum, bytes.size(), ModifiedAt(status));
-  fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
+  SetStamp(file, recipe, WriteAndSum(file, bytes));
+}
+
+void Stamp(const AtomicFile& file, std::uint32_t recipe) {
+  std::vector<std::byte> slice(kSliceBytes);
+  std::uint32_t checksum = 0;
+  for (std::uint64_t done = 0; const std::size_t count = file.ReadAt(done, slice); done += count)
+    checksum = libdeflate_crc32(checksum, slice.data(), count);
+  SetStamp(file, recipe, checksum);
 }
 
 std::optional<ResultStamp> StampOf(const fs::path& path) {
@@ -110,12 +122,8 @@ bool IsAsStamped(const fs::path& path) {
   struct stat status{};
   if (!stamp || stat(path.c_str(), &status) != 0 || stamp->size != status.st_size) return false;
   if (stamp->modified == ModifiedAt(status)) return true;
-  const Bytes bytes = ReadFile(path, status.st_size);
-  std::uint32_t checksum = 0;
-  for (const Bytes::Piece piece : bytes.pieces()) {
-    checksum = libdeflate_crc32(checksum, piece.data(), piece.size());
-  }
-  return checksum == stamp->checksum;
+  const MappedFile file(path);
+  return libdeflate_crc32(0, file.bytes().data(), file.bytes().size()) == stamp->checksum;
 }
 
 bool CanStamp(const AtomicFile& probe) {

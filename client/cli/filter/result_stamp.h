@@ -24,6 +24,8 @@ std::uint32_t RecipeDigest(Recipe recipe);
 
 // Writes and stamps a result. A file system without extended attributes gets no stamp.
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);
+// The same for one that has all its bytes.
+void Stamp(const AtomicFile& file, std::uint32_t recipe);
 
 std::optional<ResultStamp> StampOf(const std::filesystem::path& path);
 

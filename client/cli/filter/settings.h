@@ -63,6 +63,7 @@ struct FilterCommand : Output {
   std::filesystem::path preview;
   std::filesystem::path profile_file;  // What --icc names.
   std::optional<int> connections;
+  std::optional<int> block;
   bool skip_existing = false;
   std::filesystem::path timings;
   std::filesystem::path trace;

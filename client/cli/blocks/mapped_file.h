@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+namespace sluice::cli {
+
+// A regular file's bytes, which the system reads as they are touched.
+class MappedFile {
+ public:
+  // Throws a FileError.
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+  // Stops counting the pages that were touched as this program's memory. Thread-safe.
+  void DropPages() const;
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace sluice::cli
