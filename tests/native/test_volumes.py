@@ -116,6 +116,8 @@ RANKS = [
         "median:size=5,shape=ball",
         lambda v, **how: ndi.median_filter(v, footprint=morphology.ball(2), **how),
     ),
+    ("median:size=7x3x7", lambda v, **how: ndi.median_filter(v, (7, 3, 7), **how)),
+    ("percentile:rank=70,size=5", lambda v, **how: ndi.percentile_filter(v, 70, 5, **how)),
     ("percentile:rank=20", lambda v, **how: ndi.percentile_filter(v, 20, 3, **how)),
     (
         sluice.Step("median", FOOTPRINT),
@@ -236,7 +238,7 @@ def test_a_nan_spoils_only_the_windows_that_hold_it(run, step):
     assert_matches(got[~spoilt], clean[~spoilt].astype(float))
 
 
-@pytest.mark.parametrize("size", [3, 5])
+@pytest.mark.parametrize("size", [3, 5, 7])
 def test_missing_voxels_are_left_out(run, size):
     volume = noise(6, 9, 10)
     volume[noise(6, 9, 10, seed=1) < 40] = np.nan

@@ -13,9 +13,31 @@ static __global__ void ProjectionKernel(const __grid_constant__ DeviceBatch batc
     const int rows = heights[tile.image];
     Projection::Total total;
     WithType(batch.input_type, [&](auto sample) {
-#pragma unroll 8
-      for (std::size_t y = 0; y < rows; ++y)
-        projection.Add(Read<decltype(sample)>(tile.input, y * tile.width + index), total);
+      constexpr int kInFlight = 16;
+      for (int top = 0; top < rows; top += kInFlight) {
+        float samples[kInFlight];
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) {
+          const std::size_t y = min(top + i, rows - 1);
+          samples[i] = Read<decltype(sample)>(tile.input, y * tile.width + index);
+        }
+        // Most GPUs are slow with doubles, which a maximum of some floats does not need.
+        if (projection.method == Projection::Method::kMaximum) {
+          float most = samples[0];
+          float sum = 0;  // Of magnitudes, so it is NaN only if a sample is.
+#pragma unroll
+          for (const float value : samples) {
+            most = fmaxf(most, value);
+            sum += fabsf(value);
+          }
+          projection.Add(IsNaN(sum) && !projection.skips_nan ? sum : most, total);
+          continue;
+        }
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) {
+          if (top + i < rows) projection.Add(samples[i], total);
+        }
+      }
     });
     Write(tile.output, batch.output_type, index, projection.Result(total));
   });

@@ -2,10 +2,9 @@
 // sorts the nine samples of each slice once, and merges two slices once for the two outputs that
 // hold both: about 90 minima and maxima for each output, where sorting all 27 takes 300.
 
-#include <cuda/std/array>
-
 #include "common/base/samples.h"
 #include "kernels/cuda/volume/selection.cuh"
+#include "kernels/cuda/volume/sorting.cuh"
 #include "kernels/cuda/volume/volume.cuh"
 
 namespace sluice::cuda {
@@ -15,51 +14,7 @@ constexpr Extent kMedianTile{kWarp, 4};
 constexpr int kMedianRank = 13;
 
 template <std::size_t kCount>
-using Sorted = ::cuda::std::array<float, kCount>;
-
-template <std::size_t kFirst, std::size_t kCount>
-__device__ __forceinline__ auto EveryOther(const Sorted<kCount>& all) {
-  Sorted<(kCount + 1 - kFirst) / 2> part;
-#pragma unroll
-  for (std::size_t i = kFirst; i < kCount; i += 2) part[i / 2] = all[i];
-  return part;
-}
-
-// Batcher's odd-even merge. The compiler drops the comparisons whose results nothing reads.
-template <std::size_t kOne, std::size_t kOther>
-__device__ __forceinline__ Sorted<kOne + kOther> Merged(const Sorted<kOne>& one,
-                                                        const Sorted<kOther>& other) {
-  if constexpr (kOne == 0) {
-    return other;
-  } else if constexpr (kOther == 0) {
-    return one;
-  } else if constexpr (kOne + kOther == 2) {
-    return {fminf(one[0], other[0]), fmaxf(one[0], other[0])};
-  } else {
-    const auto even = Merged(EveryOther<0>(one), EveryOther<0>(other));
-    const auto odd = Merged(EveryOther<1>(one), EveryOther<1>(other));
-    Sorted<kOne + kOther> all{even[0]};
-#pragma unroll
-    for (std::size_t i = 0; 2 * i + 1 < all.size(); ++i) {
-      if (i < odd.size() && i + 1 < even.size()) {
-        all[2 * i + 1] = fminf(odd[i], even[i + 1]);
-        all[2 * i + 2] = fmaxf(odd[i], even[i + 1]);
-      } else {
-        all[2 * i + 1] = i < odd.size() ? odd[i] : even[i + 1];
-      }
-    }
-    return all;
-  }
-}
-
-template <std::size_t kCount>
-__device__ __forceinline__ Sorted<kCount> InOrderOfValue(const Sorted<kCount>& values) {
-  if constexpr (kCount == 1) {
-    return values;
-  } else {
-    return Merged(InOrderOfValue(EveryOther<0>(values)), InOrderOfValue(EveryOther<1>(values)));
-  }
-}
+using Sorted = Registers<float, kCount>;
 
 // Of the ways to take the 14 least from the two lists, the one whose greatest is least.
 __device__ __forceinline__ float MiddleOf(const Sorted<18>& pair, const Sorted<9>& third) {

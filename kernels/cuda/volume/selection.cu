@@ -2,6 +2,7 @@
 // keys through the cache.
 
 #include "kernels/cuda/volume/selection.cuh"
+#include "kernels/cuda/volume/sorting.cuh"
 
 #include "kernels/cuda/volume/padded.cuh"
 
@@ -16,6 +17,34 @@ struct AsKey {
   __device__ unsigned operator()(float value) const { return keys.Of(value); }
 };
 
+// Sorts a window of up to kMost keys. What it lacks of those counts as NaN, which comes last.
+template <std::size_t kMost>
+__device__ __forceinline__ float RankBySorting(const Ranking& ranking, const Keys& keys, int count,
+                                               const unsigned* window, const std::size_t* offsets) {
+  Registers<unsigned, kMost> all;
+#pragma unroll
+  for (int i = 0; i < kMost; ++i)
+    all[i] = i < count ? __ldg(window + __ldg(offsets + i)) : Keys::kOfNaN;
+  all = InOrderOfValue(all);
+  // Registers cannot be indexed.
+  const auto at = [&](int rank) {
+    unsigned key = all[0];
+#pragma unroll
+    for (int i = 1; i < kMost; ++i) key = i == rank ? all[i] : key;
+    return keys.Value(key);
+  };
+  int present = 0;
+#pragma unroll
+  for (int i = 0; i < kMost; ++i) present += all[i] != Keys::kOfNaN ? 1 : 0;
+  if (!ranking.Gives(present, count)) return kNaN;
+  const float high = at(ranking.Upper(present));
+  if (ranking.Lower(present) == ranking.Upper(present)) return high;
+  const float low = at(ranking.Lower(present));
+  return low == high ? high : low / 2 + high / 2;
+}
+
+// kMostSorted is zero for a window that is searched instead.
+template <std::size_t kMostSorted>
 __global__ void __launch_bounds__(kSelectionTile.x* kSelectionTile.y* kSelectionTile.z)
     SelectInVolumeKernel(const __grid_constant__ DeviceVolume volume,
                          const __grid_constant__ VolumeGrid grid, const PaddedVolume padded,
@@ -28,12 +57,24 @@ __global__ void __launch_bounds__(kSelectionTile.x* kSelectionTile.y* kSelection
   const int z = corner.z + static_cast<int>(threadIdx.z);
   if (x >= volume.width || y >= volume.height || z >= volume.depth) return;
   const unsigned* window = words + padded.Index(x, y, z, corner.w);
-  const float result = RankKeys(ranking, KeysOf(volume.input_type), count, [&](const auto& visit) {
+  const Keys keys = KeysOf(volume.input_type);
+  float result = 0;
+  if constexpr (kMostSorted > 0) {
+    result = RankBySorting<kMostSorted>(ranking, keys, count, window, offsets);
+  } else {
+    result = RankKeys(ranking, keys, count, [&](const auto& visit) {
 #pragma unroll 8
-    for (int i = 0; i < count; ++i) visit(__ldg(window + __ldg(offsets + i)));
-  });
+      for (int i = 0; i < count; ++i) visit(__ldg(window + __ldg(offsets + i)));
+    });
+  }
   Write(volume.output, volume.output_type,
         volume.Index(z, (y * volume.width + x) * volume.channels + corner.w), result);
+}
+
+// The larger network takes a box of 5 a side, or a ball of 7.
+auto* SelectionKernelFor(int count, bool extreme) {
+  if (extreme || count > 125) return &SelectInVolumeKernel<0>;
+  return count > 45 ? &SelectInVolumeKernel<125> : &SelectInVolumeKernel<45>;
 }
 
 Launch PrepareSelection(const VolumeRank& rank, const DeviceVolume& volume, Workspace& workspace) {
@@ -49,12 +90,13 @@ Launch PrepareSelection(const VolumeRank& rank, const DeviceVolume& volume, Work
   const Keys keys = KeysOf(volume.input_type);
   const Ranking ranking = rank.ranking;
   const int count = rank.samples();
-  const int rounds = ranking.percent == 0 || ranking.percent == 100 ? 1 : keys.bits;
+  const bool extreme = ranking.percent == 0 || ranking.percent == 100;
+  const int rounds = extreme ? 1 : keys.bits;
   cudaStream_t stream = workspace.stream();
   const auto queue = [=](const VolumeGrid& part, int blocks) {
     const dim3 threads(kSelectionTile.x, kSelectionTile.y, kSelectionTile.z);
-    SelectInVolumeKernel<<<blocks, threads, 0, stream>>>(volume, part, padded, words, offsets,
-                                                         count, ranking);
+    SelectionKernelFor(count, extreme)<<<blocks, threads, 0, stream>>>(volume, part, padded, words,
+                                                                       offsets, count, ranking);
   };
   return InOrder({PadVolume(volume, padded, AsKey{keys}, words, workspace),
                   VolumeGrid(volume, kSelectionTile)
