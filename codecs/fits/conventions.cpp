@@ -169,9 +169,9 @@ CardLoss Always(std::string& /*card*/, const CardContext& /*context*/) { return 
 
 CardLoss Statistic(std::string& /*card*/, const CardContext& context) {
   const PageChange& change = context.change;
-  return LostIf(
-      !change.values.copied || change.reframes() || change.scales() || change.changes_channels(),
-      CardLoss::kValues);
+  return LostIf(!change.values.copied || change.reframes() || change.scales() ||
+                    change.changes_channels() || change.moves_slices(),
+                CardLoss::kValues);
 }
 
 CardLoss Level(std::string& /*card*/, const CardContext& context) {
@@ -185,16 +185,20 @@ bool KeepsSums(const PageChange& change) {
   return mean.keeps_levels();
 }
 
+bool MixesPlanes(const PageChange& change) {
+  return change.mixes_channels() || change.coordinates.z.scale != 1;
+}
+
 // It turns one pixel's value into a brightness.
 CardLoss Brightness(std::string& /*card*/, const CardContext& context) {
   const PageChange& change = context.change;
-  if (!change.values.keeps_levels() || change.mixes_channels()) return CardLoss::kValues;
+  if (!change.values.keeps_levels() || MixesPlanes(change)) return CardLoss::kValues;
   return LostIf(change.scales(), CardLoss::kFlux);
 }
 
 // It turns a sum over pixels into electrons, a flux or a magnitude.
 CardLoss Flux(std::string& card, const CardContext& context) {
-  const bool holds = KeepsSums(context.change) && !context.change.mixes_channels();
+  const bool holds = KeepsSums(context.change) && !MixesPlanes(context.change);
   return holds ? CardLoss::kNone : Brightness(card, context);
 }
 
@@ -240,6 +244,11 @@ CardLoss Unknown(std::string& card, const CardContext& context) {
       CardNumber(card) && mentions({"[pix", "(pix", "[px", "/pix", "in pixel", "per pixel"});
   const bool place = mentions({"center", "centre", "position", "location", "coord"});
   return LostIf(ParseSection(card) || (in_pixels && (place || context.change.scales())));
+}
+
+// It counts the planes of a cube, or gives their range or their step.
+CardLoss OfSlices(std::string& card, const CardContext& context) {
+  return context.change.moves_slices() ? CardLoss::kUnfit : Unknown(card, context);
 }
 
 struct Row {
@@ -304,6 +313,9 @@ constexpr auto kRows = std::to_array<Row>({
      "eso.det.out.nx eso.det.out.ny eso.det.out.prscx eso.det.out.prscy eso.det.out.ovscx "
      "eso.det.out.ovscy"},
     {Until<effect::kChannels>, "plane# cspace colorspc"},
+    {OfSlices,
+     "nchan nchans nframes nplanes nslices chanwid wavemin wavemax wavelmin wavelmax freqmin "
+     "freqmax zpixsz pixsize3"},
     {Until<effect::kType>, "datatype iraftype iraf-bpx iraf-b/p"},
     {Statistic,
      "datamedn datarms dataskew datakurt datamad datanrms dataavg datasig datacent datap# datavals "
@@ -356,6 +368,7 @@ Rule RuleOf(std::string_view card) {
 
 CardContext::CardContext(const FitsCards& cards, const PageChange& followed)
     : change(followed), effects(EffectsOf(followed)) {
+  if (change.moves_slices()) effects |= effect::kChannels;  // Both are a cube's planes.
   const CardIndex header(cards);
   const Section whole{{{1, 1.0 * change.from.width}, {1, 1.0 * change.from.height}}};
   data = ParseSection(header.Card("datasec")).value_or(whole);
@@ -366,6 +379,11 @@ CardContext::CardContext(const FitsCards& cards, const PageChange& followed)
 }
 
 CardLoss FollowConvention(std::string& card, const CardContext& context) {
+  // A section with a range of planes, as in [1:20,1:30,1:8].
+  if (const std::string_view text = CardText(card);
+      context.change.moves_slices() && text.starts_with('[') && std::ranges::count(text, ':') > 2) {
+    return CardLoss::kUnfit;
+  }
   return card_rules::RuleOf(card)(card, context);
 }
 

@@ -46,10 +46,10 @@ void ExchangeAxesOfCards(FitsCards& cards) {
 }
 
 void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange& change,
-                 bool keeps_units, LostCardNames& lost) {
+                 const FitsHeader& image, int depth_axis, LostCardNames& lost) {
   FitsCards all = cards;
   all.insert(all.end(), inherited.begin(), inherited.end());
-  const WcsFollower wcs(all, change);
+  const WcsFollower wcs(all, change, depth_axis, 2 + static_cast<int>(image.volume_axes.size()));
   const CardContext context(all, change);
   FitsCards kept;
   CardLoss loss = CardLoss::kNone;
@@ -59,8 +59,8 @@ void FollowCards(FitsCards& cards, const FitsCards& inherited, const PageChange&
       loss = wcs.Follow(card);
       if (loss == CardLoss::kNone && !IsWcsCard(card)) loss = FollowConvention(card, context);
       // Such cards name other units, and a distortion's table is true until the pixels move.
-      const bool in_place = !change.moves() && !change.changes_channels();
-      if (keeps_units &&
+      const bool in_place = !change.moves() && !change.moves_slices() && !change.changes_channels();
+      if (image.keeps_units &&
           (loss == CardLoss::kPointer || (loss == CardLoss::kCoordinates && in_place))) {
         loss = CardLoss::kNone;
       }
@@ -97,13 +97,17 @@ bool DescribesStorage(std::string_view card) {
 
 std::size_t FitsHeader::bytes() const {
   constexpr std::size_t kStringBytes = 128;  // A card, and the cost of allocating it.
-  return kStringBytes * (cards.size() + (primary ? primary->size() : 0)) + before.size() +
-         after.size();
+  std::size_t bytes = kStringBytes * (cards.size() + (primary ? primary->size() : 0));
+  for (const std::vector<CopiedUnit>* units : {&before, &after}) {
+    for (const CopiedUnit& unit : *units)
+      bytes += unit.header.size() + (unit.held ? unit.held->size() : 0);
+  }
+  return bytes;
 }
 
 bool FitsHeader::describes_channel_axes() const {
   const auto describes = [](const std::string& card) {
-    return DescribesChannelAxes(KeywordParts(card));
+    return DescribesAxisAfter(2, KeywordParts(card));
   };
   return std::ranges::any_of(cards, describes) ||
          (primary && std::ranges::any_of(*primary, describes));
@@ -131,6 +135,20 @@ void FitsHeader::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const
   }
 }
 
+// A projection keeps its axis where that has coordinates, or where later axes that have them would
+// get other numbers.
+bool FitsHeader::FollowDepth(const DepthChange& depth) {
+  if (volume_axes.empty()) {
+    if (depth.to > 1) volume_axes = {depth.to};
+  } else if (depth.projected && depth.to == 1 && !describes_channel_axes()) {
+    volume_axes.erase(volume_axes.begin() + (depth_axis - 3));
+    return false;
+  } else {
+    volume_axes.at(depth_axis - 3) = depth.to;
+  }
+  return true;
+}
+
 void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
   bool illegal = ReplaceIllegalCharacters(cards);
   if (primary) illegal |= ReplaceIllegalCharacters(*primary);
@@ -138,7 +156,9 @@ void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
     warnings.emplace_back("characters in the FITS header became '?': FITS allows only ASCII");
   }
 
-  if (change.moves() && (!before.empty() || !after.empty())) {
+  const int followed_axis = depth_axis != 0 && FollowDepth(change.depth) ? depth_axis : 0;
+  const bool moves = change.moves() || change.moves_slices();
+  if (moves && (!before.empty() || !after.empty())) {
     warnings.emplace_back(
         "the FITS file's other units were copied as they are: their pixels and positions are still "
         "the original's");
@@ -146,11 +166,10 @@ void FitsHeader::Follow(const PageChange& change, Warnings& warnings) {
 
   LostCardNames lost;
   const bool inherits = primary && CardIndex(cards).Text("inherit") == "T";
-  FollowCards(cards, inherits ? *primary : FitsCards(), change, keeps_units, lost);
+  FollowCards(cards, inherits ? *primary : FitsCards(), change, *this, followed_axis, lost);
   if (primary) {
-    FollowCards(*primary, {}, change, keeps_units, lost);
-  } else if (!keeps_units || change.moves() || change.changes_channels() ||
-             !change.values.keeps_levels()) {
+    FollowCards(*primary, {}, change, *this, followed_axis, lost);
+  } else if (!keeps_units || moves || change.changes_channels() || !change.values.keeps_levels()) {
     // A primary image's cards describe that image, and may not fit this one any more.
     if (keeps_units && CardIndex(cards).Text("inherit") == "T")
       NoteLostCard("INHERIT", lost[CardLoss::kUnfit]);

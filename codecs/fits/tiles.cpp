@@ -6,73 +6,49 @@
 #include <format>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "codecs/codec.h"
 #include "codecs/fits/tile_codes.h"
-#include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
-#include "common/base/arithmetic.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 
 namespace sluice::codecs {
 
-// Puts the numbers of one tile in their places in the image, whose further axes are its channels.
+// Puts the numbers of one tile in their places, row by row.
 class TileWriter {
  public:
-  TileWriter(const std::vector<std::int64_t>& axes, const std::vector<std::int64_t>& sides,
-             const FitsSamples& samples, ImageView pixels, const Control& control)
-      : samples_(samples), pixels_(pixels.data), control_(control) {
-    std::size_t plane_step = SampleBytes(pixels.shape.type);
-    const std::array steps{PixelBytes(pixels.shape), pixels.shape.row_bytes()};
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      if (axes[i] > 1) walks_.push_back({axes[i], sides[i], i < 2 ? steps.at(i) : plane_step});
-      if (i >= 2) plane_step *= axes[i];
-    }
-  }
+  using RowPlace = std::function<std::byte*(std::size_t row)>;
 
-  void Begin(std::size_t tile) {
-    at_ = 0;
-    count_ = 1;
-    for (Walk& walk : walks_) {
-      const std::int64_t tiles = DivideUp(walk.image_side, walk.tile_side);
-      const std::int64_t first = static_cast<std::int64_t>(tile) % tiles * walk.tile_side;
-      tile /= tiles;
-      walk.length = std::min(walk.tile_side, walk.image_side - first);
-      at_ += first * walk.step;
-      count_ *= walk.length;
-    }
-  }
+  // A row's samples are `step` bytes apart.
+  TileWriter(const FitsTile& tile, const FitsSamples& samples, RowPlace place, std::size_t step,
+             const Control& control)
+      : tile_(tile), samples_(samples), place_(std::move(place)), step_(step), control_(control) {}
 
-  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t count() const { return tile_.samples(); }
 
   void Write(FitsNumber number) {
     if (++written_ % (1 << 16) == 0) ThrowIfCancelled(control_);
-    samples_.Write(number, pixels_ + at_);
-    for (Walk& walk : walks_) {
-      at_ += walk.step;
-      if (++walk.done < walk.length) return;
-      at_ -= walk.length * walk.step;
-      walk.done = 0;
+    if (left_in_row_ == 0) {
+      at_ = place_(rows_++);
+      left_in_row_ = tile_.area.width;
+    } else {
+      at_ += step_;
     }
+    samples_.Write(number, at_);
+    --left_in_row_;
   }
 
  private:
-  // The way along one axis.
-  struct Walk {
-    std::int64_t image_side = 0;
-    std::int64_t tile_side = 0;
-    std::size_t step = 0;     // In bytes.
-    std::int64_t length = 0;  // Of this tile, which the image's edge may cut.
-    std::int64_t done = 0;
-  };
-
+  const FitsTile& tile_;
   const FitsSamples& samples_;
-  std::byte* pixels_;
+  RowPlace place_;
+  std::size_t step_;
   const Control& control_;
-  std::vector<Walk> walks_;
-  std::size_t at_ = 0;
-  std::size_t count_ = 0;
+  std::byte* at_ = nullptr;
+  int left_in_row_ = 0;
+  std::size_t rows_ = 0;
   std::size_t written_ = 0;
 };
 
@@ -152,10 +128,23 @@ void TakeGzippedNumbers(std::string_view tile, std::size_t count, int bits, bool
   TakeBareNumbers(bytes, count, real, shuffled, take);
 }
 
+std::vector<std::int64_t> SidesOfFitsTile(const Hdu& hdu, const CardIndex& header) {
+  std::vector<std::int64_t> sides;
+  for (const std::int64_t side : hdu.axes) {
+    const std::string keyword = std::format("ztile{}", sides.size() + 1);
+    sides.push_back(std::min(side, CountIn(header, keyword, sides.empty() ? side : 1)));
+    if (sides.back() == 0) throw Corrupt(formats::kFits, "its tiles are empty");
+  }
+  return sides;
+}
+
 }  // namespace
 
 FitsTiles::FitsTiles(const Hdu& hdu, const CardIndex& header)
-    : hdu_(hdu), header_(header), table_(header, hdu.data_bytes) {
+    : hdu_(hdu),
+      header_(header),
+      table_(header, hdu.data_bytes),
+      grid_(hdu.axes, SidesOfFitsTile(hdu, header)) {
   static const std::map<std::string_view, Method> methods{
       {"NOCOMPRESS", Method::kNone},      {"GZIP_1", Method::kGzip},
       {"GZIP_2", Method::kShuffledGzip},  {"RICE_1", Method::kRice},
@@ -179,18 +168,10 @@ FitsTiles::FitsTiles(const Hdu& hdu, const CardIndex& header)
     throw Unsupported(formats::kFits, std::format("Rice codes of {} bytes", rice_bytes_));
   }
 
-  std::size_t tile_samples = 1;
-  for (const std::int64_t side : hdu.axes) {
-    const std::string keyword = std::format("ztile{}", sides_.size() + 1);
-    sides_.push_back(std::min(side, CountIn(header, keyword, sides_.empty() ? side : 1)));
-    if (sides_.back() == 0) throw Corrupt(formats::kFits, "its tiles are empty");
-    tile_samples *= sides_.back();
-    count_ *= DivideUp(side, sides_.back());
-  }
-  if (count_ != table_.rows() || rice_block_size_ == 0) {
+  if (grid_.count() != table_.rows() || rice_block_size_ == 0) {
     throw Corrupt(formats::kFits, "its tiles do not add up to its image");
   }
-  if (method_ == Method::kHcompress && tile_samples > kMostHcompressPixels) {
+  if (method_ == Method::kHcompress && grid_.TileAt(0).samples() > kMostHcompressPixels) {
     throw Unsupported(formats::kFits,
                       std::format("HCOMPRESS tiles of over {} pixels", kMostHcompressPixels));
   }
@@ -203,18 +184,36 @@ std::optional<std::int64_t> FitsTiles::Blank() const {
   return hdu_.bits == 8 ? 255 : std::int64_t{-1} << (hdu_.bits - 1);
 }
 
-void FitsTiles::Decode(std::string_view data, const FitsSamples& samples, ImageView pixels,
-                       const Control& control) const {
-  TileWriter writer(hdu_.axes, sides_, samples, pixels, control);
+void FitsTiles::Decode(std::string_view data, const FitsSamples& samples, const PixelPlace& place,
+                       std::size_t step, const Control& control) const {
+  std::size_t image_bytes = SampleBytes(samples.type());
+  for (const std::int64_t side : hdu_.axes) image_bytes *= side;
   std::size_t read = 0;
-  for (std::size_t row = 0; row < count_; ++row) {
+  for (std::size_t number = 0; number < table_.rows(); ++number) {
     ThrowIfCancelled(control);
-    writer.Begin(row);
-    read += DecodeTile(data, row, writer, control);
-    if (read > 8 * (data.size() + pixels.shape.bytes())) {
+    const FitsTile tile = grid_.TileAt(number);
+    const auto row_place = [&](std::size_t row) {
+      const auto [plane, pixel] = grid_.StartOf(tile, row);
+      return place(plane, pixel);
+    };
+    TileWriter writer(tile, samples, row_place, step, control);
+    read += DecodeTile(data, number, writer, control);
+    if (read > 8 * (data.size() + image_bytes)) {
       throw Corrupt(formats::kFits, "its tiles claim the same bytes over and over");
     }
   }
+}
+
+std::vector<std::byte> FitsTiles::DecodeOne(std::string_view data, const FitsSamples& samples,
+                                            const FitsTile& tile) const {
+  const std::size_t bytes = SampleBytes(samples.type());
+  std::vector<std::byte> decoded(tile.samples() * bytes);
+  const Control control;
+  TileWriter writer(
+      tile, samples, [&](std::size_t row) { return &decoded[row * tile.area.width * bytes]; },
+      bytes, control);
+  DecodeTile(data, tile.number, writer, control);
+  return decoded;
 }
 
 std::size_t FitsTiles::DecodeTile(std::string_view data, std::size_t row, TileWriter& writer,

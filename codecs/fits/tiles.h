@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "codecs/fits/hdu.h"
 #include "codecs/fits/samples.h"
 #include "codecs/fits/table.h"
+#include "codecs/fits/tile_grid.h"
 
 namespace sluice::codecs {
 
@@ -23,9 +25,16 @@ class FitsTiles {
 
   // The stored number that marks a missing sample in an image of integers.
   [[nodiscard]] std::optional<std::int64_t> Blank() const;
-  // `data` is the unit's.
-  void Decode(std::string_view data, const FitsSamples& samples, ImageView pixels,
-              const Control& control) const;
+  [[nodiscard]] const FitsTileGrid& grid() const { return grid_; }
+
+  // Where the sample of a plane's pixel goes.
+  using PixelPlace = std::function<std::byte*(std::size_t plane, std::size_t pixel)>;
+  // `data` is the unit's. The places of a row's samples are `step` bytes apart.
+  void Decode(std::string_view data, const FitsSamples& samples, const PixelPlace& place,
+              std::size_t step, const Control& control) const;
+  // The samples of one tile, in its own order.
+  [[nodiscard]] std::vector<std::byte> DecodeOne(std::string_view data, const FitsSamples& samples,
+                                                 const FitsTile& tile) const;
 
  private:
   enum class Method { kNone, kGzip, kShuffledGzip, kRice, kPlio, kHcompress };
@@ -37,9 +46,8 @@ class FitsTiles {
   const Hdu& hdu_;
   const CardIndex& header_;
   FitsTable table_;
+  FitsTileGrid grid_;
   Method method_ = Method::kNone;
-  std::vector<std::int64_t> sides_;  // Of a tile.
-  std::size_t count_ = 1;
   std::int64_t rice_block_size_ = 32;
   std::int64_t rice_bytes_ = 4;
   bool smooth_ = false;

@@ -35,11 +35,11 @@ bool IsSipBound(const KeywordParts& keyword) {
 
 }  // namespace
 
-bool DescribesChannelAxes(const KeywordParts& keyword) {
-  if (IsWcsMatrix(keyword)) return std::ranges::max(keyword.numbers) > 2;
+bool DescribesAxisAfter(int axis, const KeywordParts& keyword) {
+  if (IsWcsMatrix(keyword)) return std::ranges::max(keyword.numbers) > axis;
   return (DefinesWcsAxis(keyword) || keyword.IsAnyOf({"crpix#", "ltv#", "wat#_#", "cpdis#", "dp#",
                                                       "cperr#", "cqdis#", "dq#", "cqerr#"})) &&
-         keyword.numbers[0] > 2;
+         keyword.numbers[0] > axis;
 }
 
 bool IsWcsCard(std::string_view card) {
@@ -68,10 +68,17 @@ std::string ExchangedWcsName(std::string_view card) {
   return name + letter;
 }
 
-WcsFollower::WcsFollower(const FitsCards& cards, const PageChange& change)
+WcsFollower::WcsFollower(const FitsCards& cards, const PageChange& change, int depth_axis, int axes)
     : change_(change), systems_{{"", {}}} {
   for (const std::string& card : cards) Note(card);
-  if (const std::optional<int> axis = change.PickedAxis()) channel_axis_ = 3 + *axis;
+  if (const std::optional<int> axis = change.PickedAxis()) {
+    later_axis_ = 3 + *axis;
+    later_map_ = change.MapAlongChannels().value_or(LinearMap{});
+    return;
+  }
+  later_axis_ = depth_axis;
+  later_map_ = change.coordinates.z;
+  if (change.changes_channels()) last_kept_axis_ = axes;
 }
 
 void WcsFollower::Note(const std::string& card) {
@@ -83,7 +90,9 @@ void WcsFollower::Note(const std::string& card) {
   physical_ |= keyword.IsAnyOf({"ltv#", "ltm#_#", "wat#_#"});
   if (keyword.IsAnyOf({"crpix#", "crval#", "ctype#", "cdelt#", "cd#_#", "pc#_#"})) {
     system.spans_image |= std::ranges::max(numbers) <= 2;
-    if (numbers[0] > 2) system.later_axes.insert(numbers[0]);
+    for (const int axis : numbers) {
+      if (axis > 2) system.later_axes.insert(axis);
+    }
   }
   if (pattern == "ctype#") {
     if (text.ends_with("-tab")) system.table_axes.insert(numbers[0]);
@@ -127,7 +136,7 @@ double WcsFollower::ImpliedPc(int row, int column, const std::string& letter) co
 
 LinearMap WcsFollower::MapOf(int axis) const {
   if (axis == 1 || axis == 2) return change_.MapAlong(axis - 1);
-  return axis == channel_axis_ ? change_.MapAlongChannels().value_or(LinearMap{}) : LinearMap{};
+  return axis == later_axis_ ? later_map_ : LinearMap{};
 }
 
 // No CROTA can exchange the axes, so a matrix takes its place.
@@ -140,9 +149,8 @@ CardLoss WcsFollower::LossOfRotation(const std::string& card, const System& syst
 
 CardLoss WcsFollower::LossOf(const KeywordParts& keyword, const System& system) const {
   const bool of_spectrum = keyword.IsAnyOf({"altrpix", "altrval"});
-  if (change_.changes_channels() && channel_axis_ == 0 &&
-      (CountsWcsAxes(keyword) || DescribesChannelAxes(keyword) ||
-       (of_spectrum && spectral_axis_ > 2))) {
+  if (last_kept_axis_ && (CountsWcsAxes(keyword) || DescribesAxisAfter(*last_kept_axis_, keyword) ||
+                          (of_spectrum && spectral_axis_ > *last_kept_axis_))) {
     return CardLoss::kUnfit;
   }
   if (change_.exchanges_sides() && of_spectrum && spectral_axis_ <= 2) return CardLoss::kUnfit;
@@ -155,9 +163,10 @@ CardLoss WcsFollower::LossOf(const KeywordParts& keyword, const System& system) 
       (keyword.IsAnyOf({"d#im#", "d#imdis#", "d#imerr#", "d#imerr", "d#imext"}) &&
        keyword.numbers[0] == 2) ||
       keyword.pattern == "axiscorr";
+  const bool scales = change_.scales() || change_.coordinates.z.scale != 1;
   const bool in_old_pixels =
-      (prior && change_.moves()) || (sequent && (change_.scales() || change_.turns()) &&
-                                     system.cd_axes.empty() && !system.ScalesByPc());
+      (prior && (change_.moves() || change_.moves_slices())) ||
+      (sequent && (scales || change_.turns()) && system.cd_axes.empty() && !system.ScalesByPc());
   return LostIf(in_extension || in_old_pixels, CardLoss::kCoordinates);
 }
 
@@ -226,7 +235,7 @@ FitsCards WcsFollower::MovedDefaults() const {
     const bool renamed = change_.exchanges_sides() && IsWcsMatrix(keyword);
     if (Follow(card) == CardLoss::kNone && (card != unmoved || renamed)) moved.push_back(card);
   };
-  for (const int axis : {1, 2, channel_axis_}) {
+  for (const int axis : {1, 2, later_axis_}) {
     if (axis == 0) break;
     for (const auto& [letter, system] : systems_) {
       for (const auto& [name, value] : DefaultsAlong(axis, letter)) imply(name, value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -19,7 +20,8 @@ namespace sluice::codecs {
 class WcsFollower {
  public:
   // `cards` are all that apply to the image, those that it inherits included. Borrows `change`.
-  WcsFollower(const FitsCards& cards, const PageChange& change);
+  // `depth_axis` is as in FitsHeader. Volumes have `axes` in the result, besides any for channels.
+  WcsFollower(const FitsCards& cards, const PageChange& change, int depth_axis, int axes);
 
   // Leaves a card that is no part of the coordinates as it is.
   CardLoss Follow(std::string& card) const;
@@ -65,13 +67,17 @@ class WcsFollower {
   std::map<std::tuple<std::string, std::vector<int>, std::string>, double> stated_;
   bool physical_ = false;
   int spectral_axis_ = 0;
-  int channel_axis_ = 0;  // The one along which the picked channels lie, where it can follow them.
+  // The axis past the second that follows the depth, or the picked channels, and how it does.
+  int later_axis_ = 0;
+  LinearMap later_map_;
+  // Where the channels change and no axis follows them: the last axis that keeps its meaning.
+  std::optional<int> last_kept_axis_;
 };
 
 // Whether WcsFollower has the last word on a card.
 bool IsWcsCard(std::string_view card);
-// Whether a card is of the coordinates along the third axis, or a later one.
-bool DescribesChannelAxes(const KeywordParts& keyword);
+// Whether a card is of the coordinates along an axis after the one of this number.
+bool DescribesAxisAfter(int axis, const KeywordParts& keyword);
 
 // The name that a card has once the first two axes of the pixels are exchanged. The world's axes
 // keep their numbers. Empty where the name stays.

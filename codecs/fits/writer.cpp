@@ -1,157 +1,118 @@
-// Writes each page as a plain FITS image, with each card that travels as it was written.
+// Writes pages as plain FITS images, whole or in pieces.
 
 #include <algorithm>
 #include <cmath>
-#include <format>
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "codecs/codec_table.h"
-#include "codecs/fits/hdu.h"
-#include "codecs/fits/header.h"
+#include "codecs/fits/layout.h"
 #include "codecs/fits/samples.h"
-#include "codecs/support/file_view.h"
 #include "codecs/support/pixels.h"
-#include "common/base/arithmetic.h"
+#include "codecs/support/runs.h"
 #include "common/base/byte_order.h"
-#include "common/filters/plan_builder.h"
-#include "common/filters/step_text.h"
-#include "sluice/info.h"
 
 namespace sluice::codecs {
 namespace {
 
-std::size_t WholeBlocks(std::size_t bytes) { return RoundUp(bytes, kFitsBlockBytes); }
-
-double FitsNodata(const Metadata& metadata) {
-  return metadata.exact_nodata.value_or(metadata.nodata.value_or(NAN));
-}
-
-// A card for each step, and more where it is long. A kernel file goes by its name alone.
-FitsCards HistoryCards(std::span<const Step> steps) {
-  constexpr std::size_t kTextBytes = kFitsCardBytes - 8;
-  FitsCards cards;
-  for (const Step& step : steps) {
-    const StepText parts = SplitStep(step.text);
-    std::string text = std::format("Sluice {}: {}", Version(), parts.name);
-    char separator = ':';
-    for (const auto& [key, value] : parts.values) {
-      text += std::format("{}{}={}", std::exchange(separator, ','), key,
-                          key == "file" ? value.substr(value.rfind('/') + 1) : value);
-    }
-    if (text.size() > 4 * kTextBytes) text.replace(4 * kTextBytes - 3, text.size(), "...");
-    std::ranges::replace_if(text, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-    for (std::size_t at = 0; at < text.size(); at += kTextBytes) {
-      cards.push_back("HISTORY " + text.substr(at, kTextBytes));
-    }
-  }
-  return cards;
-}
-
-FitsCards LayoutCards(const Shape& shape, const Metadata& metadata, bool extension, bool extended) {
-  const auto& native = metadata.NativeAs<FitsHeader>();
-  FitsCards cards{extension ? "XTENSION= 'IMAGE   '" : FitsCard("SIMPLE", "T")};
-  const auto add = [&](const std::string& keyword, auto value) {
-    cards.push_back(FitsCard(keyword, std::to_string(value)));
-  };
-  std::vector<int> axes{shape.width, shape.height};
-  axes.insert(axes.end(), metadata.channel_axes.begin(), metadata.channel_axes.end());
-  if (axes.size() == 2 && shape.channels > 1) axes.push_back(shape.channels);
-  if (native.one_axis && axes.size() == 2 && shape.height == 1) axes.pop_back();
-  const bool floats = IsFloat(shape.type);
-  add("BITPIX", (floats ? -8 : 8) * static_cast<int>(SampleBytes(shape.type)));
-  add("NAXIS", axes.size());
-  for (std::size_t i = 0; i < axes.size(); ++i) add(std::format("NAXIS{}", i + 1), axes[i]);
-  if (extension) {
-    add("PCOUNT", 0);
-    add("GCOUNT", 1);
-  } else if (extended) {
-    cards.push_back(FitsCard("EXTEND", "T"));
-  }
-  const std::uint32_t zero = FitsZeroOf(shape.type);
-  if (native.physical_scale != 1) {
-    cards.push_back(FitsCard("BSCALE", FitsReal(native.physical_scale)));
-    cards.push_back(FitsCard("BZERO", FitsReal(zero * native.physical_scale)));
-  } else if (zero != 0) {
-    add("BSCALE", 1);
-    add("BZERO", zero);
-  }
-  if (metadata.nodata && !floats && Holds(shape.type, *metadata.nodata)) {
-    add("BLANK", std::llround(FitsNodata(metadata)) - zero);
-  }
-  return cards;
-}
-
-// Puts some pixels' samples in their planes, with the high byte first.
-template <class T>
-void StorePlanes(ConstImageView pixels, std::size_t first, std::size_t count, std::byte* planes) {
-  const std::size_t channels = pixels.shape.channels;
-  for (std::size_t plane = 0; plane < channels; ++plane) {
-    const std::byte* in = pixels.data + (first * channels + plane) * sizeof(T);
-    std::byte* out = planes + (plane * pixels.shape.pixels() + first) * sizeof(T);
-    CopyReversed<sizeof(T)>(in, channels * sizeof(T), count, out, FitsZeroOf(pixels.shape.type));
-  }
-}
-
-// All that the file has between the previous page's data and this one's.
-std::string BeforeFitsData(std::span<const Page> pages, std::size_t index,
-                           const FitsCards& history) {
-  const auto joined = [](FitsCards cards, const FitsCards& more) {
-    cards.insert(cards.end(), more.begin(), more.end());
-    return cards;
-  };
-  const Page& page = pages[index];
-  const auto& native = page.metadata.NativeAs<FitsHeader>();
-  std::string text;
-  if (index == 0 && native.primary) {
-    text = HeaderText(joined({FitsCard("SIMPLE", "T"), FitsCard("BITPIX", "8"),
-                              FitsCard("NAXIS", "0"), FitsCard("EXTEND", "T")},
-                             *native.primary));
-  }
-  text += native.before;
-  const FitsCards layout = LayoutCards(page.pixels.shape, page.metadata, index > 0 || !text.empty(),
-                                       pages.size() > 1 || !native.after.empty());
-  return text + HeaderText(joined(joined(layout, native.cards), history));
-}
-
-void StoreFitsData(const Page& page, std::byte* data, const Control& control) {
-  const Shape& shape = page.pixels.shape;
+// Puts the samples of `count` adjacent pixels of a page in planes that are `step` bytes apart, with
+// the high byte first. It overwrites the pixels.
+void StoreFitsPixels(const Page& page, std::byte* pixels, std::size_t count, std::byte* planes,
+                     std::size_t step) {
+  const SampleType type = page.pixels.shape.type;
+  const std::size_t channels = page.pixels.shape.channels;
   const auto mark_missing = [&]<class Real>(Real nodata) {
-    std::ranges::replace(std::span(reinterpret_cast<Real*>(page.pixels.data), shape.samples()),
-                         nodata, NAN);
+    std::ranges::replace(std::span(reinterpret_cast<Real*>(pixels), count * channels), nodata, NAN);
   };
   if (page.metadata.nodata) {
-    if (shape.type == SampleType::kF32) mark_missing(*page.metadata.nodata);
-    if (shape.type == SampleType::kF64) mark_missing(FitsNodata(page.metadata));
+    if (type == SampleType::kF32) mark_missing(*page.metadata.nodata);
+    if (type == SampleType::kF64) mark_missing(FitsNodata(page.metadata));
   }
-  std::fill(data + shape.bytes(), data + WholeBlocks(shape.bytes()), std::byte{0});
-  ForEachStretch(control, shape.pixels(), [&](std::size_t first, std::size_t count) {
-    WithAnySampleType(shape.type,
-                      [&]<class T>(T /*tag*/) { StorePlanes<T>(page.pixels, first, count, data); });
+  WithAnySampleType(type, [&]<class T>(T /*tag*/) {
+    for (std::size_t plane = 0; plane < channels; ++plane) {
+      CopyReversed<sizeof(T)>(pixels + plane * sizeof(T), channels * sizeof(T), count,
+                              planes + plane * step, FitsZeroOf(type));
+    }
   });
 }
 
 Encoded EncodeFits(std::span<const Page> pages, const EncodeOptions& options,
                    const Control& control) {
-  const FitsCards history = HistoryCards(options.steps);
-  const std::string& after = pages.back().metadata.NativeAs<FitsHeader>().after;
-  std::vector<std::string> headers;
-  std::size_t bytes = after.size();
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    bytes += headers.emplace_back(BeforeFitsData(pages, i, history)).size() +
-             WholeBlocks(pages[i].pixels.shape.bytes());
+  const FitsLayout layout(pages, options.steps);
+  Encoded file{.shape = pages.front().pixels.shape, .warnings = layout.warnings()};
+  std::byte* out = OpenGap(file, 0, layout.bytes(), control.room).data();
+  for (const auto& [offset, bytes] : layout.parts())
+    std::ranges::copy(std::as_bytes(std::span(bytes)), out + offset);
+  // Pages of one shape are shared out together, as a slice may be too small for several threads.
+  for (std::size_t begin = 0, end = 0; begin < pages.size(); begin = end) {
+    const Shape& shape = pages[begin].pixels.shape;
+    while (end < pages.size() && pages[end].pixels.shape == shape) ++end;
+    const auto store = [&](std::size_t i, std::size_t first, std::size_t count) {
+      const Page& page = pages[begin + i];
+      const auto [offset, step] = layout.PlanesOf(begin + i);
+      StoreFitsPixels(page, page.pixels.data + first * PixelBytes(shape), count,
+                      out + offset + first * SampleBytes(shape.type), step);
+    };
+    ForEachStretch(control, (end - begin) * shape.pixels(), [&](auto first, auto count) {
+      ForEachPlaneIn(first, count, shape.pixels(), store);
+    });
   }
-  Encoded file{.shape = pages.front().pixels.shape};
-  std::byte* out = OpenGap(file, 0, bytes, control.room).data();
-  for (std::size_t i = 0; i < pages.size(); ++i) {
-    out = std::ranges::copy(std::as_bytes(std::span(headers[i])), out).out;
-    StoreFitsData(pages[i], out, control);
-    out += WholeBlocks(pages[i].pixels.shape.bytes());
-  }
-  std::ranges::copy(std::as_bytes(std::span(after)), out);
   return file;
+}
+
+class FitsPieceWriter final : public PieceWriter {
+ public:
+  FitsPieceWriter(std::vector<Page> pages, const EncodeOptions& options, FileStore& store)
+      : pages_(std::move(pages)), layout_(pages_, options.steps), store_(store) {}
+
+  [[nodiscard]] Grain grain(int /*page*/) const override { return {}; }
+  [[nodiscard]] std::uint64_t least_bytes() const override { return layout_.bytes(); }
+  [[nodiscard]] std::uint64_t most_bytes() const override { return layout_.bytes(); }
+
+  void Write(int page, const Rect& piece, const ImageView& pixels) override {
+    const FitsLayout::Planes planes = layout_.PlanesOf(page);
+    const Shape& shape = pages_[page].pixels.shape;
+    const std::size_t bytes = SampleBytes(shape.type);
+    std::vector<std::byte> stored;
+    ForEachRun(piece, shape.width, pixels, [&](std::size_t start, const ImageView& rows) {
+      const std::size_t length = rows.shape.pixels() * bytes;
+      stored.resize(rows.shape.bytes());
+      ForEachPackedPart(rows, [&](std::byte* in, std::size_t first, std::size_t count) {
+        StoreFitsPixels(pages_[page], in, count, &stored[first * bytes], length);
+      });
+      for (int channel = 0; channel < shape.channels; ++channel) {
+        store_.Write(planes.offset + channel * planes.step + start * bytes,
+                     std::span(stored).subspan(channel * length, length));
+      }
+    });
+  }
+
+  Warnings Finish(const Control& control) override {
+    constexpr std::size_t kAtOnce = 8 << 20;
+    for (const auto& [offset, bytes] : layout_.parts()) {
+      for (std::size_t done = 0; done < bytes.size(); done += kAtOnce) {
+        ThrowIfCancelled(control);
+        const std::string_view some = bytes.substr(done, kAtOnce);
+        store_.Write(offset + done, std::as_bytes(std::span(some)));
+      }
+    }
+    return layout_.warnings();
+  }
+
+ private:
+  std::vector<Page> pages_;
+  FitsLayout layout_;
+  FileStore& store_;
+};
+
+std::unique_ptr<PieceWriter> BeginFitsPieces(std::vector<Page> pages, const EncodeOptions& options,
+                                             FileStore& store) {
+  return std::make_unique<FitsPieceWriter>(std::move(pages), options, store);
 }
 
 }  // namespace
 
-const FormatWriter kFitsWriter{EncodeFits};
+const FormatWriter kFitsWriter{.encode = EncodeFits, .begin_pieces = BeginFitsPieces};
 
 }  // namespace sluice::codecs

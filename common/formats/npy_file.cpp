@@ -111,16 +111,11 @@ void NpyFile::ParseDtype(std::string_view dtype) {
   type_ = boolean_ && sample_.keep_type ? SampleType::kBool : *type;
 }
 
-void NpyFile::ReadStretch(std::size_t first, std::size_t count, std::byte* out) const {
-  const std::size_t out_bytes = SampleBytes(type_);
-  sample_.Convert(reinterpret_cast<const std::byte*>(data_.data()) + first * sample_.bytes, count,
-                  out + first * out_bytes, out_bytes);
-}
-
 void NpyFile::Read(std::byte* out) const {
   const auto* in = reinterpret_cast<const std::byte*>(data_.data());
   const std::size_t out_bytes = SampleBytes(type_);
-  if (in_c_order()) return ReadStretch(0, count_, out);
+  if (!fortran_order_ || shape_.empty() || count_ == 0)
+    return sample_.Convert(in, count_, out, out_bytes);
   // The file is a series of columns along the first axis, with the other axes in reverse order.
   const std::size_t length = shape_.front();
   const std::size_t columns = count_ / length;

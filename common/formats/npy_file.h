@@ -23,15 +23,13 @@ class NpyFile {
   [[nodiscard]] bool boolean() const { return boolean_; }
   // The type in which Read gives the values. A boolean is a byte, and true unless it is 0.
   [[nodiscard]] SampleType type() const { return type_; }
-  // Whatever follows the values.
+  [[nodiscard]] bool fortran_order() const { return fortran_order_; }
+  // The values as they are stored, and whatever follows them.
+  [[nodiscard]] std::string_view values() const { return data_.substr(0, count_ * sample_.bytes); }
   [[nodiscard]] std::string_view trailer() const { return data_.substr(count_ * sample_.bytes); }
 
   // Writes count() values with the last axis running fastest, whichever order the file has.
   void Read(std::byte* out) const;
-  // Where the file has the same order, some of the samples can be read to their places by
-  // themselves.
-  [[nodiscard]] bool in_c_order() const { return !fortran_order_ || shape_.empty() || count_ == 0; }
-  void ReadStretch(std::size_t first, std::size_t count, std::byte* out) const;
 
  private:
   void ParseDtype(std::string_view dtype);
