@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "codecs/outline.h"
+#include "codecs/pieces.h"
 #include "codecs/support/file_view.h"
+#include "common/base/samples.h"
 #include "tests/codecs/device/test_device.h"
 #include "tests/fuzz/targets.h"
 
@@ -57,6 +59,39 @@ Picture DecodeOver(std::byte background, File file, const codecs::FileInfo& info
   }
   picture.warnings = codecs::Decode(file, info, picture.pages);
   return picture;
+}
+
+// The lower right of each page, read as a piece, is what was decoded there.
+void CheckPieces(File file, const codecs::FileInfo& info, const Picture& picture) {
+  std::unique_ptr<codecs::PieceReader> reader;
+  if (!Accepts({Reason::kUnsupportedFile}, [&] { reader = codecs::OpenPieces(file, info); }))
+    return;
+  for (int page = 0; page < std::ssize(info.pages); ++page) {
+    const Shape& shape = info.pages[page].shape;
+    const int x = shape.width / 3;
+    const int y = shape.height / 2;
+    const Shape part{shape.width - x, shape.height - y, shape.channels, shape.type};
+    std::vector pixels = picture.pixels[page];
+    std::byte* corner = &pixels[y * shape.row_bytes() + x * PixelBytes(shape)];
+    for (int row = 0; row < part.height; ++row)
+      std::fill_n(corner + row * shape.row_bytes(), part.row_bytes(), std::byte{0xAA});
+    reader->Read(page, {x, y, part.width, part.height}, {corner, part, shape.row_bytes()});
+    Require(pixels == picture.pixels[page]);
+  }
+}
+
+void CheckAsVolumes(File file, codecs::ProbeOptions options) {
+  options.volume = true;
+  options.check_page_count = [](std::size_t count) {
+    if (count > 1000) throw Error(Reason::kTooLarge, "too many slices");
+  };
+  codecs::FileInfo info;
+  if (!AcceptsFile([&] { info = codecs::Probe(file, options); })) return;
+  for (const codecs::PageInfo& page : info.pages) {
+    if (page.shape.bytes() > kMostPixelBytes / info.pages.size()) return;
+  }
+  Picture picture;
+  if (AcceptsFile([&] { picture = DecodeOver({}, file, info); })) CheckPieces(file, info, picture);
 }
 
 // Whatever became of their metadata, pages can be written, and the result read.
@@ -125,6 +160,8 @@ bool ImageFile(std::string_view input) {
   if (!AcceptsFile([&] { picture = DecodeOver(std::byte{0}, file, info); })) return false;
   // A server's buffer holds an earlier image, of which no byte may be left.
   Require(DecodeOver(std::byte{0xFF}, file, info).pixels == picture.pixels);
+  CheckPieces(file, info, picture);
+  if (codecs::ReadsPieces(*info.format)) CheckAsVolumes(file, options);
   const codecs::Page& first = picture.pages.front();
   const int orientation = first.metadata.orientation;
   Require(orientation >= 1 && orientation <= 8);
