@@ -64,6 +64,7 @@ void ExpectSameInPieces(const std::string& file, const ProbeOptions& options, Fo
   const FileInfo info = Probe(BytesOf(file), options);
   std::vector<std::vector<std::byte>> buffers;
   std::vector<Page> pages;
+  pages.reserve(info.pages.size());
   for (const PageInfo& page : info.pages)
     pages.push_back({{buffers.emplace_back(page.shape.bytes()).data(), page.shape}});
   const Warnings read_warnings = Decode(BytesOf(file), info, pages);
@@ -156,6 +157,26 @@ TEST(ArrayPieces, HoldsNoCopiedUnitAndOneHeader) {
   const auto reader = OpenPieces(BytesOf(file), Probe(BytesOf(file), options));
   EXPECT_LT(reader->MetadataOf(0).bytes(), 10'000U);
   for (int page = 1; page < 6; ++page) EXPECT_EQ(reader->MetadataOf(page).bytes(), 0U);
+}
+
+TEST(ArrayPieces, VolumesThatTakeTurnsBecomeALeadingAxis) {
+  const Shape shape{1, 1, 2};
+  std::string pixels = "aAxXbByYcCzZ";
+  std::vector<ResultPage> pages;
+  pages.reserve(6);
+  for (int page = 0; page < 6; ++page) {
+    pages.push_back({.pixels = {reinterpret_cast<std::byte*>(&pixels[2L * page]), shape},
+                     .change = {shape, shape},
+                     .place = SlicePlace{page % 2, page / 2, page}});
+  }
+  const Encoded fits = Encode(pages, {Format::kFits});
+  const Picture cube = Read(std::string(AsText(fits.file())));
+  EXPECT_EQ(cube.pixels, "abcABCxyzXYZ");
+  EXPECT_THAT(cube.metadata.channel_axes, testing::ElementsAre(3, 2, 2));
+  EXPECT_THAT(fits.warnings, testing::ElementsAre(testing::HasSubstr("leading axis")));
+  const std::string npy(AsText(Encode(pages, {Format::kNpy}).file()));
+  EXPECT_THAT(npy, testing::HasSubstr("(2, 3, 1, 1, 2)"));
+  EXPECT_THAT(npy, testing::EndsWith("aAbBcCxXyYzZ"));
 }
 
 TEST(ArrayPieces, RefusesATileThatIsTooLargeToHold) {
