@@ -247,3 +247,17 @@ def test_blocks_give_the_same_file(through: Filter, source: Path, volume: Any) -
         result.unlink()
         assert through(path, *flags, "--block", "16", step=MEDIAN)[1] == said
         assert result.read_bytes() == whole
+
+
+def test_blocks_keep_every_digit_of_blank(through: Filter, source: Path) -> None:
+    pixels = noise(20, 40).astype("i4")
+    pixels[3, 24] = -2147483647
+    path = cube(source, pixels, {"BLANK": -2147483647})
+    result, _ = through(path, "--type", "keep", "--block", "16", step=MEDIAN)
+    assert_same(np.isnan(read(result)[0]), pixels < 0)
+
+
+def test_a_gzipped_file_is_not_read_in_blocks(through: Filter, source: Path) -> None:
+    path = cube(source, noise(40, 40))
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert "unpack it first" in through(path, "--block", "16", status=1)[1]
