@@ -31,19 +31,21 @@ def test_photographs(follow):
 
 
 def test_stack(follow):
-    spots = np.zeros((3, 80, 90))
-    spots[[0, 1, 2], [30, 40, 50], 45] = 1e5
-    seen = (ndimage.convolve(spots, BELL[None] / 256) + 3000 + 5 * np.arange(90)).astype(np.uint16)
+    spots = np.zeros((13, 80, 90))
+    spots[6, 30, 45] = 1e5
+    psf = np.stack([BELL, 2 * BELL, BELL])
+    seen = (ndimage.convolve(spots, psf / 1024) + 3000 + 5 * np.arange(90)).astype(np.uint16)
     tifffile.imwrite("stack.tif", seen, imagej=True, metadata={"axes": "ZYX", "spacing": 0.5})
-    tifffile.imwrite("psf.tif", BELL)
+    tifffile.imwrite("psf.tif", psf, photometric="minisblack")
     follow("stack.tif")
     with tifffile.TiffFile("restored.tif") as file:
         restored = file.asarray()
         assert file.imagej_metadata["spacing"] == 0.5
-    for page, before, truth in zip(restored, seen, spots, strict=True):
-        flat = ndimage.white_tophat(before, footprint=morphology.disk(25), mode="mirror")
-        assert page.sum() == pytest.approx(flat.sum(), rel=0.02)
-        assert (page.argmax(), page.max() > 4 * flat.max()) == (truth.argmax(), True)
+    flat = ndimage.white_tophat(seen, footprint=morphology.disk(25)[None], mode="mirror")
+    assert restored.sum() == pytest.approx(flat.sum(), rel=0.05)
+    assert restored.argmax() == spots.argmax()
+    assert restored[6, 30, 45] > 3 * restored[5, 30, 45]
+    assert restored.max() > 4 * flat.max()
 
 
 def test_micrographs(follow):
