@@ -18,6 +18,7 @@ from sluice._error import Error, check_positive
 from sluice._recipe import Chain
 
 from . import _core
+from ._errors import for_loader
 from ._recipes import LoaderOptions, core_steps, load_steps, options_message
 from .arrays import DeviceArray
 from .pipeline import Pipeline
@@ -75,13 +76,16 @@ def batches(
     if layout.upper() not in ("NCHW", "NHWC"):
         cause = f"layout is {layout!r}, but must be NCHW or NHWC"
         raise Error(cause, "bad_option", field="layout")
-    loader = _core.Loader(
-        core_steps(load_steps("identity" if callable(steps) else steps)),
-        _core.Options(options_message(options, LoaderOptions)),
-        _device_number(str(device)),
-        layout.upper(),
-        max_megapixels,
-    )
+    try:
+        loader = _core.Loader(
+            core_steps(load_steps("identity" if callable(steps) else steps)),
+            _core.Options(options_message(options, LoaderOptions)),
+            _device_number(str(device)),
+            layout.upper(),
+            max_megapixels,
+        )
+    except Error as error:
+        raise for_loader(error) from None
     parts = _parts(iter(sources), batch_size)
     return _run(loader, parts, steps if callable(steps) else None, prefetch)
 
@@ -95,7 +99,10 @@ class _Part:
         self._sources = sources
 
     def load(self, loader: _core.Loader, own_steps: list[list[_core.Step]]) -> Batch:
-        memory, errors, notes = loader.load(self.files, own_steps)
+        try:
+            memory, errors, notes = loader.load(self.files, own_steps)
+        except Error as refusal:
+            raise for_loader(refusal) from None
         for place, error in errors.items():
             error.args = (f"{self._name(place)}: {error}",)
         warned: dict[int, list[str]] = {}

@@ -22,7 +22,7 @@ from ._opening import make_opening
 from ._private_server import PrivateServer
 from ._recipe import Chain, ExtraResult, Format, Options, recipe_message
 from ._result import Result
-from ._upload import File, Image, Item, make_upload
+from ._upload import File, Image, Item, block_upload, make_upload
 from ._window import MapCall, Window
 from ._wire import SERVICE, pb
 
@@ -248,6 +248,18 @@ class Client:
             max_bytes,
         )
 
+    def _map_blocks(
+        self, recipe: Any, files: list[bytes], blocks: Iterable[tuple[NDArray[Any], Any]]
+    ) -> Generator[Result, None, None]:
+        """For sluice-native, which alone can describe blocks as `block_upload` takes them."""
+        job = partial(Job, self._policy, make_opening(recipe, files, for_blocks=True))
+        self._await_server()
+        start = partial(_fork.start, job, self._connections)
+        call = MapCall(
+            start, lambda index, block: block_upload(index, *block), 0, MAX_IMAGES, MAX_BYTES
+        )
+        return _results(call, iter(blocks))
+
     def _check_size(self, size: int) -> None:
         """Asks the server's limit for an image so large that copying it in vain would hurt."""
         if size < _LARGE_IMAGE_BYTES:
@@ -265,7 +277,7 @@ class Client:
         return _fork.call(partial(_first_answer, method, self._policy.timeout), self._connections)
 
 
-def _results(call: MapCall, items: Iterator[Item]) -> Generator[Result, None, None]:
+def _results(call: MapCall, items: Iterator[Any]) -> Generator[Result, None, None]:
     inbox = _fork.Inbox()
     source_errors: list[Exception] = []
     with closing(Window(call, inbox.put)) as window:

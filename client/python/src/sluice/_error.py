@@ -79,12 +79,19 @@ def needing_floats(cause: str) -> Error:
     )
 
 
+def cause_of(error: Error) -> str:
+    """Its message without the advice, for a caller that spells the settings otherwise."""
+    return str(error).removesuffix(f"; {_advice(error.suggestions)}")
+
+
 def error_of_failure(failure: Any) -> Error:
     """The Error for the proto's Failure. One without suggestions keeps the server's words."""
     suggestions = {
         _keyword(one.field): tuple(_argument(one.field, value) for value in one.values)
         for one in failure.suggestions
     }
+    if "volume" in suggestions:  # The server names no value for a switch.
+        suggestions["volume"] = (True,)
     return Error(
         f"{failure.cause}; {_advice(suggestions)}" if suggestions else failure.message,
         REASONS.of(failure.reason),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._recipe import new_setting
+from ._recipe import NewSetting, new_setting
 from ._wire import chunk_requests, pb
 
 
@@ -12,7 +12,7 @@ from ._wire import chunk_requests, pb
 class Opening:
     messages: tuple[bytes, ...]  # The recipe, and the chunks of its references.
     extra_results: int
-    new_setting: tuple[str, str] | None
+    new_setting: NewSetting | None
 
     @property
     def has_references(self) -> bool:
@@ -23,7 +23,8 @@ class Opening:
         return timeout + (60 + len(self.messages) if self.has_references else 0)
 
 
-def make_opening(recipe: Any, files: Sequence[bytes]) -> Opening:
+def make_opening(recipe: Any, files: Sequence[bytes], for_blocks: bool = False) -> Opening:
     chunks = (chunk for file in files for chunk in chunk_requests(memoryview(file)))
     first = pb.FilterRequest(recipe=recipe).SerializeToString()
-    return Opening((first, *chunks), len(recipe.also), new_setting(recipe))
+    newest = NewSetting(2, "client", "blocks") if for_blocks else new_setting(recipe)
+    return Opening((first, *chunks), len(recipe.also), newest)

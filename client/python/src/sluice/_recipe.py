@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -37,7 +37,8 @@ _MAX_PROFILE_BYTES = 3840 << 10
 class Step:
     """A step with its data: `Step("kernel:normalize=1", psf)`, or `Step("calibrate", dark=dark)`.
 
-    1-D taps are a row, and 3-D ones are for a volume. A reference is an array, a file's bytes or a path.
+    1-D taps are a row, and 3-D ones are for a volume. A reference is an array, a file's bytes or a
+    path.
     """
 
     text: str
@@ -140,21 +141,30 @@ def recipe_message(
     return recipe
 
 
-def new_setting(recipe: Any) -> tuple[str, str] | None:
-    """The keyword and the meaning of a setting in use that a server of revision 0 would ignore."""
+class NewSetting(NamedTuple):
+    """What a server below that revision would ignore."""
+
+    revision: int
+    keyword: str
+    meaning: str
+
+
+def new_setting(recipe: Any) -> NewSetting | None:
+    """The newest setting in use that some server lacks."""
     options = recipe.options
     settings = (
-        (recipe.also, "also", "extra results"),
-        (any(step.references for step in recipe.chain.steps), "chain", "references"),
-        (recipe.encoding.strip.gps, "strip", "stripping the place"),
-        (options.palette > PALETTE_MODES.numbers["auto"], "palette", "palette modes"),
-        (options.frames > FRAME_MODES.numbers["first"], "frames", "frame modes"),
-        (options.extensions, "extensions", "FITS extensions"),
-        (options.keep_type, "dtype", "keeping a sample type"),
-        (options.linear, "linear", "linear light"),
-        (options.HasField("profile"), "icc", "converting to a profile"),
+        (options.volume, 2, "volume", "volumes"),
+        (recipe.also, 1, "also", "extra results"),
+        (any(step.references for step in recipe.chain.steps), 1, "chain", "references"),
+        (recipe.encoding.strip.gps, 1, "strip", "stripping the place"),
+        (options.palette > PALETTE_MODES.numbers["auto"], 1, "palette", "palette modes"),
+        (options.frames > FRAME_MODES.numbers["first"], 1, "frames", "frame modes"),
+        (options.extensions, 1, "extensions", "FITS extensions"),
+        (options.keep_type, 1, "dtype", "keeping a sample type"),
+        (options.linear, 1, "linear", "linear light"),
+        (options.HasField("profile"), 1, "icc", "converting to a profile"),
     )
-    return next(((keyword, meaning) for used, keyword, meaning in settings if used), None)
+    return next((NewSetting(*row[1:]) for row in settings if row[0]), None)
 
 
 def check_keywords(given: Collection[str], known: Collection[str]) -> None:

@@ -75,7 +75,7 @@ def make_result(answer: Any, data: NDArray[np.uint8], upload: Upload) -> Result:
             cause, advice = f"{error}; use format='raw'", {"format": ("raw",)}
             return Result(Error(cause, "format_cannot_hold", field="format", suggestions=advice))
     elif form == "raw":
-        image = _pixels(answer.shape, data.copy() if answer.in_room else data, upload)
+        image = _pixels(answer, data.copy() if answer.in_room else data, upload)
     else:
         image = data.tobytes()
     return Result(
@@ -90,9 +90,14 @@ def make_result(answer: Any, data: NDArray[np.uint8], upload: Upload) -> Result:
     )
 
 
-def _pixels(shape: Any, data: NDArray[np.uint8], upload: Upload) -> NDArray[Any]:
+def _pixels(answer: Any, data: NDArray[np.uint8], upload: Upload) -> NDArray[Any]:
+    shape = answer.shape
     dtype = np.dtype(DTYPES[SAMPLE_TYPES.of(shape.type)])
     samples = data.view(dtype.newbyteorder("<")).astype(dtype, copy=False)
-    pixels = samples.reshape(shape.height, shape.width, shape.channels)
-    array = pixels if upload.has_channel_axis or shape.channels > 1 else pixels[:, :, 0]
+    lengths = [shape.height, shape.width]
+    if shape.depth > 1 or answer.index in upload.volume_results:
+        lengths.insert(0, max(1, shape.depth))
+    if shape.channels > 1 or upload.has_channel_axis:
+        lengths.append(shape.channels)
+    array = samples.reshape(lengths)
     return upload.masking.restore(array) if upload.masking else array

@@ -172,8 +172,9 @@ class Stream(threading.Thread):
     def _read_results(self) -> None:
         for response in map(self._parse, self._call):
             if response.HasField("accepted"):
-                if self._opening.new_setting and response.accepted.revision < 1:
-                    keyword, meaning = self._opening.new_setting
+                newest = self._opening.new_setting
+                if newest and response.accepted.revision < newest.revision:
+                    _, keyword, meaning = newest
                     address = self._connections.address
                     cause = f"the server at {address} is too old for {meaning}; upgrade it"
                     raise Error(cause, "bad_request", field=keyword)

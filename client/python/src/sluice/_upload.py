@@ -18,6 +18,7 @@ from ._wire import (
     COMPUTED_DTYPES,
     FORMATS,
     FRAME_MODES,
+    MAX_MESSAGE_BYTES,
     PALETTE_MODES,
     SAMPLE_TYPE_OF_DTYPE,
     TIFF_COMPRESSIONS,
@@ -42,6 +43,9 @@ class Upload:
     chunks: list[bytes]
     length: int  # Of the image.
     has_channel_axis: bool
+    volume_results: tuple[
+        int, ...
+    ]  # Those of its results that have a depth axis even for one slice.
     masking: Masking | None
     pillow_results: tuple[int, ...]  # Those of its results that become Pillow images.
     losses: int = 0  # How often it was sent in vain.
@@ -75,17 +79,22 @@ def _upload(
 
     masking = None
     pillow_results: tuple[int, ...] = ()
+    chains = [header.recipe.chain if header.recipe.chain.steps else recipe.chain]
+    chains += (extra.chain for extra in recipe.also)
+    has_depth, has_channels = recipe.options.volume, False
     if isinstance(item, np.ndarray):
         _check_array(item, recipe.options)
+        has_depth &= item.ndim > 2
+        has_channels = item.ndim == 3 + has_depth
         check_size(item.nbytes)
         if is_masked(item):
             if recipe.also:
                 raise Error("a masked array has only one result", "bad_request", field="also")
             header.recipe.options.CopyFrom(recipe.options)
-            filters = filters_of(header.recipe.chain.steps or recipe.chain.steps)
+            filters = filters_of(chains[0].steps)
             item, masking = unmask(item, header.recipe.options, recipe.encoding.format, filters)
         pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
-        header.raw.CopyFrom(_shape(pixels))
+        header.raw.CopyFrom(_shape(pixels, has_depth))
         data = pixels.ravel().view("u1").data
     elif isinstance(item, bytes | bytearray | memoryview):
         check_size(memoryview(item).nbytes)
@@ -93,6 +102,7 @@ def _upload(
     elif isinstance(item, os.PathLike):
         data = memoryview(_read(Path(os.fsdecode(item)), check_size))
     elif _pillow.is_image(item):
+        has_depth = False
         data = _pillow_file(item, recipe, header.recipe)
         check_size(len(data))
         encodings = recipe.encoding, *(extra.encoding for extra in recipe.also)
@@ -107,10 +117,27 @@ def _upload(
         pb.FilterRequest(header=header).SerializeToString(),
         chunk_requests(data),
         len(data),
-        isinstance(item, np.ndarray) and item.ndim == 3,
+        has_channels,
+        tuple(at for at, each in enumerate(chains) if has_depth and not _projects(each)),
         masking,
         pillow_results,
     )
+
+
+def block_upload(index: int, pixels: NDArray[Any], block: Any) -> Upload:
+    """For the proto's Block. Its pixels are DHWC, as its result will be."""
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<"))
+    data = pixels.ravel().view("u1").data
+    header = pb.ImageHeader(id=index, length=len(data), raw=_shape(pixels, True), block=block)
+    message = pb.FilterRequest(header=header).SerializeToString()
+    if len(message) > MAX_MESSAGE_BYTES - 1024:  # The rest is for its place in shared memory.
+        cause = "the tables of a block are past a message's limit of 4 MiB; use smaller blocks"
+        raise Error(cause, "too_large")
+    return Upload(index, message, chunk_requests(data), len(data), True, (0,), None, ())
+
+
+def _projects(chain: Any) -> bool:
+    return "project" in filters_of(chain.steps)
 
 
 def _read(path: Path, check_size: Callable[[int], None]) -> bytes:
@@ -154,17 +181,22 @@ def _check_array(pixels: NDArray[Any], options: Any) -> None:
                 + (", or pass dtype='keep'" if possible else ""),
                 "bad_request",
             )
-    if pixels.ndim not in (2, 3) or pixels.size == 0:
+    if pixels.ndim not in (2, 3, 3 + options.volume) or pixels.size == 0:
+        axes = "depth, height, width" if options.volume else "height, width"
         raise Error(
-            f"the array's shape is {pixels.shape}, but must be (height, width) or "
-            "(height, width, channels), and not empty",
+            f"the array's shape is {pixels.shape}, but must be ({axes}) or ({axes}, channels), "
+            "and not empty"
+            + (
+                "; for a volume, use volume=True" if pixels.ndim == 4 and not options.volume else ""
+            ),
             "bad_request",
         )
     if max(pixels.shape) >= 1 << 32:
         raise Error(f"the shape {pixels.shape} does not fit a header", "too_large")
 
 
-def _shape(pixels: NDArray[Any]) -> Any:
-    height, width, channels = np.atleast_3d(pixels).shape
+def _shape(pixels: NDArray[Any], has_depth: bool) -> Any:
+    height, width, channels = np.atleast_3d(pixels[0] if has_depth else pixels).shape
+    depth = len(pixels) if has_depth else 0
     sample_type = SAMPLE_TYPE_OF_DTYPE[pixels.dtype.name]
-    return pb.Shape(width=width, height=height, channels=channels, type=sample_type)
+    return pb.Shape(width=width, height=height, channels=channels, type=sample_type, depth=depth)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ._error import Error
 from ._fork import Report, Worker
 from ._job import Outcome
 from ._result import Result, failed_result
-from ._upload import Item, Upload
+from ._upload import Upload
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class MapCall:
     """A call of `map`, with its arguments checked and its references read."""
 
     start_job: Callable[[Report], Worker]
-    make_upload: Callable[[int, Item], Upload | Error]  # It copies, and may read a file.
+    make_upload: Callable[[int, Any], Upload | Error]  # It copies, and may read a file.
     extra_results: int
     max_images: int
     max_bytes: int
