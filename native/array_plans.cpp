@@ -18,6 +18,22 @@ std::shared_ptr<const Plan> PlanForRaw(const Chain& chain, const codecs::PageInf
   return codecs::PlanForPage(page, InfoOf(Format::kRaw), Format::kRaw, chain);
 }
 
+}  // namespace
+
+std::shared_ptr<const Plan> PlanOfArray(const Chain& chain, const Shape& shape,
+                                        std::vector<std::string>& warnings, int stack_channel,
+                                        int stack_channels) {
+  codecs::CheckMayHaveDepth(chain, shape);
+  auto plan = PlanForRaw(chain, {.shape = shape,
+                                 .layout = ChannelLayout::Usual(shape.channels),
+                                 .stack_channel = stack_channel,
+                                 .stack_channels = stack_channels});
+  warnings = plan->warnings;
+  codecs::Metadata none;
+  codecs::ApplyProfile(chain, plan, none, warnings);
+  return plan;
+}
+
 // A plane is to its image what a page is to a hyperstack, so it gets its own channel's numbers.
 std::vector<std::shared_ptr<const Plan>> PlansOfPlanes(const Chain& chain, const Plan& whole) {
   const int channels = whole.kind.channels;
@@ -34,8 +50,6 @@ std::vector<std::shared_ptr<const Plan>> PlansOfPlanes(const Chain& chain, const
   }
   return planes;
 }
-
-}  // namespace
 
 std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options) {
   const auto decode = [](std::string_view text) {
@@ -72,13 +86,15 @@ Shape CheckedOutputShape(const SizedPlan& sized) {
 
 ArrayPlans::ArrayPlans(const Chain& chain, const Shape& shape) : input(shape) {
   CheckSides(shape);
-  codecs::CheckMayHaveDepth(chain, shape);
-  interleaved = PlanForRaw(chain, {shape, ChannelLayout::Usual(shape.channels)});
-  warnings = interleaved->warnings;
-  codecs::Metadata none;
-  codecs::ApplyProfile(chain, interleaved, none, warnings);
+  interleaved = PlanOfArray(chain, shape, warnings);
   output = CheckedOutputShape({*interleaved, shape});
   planes = PlansOfPlanes(chain, *interleaved);
+}
+
+ArrayPlans::ArrayPlans(std::shared_ptr<const Plan> plan, const Shape& shape)
+    : input(shape), interleaved(std::move(plan)) {
+  CheckSides(shape);
+  output = CheckedOutputShape({*interleaved, shape});
 }
 
 }  // namespace sluice::native

@@ -17,10 +17,20 @@ void CheckImplementation(const Options& options, MemorySpace space);
 // Checks the sides of every image that the plan makes, and gives the last.
 Shape CheckedOutputShape(const SizedPlan& sized);
 
+// The plan for an image of an array, in the array's colour space. It may be one channel of a stack.
+std::shared_ptr<const Plan> PlanOfArray(const Chain& chain, const Shape& shape,
+                                        std::vector<std::string>& warnings, int stack_channel = 0,
+                                        int stack_channels = 1);
+
+// As ArrayPlans::planes, from the plan for all channels together.
+std::vector<std::shared_ptr<const Plan>> PlansOfPlanes(const Chain& chain, const Plan& whole);
+
 // A chain, resolved for the arrays of one shape.
 struct ArrayPlans {
   // Throws for a shape that the chain cannot take.
   ArrayPlans(const Chain& chain, const Shape& shape);
+  // For a plan that is made already, such as a block's.
+  ArrayPlans(std::shared_ptr<const Plan> plan, const Shape& shape);
 
   Shape input;
   Shape output;

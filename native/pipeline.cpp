@@ -1,15 +1,12 @@
 #include "sluice/pipeline.h"
 
 #include <algorithm>
-#include <functional>
 #include <mutex>
 #include <utility>
 
-#include "codecs/planning/digit_check.h"
-#include "codecs/planning/habit_warnings.h"
 #include "common/plan/sized_plan.h"
 #include "native/cuda/call_cache.h"
-#include "native/host.h"
+#include "native/run.h"
 
 namespace sluice {
 namespace {
@@ -17,25 +14,6 @@ namespace {
 using native::ArrayPlans;
 
 constexpr std::size_t kMostShapes = 32;
-
-void RunOnHost(const Chain& chain, const ArrayPlans& plans, const ConstArrayView& input,
-               const ArrayView& output, const RunOptions& options, codecs::Warnings& warnings) {
-  native::HostMemory memory;
-  native::Arrangement arranged =
-      Arrange(plans, input, output, std::bind_front(&native::HostMemory::Allocate, &memory));
-  std::ranges::for_each(arranged.before, native::CopyOnHost);
-  const Work& first = arranged.batches.front().front();
-  codecs::WarnOfHabits(chain, *first.plan, first.input, warnings);
-  for (std::vector<Work>& batch : arranged.batches) {
-    for (Work& work : batch) {
-      codecs::DigitCheck(work.input, chain.options().exact_nodata).Warn(*work.plan, warnings);
-      if (options.cancelled) work.cancelled = std::cref(options.cancelled);
-    }
-    native::FilterOnHost(batch);
-  }
-  if (options.cancelled && options.cancelled()) return;
-  std::ranges::for_each(arranged.after, native::CopyOnHost);
-}
 
 }  // namespace
 
@@ -87,19 +65,8 @@ std::optional<Halo> Pipeline::halo() const {
 
 std::vector<std::string> Pipeline::Run(const ConstArrayView& input, const ArrayView& output,
                                        const RunOptions& options) const {
-  const std::shared_ptr<const ArrayPlans> plans = state_->PlansFor(input.shape);
-  CheckArrays(*plans, input, output);
-  native::CheckImplementation(state_->chain->options(), input.space);
-  codecs::Warnings warnings = plans->warnings;
-  if (input.count == 0) return warnings;
-  if (input.space == MemorySpace::kHost) {
-    RunOnHost(*state_->chain, *plans, input, output, options, warnings);
-  } else {
-    codecs::WarnOfHabits(*state_->chain, *plans->interleaved,
-                         {.shape = input.shape, .space = input.space}, warnings);
-    state_->device_calls.Run(plans, input, output, options.stream);
-  }
-  return warnings;
+  return native::RunPlans(*state_->chain, state_->PlansFor(input.shape), input, output, options,
+                          state_->device_calls);
 }
 
 }  // namespace sluice

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 
 void BindRecipes(nb::module_& module);
 void BindFiltering(nb::module_& module);
+void BindBlocks(nb::module_& module);
 void BindDeviceMemory(nb::module_& module);
 void BindLoader(nb::module_& module);
 

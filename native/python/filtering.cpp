@@ -1,39 +1,11 @@
-#include <atomic>
-#include <chrono>
 #include <cstdint>
-#include <thread>
 
-#include "native/cuda/gpu.h"
+#include "native/python/running.h"
 #include "native/python/view.h"
 #include "sluice/pipeline.h"
 
 namespace sluice::python {
 namespace {
-
-// Lets Ctrl-C end long work on the host. Python's handlers run on the calling thread, now and then.
-class SignalWatch {
- public:
-  // On any thread, without the GIL.
-  bool Interrupted() {
-    if (raised_ || std::this_thread::get_id() != caller_ || SteadyClock::now() < next_)
-      return raised_;
-    const nb::gil_scoped_acquire gil;
-    raised_ = PyErr_CheckSignals() != 0;
-    next_ = SteadyClock::now() + kPeriod;
-    return raised_;
-  }
-  void Rethrow() const {
-    if (raised_) throw nb::python_error();
-  }
-
- private:
-  using SteadyClock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kPeriod{200};
-
-  std::thread::id caller_ = std::this_thread::get_id();
-  SteadyClock::time_point next_ = SteadyClock::now() + kPeriod;
-  std::atomic<bool> raised_ = false;
-};
 
 // The result's shape, dtype and layout. It gains an axis for channels if it needs one, and a
 // projection loses that for depth.
@@ -52,19 +24,9 @@ std::vector<std::string> RunPipeline(const Pipeline& pipeline, const View& from,
                                      std::string_view output_layout, std::uintptr_t stream) {
   const ArrayView input = from.As(layout);
   const ArrayView output = to.As(output_layout);
-  if (const std::optional<int> device = from.device()) {
-    const nb::gil_scoped_release released;
-    const native::DeviceScope scope(*device);
-    return pipeline.Run(input, output, {.stream = StreamOf(stream)});
-  }
-  SignalWatch signals;
-  std::vector<std::string> warnings;
-  {
-    const nb::gil_scoped_release released;
-    warnings = pipeline.Run(input, output, {.cancelled = [&] { return signals.Interrupted(); }});
-  }
-  signals.Rethrow();
-  return warnings;
+  return RunWithoutGil(from.device(), stream, [&](const RunOptions& options) {
+    return pipeline.Run(input, output, options);
+  });
 }
 
 std::optional<std::vector<int>> HaloOf(const Pipeline& pipeline) {

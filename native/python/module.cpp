@@ -33,6 +33,7 @@ NB_MODULE(_core, module) {
   });
   python::BindRecipes(module);
   python::BindFiltering(module);
+  python::BindBlocks(module);
   python::BindDeviceMemory(module);
   python::BindLoader(module);
   module.def("set_threads", sluice::SetThreads,

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/filters/kernel_file.h"
 #include "native/python/bindings.h"
 #include "sluice/recipe.h"
 
@@ -55,12 +56,24 @@ Options MakeOptions(const nb::object& message) {
   return options;
 }
 
+// The taps of a step's `file=`, their shape, and any warnings. There are none without that key.
+nb::tuple ReadKernelFile(const std::string& text, bool volume) {
+  const auto refuse = [](std::string_view /*file*/) -> FloatImage {
+    throw Error(Reason::kBadStep, "only the sluice command reads an image; use text or .npy");
+  };
+  const LoadedStep loaded = LoadStep(text, {}, refuse, volume);
+  const Taps taps = loaded.step.taps.value_or(Taps{});
+  return nb::make_tuple(taps.values, nb::make_tuple(taps.depth, taps.height, taps.width),
+                        loaded.warnings);
+}
+
 }  // namespace
 
 void BindRecipes(nb::module_& module) {
   nb::class_<Step>(module, "Step")
       .def(nb::new_(&MakeStep), nb::arg("text"), nb::arg("taps").none(), nb::arg("references"));
   nb::class_<Options>(module, "Options").def(nb::new_(&MakeOptions));
+  module.def("read_kernel_file", ReadKernelFile);
 }
 
 }  // namespace sluice::python

@@ -1,5 +1,6 @@
-# The tools that users would otherwise do whole jobs with. `./dev peers` creates it. It is apart from
-# the main environment, as it is large and libvips brings libraries under the GPL.
+# The tools that users would otherwise do whole jobs with, and those that Sluice works with.
+# `./dev peers` creates it. It is apart from the main environment, as it is large and libvips brings
+# libraries under the GPL.
 name: sluice-peers
 channels:
   - conda-forge
@@ -15,3 +16,7 @@ dependencies:
   - py-opencv=*=headless*
   - pytorch=*=cpu_generic*
   - torchvision=*=cpu*
+  - dask-core
+  - distributed
+  - zarr>=3.1.6
+  - ome-zarr>=0.12

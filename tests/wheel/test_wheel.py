@@ -66,6 +66,14 @@ numpy.save("back.npy", batch.images[0])
     np.testing.assert_array_equal(np.load(tmp_path / "back.npy"), pixels[::-1])
 
 
+def test_what_needs_an_extra_names_it(venv):
+    done = run(venv / "bin/sluice-zarr", "in.zarr", "-o", "out.zarr", env={})
+    said = "sluice-zarr: it needs zarr, dask, distributed; install sluice-native[zarr]\n"
+    assert (done.returncode, done.stderr) == (2, said)
+    done = run(venv / "bin/python", "-c", "import sluice.dask", env={})
+    assert done.stderr.endswith("install sluice-native[dask]\n")
+
+
 def test_only_glibc_and_the_unwinder_come_from_outside(venv):
     (package,) = venv.glob("lib/python*/site-packages/sluice_native")
     files = [*package.glob("*.so"), *package.glob("bin/*"), *package.glob("lib/sluice/*")]

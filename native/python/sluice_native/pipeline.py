@@ -7,13 +7,13 @@ import warnings
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
-from sluice._error import Error, needing_floats
+from sluice._error import Error
 from sluice._masks import filters_of, is_masked, unmask
 from sluice._recipe import Chain
 from sluice._wire import COMPUTED_DTYPES, pb
 
 from . import _core
-from ._carriers import CARRIERS, MOST_EXACT_INTEGER, cast_back
+from ._carriers import CARRIERS, cast_back, keeps_type, widened
 from ._kinds import Kind, kind_of
 from ._recipes import ArrayOptions, LoadedStep, core_steps, load_steps, options_message
 
@@ -41,7 +41,7 @@ class Pipeline:
         self, steps: Chain, *, layout: Layout | None = None, **options: Unpack[ArrayOptions]
     ) -> None:
         message = options_message(options, ArrayOptions)
-        checked = _checked(layout)
+        checked = checked_layout(layout)
         message.volume = "D" in (checked or "")
         self.__setstate__((load_steps(steps), message.SerializeToString(), checked))
 
@@ -97,7 +97,7 @@ class Pipeline:
         if (own := source.dtype) in CARRIERS:
             return _copied(kind, self._filter_as(CARRIERS[own], kind, array, own, notes), out)
 
-        layout = self._layout or _usual_layout(source.shape, notes)
+        layout = self._layout or usual_layout(source.shape, notes)
         shape, dtype, result_layout = self._core.describe(source, layout)
         if out is None:
             result, target = kind.empty(array, source, shape, dtype)
@@ -108,17 +108,8 @@ class Pipeline:
         return kind.finish(array, source, result, out is not None, stream)
 
     def _filter_as(self, carrier: str, kind: Kind, array: Any, own: str, notes: list[str]) -> Any:
-        filters = filters_of(self._steps)
-        kept = not self._options.output_type and "normalize" not in filters
-        if kept and "contrast" in filters and own != "bfloat16":
-            raise needing_floats(f"contrast cannot stretch to {own}")
-        wide = kind.cast(array, carrier)
-        source = kind.view(wide)
-        # A device array is not waited for, so it cannot be looked at.
-        looks = "int64" in own and source.device is None and source.nbytes > 0
-        if looks and abs(wide).max() >= MOST_EXACT_INTEGER:
-            notes.append(f"{own} samples past 2^53 lost digits, as they passed through float64")
-        result = self._filter(wide, None, notes)
+        kept = keeps_type(own, self._steps, self._options)
+        result = self._filter(widened(kind, array, own, carrier, notes), None, notes)
         return cast_back(kind, result, own) if kept else result
 
     def _filter_masked(self, kind: Kind, array: Any, notes: list[str]) -> Any:
@@ -199,7 +190,7 @@ def _remembered(call: _Call) -> Pipeline:
     return Pipeline(steps, layout=layout, **options)
 
 
-def _checked(layout: str | None) -> str | None:
+def checked_layout(layout: str | None) -> str | None:
     if layout is None:
         return None
     if str(layout).upper() not in _LAYOUTS:
@@ -208,7 +199,7 @@ def _checked(layout: str | None) -> str | None:
     return layout.upper()
 
 
-def _usual_layout(shape: tuple[int, ...], notes: list[str]) -> str:
+def usual_layout(shape: tuple[int, ...], notes: list[str]) -> str:
     if len(shape) == 2:
         return "HW"
     if len(shape) != 3:

@@ -1,5 +1,6 @@
-"""The commands that pip installs. Each becomes the program of that name in this package."""
+"""The commands that pip installs. Two become the program of that name in this package."""
 
+import importlib.util
 import os
 import signal
 import sys
@@ -13,6 +14,16 @@ def sluice() -> NoReturn:
 
 def server() -> NoReturn:
     _become("sluice-server")
+
+
+def zarr() -> NoReturn:
+    if lacking := [n for n in ("zarr", "dask", "distributed") if not importlib.util.find_spec(n)]:
+        advice = "install sluice-native[zarr]"
+        print(f"sluice-zarr: it needs {', '.join(lacking)}; {advice}", file=sys.stderr)
+        sys.exit(2)
+    from .zarr_command.main import main
+
+    sys.exit(main())
 
 
 def _become(name: str) -> NoReturn:
