@@ -5,7 +5,6 @@
 
 #include "codecs/planning/image_kind.h"
 #include "codecs/planning/profiles.h"
-#include "codecs/planning/reference_image.h"
 #include "codecs/planning/volumes.h"
 #include "common/base/fields.h"
 #include "common/base/text.h"
@@ -49,19 +48,6 @@ std::vector<std::shared_ptr<const Plan>> PlansOfPlanes(const Chain& chain, const
     if (!planes.back()->FiltersChannelsApart()) return {};
   }
   return planes;
-}
-
-std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options) {
-  const auto decode = [](std::string_view text) {
-    const std::span file = std::as_bytes(std::span(text));
-    const codecs::FileInfo info = codecs::ProbeReference(file);
-    CheckSides(info.pages.front().shape);
-    return codecs::DecodeReference(file, info);
-  };
-  auto chain =
-      std::make_shared<const Chain>(ChainBuilder(std::move(steps), std::move(options), decode));
-  codecs::CheckProfile(chain->options());
-  return chain;
 }
 
 void CheckImplementation(const Options& options, MemorySpace space) {

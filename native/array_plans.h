@@ -8,9 +8,6 @@
 
 namespace sluice::native {
 
-// With its references decoded, and its profile checked. Throws kBadStep or kBadOption.
-std::shared_ptr<const Chain> MakeChain(std::vector<Step> steps, Options options);
-
 // Throws kBadOption unless the named implementation runs there without waiting.
 void CheckImplementation(const Options& options, MemorySpace space);
 

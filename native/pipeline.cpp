@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "codecs/planning/whole_chain.h"
 #include "common/plan/sized_plan.h"
 #include "native/cuda/call_cache.h"
 #include "native/run.h"
@@ -35,7 +36,7 @@ struct Pipeline::State {
 };
 
 Pipeline::Pipeline(std::vector<Step> steps, Options options)
-    : state_(std::make_shared<State>(native::MakeChain(std::move(steps), std::move(options)))) {}
+    : state_(std::make_shared<State>(codecs::MakeChain(std::move(steps), std::move(options)))) {}
 
 Shape Pipeline::OutputShape(const Shape& input) const { return state_->PlansFor(input)->output; }
 

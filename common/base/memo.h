@@ -29,7 +29,7 @@ class Memo {
   // The shared pointer that `make` returns, unless one of this size is kept.
   template <class Make>
   auto Get(Name name, const Make& make, Size size = {}) const {
-    using Made = const typename decltype(make())::element_type;
+    using Made = const decltype(make())::element_type;
     const std::scoped_lock lock(mutex_);
     auto& [kept_size, kept] = kept_[name];
     if (kept == nullptr || kept_size != size) {

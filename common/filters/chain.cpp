@@ -126,7 +126,8 @@ std::shared_ptr<const Plan> Chain::PlanFor(const ImageKind& kind) const {
   PlanBuilder plan(kind, options_.implementation, *kernels_,
                    {.linear = options_.linear,
                     .target_colours = ColoursOfTarget(options_),
-                    .volume = options_.volume});
+                    .volume = options_.volume,
+                    .exact_nodata = options_.exact_nodata});
   for (const Step& step : steps_) {
     AddStep(plan, step, options_, &step == &steps_.back());
   }

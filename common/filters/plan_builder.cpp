@@ -8,6 +8,7 @@
 #include "common/base/fields.h"
 #include "common/base/names.h"
 #include "common/base/samples.h"
+#include "common/formats/typed_samples.h"
 #include "sluice/status.h"
 
 namespace sluice {
@@ -28,6 +29,14 @@ point::StoreMissing StoringAs(SampleType type, float nodata) {
   if (IsFloat(type)) return {nodata};
   const auto [least, most] = RangeOf(type);
   return {nodata, true, least, most, std::max(1.0F, std::abs(nodata) * 0x1p-20F)};
+}
+
+Convert ConversionTo(const ImageKind& kind, std::optional<double> exact_nodata) {
+  if (!exact_nodata || !IsWide(kind.output_type) || ToFloat(*exact_nodata) != kind.OutputNodata() ||
+      NearestSample(kind.output_type, *exact_nodata) != *exact_nodata) {
+    return {};
+  }
+  return {ToFloat(*exact_nodata), *exact_nodata};
 }
 
 }  // namespace
@@ -176,7 +185,8 @@ Plan PlanBuilder::Finish() && {
   if (plan_.passes.empty() && type == plan_.kind.type) Add(Remap{}, kInput);
   if (const SampleType written = plan_.TypeOf(plan_.result()); written != type) {
     if (!IsComputable(written) || !IsComputable(type)) {
-      Add(Convert{}, plan_.result());
+      Add(ConversionTo(plan_.kind, unmarked_ ? settings_.exact_nodata : std::nullopt),
+          plan_.result());
     } else if (plan_.passes.empty() ||
                plan_.passes.back().traits().writes == Traits::Writes::kInputType) {
       Add(Pointwise{}, plan_.result());

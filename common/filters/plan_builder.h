@@ -18,6 +18,7 @@ struct PlanSettings {
   bool checking = false;
   ReferenceDecoder decode;  // May be empty.
   bool volume = false;
+  std::optional<double> exact_nodata;  // As in Options.
 };
 
 // What a chain's steps ask of whoever reads its images.

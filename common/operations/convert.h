@@ -9,6 +9,14 @@ namespace sluice {
 // Changes the samples' type and keeps their numbers. It is the way into and out of the types that
 // the kernels do not compute with.
 struct Convert {
+  // The passes know a no-data value only as the nearest float. A wider type gets all its digits.
+  float nodata = 0;
+  double exact_nodata = 0;
+
+  [[nodiscard]] constexpr double operator()(double sample) const {
+    return sample == nodata && nodata != exact_nodata ? exact_nodata : sample;
+  }
+
   static constexpr bool kChannelsApart = true;
   static constexpr Traits kTraits{Traits::SecondInput::kUnused, Traits::Writes::kAnyType,
                                   Traits::Position::kIgnored};

@@ -15,6 +15,7 @@ struct VolumeRank : FootprintRank {
   }
 
   static constexpr bool kReadsVolumes = true;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): operations are not polymorphic.
   [[nodiscard]] Rect InputRect(const InputShapes& in, const Rect& output) const {
     return UnderWindow(bounds(), sampling.border, in.input, output);
   }

@@ -11,6 +11,7 @@
 #include "codecs/planning/habit_warnings.h"
 #include "codecs/planning/image_kind.h"
 #include "codecs/planning/profiles.h"
+#include "codecs/planning/whole_chain.h"
 #include "codecs/support/exact_nodata.h"
 #include "common/base/fields.h"
 #include "common/base/names.h"
@@ -24,7 +25,7 @@ namespace {
 
 std::shared_ptr<const Chain> UprightChain(std::vector<Step> steps, Options options) {
   steps.insert(steps.begin(), {.text = "upright"});
-  return MakeChain(std::move(steps), std::move(options));
+  return codecs::MakeChain(std::move(steps), std::move(options));
 }
 
 std::unique_ptr<Worker> WorkerFor(const LoaderSettings& settings) {

@@ -9,6 +9,7 @@
 
 #include "codecs/planning/habit_warnings.h"
 #include "codecs/planning/volumes.h"
+#include "codecs/planning/whole_chain.h"
 #include "common/base/cores.h"
 #include "common/blocks/holdings.h"
 #include "kernels/cpu/filter.h"
@@ -125,7 +126,6 @@ class ArrayBlocks {
   }
   [[nodiscard]] std::string dtype() const { return DtypeName(DlpackTypeOf(blocks_.goal().type)); }
   [[nodiscard]] bool projects() const { return plan_->Projects(); }
-  [[nodiscard]] bool copies() const { return plan_->Values().copied; }
   [[nodiscard]] std::optional<float> nodata() const { return plan_->kind.OutputNodata(); }
   [[nodiscard]] bool keeps_channels_apart() const {
     return !native::PlansOfPlanes(*chain_, *plan_).empty();
@@ -247,7 +247,7 @@ void BindBlocks(nb::module_& module) {
   nb::class_<SharedChain>(module, "Chain")
       .def(nb::new_([](std::vector<Step> steps, Options options) {
         const nb::gil_scoped_release released;
-        return SharedChain{native::MakeChain(std::move(steps), std::move(options))};
+        return SharedChain{codecs::MakeChain(std::move(steps), std::move(options))};
       }));
   nb::class_<ArrayBlocks>(module, "Blocks")
       .def(nb::init<const SharedChain&, const Lengths&, std::string_view, std::pair<int, int>,
@@ -257,7 +257,6 @@ void BindBlocks(nb::module_& module) {
       .def_prop_ro("shape", &ArrayBlocks::shape)
       .def_prop_ro("dtype", &ArrayBlocks::dtype)
       .def_prop_ro("projects", &ArrayBlocks::projects)
-      .def_prop_ro("copies", &ArrayBlocks::copies)
       .def_prop_ro("nodata", &ArrayBlocks::nodata)
       .def_prop_ro("keeps_channels_apart", &ArrayBlocks::keeps_channels_apart)
       .def_prop_ro("levels", &ArrayBlocks::levels)

@@ -148,7 +148,7 @@ def test_a_volume_of_four_times_the_gpus_budget(source, out, step):
 def test_blocks_are_spread_over_servers_and_survive_the_loss_of_one(source, out):
     pixels = noise(1500, 1500).astype("f4")
     np.save(source / "a.npy", pixels)
-    with replicas(2, "--backend=cpu") as servers:
+    with replicas(2) as servers:
         listed = ",".join(server.address for server in servers)
         command = ["sluice", "filter", source, "-o", out, "-f", "gaussian", "--block=32"]
         with started(*command, "--server", listed) as client:

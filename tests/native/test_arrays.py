@@ -164,6 +164,18 @@ def test_masked_samples_are_missing(dtype):
     np.testing.assert_allclose(result.compressed(), [10, 40, 110 / 3], atol=0.5)
 
 
+@pytest.mark.parametrize(("dtype", "nodata"), [("float64", -9999.9), ("int32", -(2**31) + 1)])
+def test_a_nodata_value_keeps_all_its_digits(framework, dtype, nodata):
+    given = framework.put(np.array([[10, nodata, 30, 50]], dtype))
+    if framework.get(given).dtype != dtype:
+        pytest.skip("the framework narrows this type")
+    assert framework.get(sluice.filter(given, "box", nodata=nodata))[0, :3].tolist() == [
+        pytest.approx(10),
+        nodata,
+        pytest.approx(40),
+    ]
+
+
 def test_a_masked_array_is_normalized_into_floats():
     result = sluice.filter(np.ma.masked_equal(np.uint8([[51, 9]]), 9), "normalize:mean=0,std=1")
     assert result.tolist() == [[pytest.approx(0.2), None]]

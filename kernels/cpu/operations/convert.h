@@ -10,8 +10,8 @@ inline Tiling TilingOf(const Convert& /*convert*/, const Shape& output) {
   return RowTiling(output, 2);
 }
 
-inline TileWriter PrepareTiles(const Convert& /*convert*/, const PassSetup& /*setup*/) {
-  return [](const Operands& images, const Rect& tile) {
+inline TileWriter PrepareTiles(const Convert& convert, const PassSetup& /*setup*/) {
+  return [convert](const Operands& images, const Rect& tile) {
     const SampleType from = images.input.shape.type;
     const SampleType to = images.output.shape.type;
     const std::size_t count = Samples(tile.width, images.input.shape);
@@ -19,7 +19,7 @@ inline TileWriter PrepareTiles(const Convert& /*convert*/, const PassSetup& /*se
       const std::byte* in = images.input.At(tile.x, y);
       std::byte* out = images.output.At(tile.x, y);
       for (std::size_t i = 0; i < count; ++i)
-        WriteAnySample(out, to, i, ReadAnySample(in, from, i));
+        WriteAnySample(out, to, i, convert(ReadAnySample(in, from, i)));
     }
   };
 }

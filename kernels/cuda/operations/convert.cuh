@@ -7,17 +7,17 @@
 
 namespace sluice::cuda {
 
-static __global__ void ConvertKernel(const __grid_constant__ DeviceBatch batch) {
+static __global__ void ConvertKernel(const __grid_constant__ DeviceBatch batch,
+                                     const Convert convert) {
   ForEachInRows(batch, [&](const Tile& tile, std::size_t index, int /*x*/, int /*y*/) {
     WriteAnySample(tile.output, batch.output_type, index,
-                   ReadAnySample(tile.input, batch.input_type, index));
+                   convert(ReadAnySample(tile.input, batch.input_type, index)));
   });
 }
 
-inline Choice Choose(const Convert& /*operation*/, const PassBatch& /*batch*/,
-                     const Target& /*target*/) {
-  return {"", [](const PassBatch& batch, Workspace& workspace) {
-            return BindRows(ConvertKernel, batch, batch.settings.channels, workspace);
+inline Choice Choose(const Convert& convert, const PassBatch& /*batch*/, const Target& /*target*/) {
+  return {"", [convert](const PassBatch& batch, Workspace& workspace) {
+            return BindRows(ConvertKernel, batch, batch.settings.channels, workspace, convert);
           }};
 }
 

@@ -98,7 +98,6 @@ class Result:
             size,
             self._source.path,
             channels,
-            self._nodata,
         )
 
     def shrinkings(self, progress: Progress) -> list[Shrinking]:

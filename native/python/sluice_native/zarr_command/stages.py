@@ -93,7 +93,6 @@ def _write(writer: Writer, name: str, part: Part) -> None:
 class Filtering(Writer):
     source: Path
     channels: Sequence[Sequence[Sweep]]
-    nodata: float | None
 
     def blocks(self, part: Part, notes: list[str]) -> Iterator[tuple[Part, NDArray[Any]]]:
         for own in parts_of(part, {**self.size, "c": 1}):
@@ -102,10 +101,7 @@ class Filtering(Writer):
             measured = self._measured(own, len(sweeps) - 1)
             for block in parts_of(own, size):
                 pixels = storage.read(self.source, work.needs(block))
-                made, blocks = work.filter(pixels, block, measured, notes), work.round.blocks
-                if self.nodata != blocks.nodata and not blocks.copies:
-                    made[made == blocks.nodata] = self.nodata  # A chain knows it only as a float32.
-                yield block, made
+                yield block, work.filter(pixels, block, measured, notes)
 
     def bytes(self) -> int:
         return super().bytes() + max(each.bytes() for sweeps in self.channels for each in sweeps)
