@@ -215,20 +215,28 @@ std::size_t TagWriter::Append(std::string_view bytes) {
   return gap_ + file_.size() - bytes.size();
 }
 
-std::size_t TagWriter::Add(const Directory& directory) {
+// Appends the values that the table cannot hold.
+std::string TagWriter::TableOf(const Directory& directory) {
   std::string table = Packed(directory.size(), CountBytes(word_));
   for (const auto& [code, tag] : directory) {
     std::string value = tag.bytes.size() > word_ ? Packed(Append(tag.bytes), word_) : tag.bytes;
     value.resize(word_);
     table += Packed(code, 2) + Packed(tag.type, 2) + Packed(tag.count(), word_) + value;
   }
-  return Append(table + Packed(0, word_));
+  return table + Packed(0, word_);
+}
+
+void TagWriter::ReservePage(std::size_t entries) {
+  const std::string table(CountBytes(word_) + entries * EntryBytes(word_) + word_, '\0');
+  reserved_.push_back(Append(table) - gap_);
 }
 
 void TagWriter::AddPage(const Directory& directory) {
-  const std::string offset = Packed(Add(directory), word_);
-  std::ranges::copy(offset, file_.data() + link_);
-  link_ = file_.size() - word_;
+  const std::string table = TableOf(directory);
+  const std::size_t place = pages_ < reserved_.size() ? reserved_[pages_] : Append(table) - gap_;
+  if (pages_++ < reserved_.size()) std::ranges::copy(table, file_.data() + place);
+  std::ranges::copy(Packed(gap_ + place, word_), file_.data() + link_);
+  link_ = place + table.size() - word_;
 }
 
 }  // namespace sluice::codecs

@@ -87,17 +87,21 @@ class TagWriter {
   // A tag that holds offsets.
   [[nodiscard]] Tag Offsets(const std::vector<std::uint64_t>& values) const;
   // Adds a directory that is no page, and returns a tag that points at it.
-  Tag AddChild(const Directory& directory) { return Offsets({Add(directory)}); }
+  Tag AddChild(const Directory& directory) { return Offsets({Append(TableOf(directory))}); }
   void AddPage(const Directory& directory);
+  // Sets room aside here for the table of one more page, so that it comes before any values.
+  void ReservePage(std::size_t entries);
 
  private:
-  std::size_t Add(const Directory& directory);
+  std::string TableOf(const Directory& directory);
   std::size_t Append(std::string_view bytes);
 
   std::vector<std::uint8_t>& file_;
   std::size_t gap_;
   std::size_t word_;
-  std::size_t link_;  // Where the offset of the next page is to be written.
+  std::size_t link_;                   // Where the offset of the next page is to be written.
+  std::vector<std::size_t> reserved_;  // In `file`, for each of the first pages.
+  std::size_t pages_ = 0;
 };
 
 }  // namespace sluice::codecs

@@ -5,6 +5,7 @@
 
 #include "codecs/codecs.h"
 #include "codecs/metadata/tags.h"
+#include "codecs/tiff/block_cache.h"
 #include "codecs/tiff/layout.h"
 #include "codecs/tiff/reader.h"
 
@@ -24,6 +25,17 @@ struct TiffBlocks {
 // skip those that lie outside what is `needed`.
 bool ReadTiffBlocks(const TiffBlocks& page, ImageView pixels, const std::optional<Rect>& needed,
                     const Control& control);
+
+// A rectangle of a page that is read in pieces.
+struct TiffPiece {
+  Rect rect;
+  TiffBlockCache& cache;
+  bool alpha_is_sound = true;  // No premultiplied colour of the whole page exceeds its alpha.
+};
+
+// The same for `pixels` of that rectangle's size. Throws kUnsupportedFile, even for an empty one,
+// where a block is too large to be held.
+bool ReadTiffPiece(const TiffBlocks& page, const TiffPiece& piece, ImageView pixels);
 
 // Whether another decoder can read the blocks, as PlainTiffPage has them.
 bool HasPlainBlocks(const TiffBlocks& page);

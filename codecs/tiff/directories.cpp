@@ -5,12 +5,17 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <optional>
 #include <set>
+#include <utility>
 
 #include "codecs/metadata/tags.h"
 #include "codecs/support/file_view.h"
 #include "codecs/support/refusals.h"
+#include "codecs/tiff/cloud.h"
 #include "codecs/tiff/description.h"
+#include "codecs/tiff/geotiff.h"
+#include "codecs/tiff/tags.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
 
@@ -155,6 +160,104 @@ bool IsMaskOf(const Directory& mask, const Directory& page) {
          NumberIn(mask, TIFFTAG_SAMPLEFORMAT, 1) == 1;
 }
 
+int SideIn(const Directory& page, std::uint16_t code, std::size_t most = 1 << 30) {
+  return static_cast<int>(std::min(OffsetIn(page, code), most));
+}
+
+void NoteTiles(const Directory& page, SourceStorage& storage) {
+  if (storage.tile_width > 0) return;
+  storage.tile_width = SideIn(page, TIFFTAG_TILEWIDTH, 1 << 16);
+  storage.tile_height = SideIn(page, TIFFTAG_TILELENGTH, 1 << 16);
+}
+
+// What tells an overview from a slide's label, or from a preview in other colours.
+struct PictureForm {
+  explicit PictureForm(const Directory& page)
+      : width(SideIn(page, TIFFTAG_IMAGEWIDTH)),
+        height(SideIn(page, TIFFTAG_IMAGELENGTH)),
+        samples(NumberIn(page, TIFFTAG_SAMPLESPERPIXEL, 1)),
+        bits(NumberIn(page, TIFFTAG_BITSPERSAMPLE, 1)) {}
+
+  [[nodiscard]] int side() const { return std::max(width, height); }
+  [[nodiscard]] bool Reduces(const PictureForm& page) const {
+    const double skew = std::abs(1.0 * width * page.height - 1.0 * height * page.width);
+    return samples == page.samples && bits == page.bits && side() > 0 && side() <= page.side() &&
+           skew <= 1.0 * page.width + page.height;
+  }
+  bool operator==(const PictureForm&) const = default;
+
+  int width;
+  int height;
+  double samples;
+  double bits;
+};
+
+// Notes how each page is stored, and gives it its overviews.
+class StorageFinder {
+ public:
+  StorageFinder(std::string_view file, std::vector<TiffPagePlace>& pages, Warnings& warnings)
+      : subdirectories_(file), pages_(pages), warnings_(warnings) {}
+
+  // Of the last of the pages.
+  void AddPage(const Directory& page) {
+    if (std::exchange(latest_, std::nullopt)) first_of_run_ = forms_.size();
+    SourceStorage& storage = pages_.back().storage;
+    storage.uncompressed =
+        NumberIn(page, TIFFTAG_COMPRESSION, COMPRESSION_NONE) == COMPRESSION_NONE;
+    storage.compressed_map = !storage.uncompressed && IsMap(page);
+    storage.side = forms_.emplace_back(page).side();
+    NoteTiles(page, storage);
+    const auto children = page.find(TIFFTAG_SUBIFD);
+    if (children == page.end()) return;
+    storage.in_subdirectories = true;
+    for (std::size_t i = 0; i < std::min(children->second.count(), kMostOverviews); ++i) {
+      const double offset = children->second.Number(i);
+      const Directory child =
+          subdirectories_.Read(offset < 0x1p60 ? static_cast<std::size_t>(offset) : 0);
+      if (!Give(forms_.size() - 1, child)) WarnOnce(warnings_, kOverviewsWarning);
+    }
+  }
+
+  // Overviews follow their page, or a stack is followed by each level of all its pages.
+  void AddOverview(const Directory& overview) {
+    if (HasSubfileType(overview, FILETYPE_MASK)) return;
+    const PictureForm form(overview);
+    turn_ = std::exchange(latest_, form) == form ? turn_ + 1 : first_of_run_;
+    if (!Give(turn_, overview) && !Give(forms_.size() - 1, overview))
+      WarnOnce(warnings_, kOverviewsWarning);
+  }
+
+ private:
+  static constexpr std::size_t kMostOverviews = 32;
+
+  bool Give(std::size_t page, const Directory& overview) {
+    const PictureForm form(overview);
+    if (page >= forms_.size() || !form.Reduces(forms_[page])) return false;
+    SourceStorage& storage = pages_[page].storage;
+    if (form.side() == storage.side || storage.overviews.size() == kMostOverviews) return false;
+    storage.overviews.push_back(form.side());
+    if (!storage.in_subdirectories) NoteTiles(overview, storage);
+    return true;
+  }
+
+  TagReader subdirectories_;
+  std::vector<TiffPagePlace>& pages_;
+  Warnings& warnings_;
+  std::vector<PictureForm> forms_;
+  std::optional<PictureForm> latest_;  // The directory before, if that was an overview.
+  std::size_t first_of_run_ = 0;
+  std::size_t turn_ = 0;
+};
+
+// Before GDAL had a mark for it, only the order of a file told that it was cloud optimized.
+bool IsCloudOptimized(std::string_view file, const Directory& first, const DirectoryChain& chain,
+                      const SourceStorage& storage) {
+  if (!first.contains(TIFFTAG_TILEOFFSETS) || storage.in_subdirectories) return false;
+  return HasCloudGhostArea(file) ||
+         (IsMap(first) && !storage.overviews.empty() &&
+          std::ranges::max(chain.offsets) < OffsetIn(first, TIFFTAG_TILEOFFSETS));
+}
+
 }  // namespace
 
 std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
@@ -168,15 +271,17 @@ std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
 
   std::vector<TiffPagePlace> pages;
   Directory latest;
-  bool overviews = false;
+  Warnings lost;
+  StorageFinder storage(AsText(file), pages, lost);
   double claimed_bytes = 0;
   for (const std::size_t offset : chain.offsets) {
     Directory directory = offset == chain.offsets.front() ? first : tags.Read(offset);
     if (chain.broken_link != 0) claimed_bytes += BytesClaimedBy(directory);
     if (HasSubfileType(directory, FILETYPE_REDUCEDIMAGE)) {
-      overviews = true;
+      storage.AddOverview(directory);
     } else if (!HasSubfileType(directory, FILETYPE_MASK) || pages.empty()) {
       pages.push_back({offset});
+      storage.AddPage(directory);
       latest = std::move(directory);
     } else if (pages.back().mask == 0 && IsMaskOf(directory, latest)) {
       pages.back().mask = offset;
@@ -187,9 +292,12 @@ std::vector<TiffPagePlace> FindTiffPages(std::span<const std::byte> file,
   // An overview that was saved by itself is the picture.
   if (pages.empty()) {
     pages.push_back({chain.offsets.front()});
-    overviews = chain.offsets.size() > 1;
+    storage.AddPage(first);
+    if (chain.offsets.size() == 1) lost.clear();
   }
-  if (overviews) warnings.emplace_back("the TIFF's overviews were dropped");
+  warnings.insert(warnings.end(), lost.begin(), lost.end());
+  pages.front().storage.cloud_optimized =
+      pages.size() == 1 && IsCloudOptimized(AsText(file), first, chain, pages.front().storage);
   if (chain.offsets.size() == 1) AddPlanesOfOneDirectory(first, file.size(), options, pages);
   if (chain.broken_link != 0 && pages.back().shift == 0) {
     JudgeBrokenLink(chain.broken_link, first, file.size(), claimed_bytes, warnings);

@@ -43,6 +43,7 @@ class TiffFile {
   // Any number of tags and strips can point at the same bytes, so reading stops at a few times the
   // file's size. This raises that limit by `bytes`.
   void AllowReading(std::size_t bytes) { allowance_ += bytes; }
+  void AllowReadingAgain() { allowance_ = FirstAllowance(); }
   // As much of that part as the file has. It counts towards the limit.
   std::span<const std::byte> Take(std::size_t offset, std::size_t count);
 
@@ -51,6 +52,7 @@ class TiffFile {
 
  private:
   void Open(const char* mode);
+  [[nodiscard]] std::size_t FirstAllowance() const { return 4 * input_.size() + (16 << 20); }
   void NoteLoss(const std::string& message);
   [[nodiscard]] std::size_t size() const { return output_ ? output_->size() : input_.size(); }
 
@@ -65,7 +67,7 @@ class TiffFile {
   std::span<const std::byte> input_;
   std::vector<std::uint8_t>* output_ = nullptr;
   std::size_t position_ = 0;
-  std::size_t allowance_ = 4 * input_.size() + (16 << 20);
+  std::size_t allowance_ = FirstAllowance();
   std::optional<Error> fault_;
   bool ran_out_ = false;  // A read has reached past the end, which may have been for a mere tag.
   std::string last_error_ = "its directory or its pixel data cannot be read";

@@ -18,7 +18,10 @@ enum class FieldSubject : std::uint8_t {
   kPlace,
   kValues,
   kType,
-  kChannels
+  kChannels,
+  kSlices,
+  kSliceSide,
+  kSlicePlace
 };
 
 struct UsualFieldNames {
@@ -26,7 +29,7 @@ struct UsualFieldNames {
   std::string_view names;  // As PlainFieldName gives them, each between spaces.
 };
 
-constexpr std::array<UsualFieldNames, 7> kUsualFieldNames{{
+constexpr std::array<UsualFieldNames, 10> kUsualFieldNames{{
     {FieldSubject::kSide,
      " width height imagewidth imageheight imagelength sizex sizey xsize ysize dimx dimy ncols"
      " nrows columns rows numcolumns numrows size dimensions roi "},
@@ -47,6 +50,12 @@ constexpr std::array<UsualFieldNames, 7> kUsualFieldNames{{
     {FieldSubject::kChannels,
      " band bands bandcount bandnames defaultbands bbl wavelength wavelengths fwhm channels"
      " channelnames sizec "},
+    {FieldSubject::kSlices,
+     " sizez zsize dimz depth imagedepth slices nslices numslices size dimensions "},
+    {FieldSubject::kSliceSide,
+     " spacing zspacing zstep slicespacing slicethickness pixelsizez physicalsizez voxelsizez"
+     " voxeldepth voxelsize elementsize zresolution resolutionz zorigin "},
+    {FieldSubject::kSlicePlace, " origin zorigin originz positionz zposition "},
 }};
 
 // "Camera|Pixel_Size (um)" gives "pixelsize".
@@ -81,6 +90,12 @@ bool SubjectChanged(FieldSubject subject, std::string_view value, const PageChan
       return change.from.type != change.to.type;
     case FieldSubject::kChannels:
       return change.changes_channels() && change.from.channels > 1;
+    case FieldSubject::kSlices:
+      return outdated(change.depth.from, change.depth.to);
+    case FieldSubject::kSliceSide:
+      return change.coordinates.z.scale != 1 || change.depth.projected;
+    case FieldSubject::kSlicePlace:
+      return change.coordinates.z.offset != 0 || change.depth.projected;
   }
   return false;
 }

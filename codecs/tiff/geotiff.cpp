@@ -184,6 +184,11 @@ bool IsGeoTag(const Directory::value_type& entry) {
   return std::ranges::count(kGeoTags, entry.first) > 0;
 }
 
+bool IsMap(const Directory& page) {
+  return page.contains(TIFFTAG_GDAL_NODATA) || page.contains(TIFFTAG_GDAL_METADATA) ||
+         std::ranges::any_of(page, IsGeoTag);
+}
+
 void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& warnings) {
   Georeferencing place{.centre = PixelIsPoint(tags) ? 0.5 : 0,
                        .scale = DoublesIn(tags, kPixelScale, 2),

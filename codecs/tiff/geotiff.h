@@ -8,6 +8,8 @@
 namespace sluice::codecs {
 
 bool IsGeoTag(const Directory::value_type& entry);
+// Whether the page has such a tag, or one of GDAL's.
+bool IsMap(const Directory& page);
 
 // Keeps every place on the ground where it was.
 void MoveGeoreferencing(Directory& tags, const PageChange& change, Warnings& warnings);

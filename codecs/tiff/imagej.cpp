@@ -1,11 +1,15 @@
 #include "codecs/tiff/imagej.h"
 
+#include <tiff.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <format>
 #include <utility>
 #include <vector>
 
+#include "codecs/tiff/hyperstack.h"
 #include "common/base/samples.h"
 #include "common/base/text.h"
 
@@ -160,6 +164,70 @@ bool HasImageJUnit(std::string_view text) {
 bool ImageJCountsSamples(std::string_view text, int samples, double pages) {
   const auto count = [&](std::string_view key) { return ImageJNumber(text, key).value_or(1); };
   return samples > 1 && count("channels") == samples && count("slices") * count("frames") == pages;
+}
+
+ImageJStack ImageJStackOf(std::string_view text, int samples, std::size_t pages) {
+  const auto share = [&](std::string_view key, std::size_t whole) -> std::size_t {
+    const double count = ImageJNumber(text, key).value_or(1);
+    const bool fits = count >= 1 && count <= static_cast<double>(whole) &&
+                      whole % static_cast<std::size_t>(count) == 0;
+    return fits ? static_cast<std::size_t>(count) : 1;
+  };
+  const std::size_t channels =
+      ImageJCountsSamples(text, samples, static_cast<double>(pages)) ? 1 : share("channels", pages);
+  const std::size_t frames = share("frames", pages / channels);
+  return {channels, pages / channels / frames, frames};
+}
+
+std::array<double, 3> ImageJVoxel(std::string_view text, const Directory& first) {
+  const std::string_view unit = ImageJValue(text, "unit");
+  const auto in_unit = [&](std::string_view key, double length) {
+    const std::string_view own = ImageJValue(text, key);
+    if (!own.empty() && own != unit) length *= MicrometresIn(own) / MicrometresIn(unit);
+    return std::isfinite(length) ? std::abs(length) : 0;
+  };
+  return {in_unit("unit", 1 / NumberIn(first, TIFFTAG_XRESOLUTION, 1)),
+          in_unit("yunit", 1 / NumberIn(first, TIFFTAG_YRESOLUTION, 1)),
+          in_unit("zunit", ImageJNumber(text, "spacing").value_or(0))};
+}
+
+std::optional<ImageJStack> FollowImageJDepth(std::string& text, const PageChange& change) {
+  if (change.all_pages == nullptr) return std::nullopt;
+  const std::vector<PageChange>& pages = *change.all_pages;
+  const std::size_t from = change.depth.from;
+  const std::size_t to = change.depth.to;
+  const std::size_t before = pages.size() / to * from;
+  const ImageJStack stack = ImageJStackOf(text, change.from.channels, before);
+  if (stack.slices != from) return std::nullopt;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    if (std::cmp_not_equal(pages[i].place.value_or(SlicePlace{}).slice, i / stack.channels % to))
+      return std::nullopt;
+  }
+  const auto count = [&](std::string_view key, std::size_t number) {
+    number > 1 ? SetImageJNumber(text, key, static_cast<double>(number))
+               : EraseImageJLines(text, {key});
+  };
+  const bool counts_samples =
+      ImageJCountsSamples(text, change.from.channels, static_cast<double>(before));
+  const bool samples_are_images =
+      counts_samples && ImageJNumber(text, "images") > static_cast<double>(before);
+  count("images", pages.size() * (samples_are_images ? change.from.channels : 1));
+  if (!counts_samples) count("channels", stack.channels);
+  count("slices", to);
+  count("frames", stack.frames);
+
+  const LinearMap& z = change.coordinates.z;
+  if (change.depth.projected) {
+    EraseImageJLines(text, {"spacing", "zorigin"});
+    return stack;
+  }
+  // Without a spacing, ImageJ takes a slice to measure one unit.
+  if (const auto spacing = ImageJNumber(text, "spacing");
+      z.scale != 1 && (spacing || HasImageJUnit(text)))
+    SetImageJNumber(text, "spacing", spacing.value_or(1) * z.scale);
+  const double origin = ImageJNumber(text, "zorigin").value_or(0);
+  if (ToResult(z, origin) != origin) SetImageJNumber(text, "zorigin", ToResult(z, origin) + 0.0);
+  return stack;
 }
 
 std::optional<LinearMap> ImageJSampleMap(const PageChange& change) {

@@ -15,6 +15,7 @@
 #include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/imagej.h"
 #include "codecs/tiff/imagej_roi.h"
+#include "codecs/tiff/slices.h"
 #include "common/base/text.h"
 
 namespace sluice::codecs {
@@ -146,11 +147,46 @@ void ImageJMetadata::Follow(const PageChange& change, Warnings& warnings) {
   FollowRanges(change, warnings);
   FollowInfo(change, warnings);
   if (change.moves()) MoveRois(change, warnings);
-  const bool same_picture = !change.moves() && change.from == change.to &&
+  const bool same_picture = !change.moves() && !change.moves_slices() && change.from == change.to &&
                             !change.changes_channels() && change.values.copied;
   const auto opaque = [](const auto& kind) { return ImageJKindOf(kind.first).code == 0; };
   if (!same_picture && std::erase_if(kinds_, opaque) > 0)
     warnings.emplace_back("the data of an ImageJ plot or plug-in was dropped: the picture changed");
+}
+
+void ImageJMetadata::FollowDepth(const std::optional<ImageJStack>& stack, const PageChange& change,
+                                 Warnings& warnings) {
+  if (kinds_.contains(kImageJLabels) && !(stack && PickLabels(*stack, change))) {
+    kinds_.erase(kImageJLabels);
+    warnings.emplace_back("ImageJ's slice labels were dropped: the slices changed");
+  }
+  for (const std::uint32_t code : {kImageJSelection, kImageJOverlay}) {
+    auto rois = kinds_.extract(code);
+    if (rois.empty()) continue;
+    for (std::string& roi : rois.mapped()) {
+      if (stack && MoveImageJRoiInDepth(roi, *stack, change)) {
+        kinds_[code].push_back(std::move(roi));
+      } else {
+        WarnOnce(warnings, "some of ImageJ's ROIs were dropped: they are not in the result");
+      }
+    }
+  }
+}
+
+bool ImageJMetadata::PickLabels(const ImageJStack& stack, const PageChange& change) {
+  std::vector<std::string>& labels = kinds_[kImageJLabels];
+  if (!KeepsSlicesApart(change) || labels.size() > stack.channels * stack.slices * stack.frames)
+    return false;
+  const std::size_t depth = change.depth.to;
+  std::vector<std::string> picked(stack.channels * depth * stack.frames);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const std::size_t slice = i / stack.channels % stack.slices;
+    const std::size_t frame = i / stack.channels / stack.slices;
+    if (const std::optional<int> now = SliceInResult(change, static_cast<double>(slice)))
+      picked[(frame * depth + *now) * stack.channels + i % stack.channels] = std::move(labels[i]);
+  }
+  labels = std::move(picked);
+  return true;
 }
 
 void ImageJMetadata::FollowRanges(const PageChange& change, Warnings& warnings) {

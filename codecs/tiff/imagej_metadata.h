@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "codecs/metadata/page_change.h"
 #include "codecs/metadata/tags.h"
 #include "codecs/support/warnings.h"
+#include "codecs/tiff/imagej.h"
 
 namespace sluice::codecs {
 
@@ -31,12 +33,16 @@ class ImageJMetadata {
 
   void RemoveTexts();
   void Follow(const PageChange& change, Warnings& warnings);
+  // For its labels and ROIs, where the depth changed. Without the input's `stack` they are dropped.
+  void FollowDepth(const std::optional<ImageJStack>& stack, const PageChange& change,
+                   Warnings& warnings);
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const;
 
  private:
   bool Parse(const Tag& lengths, std::string_view data, std::endian order);
   void FollowRanges(const PageChange& change, Warnings& warnings);
   void FollowInfo(const PageChange& change, Warnings& warnings);
+  bool PickLabels(const ImageJStack& stack, const PageChange& change);
   void MoveRois(const PageChange& change, Warnings& warnings);
 
   // The items of each kind, little-endian. No kind is without items.

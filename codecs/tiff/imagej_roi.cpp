@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "codecs/support/file_view.h"
+#include "codecs/tiff/slices.h"
 
 namespace sluice::codecs {
 namespace {
@@ -50,10 +51,33 @@ class ImageJRoi {
     return true;
   }
 
+  // Its place is a page, or else a slice of a hyperstack. Both count from 1, and 0 is for all.
+  bool MoveInDepth(const ImageJStack& stack, const PageChange& change) {
+    if (const std::size_t page = Get(kPosition, 4); page > 0) {
+      const std::size_t in_frame = stack.channels * stack.slices;
+      const std::size_t slice = (page - 1) % in_frame / stack.channels;
+      const std::optional<int> now = SliceInResult(change, static_cast<double>(slice));
+      if (!now || page > in_frame * stack.frames) return false;
+      Put(kPosition, 4,
+          ((page - 1) / in_frame * change.depth.to + *now) * stack.channels +
+              (page - 1) % stack.channels + 1);
+    }
+    const std::size_t second = Get(kSecondHeader, 4);
+    if (second == 0 || second + kCounters + 4 > bytes_.size()) return true;
+    if (Get(second + kCounters, 4) != 0) return false;  // Each of its points has a page.
+    const std::uint32_t slice = Get(second + kSlice, 4);
+    if (slice == 0) return true;
+    const std::optional<int> now = SliceInResult(change, slice - 1);
+    if (now) Put(second + kSlice, 4, *now + 1);
+    return now.has_value();
+  }
+
  private:
   // The places of the header's fields.
   static constexpr std::size_t kType = 6, kTop = 8, kLeft = 10, kPoints = 16, kEnds = 18,
-                               kPathLength = 36, kSubtype = 48, kOptions = 50;
+                               kPathLength = 36, kSubtype = 48, kOptions = 50, kPosition = 56,
+                               kSecondHeader = 60;
+  static constexpr std::size_t kSlice = 8, kCounters = 48;  // In the second header.
   static constexpr int kRectangle = 1, kOval = 2, kLine = 3;
   static constexpr std::uint32_t kEllipse = 3, kRotatedRectangle = 5, kSubPixelOption = 128;
   static constexpr int kLeastBound = -5000;  // ImageJ reads any lower one as unsigned.
@@ -113,6 +137,11 @@ bool MoveImageJRoi(std::string& roi, const PageChange& change) {
   if (roi.size() < ImageJRoi::kHeaderBytes || !roi.starts_with("Iout")) return false;
   ImageJRoi editor(roi, static_cast<int>(left), static_cast<int>(top));
   return editor.ShiftBounds(change.to) && editor.ShiftFloats();
+}
+
+bool MoveImageJRoiInDepth(std::string& roi, const ImageJStack& stack, const PageChange& change) {
+  return roi.size() >= ImageJRoi::kHeaderBytes && roi.starts_with("Iout") &&
+         ImageJRoi(roi, 0, 0).MoveInDepth(stack, change);
 }
 
 }  // namespace sluice::codecs

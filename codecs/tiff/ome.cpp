@@ -10,6 +10,7 @@
 #include "codecs/tiff/free_fields.h"
 #include "codecs/tiff/ome_planes.h"
 #include "codecs/tiff/ome_rois.h"
+#include "codecs/tiff/ome_volumes.h"
 #include "codecs/tiff/xml_edit.h"
 #include "common/base/text.h"
 
@@ -167,10 +168,12 @@ void DropOmeReferences(pugi::xml_node root, const std::set<std::string>& defined
 
 // Returns why the description must be dropped, or nothing.
 std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const DirectoryFate> directories,
-                                   Warnings& warnings) {
+                                   const std::vector<bool>* resliced, Warnings& warnings) {
   if (!ChildNamed(root, "BinaryOnly").empty())
     return "it only names a companion file, which describes the input";
   const std::set<std::string> defined = DefinedOmeIds(root);
+  if (resliced != nullptr && !FollowOmeDepth(root, directories, *resliced, warnings))
+    return "its slices do not fit the result";
   const auto images = LocateOmePlanes(root, directories, warnings);
   if (!images) return "it does not tell which of its planes are in this file";
   root.remove_attribute("UUID");  // It identifies the input.
@@ -216,12 +219,13 @@ std::string_view FollowOmeDocument(pugi::xml_node root, std::span<const Director
 
 }  // namespace
 
-void FollowOme(std::string& xml, std::span<const DirectoryFate> directories, Warnings& warnings) {
+void FollowOme(std::string& xml, std::span<const DirectoryFate> directories,
+               const std::vector<bool>* resliced, Warnings& warnings) {
   pugi::xml_document document;
   Warnings found;
   const std::string_view fault =
       ParseShallowXml(xml, document)
-          ? FollowOmeDocument(document.document_element(), directories, found)
+          ? FollowOmeDocument(document.document_element(), directories, resliced, found)
           : "it is damaged";
   if (fault.empty()) {
     xml = PrintXml(document);

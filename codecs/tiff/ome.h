@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "codecs/metadata/page_change.h"
 #include "codecs/support/warnings.h"
@@ -16,7 +17,9 @@ struct DirectoryFate {
 };
 
 // Makes the XML describe the result and no other file, or warns and empties it. At least one of the
-// `directories` is a page.
-void FollowOme(std::string& xml, std::span<const DirectoryFate> directories, Warnings& warnings);
+// `directories` is a page. Where the depth of a volume changed, they are the result's pages, and
+// `resliced` is the input's TiffTags::is_page. Otherwise that is null.
+void FollowOme(std::string& xml, std::span<const DirectoryFate> directories,
+               const std::vector<bool>* resliced, Warnings& warnings);
 
 }  // namespace sluice::codecs

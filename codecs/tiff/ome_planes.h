@@ -5,11 +5,9 @@
 #include <vector>
 
 #include "codecs/metadata/xml.h"
-#include "codecs/tiff/hyperstack.h"
 #include "codecs/tiff/ome.h"
 
-// Ties the images of an OME document to the pages of a result. An image's TiffData elements give
-// the directory of each of its planes, and may name another file of a set for it.
+// Ties the images of an OME document to the pages of a result.
 namespace sluice::codecs {
 
 struct OmeImage {
@@ -23,8 +21,5 @@ struct OmeImage {
 std::optional<std::vector<OmeImage>> LocateOmePlanes(pugi::xml_node root,
                                                      std::span<const DirectoryFate> directories,
                                                      Warnings& warnings);
-
-// For each of a file's first `directories`. A file of a set counts the channels of the whole set.
-std::vector<StackChannel> ChannelsOfOmePlanes(pugi::xml_node root, std::size_t directories);
 
 }  // namespace sluice::codecs

@@ -201,9 +201,7 @@ void FollowOmeRois(pugi::xml_node root, std::span<const OmeImage> images,
   for (const pugi::xml_node roi : ChildrenNamed(root, "ROI")) {
     const auto found = grounds.find(roi.attribute("ID").value());
     if (FollowOmeRoi(roi, found == grounds.end() ? of_all : found->second)) continue;
-    WarnOnce(warnings,
-             "some of the OME description's ROIs were dropped: they are not in the result, or "
-             "cannot be moved");
+    WarnOnce(warnings, kOmeRoiWarning);
   }
 }
 

@@ -11,7 +11,6 @@
 #include "codecs/support/masks.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/refusals.h"
-#include "codecs/tiff/blocks.h"
 #include "codecs/tiff/colours.h"
 #include "codecs/tiff/description.h"
 #include "codecs/tiff/geotiff.h"
@@ -27,6 +26,12 @@ using TiffColours = TiffLayout::Colours;
 TiffLayout LayoutAt(TiffFile& tiff, std::size_t directory, bool keep_type) {
   tiff.GoTo(directory);
   return ReadTiffLayout(tiff, keep_type);
+}
+
+bool ReadStored(const TiffBlocks& page, ImageView pixels, const std::optional<Rect>& needed,
+                const TiffPiece* piece, const Control& control) {
+  return piece != nullptr ? ReadTiffPiece(page, *piece, pixels)
+                          : ReadTiffBlocks(page, pixels, needed, control);
 }
 
 ImageView RowsWithin(ImageView pixels, const std::optional<Rect>& part) {
@@ -61,8 +66,7 @@ PaletteKind TiffPageReader::Kind() const {
       (layout_.bits >= 8 || layout_.shape.type == SampleType::kBool)) {
     return PaletteKind::kZeroIsWhite;
   }
-  const bool on_map = tags_.contains(TIFFTAG_GDAL_NODATA) ||
-                      tags_.contains(TIFFTAG_GDAL_METADATA) || std::ranges::any_of(tags_, IsGeoTag);
+  const bool on_map = IsMap(tags_);
   if (layout_.colours == TiffColours::kPalette) {
     if (calibrated_) return PaletteKind::kLookupTable;
     return on_map ? PaletteKind::kClasses : PaletteKind::kColours;
@@ -139,7 +143,7 @@ PageInfo TiffPageReader::DescribeAs(bool indices) const {
 
 // A byte for each pixel, which is zero where it is missing. Empty where the page marks no pixels.
 std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, const Page& page,
-                                                 const Control& control) {
+                                                 const TiffPiece* piece, const Control& control) {
   const bool by_index = Expands(page.indices) && HasNodataIndex();
   if (!HasMask() && !by_index) return {};
   std::vector<std::byte> valid(stored.shape.pixels(), std::byte{1});
@@ -147,8 +151,9 @@ std::vector<std::byte> TiffPageReader::FindValid(ConstImageView stored, const Pa
     const Directory tags = file_.Read(place_.mask);
     const TiffLayout layout = LayoutAt(tiff_, place_.mask, /*keep_type=*/false);
     const ImageView mask{valid.data(), {stored.shape.width, stored.shape.height}};
-    if (layout.shape != mask.shape) throw Corrupt(formats::kTiff, "its mask does not fit it");
-    ReadTiffBlocks({tiff_, layout, tags}, mask, page.needed, control);
+    if (layout.shape != Shape{layout_.shape.width, layout_.shape.height})
+      throw Corrupt(formats::kTiff, "its mask does not fit it");
+    ReadStored({tiff_, layout, tags}, mask, page.needed, piece, control);
     layout_ = LayoutAt(tiff_, place_.directory, layout_.sample.keep_type);
   } else if (!nodata_pixel_.empty()) {
     MaskPixelsOf(stored, nodata_pixel_, valid);
@@ -226,6 +231,7 @@ Decoded TiffPageReader::ReadMetadata(const PageInfo& info, std::size_t shift,
   metadata.lossless = !layout_.lossy;
   if (IsWide(info.shape.type)) metadata.exact_nodata = nodata_;
   native->calibrated |= calibrated_;
+  if (shift == 0) native->source_storage = place_.storage;
   native->planar = layout_.planes > 1;
   FitTags(info, *native, warnings);
   if (layout_.bits > 24 && layout_.sample.loses_digits()) {
@@ -253,20 +259,32 @@ std::optional<PlainTiffPage> TiffPageReader::ReadPlain(const PageInfo& info, std
   return page;
 }
 
-Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Control& control) {
-  const PageInfo info = DescribeAs(page.indices);
+Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Control& control,
+                               const TiffPiece* piece) {
+  const auto native = std::make_shared<TiffTags>();
+  Decoded decoded = ReadMetadata(DescribeAs(page.indices), shift, native);
+  native->premultiplied = DecodePixels(page, shift, piece, decoded, control);
+  return decoded;
+}
+
+bool TiffPageReader::DecodePixels(const Page& page, std::size_t shift, const TiffPiece* piece,
+                                  Decoded& decoded, const Control& control) {
+  PageInfo info = DescribeAs(page.indices);
+  Shape shape = layout_.shape;
+  if (piece != nullptr) {
+    info.shape.width = shape.width = piece->rect.width;
+    info.shape.height = shape.height = piece->rect.height;
+  }
   const bool cmyk_to_rgb = CheckBufferAsksForRgb(page.pixels, info);
-  std::vector<std::byte> apart(cmyk_to_rgb || Expands(page.indices) ? layout_.shape.bytes() : 0);
-  const ImageView stored{apart.empty() ? page.pixels.data : apart.data(), layout_.shape};
+  std::vector<std::byte> apart(cmyk_to_rgb || Expands(page.indices) ? shape.bytes() : 0);
+  const ImageView stored{apart.empty() ? page.pixels.data : apart.data(), shape};
   // Every pixel has a say in whether the colours are divided. All else here goes pixel by pixel.
   const bool divides = layout_.premultiplied && !info.premultiplied && !page.indices;
   const std::optional<Rect> needed = divides ? std::nullopt : page.needed;
   const bool sparse =
-      ReadTiffBlocks({tiff_, layout_, tags_, nodata_, shift}, stored, needed, control);
-  const std::vector<std::byte> valid = FindValid(stored, page, control);
+      ReadStored({tiff_, layout_, tags_, nodata_, shift}, stored, needed, piece, control);
+  const std::vector<std::byte> valid = FindValid(stored, page, piece, control);
 
-  const auto native = std::make_shared<TiffTags>();
-  Decoded decoded = ReadMetadata(info, shift, native);
   auto& [metadata, warnings] = decoded;
   if (sparse && !nodata_ && !info.layout.alpha && std::ranges::none_of(tags_, IsGeoTag)) {
     warnings.emplace_back("part of the picture was taken as zero: the TIFF leaves it out");
@@ -277,13 +295,12 @@ Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Contro
     ExpandPalette(stored, ReadTiffPalette(tiff_, layout_), page.pixels.data);
   ImageView pixels = page.pixels;
   if (info.alpha_is_mask) --pixels.shape.channels;
-  if (divides) {
-    native->premultiplied = DivideByAlpha(cmyk_to_rgb ? stored : pixels, info.layout.colours);
-    if (!native->premultiplied) {
-      warnings.emplace_back(
-          "the TIFF calls its alpha premultiplied, but has colours that exceed it: they were "
-          "filtered as stored");
-    }
+  const bool divided = divides && (piece == nullptr || piece->alpha_is_sound) &&
+                       DivideByAlpha(cmyk_to_rgb ? stored : pixels, info.layout.colours);
+  if (divides && !divided) {
+    warnings.emplace_back(
+        "the TIFF calls its alpha premultiplied, but has colours that exceed it: they were "
+        "filtered as stored");
   }
   if (cmyk_to_rgb) {
     CmykToRgb(stored, pixels.data);
@@ -295,7 +312,7 @@ Decoded TiffPageReader::Decode(const Page& page, std::size_t shift, const Contro
   } else if (!valid.empty()) {
     MaskAlpha(pixels, valid);
   }
-  return decoded;
+  return divided;
 }
 
 }  // namespace sluice::codecs

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codecs/codecs.h"
+#include "codecs/tiff/blocks.h"
 #include "codecs/tiff/directories.h"
 #include "codecs/tiff/layout.h"
 #include "codecs/tiff/reader.h"
@@ -24,7 +25,12 @@ class TiffPageReader {
   [[nodiscard]] const TiffLayout& layout() const { return layout_; }
   [[nodiscard]] PageInfo Describe(const ProbeOptions& options) const;
   // Takes the choices that the probe made from `page`. `shift` is as in TiffPagePlace.
-  Decoded Decode(const Page& page, std::size_t shift, const Control& control);
+  // With a `piece`, the page's pixels are only those, and have no padding.
+  Decoded Decode(const Page& page, std::size_t shift, const Control& control,
+                 const TiffPiece* piece = nullptr);
+  // The same without the metadata. Returns whether it divided the colours by their alpha.
+  bool DecodePixels(const Page& page, std::size_t shift, const TiffPiece* piece, Decoded& decoded,
+                    const Control& control);
 
   // Whether the page's stored samples are its pixels, as `info` describes those.
   [[nodiscard]] bool IsPlain(const PageInfo& info) const;
@@ -43,7 +49,7 @@ class TiffPageReader {
   [[nodiscard]] bool HasMask() const { return place_.mask != 0 || !nodata_pixel_.empty(); }
 
   [[nodiscard]] std::vector<std::byte> FindValid(ConstImageView stored, const Page& page,
-                                                 const Control& control);
+                                                 const TiffPiece* piece, const Control& control);
   void ConvertColours(ImageView stored, bool indices, Decoded& decoded,
                       const Control& control) const;
   Decoded ReadMetadata(const PageInfo& info, std::size_t shift,

@@ -5,51 +5,31 @@
 #include <utility>
 
 #include "codecs/codec_table.h"
-#include "codecs/support/file_view.h"
 #include "codecs/support/refusals.h"
-#include "codecs/tiff/description.h"
 #include "codecs/tiff/directories.h"
 #include "codecs/tiff/hyperstack.h"
-#include "codecs/tiff/page_reader.h"
+#include "codecs/tiff/pages.h"
+#include "codecs/tiff/piece_reader.h"
 
 namespace sluice::codecs {
 namespace {
 
-class TiffPages {
- public:
-  TiffPages(std::span<const std::byte> file, const ProbeOptions& options, Warnings& warnings)
-      : tiff_(file), tags_(AsText(file)), places_(FindTiffPages(file, options, warnings)) {
-    // Only the first page has the description that makes a stack a measurement.
-    const std::string description =
-        TextIn(TagReader(AsText(file)).Read(places_.front().directory), TIFFTAG_IMAGEDESCRIPTION);
-    calibrated_ = IsImageJ(description) || IsOme(description);
-  }
-
-  [[nodiscard]] const std::vector<TiffPagePlace>& places() const { return places_; }
-  // The planes of one directory share a reader, and are opened in order.
-  TiffPageReader& Open(std::size_t page, bool keep_type) {
-    const TiffPagePlace& place = places_.at(page);
-    return reader_ && place.shift != 0
-               ? *reader_
-               : reader_.emplace(tiff_, tags_, place, calibrated_, keep_type);
-  }
-
- private:
-  TiffFile tiff_;
-  TagReader tags_;
-  std::vector<TiffPagePlace> places_;
-  bool calibrated_ = false;
-  std::optional<TiffPageReader> reader_;
-};
+// libtiff has the first say, as it names what is wrong with a header.
+std::vector<TiffPagePlace> PlacesIn(std::span<const std::byte> file, const ProbeOptions& options,
+                                    Warnings& warnings) {
+  const TiffFile tiff(file);
+  return FindTiffPages(file, options, warnings);
+}
 
 FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options) {
   Warnings ignored;  // Decoding gives them again.
-  TiffPages pages(file, options, ignored);
+  const std::vector<TiffPagePlace> places = PlacesIn(file, options, ignored);
+  TiffPages pages(file, places);
   FileInfo info{.device_decodable = true};
   // Tiles that reach far past the picture take time to decode that its shape does not announce.
   std::size_t spare_samples = std::size_t{4} * 8192 * 8192;
-  for (std::size_t i = 0; i < pages.places().size(); ++i) {
-    if (pages.places()[i].shift != 0) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i].shift != 0) {
       info.pages.push_back(info.pages.front());
       continue;
     }
@@ -62,20 +42,24 @@ FileInfo ProbeTiff(std::span<const std::byte> file, const ProbeOptions& options)
     spare_samples -= layout.CoveredSamples();
     info.device_decodable &= page.IsPlain(info.pages.emplace_back(page.Describe(options)));
   }
-  NumberStackChannels(file, pages.places(), info.pages);
+  NumberStackPages(file, places, options.volume, info.pages);
   return info;
 }
 
 Warnings DecodeTiff(std::span<const std::byte> file, std::span<Page> pages,
                     const Control& control) {
   Warnings warnings;
-  TiffPages stored(file, {}, warnings);
+  const std::vector<TiffPagePlace> places = PlacesIn(file, {}, warnings);
+  TiffPages stored(file, places);
   for (std::size_t i = 0; i < pages.size(); ++i) {
     TiffPageReader& reader = stored.Open(i, KeepsType(pages[i].pixels));
-    Decoded decoded = reader.Decode(pages[i], stored.places().at(i).shift, control);
+    Decoded decoded = reader.Decode(pages[i], places.at(i).shift, control);
     pages[i].metadata = std::move(decoded.metadata);
     for (const std::string& warning : decoded.warnings) WarnOnce(warnings, warning);
   }
+  const auto begins_volume = [](const Page& page) { return page.place && page.place->slice == 0; };
+  if (pages.size() > 1 && std::ranges::all_of(pages, begins_volume))
+    warnings.emplace_back(kNoDepthWarning);
   return warnings;
 }
 
@@ -84,19 +68,22 @@ Warnings DecodeTiff(std::span<const std::byte> file, std::span<Page> pages,
 std::vector<PlainTiffPage> ReadPlainTiff(std::span<const std::byte> file,
                                          std::span<const PageInfo> pages, std::size_t most_blocks,
                                          Warnings& warnings) {
-  TiffPages stored(file, {}, warnings);
+  const std::vector<TiffPagePlace> places = PlacesIn(file, {}, warnings);
+  TiffPages stored(file, places);
   std::vector<PlainTiffPage> plain;
   for (std::size_t i = 0; i < pages.size(); ++i) {
     TiffPageReader& reader = stored.Open(i, /*keep_type=*/false);
     if (!reader.IsPlain(pages[i])) return {};
-    auto page = reader.ReadPlain(pages[i], stored.places().at(i).shift, most_blocks, warnings);
+    auto page = reader.ReadPlain(pages[i], places.at(i).shift, most_blocks, warnings);
     if (!page) return {};
     most_blocks -= page->blocks.size();
     plain.push_back(std::move(*page));
   }
+  if (HasNoDepth(pages)) warnings.emplace_back(kNoDepthWarning);
   return plain;
 }
 
-const FormatReader kTiffReader{ProbeTiff, DecodeTiff};
+const FormatReader kTiffReader{
+    .probe = ProbeTiff, .decode = DecodeTiff, .open_pieces = OpenTiffPieces};
 
 }  // namespace sluice::codecs

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <span>
+#include <array>
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "codecs/metadata/page_change.h"
+#include "codecs/metadata/tags.h"
 #include "codecs/support/warnings.h"
 #include "codecs/tiff/hyperstack.h"
 
@@ -17,8 +19,23 @@ namespace sluice::codecs {
 // channel apart.
 void FollowShaped(std::string& text, const PageChange& change, bool planar, Warnings& warnings);
 
-// For the first of a file's `pages` on. Empty where they do not lie along an axis C.
-std::vector<StackChannel> ShapedChannels(std::string_view text, std::span<const PageInfo> pages);
+// The description for an overview of a page of this shape. Empty where there is none.
+std::string ShapedOverview(std::string_view text, const Shape& page, const Shape& overview,
+                           bool planar);
+
+struct ShapedStack {
+  std::size_t pages = 1;
+  StackAxis channels;
+  StackAxis depth;
+  std::array<double, 3> voxel{};
+};
+
+// The array that begins with this page. Nothing unless it is described, and has at most
+// `most_pages`.
+std::optional<ShapedStack> ShapedStackOf(const Directory& first, std::size_t most_pages);
+
+// Whether its array is one page, so that each page of a stack has such a description.
+bool IsShapedPicture(std::string_view text, const Shape& page, bool planar);
 
 // Whether it says nothing that the pixels do not.
 bool IsOnlyShape(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "codecs/codecs.h"
 
@@ -18,12 +19,21 @@ struct TiffStorage {
   std::size_t block_width = 0;
   std::size_t block_height = 0;
 
+  // For each overview, how often the page is halved. The largest comes first.
+  std::vector<int> overviews{};
+
   // The bytes of all the blocks before compression. Tiles may reach past the picture.
   [[nodiscard]] std::size_t CoveredBytes() const;
 };
 
+enum class TiffWriting : bool { kWhole, kInPieces };
+
 // For `page`, which is one of `pages`.
 TiffStorage ChooseTiffStorage(const Page& page, std::span<const Page> pages,
-                              const EncodeOptions& options);
+                              const EncodeOptions& options,
+                              TiffWriting writing = TiffWriting::kWhole);
+
+// For one of a page's overviews.
+TiffStorage HalvedStorage(TiffStorage page, int halvings);
 
 }  // namespace sluice::codecs

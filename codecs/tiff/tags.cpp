@@ -22,6 +22,7 @@
 #include "codecs/tiff/ome.h"
 #include "codecs/tiff/resolution.h"
 #include "codecs/tiff/shaped.h"
+#include "codecs/tiff/slices.h"
 #include "codecs/tiff/tag_names.h"
 #include "common/base/text.h"
 #include "common/formats/format_table.h"
@@ -54,18 +55,6 @@ bool IsStorage(std::uint16_t code) {
                                           {kWindowsPadding, kWindowsPadding + 1}});
   return std::ranges::any_of(
       kRanges, [&](auto range) { return code >= range.first && code <= range.second; });
-}
-
-GeoTiffStorage GeoTiffStorageOf(const Directory& page) {
-  if (std::ranges::none_of(page, IsGeoTag) && !page.contains(TIFFTAG_GDAL_METADATA) &&
-      !page.contains(TIFFTAG_GDAL_NODATA)) {
-    return {};
-  }
-  const auto side = [&](std::uint16_t code) {
-    return static_cast<int>(std::min<std::size_t>(OffsetIn(page, code), 1 << 16));
-  };
-  return {NumberIn(page, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE,
-          side(TIFFTAG_TILEWIDTH), side(TIFFTAG_TILELENGTH)};
 }
 
 // ImageJ stores the lookup table of 16-bit and float samples as a ColorMap that is no palette.
@@ -170,7 +159,9 @@ void FollowOmeOfFile(std::string& xml, const PageChange& change, const TiffTags&
                      Warnings& warnings) {
   const std::vector<PageChange>& pages = *change.all_pages;
   std::vector<bool> is_page = first.is_page;
-  if (std::ranges::count(is_page, true) != std::ssize(pages)) is_page.assign(pages.size(), true);
+  const bool resliced = std::ranges::any_of(pages, ChangesDepth);
+  if (resliced || std::ranges::count(is_page, true) != std::ssize(pages))
+    is_page.assign(pages.size(), true);
   std::vector<PageChange> changes;
   changes.reserve(pages.size());
   std::vector<DirectoryFate> fates(is_page.size());
@@ -185,12 +176,36 @@ void FollowOmeOfFile(std::string& xml, const PageChange& change, const TiffTags&
     fates[i] = {&changes.back(), place};
     place += page.layout.mask ? 2 : 1;
   }
-  FollowOme(xml, fates, warnings);
+  FollowOme(xml, fates, resliced ? &first.is_page : nullptr, warnings);
+}
+
+// A page of the result has the tags of the nearest one of the input, which may describe a stack.
+void FollowDepth(TiffTags& page, const PageChange& change, Warnings& warnings) {
+  page.resliced = true;
+  if (page.tags.erase(TIFFTAG_PAGENAME) > 0)
+    warnings.emplace_back("the pages' names were dropped: the slices changed");
+  std::string text = TextIn(page.tags, TIFFTAG_IMAGEDESCRIPTION);
+  const bool begins = change.place.value_or(SlicePlace{}).slice == 0;
+  if (change.all_pages == nullptr) {
+    page.imagej = {};
+    const bool stays = IsShaped(text) ? begins || IsShapedPicture(text, change.from, page.planar)
+                                      : !IsImageJ(text) && !IsOme(text);
+    if (!stays) page.tags.erase(TIFFTAG_IMAGEDESCRIPTION);
+    return;
+  }
+  std::optional<ImageJStack> stack;
+  if (IsImageJ(text)) {
+    stack = FollowImageJDepth(text, change);
+    if (!stack)
+      warnings.emplace_back("ImageJ's description was dropped: its axes do not fit the result");
+    SetTiffText(page.tags, TIFFTAG_IMAGEDESCRIPTION, stack ? text : "");
+  }
+  page.imagej.FollowDepth(stack, change, warnings);
 }
 
 void FollowDescription(TiffTags& page, const PageChange& change, Warnings& warnings) {
   // An instrument's settings may also number the directories.
-  const bool same_numbers = !change.moves() && change.from == change.to &&
+  const bool same_numbers = !change.moves() && !change.moves_slices() && change.from == change.to &&
                             !change.changes_channels() && KeepsNumbers(change.values) &&
                             page.is_page.empty();
   if (!same_numbers && EraseInstrumentSettings(page.tags)) {
@@ -224,7 +239,6 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   Decoded decoded;
   auto& [metadata, warnings] = decoded;
   Directory page = file.Read(offset);
-  native.geotiff_storage = GeoTiffStorageOf(page);
   native.stored_channels =
       static_cast<int>(std::clamp<std::size_t>(OffsetIn(page, TIFFTAG_SAMPLESPERPIXEL), 1, 0xFFFF));
   if (HasLookupTable(page)) native.tags.insert(page.extract(TIFFTAG_COLORMAP));
@@ -234,7 +248,7 @@ Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native) {
   metadata.xmp = AsBytes(page[TIFFTAG_XMLPACKET].bytes);
   page.erase(TIFFTAG_ICCPROFILE);
   page.erase(TIFFTAG_XMLPACKET);
-  if (page.erase(TIFFTAG_SUBIFD) > 0) warnings.emplace_back("the TIFF's overviews were dropped");
+  page.erase(TIFFTAG_SUBIFD);
   TakeDescription(page, native);
   if (offset == file.first() &&
       (native.tags.contains(TIFFTAG_IMAGEDESCRIPTION) || page.contains(TIFFTAG_PAGENUMBER))) {
@@ -294,6 +308,7 @@ void TiffTags::Follow(const PageChange& decoded_change, Warnings& warnings) {
     SetTiffText(tags, TIFFTAG_GDAL_METADATA, xml);
   }
   const PageChange of_stack = StackChange(change);
+  if (ChangesDepth(change)) FollowDepth(*this, change, warnings);
   FollowDescription(*this, of_stack, warnings);
   imagej.Follow(of_stack, warnings);
   FollowResolution(tags, change, calibrated, warnings);
@@ -316,6 +331,7 @@ void TiffTags::WarnOfLoss(const FormatInfo& written, Warnings& warnings) const {
   warn(tags.contains(TIFFTAG_PAGENAME), "page's name");
   warn(HasCanvasPosition(tags), "position on the canvas");
   warn(tags.contains(TIFFTAG_COLORMAP), "ImageJ lookup table");
+  if (!source_storage.overviews.empty()) warnings.emplace_back(kOverviewsWarning);
   imagej.WarnOfLoss(written, warnings);
 }
 

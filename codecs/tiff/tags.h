@@ -7,17 +7,11 @@
 #include "codecs/metadata/metadata.h"
 #include "codecs/metadata/tags.h"
 #include "codecs/tiff/imagej_metadata.h"
+#include "codecs/tiff/source_storage.h"
 #include "common/formats/format_table.h"
 
 // A TIFF's metadata: EXIF, descriptions, and GeoTIFF's and GDAL's tags.
 namespace sluice::codecs {
-
-// What a GeoTIFF's result keeps of how it was stored. Any other page has the default.
-struct GeoTiffStorage {
-  bool compressed = false;
-  int tile_width = 0;  // Zero for strips.
-  int tile_height = 0;
-};
 
 // The native metadata of a TIFF's page.
 struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
@@ -32,7 +26,8 @@ struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
   // On the first page: whether each of the file's directories is a page. Empty where all are, or
   // where nothing counts them.
   std::vector<bool> is_page;
-  GeoTiffStorage geotiff_storage;
+  bool resliced = false;  // The slices of its volume are no longer the input's.
+  SourceStorage source_storage;
   ImageJMetadata imagej;
 
   [[nodiscard]] std::size_t bytes() const override;
@@ -40,6 +35,8 @@ struct TiffTags final : NativeMetadataOf<TiffTags, formats::kTiff> {
   void Follow(const PageChange& change, Warnings& warnings) override;
   void WarnOfLoss(const FormatInfo& written, Warnings& warnings) const override;
 };
+
+constexpr const char* kOverviewsWarning = "the TIFF's overviews were dropped";
 
 // Reads the directory at `offset`. The tags that only a TIFF can hold go into `native`.
 Decoded ReadTiffTags(TagReader& file, std::size_t offset, TiffTags& native);

@@ -46,9 +46,9 @@ Written WriteAsTiff(const Shape& shape, std::string pixels, const Metadata& meta
   return {Samples(encoded.bytes), encoded.shape, encoded.warnings};
 }
 
-std::shared_ptr<TiffTags> StoredLike(const GeoTiffStorage& storage, bool planar = false) {
+std::shared_ptr<TiffTags> StoredLike(const SourceStorage& storage, bool planar = false) {
   auto native = std::make_shared<TiffTags>();
-  native->geotiff_storage = storage;
+  native->source_storage = storage;
   native->planar = planar;
   return native;
 }

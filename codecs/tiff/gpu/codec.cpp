@@ -174,7 +174,9 @@ std::optional<std::vector<TiffPageBlocks>> PlanTiffBlocks(const DeviceEncoding& 
   std::size_t count = 0;
   for (const Page& page : image.pages) {
     const TiffStorage storage = ChooseTiffStorage(page, image.pages, image.options);
-    if (storage.shape != page.pixels.shape || page.metadata.NativeAs<TiffTags>().premultiplied ||
+    const auto& native = page.metadata.NativeAs<TiffTags>();
+    if (storage.shape != page.pixels.shape || native.premultiplied || !storage.overviews.empty() ||
+        native.source_storage.cloud_optimized ||
         storage.CoveredBytes() > MostCoveredBytes(storage.shape)) {
       return std::nullopt;
     }
@@ -295,21 +297,13 @@ class TiffCodec final : public DeviceCodec {
   static void Assemble(Queue& queue, const DeviceEncoding& image,
                        std::span<const DeviceDeflater::Deflated> pages, Encoded& file) {
     TiffAssembly assembly(image.pages, image.options);
-    std::vector<std::size_t> starts;
-    for (const DeviceDeflater::Deflated& page : pages) {
-      starts.push_back(assembly.BeginPart() - TiffAssembly::kFirstBlock);
-      for (const std::size_t size : page.sizes) assembly.AddBlock(size);
+    for (std::size_t page = 0; page < pages.size(); ++page) {
+      for (std::size_t i = 0; const std::size_t size : pages[page].sizes)
+        assembly.Place({page, i++}, size);
     }
-    const std::size_t gap = assembly.end() - TiffAssembly::kFirstBlock;
-    file.bytes.resize(TiffAssembly::kFirstBlock);
-    assembly.AppendDirectories(file.bytes, gap);
-    file.shape = image.pages.front().pixels.shape;
-    const std::span<std::byte> blocks = OpenGap(file, TiffAssembly::kFirstBlock, gap, image.room);
-    for (std::size_t i = 0, end = 0; i < pages.size(); ++i) {
-      std::ranges::fill(blocks.subspan(end, starts[i] - end), std::byte{0});
-      queue.Download(blocks.subspan(starts[i], pages[i].bytes), pages[i].streams);
-      end = starts[i] + pages[i].bytes;
-    }
+    const std::span<std::byte> blocks = assembly.OpenFile(file, image.room);
+    for (std::size_t i = 0; i < pages.size(); ++i)
+      queue.Download(blocks.subspan(assembly.PlaceOf({i, 0}), pages[i].bytes), pages[i].streams);
   }
 };
 

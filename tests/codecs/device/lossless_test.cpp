@@ -6,6 +6,7 @@
 
 #include "codecs/tiff/file.h"
 #include "codecs/tiff/gpu/codec.h"
+#include "codecs/tiff/tags.h"
 #include "tests/codecs/device/pictures.h"
 #include "tests/codecs/device/support.h"
 #include "tests/codecs/foreign_files.h"
@@ -173,6 +174,20 @@ TEST_F(DeviceTiff, WritesTheBlocksThatTheCpuDoes) {
     }
     ExpectDecodedAsByCpu(files);
   }
+}
+
+TEST_F(DeviceTiff, LeavesOverviewsAndCloudOptimizedFilesToTheCpu) {
+  const auto is_written = [&](const SourceStorage& storage) {
+    HostPages image = Draw(Content::kText, {99, 80, 1});
+    const auto native = std::make_shared<TiffTags>();
+    native->source_storage = storage;
+    image.metadata.resize(1);
+    image.metadata.front().native = native;
+    return device().Encode({&image, 1}, {Format::kTiff}).front().has_value();
+  };
+  EXPECT_TRUE(is_written({.tile_width = 32, .tile_height = 32}));
+  EXPECT_FALSE(is_written({.tile_width = 32, .tile_height = 32, .side = 99, .overviews = {50}}));
+  EXPECT_FALSE(is_written({.tile_width = 128, .tile_height = 128, .cloud_optimized = true}));
 }
 
 TEST_F(DeviceTiff, LeavesKeptTypesToTheCpu) {
