@@ -119,7 +119,7 @@ def test_an_image_past_a_limit_goes_in_blocks_unasked(source, out, limit, compre
     with serve(*limit) as small:
         small.filter(source, "-o", out, "-f", "gaussian")
         assert (
-            "1 already"
+            "1 skipped"
             in small.filter(source, "-o", out, "-f", "gaussian", "--skip-existing").stdout
         )
     np.testing.assert_allclose(read(out / "a.tif"), blurred(pixels), atol=1e-3)
