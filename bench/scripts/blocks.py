@@ -100,12 +100,8 @@ def measure(parent: Path, side: int, overviews: bool) -> dict[str, dict[str, flo
         runs = {"Sluice": timed("sluice", "filter", source, "-o", result, *blur)}
         check(source, result)
         layout = f"bigtiff,tile,tile-width={TILE},tile-height={TILE}" + ",pyramid" * overviews
-        for name, flags in {
-            "vips, as exact": ["--precision=float", "--min-ampl=0.0003"],
-            "vips, its defaults": [],
-        }.items():
-            result.unlink()
-            runs[name] = timed("vips", "gaussblur", source, f"{result}[{layout}]", "2", *flags)
+        result.unlink()
+        runs["vips"] = timed("vips", "gaussblur", source, f"{result}[{layout}]", str(SIGMA))
         return runs
 
 
