@@ -19,6 +19,16 @@ def test_a_masked_sample_reaches_no_slice(dtype):
     np.testing.assert_allclose(result.compressed(), 7, rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i8"])
+@pytest.mark.parametrize("kind", [np.array, np.ma.array])
+def test_a_sum_is_float32(dtype, kind):
+    volume = kind(np.full((4, 2, 3), 100, dtype))
+    result = sluice.filter(volume, "project:method=sum", layout="DHW")
+    np.testing.assert_array_equal(result, np.full((2, 3), 400, "f4"), strict=True)
+    assert sluice.filter(volume, "project:method=max", layout="DHW").dtype == dtype
+    assert sluice.filter(volume, "project:method=sum", layout="DHW", dtype="keep").dtype == dtype
+
+
 @pytest.mark.parametrize("step", ["project", "gaussian:sigma_z=2", np.ones((3, 3, 3))])
 def test_what_is_for_volumes_names_a_layout(step):
     with pytest.raises(sluice.Error, match="; use layout='DHW' or") as caught:
