@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import sluice
+import zarr
 from fixtures import examples
 from programs import PATIENCE, run
 
@@ -134,6 +135,26 @@ def test_chunks_follow_the_chain():
     assert chunks("project", "DHW") == ((70, 30), (40, 20))
 
 
+def tasks_of(lazy):
+    return sum(key[0].startswith("sluice-filter") for key in lazy.dask if isinstance(key, tuple))
+
+
+@pytest.mark.parametrize("steps", [["gaussian:sigma=2"], ["gaussian:sigma=2", "contrast"]])
+def test_thin_chunks_share_a_task(steps):
+    array = noise(100, 20, 30, dtype="f4")
+    given = da.from_array(array, (1, 20, 30))
+    lazy = sluice.dask.filter(given, steps, layout="DHW")
+    assert (lazy.chunks, tasks_of(lazy)) == (given.chunks, 4)
+    assert_close(lazy.compute(), sluice.filter(array, steps, layout="DHW"))
+
+
+def test_a_shared_task_reads_at_most_twice_as_much():
+    given = da.zeros((128, 2048, 2048), dtype="u2", chunks=(1, -1, -1))
+    # One plane needs 17, and 16 need 32.
+    assert tasks_of(sluice.dask.filter(given, "gaussian:sigma=2", layout="DHW")) == 128 / 16
+    assert tasks_of(sluice.dask.filter(given, "gaussian:sigma=2", layout="NHW")) == 128
+
+
 def test_an_empty_batch_and_an_image_without_samples():
     empty = sluice.dask.filter(da.zeros((0, 8, 8)), "contrast", layout="NHW")
     assert empty.compute().shape == (0, 8, 8)
@@ -215,6 +236,7 @@ def test_a_short_halo_is_nearly_right(monkeypatch, server):
     ("array", "options", "said"),
     [
         (np.zeros((4, 4)), {}, "not a Dask array"),
+        (zarr.zeros((4, 4)), {}, "is a zarr.Array, not a Dask array; pass da.from_zarr"),
         (da.zeros((4, 4))[da.ones(4) > 0], {}, "compute_chunk_sizes"),
         (da.ma.masked_equal(da.zeros((4, 4)), 1), {}, "masked"),
         (da.zeros((4, 4)), {"layout": "DHW"}, "has 2 axes"),
@@ -226,6 +248,12 @@ def test_a_short_halo_is_nearly_right(monkeypatch, server):
 def test_what_is_refused_at_once(array, options, said):
     with pytest.raises(sluice.Error, match=said):
         sluice.dask.filter(array, "box", **options)
+
+
+@pytest.mark.parametrize("array", [da.zeros((4, 4)), zarr.zeros((4, 4))], ids=["dask", "zarr"])
+def test_sluice_filter_names_this_one(array):
+    with pytest.raises(sluice.Error, match=r"use sluice\.dask\.filter"):
+        sluice.filter(array, "box")
 
 
 def test_a_chunk_that_is_not_what_its_array_says():

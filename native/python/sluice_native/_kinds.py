@@ -12,6 +12,10 @@ from ._holds import hold
 from .arrays import DLPACK_CUDA, LEGACY_STREAM, UNORDERED, DeviceArray
 
 _DLPACK_CUDA_MANAGED = 13
+_ADVICE = {
+    "dask": "use sluice.dask.filter",
+    "zarr": "use sluice.dask.filter on da.from_zarr(array), or read it whole with array[:]",
+}
 
 
 class Kind:
@@ -191,6 +195,18 @@ def kind_of(array_type: type) -> Kind:
         if kind := _KINDS.get((base.__module__, base.__name__)):
             return _instances.setdefault(kind, kind())
     if not hasattr(array_type, "__dlpack__"):
-        cause = f"an array must support DLPack, and a {array_type.__name__} does not"
-        raise Error(f"{cause}; for files, use batches or a Client", "bad_request")
+        cause = f"an array must support DLPack, and {named(array_type)} does not"
+        advice = _ADVICE.get(package_of(array_type), "for files, use batches or a Client")
+        raise Error(f"{cause}; {advice}", "bad_request")
     return _instances.setdefault(Kind, Kind())
+
+
+def package_of(array_type: type) -> str:
+    return array_type.__module__.partition(".")[0]
+
+
+def named(array_type: type) -> str:
+    """For a message. Many packages call theirs just Array."""
+    package = package_of(array_type)
+    name = array_type.__name__ if package == "builtins" else f"{package}.{array_type.__name__}"
+    return f"{'an' if name[0].lower() in 'aeioux' else 'a'} {name}"

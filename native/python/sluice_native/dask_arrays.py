@@ -1,4 +1,4 @@
-"""Filters Dask arrays, with one task for each chunk of the result."""
+"""Filters Dask arrays, with a task for each chunk of the result, or for several thin ones."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from sluice._error import Error
 from sluice._masks import is_masked
 from sluice._recipe import Chain
 
+from ._kinds import named, package_of
 from ._recipes import ArrayOptions
 from .blocks.graphs import Graph, add_sum
 from .blocks.job import Job, Part, Round, Run, count_of
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Chunks: TypeAlias = dict[str, tuple[int, ...]]
+
+# A task of several chunks may read this many samples, or twice what one chunk would.
+_JOINED_SAMPLES = 1 << 25
 
 
 def filter(
@@ -78,7 +82,9 @@ def filter(
 
 def _check_array(array: Any) -> None:
     if not isinstance(array, da.Array):
-        cause = f"the array is a {type(array).__name__}, not a Dask array; use sluice.filter"
+        is_zarr = package_of(type(array)) == "zarr"
+        advice = "pass da.from_zarr(array)" if is_zarr else "use sluice.filter"
+        cause = f"the array is {named(type(array))}, not a Dask array; {advice}"
         raise Error(cause, "bad_request")
     if any(map(math.isnan, array.shape)):
         cause = "the array's chunks have unknown sizes; call its compute_chunk_sizes() first"
@@ -91,8 +97,8 @@ def _check_chunk(chunk: Any) -> None:
         if is_masked(chunk):
             cause = "the chunks are masked; fill them with dask.array.ma.filled, and pass nodata"
             raise Error(cause, "bad_request")
-    elif type(chunk).__module__.partition(".")[0] != "cupy":
-        cause = f"a chunk is a {type(chunk).__name__}, but must be an array of NumPy or CuPy"
+    elif package_of(type(chunk)) != "cupy":
+        cause = f"a chunk is {named(type(chunk))}, but must be an array of NumPy or CuPy"
         raise Error(cause, "bad_request")
 
 
@@ -109,7 +115,8 @@ def _filtered(array: da.Array, job: Job, servers: Servers | None, notes: list[st
 
     for number, round_ in enumerate(job.rounds):
         last = round_ is job.result
-        chunks = _chunks_of(round_, job, given)
+        wanted = _chunks_of(round_, job, given)
+        chunks = _joined(round_, wanted)
         size = {axis: max(sizes) for axis, sizes in chunks.items()}
         iterations = round_.iterations(size, "larger chunks get more of it", notes)
         name = f"sluice-filter-{token}" if last else f"sluice-count-{number}-{token}"
@@ -136,13 +143,13 @@ def _filtered(array: da.Array, job: Job, servers: Servers | None, notes: list[st
             measured.setdefault(batch, []).append(total)
 
     if job.result.projected:
-        del chunks["D"]
+        del chunks["D"], wanted["D"]
     meta = np.empty_like(array._meta, job.result.dtype, shape=(0,) * len(chunks))
     layers = HighLevelGraph.from_collections(name, graph, dependencies=[array])
     result = da.Array(layers, name, tuple(chunks.values()), meta=meta)
     if "C" in given and job.lengths["C"] == job.result.lengths["C"]:
-        result = result.rechunk({list(chunks).index("C"): given["C"]})
-    return result
+        wanted["C"] = given["C"]
+    return result if wanted == chunks else result.rechunk(tuple(wanted.values()), method="tasks")
 
 
 def _chunks_of(round_: Round, job: Job, given: Chunks) -> Chunks:
@@ -158,6 +165,33 @@ def _chunks_of(round_: Round, job: Job, given: Chunks) -> Chunks:
             size = max(1, round(max(given[source]) / max(1, abs(scale))))
             chunks[axis] = tuple(min(size, length - first) for first in range(0, length, size))
     return chunks
+
+
+def _joined(round_: Round, chunks: Chunks) -> Chunks:
+    """Those of the tasks, which cover several along an axis where the halo would outweigh one."""
+    size = {axis: max(sizes) for axis, sizes in chunks.items()}
+    load = round_.load(size)
+    most = max(_JOINED_SAMPLES, 2 * load.samples)
+    thin = {axis for axis, excess in load.excess.items() if excess > 2}
+    while axes := sorted(axis for axis in thin if load.excess[axis] > 1.5):
+        axis = max(axes, key=load.excess.__getitem__)
+        larger = size | {axis: min(2 * size[axis], round_.lengths[axis])}
+        if larger != size and (more := round_.load(larger)).samples <= most:
+            size, load = larger, more
+        else:
+            thin.remove(axis)
+    return {axis: _grouped(sizes, size[axis]) for axis, sizes in chunks.items()}
+
+
+def _grouped(sizes: tuple[int, ...], most: int) -> tuple[int, ...]:
+    if most == max(sizes):
+        return sizes
+    groups = [0]
+    for size in sizes:
+        if groups[-1] + size > most:
+            groups.append(0)
+        groups[-1] += size
+    return tuple(groups)
 
 
 def _parts(chunks: Chunks) -> Iterator[tuple[dict[str, int], Part]]:

@@ -6,6 +6,7 @@ An axis is a letter. D, H, W and C are those of an image, and each in lower case
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +27,13 @@ class Source(NamedTuple):
     axis: str
     scale: float
     offset: float
+
+
+class Load(NamedTuple):
+    """What a block reads, with its halo."""
+
+    samples: int
+    excess: dict[str, float]  # Along each of its axes in space, how many times its own length.
 
 
 class Job:
@@ -92,6 +100,15 @@ class Round:
         runs["C"] = [(0, self._input.get("C", 1))]
         return {axis: runs.get(axis) or [part[axis]] for axis in self._input}
 
+    def load(self, size: Lengths) -> Load:
+        """That of a block of this size, away from the edges."""
+        needs = self.needs(middle(self.lengths, size), self.iterations(size, "", []))
+        excess = {
+            axis: count_of(needs[source]) / (size[axis] * abs(scale))
+            for axis, (source, scale, _) in self.sources.items()
+        }
+        return Load(math.prod(map(count_of, needs.values())), excess)
+
     def iterations(self, size: Lengths, advice: str, notes: list[str]) -> int:
         """Those of a step that get their whole reach in blocks of this size. Zero is all."""
         count = self.blocks.practical_iterations([(0, size.get(axis, 1)) for axis in SPACE])
@@ -104,9 +121,9 @@ class Round:
 
     def _halo(self, iterations: int) -> str:
         """As a size is written in a step. An edge cuts the halo of a middle pixel first."""
-        middle = {axis: (length // 2, length // 2 + 1) for axis, length in self.lengths.items()}
-        around = self.needs(middle, iterations)
-        beside = self.needs(dict.fromkeys(middle, (0, 1)), iterations)
+        pixel = {axis: (length // 2, length // 2 + 1) for axis, length in self.lengths.items()}
+        around = self.needs(pixel, iterations)
+        beside = self.needs(dict.fromkeys(pixel, (0, 1)), iterations)
         sides = []
         for axis in reversed(self.sources):
             held = count_of(around[axis])
@@ -116,6 +133,10 @@ class Round:
 
 def in_space(part: Part) -> list[Run]:
     return [part.get(axis, (0, 1)) for axis in SPACE]
+
+
+def middle(lengths: Lengths, size: Lengths) -> Part:
+    return {axis: ((n - size[axis]) // 2, (n + size[axis]) // 2) for axis, n in lengths.items()}
 
 
 def count_of(runs: list[Run]) -> int:
