@@ -19,6 +19,9 @@ from ome_zarr.io import parse_url
 from ome_zarr.reader import Reader
 from programs import run, started
 from sluice_native import programs
+from sluice_native.blocks.job import Job
+from sluice_native.blocks.recipe import Recipe
+from sluice_native.zarr_command.sizes import block_of_round, in_units
 
 COMMAND = "from sluice_native.programs import zarr; zarr()"
 # The command, which logs each write and each count, and is killed as it begins one more than given.
@@ -140,6 +143,10 @@ def by_channel(data, steps, **options):
             "compressors": zarr.codecs.GzipCodec(level=2),
             "dimension_names": list("zyx"),
         },
+        {
+            "shards": {"shape": (8, 16, 16), "index_location": "start"},
+            "filters": [zarr.codecs.TransposeCodec(order=(2, 1, 0))],
+        },
     ],
 )
 def test_an_array_is_stored_as_its_input(command, storage):
@@ -171,6 +178,67 @@ def test_the_axes_of_a_plain_array(command, shape, flags, layout, steps):
     command(f"{flags} --block 8 --type f32 --nodata 7 -f {steps.replace(' ', ' -f ')}")
     want = sluice.filter(data, steps.split(), layout=layout, dtype="f4", nodata=7)
     np.testing.assert_allclose(zarr.open("out.zarr")[:], want, atol=0.01, strict=True)
+
+
+@pytest.mark.parametrize(
+    "axes", ["t y x", "Time Y X", "ch y x", "rgb y x", "c y x", "angle y x", "time row column"]
+)
+def test_a_named_axis_is_not_guessed_to_be_the_depth(command, axes):
+    plain(noise(5, 8, 8), dimension_names=axes.split())
+    assert "say which with --axes" in command("--volume", 2)
+    command("--volume --axes zyx")
+
+
+@pytest.mark.parametrize("axes", ["Z Y X", "depth y x", "y Slice x", "plane row column"])
+def test_names_of_the_depth(command, axes):
+    data = noise(5, 8, 9)
+    plain(data, dimension_names=axes.split())
+    command("--volume -f project")
+    np.testing.assert_array_equal(zarr.open("out.zarr"), data.max(int("Slice" in axes)))
+
+
+def test_a_sum_of_int8_is_float32(command):
+    plain(np.full((4, 2, 3), 100, "i1"))
+    command("--volume -f project:method=sum")
+    np.testing.assert_array_equal(zarr.open("out.zarr")[:], np.full((2, 3), 400, "f4"), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:Numcodecs codecs")
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("FixedScaleOffset", {"offset": 0, "scale": 1, "dtype": "f4", "astype": "u1"}),
+        ("AsType", {"encode_dtype": "u1", "decode_dtype": "f4"}),
+        ("Quantize", {"digits": 1, "dtype": "f4"}),
+        ("BitRound", {"keepbits": 3}),
+        ("Delta", {"dtype": "f4", "astype": "f2"}),
+    ],
+)
+def test_lossy_filters_are_dropped(command, version, name, settings):
+    codec = getattr(numcodecs if version == 2 else zarr.codecs.numcodecs, name)(**settings)
+    plain(np.full((8, 8), 4, "f4"), zarr_format=version, filters=[codec])
+    assert f"{name.lower()} could spoil" in command("-f identity:offset=-1000.015625")
+    np.testing.assert_array_equal(zarr.open("out.zarr"), -996.015625)
+
+
+@pytest.mark.parametrize(
+    ("step", "chunk", "side", "block", "part"),
+    [
+        (np.ones((31,) * 3), (1, 2048, 2048), None, (32, 1024, 2048), (32, 2048, 2048)),
+        ("project", (1, 2048, 2048), None, (1, 256, 512), (1, 2048, 2048)),
+        ("project", (1, 256, 256), None, (1, 256, 256), (1, 256, 256)),
+        ("box", (1, 2048, 2048), 256, (8, 2048, 1024), (8, 2048, 2048)),
+        ("box", (1, 2048, 2048), 64, (1, 512, 512), (1, 2048, 2048)),
+        ("box", (64, 64, 64), 256, (256, 256, 256), (256, 256, 256)),
+    ],
+)
+def test_blocks_suit_the_halo_and_the_chunks(step, chunk, side, block, part):
+    job = Job(Recipe.of([step], {}, True), {"D": 1500, "H": 2048, "W": 2048}, "uint16")
+    unit = dict(zip("DHW", chunk, strict=True))
+    size = block_of_round(job.result, unit, side, {})
+    assert tuple(size.values()) == block
+    assert tuple(in_units(size, unit, job.result.lengths).values()) == part
 
 
 def test_one_channel_alone_is_measured(command):
@@ -234,6 +302,42 @@ def test_every_sample_lies_where_its_metadata_says(command, steps):
         places = np.indices(level.shape[2:]).T * scale["scale"][2:] + translation["translation"][2:]
         np.testing.assert_allclose(level[0], places.T, atol=1e-3)
     assert zarr.open("out.zarr").attrs["ome"]["omero"]["rdefs"]["defaultZ"] == len(level[0, 0]) - 1
+
+
+@pytest.mark.parametrize(
+    "omero",
+    [
+        {"channels": None, "rdefs": None},
+        {"channels": [None], "rdefs": {"defaultZ": None}},
+        {"channels": [{"window": None}]},
+        {"channels": [{"window": {"min": None}}]},
+    ],
+)
+def test_nulls_in_omero_are_carried_over(command, omero):
+    group = ome(noise(1, 1, 4, 8, 8))
+    group.attrs["ome"] = group.attrs["ome"] | {"omero": omero}
+    command("--volume -f identity:scale=2")
+    assert zarr.open("out.zarr").attrs["ome"]["omero"] == omero
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {},
+        {"coordinateTransformations": None},
+        {"coordinateTransformations": [{"type": "scale", "scale": [1] * 5}]},
+    ],
+)
+def test_shapes_give_the_factors_that_scales_do_not(command, said):
+    data = noise(1, 1, 2, 5, 35)
+    group = ome(data)
+    image = group.attrs["ome"]
+    image["multiscales"][0]["datasets"] = [{"path": path} | said for path in "01"]
+    group.attrs["ome"] = image
+    assert command("-q") == ""
+    (_, second), metadata = opened()
+    np.testing.assert_array_equal(second, halved(data))
+    assert metadata["coordinateTransformations"][1][0]["scale"] == [1, 1, 1, 2, 2]
 
 
 def test_what_metadata_cannot_follow_gets_a_warning(command):
@@ -339,7 +443,7 @@ def test_a_cluster_finishes_though_a_worker_is_killed(command, cluster):
 def test_a_changed_input_is_not_mixed_in(command):
     given = plain(noise(32, 32), (8, 8))
     Path("in.zarr/c/3/3").write_bytes(b"damaged")
-    assert "a chunk cannot be read" in command("--block 8", 1)
+    assert "a chunk cannot be read in the region [24:32, 24:32]" in command("--block 8", 1)
     assert not Path("out.zarr").exists()
     given[:] = 5
     assert "another input" in command("--block 8", 2)
@@ -363,6 +467,29 @@ def test_nothing_is_overwritten_silently(command):
     Path("notes").rename("new.partial")
     assert "in the way" in command("--overwrite", 2, "in.zarr -o new")
     np.testing.assert_array_equal(zarr.open("out.zarr"), noise(8, 8))
+
+
+@pytest.mark.parametrize("linked", ["0", "1", "0/c"])
+def test_what_the_input_links_to_is_not_overwritten(command, linked):
+    data = noise(1, 1, 4, 8, 8)
+    ome(data)
+    inner = Path("in.zarr", linked)
+    zarr.create_group("raw.zarr")
+    inner.symlink_to(inner.rename("raw.zarr/kept").resolve())
+    for out in ("raw.zarr", "raw.zarr/kept"):
+        assert "over the input" in command("--overwrite -f box", 2, f"in.zarr -o {out}")
+    command("")
+    np.testing.assert_array_equal(opened()[0][0], data)
+
+
+def test_a_sparse_input_may_fill_the_disk(command, monkeypatch):
+    given = zarr.create_array(
+        "in.zarr", shape=(200, 200), chunks=(50, 50), dtype="u2", compressors=None
+    )
+    given[0, 0] = 1
+    usage = shutil.disk_usage(".")._replace(free=30_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert "warning: the result is 78.12 kiB in full" in command("-f identity:offset=100")
 
 
 def test_too_little_memory_or_disk_is_found_before_the_work(command, cluster, monkeypatch):

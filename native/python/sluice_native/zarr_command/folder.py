@@ -2,10 +2,11 @@
 
 import fcntl
 import hashlib
+import itertools
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,11 +59,13 @@ class Progress:
 class Destination:
     """Where a result goes. Raises Error where it may not."""
 
-    def __init__(self, path: Path, source: Path, fingerprint: str, overwrite: bool) -> None:
+    def __init__(
+        self, path: Path, sources: Iterable[Path], fingerprint: str, overwrite: bool
+    ) -> None:
         self._name, self._path, self._overwrite = path, path.resolve(), overwrite
         self._folder = Path(f"{self._path}.partial")
         self.progress = Progress(self._folder / fingerprint)
-        for own in (self._path, self._folder):
+        for source, own in itertools.product(sources, (self._path, self._folder.resolve())):
             if own.is_relative_to(source) or source.is_relative_to(own):
                 raise Error(f"{path} would be written over the input, or into it", "bad_option")
         if _is_taken(self._folder) and not (self._folder / _LOCK).exists():

@@ -55,6 +55,8 @@ class Multiscale:
         self.arrays = [group[path] for path in self.paths]
         if not all(isinstance(a, zarr.Array) and a.ndim == len(self.letters) for a in self.arrays):
             raise Error("its levels are not arrays with the axes that it names", "corrupt_file")
+        if any(0 in array.shape for array in self.arrays):
+            raise Error("one of its levels has no samples", "not_an_image")
         placed = [self._placement(dataset) for dataset in first["datasets"]]
         self.scales = [scale for scale, _ in placed]
         self.translation = placed[0][1]
@@ -83,9 +85,12 @@ class Multiscale:
         levels = [Level(self.paths[0], shape, (1,) * len(shape))]
         pairs = zip(itertools.pairwise(self.scales), itertools.pairwise(self.arrays), strict=True)
         for path, ((fine, coarse), (large, small)) in zip(self.paths[1:], pairs, strict=True):
-            ratios = coarse / fine
+            # Some writers give every level the same scale, or none.
+            unsaid = coarse == fine
+            ratios = np.where(unsaid, np.divide(large.shape, small.shape), coarse / fine)
             factors = np.maximum(1, ratios.round()).astype(int)
-            if abs(ratios / factors - 1).max() > 0.1:
+            rounded = unsaid & (abs(large.shape / factors - small.shape) < 1)
+            if (~rounded & (abs(ratios / factors - 1) > 0.1)).any():
                 self._warn("its levels shrink by no whole factors, so the nearest were taken")
             keeps_rest = np.multiply(small.shape, factors) > large.shape
             factors = np.minimum(factors[order], levels[-1].shape)
@@ -119,12 +124,12 @@ class Multiscale:
         for dataset, level in zip(multiscale["datasets"], levels, strict=True):
             translation = translation + scale * (np.array(level.factors) - 1) / 2
             scale = scale * level.factors
-            had_translation = len(dataset["coordinateTransformations"]) > 1
+            had_translation = len(dataset.get("coordinateTransformations") or ()) > 1
             dataset["coordinateTransformations"] = [
                 {"type": "scale", "scale": scale.tolist()},
                 {"type": "translation", "translation": translation.tolist()},
             ][: 1 + bool(had_translation or translation.any())]
-        for shared in multiscale.get("coordinateTransformations", ()):
+        for shared in multiscale.get("coordinateTransformations") or ():
             shared[shared["type"]] = [shared[shared["type"]][at] for at in order]
         units = [axis.pop("unit", None) for axis in multiscale["axes"]]
         for axis, at in zip(multiscale["axes"], order, strict=True):
@@ -135,25 +140,28 @@ class Multiscale:
             multiscale["type"] = "mean"
 
     def _follow_display(self, omero: dict[str, Any], jobs: Sequence[Job]) -> None:
-        for channel, job in zip(omero.get("channels", ()), jobs, strict=False):
-            window = channel.get("window", {})
+        """What is null, or otherwise not as it should be, stays as it is."""
+        channels = omero.get("channels")
+        for channel, job in zip(channels if isinstance(channels, list) else (), jobs, strict=False):
+            window = _member(channel, "window")
             gain, offset = job.result.blocks.levels or (0, 0)
             if window and gain <= 0:
                 self._warn(
                     "the chain changes what values mean, and omero's windows are the input's"
                 )
             elif abs(gain - 1) > 1e-5 or offset:
-                for key in {"min", "max", "start", "end"} & set(window):
-                    window[key] = window[key] * gain + offset
-        result, defaults = jobs[0].result, omero.get("rdefs", {})
-        if "defaultZ" in defaults and "D" in result.sources:
+                for key in ("min", "max", "start", "end"):
+                    if isinstance(window.get(key), int | float):
+                        window[key] = window[key] * gain + offset
+        result, defaults = jobs[0].result, _member(omero, "rdefs")
+        if isinstance(defaults.get("defaultZ"), int | float) and "D" in result.sources:
             _, scale, offset = result.sources["D"]
             place = int((defaults["defaultZ"] + 0.5 - offset) / scale)
             defaults["defaultZ"] = min(max(place, 0), result.lengths["D"] - 1)
 
     def _placement(self, owner: dict[str, Any]) -> tuple[Any, Any]:
         found = {"scale": np.ones(len(self.letters)), "translation": np.zeros(len(self.letters))}
-        for each in owner.get("coordinateTransformations", ()):
+        for each in owner.get("coordinateTransformations") or ():
             kind = each["type"]
             if kind not in found or len(each.get(kind, ())) != len(self.letters):
                 cause = f"its {kind} is not a scale or a translation with a number for each axis"
@@ -167,6 +175,11 @@ class Multiscale:
 def _ome_in(attributes: dict[str, Any]) -> dict[str, Any]:
     ome: dict[str, Any] = attributes.get("ome", attributes)
     return ome
+
+
+def _member(owner: Any, name: str) -> dict[str, Any]:
+    member = owner.get(name) if isinstance(owner, dict) else None
+    return member if isinstance(member, dict) else {}
 
 
 def _letters(axes: list[dict[str, Any]]) -> str:

@@ -16,7 +16,7 @@ from ..blocks.work import Work
 from . import storage
 from .folder import Progress
 from .ome import Level
-from .sizes import block_size, in_units
+from .sizes import block_of_round, block_size, in_units
 from .source import Source
 from .stages import Filtering, Shrinking, Sweep
 
@@ -134,9 +134,8 @@ class Result:
         return self.lengths | dict(unit)
 
     def _block(self, round_: Round, unit: Lengths, fixed: Lengths) -> dict[str, int]:
-        scales = {axis: source.scale for axis, source in round_.sources.items()}
         colours = {"C": round_.lengths["C"]} if "C" in round_.lengths else {}
-        return block_size(round_.lengths, unit, scales, self._side, {**fixed, **colours})
+        return block_of_round(round_, unit, self._side, {**fixed, **colours})
 
     def _warn_of_chain(self) -> None:
         source, job = self._source, self._jobs[0]

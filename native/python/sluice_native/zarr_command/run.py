@@ -39,7 +39,7 @@ def run(
     files, stored = source.survey()
     identity = repr((files, source.axes, recipe.digest, settings.block))
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
-    destination = Destination(settings.output, source.root, fingerprint, settings.overwrite)
+    destination = Destination(settings.output, source.places(), fingerprint, settings.overwrite)
     progress = destination.progress
     filtering = result.filtering(progress, servers)
     writers = [filtering, *result.shrinkings(progress)]
@@ -74,9 +74,14 @@ def run(
 def _check_disk(
     source: Source, stored: int, result: Result, room: int, warn: Callable[[str], None]
 ) -> None:
-    """The result is taken to be as sparse as the input, and to compress as well."""
+    """The result is likely to be as sparse as the input, and to compress as well."""
     needed = int(result.bytes() * stored / source.array.nbytes)
     if needed <= room:
+        if result.bytes() > room:
+            warn(
+                f"the result is {format_bytes(result.bytes())} in full, and its disk has "
+                f"{format_bytes(room)}; it fits only if it compresses, or is mostly its fill value"
+            )
         return
     cause = f"the result needs about {format_bytes(needed)}, and its disk has {format_bytes(room)}"
     if not source.array.compressors:

@@ -13,6 +13,7 @@ from sluice._error import Error
 from .ome import Multiscale
 
 _MOST_COLOURS = 4
+_OTHER_NAMES = {"c": ("channel", "channels", "ch", "band", "rgb"), "z": ("depth", "slice", "plane")}
 
 
 class Source:
@@ -50,12 +51,26 @@ class Source:
             )
         letters = self.multiscale.letters if self.multiscale else _letters(self.array, axes, volume)
         if volume and "z" not in letters:
-            raise Error(f"--volume needs a z axis, and those of {path} are {letters}", "bad_option")
+            named = not (self.multiscale or axes) and names_of(self.array)
+            has = ", ".join(map(str, named)) if named else letters
+            advice = "; if one is the depth, say which with --axes" if named else ""
+            cause = f"--volume needs a z axis, and those of {path} are {has}{advice}"
+            raise Error(cause, "bad_option")
         meanings = {"y": "H", "x": "W"} | ({"z": "D"} if volume else {})
         if letters.endswith("c") and not self.multiscale:
             meanings["c"] = "C"
         self.axes = "".join(meanings.get(letter, letter) for letter in letters)
         self.lengths = dict(zip(self.axes, self.array.shape, strict=True))
+
+    def places(self) -> set[Path]:
+        """Where its files really lie. A level, or anything in one, may be a link."""
+        levels = {(self.root / level.path).resolve() for level in self.levels}
+        found = {self.root, *levels}
+        for level in levels:
+            for folder, folders, files in os.walk(level, followlinks=True):
+                paths = (Path(folder, name) for name in folders + files)
+                found.update(path.resolve() for path in paths if path.is_symlink())
+        return found
 
     def survey(self) -> tuple[str, int]:
         """A digest that changes with any file of the array, and the bytes in those files."""
@@ -84,15 +99,18 @@ def _letters(array: Any, given: str | None, volume: bool) -> str:
             cause = f"--axes is {given!r}, but must be {array.ndim} different letters, with y and x"
             raise Error(cause, "bad_option")
         return letters
-    names = [str(name).lower() for name in names_of(array)]
-    names = ["c" if name in ("channel", "band") else name for name in names]
+    names = [str(name or "").lower() for name in names_of(array)]
+    for letter, others in _OTHER_NAMES.items():
+        if letter not in names:
+            names = [letter if name in others else name for name in names]
     if not {"x", "y"} <= set(names):
         has_colours = array.ndim > 2 + volume and array.shape[-1] <= _MOST_COLOURS
-        names = [*[""] * array.ndim, *("zyx" if volume else "yx"), *"c" * has_colours][
-            -array.ndim :
-        ]
-    elif volume and "z" not in names and len(others := set(names) - {"x", "y", "c"}) == 1:
-        names = ["z" if name in others else name for name in names]
+        image = ["y", "x", *"c" * has_colours]
+        if any(names):  # The depth is then never guessed, as it might be time or channels.
+            outer = ["z" if name == "z" else "" for name in names[: -len(image)]]
+        else:
+            outer = [*[""] * array.ndim, *"z" * volume]
+        names = [*outer, *image][-array.ndim :]
     spare = (letter for letter in string.ascii_lowercase if letter not in "czyx")
     return "".join(
         name if name in ("c", "z", "y", "x") and name not in names[:at] else next(spare)

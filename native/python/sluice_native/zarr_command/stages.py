@@ -13,11 +13,11 @@ from dask.task_spec import DataNode, Task, TaskRef
 from numpy.typing import NDArray
 
 from ..blocks.graphs import Graph, add_sum
-from ..blocks.job import Lengths, Part, count_of, lengths_of
+from ..blocks.job import Lengths, Part, count_of, lengths_of, middle
 from ..blocks.work import Tallies, Work
 from . import storage
 from .folder import Progress
-from .sizes import middle, parts_of, whole
+from .sizes import parts_of, whole
 
 
 class Stage(NamedTuple):

@@ -13,6 +13,10 @@ from sluice._error import Error
 from ..blocks.job import Lengths, Part, Run
 from .source import names_of
 
+# Filters that give back whatever they are given. Any other may suit only the input's values.
+_LOSSLESS = {"transpose", "shuffle", "packbits", "zlib", "gzip", "bz2", "lzma", "lz4", "zstd"}
+_LOSSLESS |= {"blosc", "crc32", "crc32c", "adler32", "fletcher32", "jenkins_lookup3"}
+
 
 def read(path: Path, needs: Mapping[str, list[Run]]) -> NDArray[Any]:
     """Those places of an array, side by side. `needs` has its axes, in order."""
@@ -22,7 +26,9 @@ def read(path: Path, needs: Mapping[str, list[Run]]) -> NDArray[Any]:
     except MemoryError:
         raise
     except Exception as error:  # Each codec has its own.
-        raise Error(f"{path}: a chunk cannot be read: {error}", "corrupt_file") from None
+        region = ", ".join(" and ".join(f"{a}:{b}" for a, b in runs) for runs in needs.values())
+        cause = f"{path}: a chunk cannot be read in the region [{region}]: {error}"
+        raise Error(cause, "corrupt_file") from None
     for axis, runs in reversed(list(enumerate(needs.values()))):
         if (count := len(runs)) > 1:
             pieces = [
@@ -59,19 +65,25 @@ def create_like(
 
     same_type, same_axes = model.dtype.name == dtype, len(lengths) == model.ndim
     filters, attributes, more = model.filters, model.attrs.asdict(), {}
+    lossy = [name for name, own in map(_described, filters) if _loses(name, own, model.dtype)]
     if model.metadata.zarr_format == 2:
         more = {"order": model.order}
         more["chunk_key_encoding"] = {"name": "v2", "separator": model.metadata.dimension_separator}
     else:
         more = {"chunk_key_encoding": model.metadata.chunk_key_encoding}
-        more["shards"] = model.shards and tuple(along(model.shards, lengths))
-        more["serializer"] = model.serializer if same_type else "auto"
+        if model.shards:
+            place = model.metadata.codecs[0].index_location
+            more["shards"] = {"shape": tuple(along(model.shards, lengths)), "index_location": place}
+        more["serializer"] = model.serializer if same_type and not lossy else "auto"
     if names := names_of(model):
         if "_ARRAY_DIMENSIONS" in attributes:
             attributes["_ARRAY_DIMENSIONS"] = along(names, {"C": "c"})
         if getattr(model.metadata, "dimension_names", None):
             more["dimension_names"] = along(names, {"C": "c"})
-    if filters and not (same_type and same_axes):
+    if lossy:  # The others go too, as they may be for the type that a lossy one makes.
+        warn(f"the filter {lossy[0]} could spoil new values, so only the compression was kept")
+        filters = ()
+    elif filters and not (same_type and same_axes):
         warn("the input's filters are for its own type and axes, so only its compression was kept")
         filters = ()
     zarr.create_array(
@@ -98,6 +110,21 @@ def fill_value_of(model: Any, dtype: str, nodata: float | None, new_nodata: floa
     with np.errstate(all="ignore"):
         cast = np.array(fill).astype(dtype)
     return cast.item() if np.array_equal(cast, fill, equal_nan=True) else np.zeros((), dtype).item()
+
+
+def _described(codec: Any) -> tuple[str, dict[str, Any]]:
+    """Its name and settings, in Zarr 2 or 3."""
+    if hasattr(codec, "get_config"):
+        return codec.codec_id, codec.get_config()
+    said = codec.to_dict()
+    return said["name"].removeprefix("numcodecs."), said.get("configuration", {})
+
+
+def _loses(name: str, settings: Mapping[str, Any], dtype: np.dtype[Any]) -> bool:
+    if name == "delta":  # Differences of integers wrap there and back, unless they are narrowed.
+        own = np.dtype(settings.get("dtype") or dtype)
+        return own.kind == "f" or np.dtype(settings.get("astype") or own) != own
+    return name not in _LOSSLESS
 
 
 def _slices(runs: Any) -> tuple[slice, ...]:
