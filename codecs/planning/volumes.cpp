@@ -121,7 +121,8 @@ void CheckMayHaveDepth(const Chain& chain, const Shape& shape) {
 
 void WarnOfVoxels(const Chain& chain, const PageInfo& volume, Warnings& warnings) {
   const auto [across, down, deep] = volume.voxel;
-  if (!chain.demands().cubic_voxels || volume.shape.depth == 1 || !(across > 0 && deep > 0) ||
+  const bool known = across > 0 && deep > 0;
+  if (!chain.demands().cubic_voxels || volume.shape.depth == 1 || !known ||
       std::abs(deep / across - 1) < 0.01) {
     return;
   }

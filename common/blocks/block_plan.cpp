@@ -44,12 +44,13 @@ Remap GatheringOf(const Holdings& holdings, const Pass& pass, Value value) {
 Operation OperationOfBlock(const SizedPlan& sized, const Holdings& holdings, Value value) {
   const Pass& pass = sized.plan().passes[value];
   const Selections held = holdings.Of(value);
-  const auto of_block = [&]<class Kind>(Kind operation) -> Operation {
+  const auto of_block = [&]<class Kind>(const Kind& of_whole) -> Operation {
     if constexpr (std::same_as<Kind, Crop> || std::same_as<Kind, Remap>) {
       return GatheringOf(holdings, pass, value);
     } else if constexpr (std::same_as<Kind, Clahe>) {
-      return ClaheOfBlock(operation, sized.ShapeOf(value), held);
+      return ClaheOfBlock(of_whole, sized.ShapeOf(value), held);
     } else {
+      Kind operation = of_whole;
       if constexpr (std::same_as<Kind, Resample>) {
         const Axis axis = pass.aspect == Aspect::kDepth ? Axis::kZ : operation.axis;
         Resampling& line = operation.of_block.emplace(holdings.LineOf(value));

@@ -112,6 +112,13 @@ void BuildForChannel(PlanBuilder& plan, const FilterEntry& entry, const Argument
   plan.ranges() = std::move(all);
 }
 
+// The steps after a projection work on an image.
+bool IsProjected(const Plan& plan) {
+  return std::ranges::any_of(plan.passes, [](const Pass& pass) {
+    return std::holds_alternative<Projection>(pass.operation);
+  });
+}
+
 void Build(PlanBuilder& plan, const Step& step, const Options& options, bool last) {
   StepText text = SplitStep(step.text);
   const FilterEntry& entry = Find(text.name);
@@ -132,7 +139,7 @@ void Build(PlanBuilder& plan, const Step& step, const Options& options, bool las
   ColourNeed need = entry.need(arguments);
   if (settings.Computes() && need != ColourNeed::kStored && need != ColourNeed::kOriginal)
     need = ColourNeed::kWorking;
-  plan.BeginStep(arguments.Flag("planes"));
+  plan.BeginStep(arguments.Flag("planes") || IsProjected(plan.plan()));
   arguments.SetInDepth(plan.in_depth());
   if (plan.in_depth() && !entry.has_depth) {
     throw Error(Reason::kBadStep,
@@ -155,8 +162,11 @@ void AddStep(PlanBuilder& plan, const Step& step, const Options& options, bool l
   try {
     Build(plan, step, options, last);
   } catch (const Error& error) {
-    throw Error(Reason::kBadStep, std::format("step {}: {}", Quoted(step.text), error.what()),
-                fields::kSteps, error.status().suggestions);
+    const std::string cause = std::format("step {}: {}", Quoted(step.text), error.what());
+    const auto& suggestions = error.status().suggestions;
+    if (options.volume && std::ranges::count(suggestions, fields::kVolume, &Suggestion::field) > 0)
+      throw Error(Reason::kBadStep, cause + ", and project has made an image", fields::kSteps);
+    throw Error(Reason::kBadStep, cause, fields::kSteps, suggestions);
   }
 }
 

@@ -29,7 +29,13 @@ std::vector<float> GaussianTaps(int size, double sigma) {
 }
 
 void NoteCubicVoxels(const Arguments& arguments, StepBuilder& step) {
-  step.plan().demands().cubic_voxels |= !arguments.HasInDepth("sigma_z") && arguments.in_depth();
+  // After a resize, the file no longer says what the voxels are like.
+  const bool resized = std::ranges::any_of(step.plan().plan().passes, [](const Pass& pass) {
+    return std::holds_alternative<Resample>(pass.operation) ||
+           (pass.aspect == Aspect::kDepth && std::holds_alternative<Remap>(pass.operation));
+  });
+  step.plan().demands().cubic_voxels |=
+      !arguments.HasInDepth("sigma_z") && arguments.in_depth() && !resized;
 }
 
 // Around the origin, where y grows downwards.

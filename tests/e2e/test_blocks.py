@@ -6,6 +6,7 @@ import pty
 import random
 import resource
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -160,10 +161,11 @@ def test_blocks_are_spread_over_servers_and_survive_the_loss_of_one(source, out)
 
 def has_begun(pid, folder):
     """Whether the process has written to a file there, which has no name yet."""
-    with contextlib.suppress(FileNotFoundError), os.scandir(f"/proc/{pid}/fd") as entries:
+    with contextlib.suppress(FileNotFoundError):
         return any(
-            os.readlink(fd).startswith(f"{folder}/") and fd.stat().st_size > 4096 for fd in entries
-        )  # noqa: PTH115
+            fd.readlink().is_relative_to(folder) and fd.is_file() and fd.stat().st_size > 4096
+            for fd in Path(f"/proc/{pid}/fd").iterdir()
+        )
     return False
 
 

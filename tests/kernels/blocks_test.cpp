@@ -93,13 +93,14 @@ class BlocksTest : public ImplementationTest {
       WriteAnySample(voxels.At(), shape.type, i, Between(0, 12) * Between(0, 21));
     return voxels;
   }
+  std::vector<std::string> RandomSteps(bool volume);
   int Between(int least, int most) { return std::uniform_int_distribution(least, most)(random_); }
   template <class Choices>
   auto OneOf(const Choices& choices) {
     return choices[Between(0, static_cast<int>(choices.size()) - 1)];
   }
 
-  std::mt19937 random_{19};  // NOLINT(cert-msc51-cpp): the cases are the same in every run
+  std::mt19937 random_{19};  // NOLINT(bugprone-random-generator-seed): the cases are to repeat
   int rounds_ = 0;
   std::unique_ptr<Lane> lane_;
 };
@@ -123,23 +124,28 @@ constexpr auto kStepsOfVolumes = std::to_array<std::string_view>(
     {"project:method=mean", "crop:depth=2", "resize:depth=7", "resize:factor_z=0.7,method=nearest",
      "rotate:ccw=90,planes=1", "box:size=3x1x5"});
 
+std::vector<std::string> BlocksTest::RandomSteps(bool volume) {
+  std::vector<std::string> texts;
+  if (Between(0, 1) == 0) texts.emplace_back(OneOf(kExactSteps));
+  if (Between(0, 2) == 0) texts.emplace_back(OneOf(kMeasuringSteps));
+  if (!volume && texts.size() < 2 && Between(0, 5) == 0) texts.emplace_back("clahe:tiles=3x2");
+  for (int count = Between(1, 3); count > 0; --count) {
+    texts.emplace_back(Between(0, 2) > 0
+                           ? OneOf(kSmoothSteps)
+                           : (volume ? OneOf(kStepsOfVolumes) : OneOf(kStepsOfImages)));
+    if (Between(0, 3) == 0)
+      texts.back() += std::format(",border={}", Name(static_cast<Border>(Between(1, 5))));
+  }
+  return texts;
+}
+
 TEST_P(BlocksTest, RandomChainsGiveWhatTheyGiveWhole) {
   int compared = 0;
   for (int trial = 0; trial < 500; ++trial) {
     const bool volume = trial % 3 == 0;
     const Options options{
         .border = static_cast<Border>(Between(1, 5)), .border_value = 5, .volume = volume};
-    std::vector<std::string> texts;
-    if (Between(0, 1) == 0) texts.emplace_back(OneOf(kExactSteps));
-    if (Between(0, 2) == 0) texts.emplace_back(OneOf(kMeasuringSteps));
-    if (!volume && texts.size() < 2 && Between(0, 5) == 0) texts.emplace_back("clahe:tiles=3x2");
-    for (int count = Between(1, 3); count > 0; --count) {
-      texts.emplace_back(Between(0, 2) > 0
-                             ? OneOf(kSmoothSteps)
-                             : (volume ? OneOf(kStepsOfVolumes) : OneOf(kStepsOfImages)));
-      if (Between(0, 3) == 0)
-        texts.back() += std::format(",border={}", Name(static_cast<Border>(Between(1, 5))));
-    }
+    const std::vector<std::string> texts = RandomSteps(volume);
     const Shape shape{Between(9, volume ? 30 : 70), Between(9, volume ? 24 : 60),
                       Between(1, volume ? 2 : 4), OneOf(std::array{kU8, kU16, kI16, kF32}),
                       volume ? Between(1, 16) : 1};
@@ -150,6 +156,7 @@ TEST_P(BlocksTest, RandomChainsGiveWhatTheyGiveWhole) {
                          .orientation = Between(0, 2) == 0 ? Between(1, 8) : 1,
                          .nodata = Between(0, 4) == 0 ? std::optional(12.0F) : std::nullopt};
     std::vector<Step> steps;
+    steps.reserve(texts.size());
     for (const std::string& text : texts) steps.push_back({text});
     std::shared_ptr<const Plan> plan;
     Shape result;

@@ -249,15 +249,16 @@ def test_missing_voxels_are_left_out(run, size):
     assert np.array_equal(run(volume, "project"), volume.max(0), equal_nan=True)
 
 
-@pytest.mark.parametrize("psf_shape", [(3, 5, 3), (9, 7, 11)])
+@pytest.mark.parametrize("psf_shape", [(3, 5, 3), (9, 7, 11), (4, 3, 2), (8, 8, 8)])
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 def test_deconvolution_matches_scikit_image(run, psf_shape, dtype):
     psf = abs(taps(*psf_shape)).astype(float)
     psf /= psf.sum()
+    odd = np.pad(psf, [(0, 1 - side % 2) for side in psf_shape])  # Its middle is at side // 2.
     for shape in [(14, 30, 41), (1, 12, 9)]:
         volume = noise(*shape, dtype=dtype)
         volume[:, :8] = 0
-        want = restoration.richardson_lucy(volume.astype(float), psf, 8, clip=False)
+        want = restoration.richardson_lucy(volume.astype(float), odd, 8, clip=False)
         got = run(
             volume, sluice.Step("deconvolve:iterations=8", psf), border="constant", dtype="float32"
         )
@@ -273,6 +274,17 @@ def test_deconvolution_by_a_gaussian_under_every_border(run, border):
         want *= spread(volume / spread(want, mode=MODES[border]), mode=MODES[border])
     got = run(volume, "deconvolve:sigma=1,sigma_z=3,iterations=4", border=border)
     np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * want.max())
+
+
+@pytest.mark.parametrize(
+    "step", ["gaussian:sigma=2", "median", "sobel", "resize:factor=2", "bin", "rotate:cw=90"]
+)
+def test_the_steps_after_a_projection_work_on_an_image(run, step):
+    volume = noise(4, 30, 21)
+    want = sluice.filter(volume.max(0), step, border="constant")
+    assert_matches(run(volume, ["project", step], border="constant"), want)
+    with pytest.raises(sluice.Error, match="is for volumes, and project has made an image$"):
+        run(volume, ["project", step, "gaussian:sigma_z=2"])
 
 
 def test_deconvolution_keeps_a_missing_voxel_to_itself(run):

@@ -101,8 +101,10 @@ void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
 void Stamp(const AtomicFile& file, std::uint32_t recipe) {
   std::vector<std::byte> slice(kSliceBytes);
   std::uint32_t checksum = 0;
-  for (std::uint64_t done = 0; const std::size_t count = file.ReadAt(done, slice); done += count)
+  for (std::uint64_t done = 0, count = 1; count > 0; done += count) {
+    count = file.ReadAt(done, slice);
     checksum = libdeflate_crc32(checksum, slice.data(), count);
+  }
   SetStamp(file, recipe, checksum);
 }
 

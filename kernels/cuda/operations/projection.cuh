@@ -6,6 +6,19 @@
 
 namespace sluice::cuda {
 
+// Most GPUs are slow with doubles, which a maximum of some floats does not need.
+template <int kCount>
+__device__ __forceinline__ float MaximumOf(const float (&samples)[kCount], bool skips_nan) {
+  float most = samples[0];
+  float sum = 0;  // Of magnitudes, so it is NaN only if a sample is.
+#pragma unroll
+  for (const float value : samples) {
+    most = fmaxf(most, value);
+    sum += fabsf(value);
+  }
+  return IsNaN(sum) && !skips_nan ? sum : most;
+}
+
 static __global__ void ProjectionKernel(const __grid_constant__ DeviceBatch batch,
                                         const Projection projection,
                                         const int* __restrict__ heights) {
@@ -21,16 +34,8 @@ static __global__ void ProjectionKernel(const __grid_constant__ DeviceBatch batc
           const std::size_t y = min(top + i, rows - 1);
           samples[i] = Read<decltype(sample)>(tile.input, y * tile.width + index);
         }
-        // Most GPUs are slow with doubles, which a maximum of some floats does not need.
         if (projection.method == Projection::Method::kMaximum) {
-          float most = samples[0];
-          float sum = 0;  // Of magnitudes, so it is NaN only if a sample is.
-#pragma unroll
-          for (const float value : samples) {
-            most = fmaxf(most, value);
-            sum += fabsf(value);
-          }
-          projection.Add(IsNaN(sum) && !projection.skips_nan ? sum : most, total);
+          projection.Add(MaximumOf(samples, projection.skips_nan), total);
           continue;
         }
 #pragma unroll
@@ -47,6 +52,7 @@ inline Choice Choose(const Projection& projection, const PassBatch& /*batch*/,
                      const Target& /*target*/) {
   return {"project", [projection](const PassBatch& batch, Workspace& workspace) {
             std::vector<int> heights;
+            heights.reserve(batch.images.size());
             for (const PassImage& image : batch.images)
               heights.push_back(image.inputs.input.height);
             return BindRows(ProjectionKernel, batch, batch.settings.channels, workspace, projection,

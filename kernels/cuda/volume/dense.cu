@@ -14,6 +14,36 @@ struct AsFloat {
   __device__ float operator()(float value) const { return value; }
 };
 
+// Those of a thread's outputs.
+struct ColumnSums {
+  float partial[kDenseRows] = {};
+  float sums[kDenseRows] = {};
+  int in_partial = 0;
+
+  // Adds one column of `count` taps. `next` is the sample under the first.
+  __device__ __forceinline__ void Add(const float* next, int pitch, const float* tap, int count) {
+    float under[kDenseRows];  // A ring, whose places the unrolled loop knows.
+#pragma unroll
+    for (int r = 0; r < kDenseRows - 1; ++r, next += pitch) under[r] = __ldg(next);
+    for (int left = count; left > 0; left -= kDenseRows) {
+#pragma unroll
+      for (int j = 0; j < kDenseRows; ++j, next += pitch) {
+        if (j >= left) break;
+        under[(j + kDenseRows - 1) % kDenseRows] = __ldg(next);
+        const float weight = __ldg(tap++);
+#pragma unroll
+        for (int r = 0; r < kDenseRows; ++r)
+          partial[r] = fmaf(weight, under[(j + r) % kDenseRows], partial[r]);
+      }
+      in_partial += kDenseRows;
+      if (in_partial < kTapsInPlainSum) continue;
+      in_partial = 0;
+#pragma unroll
+      for (int r = 0; r < kDenseRows; ++r) KahanAdd(partial[r], sums[r]);
+    }
+  }
+};
+
 // `taps` are stored column after column.
 __global__ void __launch_bounds__(kWarp* kDenseWarps)
     DenseVolumeKernel(const __grid_constant__ DeviceVolume volume,
@@ -26,35 +56,17 @@ __global__ void __launch_bounds__(kWarp* kDenseWarps)
   const int y = corner.y + static_cast<int>(threadIdx.y) * kDenseRows;
   if (x >= volume.width || y >= volume.height) return;
   for (int z = corner.z; z < min(corner.z + grid.tile.z, volume.depth); ++z) {
-    float partial[kDenseRows] = {};
-    float sums[kDenseRows] = {};
-    int in_partial = 0;
+    ColumnSums column;
     const float* tap = taps;
     for (int slice = 0; slice < sides.z; ++slice) {
-      for (int across = 0; across < sides.x; ++across) {
-        const float* next = samples + padded.Index(x + across, y, z + slice, corner.w);
-        float under[kDenseRows];  // A ring, whose places the unrolled loop knows.
-#pragma unroll
-        for (int r = 0; r < kDenseRows - 1; ++r, next += padded.width) under[r] = __ldg(next);
-        for (int left = sides.y; left > 0; left -= kDenseRows) {
-#pragma unroll
-          for (int j = 0; j < kDenseRows; ++j, next += padded.width) {
-            if (j >= left) break;
-            under[(j + kDenseRows - 1) % kDenseRows] = __ldg(next);
-            const float weight = __ldg(tap++);
-#pragma unroll
-            for (int r = 0; r < kDenseRows; ++r)
-              partial[r] = fmaf(weight, under[(j + r) % kDenseRows], partial[r]);
-          }
-          if ((in_partial += kDenseRows) < kTapsInPlainSum) continue;
-          in_partial = 0;
-#pragma unroll
-          for (int r = 0; r < kDenseRows; ++r) KahanAdd(partial[r], sums[r]);
-        }
+      for (int across = 0; across < sides.x; ++across, tap += sides.y) {
+        column.Add(samples + padded.Index(x + across, y, z + slice, corner.w), padded.width, tap,
+                   sides.y);
       }
     }
+    float sums[kDenseRows];
 #pragma unroll
-    for (int r = 0; r < kDenseRows; ++r) sums[r] += partial[r];
+    for (int r = 0; r < kDenseRows; ++r) sums[r] = column.sums[r] + column.partial[r];
     StoreSums(volume, volume.Index(z, (y * volume.width + x) * volume.channels + corner.w),
               volume.width * volume.channels, volume.height - y, sums);
   }
@@ -92,7 +104,7 @@ Launch PrepareDenseVolume(const Kernel& kernel, const DeviceVolume& volume, Work
   const bool blind = only_if != nullptr && !workspace.pacer().waits();
   const VolumeGrid grid(volume, {kDenseTile.x, kDenseTile.y, blind ? volume.depth : 1});
   const double instructions = kLightOutput + (blind ? 0 : 3 * kernel.bounds().area());
-  const Launch launch =
+  Launch launch =
       InOrder({PadVolume(volume, padded, AsFloat{}, samples, workspace, only_if),
                grid.InPieces(instructions, workspace, [=](const VolumeGrid& part, int blocks) {
                  DenseVolumeKernel<<<blocks, dim3(kWarp, kDenseWarps), 0, stream>>>(

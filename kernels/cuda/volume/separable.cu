@@ -69,6 +69,47 @@ __device__ __forceinline__ void FilterRowsOfSlice(const VolumeFactors& factors,
   out[1] = {sums[4], sums[5], sums[6], sums[7]};
 }
 
+// Filters a thread's part of a column, and adds it to the outputs that the slice bears on. `sums`
+// gets those that it completes.
+template <int kSide, bool kFull>
+__device__ __forceinline__ void AddColumnsOfSlice(const VolumeFactors& factors,
+                                                  const SliceStages<kSide>& stages, int stage,
+                                                  int2 at, float (&pending)[kSide][kRowsOfPillar],
+                                                  float (&sums)[kRowsOfPillar]) {
+  float values[kRowsOfPillar + kSide - 1];
+#pragma unroll
+  for (int i = 0; i < kRowsOfPillar + kSide - 1; ++i)
+    values[i] = stages.filtered[stage][at.y + i][at.x];
+  float flat[kRowsOfPillar];
+  SumRun<kSide, kFull>(factors.column, factors.sides.y, values, flat);
+#pragma unroll
+  for (int r = 0; r < kRowsOfPillar; ++r) sums[r] = fmaf(factors.pillar[0], flat[r], pending[0][r]);
+#pragma unroll
+  for (int j = 1; j < kSide; ++j) {
+    if (!kFull && j >= factors.sides.z) break;
+#pragma unroll
+    for (int r = 0; r < kRowsOfPillar; ++r)
+      pending[j - 1][r] = fmaf(factors.pillar[j], flat[r], pending[j][r]);
+  }
+}
+
+// A negative `z` or `column_start` lies outside the volume.
+template <class Stages>
+__device__ __forceinline__ void LoadColumn(const DeviceVolume& volume, const Stages& stages, int z,
+                                           int column_start, int first_row,
+                                           float (&loaded)[Stages::kLoads]) {
+  WithType(volume.input_type, [&](auto sample) {
+    const auto* column =
+        reinterpret_cast<const decltype(sample)*>(volume.input) + volume.Index(z, column_start);
+#pragma unroll
+    for (int i = 0; i < Stages::kLoads; ++i) {
+      const int start = stages.row_starts[first_row + i * Stages::kRowsAtOnce];
+      loaded[i] = (z | column_start | start) < 0 ? volume.outside
+                                                 : static_cast<float>(__ldg(column + start));
+    }
+  });
+}
+
 template <int kSide, bool kFull>
 __global__ void __launch_bounds__(kPillarThreads, kSide > 3 ? 1 : 2)
     SeparableVolumeKernel(const __grid_constant__ DeviceVolume volume,
@@ -105,36 +146,12 @@ __global__ void __launch_bounds__(kPillarThreads, kSide > 3 ? 1 : 2)
     float ahead[Stages::kLoads];
     if (loads) {
       const int z = Resolve(corner.z - factors.anchor.z + index + 2, volume.depth, volume.border);
-      WithType(volume.input_type, [&](auto sample) {
-        const auto* column =
-            reinterpret_cast<const decltype(sample)*>(volume.input) + volume.Index(z, column_start);
-#pragma unroll
-        for (int i = 0; i < Stages::kLoads; ++i) {
-          const int start = stages.row_starts[load_y + i * Stages::kRowsAtOnce];
-          ahead[i] = (z | column_start | start) < 0 ? volume.outside
-                                                    : static_cast<float>(__ldg(column + start));
-        }
-      });
+      LoadColumn(volume, stages, z, column_start, load_y, ahead);
     }
     if (index >= -1) FilterRowsOfSlice<kSide, kFull>(factors, stages, stage ^ 1);
     if (index >= 0) {
-      float values[kRowsOfPillar + kSide - 1];
-#pragma unroll
-      for (int i = 0; i < kRowsOfPillar + kSide - 1; ++i)
-        values[i] = stages.filtered[stage][y + i][x];
-      float flat[kRowsOfPillar];
-      SumRun<kSide, kFull>(factors.column, factors.sides.y, values, flat);
       float sums[kRowsOfPillar];
-#pragma unroll
-      for (int r = 0; r < kRowsOfPillar; ++r)
-        sums[r] = fmaf(factors.pillar[0], flat[r], pending[0][r]);
-#pragma unroll
-      for (int j = 1; j < kSide; ++j) {
-        if (j >= depth) break;
-#pragma unroll
-        for (int r = 0; r < kRowsOfPillar; ++r)
-          pending[j - 1][r] = fmaf(factors.pillar[j], flat[r], pending[j][r]);
-      }
+      AddColumnsOfSlice<kSide, kFull>(factors, stages, stage, {x, y}, pending, sums);
       if (const int z = index - (depth - 1); z >= 0)
         StoreSums(volume, volume.Index(corner.z + z, out_start), row_samples, rows, sums);
     }

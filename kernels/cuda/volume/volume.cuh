@@ -133,6 +133,7 @@ inline int SlicesOfBlock(const DeviceVolume& volume, Extent tile, int halo, int 
 template <class PrepareOne>
 Launch ForEachVolume(const PassBatch& batch, const PrepareOne& prepare) {
   std::vector<Launch> launches;
+  launches.reserve(batch.images.size());
   for (const PassImage& image : batch.images)
     launches.push_back(prepare(DeviceVolume(batch, image)));
   return InOrder(std::move(launches));
