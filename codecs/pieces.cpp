@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codecs/codec.h"
+#include "codecs/gathering_writer.h"
 #include "codecs/support/exact_nodata.h"
 #include "common/base/fields.h"
 #include "sluice/status.h"
@@ -57,9 +58,13 @@ std::unique_ptr<PieceWriter> BeginPieces(std::span<const ResultPage> pages,
                                          Warnings& warnings) {
   const FormatInfo& format = InfoOf(options.format);
   if (!WritesPieces(options.format)) {
-    throw Error(Reason::kFormatCannotHold,
-                std::format("{} cannot be written in blocks", format.title), fields::kFormat,
-                {{fields::kFormat, {"tif", "fits", "npy"}}});
+    if (auto writer = BeginGathering(pages, options, store)) return writer;
+    throw Error(
+        Reason::kFormatCannotHold,
+        std::format(
+            "it is too large to filter whole, and this result cannot be written in blocks as {}",
+            format.title),
+        fields::kFormat, {{fields::kFormat, {"tif", "fits", "npy"}}});
   }
   // Nothing can tell beforehand whether a gain takes a sample past the bits that the input used.
   std::vector<ResultPage> unseen(pages.begin(), pages.end());
@@ -76,7 +81,8 @@ std::unique_ptr<PieceWriter> BeginPieces(std::span<const ResultPage> pages,
     throw Error(
         Reason::kFormatCannotHold,
         std::format("{} cannot state this image's orientation or its kind of alpha, and blocks "
-                    "are not converted for that; add the step upright, or keep the format",
+                    "are not converted for that; add the step upright, with planes=1 in a volume, "
+                    "or keep the format",
                     format.title),
         fields::kFormat);
   }

@@ -109,7 +109,8 @@ FloatImage CommandContext::Decode(std::string_view file) {
   } catch (const Error& error) {
     if (error.reason() != Reason::kFormatCannotHold) throw;
     throw Error(Reason::kBadStep,
-                volume ? "it holds several volumes; a kernel must be one"
+                volume ? "it holds several volumes, as where its pages are called channels; a "
+                         "kernel must be one"
                        : "it is a stack; a kernel must be one picture, unless you give --volume");
   }
 }

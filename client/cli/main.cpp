@@ -1,5 +1,6 @@
 #include <absl/log/globals.h>
 
+#include <format>
 #include <iostream>
 #include <optional>
 #include <variant>
@@ -18,6 +19,7 @@
 #include "common/base/heap.h"
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
+#include "common/filters/chain.h"
 #include "common/filters/step_text.h"
 #include "sluice/client.h"
 
@@ -35,6 +37,21 @@ ExitStatus Run(const FilterCommand& command) { return RunFilter(command); }
 
 ExitStatus Run(const LoadCommand& command) { return RunLoad(command); }
 
+// Unset for a step that is wrong in a volume too.
+std::optional<std::string> DescribeInVolume(const FiltersCommand& command) {
+  try {
+    const CommandContext context(command.server, {{command.step}}, {.options = {.volume = true}});
+    const Step& step = context.recipe().steps.front();
+    const Chain checked({step}, {.volume = true});
+    const std::string text = "\nThis step needs --volume\n";
+    if (!step.taps) return text;
+    return std::format("{}Taps: {}x{}x{}\n", text, step.taps->width, step.taps->height,
+                       step.taps->depth);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 ExitStatus Run(const FiltersCommand& command) {
   const CatalogueInfo catalogue =
       command.server.named() ? ClientOf(command.server).ListFilters() : DescribeCatalogue();
@@ -44,7 +61,10 @@ ExitStatus Run(const FiltersCommand& command) {
     text += DescribeTaps(context.recipe().steps.front());
   } catch (const Error&) {
     // A bare name may lack a parameter that has no default.
-    if (command.step.find(':') != std::string::npos) throw;
+    if (command.step.find(':') == std::string::npos) return Print(text);
+    const std::optional<std::string> in_volume = DescribeInVolume(command);
+    if (!in_volume) throw;
+    text += *in_volume;
   }
   return Print(text);
 }

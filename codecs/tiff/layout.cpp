@@ -154,7 +154,7 @@ std::size_t TiffLayout::CoveredSamples() const {
 }
 
 TiffLayout ReadTiffLayout(const TiffFile& tiff, bool keep_type) {
-  if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume");
+  if (tiff.Tag<Long>(TIFFTAG_IMAGEDEPTH, 1) != 1) Refuse("a volume in one page (ImageDepth)");
   const auto compression = tiff.Tag<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   CheckCompression(compression);
   TiffLayout layout{.lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG,

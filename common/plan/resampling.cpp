@@ -60,7 +60,7 @@ Shape Sizing::Apply(const Shape& shape) const {
   if (in_depth) {
     if (block > shape.height) {
       throw Error(Reason::kBadStep,
-                  std::format("a volume of {} slices holds no block of {}", shape.height, block),
+                  std::format("a depth of {} holds no block of {}", shape.height, block),
                   fields::kSteps);
     }
     Sizing plain = *this;

@@ -6,6 +6,7 @@ import pty
 import random
 import resource
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import tifffile
 from astropy.io import fits
 from pictures import noise
+from PIL import Image
 from programs import require_gpu, run, serve, started, wait_until
 from replicas import replicas
 from scipy import ndimage as ndi
@@ -209,8 +211,50 @@ def test_too_little_memory_for_any_block_is_refused_before_the_work(source, out)
 def test_a_format_that_has_no_blocks_is_named(source, out):
     np.save(source / "a.npy", noise(1100, 1000))
     with serve("--max-megapixels=1") as small:
-        done = small.filter(source, "-o", out, "--format=png", status=1)
-    assert "PNG cannot be written in blocks; use --format tif or fits or npy" in done.stderr
+        done = small.filter(source, "-o", out, "--format=png", "-f", "resize:factor=20", status=1)
+    assert "cannot be written in blocks as PNG; use --format tif or fits or npy" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags"),
+    [
+        ((1100, 1000, 3), ["-f", "resize:width=300", "--format=jpg"]),
+        ((1100, 1000, 4), ["-f", "median", "--format=png"]),
+        ((30, 200, 200), ["--volume", "-f", "project", "--format=png"]),
+    ],
+)
+def test_a_small_result_may_have_any_format(server, source, out, shape, flags):
+    np.save(source / "a.npy", noise(*shape))
+    server.filter(source, "-o", out / "whole", *flags)
+    with serve("--max-megapixels=1") as small:
+        small.filter(source, "-o", out / "blocks", *flags, "--block=100")
+    want, got = (
+        np.asarray(Image.open(*(out / name).iterdir()), int) for name in ("whole", "blocks")
+    )
+    np.testing.assert_allclose(got, want, atol=8 * ("--format=jpg" in flags))
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_large_file_that_is_cut_short_is_called_so(source, out, name):
+    SAVERS[name](source / name, noise(2000, 2000))
+    os.truncate(source / name, 3_000_000)
+    with serve("--file-mib=1") as small:
+        said = small.filter(source, "-o", out, status=1).stderr
+    assert "limit" not in said
+    assert not list(out.iterdir())
+
+
+@pytest.mark.parametrize("length", [4096, 3000 * 3000 + 129])
+def test_an_input_that_changes_fails_alone(server, source, out, length):
+    np.save(source / "a.npy", noise(3000, 3000))
+    np.save(source / "b.npy", noise(5, 5))
+    command = server.command(source, "-o", out, "-f", "median:size=9", "--block=8")
+    with started(*command, stderr=subprocess.PIPE, text=True) as client:
+        wait_until(lambda: has_begun(client.pid, out))
+        os.truncate(source / "a.npy", length)
+        assert "it changed while it was read" in client.communicate(timeout=60)[1]
+    assert client.returncode == 1
+    assert [path.name for path in out.iterdir()] == ["b.npy"]
 
 
 def test_many_iterations_state_their_error(server, source, out):

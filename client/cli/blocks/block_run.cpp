@@ -175,6 +175,7 @@ void BlockRun::Read(std::size_t unit, const Block& block, const ImageView& pixel
     }
     large_.file.DropPages();
   }
+  large_.file.CheckIsUnchanged();
 }
 
 // A unit's tally goes with its last block, so a long stack needs few at a time.

@@ -38,24 +38,26 @@ bool LargeFiles::Keep(const WorkItem& item) {
   const auto bytes = static_cast<double>(std::filesystem::file_size(item.input, unknown));
   const double least = std::min({kLeastBytesToProbe, room_.working_bytes / 64, room_.file_bytes});
   if (unknown || (!command_.block && bytes <= least)) return false;
-  return KeepIf(item, [&](const LargeFile& large) {
+  return KeepIf(item, /*refused=*/false, [&](const LargeFile& large) {
     if (!WantsBlocks(large, room_, command_.block)) return false;
-    if (command_.block) return true;
-    // The server may yet take it whole. If not, the user then hears why blocks failed too.
+    // The server may yet take it whole. If not, it comes back to KeepRefused.
     std::ignore = codecs::OpenPieces(large.file.bytes(), large.info);
     return codecs::WritesPieces(large.encoding.format);
   });
 }
 
 bool LargeFiles::KeepRefused(const WorkItem& item) {
-  return KeepIf(item, [](const LargeFile& /*large*/) { return true; });
+  return KeepIf(item, /*refused=*/true, [](const LargeFile& /*large*/) { return true; });
 }
 
-bool LargeFiles::KeepIf(const WorkItem& item, const std::function<bool(const LargeFile&)>& wanted) {
+bool LargeFiles::KeepIf(const WorkItem& item, bool refused,
+                        const std::function<bool(const LargeFile&)>& wanted) {
   try {
     if (!MayGoInBlocks(item) || !wanted(Open(item))) return false;
-  } catch (const Error&) {
-    return false;  // The server says what is wrong with it.
+  } catch (const Error& error) {
+    // The server says what is wrong with it, but does not see that a file which it refused is
+    // damaged.
+    if (!refused || error.reason() != Reason::kCorruptFile) return false;
   }
   const std::scoped_lock lock(mutex_);
   kept_.push_back(item);
@@ -77,7 +79,14 @@ Report LargeFiles::Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& fil
   options.max_images = std::size_t{2} * std::max(options.streams, server_.info().lanes);
   options.shared_bytes = std::min(3 * options.max_bytes, server_.free_shared_bytes());
   Job job = server_.Start({recipe.steps, recipe.options, {.format = Format::kRaw}}, options);
-  Report report = run.Run(job, console);
+  Report report;
+  try {
+    report = run.Run(job, console);
+  } catch (const Error&) {
+    large.file.CheckIsUnchanged();  // That would be the cause.
+    throw;
+  }
+  large.file.CheckIsUnchanged();
   file = store.Release();
   return report;
 }

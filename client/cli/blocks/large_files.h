@@ -29,7 +29,8 @@ class LargeFiles {
  private:
   [[nodiscard]] bool MayGoInBlocks(const WorkItem& item) const;
   // Whether the work can begin, if `wanted` says so of the file.
-  bool KeepIf(const WorkItem& item, const std::function<bool(const LargeFile&)>& wanted);
+  bool KeepIf(const WorkItem& item, bool refused,
+              const std::function<bool(const LargeFile&)>& wanted);
   [[nodiscard]] LargeFile Open(const WorkItem& item);
 
   const FilterCommand& command_;

@@ -74,10 +74,13 @@ void KeepFirstPage(std::span<std::byte> tiff) {
   std::ranges::fill(field(end, 4), std::byte{0});
 }
 
-FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
-  Result small = FilterOne(job, {.bytes = file,
-                                 .recipe = {std::vector<Step>{{.text = kThumbnailStep}},
-                                            Options{.nodata = nodata}, kUprightTiff}});
+FloatImage Thumbnail(const Bytes& file, const Options& options, Job& job) {
+  std::vector<Step> steps{{.text = kThumbnailStep}};
+  if (options.volume) steps.insert(steps.begin(), {.text = "crop:depth=1"});
+  Result small = FilterOne(
+      job, {.bytes = file,
+            .recipe = {std::move(steps),
+                       Options{.nodata = options.nodata, .volume = options.volume}, kUprightTiff}});
   std::vector<std::byte> tiff = TakeBytes(small);
   if (small.report.pages > 1) KeepFirstPage(tiff);
   FloatImage image = DecodeAsFloats(job, std::move(tiff));
@@ -87,11 +90,12 @@ FloatImage Thumbnail(const Bytes& file, std::optional<float> nodata, Job& job) {
 
 Thumbnails BeforeAndAfter(const Bytes& file, const Recipe& recipe, Job& job) {
   Input input{.bytes = file};
-  if (recipe.encoding.format == Format::kRaw) input.recipe.encoding = kUprightTiff;
+  // An array does not say whether its first axis is still the depth.
+  if (recipe.encoding.format == Format::kRaw || recipe.options.volume)
+    input.recipe.encoding = kUprightTiff;
   Result result = FilterOne(job, std::move(input));
   const Bytes after(TakeBytes(result));
-  return {Thumbnail(file, recipe.options.nodata, job),
-          Thumbnail(after, recipe.options.nodata, job)};
+  return {Thumbnail(file, recipe.options, job), Thumbnail(after, recipe.options, job)};
 }
 
 }  // namespace

@@ -1,32 +1,22 @@
 """Sample types that the library lacks. Each is filtered as a wider one, and rounded back."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sluice._error import needing_floats
-from sluice._masks import filters_of
+from sluice._masks import filters_of, gives_floats
 
 from ._kinds import Kind
 
 CARRIERS = {"int8": "int16", "int64": "float64", "uint64": "float64", "bfloat16": "float32"}
 MOST_EXACT_INTEGER = 2**53
-_SUM = re.compile(r"\s*project\s*:.*\bsum\b", re.IGNORECASE)
-
-
-def sums_to_floats(steps: Sequence[Any], options: Any) -> bool:
-    """A projection by a sum is float32, unless a type is asked for."""
-    asked = options.output_type or options.keep_type
-    return not asked and any(_SUM.match(step.text) for step in steps)
 
 
 def keeps_type(own: str, steps: Sequence[Any], options: Any) -> bool:
     """Whether a result is cast back. Raises where that would spoil it."""
-    filters = filters_of(steps)
-    kept = not options.output_type and "normalize" not in filters
-    kept = kept and not sums_to_floats(steps, options)
-    if kept and "contrast" in filters and own != "bfloat16":
+    kept = not options.output_type and (options.keep_type or not gives_floats(steps))
+    if kept and "contrast" in filters_of(steps) and own != "bfloat16":
         raise needing_floats(f"contrast cannot stretch to {own}")
     return kept
 

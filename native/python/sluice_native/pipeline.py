@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from sluice._error import Error
-from sluice._masks import filters_of, is_masked, unmask
+from sluice._masks import is_masked, unmask
 from sluice._recipe import Chain
 from sluice._wire import COMPUTED_DTYPES, pb
 
 from . import _core
-from ._carriers import CARRIERS, cast_back, keeps_type, sums_to_floats, widened
+from ._carriers import CARRIERS, cast_back, keeps_type, widened
 from ._kinds import Kind, kind_of
 from ._recipes import ArrayOptions, LoadedStep, core_steps, load_steps, options_message
 
@@ -118,9 +118,7 @@ class Pipeline:
             return self._filter_as(CARRIERS.get(own, "float64"), kind, array, own, notes)
         kind.view(np.asarray(array))  # It refuses a type that is not taken.
         options = pb.Options.FromString(self._options.SerializeToString())
-        if sums_to_floats(self._steps, options):
-            options.output_type = options_message({"dtype": "float32"}, ArrayOptions).output_type
-        plain, masking = unmask(array, options, 0, filters_of(self._steps))
+        plain, masking = unmask(array, options, 0, self._steps)
         assert masking is not None  # The result is no file.
         key = options.SerializeToString()
         if (known := self._for_masks) is None or known[0] != key:

@@ -1,6 +1,7 @@
 """Masked arrays, whose masked samples travel as a no-data value."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,8 +47,14 @@ def filters_of(steps: Iterable[Any]) -> set[str]:
     return {step.text.partition(":")[0].strip().lower() for step in steps}
 
 
+def gives_floats(steps: Sequence[Any]) -> bool:
+    """Whether the result is float32, unless a type is asked for."""
+    sums = (re.match(r"\s*project\s*:.*\bsum\b", step.text, re.IGNORECASE) for step in steps)
+    return "normalize" in filters_of(steps) or any(sums)
+
+
 def unmask(
-    array: NDArray[Any], options: Any, form: int, filters: set[str]
+    array: NDArray[Any], options: Any, form: int, steps: Sequence[Any]
 ) -> tuple[NDArray[Any], Masking | None]:
     """The plain array to send, for which it changes the proto's `options`.
 
@@ -69,10 +76,10 @@ def unmask(
             options.ClearField("exact_nodata")
         return np.where(mask, data.dtype.type(options.nodata), data), None
 
-    # The server gives floats, so these two cannot choose a type, or stretch to one, there.
-    if "normalize" in filters and not (options.output_type or options.keep_type):
+    # The server gives floats, so these steps cannot choose a type, or stretch to one, there.
+    if gives_floats(steps) and not (options.output_type or options.keep_type):
         wanted = "float32"
-    if "contrast" in filters and not wanted.startswith("float"):
+    if "contrast" in filters_of(steps) and not wanted.startswith("float"):
         raise needing_floats(f"contrast cannot stretch a masked array to {wanted}")
     if wanted in ("int32", "uint32", "bool"):
         cause = f"a masked array's result cannot be {wanted}"

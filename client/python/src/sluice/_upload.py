@@ -91,8 +91,8 @@ def _upload(
             if recipe.also:
                 raise Error("a masked array has only one result", "bad_request", field="also")
             header.recipe.options.CopyFrom(recipe.options)
-            filters = filters_of(chains[0].steps)
-            item, masking = unmask(item, header.recipe.options, recipe.encoding.format, filters)
+            steps = chains[0].steps
+            item, masking = unmask(item, header.recipe.options, recipe.encoding.format, steps)
         pixels = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
         header.raw.CopyFrom(_shape(pixels, has_depth))
         data = pixels.ravel().view("u1").data
