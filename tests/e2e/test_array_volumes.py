@@ -10,7 +10,7 @@ import tifffile
 from astropy.io import fits
 from astropy.wcs import WCS
 from pictures import Pixels, noise
-from programs import Filter, Server
+from programs import Filter, Server, serve
 from scipy import ndimage
 
 pytestmark = pytest.mark.filterwarnings("ignore::astropy.wcs.FITSFixedWarning")
@@ -257,7 +257,9 @@ def test_blocks_keep_every_digit_of_blank(through: Filter, source: Path) -> None
     assert_same(np.isnan(read(result)[0]), pixels < 0)
 
 
-def test_a_gzipped_file_is_not_read_in_blocks(through: Filter, source: Path) -> None:
-    path = cube(source, noise(40, 40))
-    path.write_bytes(gzip.compress(path.read_bytes()))
-    assert "unpack it first" in through(path, "--block", "16", status=1)[1]
+def test_a_gzipped_file_goes_whole_or_not_at_all(through: Filter, source: Path, out: Path) -> None:
+    path = cube(source, noise(1100, 1000))
+    path.write_bytes(gzip.compress(path.read_bytes(), 1))
+    through(path, "--block", "16")
+    with serve("--max-megapixels=1") as small:
+        assert "unpack it first" in small.filter(path, "-o", out / "b.fits", status=1).stderr

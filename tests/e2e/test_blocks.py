@@ -282,6 +282,12 @@ def test_a_terminal_shows_the_blocks_progress(server, source, out):
     os.close(theirs)
 
 
+def test_blocks_reach_a_private_server_through_shared_memory(source, out):
+    np.save(source / "a.npy", noise(300, 300))
+    done = run("sluice", "filter", source, "-o", out, "--block=100", "--impl=cpu")
+    assert "1 through shared memory" in done.stdout
+
+
 def test_a_block_has_a_side(source, out):
     done = run("sluice", "filter", source, "-o", out, "--block=0")
     assert done.returncode == 2

@@ -104,7 +104,8 @@ def test_wrong_images(server: Server, tmp_path: Path) -> None:
     assert "channels differ" in refusal(save(tmp_path / "rgb.png", noise()), server)
     assert "alpha" in refusal(save(tmp_path / "la.png", noise(5, 5, 2)), server)
     tifffile.imwrite(tmp_path / "stack.tif", noise(2, 5, 5))
-    assert "it is a stack" in refusal(tmp_path / "stack.tif", server)
+    flags = ["rgb.png", "-o", "out.png", "-f", "kernel:file=stack.tif"]
+    assert "it is a stack" in server.filter(*flags, cwd=tmp_path, status=2).stderr
     (tmp_path / "cut.png").write_bytes((tmp_path / "rgb.png").read_bytes()[:200])
     refusal(tmp_path / "cut.png", server)
 

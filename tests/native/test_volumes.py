@@ -367,7 +367,7 @@ def test_planes_runs_any_step_on_each_slice(run, step):
         ("project", "NHW", "is for volumes"),
         (taps(3, 3, 3), "NHW", "3 slices is for volumes"),
         ("crop:depth=3,z=2", "DHW", "past the end of a volume of 4"),
-        ("bin:size=5", "DHW", "4 slices holds no block of 5"),
+        ("bin:size=5", "DHW", "a depth of 4 holds no block of 5"),
         ("median:size=51", "DHW", "132651 voxels"),
     ],
     ids=name_of,

@@ -31,11 +31,12 @@ void TakeBlock(const BlockRound& round, const Result& result, std::vector<std::b
 
 }  // namespace
 
-void BlockRound::Run(Job& job, Console& console) const {
+bool BlockRound::Run(Job& job, Console& console) const {
   std::atomic<std::uint64_t> sent = 0;
   std::atomic<std::uint64_t> awaited = 0;
   std::atomic<std::uint64_t> done = 0;
   std::atomic<bool> stopped = false;
+  std::atomic<bool> shared = false;
   const auto stop = [&] {
     stopped = true;
     job.Cancel();
@@ -49,6 +50,7 @@ void BlockRound::Run(Job& job, Console& console) const {
     for (; awaited++ < count; ++done) {
       const std::optional<Result> result = job.Next();
       if (!result) return;
+      if (result->shared) shared = true;
       TakeBlock(*this, *result, joined);
     }
   };
@@ -76,6 +78,7 @@ void BlockRound::Run(Job& job, Console& console) const {
     throw;
   }
   if (done < count) throw Error(Reason::kUnavailable, "interrupted");
+  return shared;
 }
 
 }  // namespace sluice::cli

@@ -23,8 +23,9 @@ struct BlockRound {
   std::function<void(std::uint64_t index, const Report& report, const ImageView& pixels)> take;
 
   // Returns when every block is taken, and shows progress meanwhile. Throws the first failure, or
-  // kUnavailable on an interrupt, and has then cancelled the job.
-  void Run(Job& job, Console& console) const;
+  // kUnavailable on an interrupt, and has then cancelled the job. Says whether any block came back
+  // through shared memory.
+  bool Run(Job& job, Console& console) const;
 };
 
 }  // namespace sluice::cli

@@ -102,7 +102,7 @@ BlockSize BlockRun::SizeFor(std::size_t unit) const {
                          writer_->grain(units_[unit].result_pages.front()));
 }
 
-Report BlockRun::Run(Job& job, Console& console) {
+Result BlockRun::Run(Job& job, Console& console) {
   while (!RunRound(job, console)) {
   }
   WarnOfSeams(job, console);
@@ -111,7 +111,7 @@ Report BlockRun::Run(Job& job, Console& console) {
   reader_.reset();
   for (const std::string& warning : writer_->Finish({.cancelled = Interrupted}))
     codecs::WarnOnce(report_.warnings, warning);
-  return std::move(report_);
+  return {.report = std::move(report_), .shared = shared_};
 }
 
 bool BlockRun::RunRound(Job& job, Console& console) {
@@ -153,7 +153,7 @@ bool BlockRun::RunRound(Job& job, Console& console) {
       writer_->Write(unit.result_pages[part.z + z], part.With(Axis::kZ, {0, 1}),
                      codecs::SliceOf(pixels, z));
   };
-  round.Run(job, console);
+  shared_ = round.Run(job, console);
   return last;
 }
 

@@ -20,7 +20,8 @@ class BlockRun {
 
   [[nodiscard]] const codecs::PieceWriter& writer() const { return *writer_; }
   // The job has the file's chain, and gives raw results. Throws as BlockRound::Run.
-  Report Run(Job& job, Console& console);
+  // The result has no bytes, as those are in the store.
+  Result Run(Job& job, Console& console);
 
  private:
   // A page, or a volume.
@@ -57,6 +58,7 @@ class BlockRun {
   std::deque<Unit> units_;
   std::mutex mutex_;
   Report report_;
+  bool shared_ = false;
 };
 
 }  // namespace sluice::cli

@@ -64,7 +64,7 @@ bool LargeFiles::KeepIf(const WorkItem& item, bool refused,
   return true;
 }
 
-Report LargeFiles::Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file,
+Result LargeFiles::Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file,
                           Console& console) {
   LargeFile large = Open(item);
   DiskStore store(std::move(file));
@@ -79,16 +79,16 @@ Report LargeFiles::Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& fil
   options.max_images = std::size_t{2} * std::max(options.streams, server_.info().lanes);
   options.shared_bytes = std::min(3 * options.max_bytes, server_.free_shared_bytes());
   Job job = server_.Start({recipe.steps, recipe.options, {.format = Format::kRaw}}, options);
-  Report report;
+  Result result;
   try {
-    report = run.Run(job, console);
+    result = run.Run(job, console);
   } catch (const Error&) {
     large.file.CheckIsUnchanged();  // That would be the cause.
     throw;
   }
   large.file.CheckIsUnchanged();
   file = store.Release();
-  return report;
+  return result;
 }
 
 }  // namespace sluice::cli

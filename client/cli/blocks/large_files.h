@@ -24,7 +24,7 @@ class LargeFiles {
   [[nodiscard]] std::vector<WorkItem> TakeAll() { return std::exchange(kept_, {}); }
 
   // Writes the item's result to `file`, which is given back.
-  Report Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file, Console& console);
+  Result Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file, Console& console);
 
  private:
   [[nodiscard]] bool MayGoInBlocks(const WorkItem& item) const;

@@ -221,7 +221,9 @@ void FilterRun::FilterInBlocks(const WorkItem& item, Committer& committer) {
         destinations_[item.index].CheckIsNoOriginal(item.output, {});
     fs::path made;
     std::unique_ptr<AtomicFile> file = BeginResult(item.output, made);
-    outcome.report = large_files_.Filter(item, file, console_);
+    Result result = large_files_.Filter(item, file, console_);
+    outcome.report = std::move(result.report);
+    outcome.shared = result.shared;
     Stamp(*file, chooser_.DigestOf(item));
     auto copies = side_cars_.Copy(item, *file, outcome.report);
     if (warning) outcome.report.warnings.push_back(*warning);
