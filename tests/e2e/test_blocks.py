@@ -258,16 +258,18 @@ def test_an_input_that_changes_fails_alone(server, source, out, length):
 
 
 def test_many_iterations_state_their_error(server, source, out):
-    pixels = (blurred(noise(2300, 2300), 2) * 40).astype("u2")
-    np.save(source / "a.npy", pixels)
-    flags = ["-f", "deconvolve:sigma=3,iterations=30", "--type=f32"]
+    beads = blurred((np.random.default_rng(0).random((180,) * 3) > 0.999) * 1e5, 2)
+    np.save(source / "a.npy", (beads + 20).astype("u2"))
+    flags = ["--volume", "-f", "deconvolve:sigma=2,iterations=20", "--type=f32"]
     assert "not exact" not in server.filter(source, "-o", out / "whole", *flags).stderr
-    said = server.filter(source, "-o", out / "blocks", *flags, "--block=1200").stderr
+    said = server.filter(source, "-o", out / "blocks", *flags, "--block=90").stderr
     assert "not exact where blocks meet" in said
-    assert "of deconvolve's 30 iterations" in said
+    assert "of deconvolve's 20 iterations" in said
     want = np.load(out / "whole/a.npy")
     stated = float(said.partition("by up to ")[2].partition("%")[0]) / 100
-    assert abs(np.load(out / "blocks/a.npy") - want).max() / want.max() <= 3 * stated + 1e-5
+    error = abs(np.load(out / "blocks/a.npy") - want).max() / want.max()
+    assert 0 < stated < 1e-4
+    assert error <= 3 * stated + 3e-6  # With the rounding of floats.
 
 
 def test_a_terminal_shows_the_blocks_progress(server, source, out):
