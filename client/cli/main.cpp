@@ -43,7 +43,7 @@ std::optional<std::string> DescribeInVolume(const FiltersCommand& command) {
     const CommandContext context(command.server, {{command.step}}, {.options = {.volume = true}});
     const Step& step = context.recipe().steps.front();
     const Chain checked({step}, {.volume = true});
-    const std::string text = "\nThis step needs --volume\n";
+    std::string text = "\nThis step needs --volume\n";
     if (!step.taps) return text;
     return std::format("{}Taps: {}x{}x{}\n", text, step.taps->width, step.taps->height,
                        step.taps->depth);

@@ -283,7 +283,7 @@ def test_the_steps_after_a_projection_work_on_an_image(run, step):
     volume = noise(4, 30, 21)
     want = sluice.filter(volume.max(0), step, border="constant")
     assert_matches(run(volume, ["project", step], border="constant"), want)
-    with pytest.raises(sluice.Error, match="is for volumes, and project has made an image$"):
+    with pytest.raises(sluice.Error, match=r"is for volumes, and project has made an image$"):
         run(volume, ["project", step, "gaussian:sigma_z=2"])
 
 
