@@ -1,9 +1,9 @@
 #include "codecs/gathering_writer.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "codecs/metadata/transfer.h"
+#include "codecs/support/windows.h"
 
 namespace sluice::codecs {
 namespace {
@@ -19,11 +19,7 @@ class GatheringWriter final : public PieceWriter {
   [[nodiscard]] std::uint64_t least_bytes() const override { return 0; }
   [[nodiscard]] std::uint64_t most_bytes() const override { return pixels_.size(); }
   void Write(int /*page*/, const Rect& piece, const ImageView& pixels) override {
-    const Shape& whole = page_.pixels.shape;
-    for (int y = 0; y < piece.height; ++y) {
-      std::copy_n(pixels.data + y * pixels.stride(), pixels.shape.row_bytes(),
-                  pixels_.data() + (piece.y + y) * whole.row_bytes() + piece.x * PixelBytes(whole));
-    }
+    CopyRows(pixels, WindowOf(page_.pixels, piece));
   }
   Warnings Finish(const Control& control) override {
     Encoded encoded = Encode({&page_, 1}, options_, control);

@@ -9,6 +9,7 @@
 #include "codecs/fits/tile_cache.h"
 #include "codecs/support/pixels.h"
 #include "codecs/support/runs.h"
+#include "codecs/support/windows.h"
 
 namespace sluice::codecs {
 namespace {
@@ -99,10 +100,7 @@ class FitsPieceReader final : public PieceReader {
     const std::size_t step = PixelBytes(out.shape);
     tiles.grid().ForEachTileIn(piece, plane, [&](const FitsTile& tile, std::size_t own_plane) {
       const Rect& area = tile.area;
-      const int left = std::max(area.x, piece.x);
-      const int top = std::max(area.y, piece.y);
-      const int width = std::min(area.x + area.width, piece.x + piece.width) - left;
-      const int height = std::min(area.y + area.height, piece.y + piece.height) - top;
+      const auto [left, top, width, height, z, depth] = SharedRect(area, piece);
       const auto decode = [&] { return tiles.DecodeOne(source.data, image.samples(), tile); };
       const bool used_up = width == area.width && height == area.height && tile.planes == 1;
       const FitsTileCache::Samples samples =

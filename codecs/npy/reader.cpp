@@ -13,6 +13,7 @@
 #include "codecs/support/pixels.h"
 #include "codecs/support/runs.h"
 #include "codecs/support/volume_array.h"
+#include "codecs/support/windows.h"
 #include "common/base/arithmetic.h"
 #include "common/formats/npy_array.h"
 #include "common/formats/npy_file.h"
@@ -145,11 +146,8 @@ class NpyReader final : public PieceReader {
       const int x = static_cast<int>(square % across) * kSide;
       const int y = static_cast<int>(square / across) * kSide;
       const Rect piece{x, y, std::min(kSide, shape_.width - x), std::min(kSide, shape_.height - y)};
-      const std::size_t offset = y * shape_.row_bytes() + x * PixelBytes(shape_);
-      const Shape shape{piece.width, piece.height, shape_.channels, shape_.type};
-      for (std::size_t slice = 0; slice < pages.size(); ++slice) {
-        ReadColumns(slice, piece, {pages[slice].pixels.data + offset, shape, shape_.row_bytes()});
-      }
+      for (std::size_t slice = 0; slice < pages.size(); ++slice)
+        ReadColumns(slice, piece, WindowOf(pages[slice].pixels, piece));
     });
   }
 

@@ -5,10 +5,10 @@
 
 #include "codecs/compression/deflate.h"
 #include "codecs/support/pixels.h"
+#include "codecs/support/windows.h"
 #include "codecs/tiff/cloud.h"
 #include "codecs/tiff/predictor.h"
 #include "codecs/tiff/tags.h"
-#include "codecs/tiff/windows.h"
 
 namespace sluice::codecs {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "codecs/codec.h"
+#include "codecs/support/windows.h"
 #include "codecs/tiff/hyperstack.h"
 #include "codecs/tiff/pages.h"
-#include "codecs/tiff/windows.h"
 
 namespace sluice::codecs {
 namespace {

@@ -11,11 +11,11 @@
 #include <utility>
 
 #include "codecs/codec.h"
+#include "codecs/support/windows.h"
 #include "codecs/tiff/assembly.h"
 #include "codecs/tiff/block_coder.h"
 #include "codecs/tiff/overviews.h"
 #include "codecs/tiff/stack_description.h"
-#include "codecs/tiff/windows.h"
 
 namespace sluice::codecs {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "codecs/codec_table.h"
 #include "codecs/metadata/exif.h"
+#include "codecs/support/windows.h"
 #include "codecs/tiff/assembly.h"
 #include "codecs/tiff/block_coder.h"
 #include "codecs/tiff/overviews.h"
 #include "codecs/tiff/piece_writer.h"
 #include "codecs/tiff/tags.h"
-#include "codecs/tiff/windows.h"
 #include "common/base/arithmetic.h"
 
 namespace sluice::codecs {

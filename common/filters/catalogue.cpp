@@ -112,13 +112,6 @@ void BuildForChannel(PlanBuilder& plan, const FilterEntry& entry, const Argument
   plan.ranges() = std::move(all);
 }
 
-// The steps after a projection work on an image.
-bool IsProjected(const Plan& plan) {
-  return std::ranges::any_of(plan.passes, [](const Pass& pass) {
-    return std::holds_alternative<Projection>(pass.operation);
-  });
-}
-
 void Build(PlanBuilder& plan, const Step& step, const Options& options, bool last) {
   StepText text = SplitStep(step.text);
   const FilterEntry& entry = Find(text.name);
@@ -139,7 +132,8 @@ void Build(PlanBuilder& plan, const Step& step, const Options& options, bool las
   ColourNeed need = entry.need(arguments);
   if (settings.Computes() && need != ColourNeed::kStored && need != ColourNeed::kOriginal)
     need = ColourNeed::kWorking;
-  plan.BeginStep(arguments.Flag("planes") || IsProjected(plan.plan()));
+  // The steps after a projection work on an image.
+  plan.BeginStep(arguments.Flag("planes") || plan.plan().Projects());
   arguments.SetInDepth(plan.in_depth());
   if (plan.in_depth() && !entry.has_depth) {
     throw Error(Reason::kBadStep,

@@ -10,10 +10,10 @@
 #include "codecs/codec.h"
 #include "codecs/compression/inflate.h"
 #include "codecs/support/file_view.h"
+#include "codecs/support/windows.h"
 #include "codecs/tiff/assembly.h"
 #include "codecs/tiff/block_cache.h"
 #include "codecs/tiff/tags.h"
-#include "codecs/tiff/windows.h"
 #include "tests/codecs/foreign_files.h"
 #include "tests/codecs/memory_store.h"
 
