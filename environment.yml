@@ -44,6 +44,8 @@ dependencies:
   - tbb-devel>=2022.3
   - openssl
   - zlib
+  - aws-c-s3
+  - libarchive=*=lgpl*
   # The Python module and its wheel
   - nanobind
   - scikit-build-core
@@ -64,6 +66,7 @@ dependencies:
   - setuptools
   - pngcheck
   - nginx
+  - rclone
   - grpcurl
   - docker-compose
   # Linters
