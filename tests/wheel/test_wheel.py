@@ -74,6 +74,15 @@ def test_what_needs_an_extra_names_it(venv):
     assert done.stderr.endswith("install sluice-native[dask]\n")
 
 
+def test_the_filter_for_ray_needs_no_extra(venv, tmp_path):
+    script = """
+import numpy, sluice
+batch = sluice.ray.Filter("flip:direction=vertical")({"image": numpy.eye(2, dtype="u1")[None]})
+assert batch["image"].tolist() == [[[0, 1], [1, 0]]]
+"""
+    python(venv, script, cwd=tmp_path)
+
+
 def test_only_glibc_and_the_unwinder_come_from_outside(venv):
     (package,) = venv.glob("lib/python*/site-packages/sluice_native")
     files = [*package.glob("*.so"), *package.glob("bin/*"), *package.glob("lib/sluice/*")]

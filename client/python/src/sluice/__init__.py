@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from sluice_native.pipeline import set_threads as set_threads
 
     from . import dask as dask
+    from . import ray as ray
     from ._async_client import AsyncClient
     from ._catalogue import Filter, Info, Parameter
     from ._client import Client
@@ -66,8 +67,8 @@ if TYPE_CHECKING:
 else:  # A type checker that saw this would accept any name.
 
     def __getattr__(name: str) -> object:
-        if name == "dask":
-            return importlib.import_module(".dask", __name__)
+        if name in ("dask", "ray"):
+            return importlib.import_module(f".{name}", __name__)
         if name not in _MODULES:
             advice = "; install sluice-native in place of sluice-client" * (name in _NATIVE_MODULES)
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
