@@ -20,3 +20,6 @@ dependencies:
   - distributed
   - zarr>=3.1.6
   - ome-zarr>=0.12
+  - pip
+  - pip:
+      - ray[data]>=2.61 # Its wheels are newer than conda-forge's packages.
