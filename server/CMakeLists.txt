@@ -44,17 +44,19 @@ target_link_libraries(sluice_health PUBLIC protobuf::libprotobuf)
 
 add_library(sluice_rpc STATIC
   rpc/access.cpp
+  rpc/call_record.cpp
   rpc/filter_stream.cpp
   rpc/memory_socket.cpp
   rpc/metrics.cpp
   rpc/regions.cpp
+  rpc/request_log.cpp
   rpc/rpc_server.cpp
   rpc/service.cpp
   rpc/single_image.cpp)
 target_link_libraries(sluice_rpc
   PUBLIC sluice_pipeline
   PRIVATE sluice_health sluice_wire gRPC::grpc++_reflection OpenSSL::SSL PkgConfig::libuv
-    prometheus-cpp::pull spdlog::spdlog)
+    absl::status nlohmann_json::nlohmann_json prometheus-cpp::pull spdlog::spdlog)
 
 add_library(sluice_serve STATIC logging.cpp processors.cpp serve.cpp settings.cpp)
 target_link_libraries(sluice_serve

@@ -51,11 +51,12 @@ class Flags {
     Add(name, value, help)->transform(CLI::IsMember(std::move(choices), CLI::ignore_case));
   }
 
-  void Mebibytes(const std::string& name, std::size_t& bytes, int least, const std::string& help) {
+  void Mebibytes(const std::string& name, std::size_t& bytes, int least, const std::string& help,
+                 int most = 1 << 22) {
     const auto set = [&bytes](int value) { bytes = value * kMiB; };
     Finish(app_.add_option_function<int>(name, set, help))
         ->default_str(std::to_string(bytes / kMiB))
-        ->check(CLI::Range(least, 1 << 22));
+        ->check(CLI::Range(least, most));
   }
 
   // An empty path is an error, or a shell variable that was not set would leave the server open.
@@ -88,6 +89,7 @@ void AddServiceFlags(Flags flags, RpcConfig& rpc, LogConfig& log) {
   flags.Choice("--log-level", log.level, {"debug", "info", "warn", "error"},
                "The least that is logged");
   flags.Choice("--log-format", log.format, {"text", "json"}, "The form of a line in the log");
+  flags.File("--request-log", rpc.request_log, "Append a line of JSON for each call; - is stdout");
 }
 
 void AddAccessFlags(Flags flags, AccessFiles& files) {
@@ -152,6 +154,8 @@ void AddLimitFlags(Flags flags, Limits& limits, RpcConfig& rpc) {
                "Taps in a row or a column of a kernel");
   flags.Number("--max-steps", limits.steps, 1, kMaxChainSteps, "Steps in a chain");
   flags.Number("--max-work", limits.work, 1, kMost, "Billions of multiply-adds for one image");
+  flags.Mebibytes("--max-unary-mib", rpc.unary_bytes, kMessageBytes / kMiB,
+                  "The request of a FilterImage call, and its response", /*most=*/1024);
   flags.Number("--max-streams", rpc.max_streams, 1, 1'000'000, "Calls that filter, at once");
   flags.Number("--stall-seconds", rpc.stall_seconds, 1, 86400,
                "How long a client that makes no progress may hold memory");

@@ -16,6 +16,7 @@ COMPILED_IN = {
     "cuda-cudart-static",
     "cuda-nvtx-dev",
     "indicators",
+    "libarchive",
     "nanobind",
     "nlohmann_json",
 }

@@ -2,6 +2,12 @@ find_package(indicators CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(libdeflate CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(aws-c-s3 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
+find_package(Iconv REQUIRED)
+# Its shared library would load libxml2 and ICU for other formats: 40 MB, and time at every start.
+find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
 
 add_library(sluice_cli STATIC
   blocks/block_round.cpp
@@ -21,19 +27,19 @@ add_library(sluice_cli STATIC
   files.cpp
   filter/also_text.cpp
   filter/chooser.cpp
-  filter/committer.cpp
   filter/contact_sheet.cpp
-  filter/destination.cpp
   filter/dry_run.cpp
   filter/file_list.cpp
   filter/filter_command.cpp
   filter/filter_run.cpp
+  filter/members.cpp
   filter/name_clashes.cpp
   filter/passed_over.cpp
   filter/preview.cpp
-  filter/result_stamp.cpp
+  filter/run_log.cpp
   filter/side_cars.cpp
   filter/small_run.cpp
+  filter/tar_flow.cpp
   filter/target.cpp
   filter/warning_log.cpp
   filter/world_file.cpp
@@ -55,7 +61,6 @@ add_library(sluice_cli STATIC
   patterns.cpp
   private_server.cpp
   profile_file.cpp
-  read_files.cpp
   recipe_file.cpp
   report/busy_time.cpp
   report/histogram.cpp
@@ -66,11 +71,36 @@ add_library(sluice_cli STATIC
   report/timings_file.cpp
   report/trace_file.cpp
   server_link.cpp
-  walk.cpp)
+  storage/entry.cpp
+  storage/inputs.cpp
+  storage/listing.cpp
+  storage/local/committer.cpp
+  storage/local/destination.cpp
+  storage/local/local_sink.cpp
+  storage/local/local_source.cpp
+  storage/local/read_files.cpp
+  storage/local/result_stamp.cpp
+  storage/local/side_car_files.cpp
+  storage/local/walk.cpp
+  storage/names.cpp
+  storage/s3/bucket_sink.cpp
+  storage/s3/bucket_source.cpp
+  storage/s3/crt.cpp
+  storage/s3/endpoint.cpp
+  storage/s3/object_list.cpp
+  storage/s3/object_streams.cpp
+  storage/s3/s3_client.cpp
+  storage/s3/s3_message.cpp
+  storage/shard.cpp
+  storage/sinks.cpp
+  storage/tar/ordered_tar.cpp
+  storage/tar/tar_header.cpp
+  storage/tar/tar_reader.cpp
+  storage/tar/tar_writer.cpp)
 target_link_libraries(sluice_cli
   PUBLIC sluice_client absl::flat_hash_map absl::flat_hash_set
   PRIVATE sluice_cli11 sluice_codecs sluice_cores sluice_outlines sluice_wire indicators::indicators libdeflate::libdeflate_shared
-    nlohmann_json::nlohmann_json ZLIB::ZLIB)
+    nlohmann_json::nlohmann_json AWS::aws-c-s3 OpenSSL::Crypto pugixml::pugixml ${ARCHIVE_LIBRARY} Iconv::Iconv ZLIB::ZLIB)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)

@@ -64,7 +64,7 @@ void AddJobOptions(CLI::App& app, ServerChoice& server, std::optional<int>& conn
   app.add_option("--connections", connections, "Connections to the servers (up to 8)")
       ->check(Between(1, 256));
   app.add_option("--retry-seconds", server.retry_seconds,
-                 "How long to wait for a --server that went away or is busy (30)")
+                 "How long to wait for a --server or a store that went away or is busy (30)")
       ->envname("SLUICE_RETRY_SECONDS")
       ->check(Between(0, kMaxSeconds));
 }
@@ -230,6 +230,15 @@ void AddChoosingOptions(CLI::App& app, FilterCommand& command) {
   app.add_option("--files-from", command.files_from,
                  "Take the files that this names, one a line; - is stdin")
       ->type_name("FILE");
+  app.add_option_function<std::string>(
+         "--shard", [&command](const std::string& text) { command.shard = Shard::Parse(text); },
+         "Take one of N parts of the inputs, counted from 0")
+      ->type_name("I/N");
+  app.add_flag("--tars", command.tars, "Open the tars in a folder even where it has images too");
+  app.add_option("--members", command.members,
+                 "Of a tar, filter only what matches and copy the rest; it may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
   app.add_option("--suffix", command.suffix, "Make the result of a.jpg aTEXT.jpg")
       ->type_name("TEXT");
   app.add_flag("--side-cars",
@@ -241,10 +250,12 @@ void AddChoosingOptions(CLI::App& app, FilterCommand& command) {
 }
 
 void AddFilterOptions(CLI::App& app, FilterCommand& command, std::vector<std::string>& also) {
-  app.add_option("INPUT", command.inputs, "Files, folders with all that is under them, or -")
+  app.add_option("INPUT", command.inputs,
+                 "Files, folders with all that is under them, tars, s3://BUCKET/PREFIX, or -")
       ->type_name("");
   app.add_option("-o,--output", command.output,
-                 "The folder for the results; for one image also a file, or -")
+                 "The folder, s3://BUCKET/PREFIX or NAME.tar for the results; for one image also a "
+                 "file, or -")
       ->type_name("PATH");
   AddChoosingOptions(app, command);
   AddStepOptions(app, command.steps);
@@ -265,6 +276,10 @@ void AddFilterOptions(CLI::App& app, FilterCommand& command, std::vector<std::st
       ->type_name("N")
       ->check(CLI::Range(1, 1 << 22).description(""));
   AddJobOptions(app, command.server, command.connections);
+  app.add_flag("--no-sign-request", command.store.anonymous, "Use buckets without credentials");
+  app.add_option("--requests", command.store.requests, "Reads of buckets at once, and writes (256)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 2048).description(""));
   app.add_flag("--skip-existing", command.skip_existing,
                "Leave out images that have a whole result");
   app.add_option("--timings", command.timings, "Write each image's stages to a .json or .csv file")
@@ -395,6 +410,7 @@ FilterCommand Completed(FilterCommand command, const std::vector<std::string>& a
   CheckExtraResultCount(also.size());
   for (const std::string& text : also) command.also.push_back(ParseAlso(text, command, flags));
   if (command.steps.empty()) command.steps = {{.text = "identity"}};
+  command.store.retry_seconds = command.server.retry_seconds;
   ChooseTarget(command);
   return command;
 }

@@ -61,7 +61,8 @@ std::filesystem::path ResultName(std::filesystem::path input, std::optional<Form
 std::filesystem::path WithSuffix(std::filesystem::path name, std::string_view suffix) {
   if (suffix.empty()) return name;
   std::filesystem::path stem = name.stem();
-  if (Lower(stem.extension().native()) == ".ome") stem = stem.stem();
+  const std::string inner = Lower(stem.extension().native());
+  if (inner == ".ome" || (inner == ".tar" && FormatOfName(name) == nullptr)) stem = stem.stem();
   return name.replace_filename(name.filename().string().insert(stem.native().size(), suffix));
 }
 

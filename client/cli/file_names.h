@@ -13,6 +13,10 @@ namespace sluice::cli {
 // As an input or as -o, it is the standard input or output.
 inline const std::filesystem::path kPipeName = "-";
 
+inline bool IsHidden(const std::filesystem::path& path) {
+  return path.filename().native().starts_with('.');
+}
+
 // The format that the path's extension names, in any letter case, or null.
 const FormatInfo* FormatOfName(const std::filesystem::path& path);
 
@@ -41,7 +45,7 @@ std::filesystem::path ResultName(std::filesystem::path input, std::optional<Form
                                  std::optional<SampleType> type = std::nullopt);
 
 // `a.jpg` becomes `aSUFFIX.jpg`. The `.ome` of `a.ome.tif` stays beside the extension, where its
-// readers look for it.
+// readers look for it, and so does the `.tar` of `a.tar.gz`.
 std::filesystem::path WithSuffix(std::filesystem::path name, std::string_view suffix);
 
 }  // namespace sluice::cli

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 #include <format>
 #include <random>
 #include <system_error>
@@ -85,17 +86,18 @@ Buffer OnHeap(std::size_t size) {
   return {{memory.get(), size}, memory};
 }
 
-Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
-               const std::function<Buffer(std::size_t)>& allocate) {
+void CheckFileSize(std::uint64_t size, std::uint64_t max_bytes) {
+  if (size <= max_bytes) return;
+  throw Error(
+      Reason::kTooLarge,
+      std::format("its {} bytes are past the server's limit of {} (--max-image-mib, --file-mib)",
+                  size, max_bytes));
+}
+
+Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes, const Allocator& allocate) {
   Bytes whole;
   const auto within_limit = [&](std::size_t size) {
-    if (size > max_bytes) {
-      throw Error(
-          Reason::kTooLarge,
-          std::format(
-              "its {} bytes are past the server's limit of {} (--max-image-mib, --file-mib)", size,
-              max_bytes));
-    }
+    CheckFileSize(size, max_bytes);
     const Buffer buffer = allocate(size);
     whole = buffer.bytes();
     return buffer.data();
@@ -106,6 +108,12 @@ Bytes ReadFile(const fs::path& path, std::uint64_t max_bytes,
   } catch (const UnreadableFile& error) {
     throw FileError(FileFault::kUnreadable, error.what());
   }
+}
+
+bool HasSameBytes(const fs::path& path, const Bytes& bytes) {
+  std::error_code none;
+  return fs::file_size(path, none) == bytes.size() &&
+         ReadFile(path, bytes.size()).ToVector() == bytes.ToVector();
 }
 
 Bytes ReadStandardInput(std::uint64_t max_bytes) {
@@ -144,7 +152,10 @@ std::optional<std::string> StartOfFile(const fs::path& path) {
 }
 
 const FormatInfo* FormatOfFile(const fs::path& path) {
-  const std::string start = StartOfFile(path).value_or("");
+  return FormatOfStart(StartOfFile(path).value_or(""));
+}
+
+const FormatInfo* FormatOfStart(std::string_view start) {
   if (!IsGzip(start)) return FormatOfContent(std::as_bytes(std::span(start)));
   const std::string inner = GunzipStart(start, kSignatureBytes);
   const FormatInfo* format = FormatOfContent(std::as_bytes(std::span(inner)));
@@ -215,9 +226,16 @@ void AtomicFile::PutInPlace() {
   partial_.clear();
 }
 
+fs::path AtomicFile::handle() const { return std::format("{}/{}", kOwnDescriptors, file_.get()); }
+
 bool AtomicFile::LinkAs(const fs::path& path) const {
-  const std::string self = std::format("{}/{}", kOwnDescriptors, file_.get());
-  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  return linkat(AT_FDCWD, handle().c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+std::unique_ptr<AtomicFile> TemporaryFile() {
+  const char* folder = std::getenv("TMPDIR");
+  return std::make_unique<AtomicFile>(
+      fs::path(folder != nullptr && *folder != '\0' ? folder : "/tmp") / "sluice");
 }
 
 }  // namespace sluice::cli

@@ -31,10 +31,10 @@ constexpr std::chrono::milliseconds kEndTimeout{50};
 constexpr int kCannotExecute = 127;
 
 // Variables that a private server must not inherit. They are meant for a service, and would lock
-// this program out of its own server, or take a port.
-constexpr std::array kServiceVariables{"SLUICE_TLS_CERT",       "SLUICE_TLS_KEY",
-                                       "SLUICE_TLS_CLIENT_CA",  "SLUICE_TOKEN_FILE",
-                                       "SLUICE_METRICS_LISTEN", "SLUICE_MAX_STREAMS"};
+// this program out of its own server, or take its port or its log.
+constexpr std::array kServiceVariables{
+    "SLUICE_TLS_CERT",       "SLUICE_TLS_KEY",     "SLUICE_TLS_CLIENT_CA", "SLUICE_TOKEN_FILE",
+    "SLUICE_METRICS_LISTEN", "SLUICE_MAX_STREAMS", "SLUICE_REQUEST_LOG"};
 
 [[noreturn]] void FailToStart(std::string_view cause) {
   throw Error(Reason::kUnavailable, std::format("cannot start sluice-server: {}", cause));

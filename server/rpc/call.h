@@ -6,7 +6,7 @@
 #include "common/base/extra_results.h"
 #include "server/pipeline/gauge.h"
 #include "server/pipeline/pipeline.h"
-#include "server/rpc/metrics.h"
+#include "server/rpc/call_record.h"
 #include "sluice/v1/sluice.pb.h"
 
 namespace sluice::server {
@@ -15,7 +15,7 @@ namespace sluice::server {
 // the tasks that a cancelled call leaves behind.
 struct Call {
   Pipeline& pipeline;
-  Metrics& metrics;
+  CallRecord record;
   Gauge::Share place;  // One of --max-streams.
 
   // Before the steps are copied: a message can hold millions.
@@ -46,9 +46,5 @@ class WatchedCall {
   // Ends the call if its client has stalled for that long.
   virtual void EndIfOverdue(std::chrono::seconds stall_limit) = 0;
 };
-
-// Ends a call whose Recipient::OnLost was called. Clients send their images again after it, and its
-// message is short enough to need no memory.
-inline grpc::Status LostStatus() { return {grpc::UNAVAILABLE, "out of memory"}; }
 
 }  // namespace sluice::server

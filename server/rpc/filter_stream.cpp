@@ -1,16 +1,14 @@
 #include "server/rpc/filter_stream.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <format>
 #include <utility>
 
-#include "common/base/text.h"
 #include "proto/block.h"
 #include "proto/convert.h"
 #include "proto/revision.h"
 #include "proto/transport.h"
+#include "server/rpc/config.h"
 
 namespace sluice::server {
 namespace {
@@ -42,6 +40,9 @@ void FilterStream::OnReadDone(bool ok) {
   {
     const std::scoped_lock lock(mutex_);
     if (ok && std::exchange(between_images_, false) && HasOverstayed()) Dismiss();
+    // gRPC has one limit for all calls, which --max-unary-mib raises.
+    if (ok && request_.ByteSizeLong() > kMessageBytes)
+      Abort(Ending({Reason::kTooLarge, "a message of Filter is larger than 4 MiB"}));
     if (closing_) return;
     progress_bytes_ += request_.chunk().size();
     if (!ok || !request_.has_chunk() || progress_bytes_ >= kLeastProgressBytes ||
@@ -127,18 +128,16 @@ void FilterStream::HandleChunk(const absl::Cord& chunk) {
 void FilterStream::HandleEndOfInput() {
   const std::scoped_lock lock(mutex_);
   if (closing_) return;
-  closing_ = grpc::Status::OK;
-  if (!has_recipe_) closing_ = wire::ToGrpc({Reason::kBadRequest, "no readable recipe came"});
+  closing_.emplace();
+  if (!has_recipe_) closing_ = Ending({Reason::kBadRequest, "no readable recipe came"});
   if (intake_->awaits_references()) {
-    closing_ =
-        wire::ToGrpc({Reason::kBadRequest, std::format("the references lack {} of their bytes",
-                                                       intake_->missing_bytes())});
+    closing_ = Ending({Reason::kBadRequest, std::format("the references lack {} of their bytes",
+                                                        intake_->missing_bytes())});
   }
   if (intake_->has_partial_image()) {
     unanswered_ -= results_of_image_;
-    closing_ =
-        wire::ToGrpc({Reason::kBadRequest, std::format("the last image lacks {} of its bytes",
-                                                       intake_->missing_bytes())});
+    closing_ = Ending({Reason::kBadRequest, std::format("the last image lacks {} of its bytes",
+                                                        intake_->missing_bytes())});
   }
   Advance();
 }
@@ -182,7 +181,7 @@ void FilterStream::Drain() {
 
 void FilterStream::OnWriteDone(bool ok) {
   const std::scoped_lock lock(mutex_);
-  if (!ok) Abort(grpc::Status::CANCELLED);
+  if (!ok) Abort(Ending::Cancelled());
   writing_since_.reset();
   response_.Clear();  // A chunk holds its task.
   Advance();
@@ -190,20 +189,24 @@ void FilterStream::OnWriteDone(bool ok) {
 
 void FilterStream::OnCancel() {
   const std::scoped_lock lock(mutex_);
-  Abort(grpc::Status::CANCELLED);
+  Abort(Ending::Cancelled());
 }
 
-void FilterStream::OnDone() { const auto last_use = std::move(self_); }
+void FilterStream::OnDone() {
+  const auto last_use = std::move(self_);
+  const std::scoped_lock lock(mutex_);
+  call_.record.Done();
+}
 
 void FilterStream::Refuse(const Status& status) {
   const std::scoped_lock lock(mutex_);
-  if (!aborted_) call_.metrics.malformed_calls().Increment();
-  Abort(wire::ToGrpc(status));
+  if (!aborted_) call_.record.CountMalformed();
+  Abort(Ending(status));
 }
 
-void FilterStream::Abort(const grpc::Status& status) {
+void FilterStream::Abort(Ending ending) {
   if (std::exchange(aborted_, true)) return;
-  closing_ = status;
+  closing_ = std::move(ending);
   Advance();
 }
 
@@ -214,23 +217,20 @@ bool FilterStream::HasOverstayed() const {
 // Takes no more images, but answers those that it has.
 void FilterStream::Dismiss() {
   if (closing_) return;
-  closing_.emplace(grpc::UNAVAILABLE, "the server is stopping; send what has no result elsewhere");
+  closing_ = {{grpc::UNAVAILABLE, "the server is stopping; send what has no result elsewhere"},
+              "unavailable"};
   Advance();
 }
 
 void FilterStream::EndIfOverdue(std::chrono::seconds stall_limit) {
   const std::scoped_lock lock(mutex_);
-  if (lost_) Abort(LostStatus());
+  if (lost_) Abort(Ending::Lost());
   if (between_images_ && HasOverstayed()) Dismiss();
   const auto stalled = [&](const auto& since) {
     return since && Clock::now() - *since > stall_limit;
   };
   if (finished_ || !(stalled(writing_since_) || stalled(awaiting_client_since_))) return;
-  spdlog::warn("ending the stream of {}, stalled for {} s", Printable(context_.peer()),
-               stall_limit.count());
-  call_.metrics.stalled_calls().Increment();
-  Abort({grpc::DEADLINE_EXCEEDED,
-         std::format("no progress for {} s (--stall-seconds)", stall_limit.count())});
+  Abort(call_.record.Stalled(stall_limit));
   if (writing_since_) context_.TryCancel();  // No status can pass a write that is stuck.
 }
 
@@ -247,7 +247,7 @@ void FilterStream::Advance() {
     // The status may wait behind data that the client does not read; the memory must not.
     outbox_.clear();
     sending_.reset();
-    Finish(*closing_);
+    Finish(call_.record.Finishing(*closing_));
   }
 }
 
@@ -267,7 +267,7 @@ bool FilterStream::PrepareResponse() {
   outbox_.pop_front();
   if (sending_ != nullptr) {
     sending_->EndStage(Stage::kSend);
-    call_.metrics.Count(*sending_);
+    call_.record.CountInStream(*sending_);
     unsent_ = sending_->result.bytes;
     *response_.mutable_result() = wire::ToProto(sending_->result.report, unsent_.size());
     response_.mutable_result()->set_index(sending_->request.index);

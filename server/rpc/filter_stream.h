@@ -59,14 +59,14 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
   void Refuse(const Status& status);
 
   // With the mutex held.
-  void Abort(const grpc::Status& status);
+  void Abort(Ending ending);
   void Dismiss();
   [[nodiscard]] bool HasOverstayed() const;
   void Advance();
   bool PrepareResponse();
 
   grpc::CallbackServerContext& context_;
-  const Call call_;
+  Call call_;  // Its record is guarded by the mutex.
   const Regions* const regions_;
   std::shared_ptr<FilterStream> self_;
   std::atomic<bool> lost_ = false;
@@ -91,8 +91,8 @@ class FilterStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1:
       Clock::now();              // For a recipe or chunks.
   bool between_images_ = false;  // A read is pending, and can only bring a header.
   std::optional<Clock::time_point> draining_since_;
-  std::optional<grpc::Status> closing_;  // The call ends with this, once the results are out.
-  bool aborted_ = false;                 // It ends without them.
+  std::optional<Ending> closing_;  // The call ends with this, once the results are out.
+  bool aborted_ = false;           // It ends without them.
   bool finished_ = false;
 };
 

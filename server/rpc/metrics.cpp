@@ -44,6 +44,8 @@ Metrics::Metrics(std::function<ServerInfo()> describe)
       pixels_(Total(registry_, "pixels", "Pixels in the images that were filtered")),
       input_bytes_(Total(registry_, "input_bytes", "Bytes of those images, as they were sent")),
       output_bytes_(Total(registry_, "output_bytes", "Bytes of their results")),
+      missed_deadlines_(
+          Total(registry_, "missed_deadlines", "Calls that passed their gRPC deadline")),
       refusals_(Family(BuildCounter(), registry_, "refused_calls_total",
                        "Calls that the server refused or ended")),
       image_seconds_(Family(BuildHistogram(), registry_, "image_seconds",

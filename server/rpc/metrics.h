@@ -27,6 +27,7 @@ class Metrics final : public prometheus::Collectable {
   prometheus::Counter& excess_calls() { return excess_; }
   prometheus::Counter& malformed_calls() { return malformed_; }
   prometheus::Counter& stalled_calls() { return stalled_; }
+  prometheus::Counter& missed_deadlines() { return missed_deadlines_; }
 
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
 
@@ -37,6 +38,7 @@ class Metrics final : public prometheus::Collectable {
   prometheus::Counter& pixels_;
   prometheus::Counter& input_bytes_;
   prometheus::Counter& output_bytes_;
+  prometheus::Counter& missed_deadlines_;
   prometheus::Family<prometheus::Counter>& refusals_;
   prometheus::Counter& unauthenticated_ = refusals_.Add({{"cause", "unauthenticated"}});
   prometheus::Counter& excess_ = refusals_.Add({{"cause", "max_streams"}});

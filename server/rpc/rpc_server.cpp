@@ -72,14 +72,15 @@ void ConfigureTransport(grpc::ServerBuilder& builder, const RpcConfig& config) {
   // A peer that is frozen or cut off answers no ping, and what was being written to it is freed.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, config.stall_seconds * 1000);
 
+  builder.SetMaxReceiveMessageSize(static_cast<int>(config.unary_bytes));
   // gRPC inflates a message whole before it checks the size, and images gain little anyway.
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   }
   // gRPC gathers a whole message before the service sees it. Past this it cancels calls, and near
   // it refuses new ones, health checks too. So a full house must leave some spare.
-  const std::size_t full_house =
-      std::max(config.max_streams, kLeastStreamsInQuota) * kTransportBytesOfAStream;
+  const std::size_t full_house = std::max(config.max_streams, kLeastStreamsInQuota) *
+                                 (kTransportBytesOfAStream - kMessageBytes + config.unary_bytes);
   grpc::ResourceQuota quota;
   quota.Resize(full_house + full_house / 4);
   quota.SetMaxThreads(kReflectionThreads);

@@ -1,7 +1,5 @@
 #include "server/rpc/service.h"
 
-#include <spdlog/spdlog.h>
-
 #include <condition_variable>
 #include <format>
 #include <utility>
@@ -9,17 +7,26 @@
 #include "common/base/text.h"
 #include "common/filters/catalogue.h"
 #include "proto/convert.h"
-#include "server/rpc/single_image.h"
 
 namespace sluice::server {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPeriod{250};
 
-class RefusedStream final : public grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse> {
+template <class Reactor>
+class RefusedCall final : public Reactor {
  public:
-  explicit RefusedStream(const grpc::Status& status) { Finish(status); }
-  void OnDone() override { delete this; }
+  RefusedCall(CallRecord record, Ending ending) : record_(std::move(record)) {
+    this->Finish(record_.Finishing(std::move(ending)));
+  }
+
+ private:
+  void OnDone() override {
+    record_.Done();
+    delete this;
+  }
+
+  CallRecord record_;
 };
 
 grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context,
@@ -29,13 +36,6 @@ grpc::ServerUnaryReactor* Answered(grpc::CallbackServerContext* context,
   return reactor;
 }
 
-grpc::Status Refuse(const grpc::CallbackServerContext& context, prometheus::Counter& counter,
-                    grpc::Status status) {
-  counter.Increment();
-  spdlog::warn("refusing a call from {}: {}", Printable(context.peer()), status.error_message());
-  return status;
-}
-
 }  // namespace
 
 Service::Service(Pipeline& pipeline, const Regions& regions, const Access& access, RpcConfig config)
@@ -43,13 +43,28 @@ Service::Service(Pipeline& pipeline, const Regions& regions, const Access& acces
       regions_(regions),
       access_(access),
       config_(std::move(config)),
-      metrics_(std::make_shared<Metrics>([this] { return Describe(); })) {}
+      metrics_(std::make_shared<Metrics>([this] { return Describe(); })),
+      requests_(config_.request_log) {
+  using Handler =
+      grpc::internal::CallbackBidiHandler<v1::FilterImageRequest, v1::FilterImageResponse>;
+  const int method = v1::FilterImageRequest::descriptor()
+                         ->file()
+                         ->service(0)
+                         ->FindMethodByName("FilterImage")
+                         ->index();
+  const auto begin = [this](grpc::CallbackServerContext* context) {
+    return BeginFilterImage(*context);
+  };
+  // As in gRPC's generated code. The first call makes it a stream; see UnaryReactor.
+  MarkMethodStreamed(method, nullptr);
+  MarkMethodCallback(method, new Handler(begin));
+}
 
 grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Service::Filter(
     grpc::CallbackServerContext* context) {
-  Call call{pipeline_, *metrics_};
-  if (const grpc::Status status = LetIn(*context, call); !status.ok()) {
-    return new RefusedStream(status);
+  Call call = Begin(*context, "Filter");
+  if (std::optional<Ending> refusal = LetIn(*context, call)) {
+    return new RefusedCall<FilterStream::ServerBidiReactor>(call.record, std::move(*refusal));
   }
   const bool shares = config_.shared_bytes > 0 && context->peer().starts_with("unix");
   const auto stream = FilterStream::Start(*context, std::move(call), shares ? &regions_ : nullptr);
@@ -57,14 +72,12 @@ grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Service::Filter(
   return stream.get();
 }
 
-grpc::ServerUnaryReactor* Service::FilterImage(grpc::CallbackServerContext* context,
-                                               const v1::FilterImageRequest* request,
-                                               v1::FilterImageResponse* response) {
-  Call call{pipeline_, *metrics_};
-  if (const grpc::Status status = LetIn(*context, call); !status.ok()) {
-    return Answered(context, status);
+UnaryReactor* Service::BeginFilterImage(grpc::CallbackServerContext& context) {
+  Call call = Begin(context, "FilterImage");
+  if (std::optional<Ending> refusal = LetIn(context, call)) {
+    return new RefusedCall<UnaryReactor>(call.record, std::move(*refusal));
   }
-  const auto unary = FilterSingleImage(*context, std::move(call), *request, *response);
+  const auto unary = FilterSingleImage(context, std::move(call), config_.unary_bytes);
   Watch(unary);
   return unary.get();
 }
@@ -92,25 +105,41 @@ ServerInfo Service::Describe() const {
   info.limits.push_back({"streams", static_cast<std::uint64_t>(config_.max_streams)});
   info.usage.push_back({"streams", calls_.value()});
   info.limits.push_back({"stall_seconds", static_cast<std::uint64_t>(config_.stall_seconds)});
+  info.limits.push_back({"max_unary_bytes", config_.unary_bytes});
   return info;
 }
 
 grpc::Status Service::Authenticate(const grpc::CallbackServerContext& context) {
-  const grpc::Status status = access_.Check(context);
-  return status.ok() ? status : Refuse(context, metrics_->unauthenticated_calls(), status);
+  grpc::Status status = access_.Check(context);
+  if (!status.ok()) Refuse(context, metrics_->unauthenticated_calls(), status);
+  return status;
 }
 
-grpc::Status Service::LetIn(const grpc::CallbackServerContext& context, Call& call) {
-  if (grpc::Status status = Authenticate(context); !status.ok()) return status;
+void Service::Refuse(const grpc::CallbackServerContext& context, prometheus::Counter& counter,
+                     const grpc::Status& status) {
+  counter.Increment();
+  refusals_.Add(std::format("refusing a call from {}: {}", Printable(context.peer()),
+                            status.error_message()));
+}
+
+Call Service::Begin(grpc::CallbackServerContext& context, std::string_view method) {
+  return {pipeline_, {context, {*metrics_, refusals_, requests_}, method}};
+}
+
+std::optional<Ending> Service::LetIn(const grpc::CallbackServerContext& context, Call& call) {
+  if (const grpc::Status status = Authenticate(context); !status.ok())
+    return Ending(status, "unauthenticated");
   {
     const std::scoped_lock lock(mutex_);
     if (std::cmp_less(calls_.value(), config_.max_streams)) call.place = calls_.Add();
   }
-  if (call.place != nullptr) return grpc::Status::OK;
-  return Refuse(context, metrics_->excess_calls(),
-                {grpc::RESOURCE_EXHAUSTED,
-                 std::format("the server has its limit of {} calls in progress (--max-streams)",
-                             config_.max_streams)});
+  if (call.place != nullptr) return std::nullopt;
+  const grpc::Status full(
+      grpc::RESOURCE_EXHAUSTED,
+      std::format("the server has its limit of {} calls in progress (--max-streams)",
+                  config_.max_streams));
+  Refuse(context, metrics_->excess_calls(), full);
+  return Ending(full, "max_streams");
 }
 
 void Service::Watch(const std::shared_ptr<WatchedCall>& call) {
@@ -144,6 +173,7 @@ void Service::WatchCalls(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     timer.wait_for(lock, stop, kWatchPeriod, [] { return false; });
     try {
+      refusals_.Tick();
       for (const auto& call : OpenCalls()) {
         call->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
       }

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -10,6 +12,7 @@
 #include "server/rpc/filter_stream.h"
 #include "server/rpc/metrics.h"
 #include "server/rpc/regions.h"
+#include "server/rpc/single_image.h"
 #include "sluice/v1/sluice.grpc.pb.h"
 
 namespace sluice::server {
@@ -28,9 +31,7 @@ class Service final : public v1::FilterService::CallbackService {
  private:
   grpc::ServerBidiReactor<v1::FilterRequest, v1::FilterResponse>* Filter(
       grpc::CallbackServerContext* context) override;
-  grpc::ServerUnaryReactor* FilterImage(grpc::CallbackServerContext* context,
-                                        const v1::FilterImageRequest* request,
-                                        v1::FilterImageResponse* response) override;
+  UnaryReactor* BeginFilterImage(grpc::CallbackServerContext& context);
   grpc::ServerUnaryReactor* ListFilters(grpc::CallbackServerContext* context,
                                         const v1::ListFiltersRequest* request,
                                         v1::ListFiltersResponse* response) override;
@@ -40,8 +41,11 @@ class Service final : public v1::FilterService::CallbackService {
 
   [[nodiscard]] ServerInfo Describe() const;
   grpc::Status Authenticate(const grpc::CallbackServerContext& context);
-  // If OK, `call` has a place.
-  grpc::Status LetIn(const grpc::CallbackServerContext& context, Call& call);
+  void Refuse(const grpc::CallbackServerContext& context, prometheus::Counter& counter,
+              const grpc::Status& status);
+  Call Begin(grpc::CallbackServerContext& context, std::string_view method);
+  // Gives `call` a place, or returns how it ends.
+  std::optional<Ending> LetIn(const grpc::CallbackServerContext& context, Call& call);
   void Watch(const std::shared_ptr<WatchedCall>& call);
   std::vector<std::shared_ptr<WatchedCall>> OpenCalls();
   void WatchCalls(const std::stop_token& stop);
@@ -51,6 +55,8 @@ class Service final : public v1::FilterService::CallbackService {
   const Access& access_;
   const RpcConfig config_;
   const std::shared_ptr<Metrics> metrics_;
+  RefusalLog refusals_;
+  const RequestLog requests_;
   Gauge calls_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<WatchedCall>> watched_;

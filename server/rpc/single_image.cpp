@@ -1,31 +1,45 @@
 #include "server/rpc/single_image.h"
 
-#include <spdlog/spdlog.h>
-
 #include <format>
 #include <memory>
 #include <mutex>
 #include <utility>
 
-#include "common/base/text.h"
 #include "proto/convert.h"
 #include "server/pipeline/intake.h"
 
 namespace sluice::server {
 namespace {
 
-// gRPC's default limit, less room for the rest of the response.
-constexpr std::size_t kMaxResultBytes = 4 * kMiB - 16384;
+// For all of a response but the result's bytes.
+constexpr std::size_t kReportBytes = 16384;
 
 class SingleImage final : public UnaryCall, public Intake::Listener {
  public:
-  SingleImage(grpc::CallbackServerContext& context, Call call,
-              const v1::FilterImageRequest& request, v1::FilterImageResponse& response)
-      : call_(std::move(call)), context_(context), request_(request), response_(response) {}
+  SingleImage(grpc::CallbackServerContext& context, Call call, std::size_t max_message_bytes)
+      : max_message_bytes_(max_message_bytes), call_(std::move(call)), context_(context) {}
 
   void Start(std::shared_ptr<SingleImage> self) {
     self_ = std::move(self);
     intake_ = std::make_shared<Intake>(call_.pipeline, self_);
+    awaited_ = {Clock::now(), max_message_bytes_ / kMiB};
+    StartRead(&request_);
+  }
+
+ private:
+  // A message that the client has yet to send or to read.
+  struct Awaited {
+    Clock::time_point since;
+    std::size_t mebibytes = 0;
+  };
+
+  void OnReadDone(bool ok) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!ok) End(Unreadable());
+      if (finished_) return;
+      awaited_.reset();
+    }
     try {
       image_ = {.length = request_.image().size()};
       if (request_.has_raw()) image_->raw = wire::ShapeFromRequest(request_.raw());
@@ -39,100 +53,110 @@ class SingleImage final : public UnaryCall, public Intake::Listener {
     }
   }
 
- private:
+  // gRPC does not say which of these it was.
+  [[nodiscard]] Ending Unreadable() const {
+    return Ending({Reason::kBadRequest,
+                   std::format("no readable request came: it was cut off, malformed, or larger "
+                               "than {} MiB (--max-unary-mib)",
+                               max_message_bytes_ / kMiB)});
+  }
+
   void OnOpened(const Status& status) override {
     const std::scoped_lock lock(mutex_);
     if (status.ok() || finished_) return;
-    call_.metrics.malformed_calls().Increment();
-    End(wire::ToGrpc(status));
+    call_.record.CountMalformed();
+    End(Ending(status));
   }
 
   void OnReady() override {
     if (auto image = std::exchange(image_, std::nullopt)) return intake_->Begin(std::move(*image));
     if (!intake_->has_partial_image()) return;
-    {
-      const std::scoped_lock lock(mutex_);
-      if (finished_) return;
-      intake_->Append(std::as_bytes(std::span(request_.image())));
-    }
+    intake_->Append(std::as_bytes(std::span(request_.image())));
+    request_ = {};
     intake_->EndChunk();
   }
 
   void OnResult(TaskPtr task) override {
     Status& status = task->result.report.status;
-    if (task->result.bytes.size() > kMaxResultBytes) {
+    if (task->result.bytes.size() > max_message_bytes_ - kReportBytes) {
       status = {Reason::kTooLarge,
-                std::format("the result has {} bytes, too many for one message; use Filter",
+                std::format("the result has {} bytes, too many for one message; use Filter "
+                            "(--max-unary-mib)",
                             task->result.bytes.size())};
     }
     const std::scoped_lock lock(mutex_);
     if (finished_) return;
-    call_.metrics.Count(*task);
+    call_.record.Count(*task);
     if (status.ok()) {
       *response_.mutable_result() = wire::ToProto(task->result.report, task->result.bytes.size());
       response_.set_image(task->result.bytes.data(), task->result.bytes.size());
     }
-    End(wire::ToGrpc(status));
+    End(Ending(status));
   }
 
   void OnLost() noexcept override {
     const std::scoped_lock lock(mutex_);
-    End(LostStatus());
+    End(Ending::Lost());
   }
 
   void OnCancel() override {
     const std::scoped_lock lock(mutex_);
-    End(grpc::Status::CANCELLED);
+    // Before its request, the read fails too, and says more.
+    if (!awaited_) End(Ending::Cancelled());
   }
 
   void OnDone() override {
     const auto last_use = std::move(self_);
     const std::scoped_lock lock(mutex_);
-    answered_at_.reset();
+    awaited_.reset();
+    call_.record.Done();
   }
 
   void Drain() override {}
 
-  // An answer that is never read would keep its place among the server's calls.
+  // A request that never ends, or an answer that is never read, would keep its place among the
+  // server's calls.
   void EndIfOverdue(std::chrono::seconds stall_limit) override {
     const std::scoped_lock lock(mutex_);
-    const auto begun_mib = static_cast<int>(1 + answer_bytes_ / kMiB);
-    if (!answered_at_ || Clock::now() - *answered_at_ <= stall_limit * begun_mib) return;
-    answered_at_.reset();
-    spdlog::warn("ending a call of {}, whose answer is unread", Printable(context_.peer()));
-    call_.metrics.stalled_calls().Increment();
-    context_.TryCancel();
+    if (!awaited_) return;
+    const std::chrono::seconds limit = stall_limit * static_cast<int>(awaited_->mebibytes);
+    if (Clock::now() - awaited_->since <= limit) return;
+    awaited_.reset();
+    const Ending stalled = call_.record.Stalled(limit);
+    if (finished_) context_.TryCancel();
+    End(stalled);
   }
 
   // With the mutex held.
-  void End(const grpc::Status& status) {
+  void End(Ending ending) {
     if (std::exchange(finished_, true)) return;
-    answered_at_ = Clock::now();
-    answer_bytes_ = response_.image().size();
-    Finish(status);
+    awaited_ = {Clock::now(), 1 + response_.image().size() / kMiB};
+    const grpc::Status& status = call_.record.Finishing(std::move(ending));
+    if (!status.ok()) return Finish(status);
+    StartWriteAndFinish(&response_, {}, status);
   }
 
-  const Call call_;
+  const std::size_t max_message_bytes_;
   std::shared_ptr<SingleImage> self_;
+
+  // Of the thread whose turn it is with the intake.
   std::shared_ptr<Intake> intake_;
+  v1::FilterImageRequest request_;
   std::optional<ImageHeader> image_;  // Until it is begun.
 
-  // gRPC frees the context and the two messages when the call has finished.
   std::mutex mutex_;
+  Call call_;
+  grpc::CallbackServerContext& context_;  // gRPC frees it when the call is done.
+  v1::FilterImageResponse response_;
   bool finished_ = false;
-  std::optional<Clock::time_point> answered_at_;  // Until the call is done.
-  std::size_t answer_bytes_ = 0;
-  grpc::CallbackServerContext& context_;
-  const v1::FilterImageRequest& request_;
-  v1::FilterImageResponse& response_;
+  std::optional<Awaited> awaited_;
 };
 
 }  // namespace
 
 std::shared_ptr<UnaryCall> FilterSingleImage(grpc::CallbackServerContext& context, Call call,
-                                             const v1::FilterImageRequest& request,
-                                             v1::FilterImageResponse& response) {
-  auto reactor = std::make_shared<SingleImage>(context, std::move(call), request, response);
+                                             std::size_t max_message_bytes) {
+  auto reactor = std::make_shared<SingleImage>(context, std::move(call), max_message_bytes);
   reactor->Start(reactor);
   return reactor;
 }

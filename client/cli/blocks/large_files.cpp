@@ -13,27 +13,44 @@ namespace {
 // to a vast image, it is refused at once and goes in blocks after all.
 constexpr double kLeastBytesToProbe = 16 << 20;
 
+std::unique_ptr<AtomicFile> CopyToTemporary(InputStream& stream) {
+  std::unique_ptr<AtomicFile> file = TemporaryFile();
+  for (Bytes::Piece part; !(part = stream.Next()).empty();) file->Write({&part, 1});
+  return file;
+}
+
 }  // namespace
 
-LargeFiles::LargeFiles(const FilterCommand& command, const ServerLink& server)
-    : command_(command), server_(server), room_(server), chains_(command.outputs().size()) {}
+LargeFiles::LargeFiles(const FilterCommand& command, Inputs& inputs, const ServerLink& server)
+    : command_(command),
+      inputs_(inputs),
+      server_(server),
+      room_(server),
+      chains_(command.outputs().size()) {}
 
 bool LargeFiles::MayGoInBlocks(const WorkItem& item) const {
-  if (command_.piped || command_.outputs()[item.index]->target == Target::kPipe) return false;
-  const FormatInfo* format = FormatOfFile(item.input);
+  if (command_.piped || item.tar != nullptr ||
+      command_.outputs()[item.index]->target == Target::kPipe)
+    return false;
+  const FormatInfo* format =
+      IsBucketUrl(item.input) ? FormatOfName(item.input) : FormatOfFile(item.input);
   return format != nullptr && codecs::ReadsPieces(*format);
 }
 
-LargeFile LargeFiles::Open(const WorkItem& item) {
+LargeFile LargeFiles::Open(const WorkItem& item, const std::filesystem::path& path) {
   const Recipe& recipe = command_.outputs()[item.index]->recipe;
   std::unique_lock lock(mutex_);
   std::shared_ptr<const Chain>& chain = chains_[item.index];
   if (chain == nullptr) chain = codecs::MakeChain(recipe.steps, recipe.options);
   lock.unlock();
-  return {item.input, chain, recipe.encoding};
+  return {path, chain, recipe.encoding};
 }
 
 bool LargeFiles::Keep(const WorkItem& item) {
+  if (IsBucketUrl(item.input)) {
+    const std::optional<Format> format = command_.outputs()[item.index]->recipe.encoding.format;
+    return command_.block && (!format || codecs::WritesPieces(*format)) && KeepRefused(item);
+  }
   std::error_code unknown;
   const auto bytes = static_cast<double>(std::filesystem::file_size(item.input, unknown));
   const double least = std::min({kLeastBytesToProbe, room_.working_bytes / 64, room_.file_bytes});
@@ -53,7 +70,9 @@ bool LargeFiles::KeepRefused(const WorkItem& item) {
 bool LargeFiles::KeepIf(const WorkItem& item, bool refused,
                         const std::function<bool(const LargeFile&)>& wanted) {
   try {
-    if (!MayGoInBlocks(item) || !wanted(Open(item))) return false;
+    // An object cannot be looked at until its turn comes.
+    if (!MayGoInBlocks(item) || (!IsBucketUrl(item.input) && !wanted(Open(item, item.input))))
+      return false;
   } catch (const Error& error) {
     // The server says what is wrong with it, but does not see that a file which it refused is
     // damaged.
@@ -66,7 +85,10 @@ bool LargeFiles::KeepIf(const WorkItem& item, bool refused,
 
 Result LargeFiles::Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file,
                           Console& console) {
-  LargeFile large = Open(item);
+  std::unique_ptr<AtomicFile> copy;
+  if (IsBucketUrl(item.input))
+    copy = CopyToTemporary(*inputs_.SourceOf(item.input).Open(item.input));
+  LargeFile large = Open(item, copy != nullptr ? copy->handle() : item.input);
   DiskStore store(std::move(file));
   BlockRun run(large, room_, command_.block, store);
   if (const std::optional<std::string> warning = store.CheckRoom(run.writer()))

@@ -7,7 +7,8 @@
 #include "client/cli/blocks/block_size.h"
 #include "client/cli/console.h"
 #include "client/cli/files.h"
-#include "client/cli/filter/chooser.h"
+#include "client/cli/filter/work.h"
+#include "client/cli/storage/inputs.h"
 
 namespace sluice::cli {
 
@@ -15,7 +16,7 @@ namespace sluice::cli {
 // servers to itself. It borrows all that it is given. Thread-safe.
 class LargeFiles {
  public:
-  LargeFiles(const FilterCommand& command, const ServerLink& server);
+  LargeFiles(const FilterCommand& command, Inputs& inputs, const ServerLink& server);
 
   // Keeps an item whose input should not be sent whole, and says whether it did.
   bool Keep(const WorkItem& item);
@@ -23,7 +24,7 @@ class LargeFiles {
   bool KeepRefused(const WorkItem& item);
   [[nodiscard]] std::vector<WorkItem> TakeAll() { return std::exchange(kept_, {}); }
 
-  // Writes the item's result to `file`, which is given back.
+  // Writes the item's result to `file`, which is given back. An object is first copied to TMPDIR.
   Result Filter(const WorkItem& item, std::unique_ptr<AtomicFile>& file, Console& console);
 
  private:
@@ -31,9 +32,10 @@ class LargeFiles {
   // Whether the work can begin, if `wanted` says so of the file.
   bool KeepIf(const WorkItem& item, bool refused,
               const std::function<bool(const LargeFile&)>& wanted);
-  [[nodiscard]] LargeFile Open(const WorkItem& item);
+  [[nodiscard]] LargeFile Open(const WorkItem& item, const std::filesystem::path& path);
 
   const FilterCommand& command_;
+  Inputs& inputs_;
   const ServerLink& server_;
   const ServerRoom room_;
   std::mutex mutex_;

@@ -21,7 +21,9 @@ std::size_t EndOfFolder(std::string_view text) {
   for (std::size_t at = text.find(':'); at != kNowhere; at = text.find(':', at + 1)) {
     if (at + 1 == text.size() || absl::ascii_isspace(text[at + 1])) return at;
   }
-  return text.find(':');
+  const std::size_t first = text.find(':');
+  const bool ends_scheme = first != kNowhere && text.substr(first).starts_with("://");
+  return ends_scheme ? text.find(':', first + 1) : first;
 }
 
 // A shell leaves a tilde in quotes as it is.

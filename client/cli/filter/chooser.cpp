@@ -4,101 +4,109 @@
 #include <format>
 #include <utility>
 
-#include "client/cli/files.h"
 #include "client/cli/filter/passed_over.h"
-#include "client/cli/filter/result_stamp.h"
 #include "client/cli/filter/side_cars.h"
 #include "client/cli/interrupts.h"
 
 namespace sluice::cli {
-namespace {
 
 namespace fs = std::filesystem;
 
-// The format of an input's result. Null where it cannot be known.
-const FormatInfo* ResultFormatOf(const fs::path& input, const Recipe& recipe) {
-  if (recipe.encoding.format) return &InfoOf(*recipe.encoding.format);
-  std::error_code ignored;
-  const FormatInfo* own = fs::is_regular_file(input, ignored) ? FormatOfFile(input) : nullptr;
-  return own != nullptr ? &InfoOf(own->default_output) : nullptr;
-}
-
-}  // namespace
-
-Chooser::Chooser(const FilterCommand& command, std::deque<Destination>& destinations,
-                 WarningLog& warnings, Listener listener)
+Chooser::Chooser(const FilterCommand& command, Inputs& inputs, Sinks& sinks, WarningLog& warnings,
+                 Listener listener)
     : command_(command),
-      destinations_(destinations),
+      outputs_(command.outputs()),
+      inputs_(inputs),
+      sinks_(sinks),
       warnings_(warnings),
       listener_(std::move(listener)),
-      walk_(command.WalkInputs()),
-      unmatched_(command.patterns.include) {
-  for (const Output* output : command.outputs())
-    recipe_digests_.push_back(RecipeDigest(output->recipe));
+      packed_already_(outputs_.size()),
+      next_(inputs.OfOwnShard()) {
+  for (int index = 0; index < std::ssize(outputs_); ++index) {
+    const Output& output = *outputs_[index];
+    if (output.target != Target::kTar) continue;
+    WorkItem whole{{{}, output.output}, index};
+    try {
+      packed_already_[index] = !IsMissing(whole);
+      if (!packed_already_[index]) sinks_[index].CheckIsNoOriginal(whole);
+    } catch (const FileError& error) {
+      throw Error(Reason::kBadOption, std::format("{}: {}", output.flag, error.what()));
+    }
+    for (const std::string& warning : whole.warnings) warnings_.Add(output.output, warning);
+  }
 }
 
-std::vector<WorkItem> Chooser::Next() {
-  for (std::vector<WorkItem> items; !(items = NextItems()).empty();) {
-    WarnOfSideCars(items.front());
+bool Chooser::stopped() const { return stopped_ || Interrupted(); }
+
+std::optional<Work> Chooser::Next() {
+  while (std::optional<Work> work = NextClaimed()) {
+    WarnOfSideCars(work->input);
     std::vector<WorkItem> wanted;
-    for (WorkItem& item : items) {
+    for (WorkItem& item : work->items) {
       if (IsWanted(item)) wanted.push_back(std::move(item));
     }
-    if (!wanted.empty()) return wanted;
+    work->items = std::move(wanted);
+    if (!work->items.empty()) return work;
   }
-  return {};
+  return std::nullopt;
 }
 
-std::vector<WorkItem> Chooser::NextItems() {
-  const std::scoped_lock lock(walk_mutex_);
-  while (!stopped_ && !Interrupted()) {
-    const std::optional<WalkEntry> found = walk_.Next();
+std::optional<Work> Chooser::NextClaimed() {
+  const std::scoped_lock lock(next_mutex_);
+  while (!stopped()) {
+    std::optional<Entry> found = next_();
     if (!found) {
-      for (const std::string& pattern : std::exchange(unmatched_, {})) {
-        warnings_.Add("--include " + pattern, "a pattern chose no file");
-      }
+      std::call_once(ended_, [this] { WarnOfUnmatchedPatterns(); });
       break;
     }
-    std::erase_if(unmatched_, [&](const std::string& pattern) {
+    if (std::vector<WorkItem> items = ItemsFor(*found); !items.empty())
+      return Work{std::move(*found), std::move(items)};
+  }
+  return std::nullopt;
+}
+
+void Chooser::WarnOfUnmatchedPatterns() {
+  std::vector<std::string> unmatched = command_.patterns.include;
+  const Entries next = inputs_.OfAllShards();
+  for (std::optional<Entry> found; !unmatched.empty() && (found = next());) {
+    std::erase_if(unmatched, [&](const std::string& pattern) {
       return MatchesPattern(pattern, found->path, found->relative);
     });
-    if (std::vector<WorkItem> items = ItemsFor(*found); !items.empty()) return items;
   }
-  return {};
+  for (const std::string& pattern : unmatched)
+    warnings_.Add("--include " + pattern, "a pattern chose no file");
 }
 
 // Leaves out what is skipped or refused, and records it as such.
-std::vector<WorkItem> Chooser::ItemsFor(const WalkEntry& found) {
-  if (found.kind == WalkEntry::Kind::kUnreadableFolder) {
-    const FileError error(FileFault::kUnreadable, "cannot read the folder: " + found.error);
+std::vector<WorkItem> Chooser::ItemsFor(const Entry& found) {
+  if (!found.error.empty()) {
+    const FileError error(FileFault::kUnreadable, found.error);
     listener_.failed(
         {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
     return {};
   }
-  if (!IsImage(found)) {
+  if (!HasResult(found)) {
     PassOver(found);
     return {};
   }
   std::vector<WorkItem> items;
   std::size_t left_out = 0;
-  for (int index = 0; index < std::ssize(destinations_); ++index) {
-    const Output& output = destinations_[index].output();
+  for (int index = 0; index < std::ssize(outputs_); ++index) {
+    const Output& output = *outputs_[index];
     if (output.left_out.contains(found.path)) {
       ++left_out;
       continue;
     }
-    WorkItem item{.input = found.path,
-                  .named = found.kind == WalkEntry::Kind::kNamed,
-                  .index = index,
-                  .strip = output.recipe.encoding.strip};
     try {
-      item.output = destinations_[index].Claim(found);
-      items.push_back(std::move(item));
+      fs::path result = sinks_[index].Claim(found);
+      if (output.target == Target::kTar && found.kind != Entry::Kind::kTar)
+        result /= ResultNameOf(found, output.recipe, output.suffix);
+      items.push_back({{found.path, std::move(result)}, index});
     } catch (const FileError&) {
-      FailWithCurrentException({.input = found.path});
+      FailWithCurrentException({found.path});
     }
   }
-  if (left_out == destinations_.size()) listener_.skipped(&Statistics::not_images);
+  if (left_out == outputs_.size()) listener_.skipped(&Statistics::not_images);
   if (left_out > 0) {
     warnings_.Add(found.path, std::format("two inputs have one result name: left out {}, and kept "
                                           "its namesake",
@@ -107,7 +115,7 @@ std::vector<WorkItem> Chooser::ItemsFor(const WalkEntry& found) {
   return items;
 }
 
-void Chooser::PassOver(const WalkEntry& found) {
+void Chooser::PassOver(const Entry& found) {
   listener_.skipped(&Statistics::not_images);
   if (SideCarSuffixOf(found.path) && (command_.side_cars || !command_.patterns.empty())) {
     return;  // Its image sees to it.
@@ -115,58 +123,60 @@ void Chooser::PassOver(const WalkEntry& found) {
   const auto covers = [&](const Destination& destination) {
     return destination.Covers(found.path);
   };
-  if (std::error_code ignored;
-      fs::is_directory(found.path, ignored) && std::ranges::any_of(destinations_, covers))
+  if (std::error_code ignored; found.kind == Entry::Kind::kOther &&
+                               fs::is_directory(found.path, ignored) &&
+                               std::ranges::any_of(sinks_.destinations(), covers))
     return;
   if (const auto omission = OmissionOf(found)) warnings_.Add(found.path, *omission);
 }
 
-void Chooser::WarnOfSideCars(const WorkItem& item) {
-  if ((!item.named && command_.patterns.empty()) || command_.side_cars || item.input == kPipeName)
-    return;
-  for (const SideCar& side_car : SideCarsOf(item.input, SideCarKinds())) {
-    const auto omission = OmissionOf({WalkEntry::Kind::kFile, side_car.path});
+void Chooser::WarnOfSideCars(const Entry& found) {
+  // Otherwise they are among the entries.
+  const bool unseen = found.kind == Entry::Kind::kNamed || !command_.patterns.empty();
+  if (!unseen || command_.side_cars || found.path == kPipeName) return;
+  Source& source = inputs_.SourceOf(found.path);
+  const auto exists = [&](const fs::path& path) { return source.HasSideCar(path); };
+  for (const SideCar& side_car : SideCarsOf(found.path, SideCarKinds(), exists)) {
+    const auto omission = OmissionOf({Entry::Kind::kFile, side_car.path});
     if (omission) warnings_.Add(side_car.path, *omission);
   }
 }
 
-// Whether the item's result may and should be written. This runs outside the walk's lock, as a look
-// into the output folder waits for the threads that write there.
+// Whether the item's result may and should be written. This runs outside the lock, as a look into
+// the output folder waits for the threads that write there.
 bool Chooser::IsWanted(WorkItem& item) {
-  Destination& destination = destinations_[item.index];
-  if (destination.output().target == Target::kPipe) return true;
   try {
-    destination.CheckIsNoInput(item.output, item.input);
-    return !command_.skip_existing || !KeepsExisting(item);
+    if (outputs_[item.index]->target == Target::kTar ? !packed_already_[item.index]
+                                                     : IsMissing(item))
+      return true;
+    listener_.skipped(&Statistics::existing);
   } catch (const FileError&) {
     FailWithCurrentException(item);
-    return false;
   }
+  return false;
 }
 
-// Whether the item has a whole result already, in which case it is recorded as skipped.
-bool Chooser::KeepsExisting(WorkItem& item) {
-  if (std::error_code ignored; !fs::is_regular_file(item.output, ignored)) return false;
-  if (!IsWholeResult(item.output,
-                     ResultFormatOf(item.input, destinations_[item.index].output().recipe))) {
+// Whether --skip-existing leaves the result to be made. Throws where it would replace an input.
+bool Chooser::IsMissing(WorkItem& item) {
+  Sink& sink = sinks_[item.index];
+  sink.CheckIsNoInput(item);
+  const Sink::Existing existing = command_.skip_existing ? sink.Find(item) : Sink::Existing::kNone;
+  if (existing == Sink::Existing::kDamaged) {
     item.warnings.push_back(
         std::format("made an existing result again: {} was empty, damaged or in another format",
                     item.output.native()));
-    return false;
-  }
-  if (const auto stamp = StampOf(item.output); stamp && stamp->recipe != DigestOf(item)) {
+  } else if (existing == Sink::Existing::kOfOtherRecipe) {
     warnings_.Add(
-        item.input,
+        item.input.empty() ? item.output : item.input,
         std::format("kept a result of another chain or other options: delete {}, or leave "
                     "out --skip-existing, to make it again",
                     item.output.native()));
   }
-  listener_.skipped(&Statistics::existing);
-  return true;
+  return existing == Sink::Existing::kNone || existing == Sink::Existing::kDamaged;
 }
 
-void Chooser::FailWithCurrentException(const WorkItem& item) const {
-  Outcome outcome{.input = item.input, .result = item.output};
+void Chooser::FailWithCurrentException(const Route& route) const {
+  Outcome outcome{.input = route.input, .result = route.output};
   outcome.FailWithCurrentException();
   listener_.failed(outcome);
 }

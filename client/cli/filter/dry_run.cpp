@@ -2,7 +2,6 @@
 
 #include <format>
 #include <iostream>
-#include <tuple>
 
 #include "client/cli/filter/chooser.h"
 #include "client/cli/flag_names.h"
@@ -12,19 +11,19 @@ namespace sluice::cli {
 namespace {
 
 // Throws the FileError that reading the input or placing its result would.
-void CheckWithoutWork(const WorkItem& item, const Destination& destination) {
-  if (std::error_code error;
-      item.input != kPipeName && !std::filesystem::is_regular_file(item.input, error)) {
+void CheckWithoutWork(const WorkItem& item, const Output& output, Sink& sink) {
+  if (std::error_code error; item.input != kPipeName && !IsBucketUrl(item.input) &&
+                             !std::filesystem::is_regular_file(item.input, error)) {
     throw FileError(FileFault::kUnreadable,
                     "cannot read it: " + (error ? error.message() : "not a regular file"));
   }
-  std::ignore = destination.CheckIsNoOriginal(item.output, {});
+  if (output.target != Target::kTar) sink.CheckIsNoOriginal(item);
 }
 
 }  // namespace
 
-ExitStatus ListWork(const FilterCommand& command, Console& console) {
-  std::deque<Destination> destinations = DestinationsOf(command);
+ExitStatus ListWork(const FilterCommand& command, Inputs& inputs, Console& console) {
+  Sinks sinks(command, inputs, {});
   WarningLog warnings(console, command.all_warnings);
   Statistics counts;
   const auto failed = [&](const Outcome& outcome) {
@@ -32,12 +31,12 @@ ExitStatus ListWork(const FilterCommand& command, Console& console) {
     console.Say(std::format("{}: {}", outcome.input.native(),
                             FlagNames::OfFilter().Message(outcome.report.status)));
   };
-  Chooser chooser(command, destinations, warnings,
+  Chooser chooser(command, inputs, sinks, warnings,
                   {[&](auto count) { ++(counts.*count); }, failed});
-  for (std::vector<WorkItem> items; !(items = chooser.Next()).empty();) {
-    for (const WorkItem& item : items) {
+  while (const std::optional<Work> work = chooser.Next()) {
+    for (const WorkItem& item : work->items) {
       try {
-        CheckWithoutWork(item, destinations[item.index]);
+        CheckWithoutWork(item, *command.outputs()[item.index], sinks[item.index]);
       } catch (const FileError& error) {
         failed({.input = item.input, .report = {.status = error.status()}});
         continue;
@@ -49,7 +48,8 @@ ExitStatus ListWork(const FilterCommand& command, Console& console) {
   }
   std::cout << std::flush;
   warnings.PrintCounts();
-  const bool none = counts.written + counts.failed + counts.existing == 0;
+  const bool none =
+      counts.written + counts.failed + counts.existing == 0 && !inputs.LeavesAllToOtherShards();
   if (none) {
     console.Say("no images found");
   } else if (!command.quiet) {

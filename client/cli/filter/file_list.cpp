@@ -1,6 +1,7 @@
 #include "client/cli/filter/file_list.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +12,7 @@
 #include <system_error>
 
 #include "client/cli/file_names.h"
+#include "client/cli/storage/names.h"
 #include "common/base/small_file.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
@@ -50,14 +52,35 @@ std::optional<fs::path> FindListed(const fs::path& folder, std::string_view entr
   return std::nullopt;
 }
 
-// A name is taken as it stands where such a file exists. Otherwise it loses what editors and
-// spreadsheets put around one. Empty for a blank line or a comment.
+// A line without what editors and spreadsheets put around a name.
+std::string_view BareName(std::string_view line) {
+  line = Trim(line.substr(0, line.find_last_not_of(",;\t\r ") + 1));
+  const bool quoted =
+      line.size() >= 2 && line.front() == line.back() && (line[0] == '"' || line[0] == '\'');
+  return quoted ? line.substr(1, line.size() - 2) : line;
+}
+
+// Objects cannot be looked for, so each line is a whole URL or a key below the prefix.
+FileList ListedObjects(const fs::path& list, const std::vector<std::string_view>& lines,
+                       const std::string& prefix) {
+  FileList found;
+  absl::flat_hash_set<std::string_view> seen;
+  for (const std::string_view line : lines) {
+    const std::string_view name = absl::StripPrefix(BareName(line), prefix);
+    if (name.empty() || name.starts_with('#') || name.ends_with('/') || !seen.insert(name).second)
+      continue;
+    const std::optional<fs::path> plain = PlainPathOf(name);
+    if (!plain || IsBucketUrl(name))
+      RefuseList(list, std::format("{} does not lie under {}", Quoted(name), prefix));
+    found.files.push_back({prefix + std::string(name), *plain});
+  }
+  return found;
+}
+
+// A name is taken as it stands where such a file exists. Empty for a blank line or a comment.
 fs::path ListedPath(const fs::path& folder, std::string_view line) {
   if (const auto path = FindListed(folder, line)) return *path;
-  line = Trim(line.substr(0, line.find_last_not_of(",;\t\r ") + 1));
-  if (line.size() >= 2 && line.front() == line.back() && (line[0] == '"' || line[0] == '\'')) {
-    line = line.substr(1, line.size() - 2);
-  }
+  line = BareName(line);
   std::string name(line);
   std::ranges::replace(name, '\\', '/');
   if (const auto path = FindListed(folder, name)) return *path;
@@ -85,12 +108,16 @@ FileList ReadFileList(const fs::path& list, const fs::path& folder) {
   const std::string text = ListText(list);
   const auto has = [&](char letter) { return text.find(letter) != std::string::npos; };
   const char separator = has('\0') ? '\0' : (has('\n') ? '\n' : '\r');
+  const std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), separator);
+  if (IsBucketUrl(folder)) return ListedObjects(list, lines, AsPrefix(folder));
   const fs::path here = fs::current_path();
   FileList found;
   absl::flat_hash_set<std::string> seen;
   absl::flat_hash_set<std::string> with_entries;
   std::vector<fs::path> folders;
-  for (const std::string_view line : Split(WithoutByteOrderMark(text), separator)) {
+  for (const std::string_view line : lines) {
+    if (IsBucketUrl(BareName(line)))
+      RefuseList(list, "it names objects, so give their bucket or prefix as the input");
     fs::path path = ListedPath(folder, line);
     if (path.empty()) continue;
     if (path == kPipeName) path = "./-";

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/walk.h"
+#include "client/cli/storage/entry.h"
 
 namespace sluice::cli {
 
@@ -14,7 +14,7 @@ struct FileList {
 };
 
 // Reads what --files-from names, or stdin for `-`. The entries lie below `folder`, if that is not
-// empty. Throws kBadOption.
+// empty; it may be a bucket's prefix. Throws kBadOption.
 FileList ReadFileList(const std::filesystem::path& list, const std::filesystem::path& folder);
 
 }  // namespace sluice::cli

@@ -9,7 +9,6 @@
 #include "client/cli/command_context.h"
 #include "client/cli/console.h"
 #include "client/cli/files.h"
-#include "client/cli/filter/committer.h"
 #include "client/cli/filter/dry_run.h"
 #include "client/cli/filter/file_list.h"
 #include "client/cli/filter/filter_run.h"
@@ -18,6 +17,8 @@
 #include "client/cli/filter/small_run.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/report/summary.h"
+#include "client/cli/storage/inputs.h"
+#include "client/cli/storage/local/committer.h"
 #include "common/base/cores.h"
 #include "common/base/text.h"
 #include "sluice/client.h"
@@ -40,7 +41,8 @@ void WarnOfStrayParameters(const FilterCommand& command, Console& console) {
   }
 }
 
-ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& console) {
+ExitStatus Conclude(FilterRun& run, Inputs& inputs, const Statistics& statistics,
+                    Console& console) {
   run.PrintWarningCounts();
   const Status reports = run.Finish();
   if (!reports.ok()) console.Say(reports.message);
@@ -56,7 +58,12 @@ ExitStatus Conclude(FilterRun& run, const Statistics& statistics, Console& conso
     console.Say("stopped, as the disk is full; --skip-existing finishes the run");
     return ExitStatus::kImagesFailed;
   }
-  if (statistics.written + statistics.failed + statistics.existing == 0) {
+  if (run.store_lost()) {
+    console.Say("stopped, as the store is gone or refuses the run; --skip-existing finishes it");
+    return ExitStatus::kImagesFailed;
+  }
+  if (statistics.written + statistics.failed + statistics.existing == 0 &&
+      !inputs.LeavesAllToOtherShards()) {
     console.Say("no images found");
     return ExitStatus::kImagesFailed;
   }
@@ -82,24 +89,25 @@ void RefuseClashes(const std::vector<std::string>& clashes, std::string_view who
                           clashes.size(), advice));
 }
 
-void SettleNameClashes(FilterCommand& command, Console& console) {
+void SettleNameClashes(FilterCommand& command, Inputs& inputs, Console& console) {
   const auto settle = [&](Output& output) {
-    auto [clashes, left_out] = FindNameClashes(command, output);
+    auto [clashes, left_out] = FindNameClashes(command, output, inputs);
     RefuseClashes(clashes, "inputs", "rename them, or filter them into separate folders", console);
     output.left_out = std::move(left_out);
   };
   settle(command);
   for (Output& extra : command.also) settle(extra);
-  RefuseClashes(FindClashesAmongOutputs(command), "outputs",
+  RefuseClashes(FindClashesAmongOutputs(command, inputs), "outputs",
                 "give each --also a folder or a --suffix of its own", console);
 }
 
 // A GPU takes about a second to open, so a private server works on the CPU meanwhile. The user's
 // own variable wins. Volumes and blocks are cut to fit the GPU's memory, so for those it opens
 // first.
-void ChooseWhenGpusOpen(const FilterCommand& command) {
-  if ((command.recipe.options.volume || command.block) && !IsSmallRun(command)) return;
-  setenv("SLUICE_OPEN_GPUS", IsSmallRun(command) ? "if-needed" : "meanwhile", /*overwrite=*/0);
+void ChooseWhenGpusOpen(const FilterCommand& command, Inputs& inputs) {
+  const bool small = IsSmallRun(command, inputs);
+  if ((command.recipe.options.volume || command.block) && !small) return;
+  setenv("SLUICE_OPEN_GPUS", small ? "if-needed" : "meanwhile", /*overwrite=*/0);
 }
 
 // How many images to keep in flight until one comes from a GPU. A private server on the CPU gets
@@ -118,15 +126,16 @@ ExitStatus RunFilter(FilterCommand command) {
   Console console(command.quiet);
   WarnOfStrayParameters(command, console);
   if (!command.files_from.empty()) ReadListedFiles(command, console);
-  if (!command.server.named()) ChooseWhenGpusOpen(command);
+  Inputs inputs(command);
+  if (!command.server.named()) ChooseWhenGpusOpen(command, inputs);
   CommandContext context(command.server, command.steps, command.recipe);
   command.recipe = context.recipe();
   for (Output& extra : command.also) extra.recipe = context.AddResult(extra.steps, extra.recipe);
   command.other_inputs = context.files();
   command.other_inputs.insert(command.other_inputs.end(),
                               {command.files_from, command.profile_file});
-  SettleNameClashes(command, console);
-  if (command.dry_run) return ListWork(command, console);
+  SettleNameClashes(command, inputs, console);
+  if (command.dry_run) return ListWork(command, inputs, console);
   const ServerLink& server = context.Server();
   if (command.reads_pipe()) command.piped = ReadStandardInput(server.max_file_bytes());
   const int threads = UsefulThreads();
@@ -138,25 +147,25 @@ ExitStatus RunFilter(FilterCommand command) {
   // The region holds inputs, their result buffers, and results that await writing.
   options.shared_bytes = std::min(3 * options.max_bytes, server.free_shared_bytes());
   Job job = context.Start(options);
-  const Capacity capacity{.readers = threads,
-                          .writers = threads,
+  const Capacity capacity{.readers = command.reads_buckets() ? command.store.requests : threads,
+                          .writers = IsBucketUrl(command.output) ? command.store.requests : threads,
                           .streams = job.streams(),
                           .codec_threads = server.info().codec_threads,
                           .threads = server.threads()};
 
   DeferInterrupts();
-  FilterRun run(command, server, EnoughImages(command.server, server.info()), job, console);
-  const bool previewed =
-      command.preview.empty() || WritePreview(command, server.max_file_bytes(), job, console);
+  FilterRun run(command, inputs, server, EnoughImages(command.server, server.info()), job, console);
+  const bool previewed = command.preview.empty() ||
+                         WritePreview(command, inputs, server.max_file_bytes(), job, console);
   if (command.target == Target::kNone)
     return previewed ? ExitStatus::kDone : ExitStatus::kImagesFailed;
   const Clock::time_point start = Clock::now();
-  const Statistics statistics = run.Run(capacity);
+  const Statistics statistics = run.Run();
   if (!command.quiet && command.target != Target::kPipe) {
     const Clock::duration elapsed = Clock::now() - start;
     std::cout << Summary(statistics, server.LatestInfo(), capacity, elapsed) << std::flush;
   }
-  const ExitStatus status = Conclude(run, statistics, console);
+  const ExitStatus status = Conclude(run, inputs, statistics, console);
   return status == ExitStatus::kDone && !previewed ? ExitStatus::kImagesFailed : status;
 }
 

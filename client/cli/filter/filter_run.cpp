@@ -1,76 +1,105 @@
 #include "client/cli/filter/filter_run.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <format>
 #include <future>
-#include <memory>
-#include <set>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "client/cli/files.h"
-#include "client/cli/filter/result_stamp.h"
-#include "client/cli/flag_names.h"
 #include "client/cli/interrupts.h"
 
 namespace sluice::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::chrono::milliseconds kProgressPeriod{100};
+// A writer that fetches a side-car from a bucket mostly waits.
+constexpr int kWaitingWriters = 64;
 
-// Begins one result. `made` is the last folder that this thread created, which saves a system call
-// for most results.
-std::unique_ptr<AtomicFile> BeginResult(const fs::path& path, fs::path& made) {
-  if (fs::path folder = path.parent_path(); folder != made) {
-    std::error_code error;  // AtomicFile names the cause.
-    fs::create_directories(folder, error);
-    if (!error) made = std::move(folder);
-  }
-  return std::make_unique<AtomicFile>(path);
+// Whether the input counted as an image only until it was read, and is none.
+bool TurnsOutNoImage(const Entry& input, const Bytes& bytes) {
+  if (input.kind != Entry::Kind::kObject || HasImageExtension(input.path)) return false;
+  return bytes.size() == 0 || FormatOfStart(AsText(bytes.pieces().front())) == nullptr;
+}
+
+// A local input is looked into before its result is named. Any other is taken at its word.
+void WarnIfMisnamed(const WorkItem& item, Report& report) {
+  const FormatInfo* named = FormatOfName(item.output);
+  const FormatInfo& real = InfoOf(report.format);
+  if (named == nullptr || named == &real || named == FormatOfName(item.input) ||
+      item.input == kPipeName)
+    return;
+  report.warnings.push_back(
+      std::format("a result's extension is wrong, as its input's was: {} is {}",
+                  item.output.native(), real.title));
 }
 
 }  // namespace
 
-FilterRun::FilterRun(const FilterCommand& command, const ServerLink& server,
+FilterRun::FilterRun(const FilterCommand& command, Inputs& inputs, const ServerLink& server,
                      std::size_t enough_images, Job& job, Console& console)
     : command_(command),
+      inputs_(inputs),
       max_file_bytes_(server.max_file_bytes()),
       job_(job),
       console_(console),
-      warnings_(console, command.all_warnings),
+      log_(command, console),
       throttle_(enough_images),
-      destinations_(DestinationsOf(command)),
-      chooser_(command, destinations_, warnings_,
-               {.skipped = [this](auto count) { Skip(count); },
+      sinks_(command, inputs, [this](const Outcome& outcome) { Record(outcome); }),
+      chooser_(command, inputs, sinks_, log_.warnings(),
+               {.skipped = [this](auto count) { log_.Skip(count); },
                 .failed = [this](const Outcome& outcome) { Record(outcome); }}),
-      side_cars_(command),
-      large_files_(command, server) {
-  if (!command.timings.empty()) timings_.emplace(command.timings);
-  if (!command.trace.empty()) trace_.emplace(command.trace);
+      tars_(command, inputs, sinks_, chooser_, log_.warnings(),
+            {.loaded = [this](Work work,
+                              Loaded loaded) { Submit(std::move(work), std::move(loaded)); },
+             .failed = [this](const Outcome& outcome) { Record(outcome); }}),
+      side_cars_(command, inputs),
+      large_files_(command, inputs, server) {
+  log_.OpenReports();
 }
 
-Statistics FilterRun::Run(const Capacity& capacity) {
-  std::set<fs::path> old_folders;
-  for (const Destination& destination : destinations_) {
-    old_folders.insert(destination.old_folder());
-    const std::optional<fs::path> original = destination.FindUnreadOriginal();
+Statistics FilterRun::Run() {
+  for (const Destination& destination : sinks_.destinations()) {
+    const std::optional<std::filesystem::path> original = destination.FindUnreadOriginal();
     if (!original) continue;
-    warnings_.Add(*original,
-                  "left out the pictures in the output folder: it lies inside an input, and Sluice "
-                  "has not marked this one as its own");
+    log_.warnings().Add(
+        *original,
+        "left out the pictures in the output folder: it lies inside an input, and Sluice "
+        "has not marked this one as its own");
   }
-  Committer committer(std::move(old_folders), capacity.writers,
-                      [this](const Outcome& outcome) { Record(outcome); });
+  // The sinks call back until they have finished, even where this throws.
+  const absl::Cleanup finish = [this] { std::ignore = sinks_.Finish(); };
+  RunThreads();
+  for (const auto& [id, image] : std::exchange(submitted_, {})) {
+    for (const WorkItem& item : image.work.items) {
+      if (item.tar == nullptr) continue;
+      item.tar->Abandon({.report = {.status = {Reason::kUnavailable, "interrupted"}}});
+      item.tar->LeaveOut(item.place);
+    }
+  }
+  for (const WorkItem& item : large_files_.TakeAll()) {
+    if (!chooser_.stopped() && server_status_.ok()) FilterInBlocks(item);
+  }
+  sinks_status_ = sinks_.Finish();
+  log_.ShowProgress();
+  console_.HideProgress();
+  return log_.statistics();
+}
+
+void FilterRun::RunThreads() {
   std::jthread counter;
   if (console_.shows_progress()) {
     counter = std::jthread([this](const std::stop_token& stop) { CountInputs(stop); });
   }
-  std::vector<std::future<void>> readers(capacity.readers);
-  std::vector<std::future<void>> writers(capacity.writers);
+  std::vector<std::future<void>> readers(UsefulThreads());
+  std::vector<std::future<void>> writers(
+      command_.side_cars && command_.reads_buckets() ? kWaitingWriters : UsefulThreads());
+  std::vector<std::future<void>> last_reads(1);
   const auto cancel = [&] {
+    chooser_.Stop();
     job_.Cancel();
     throttle_.Disable();
   };
@@ -79,7 +108,7 @@ Statistics FilterRun::Run(const Capacity& capacity) {
       for (bool ended = false; !ended;) {
         if (Interrupted()) cancel();
         ended = thread.wait_for(kProgressPeriod) == std::future_status::ready;
-        console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
+        log_.ShowProgress();
       }
       thread.get();
     }
@@ -87,91 +116,101 @@ Statistics FilterRun::Run(const Capacity& capacity) {
   try {
     for (auto& thread : readers) thread = std::async(std::launch::async, [this] { ReadInputs(); });
     for (auto& thread : writers)
-      thread = std::async(std::launch::async, [&] { WriteResults(committer); });
+      thread = std::async(std::launch::async, [this] { WriteResults(); });
     await(readers);
+    last_reads.front() = std::async(std::launch::async, [this] { inputs_.Finish(); });
+    await(last_reads);
+    tars_.Close();
     job_.Close();
     await(writers);
   } catch (...) {
     cancel();  // Otherwise the threads would never end.
+    readers.clear();
+    inputs_.Finish();
     throw;
   }
-  for (const WorkItem& item : large_files_.TakeAll()) {
-    if (!Interrupted() && !disk_full_ && server_status_.ok()) FilterInBlocks(item, committer);
-  }
-  sync_status_ = committer.Finish();
-  console_.ShowProgress(done_, std::max(done_.load(), total_.load()));
-  console_.HideProgress();
-  return statistics_;
 }
 
 Status FilterRun::Finish() {
-  const Status timings = timings_ ? timings_->Finish() : Status{};
-  const Status trace = trace_ ? trace_->Finish() : Status{};
-  if (!sync_status_.ok()) return sync_status_;
-  return timings.ok() ? trace : timings;
+  const Status reports = log_.Finish();
+  return sinks_status_.ok() ? reports : sinks_status_;
 }
 
-// Counts the inputs for the progress bar. It has a walk of its own, as the readers' walk is only as
-// far ahead as the job's bounds allow.
+// For the progress bar. The readers are only as far ahead as the job's bounds allow.
 void FilterRun::CountInputs(const std::stop_token& stop) {
-  Walk walk = command_.WalkInputs();
-  while (!stop.stop_requested() && walk.Next()) total_ += destinations_.size();
+  const Entries next = inputs_.OfOwnShard();
+  while (!stop.stop_requested() && next()) log_.Expect(sinks_.size());
 }
 
 void FilterRun::ReadInputs() {
-  for (std::vector<WorkItem> items; !(items = chooser_.Next()).empty();)
-    Submit({std::exchange(items, {})});
+  const Allocator allocate = [this](std::size_t size) { return job_.Allocate(size); };
+  for (;;) {
+    std::unique_lock packing(packing_mutex_, std::defer_lock);
+    if (command_.packs()) packing.lock();
+    std::optional<Work> work = chooser_.Next();
+    if (!work) return;
+    if (work->input.kind == Entry::Kind::kTar) {
+      tars_.Unpack(*work, max_file_bytes_, allocate);
+      continue;
+    }
+    tars_.Place(*work);
+    packing = {};
+    std::erase_if(work->items, [this](const WorkItem& item) { return large_files_.Keep(item); });
+    if (work->items.empty()) continue;
+    const Entry input = work->input;
+    inputs_.SourceOf(input.path)
+        .Read(input, max_file_bytes_, allocate,
+              [this, work = std::move(*work)](Loaded loaded) mutable {
+                Submit(std::move(work), std::move(loaded));
+              });
+  }
 }
 
-void FilterRun::Submit(SentImage image) {
-  std::erase_if(image.items, [this](const WorkItem& item) { return large_files_.Keep(item); });
-  if (image.items.empty()) return;
-  Input input;
-  const Clock::time_point start = Clock::now();
+void FilterRun::Submit(Work work, Loaded loaded) {
   try {
-    input.bytes = command_.piped
-                      ? *command_.piped
-                      : ReadFile(image.items.front().input, max_file_bytes_,
-                                 [this](std::size_t size) { return job_.Allocate(size); });
+    if (loaded.failure) std::rethrow_exception(loaded.failure);
   } catch (const std::exception&) {
-    for (const WorkItem& item : image.items) {
-      Outcome outcome{.input = item.input, .result = item.output};
+    for (const WorkItem& item : work.items) {
+      Outcome outcome{.input = item.input, .result = item.output, .member = work.member};
       outcome.FailWithCurrentException();
       if (outcome.report.status.reason != Reason::kTooLarge || !large_files_.KeepRefused(item))
-        Record(outcome);
+        Fail(item, outcome);
     }
     return;
   }
-  image.read = Clock::now() - start;
-  image.bytes = input.bytes.size();
-  if (image.items.size() < destinations_.size()) {
-    for (const WorkItem& item : image.items) input.results.push_back(item.index);
+  if (TurnsOutNoImage(work.input, loaded.bytes)) {
+    for (const WorkItem& item : work.items) {
+      if (item.tar != nullptr) item.tar->LeaveOut(item.place);
+    }
+    return log_.Skip(&Statistics::not_images);
   }
-  throttle_.Acquire(image.bytes);
+  Input input{.bytes = std::move(loaded.bytes)};
+  if (work.items.size() < sinks_.size()) {
+    for (const WorkItem& item : work.items) input.results.push_back(item.index);
+  }
+  throttle_.Acquire(input.bytes.size());
   {
-    const std::scoped_lock lock(submitted_mutex_);
+    const std::scoped_lock lock(mutex_);
     input.id = next_id_++;
-    submitted_.emplace(input.id, std::move(image));
+    submitted_.emplace(input.id, SentImage{std::move(work), loaded.time, input.bytes.size()});
   }
   if (!job_.Submit(std::move(input))) chooser_.Stop();
 }
 
-void FilterRun::WriteResults(Committer& committer) {
-  std::vector<fs::path> made(destinations_.size());
+void FilterRun::WriteResults() {
   while (std::optional<Result> result = job_.Next()) {
-    std::unique_lock lock(submitted_mutex_);
+    std::unique_lock lock(mutex_);
     const SentImage image = std::move(submitted_.extract(result->report.id).mapped());
     lock.unlock();
     throttle_.Release(image.bytes);
     std::optional<Duration> read = image.read;
-    for (const WorkItem& item : image.items) {
-      Write(item, result->at(item.index), std::exchange(read, {}), made[item.index], committer);
-    }
+    for (const WorkItem& item : image.work.items)
+      Write(image.work, item, result->at(item.index), std::exchange(read, {}));
   }
 }
 
-void FilterRun::Write(const WorkItem& item, Result& result, std::optional<Duration> read,
-                      fs::path& made, Committer& committer) {
+void FilterRun::Write(const Work& work, const WorkItem& item, Result& result,
+                      std::optional<Duration> read) {
   if (result.report.status.reason == Reason::kTooLarge && large_files_.KeepRefused(item)) return;
   if (std::ranges::any_of(result.report.spans,
                           [](const Span& span) { return span.device.has_value(); })) {
@@ -182,53 +221,39 @@ void FilterRun::Write(const WorkItem& item, Result& result, std::optional<Durati
                   .read = read,
                   .shared = result.shared,
                   .server = std::move(result.server),
-                  .result = item.output};
+                  .result = item.output,
+                  .member = work.member};
   if (outcome.report.status.reason == Reason::kUnavailable) NoteIfServerIsLost();
-  std::unique_ptr<AtomicFile> file;
-  std::vector<std::unique_ptr<AtomicFile>> copies;
-  if (outcome.report.status.ok()) {
-    const Destination& destination = destinations_[item.index];
+  if (!outcome.report.status.ok()) return Fail(item, outcome);
+  try {
+    WarnIfMisnamed(item, outcome.report);
+    std::vector<SideCarCopy> side_cars;
+    if (!work.member) side_cars = SideCarsFor(item, outcome.report);
+    std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
+    Bytes bytes = std::exchange(result.bytes, {});
+    if (item.tar == nullptr)
+      return sinks_[item.index].Write(item, std::move(bytes), std::move(side_cars), outcome);
     const Clock::time_point start = Clock::now();
-    try {
-      if (destination.output().target == Target::kPipe) {
-        WriteStandardOutput(result.bytes);
-      } else {
-        if (auto warning = destination.CheckIsNoOriginal(item.output, result.bytes)) {
-          outcome.report.warnings.push_back(std::move(*warning));
-        }
-        file = BeginResult(item.output, made);
-        WriteStamped(*file, result.bytes, chooser_.DigestOf(item));
-        copies = side_cars_.Copy(item, *file, outcome.report);
-      }
-      outcome.write = Clock::now() - start;
-      std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
-    } catch (const std::exception&) {
-      outcome.FailWithCurrentException();
-    }
-  }
-  result.bytes = {};  // Its shared memory need not wait for the disk.
-  if (file && outcome.report.status.ok()) {
-    committer.Add(std::move(file), std::move(outcome), std::move(copies));
-  } else {
+    item.tar->Put(item.place, std::move(bytes), std::move(side_cars));
+    outcome.write = Clock::now() - start;
     Record(outcome);
+  } catch (const std::exception&) {
+    outcome.FailWithCurrentException();
+    Fail(item, outcome);
   }
 }
 
-void FilterRun::FilterInBlocks(const WorkItem& item, Committer& committer) {
+void FilterRun::FilterInBlocks(const WorkItem& item) {
+  Sink& sink = sinks_[item.index];
   Outcome outcome{.input = item.input, .result = item.output};
   try {
-    const std::optional<std::string> warning =
-        destinations_[item.index].CheckIsNoOriginal(item.output, {});
-    fs::path made;
-    std::unique_ptr<AtomicFile> file = BeginResult(item.output, made);
+    std::unique_ptr<AtomicFile> file = sink.Begin(item, outcome);
     Result result = large_files_.Filter(item, file, console_);
+    std::ranges::copy(outcome.report.warnings, std::back_inserter(result.report.warnings));
+    std::ranges::copy(item.warnings, std::back_inserter(result.report.warnings));
     outcome.report = std::move(result.report);
     outcome.shared = result.shared;
-    Stamp(*file, chooser_.DigestOf(item));
-    auto copies = side_cars_.Copy(item, *file, outcome.report);
-    if (warning) outcome.report.warnings.push_back(*warning);
-    std::ranges::copy(item.warnings, std::back_inserter(outcome.report.warnings));
-    committer.Add(std::move(file), std::move(outcome), std::move(copies));
+    sink.WriteBegun(item, std::move(file), SideCarsFor(item, outcome.report), outcome);
   } catch (const std::exception&) {
     if (Interrupted()) return;
     Outcome failure{.input = item.input, .result = item.output};
@@ -239,37 +264,34 @@ void FilterRun::FilterInBlocks(const WorkItem& item, Committer& committer) {
   }
 }
 
+std::vector<SideCarCopy> FilterRun::SideCarsFor(const WorkItem& item, Report& report) const {
+  if (!command_.side_cars) return {};
+  return side_cars_.CopiesFor(item, command_.outputs()[item.index]->recipe.encoding.strip, report);
+}
+
 // Stops reading inputs once the server is lost, as the rest would only fail one by one.
 void FilterRun::NoteIfServerIsLost() {
   Status connection = job_.connection();
   if (connection.ok()) return;
   chooser_.Stop();
-  const std::scoped_lock lock(record_mutex_);
+  const std::scoped_lock lock(mutex_);
   server_status_ = std::move(connection);
 }
 
-void FilterRun::Skip(std::uint64_t Statistics::* count) {
-  const std::scoped_lock lock(record_mutex_);
-  ++(statistics_.*count);
-  done_ += count == &Statistics::not_images ? destinations_.size() : 1;
+void FilterRun::Fail(const WorkItem& item, const Outcome& outcome) {
+  Record(outcome);
+  if (item.tar == nullptr) return;
+  // --skip-existing takes a tar for done, so it may lack only what would fail again.
+  if (outcome.report.status.retryable() || outcome.file_fault == FileFault::kStoreLost)
+    item.tar->Abandon(outcome);
+  item.tar->LeaveOut(item.place);
 }
 
 void FilterRun::Record(const Outcome& outcome) {
-  if (outcome.file_fault == FileFault::kDiskFull) {
-    disk_full_ = true;
-    chooser_.Stop();
-  }
-  std::string name = outcome.input;
-  if (!command_.also.empty() && !outcome.result.empty()) name += " -> " + outcome.result.native();
-  for (const std::string& warning : outcome.report.warnings) warnings_.Add(name, warning);
-  if (!outcome.report.status.ok()) {
-    console_.Say(std::format("{}: {}", name, FlagNames::OfFilter().Message(outcome.report.status)));
-  }
-  const std::scoped_lock lock(record_mutex_);
-  statistics_.Add(outcome);
-  if (timings_) timings_->Add(outcome);
-  if (trace_) trace_->Add(outcome.input.native(), outcome.report);
-  ++done_;
+  if (outcome.file_fault == FileFault::kDiskFull) disk_full_ = true;
+  if (outcome.file_fault == FileFault::kStoreLost) store_lost_ = true;
+  if (disk_full_ || store_lost_) chooser_.Stop();
+  log_.Add(outcome);
 }
 
 }  // namespace sluice::cli

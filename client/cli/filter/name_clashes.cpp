@@ -7,7 +7,6 @@
 #include <map>
 
 #include "client/cli/file_identity.h"
-#include "client/cli/walk.h"
 #include "common/base/text.h"
 #include "common/formats/format_info.h"
 
@@ -15,10 +14,15 @@ namespace sluice::cli {
 
 namespace {
 
-bool GivesWay(const WalkEntry& found) {
-  if (found.kind == WalkEntry::Kind::kNamed) return false;
+bool GivesWay(const Entry& found) {
+  if (found.kind == Entry::Kind::kNamed) return false;
   const FormatInfo* named = FormatOfName(found.path);
   return (named != nullptr && named->gives_way) || UnpackedFitsName(found.path);
+}
+
+bool HasDroppedParts(const std::filesystem::path& url) {
+  const std::string_view key = SplitUrl(url.native()).key;
+  return PlainPathOf(key).value_or("").native() != key;
 }
 
 // An output, and its path without links.
@@ -28,8 +32,11 @@ using RealOutput = std::pair<const Output*, std::filesystem::path>;
 std::vector<RealOutput> OverlappingOutputs(const FilterCommand& command) {
   std::vector<RealOutput> all;
   for (const Output* output : command.outputs()) {
-    if (output->target == Target::kFolder) all.emplace_back(output, RealPath(output->output) / "");
-    if (output->target == Target::kFile) all.emplace_back(output, RealPath(output->output));
+    const std::filesystem::path real =
+        IsBucketUrl(output->output) ? output->output : RealPath(output->output);
+    if (output->target == Target::kFolder) all.emplace_back(output, real / "");
+    if (output->target == Target::kFile || output->target == Target::kTar)
+      all.emplace_back(output, real);
   }
   std::vector<RealOutput> overlapping;
   for (const RealOutput& one : all) {
@@ -45,15 +52,16 @@ std::vector<RealOutput> OverlappingOutputs(const FilterCommand& command) {
 
 }  // namespace
 
-NameClashes FindNameClashes(const FilterCommand& command, const Output& output) {
+NameClashes FindNameClashes(const FilterCommand& command, const Output& output, Inputs& inputs) {
   const Recipe& recipe = output.recipe;
-  if (output.target != Target::kFolder) return {};
+  if (output.target != Target::kFolder && output.target != Target::kTar) return {};
   // Otherwise two results share a name only if one of them is renamed, so few need remembering.
   const bool all_may_clash =
       recipe.encoding.format || command.inputs.size() > 1 || !output.suffix.empty();
   const auto for_each_input = [&](const auto& visit) {
-    Walk walk = command.WalkInputs();
-    while (const std::optional<WalkEntry> found = walk.Next()) {
+    const Entries next = inputs.OfAllShards();
+    while (const std::optional<Entry> found = next()) {
+      if (output.target == Target::kTar && found->kind == Entry::Kind::kTar) continue;
       const std::string name = ResultNameOf(*found, recipe, output.suffix);
       visit(*found, name, std::hash<std::string>()(name));
     }
@@ -61,46 +69,56 @@ NameClashes FindNameClashes(const FilterCommand& command, const Output& output) 
 
   absl::flat_hash_set<std::size_t> seen;
   absl::flat_hash_set<std::size_t> suspects;
-  for_each_input([&](const WalkEntry& found, const std::string& name, std::size_t hash) {
-    if (all_may_clash ? !seen.insert(hash).second : name != found.relative.native())
+  for_each_input([&](const Entry& found, const std::string& name, std::size_t hash) {
+    // The key a//b has the name a/b.
+    const bool renamed = name != found.relative.native() ||
+                         (found.kind == Entry::Kind::kObject && HasDroppedParts(found.path));
+    if (all_may_clash ? command.shard.Takes(found.relative) && !seen.insert(hash).second : renamed)
       suspects.insert(hash);
   });
+  if (command.shard.count > 1 && all_may_clash) {
+    for_each_input([&](const Entry& found, const std::string& /*name*/, std::size_t hash) {
+      if (seen.contains(hash) && !command.shard.Takes(found.relative)) suspects.insert(hash);
+    });
+  }
   if (suspects.empty()) return {};
 
   // Only now are files opened, to see whether they are images.
-  std::map<std::string, std::vector<WalkEntry>> inputs_of;
-  for_each_input([&](const WalkEntry& found, const std::string& name, std::size_t hash) {
-    if (suspects.contains(hash) && IsImage(found)) inputs_of[name].push_back(found);
+  std::map<std::string, std::vector<Entry>> inputs_of;
+  for_each_input([&](const Entry& found, const std::string& name, std::size_t hash) {
+    if (suspects.contains(hash) && HasResult(found)) inputs_of[name].push_back(found);
   });
   NameClashes clashes;
   for (const auto& [name, entries] : inputs_of) {
     if (entries.size() < 2) continue;
-    std::vector<std::string> inputs;
-    for (const WalkEntry& found : entries) {
+    std::vector<std::string> paths;
+    for (const Entry& found : entries) {
       if (GivesWay(found)) {
         clashes.left_out.insert(found.path);
       } else {
-        inputs.push_back(found.path);
+        paths.push_back(found.path);
       }
     }
-    if (inputs.empty())
-      clashes.left_out.erase(std::ranges::min(entries, {}, &WalkEntry::path).path);
-    if (inputs.size() < 2) continue;
-    std::ranges::sort(inputs);
+    if (paths.empty()) clashes.left_out.erase(std::ranges::min(entries, {}, &Entry::path).path);
+    if (paths.size() < 2) continue;
+    std::ranges::sort(paths);
     clashes.lines.push_back(std::format("{} would be the result of {}",
-                                        (output.output / name).string(), Join(inputs, " and ")));
+                                        (output.output / name).string(), Join(paths, " and ")));
   }
   return clashes;
 }
 
-std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command) {
+std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command, Inputs& inputs) {
   const std::vector<RealOutput> outputs = OverlappingOutputs(command);
   if (outputs.empty()) return {};
   const auto for_each_result = [&](const auto& visit) {
-    Walk walk = command.WalkInputs();
-    while (const std::optional<WalkEntry> found = walk.Next()) {
+    const Entries next = inputs.OfAllShards();
+    for (bool first = true; const std::optional<Entry> found = next();) {
+      const bool is_first = first && HasResult(*found);
+      first &= !is_first;
       for (const auto& [output, real] : outputs) {
-        if (output->left_out.contains(found->path)) continue;
+        if (output->left_out.contains(found->path) || (output->target == Target::kTar && !is_first))
+          continue;
         const std::string path = output->target == Target::kFolder
                                      ? real / ResultNameOf(*found, output->recipe, output->suffix)
                                      : real;
@@ -111,15 +129,15 @@ std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command) {
 
   absl::flat_hash_set<std::size_t> seen;
   absl::flat_hash_set<std::size_t> suspects;
-  for_each_result([&](const WalkEntry&, const Output&, const std::string&, std::size_t hash) {
+  for_each_result([&](const Entry&, const Output&, const std::string&, std::size_t hash) {
     if (!seen.insert(hash).second) suspects.insert(hash);
   });
   if (suspects.empty()) return {};
 
   std::map<std::string, std::vector<std::string>> sources_of;
   for_each_result(
-      [&](const WalkEntry& found, const Output& output, const std::string& path, std::size_t hash) {
-        if (!suspects.contains(hash) || !IsImage(found)) return;
+      [&](const Entry& found, const Output& output, const std::string& path, std::size_t hash) {
+        if (!suspects.contains(hash) || !HasResult(found)) return;
         sources_of[path].push_back(
             std::format("{} for {} {}", found.path.native(), output.flag, output.output.native()));
       });

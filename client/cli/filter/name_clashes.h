@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/filter/settings.h"
+#include "client/cli/storage/inputs.h"
 
 namespace sluice::cli {
 
@@ -16,11 +17,12 @@ struct NameClashes {
   std::set<std::filesystem::path> left_out;
 };
 
-// Walks the inputs, and holds at most a hash of each name until it finds a clash.
-NameClashes FindNameClashes(const FilterCommand& command, const Output& output);
+// Holds at most a hash of each name in its own shard until it finds a clash, which may be with an
+// input of any shard.
+NameClashes FindNameClashes(const FilterCommand& command, const Output& output, Inputs& inputs);
 
 // Likewise one line for each path that results of different outputs would get, as where those share
 // a folder.
-std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command);
+std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command, Inputs& inputs);
 
 }  // namespace sluice::cli

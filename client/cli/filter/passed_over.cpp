@@ -7,6 +7,7 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
+#include "client/cli/storage/names.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {
@@ -46,11 +47,11 @@ Omission NotOpened(std::string detail) {
 
 }  // namespace
 
-std::optional<Omission> OmissionOf(const WalkEntry& found) {
+std::optional<Omission> OmissionOf(const Entry& found) {
   const fs::path& path = found.path;
   if (IsDesktopLitter(path)) return std::nullopt;
   std::error_code ignored;
-  if (found.kind == WalkEntry::Kind::kOther) {
+  if (found.kind == Entry::Kind::kOther) {
     if (fs::is_directory(path, ignored)) return NotOpened("linked folder");
     if (FormatOfName(path) == nullptr) return std::nullopt;
     return NotOpened("pipe or device");
@@ -63,6 +64,18 @@ std::optional<Omission> OmissionOf(const WalkEntry& found) {
   if (std::optional<std::string> kind = ForeignKindOf(path)) {
     return Omission{"left out pictures that Sluice cannot read",
                     "convert them to JPEG, PNG or TIFF", std::move(*kind)};
+  }
+  if (IsTarName(path)) {
+    return Omission{"left out tars that lie beside images", "--tars filters their members too",
+                    ExtensionLabel(path)};
+  }
+  if (found.kind == Entry::Kind::kObject) {
+    // Opening each would cost a request.
+    constexpr std::array<std::string_view, 10> kText{".txt", ".json", ".jsonl", ".csv",  ".tsv",
+                                                     ".cls", ".md",   ".xml",   ".yaml", ".html"};
+    const std::string label = ExtensionLabel(path);
+    if (found.size == 0 || std::ranges::count(kText, label) > 0) return std::nullopt;
+    return NotOpened(label);
   }
   const std::optional<std::string> start = StartOfFile(path);
   if (!start) return NotOpened(fs::exists(path, ignored) ? "unreadable file" : "broken link");

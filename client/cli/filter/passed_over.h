@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/cli/walk.h"
+#include "client/cli/storage/entry.h"
 
 // What a run leaves out that its user may miss.
 namespace sluice::cli {
@@ -19,6 +19,6 @@ struct Omission {
 };
 
 // For an entry that is not an image. Nothing where it is certainly no picture, as text is.
-std::optional<Omission> OmissionOf(const WalkEntry& found);
+std::optional<Omission> OmissionOf(const Entry& found);
 
 }  // namespace sluice::cli

@@ -4,17 +4,19 @@
 #include <array>
 #include <cstring>
 #include <format>
-#include <set>
+#include <functional>
+#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "client/cli/files.h"
 #include "client/cli/filter/contact_sheet.h"
-#include "client/cli/filter/result_stamp.h"
+#include "client/cli/filter/members.h"
 #include "client/cli/flag_names.h"
 #include "client/cli/helper_requests.h"
-#include "client/cli/walk.h"
+#include "client/cli/storage/local/result_stamp.h"
+#include "client/cli/storage/tar/tar_reader.h"
 
 namespace sluice::cli {
 namespace {
@@ -25,16 +27,56 @@ constexpr std::size_t kPreviewedImages = 4;
 constexpr std::size_t kPreviewCandidates = 16;  // More than are shown, as some may fail.
 constexpr const char* kThumbnailStep = "resize:width=480,height=480,enlarge=0";
 
-// The first images by name, since a folder lists its files in no fixed order.
-std::set<fs::path> FirstImages(const FilterCommand& command) {
-  std::set<fs::path> first;
-  Walk walk = command.WalkInputs();
-  while (const std::optional<WalkEntry> found = walk.Next()) {
-    if (first.size() == kPreviewCandidates && found->path > *first.rbegin()) continue;
-    if (IsImage(*found)) first.insert(found->path);
-    if (first.size() > kPreviewCandidates) first.erase(*first.rbegin());
+// The first inputs by name, since a folder lists its files in no fixed order.
+std::map<fs::path, Entry> FirstInputs(Inputs& inputs) {
+  std::map<fs::path, Entry> first;
+  const Entries next = inputs.OfOwnShard();
+  while (const std::optional<Entry> found = next()) {
+    if (first.size() == kPreviewCandidates && found->path > first.rbegin()->first) continue;
+    if (HasResult(*found)) first.emplace(found->path, *found);
+    if (first.size() > kPreviewCandidates) first.erase(first.rbegin()->first);
   }
   return first;
+}
+
+// Gets an image's name and a function that reads it, and says whether it wants another.
+using ImageVisitor = std::function<bool(const fs::path&, const std::function<Bytes()>&)>;
+
+bool VisitMembers(const FilterCommand& command, const Entry& tar, Source& source,
+                  std::uint64_t max_bytes, const ImageVisitor& visit) {
+  TarReader reader(source.Open(tar.path));
+  while (const std::optional<TarHeader> header = reader.Next()) {
+    if (!header->is_file() || !IsFilteredMember(command, header->name())) continue;
+    const auto read = [&, size = header->size()] {
+      CheckFileSize(size, max_bytes);
+      const Buffer buffer = OnHeap(size);
+      reader.Read(buffer.data());
+      return buffer.bytes();
+    };
+    if (!visit(MemberEntry(tar, header->name()).path, read)) return false;
+  }
+  return true;
+}
+
+void VisitImages(const FilterCommand& command, Inputs& inputs, std::uint64_t max_bytes,
+                 const ImageVisitor& visit) {
+  for (const auto& [path, input] : FirstInputs(inputs)) {
+    Source& source = inputs.SourceOf(path);
+    const auto read = [&] {
+      Loaded loaded;
+      source.Read(input, max_bytes, OnHeap, [&](Loaded given) { loaded = std::move(given); });
+      source.Finish();
+      if (loaded.failure) std::rethrow_exception(loaded.failure);
+      return loaded.bytes;
+    };
+    try {
+      if (!(input.kind == Entry::Kind::kTar ? VisitMembers(command, input, source, max_bytes, visit)
+                                            : visit(path, read)))
+        return;
+    } catch (const FileError& error) {
+      if (!visit(path, [&]() -> Bytes { throw error; })) return;
+    }
+  }
 }
 
 // Copies a result's bytes out, to free the shared memory that the next result may wait for.
@@ -100,23 +142,23 @@ Thumbnails BeforeAndAfter(const Bytes& file, const Recipe& recipe, Job& job) {
 
 }  // namespace
 
-bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job,
-                  Console& console) {
+bool WritePreview(const FilterCommand& command, Inputs& inputs, std::uint64_t max_file_bytes,
+                  Job& job, Console& console) {
   AtomicFile file(command.preview);
   std::vector<Thumbnails> pairs;
   bool complete = true;
-  for (const fs::path& path : FirstImages(command)) {
-    if (pairs.size() == kPreviewedImages) break;
+  std::size_t tried = 0;
+  VisitImages(command, inputs, max_file_bytes, [&](const fs::path& path, const auto& read) {
     try {
-      const Bytes input = command.piped ? *command.piped : ReadFile(path, max_file_bytes);
-      pairs.push_back(BeforeAndAfter(input, command.recipe, job));
+      pairs.push_back(BeforeAndAfter(read(), command.recipe, job));
     } catch (const Error& error) {
       if (error.reason() == Reason::kUnavailable) throw;
       console.Say(std::format("{}: not in the preview: {}", path.native(),
                               FlagNames::OfFilter().Message(error.status())));
       complete = false;
     }
-  }
+    return pairs.size() < kPreviewedImages && ++tried < kPreviewCandidates;
+  });
   if (pairs.empty()) {
     console.Say("no images for the preview");
     return false;

@@ -4,6 +4,7 @@
 
 #include "client/cli/console.h"
 #include "client/cli/filter/settings.h"
+#include "client/cli/storage/inputs.h"
 #include "sluice/client.h"
 
 namespace sluice::cli {
@@ -11,7 +12,7 @@ namespace sluice::cli {
 // Writes the contact sheet of --preview through `job`, which has the command's recipe and no other
 // image. Names each image that it leaves out. Returns whether there is a sheet, with none left out.
 // Throws kUnavailable, or where the file cannot be written.
-bool WritePreview(const FilterCommand& command, std::uint64_t max_file_bytes, Job& job,
-                  Console& console);
+bool WritePreview(const FilterCommand& command, Inputs& inputs, std::uint64_t max_file_bytes,
+                  Job& job, Console& console);
 
 }  // namespace sluice::cli

@@ -8,15 +8,19 @@
 #include <vector>
 
 #include "client/cli/file_names.h"
+#include "client/cli/patterns.h"
 #include "client/cli/recipe_file.h"
 #include "client/cli/server_choice.h"
-#include "client/cli/walk.h"
+#include "client/cli/storage/entry.h"
+#include "client/cli/storage/names.h"
+#include "client/cli/storage/s3/store_options.h"
+#include "client/cli/storage/shard.h"
 #include "sluice/recipe.h"
 
 namespace sluice::cli {
 
-// What -o names. With --preview it may be left out.
-enum class Target { kFolder, kFile, kPipe, kNone };
+// What -o names. The first three may lie in a bucket. With --preview it may be left out.
+enum class Target { kFolder, kFile, kTar, kPipe, kNone };
 
 // Where one result of each input goes, and how it is made: what -o names, or one --also.
 struct Output {
@@ -43,16 +47,20 @@ struct FilterCommand : Output {
     for (const Output* each : outputs()) paths.push_back(each->output);
     return paths;
   }
-  // A walk over what it is to filter. With a list, the one input only says where its files lie.
-  [[nodiscard]] Walk WalkInputs() const {
-    return {files_from.empty() ? inputs : std::vector<std::filesystem::path>(), output_paths(),
-            patterns, listed};
+  [[nodiscard]] bool reads_buckets() const { return std::ranges::any_of(inputs, IsBucketUrl); }
+  // Whether all results of some output go into one tar.
+  [[nodiscard]] bool packs() const {
+    return target == Target::kTar || std::ranges::count(also, Target::kTar, &Output::target) > 0;
   }
 
   std::vector<Output> also;
   ServerChoice server;
   std::vector<std::filesystem::path> inputs;
   Patterns patterns;
+  Shard shard;
+  bool tars = false;
+  std::vector<std::string> members;
+  StoreOptions store;
   std::filesystem::path files_from;
   std::vector<ListedFile> listed;                   // What that names, once it has been read.
   std::vector<std::filesystem::path> other_inputs;  // As CommandContext::files gives them.

@@ -1,15 +1,13 @@
 #include "client/cli/filter/side_cars.h"
 
 #include <absl/strings/ascii.h>
-#include <sys/xattr.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <format>
+#include <limits>
 #include <optional>
 #include <utility>
 
-#include "client/cli/filter/result_stamp.h"
 #include "client/cli/filter/world_file.h"
 #include "common/base/text.h"
 
@@ -19,24 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using Lasts = SideCarKind::Lasts;
 
-// Marks a result beside which side-cars were written, so that no other costs a search for them.
-constexpr const char* kSideCarsAttribute = "user.sluice.side-cars";
-
-// One with the extension for another format belongs to a namesake.
-bool IsWorldFileOfOther(const SideCar& side_car, const fs::path& image) {
-  const std::string_view suffix = side_car.kind.suffix;
-  return side_car.kind.lasts == Lasts::kAsWorldFile && !side_car.after_extension &&
-         suffix != ".wld" && suffix != WorldFileExtensionFor(image) &&
-         FormatOfExtension(suffix.substr(0, suffix.size() - 1)) != FormatOfName(image);
-}
-
-std::string ReadWholeFile(const fs::path& path) {
-  std::error_code unknown;  // ReadFile names the cause.
-  const std::vector<std::byte> bytes = ReadFile(path, fs::file_size(path, unknown)).ToVector();
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-fs::path PathBeside(const WorkItem& item, const SideCar& side_car) {
+fs::path PathBeside(const Route& item, const SideCar& side_car) {
   const std::string name = side_car.path.filename();
   std::string suffix = name.substr(name.size() - side_car.kind.suffix.size());
   if (side_car.kind.lasts == Lasts::kAsWorldFile && side_car.kind.suffix != ".wld" &&
@@ -49,19 +30,23 @@ fs::path PathBeside(const WorkItem& item, const SideCar& side_car) {
 }
 
 // What the side-car's copy holds, or else nothing, with the `cause`.
-std::optional<std::string> CopyOf(const SideCar& side_car,
+std::optional<std::string> CopyOf(const SideCar& side_car, Source& source,
                                   const std::optional<Placement>& placement, const Strip& strip,
                                   std::string_view& cause) {
   const Lasts lasts = side_car.kind.lasts;
+  const auto read = [&] {
+    return std::string(
+        AsText(ReadAll(*source.Open(side_car.path), std::numeric_limits<std::uint64_t>::max())));
+  };
   if (lasts == Lasts::kNever) {
     cause = "it shows or sums up the original's pixels";
   } else if (side_car.kind.suffix == ".xmp" && (strip.xmp || strip.gps)) {
     cause = "it may hold what --strip leaves out";
   } else if (lasts == Lasts::kAlways || (placement && !placement->moved)) {
-    return ReadWholeFile(side_car.path);
+    return read();
   } else if (lasts == Lasts::kAsWorldFile && placement) {
     cause = "it is not six numbers";
-    return MovedWorldFile(ReadWholeFile(side_car.path), *placement);
+    return MovedWorldFile(read(), *placement);
   } else {
     cause = "the pixels may have moved";
   }
@@ -70,14 +55,22 @@ std::optional<std::string> CopyOf(const SideCar& side_car,
 
 }  // namespace
 
-std::vector<SideCar> SideCarsOf(const fs::path& image, std::span<const SideCarKind> kinds) {
+bool IsWorldFileOfOther(const SideCar& side_car, const fs::path& image) {
+  const std::string_view suffix = side_car.kind.suffix;
+  return side_car.kind.lasts == Lasts::kAsWorldFile && !side_car.after_extension &&
+         suffix != ".wld" && suffix != WorldFileExtensionFor(image) &&
+         FormatOfExtension(suffix.substr(0, suffix.size() - 1)) != FormatOfName(image);
+}
+
+std::vector<SideCar> SideCarsOf(const fs::path& image, std::span<const SideCarKind> kinds,
+                                const std::function<bool(const fs::path&)>& exists) {
   std::vector<SideCar> found;
   const std::string stem = fs::path(image).replace_extension();
   for (const SideCarKind& kind : kinds) {
     const auto look = [&](const std::string& start, bool after_extension) {
       for (const std::string& path :
            {start + std::string(kind.suffix), start + absl::AsciiStrToUpper(kind.suffix)}) {
-        if (path == image.native() || access(path.c_str(), F_OK) != 0) continue;
+        if (path == image.native() || !exists(path)) continue;
         found.push_back({path, kind, after_extension});
         return;
       }
@@ -88,8 +81,8 @@ std::vector<SideCar> SideCarsOf(const fs::path& image, std::span<const SideCarKi
   return found;
 }
 
-SideCarCopier::SideCarCopier(const FilterCommand& command)
-    : command_(command), kinds_(SideCarKinds().begin(), SideCarKinds().end()) {
+SideCarCopier::SideCarCopier(const FilterCommand& command, Inputs& inputs)
+    : command_(command), inputs_(inputs), kinds_(SideCarKinds().begin(), SideCarKinds().end()) {
   if (!command.side_cars) return;
   for (const std::string& extension : *command.side_cars) {
     std::erase_if(kinds_, [&](const SideCarKind& kind) { return kind.suffix == extension; });
@@ -97,66 +90,24 @@ SideCarCopier::SideCarCopier(const FilterCommand& command)
   }
 }
 
-std::vector<std::unique_ptr<AtomicFile>> SideCarCopier::Copy(const WorkItem& item,
-                                                             const AtomicFile& result,
-                                                             Report& report) {
-  std::vector<SideCar> side_cars;
-  if (command_.side_cars) side_cars = SideCarsOf(item.input, kinds_);
-  std::erase_if(side_cars, [&](const SideCar& it) { return IsWorldFileOfOther(it, item.input); });
-  std::vector<std::unique_ptr<AtomicFile>> copies;
-  for (const SideCar& side_car : side_cars) {
+std::vector<SideCarCopy> SideCarCopier::CopiesFor(const Route& route, const Strip& strip,
+                                                  Report& report) const {
+  if (!command_.side_cars) return {};
+  Source& source = inputs_.SourceOf(route.input);
+  const auto exists = [&](const fs::path& path) { return source.HasSideCar(path); };
+  std::vector<SideCarCopy> copies;
+  for (const SideCar& side_car : SideCarsOf(route.input, kinds_, exists)) {
+    if (IsWorldFileOfOther(side_car, route.input)) continue;
     std::string_view cause;
-    const std::optional<std::string> text = CopyOf(side_car, report.placement, item.strip, cause);
-    if (!text) {
+    if (const auto text = CopyOf(side_car, source, report.placement, strip, cause)) {
+      const std::span bytes = std::as_bytes(std::span(*text));
+      copies.push_back({side_car.path, PathBeside(route, side_car), {bytes.begin(), bytes.end()}});
+    } else {
       report.warnings.push_back(
           std::format("its {} side-car was left out: {}", side_car.kind.suffix, cause));
-    } else if (const fs::path path = PathBeside(item, side_car);
-               Claim(path, side_car.path, *text, report)) {
-      const std::span bytes = std::as_bytes(std::span(*text));
-      copies.push_back(std::make_unique<AtomicFile>(path));
-      WriteStamped(*copies.back(), Bytes(std::vector(bytes.begin(), bytes.end())), 0);
     }
   }
-  const bool had_some = getxattr(item.output.c_str(), kSideCarsAttribute, nullptr, 0) >= 0;
-  if ((had_some && WarnOfLeftovers(item, report)) || !side_cars.empty()) {
-    fsetxattr(result.descriptor(), kSideCarsAttribute, "1", 1, 0);
-  }
   return copies;
-}
-
-bool SideCarCopier::WarnOfLeftovers(const WorkItem& item, Report& report) {
-  bool found = false;
-  for (const SideCar& side_car : SideCarsOf(item.output, SideCarKinds())) {
-    if (IsWorldFileOfOther(side_car, item.output) || !StampOf(side_car.path)) continue;
-    found = true;
-    const std::scoped_lock lock(mutex_);
-    if (side_car.kind.lasts == Lasts::kAlways ||
-        claimed_.contains(absl::HashOf(side_car.path.native())))
-      continue;
-    report.warnings.push_back(
-        std::format("an earlier run's side-car may not be true of this result: delete {}",
-                    side_car.path.string()));
-  }
-  return found;
-}
-
-bool SideCarCopier::Claim(const fs::path& path, const fs::path& source, const std::string& bytes,
-                          Report& report) {
-  const std::size_t digest = absl::HashOf(bytes);
-  std::unique_lock lock(mutex_);
-  const auto [claim, first] = claimed_.try_emplace(absl::HashOf(path.native()), digest);
-  const bool same_as_claimed = claim->second == digest;
-  lock.unlock();
-  std::error_code ignored;
-  if (first && !fs::exists(fs::symlink_status(path, ignored))) return true;
-  if (first ? fs::is_regular_file(path, ignored) && ReadWholeFile(path) == bytes : same_as_claimed)
-    return false;
-  // Only an earlier run's copy is replaced, and not where this run may read it.
-  const bool may_be_read = IdentityOf(FolderAbove(path)) == IdentityOf(FolderAbove(source));
-  if (first && IsAsStamped(path) && !may_be_read) return true;
-  report.warnings.push_back(
-      std::format("a side-car was left out: {} is another file's", path.string()));
-  return false;
 }
 
 }  // namespace sluice::cli

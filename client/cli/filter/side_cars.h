@@ -1,17 +1,14 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <cstddef>
 #include <filesystem>
-#include <memory>
-#include <mutex>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "client/cli/file_names.h"
-#include "client/cli/files.h"
-#include "client/cli/filter/chooser.h"
+#include "client/cli/filter/settings.h"
+#include "client/cli/storage/inputs.h"
+#include "client/cli/storage/sink.h"
 
 namespace sluice::cli {
 
@@ -22,29 +19,24 @@ struct SideCar {
 };
 
 std::vector<SideCar> SideCarsOf(const std::filesystem::path& image,
-                                std::span<const SideCarKind> kinds);
+                                std::span<const SideCarKind> kinds,
+                                const std::function<bool(const std::filesystem::path&)>& exists);
 
-// Does what --side-cars asks, or its absence. It borrows the command. Thread-safe.
+// One with the extension for another format belongs to a namesake.
+bool IsWorldFileOfOther(const SideCar& side_car, const std::filesystem::path& image);
+
+// Does what --side-cars asks. It borrows what it is given. Thread-safe.
 class SideCarCopier {
  public:
-  explicit SideCarCopier(const FilterCommand& command);
+  SideCarCopier(const FilterCommand& command, Inputs& inputs);
 
-  // The side-cars for `result`, which are written but have no names yet. Warns in `report` of those
-  // that are left out, and of an earlier run's that stay behind.
-  std::vector<std::unique_ptr<AtomicFile>> Copy(const WorkItem& item, const AtomicFile& result,
-                                                Report& report);
+  // The side-cars for a result. Warns in its `report` of those that are left out.
+  std::vector<SideCarCopy> CopiesFor(const Route& route, const Strip& strip, Report& report) const;
 
  private:
-  // Whether `path` is yet to be written with these bytes.
-  bool Claim(const std::filesystem::path& path, const std::filesystem::path& source,
-             const std::string& bytes, Report& report);
-  // Returns whether there are any.
-  bool WarnOfLeftovers(const WorkItem& item, Report& report);
-
   const FilterCommand& command_;
+  Inputs& inputs_;
   std::vector<SideCarKind> kinds_;
-  std::mutex mutex_;
-  absl::flat_hash_map<std::size_t, std::size_t> claimed_;  // Hashes of paths, and of their bytes.
 };
 
 }  // namespace sluice::cli

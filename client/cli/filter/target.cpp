@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <format>
 
 #include "client/cli/file_names.h"
@@ -49,12 +50,19 @@ bool TakeFormatFromName(const fs::path& output, Recipe& recipe) {
   return true;
 }
 
+bool IsFolder(const fs::path& input) {
+  std::error_code ignored;
+  return IsBucketUrl(input) ? !NamesObject(input) : fs::is_directory(input, ignored);
+}
+
+bool NamesTar(const fs::path& output) { return IsTarName(output) && !IsFolder(output); }
+
 Target TargetOf(FilterCommand& command) {
   const fs::path& output = command.output;
   std::error_code ignored;
   const bool one_image =
       command.reads_pipe() || (command.inputs.size() == 1 && command.files_from.empty() &&
-                               !fs::is_directory(command.inputs[0], ignored));
+                               !IsFolder(command.inputs[0]) && !IsTarName(command.inputs[0]));
   if (output.empty()) {
     if (command.preview.empty()) RefuseUsage("--output is required (see --help)");
     return Target::kNone;
@@ -65,6 +73,12 @@ Target TargetOf(FilterCommand& command) {
     return Target::kPipe;
   }
   const fs::file_status status = fs::status(output, ignored);
+  if (NamesTar(output)) {
+    if (exists(status) && !is_regular_file(status))
+      RefuseUsage(std::format("-o {} is not a regular file", output.string()));
+    return Target::kTar;
+  }
+  if (IsBucketUrl(output) && SplitUrl(output.native()).key.empty()) return Target::kFolder;
   if (!one_image || !output.has_filename() || is_directory(status)) return Target::kFolder;
   if (!TakeFormatFromName(output, command.recipe) && !command.reads_pipe()) return Target::kFolder;
   if (exists(status) && !is_regular_file(status)) {
@@ -73,7 +87,25 @@ Target TargetOf(FilterCommand& command) {
   return Target::kFile;
 }
 
-void CheckAlso(const Output& extra, const FilterCommand& command) {
+void CheckUrls(const FilterCommand& command) {
+  for (const fs::path& input : command.inputs) CheckUrl(input);
+  for (const fs::path& output : command.output_paths()) CheckUrl(output);
+  for (const fs::path& file :
+       {command.files_from, command.timings, command.trace, command.preview}) {
+    if (IsBucketUrl(file))
+      RefuseUsage(std::format("{}: a list or a report must be a local file", file.string()));
+  }
+  const auto is_unlisted = [&](const fs::path& input) {
+    return IsBucketUrl(input) &&
+           (!command.files_from.empty() || (NamesObject(input) && !IsTarName(input)));
+  };
+  if (command.side_cars && std::ranges::any_of(command.inputs, is_unlisted))
+    RefuseUsage(
+        "--side-cars finds an object's side-cars in a listing; name a prefix, and use --include");
+}
+
+void ChooseAlsoTarget(Output& extra, const FilterCommand& command) {
+  if (NamesTar(extra.output)) extra.target = Target::kTar;
   if (extra.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
   if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
   if (command.target == Target::kNone) RefuseUsage("--also needs --output");
@@ -114,9 +146,9 @@ void SetFormat(const std::string& name, Recipe& recipe) {
 void ChooseTarget(FilterCommand& command) {
   if (command.inputs.empty() && command.files_from.empty())
     RefuseUsage("INPUT is required (see --help)");
-  if (std::error_code ignored;
-      !command.files_from.empty() && !command.inputs.empty() &&
-      (command.inputs.size() > 1 || !fs::is_directory(command.inputs[0], ignored))) {
+  CheckUrls(command);
+  if (!command.files_from.empty() && !command.inputs.empty() &&
+      (command.inputs.size() > 1 || !IsFolder(command.inputs[0]))) {
     RefuseUsage("with --files-from, the only input is the folder that holds the listed files");
   }
   if (command.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
@@ -125,10 +157,11 @@ void ChooseTarget(FilterCommand& command) {
     if (isatty(STDIN_FILENO) != 0) RefuseUsage("- will not read an image from a terminal");
   }
   command.target = TargetOf(command);
-  if (command.reads_pipe() && command.target == Target::kFolder) {
+  if (command.reads_pipe() &&
+      (command.target == Target::kFolder || command.target == Target::kTar)) {
     RefuseUsage("an image from - has no name; give -o a file, or -");
   }
-  for (const Output& extra : command.also) CheckAlso(extra, command);
+  for (Output& extra : command.also) ChooseAlsoTarget(extra, command);
   if (command.target != Target::kFolder && !command.suffix.empty()) {
     RefuseUsage("--suffix needs a folder as --output");
   }

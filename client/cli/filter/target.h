@@ -15,7 +15,7 @@ std::vector<std::string> FormatChoices();
 // sample type first.
 void SetFormat(const std::string& name, Recipe& recipe);
 
-// Sets the command's target, and the format where that is a file. Throws kBadOption.
+// Sets the outputs' targets, and the format where -o is a file. Throws kBadOption.
 void ChooseTarget(FilterCommand& command);
 
 }  // namespace sluice::cli

@@ -41,6 +41,7 @@ struct Figures {
   // the last result.
   Duration elapsed{};
   Statistics results;
+  std::vector<ResourceUse> busy;
   std::uint64_t input_bytes = 0;
   std::uint64_t output_bytes = 0;
 
@@ -57,6 +58,8 @@ struct Figures {
 
 // A whole run of `sluice load`.
 struct LoadResults {
+  std::string date;     // When it began, in UTC.
+  std::string address;  // Of the server. Empty for a private one.
   ServerInfo server;
   std::string workload;  // The images and the steps, in words.
   std::uint64_t mean_input_bytes = 0;

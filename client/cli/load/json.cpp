@@ -52,7 +52,9 @@ Json LevelJson(const Figures& figures) {
     if (results.stages[i].count() > 0)
       json["stages_ms"][StageNames()[i]] = Times(results.stages[i]);
   }
-  for (const auto& [name, busy] : results.DeviceUse(figures.elapsed)) json["busy"][name] = busy;
+  for (const auto& [name, busy] : figures.busy) {
+    if (results.written > 0) json["busy"][name == kCpuCodecs ? "cpu_codecs" : name] = busy;
+  }
   for (const auto& [size, count] : results.batch_sizes) {
     json["batch_sizes"][std::to_string(size)] = count;
   }
@@ -74,13 +76,17 @@ std::string LoadJson(const LoadResults& results) {
   Json json = LevelJson(results.levels.back());
   for (std::size_t i = 0; i + 1 < results.levels.size(); ++i) AddErrors(results.levels[i], json);
   json["complete"] = results.ending.ok();
+  json["date"] = results.date;
+  json["version"] = Version();
   json["workload"] = Printable(results.workload);
   json["mean_input_bytes"] = results.mean_input_bytes;
   json["connections"] = results.connections;
-  json["server"] = {{"version", results.server.version},
-                    {"backend", results.server.backend},
-                    {"devices", results.server.devices},
-                    {"lanes", results.server.lanes}};
+  json["server"] = {
+      {"address", results.address.empty() ? Json() : Json(Printable(results.address))},
+      {"version", results.server.version},
+      {"backend", results.server.backend},
+      {"devices", results.server.devices},
+      {"lanes", results.server.lanes}};
   for (const Figures& figures : results.levels) json["levels"].push_back(LevelJson(figures));
   return json.dump(2) + '\n';
 }

@@ -1,5 +1,7 @@
 #include "client/cli/load/load_command.h"
 
+#include <absl/time/clock.h>
+
 #include <algorithm>
 #include <format>
 #include <iostream>
@@ -14,9 +16,10 @@
 #include "client/cli/load/json.h"
 #include "client/cli/load/page.h"
 #include "client/cli/load/text.h"
-#include "client/cli/read_files.h"
 #include "client/cli/report/report_file.h"
 #include "client/cli/server_link.h"
+#include "client/cli/storage/local/read_files.h"
+#include "client/cli/storage/local/walk.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 
@@ -29,7 +32,8 @@ struct Files {
     CheckReportsDiffer({command.json, command.report, command.trace});
     std::vector<std::filesystem::path> others = context.files();
     others.push_back(command.profile_file);
-    ReadFiles read({command.input}, {}, std::move(others));
+    Walk walk({command.input}, {});
+    ReadFiles read([&] { return walk.Next(); }, std::move(others));
     read.CheckOutput("--json", command.json);
     read.CheckOutput("--report", command.report);
     read.CheckOutput("--trace", command.trace);
@@ -124,16 +128,22 @@ ExitStatus RunLoad(LoadCommand command) {
   Job job = context.Start(options);
   if (options.shared_bytes > 0) MoveInto(job, images);
 
-  LoadResults results{.server = server.info(),
-                      .workload = Describe(command, images),
-                      .mean_input_bytes = TotalBytes(images) / images.size(),
-                      .connections = job.streams()};
+  LoadResults results{
+      .date = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()),
+      .address = command.server.client.address,
+      .server = server.info(),
+      .workload = Describe(command, images),
+      .mean_input_bytes = TotalBytes(images) / images.size(),
+      .connections = job.streams()};
   std::cout << LoadHeading(results) << std::flush;
   Verifier verifier(command, images, server);
   LoadGenerator generator(job, images, command.schedule, command.verify ? &verifier : nullptr,
                           files.trace ? &*files.trace : nullptr);
   for (const Level& level : command.levels) {
     Figures& figures = results.levels.emplace_back(generator.Run(level));
+    figures.busy = figures.results.ServerUse(
+        {.codec_threads = server.info().codec_threads, .threads = server.threads()},
+        figures.elapsed);
     results.ending = generator.ending();
     if (command.verify && results.ending.ok()) results.ending = Verify(verifier, figures);
     std::cout << LevelSummary(figures) << std::flush;

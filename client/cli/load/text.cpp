@@ -18,21 +18,24 @@ std::string Latency(const Histogram& latency) {
   return std::format("Latency (ms): {}\n", Join(parts));
 }
 
-std::string Work(const Figures& figures) {
+std::string WorkLines(const Figures& figures) {
   const Statistics& results = figures.results;
   if (results.written == 0) return "";
   return std::format("Batch size: mean {:.1f}, largest {}; implementations: {}\n",
                      results.MeanBatchSize(), results.batch_sizes.rbegin()->first,
                      Implementations(results)) +
-         PathCounts(results) + BusyLine(results.DeviceUse(figures.elapsed));
+         PathCounts(results) + BusyLine(figures.busy);
 }
 
 }  // namespace
 
 std::string LoadHeading(const LoadResults& results) {
-  return std::format("{}\nBack end: {} on {}; connections: {}\n", Printable(results.workload),
-                     Printable(results.server.backend), Printable(Join(results.server.devices)),
-                     results.connections);
+  return std::format(
+      "{}\nDate: {}; sluice {}; server: {}, version {}\nBack end: {} on {}; connections: {}\n",
+      Printable(results.workload), results.date, Version(),
+      results.address.empty() ? "private" : Printable(results.address),
+      Printable(results.server.version), Printable(results.server.backend),
+      Printable(Join(results.server.devices)), results.connections);
 }
 
 std::string LevelSummary(const Figures& figures) {
@@ -52,7 +55,7 @@ std::string LevelFacts(const Figures& figures) {
     text += std::format("Verified: {} right, {} wrong, {} unchecked\n", verdict->right,
                         verdict->wrong, verdict->unchecked);
   }
-  return text + Work(figures);
+  return text + WorkLines(figures);
 }
 
 std::vector<std::string> ErrorLines(const Figures& figures) {

@@ -7,7 +7,7 @@
 #include "client/cli/helper_requests.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/load/synthetic.h"
-#include "client/cli/walk.h"
+#include "client/cli/storage/local/walk.h"
 #include "common/base/names.h"
 
 namespace sluice::cli {
@@ -70,10 +70,10 @@ std::vector<TestImage> Paint(const LoadCommand& command, const ServerLink& serve
 std::vector<TestImage> Read(const LoadCommand& command, std::uint64_t max_file_bytes) {
   std::vector<TestImage> images;
   Walk walk({command.input}, {});
-  while (const std::optional<WalkEntry> found = walk.Next()) {
+  while (const std::optional<Entry> found = walk.Next()) {
     try {
-      if (found->kind == WalkEntry::Kind::kUnreadableFolder) {
-        throw Error(Reason::kBadOption, "cannot read the folder: " + found->error);
+      if (found->kind == Entry::Kind::kUnreadableFolder) {
+        throw Error(Reason::kBadOption, found->error);
       }
       if (!IsImage(*found)) continue;
       images.push_back({found->path, {.bytes = ReadFile(found->path, max_file_bytes)}});

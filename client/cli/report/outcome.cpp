@@ -14,6 +14,8 @@ std::string FileFaultName(FileFault fault) {
       return "unwritable";
     case FileFault::kNameTaken:
       return "name_taken";
+    case FileFault::kStoreLost:
+      return "store_lost";
   }
   return "unknown";
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,7 +14,13 @@ namespace sluice::cli {
 
 using Duration = std::chrono::nanoseconds;
 
-// What became of one result of an input.
+// What a tar was given to hold.
+struct TarCounts {
+  std::uint64_t results = 0;  // Each has had an outcome of its own, which is void if the tar fails.
+  std::uint64_t copied = 0;
+};
+
+// What became of one result of an input, or of a whole tar.
 struct Outcome {
   std::filesystem::path input;
   Report report;                        // Its status also holds a failure in the client.
@@ -23,6 +30,8 @@ struct Outcome {
   bool shared = false;             // As Result::shared.
   std::string server;              // As Result::server.
   std::filesystem::path result{};  // Where it goes. Empty where it failed before it had a path.
+  bool member = false;             // The input lies in a tar.
+  std::optional<TarCounts> tar{};
 
   // Takes the exception that is being handled as the image's failure.
   void FailWithCurrentException();

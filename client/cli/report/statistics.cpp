@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include "common/base/names.h"
 
@@ -16,10 +17,24 @@ bool RanOnGpu(const Report& report, Stage stage) {
   return last != report.spans.rend() && last->device.has_value();
 }
 
+double BusyShare(Histogram::Seconds time, Duration elapsed, int workers) {
+  return std::min(1.0, time / elapsed / std::max(workers, 1));
+}
+
 }  // namespace
 
 void Statistics::Add(const Outcome& outcome) {
   const Report& report = outcome.report;
+  if (const std::optional<TarCounts>& tar = outcome.tar) {
+    if (report.status.ok()) {
+      ++tars;
+      copied_members += tar->copied;
+    } else {
+      written -= tar->results;
+      failed += std::max<std::uint64_t>(tar->results, 1);
+    }
+    return;
+  }
   if (report.status.ok()) {
     ++written;
     pixels += report.shape.pixels();
@@ -54,37 +69,30 @@ double Statistics::MeanBatchSize() const {
   return sum / written;
 }
 
-std::vector<ResourceUse> Statistics::DeviceUse(Duration elapsed) const {
-  std::vector<ResourceUse> uses;
+std::vector<ResourceUse> Statistics::ServerUse(const Capacity& capacity, Duration elapsed) const {
+  const int servers = std::max(static_cast<int>(written_by_server.size()), 1);
+  std::vector<ResourceUse> uses{
+      {std::string(kCpuCodecs),
+       BusyShare(cpu_codec_time, elapsed, servers * capacity.codec_threads)}};
   for (const auto& [stage, devices] : busy_by_device) {
     Histogram::Seconds time{};
     for (const auto& [device, busy] : devices) time += busy.total();
-    uses.push_back({IsLaneStage(stage) ? Name(stage) : "gpu_" + Name(stage),
-                    std::min(1.0, time / elapsed / devices.size())});
+    double busy = BusyShare(time, elapsed, static_cast<int>(devices.size()));
+    // A lane on the CPU is seldom idle, but has only the cores that the codecs leave.
+    if (stage == Stage::kKernel && capacity.threads > 0 && !filtered_on_gpu)
+      busy = std::min(busy, 1 - BusyShare(cpu_codec_time, elapsed, servers * capacity.threads));
+    uses.push_back({IsLaneStage(stage) ? Name(stage) : "gpu_" + Name(stage), busy});
   }
   return uses;
 }
 
 std::vector<ResourceUse> Statistics::Resources(const Capacity& capacity, Duration elapsed) const {
-  const auto sum = [&](Stage stage) { return stages[static_cast<std::size_t>(stage)].sum(); };
-  std::vector<ResourceUse> uses;
-  const auto add = [&](std::string name, Histogram::Seconds time, int workers) {
-    uses.push_back({std::move(name), std::min(1.0, time / elapsed / std::max(workers, 1))});
-  };
-  add("read", stages.front().sum(), capacity.readers);
-  add("receive", sum(Stage::kReceive), capacity.streams);
-  const int servers = std::max(static_cast<int>(written_by_server.size()), 1);
-  add("decode + encode", cpu_codec_time, servers * capacity.codec_threads);
-  for (ResourceUse& use : DeviceUse(elapsed)) {
-    // A lane on the CPU is seldom idle, but has only the cores that the codecs leave.
-    if (use.name == Name(Stage::kKernel) && capacity.threads > 0 && !filtered_on_gpu) {
-      const double coding =
-          Histogram::Seconds(cpu_codec_time) / elapsed / (servers * capacity.threads);
-      use.busy = std::min(use.busy, std::max(0.0, 1 - coding));
-    }
-    uses.push_back(std::move(use));
-  }
-  add("write", stages.back().sum(), capacity.writers);
+  const Histogram& receive = stages[static_cast<std::size_t>(Stage::kReceive)];
+  std::vector<ResourceUse> uses{
+      {"read", BusyShare(stages.front().sum(), elapsed, capacity.readers)},
+      {"receive", BusyShare(receive.sum(), elapsed, capacity.streams)}};
+  std::ranges::move(ServerUse(capacity, elapsed), std::back_inserter(uses));
+  uses.push_back({"write", BusyShare(stages.back().sum(), elapsed, capacity.writers)});
   std::ranges::stable_sort(uses, std::greater(), &ResourceUse::busy);
   return uses;
 }

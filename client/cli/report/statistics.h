@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Capacity {
   int threads = 0;
 };
 
+constexpr std::string_view kCpuCodecs = "decode + encode";
+
 struct ResourceUse {
   std::string name;
   double busy = 0;  // 0 to 1.
@@ -36,6 +39,8 @@ struct Statistics {
   std::uint64_t failed = 0;
   std::uint64_t not_images = 0;
   std::uint64_t existing = 0;
+  std::uint64_t tars = 0;
+  std::uint64_t copied_members = 0;
   std::uint64_t pixels = 0;
   std::uint64_t shared = 0;
   std::uint64_t gpu_decoded = 0;
@@ -56,9 +61,11 @@ struct Statistics {
   // The mean over images of the size of their batch. It needs a written image.
   [[nodiscard]] double MeanBatchSize() const;
 
-  // How busy upload, kernel, download and the GPU's codecs were, in the order of stages. Each is
-  // the share of the time in which any batch was in that stage, as a mean over the GPUs or servers.
-  [[nodiscard]] std::vector<ResourceUse> DeviceUse(Duration elapsed) const;
+  // How busy the CPU's codecs were, and then upload, kernel, download and the GPU's codecs. Each of
+  // the latter is the share of the time in which any batch was in that stage, as a mean over the
+  // GPUs or servers.
+  [[nodiscard]] std::vector<ResourceUse> ServerUse(const Capacity& capacity,
+                                                   Duration elapsed) const;
 
   // How busy each resource was, busiest first. A stage in which an image only waits is no resource,
   // as it only shows that a later one is slow.

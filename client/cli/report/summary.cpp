@@ -15,9 +15,13 @@ std::string Counts(const Statistics& statistics) {
   if (statistics.not_images > 0)
     causes.push_back(std::format("not images: {}", statistics.not_images));
   if (statistics.existing > 0) causes.push_back(std::format("existing: {}", statistics.existing));
-  return std::format("{} written, {} failed, {} skipped{}\n", statistics.written, statistics.failed,
-                     statistics.not_images + statistics.existing,
-                     causes.empty() ? "" : " (" + Join(causes) + ")");
+  const std::string tars = statistics.tars == 0
+                               ? ""
+                               : std::format("Tars: {} written, with {} other members copied\n",
+                                             statistics.tars, statistics.copied_members);
+  return std::format("{} written, {} failed, {} skipped{}\n{}", statistics.written,
+                     statistics.failed, statistics.not_images + statistics.existing,
+                     causes.empty() ? "" : " (" + Join(causes) + ")", tars);
 }
 
 std::string Backend(const Statistics& statistics, const ServerInfo& server) {

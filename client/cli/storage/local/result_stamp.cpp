@@ -1,4 +1,4 @@
-#include "client/cli/filter/result_stamp.h"
+#include "client/cli/storage/local/result_stamp.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
@@ -16,6 +16,8 @@
 #include <vector>
 
 #include "client/cli/blocks/mapped_file.h"
+#include "client/cli/gzip.h"
+#include "client/cli/storage/names.h"
 #include "codecs/outline.h"
 #include "common/filters/step_text.h"
 #include "common/formats/typed_samples.h"
@@ -36,33 +38,6 @@ std::int64_t ModifiedAt(const struct stat& status) {
 
 std::uint32_t ChecksumOf(std::string_view bytes) {
   return libdeflate_crc32(0, bytes.data(), bytes.size());
-}
-
-// A slice at a time, so that it comes from memory once for both its checksum and its write.
-std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes) {
-  std::uint32_t checksum = 0;
-  std::vector<Bytes::Piece> slice;
-  std::size_t held = 0;
-  for (Bytes::Piece rest : bytes.pieces()) {
-    while (!rest.empty()) {
-      const Bytes::Piece part =
-          slice.emplace_back(rest.first(std::min(rest.size(), kSliceBytes - held)));
-      checksum = libdeflate_crc32(checksum, part.data(), part.size());
-      rest = rest.subspan(part.size());
-      held = (held + part.size()) % kSliceBytes;
-      if (held == 0) file.Write(std::exchange(slice, {}));
-    }
-  }
-  file.Write(slice);
-  return checksum;
-}
-
-void SetStamp(const AtomicFile& file, std::uint32_t recipe, std::uint32_t checksum) {
-  struct stat status{};
-  fstat(file.descriptor(), &status);
-  const std::string stamp =
-      std::format("{:x} {:x} {:x} {:x}", recipe, checksum, status.st_size, ModifiedAt(status));
-  fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
 }
 
 // A file that differs from its stamp was either damaged or edited. Only damage leaves zeros.
@@ -94,8 +69,34 @@ std::uint32_t RecipeDigest(Recipe recipe) {
   return ChecksumOf(wire::ToProto(recipe).SerializeAsString());
 }
 
+// A slice at a time, so that it comes from memory once for both its checksum and its write.
+std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes, std::uint32_t checksum) {
+  std::vector<Bytes::Piece> slice;
+  std::size_t held = 0;
+  for (Bytes::Piece rest : bytes.pieces()) {
+    while (!rest.empty()) {
+      const Bytes::Piece part =
+          slice.emplace_back(rest.first(std::min(rest.size(), kSliceBytes - held)));
+      checksum = libdeflate_crc32(checksum, part.data(), part.size());
+      rest = rest.subspan(part.size());
+      held = (held + part.size()) % kSliceBytes;
+      if (held == 0) file.Write(std::exchange(slice, {}));
+    }
+  }
+  file.Write(slice);
+  return checksum;
+}
+
+void SetStamp(const AtomicFile& file, std::uint32_t recipe, std::uint32_t checksum) {
+  struct stat status{};
+  fstat(file.descriptor(), &status);
+  const std::string stamp =
+      std::format("{:x} {:x} {:x} {:x}", recipe, checksum, status.st_size, ModifiedAt(status));
+  fsetxattr(file.descriptor(), kStampAttribute, stamp.data(), stamp.size(), 0);
+}
+
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe) {
-  SetStamp(file, recipe, WriteAndSum(file, bytes));
+  SetStamp(file, recipe, WriteAndSum(file, bytes, 0));
 }
 
 void Stamp(const AtomicFile& file, std::uint32_t recipe) {
@@ -152,6 +153,18 @@ bool IsWholeResult(const fs::path& path, const FormatInfo* format) {
                  : bytes.find_first_not_of('\0') != std::string_view::npos;
   }
   return codecs::OutlineOf(bytes).whole;
+}
+
+bool IsWholeTar(const fs::path& path) {
+  if (StampOf(path)) return IsAsStamped(path);
+  const MappedFile file(path);
+  const std::string_view bytes = AsText(file.bytes());
+  if (IsGzippedTarName(path)) return IsGzip(bytes);
+  // The first header's magic, and the two empty blocks that end an archive.
+  constexpr std::size_t kBlock = 512;
+  return bytes.size() > 2 * kBlock && bytes.size() % kBlock == 0 &&
+         bytes.substr(257, 5) == "ustar" &&
+         bytes.find_last_not_of('\0') < bytes.size() - 2 * kBlock;
 }
 
 }  // namespace sluice::cli

@@ -1,4 +1,4 @@
-#include "client/cli/filter/destination.h"
+#include "client/cli/storage/local/destination.h"
 
 #include <algorithm>
 #include <format>
@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "client/cli/files.h"
-#include "client/cli/filter/result_stamp.h"
 #include "client/cli/report/report_file.h"
+#include "client/cli/storage/local/result_stamp.h"
+#include "client/cli/storage/local/walk.h"
+#include "client/cli/storage/names.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
@@ -37,8 +39,27 @@ void MakeOutputFolder(const fs::path& folder) {
 }
 
 fs::path FolderOf(const Output& output) {
+  if (IsBucketUrl(output.output)) return {};
   if (output.target == Target::kFolder) return output.output;
-  return output.target == Target::kFile ? FolderAbove(output.output) : fs::path();
+  const bool one_file = output.target == Target::kFile || output.target == Target::kTar;
+  return one_file ? FolderAbove(output.output) : fs::path();
+}
+
+// What the patterns leave out must not be replaced either. The listing lacks that, so it takes a
+// walk of its own.
+Entries ProtectedInputs(const FilterCommand& command, Inputs& inputs) {
+  if (command.patterns.empty()) return inputs.OfAllShards();
+  const bool lists = !command.files_from.empty();
+  return [listed = std::span(command.listed),
+          walk = std::make_shared<Walk>(lists ? std::vector<fs::path>() : command.inputs,
+                                        command.output_paths())]() mutable {
+    if (listed.empty()) {
+      std::optional<Entry> found = walk->Next();
+      if (found && IsTarName(found->path)) found->kind = Entry::Kind::kTar;
+      return found;
+    }
+    return std::optional(Entry{.path = std::exchange(listed, listed.subspan(1)).front().path});
+  };
 }
 
 fs::path NearestExisting(fs::path folder) {
@@ -53,26 +74,14 @@ bool IsUnstamped(const fs::path& path) {
   return fs::file_size(path, none) > 0 && !none && !IsAsStamped(path);
 }
 
-bool HasSameBytes(const fs::path& path, const Bytes& bytes) {
-  std::error_code none;
-  return fs::file_size(path, none) == bytes.size() &&
-         ReadFile(path, bytes.size()).ToVector() == bytes.ToVector();
-}
-
 }  // namespace
 
-std::deque<Destination> DestinationsOf(const FilterCommand& command) {
-  std::deque<Destination> destinations;
-  for (const Output* output : command.outputs()) destinations.emplace_back(command, *output);
-  return destinations;
-}
-
-Destination::Destination(const FilterCommand& command, const Output& output)
+Destination::Destination(const FilterCommand& command, const Output& output, Inputs& inputs)
     : command_(command),
       output_(output),
       folder_(FolderOf(output)),
       old_folder_(NearestExisting(folder_)),
-      read_files_(command.inputs, command.output_paths(), command.other_inputs, command.listed) {
+      read_files_(ProtectedInputs(command, inputs), command.other_inputs) {
   if (std::error_code ignored; command.dry_run) {
     can_stamp_ = true;
     if (!folder_.empty() && !fs::is_directory(old_folder_, ignored))
@@ -86,7 +95,7 @@ Destination::Destination(const FilterCommand& command, const Output& output)
     std::error_code ignored;
     const std::optional<FileIdentity> identity = IdentityOf(input);
     if (!identity || input == kPipeName || !fs::is_directory(input, ignored)) continue;
-    if (identity == folder_identity_) {
+    if (identity == folder_identity_ && output.target != Target::kTar) {
       throw Error(Reason::kBadOption,
                   std::format("{} is both an input and the output folder; inputs are never "
                               "overwritten, so give {} another",
@@ -103,10 +112,10 @@ Destination::Destination(const FilterCommand& command, const Output& output)
     if (std::error_code ignored; !output.suffix.empty() && !fs::is_directory(input, ignored))
       add_folder_of(input);
   }
-  CheckOtherOutputs();
+  CheckOtherOutputs(inputs);
 }
 
-fs::path Destination::Claim(const WalkEntry& input) {
+fs::path Destination::Claim(const Entry& input) {
   fs::path result = ResultOf(input);
   if (output_.target != Target::kFolder) return result;
   if (result.parent_path() != safe_folder_) {
@@ -150,9 +159,9 @@ std::optional<std::string> Destination::CheckIsNoOriginal(const fs::path& result
 }
 
 std::optional<fs::path> Destination::FindUnreadOriginal() const {
-  if (!inside_input_ || !can_stamp_) return std::nullopt;
+  if (!inside_input_ || !can_stamp_ || output_.target == Target::kTar) return std::nullopt;
   Walk walk({folder_}, {});
-  while (const std::optional<WalkEntry> found = walk.Next()) {
+  while (const std::optional<Entry> found = walk.Next()) {
     if (IsImage(*found) && IsUnstamped(found->path)) return found->path;
   }
   return std::nullopt;
@@ -179,12 +188,12 @@ Destination::Place Destination::PlaceOf(const fs::path& folder) const {
   }
 }
 
-fs::path Destination::ResultOf(const WalkEntry& input) const {
+fs::path Destination::ResultOf(const Entry& input) const {
   if (output_.target != Target::kFolder) return output_.output;
   return folder_ / ResultNameOf(input, output_.recipe, output_.suffix);
 }
 
-void Destination::CheckOtherOutputs() {
+void Destination::CheckOtherOutputs(Inputs& inputs) {
   CheckReportsDiffer({command_.timings, command_.trace, command_.preview});
   std::vector<std::pair<std::string_view, fs::path>> outputs{{"--timings", command_.timings},
                                                              {"--trace", command_.trace},
@@ -204,11 +213,11 @@ void Destination::CheckOtherOutputs() {
   // A report follows a link, so a result may clash with either name.
   std::vector<std::pair<std::string_view, fs::path>> names = outputs;
   for (const auto& [flag, path] : outputs) names.emplace_back(flag, RealPath(path));
-  Walk walk = command_.WalkInputs();
-  while (const std::optional<WalkEntry> found = walk.Next()) {
+  const Entries next = inputs.OfAllShards();
+  while (const std::optional<Entry> found = next()) {
     const fs::path result = ResultOf(*found);
     for (const auto& [flag, path] : names) {
-      if (IsSameName(result, path) && IsImage(*found)) {
+      if (IsSameName(result, path) && HasResult(*found)) {
         RefuseOutput(flag, path, "is also the name of a result");
       }
     }

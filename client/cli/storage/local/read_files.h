@@ -8,17 +8,15 @@
 #include <vector>
 
 #include "client/cli/file_identity.h"
-#include "client/cli/walk.h"
+#include "client/cli/storage/entry.h"
 
 namespace sluice::cli {
 
 // The files that a command reads, none of which it may replace. Thread-safe.
 class ReadFiles {
  public:
-  // These are the pictures that a Walk of `inputs` and `outputs` finds, and `others`, such as
-  // kernel files. It borrows the `listed` ones.
-  ReadFiles(std::vector<std::filesystem::path> inputs, std::vector<std::filesystem::path> outputs,
-            std::vector<std::filesystem::path> others, std::span<const ListedFile> listed = {});
+  // These are the pictures and tars among `inputs`, and `others`, such as kernel files.
+  ReadFiles(Entries inputs, std::vector<std::filesystem::path> others);
 
   bool Contains(FileIdentity file);
   bool Contains(const std::filesystem::path& path);
@@ -29,11 +27,9 @@ class ReadFiles {
  private:
   void Find();
 
-  const std::vector<std::filesystem::path> inputs_;
-  const std::vector<std::filesystem::path> outputs_;
+  const Entries inputs_;
   const std::vector<std::filesystem::path> others_;
-  const std::span<const ListedFile> listed_;
-  // Finding them takes a walk of its own, so it is put off until an output turns out to exist.
+  // Finding them takes a system call for each, so it is put off until an output turns out to exist.
   std::once_flag found_;
   absl::flat_hash_set<FileIdentity> identities_;
 };

@@ -1,4 +1,4 @@
-#include "client/cli/read_files.h"
+#include "client/cli/storage/local/read_files.h"
 
 #include <unistd.h>
 
@@ -12,12 +12,8 @@ namespace sluice::cli {
 
 namespace fs = std::filesystem;
 
-ReadFiles::ReadFiles(std::vector<fs::path> inputs, std::vector<fs::path> outputs,
-                     std::vector<fs::path> others, std::span<const ListedFile> listed)
-    : inputs_(std::move(inputs)),
-      outputs_(std::move(outputs)),
-      others_(std::move(others)),
-      listed_(listed) {}
+ReadFiles::ReadFiles(Entries inputs, std::vector<fs::path> others)
+    : inputs_(std::move(inputs)), others_(std::move(others)) {}
 
 bool ReadFiles::Contains(FileIdentity file) {
   std::call_once(found_, [this] { Find(); });
@@ -40,11 +36,10 @@ void ReadFiles::Find() {
     if (file) identities_.insert(*file);
   };
   for (const fs::path& path : others_) add(IdentityOf(path));
-  Walk walk(inputs_, outputs_, {}, listed_);
-  while (const std::optional<WalkEntry> found = walk.Next()) {
+  while (const std::optional<Entry> found = inputs_()) {
     if (found->path == kPipeName) {
       add(IdentityOfRegularFile(STDIN_FILENO));
-    } else if (IsImage(*found) || ForeignKindOf(found->path)) {
+    } else if (HasResult(*found) || ForeignKindOf(found->path)) {
       add(IdentityOf(found->path));
     }
   }

@@ -1,4 +1,4 @@
-#include "client/cli/filter/committer.h"
+#include "client/cli/storage/local/committer.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
@@ -91,7 +91,7 @@ void Committer::Add(std::unique_ptr<AtomicFile> file, Outcome outcome,
 
 Status Committer::Finish() {
   Close();
-  thread_.get();
+  if (thread_.valid()) thread_.get();
   return folders_status_;
 }
 

@@ -3,30 +3,30 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <cstddef>
-#include <deque>
 #include <filesystem>
 #include <optional>
 #include <string>
 
 #include "client/cli/filter/settings.h"
-#include "client/cli/read_files.h"
-#include "client/cli/walk.h"
+#include "client/cli/storage/inputs.h"
+#include "client/cli/storage/local/read_files.h"
 
 namespace sluice::cli {
 
-// Gives each result of one Output its path, and refuses one that would harm an input, an original
-// or another result.
+// Guards the local files from one Output: it gives each result its path, and refuses one that would
+// harm an input, an original or another result. Of an Output to a bucket, it only checks the
+// reports.
 class Destination {
  public:
   // Makes the output folder, except in a dry run. Throws kBadOption where it cannot be written or
   // is one of the inputs, and where a report or the preview may not go to its path.
-  Destination(const FilterCommand& command, const Output& output);
+  Destination(const FilterCommand& command, const Output& output, Inputs& inputs);
 
   [[nodiscard]] const Output& output() const { return output_; }
 
   // The path for this input's result. Throws kNameTaken where an earlier input has claimed it, or
   // where writing there would add an input. Not thread-safe.
-  std::filesystem::path Claim(const WalkEntry& input);
+  std::filesystem::path Claim(const Entry& input);
 
   // Throws kNameTaken where the file at a claimed path is one that the run reads. Thread-safe, as
   // are the methods below.
@@ -55,8 +55,8 @@ class Destination {
 
   [[nodiscard]] bool IsAmongOriginals(const std::filesystem::path& result) const;
   [[nodiscard]] Place PlaceOf(const std::filesystem::path& folder) const;
-  [[nodiscard]] std::filesystem::path ResultOf(const WalkEntry& input) const;
-  void CheckOtherOutputs();
+  [[nodiscard]] std::filesystem::path ResultOf(const Entry& input) const;
+  void CheckOtherOutputs(Inputs& inputs);
   void CheckPreview() const;
 
   const FilterCommand& command_;
@@ -77,8 +77,5 @@ class Destination {
   // may gain files during it, and links may join two output folders.
   absl::flat_hash_set<std::size_t> claimed_;
 };
-
-// One for each of the command's outputs. Throws as Destination does.
-std::deque<Destination> DestinationsOf(const FilterCommand& command);
 
 }  // namespace sluice::cli

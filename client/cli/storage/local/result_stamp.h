@@ -26,6 +26,10 @@ std::uint32_t RecipeDigest(Recipe recipe);
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);
 // The same for one that has all its bytes.
 void Stamp(const AtomicFile& file, std::uint32_t recipe);
+// The two steps, for one that is written in parts. `checksum` is that of its bytes so far.
+[[nodiscard]] std::uint32_t WriteAndSum(AtomicFile& file, const Bytes& bytes,
+                                        std::uint32_t checksum);
+void SetStamp(const AtomicFile& file, std::uint32_t recipe, std::uint32_t checksum);
 
 std::optional<ResultStamp> StampOf(const std::filesystem::path& path);
 
@@ -38,5 +42,6 @@ bool CanStamp(const AtomicFile& probe);
 // Whether the file is a whole result in `format`, or in any format if that is null. One that is as
 // its stamp describes it is not read beyond its first bytes.
 bool IsWholeResult(const std::filesystem::path& path, const FormatInfo* format);
+bool IsWholeTar(const std::filesystem::path& path);
 
 }  // namespace sluice::cli

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "client/cli/storage/s3/s3_request.h"
+#include "client/cli/storage/s3/store_options.h"
+#include "sluice/report.h"
+
+struct aws_s3_meta_request;
+
+namespace sluice::cli {
+
+// A request that has been started. It goes on without this. Thread-safe.
+class S3Transfer {
+ public:
+  // Takes one reference.
+  explicit S3Transfer(aws_s3_meta_request* request);
+
+  void Cancel() const;
+  void Grant(std::size_t bytes) const;
+  // Blocks until the bytes are taken. It returns false once the request has failed.
+  [[nodiscard]] bool Write(std::span<const std::byte> bytes, bool last) const;
+
+ private:
+  std::shared_ptr<aws_s3_meta_request> request_;
+};
+
+// Makes requests of S3 or an equivalent store. It starts nothing until it is used, and cancels all
+// when the user interrupts. Thread-safe.
+class S3Client {
+ public:
+  explicit S3Client(const StoreOptions& options);
+  ~S3Client();
+
+  // Finds the region of the URL's bucket. Throws kBadOption for wrong settings or no such bucket,
+  // and kUnavailable where the store does not answer.
+  void Open(std::string_view url);
+
+  // The bucket must be open. Unless this throws, `on_end` is called once.
+  S3Transfer Start(S3Request request);
+  // Waits for the reply. It sets `on_end` itself.
+  S3Reply Call(S3Request request);
+
+ private:
+  struct Bucket;
+  struct Exchange;
+
+  void SetRegion(std::string_view bucket, const std::string& region);
+  void End(Exchange* exchange, S3Reply reply);
+  void CancelAll();
+
+  const StoreOptions options_;
+  std::mutex opening_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::map<std::string, std::shared_ptr<const Bucket>, std::less<>> buckets_;
+  std::map<Exchange*, S3Transfer> running_;
+  std::size_t unfinished_ = 0;  // These, and those that are in their `on_end`.
+  Clock::time_point last_answer_;
+  std::jthread watcher_;
+};
+
+}  // namespace sluice::cli
