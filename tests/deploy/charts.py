@@ -21,6 +21,7 @@ VALUES = {
     "cpu": {
         "gpus": 0,
         "replicas": 1,
+        "flags": {"request-log": "-", "max-unary-mib": 16},
         "token": {"secret": "token"},
         "disruptionBudget": {"enabled": False},
         "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": 0},
