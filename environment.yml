@@ -57,6 +57,7 @@ dependencies:
   - numpy
   - scipy
   - pillow
+  - pyyaml
   - tifffile
   - scikit-image
   - astropy-base

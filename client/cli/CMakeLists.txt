@@ -88,7 +88,8 @@ add_library(sluice_cli STATIC
   storage/s3/crt.cpp
   storage/s3/endpoint.cpp
   storage/s3/object_list.cpp
-  storage/s3/object_streams.cpp
+  storage/s3/object_reader.cpp
+  storage/s3/object_writer.cpp
   storage/s3/s3_client.cpp
   storage/s3/s3_message.cpp
   storage/shard.cpp
@@ -104,3 +105,5 @@ target_link_libraries(sluice_cli
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)
+# It touches no pixel, and -O3 would only lengthen a first build.
+target_compile_options(sluice_cli PRIVATE -O2)

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -325,3 +326,16 @@ def test_wrong_usage_names_its_cause(server: Server, source: Path, flags: str, c
     done = run("sluice", "load", "--server", server.address, *flags.split(), cwd=source)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_the_report_names_its_date_versions_and_server(load, server, tmp_path):
+    before = datetime.now(UTC).replace(microsecond=0)
+    page = tmp_path / "load.html"
+    figures = load(*ONE_BY_ONE, "--encode", "webp", "--report", page)
+    assert before <= datetime.fromisoformat(figures["date"]) <= datetime.now(UTC)
+    assert f"sluice {figures['version']}\n" == run("sluice", "--version").stdout
+    assert figures["server"]["address"] == server.address
+    assert 0 < figures["busy"]["cpu_codecs"] <= 1
+    for text in (figures["stdout"], page.read_text()):
+        for fact in (figures["date"], figures["version"], server.address, "decode + encode"):
+            assert fact in text

@@ -23,3 +23,4 @@ dependencies:
   - pip
   - pip:
       - ray[data]>=2.61 # Its wheels are newer than conda-forge's packages.
+      - webdataset

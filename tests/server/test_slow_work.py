@@ -145,7 +145,7 @@ def test_a_unary_answer_that_is_never_read_gives_up_its_place():
     ):
         ask = channel.stream_stream("/sluice.v1.FilterService/FilterImage")
         unread = ask(iter([pb.FilterImageRequest(**request).SerializeToString()]))
-        wait_until(lambda: "answer is unread" in client.server.log())
+        wait_until(lambda: "stalled for" in client.server.log())
         client.wait_until_idle()
         client.assert_serves()
         unread.cancel()

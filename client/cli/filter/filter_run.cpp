@@ -282,8 +282,8 @@ void FilterRun::Fail(const WorkItem& item, const Outcome& outcome) {
   Record(outcome);
   if (item.tar == nullptr) return;
   // --skip-existing takes a tar for done, so it may lack only what would fail again.
-  if (outcome.report.status.retryable() || outcome.file_fault == FileFault::kStoreLost)
-    item.tar->Abandon(outcome);
+  const bool unfetched = outcome.file_fault && IsBucketUrl(item.input);
+  if (outcome.report.status.retryable() || unfetched) item.tar->Abandon(outcome);
   item.tar->LeaveOut(item.place);
 }
 

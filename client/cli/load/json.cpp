@@ -53,7 +53,8 @@ Json LevelJson(const Figures& figures) {
       json["stages_ms"][StageNames()[i]] = Times(results.stages[i]);
   }
   for (const auto& [name, busy] : figures.busy) {
-    if (results.written > 0) json["busy"][name == kCpuCodecs ? "cpu_codecs" : name] = busy;
+    if (name != kCpuCodecs) json["busy"][name] = busy;
+    if (name == kCpuCodecs && busy > 0) json["busy"]["cpu_codecs"] = busy;
   }
   for (const auto& [size, count] : results.batch_sizes) {
     json["batch_sizes"][std::to_string(size)] = count;

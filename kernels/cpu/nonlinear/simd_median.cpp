@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "kernels/cpu/nonlinear/compiled_networks.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/nonlinear/simd_median.cpp"
 #include <hwy/foreach_target.h>
@@ -64,19 +66,6 @@ HWY_INLINE void TakeStep(const NetworkStep& step, const NetworkRun<Key>& run, st
   }
 }
 
-template <int kSide>
-struct Compiled {
-  static constexpr MedianNetwork Build() {
-    return MedianNetworkBuilder::Build(kSide, kSide, kCompiledOutputs);
-  }
-  static constexpr int kSlots = Build().slots;
-  static constexpr auto kSteps = [] {
-    std::array<NetworkStep, Build().steps.size()> steps{};
-    std::ranges::copy(Build().steps, steps.begin());
-    return steps;
-  }();
-};
-
 // With the steps unrolled, the compiler keeps the slots in registers as far as they go.
 template <int kSide, class Key>
 HWY_FLATTEN void RunCompiled(NetworkRun<Key> run) {
@@ -88,10 +77,10 @@ HWY_FLATTEN void RunCompiled(NetworkRun<Key> run) {
   run.rows = rows;
   run.out = out;
   ForEachBlock<kStep>(run.count, run.ahead, [&](std::size_t x) HWY_ATTR {
-    HWY_ALIGN Key slots[Compiled<kSide>::kSlots * kStep];
+    HWY_ALIGN Key slots[kCompiledNetwork<kSide>.slots * kStep];
 #pragma GCC unroll 1024
-    for (std::size_t i = 0; i < Compiled<kSide>::kSteps.size(); ++i) {
-      TakeStep<1>(Compiled<kSide>::kSteps[i], run, x, slots);
+    for (std::size_t i = 0; i < kCompiledNetwork<kSide>.count; ++i) {
+      TakeStep<1>(kCompiledNetwork<kSide>.steps[i], run, x, slots);
     }
   });
 }

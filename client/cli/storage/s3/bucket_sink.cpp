@@ -10,7 +10,7 @@
 #include "client/cli/storage/local/result_stamp.h"
 #include "client/cli/storage/names.h"
 #include "client/cli/storage/s3/object_list.h"
-#include "client/cli/storage/s3/object_streams.h"
+#include "client/cli/storage/s3/object_writer.h"
 #include "client/cli/storage/s3/url_marks.h"
 #include "client/cli/storage/s3/window.h"
 
@@ -35,6 +35,11 @@ void CheckIsReplaceable(const S3Reply& reply, const std::string& url) {
       url,
       "would overwrite an object among the inputs that Sluice has not marked as its own; move "
       "that object away, or choose a prefix outside the inputs");
+}
+
+void CheckReply(S3Request::Operation operation, const std::string& url, const S3Reply& reply) {
+  operation == S3Request::Operation::kHeadObject ? CheckIsReplaceable(reply, url)
+                                                 : CheckUpload(reply, url);
 }
 
 class BucketSink final : public Sink {
@@ -79,10 +84,20 @@ class BucketSink final : public Sink {
 
   void Write(const Route& route, Bytes bytes, std::vector<SideCarCopy> side_cars,
              Outcome& outcome) override {
-    S3Request put = PutOf(route.output, InfoOf(outcome.report.format).media_type);
-    put.body =
-        std::exchange(bytes, {}).ToVector();  // Its shared memory need not wait for the store.
-    Send(std::move(put), nullptr, std::move(side_cars), outcome);
+    if (bytes.size() > kUploadPartBytes) {
+      const auto stream = OpenLarge(route, bytes.size(), std::move(side_cars), outcome);
+      for (const Bytes::Piece piece : bytes.pieces()) stream->Write(piece);
+      return stream->Commit(outcome);
+    }
+    const auto upload = std::make_shared<Upload>(RequestsBefore(route, std::move(side_cars)));
+    // Its shared memory need not wait for the store.
+    upload->requests.emplace_back(PutOf(route.output, &InfoOf(outcome.report.format))).body =
+        std::exchange(bytes, {}).ToVector();
+    for (const S3Request& request : upload->requests) upload->bytes += request.body.size();
+    window_.Enter(upload->bytes);
+    upload->outcome = std::move(outcome);
+    upload->start = Clock::now();
+    Continue(upload, [] {});
   }
 
   std::unique_ptr<AtomicFile> Begin(const Route& route, Outcome& /*outcome*/) override {
@@ -92,15 +107,17 @@ class BucketSink final : public Sink {
 
   void WriteBegun(const Route& route, std::unique_ptr<AtomicFile> file,
                   std::vector<SideCarCopy> side_cars, Outcome& outcome) override {
-    S3Request put = PutOf(route.output, InfoOf(outcome.report.format).media_type);
-    put.file = file->handle();
-    Send(std::move(put), std::move(file), std::move(side_cars), outcome);
-    window_.AwaitEmpty();  // TMPDIR need not hold two.
+    const auto stream =
+        OpenLarge(route, fs::file_size(file->handle()), std::move(side_cars), outcome);
+    std::vector<std::byte> slice(1 << 20);
+    for (std::uint64_t done = 0, count = 0; (count = file->ReadAt(done, slice)) > 0; done += count)
+      stream->Write(std::span(slice).first(count));
+    stream->Commit(outcome);
   }
 
   std::unique_ptr<OutputStream> Open(const Route& route) override {
     CheckIsNoOriginal(route);
-    return CreateObject(store_, PutOf(route.output, ""), done_);
+    return CreateObject(store_, PutOf(route.output, nullptr), /*size=*/0, done_);
   }
 
   Status Finish() override {
@@ -112,7 +129,6 @@ class BucketSink final : public Sink {
   // One result's requests, which are made one after another.
   struct Upload {
     std::deque<S3Request> requests;
-    std::unique_ptr<AtomicFile> file;
     std::uint64_t bytes = 0;
     Outcome outcome;
     Clock::time_point start;
@@ -173,31 +189,39 @@ class BucketSink final : public Sink {
     return {.operation = S3Request::Operation::kHeadObject, .url = url};
   }
 
-  [[nodiscard]] S3Request PutOf(const fs::path& url, std::string_view media_type) const {
+  [[nodiscard]] S3Request PutOf(const fs::path& url, const FormatInfo* format) const {
+    const bool typed = format != nullptr && !format->media_type.empty();
     return {.operation = S3Request::Operation::kPutObject,
             .url = url,
             .headers = {{kStampHeader, stamp_},
-                        {"Content-Type", std::string(media_type.empty() ? "application/octet-stream"
-                                                                        : media_type)}}};
+                        {"Content-Type",
+                         std::string(typed ? format->media_type : "application/octet-stream")}}};
   }
 
-  void Send(S3Request put, std::unique_ptr<AtomicFile> file, std::vector<SideCarCopy> side_cars,
-            Outcome& outcome) {
-    const auto upload = std::make_shared<Upload>();
-    upload->file = std::move(file);
-    if (MayBeOriginal(put.url)) upload->requests.push_back(HeadOf(put.url));
+  // The looks at what a result and its side-cars would replace, and the side-cars' uploads.
+  [[nodiscard]] std::deque<S3Request> RequestsBefore(const Route& route,
+                                                     std::vector<SideCarCopy> side_cars) const {
+    std::deque<S3Request> requests;
+    if (MayBeOriginal(route.output)) requests.push_back(HeadOf(route.output));
     for (SideCarCopy& side_car : side_cars) {
       if (side_car.path == side_car.source) continue;
-      if (among_inputs_) upload->requests.push_back(HeadOf(side_car.path));
-      upload->requests.emplace_back(PutOf(side_car.path, "")).body = std::move(side_car.bytes);
+      if (among_inputs_) requests.push_back(HeadOf(side_car.path));
+      requests.emplace_back(PutOf(side_car.path, nullptr)).body = std::move(side_car.bytes);
     }
-    upload->requests.push_back(std::move(put));
-    for (const S3Request& request : upload->requests)
-      upload->bytes += request.body ? request.body->size() : 0;
-    window_.Enter(upload->bytes);
-    upload->outcome = std::move(outcome);
-    upload->start = Clock::now();
-    Continue(upload, [] {});
+    return requests;
+  }
+
+  // Its parts keep the connections busy, so the caller's thread may wait for it.
+  std::unique_ptr<OutputStream> OpenLarge(const Route& route, std::uint64_t size,
+                                          std::vector<SideCarCopy> side_cars,
+                                          const Outcome& outcome) {
+    for (const S3Request& request : RequestsBefore(route, std::move(side_cars)))
+      CheckReply(request.operation, request.url, store_.Call(request));
+    return CreateObject(store_, PutOf(route.output, &InfoOf(outcome.report.format)), size,
+                        [this, start = Clock::now()](Outcome timed) {
+                          timed.write = Clock::now() - start;
+                          done_(timed);
+                        });
   }
 
   // `check` throws if the request before has failed.
@@ -216,9 +240,9 @@ class BucketSink final : public Sink {
   void StartNext(const std::shared_ptr<Upload>& upload) {
     S3Request request = std::move(upload->requests.front());
     upload->requests.pop_front();
-    const bool looks = request.operation == S3Request::Operation::kHeadObject;
-    request.on_end = [this, upload, looks, url = request.url](const S3Reply& reply) {
-      Continue(upload, [&] { looks ? CheckIsReplaceable(reply, url) : CheckUpload(reply, url); });
+    request.on_end = [this, upload, operation = request.operation,
+                      url = request.url](const S3Reply& reply) {
+      Continue(upload, [&] { CheckReply(operation, url, reply); });
     };
     store_.Start(std::move(request));
   }

@@ -12,7 +12,7 @@
 
 #include "client/cli/storage/names.h"
 #include "client/cli/storage/s3/object_list.h"
-#include "client/cli/storage/s3/object_streams.h"
+#include "client/cli/storage/s3/object_reader.h"
 #include "client/cli/storage/s3/window.h"
 
 namespace sluice::cli {
@@ -71,6 +71,7 @@ class BucketSource final : public Source {
                [=](std::uint64_t length) {
                  CheckFileSize(length, max_bytes);
                  download->buffer = allocate(length);
+                 download->filled = 0;  // The client may begin again.
                },
            .on_data = [download](std::span<const std::byte> bytes) { download->Append(bytes); },
            .on_end = [this, download](const S3Reply& reply) { Arrive(download, reply); }});

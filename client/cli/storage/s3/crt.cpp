@@ -123,7 +123,6 @@ Crt StartCrt(const StoreOptions& options) {
       .throughput_target_gbps = static_cast<double>(options.requests),
       .memory_limit_in_bytes = kMostPartsBytes,
       .retry_strategy = NewRetries(loops, options.retry_seconds),
-      .compute_content_md5 = AWS_MR_CONTENT_MD5_ENABLED,
       .connect_timeout_ms = kConnectMilliseconds,
       .monitoring_options = &silence,
       .enable_read_backpressure = true,

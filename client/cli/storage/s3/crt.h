@@ -10,7 +10,7 @@
 
 namespace sluice::cli {
 
-// A larger object moves in parts of this size, several at once.
+// A larger object is read in ranges of this size, several at once.
 constexpr std::uint64_t kPartBytes = 8 << 20;
 
 inline aws_byte_cursor CursorOf(std::string_view text) {

@@ -2,13 +2,14 @@
 
 #include <absl/strings/numbers.h>
 #include <aws/common/uri.h>
-#include <aws/io/future.h>
 
+#include <algorithm>
 #include <format>
 #include <future>
 #include <utility>
 #include <vector>
 
+#include "client/cli/files.h"
 #include "client/cli/interrupts.h"
 #include "client/cli/storage/names.h"
 #include "client/cli/storage/s3/crt.h"
@@ -18,12 +19,11 @@
 namespace sluice::cli {
 namespace {
 
-// An upload of unknown length cannot choose its parts to fit S3's limit of 10,000.
-constexpr std::uint64_t kStreamedPartBytes = 2 * kPartBytes;
+constexpr std::chrono::milliseconds kLongestPause{1000};
+// A failure that is not retried, as of an object that changed while it was read, comes sooner.
+constexpr std::chrono::milliseconds kLeastOutage{100};
 
 aws_s3_meta_request_type TypeOf(const S3Request& request) {
-  if (request.operation == S3Request::Operation::kPutObject)
-    return AWS_S3_META_REQUEST_TYPE_PUT_OBJECT;
   // One plain request for a small object, as a ranged one would reserve a whole part for it.
   const bool small = request.size && *request.size <= kPartBytes;
   return request.operation == S3Request::Operation::kGetObject && !small
@@ -40,17 +40,6 @@ void S3Transfer::Cancel() const { aws_s3_meta_request_cancel(request_.get()); }
 
 void S3Transfer::Grant(std::size_t bytes) const {
   aws_s3_meta_request_increment_read_window(request_.get(), bytes);
-}
-
-bool S3Transfer::Write(std::span<const std::byte> bytes, bool last) const {
-  aws_future_void* taken = aws_s3_meta_request_write(
-      request_.get(), aws_byte_cursor_from_array(bytes.data(), bytes.size()), last);
-  constexpr std::uint64_t kMinuteInNanoseconds = 60'000'000'000;
-  while (!aws_future_void_wait(taken, kMinuteInNanoseconds)) {
-  }
-  const bool ok = aws_future_void_get_error(taken) == AWS_ERROR_SUCCESS;
-  aws_future_void_release(taken);
-  return ok;
 }
 
 struct S3Client::Bucket {
@@ -113,21 +102,23 @@ struct S3Client::Exchange {
                        void* self) {
     Exchange& it = *static_cast<Exchange*>(self);
     it.Guarded([&] { KeepResult(*result, it.reply); });
-    it.client.End(&it, std::move(it.reply));
+    if (it.client != nullptr) return it.client->End(&it);
+    const std::unique_ptr<Exchange> owned(&it);
+    it.request.on_end(std::move(it.reply));
   }
 
-  S3Client& client;
+  S3Client* client;  // Null for one that may outlive it.
   S3Request request;
   S3Reply reply;
   const Clock::time_point start = Clock::now();
+  int repeats = 0;
 };
 
 S3Client::S3Client(const StoreOptions& options) : options_(options) {}
 
 S3Client::~S3Client() {
-  watcher_ = {};
-  CancelAll();
   std::unique_lock lock(mutex_);
+  lost_ = "the run has ended";
   ended_.wait(lock, [this] { return unfinished_ == 0; });
 }
 
@@ -136,27 +127,29 @@ void S3Client::Open(std::string_view url) {
   const std::scoped_lock opening(opening_);
   if (buckets_.contains(name)) return;
   const Crt& crt = Crt::Get(options_);
-  if (!watcher_.joinable()) {
-    watcher_ = std::jthread([this](const std::stop_token& stop) {
-      std::mutex sleeping;
-      std::unique_lock lock(sleeping);
-      for (std::condition_variable_any timer; !stop.stop_requested();) {
-        timer.wait_for(lock, stop, kInterruptPeriod, [] { return false; });
-        if (Interrupted()) CancelAll();
-      }
-    });
-  }
+  if (!watcher_.joinable())
+    watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
   SetRegion(name, crt.endpoint.region);
   const std::string bucket = std::format("s3://{}", name);
-  S3Reply reply = Call({.operation = S3Request::Operation::kHeadBucket, .url = bucket});
+  const std::string where = crt.endpoint.UrlOf(name, crt.endpoint.region);
+  // The TLS library waits up to 30 s before it tells of each failed handshake.
+  const std::chrono::seconds patience(
+      5 + static_cast<int>(std::min(options_.retry_seconds, 60.0) * 1.25));
+  S3Reply reply =
+      Try({.operation = S3Request::Operation::kHeadBucket, .url = bucket}, patience)
+          .value_or(S3Reply{
+              .cause = std::format("no answer in {} s{}", patience.count(),
+                                   where.starts_with("https")
+                                       ? ", or a certificate that is not trusted (AWS_CA_BUNDLE)"
+                                       : "")});
+  if (Interrupted()) throw Error(Reason::kUnavailable, "interrupted");
   // A refusal tells the region too, and a role may be allowed objects but not their bucket.
   if (const std::string& region = reply.headers["x-amz-bucket-region"]; IsRegionName(region))
     SetRegion(name, region);
-  const std::string where = crt.endpoint.UrlOf(name, crt.endpoint.region);
   if (reply.status == 404)
     throw Error(Reason::kBadOption,
                 std::format("{}: there is no such bucket at {}", bucket, where));
-  if (!reply.ok() && (reply.status == 0 || reply.status >= 500))
+  if (!reply.ok() && (reply.status == 0 || reply.status == 500 || reply.status == 503))
     throw Error(Reason::kUnavailable,
                 std::format("{}: cannot reach {}: {}", bucket, where, reply.cause));
 }
@@ -167,8 +160,13 @@ void S3Client::SetRegion(std::string_view bucket, const std::string& region) {
   buckets_.insert_or_assign(std::string(bucket), std::move(placed));
 }
 
-S3Transfer S3Client::Start(S3Request asked) {
-  auto exchange = std::make_unique<Exchange>(*this, std::move(asked));
+S3Transfer S3Client::Start(S3Request request) {
+  auto exchange = std::make_unique<Exchange>(this, std::move(request));
+  return Launch(exchange);
+}
+
+S3Transfer S3Client::Launch(std::unique_ptr<Exchange>& exchange) {
+  const bool tracked = exchange->client != nullptr;
   const S3Request& request = exchange->request;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const Bucket> bucket =
@@ -177,30 +175,31 @@ S3Transfer S3Client::Start(S3Request asked) {
   const std::string_view path = TextOf(bucket->uri.path);
   const HttpMessage message = MessageOf(request, path == "/" ? "" : path);
   const aws_s3_meta_request_type type = TypeOf(request);
-  const bool streamed =
-      type == AWS_S3_META_REQUEST_TYPE_PUT_OBJECT && !request.body && request.file.empty();
   const aws_s3_meta_request_options options{
       .type = type,
       .operation_name =
           CursorOf(type == AWS_S3_META_REQUEST_TYPE_DEFAULT ? NameOf(request.operation) : ""),
       .signing_config = &bucket->signing,
       .message = message.get(),
-      .send_filepath = CursorOf(request.file),
-      .send_using_async_writes = streamed,
-      .part_size = streamed ? kStreamedPartBytes : 0,
+      .request_body = request.body.empty() ? aws_byte_cursor{} : CursorOf(AsText(request.body)),
       .user_data = exchange.get(),
       .headers_callback = Exchange::OnHeaders,
       .body_callback = Exchange::OnBody,
       .finish_callback = Exchange::OnFinish,
       .endpoint = &bucket->uri};
   lock.lock();  // Before it can end.
+  if (tracked && !lost_.empty())
+    throw FileError(FileFault::kStoreLost,
+                    std::format("did not ask for {}: {}", request.url, lost_));
   aws_s3_meta_request* made = aws_s3_client_make_meta_request(Crt::Get(options_).client, &options);
   if (made == nullptr) {
     throw FileError(FileFault::kStoreLost, std::format("cannot ask for {}: {}", request.url,
                                                        aws_error_str(aws_last_error())));
   }
-  ++unfinished_;
-  return running_.emplace(exchange.release(), made).first->second;
+  Exchange* const running = exchange.release();
+  if (!tracked) return S3Transfer(made);
+  if (running->repeats == 0) ++unfinished_;
+  return running_.emplace(running, made).first->second;
 }
 
 S3Reply S3Client::Call(S3Request request) {
@@ -210,23 +209,76 @@ S3Reply S3Client::Call(S3Request request) {
   return reply->get_future().get();
 }
 
-void S3Client::End(Exchange* exchange, S3Reply reply) {
+std::optional<S3Reply> S3Client::Try(S3Request request, Clock::duration patience) {
+  const auto reply = std::make_shared<std::promise<S3Reply>>();
+  std::future<S3Reply> answer = reply->get_future();
+  request.on_end = [reply](S3Reply ended) { reply->set_value(std::move(ended)); };
+  auto exchange = std::make_unique<Exchange>(nullptr, std::move(request));
+  Launch(exchange);
+  const bool cleans_up = Interrupted();
+  for (const Clock::time_point end = Clock::now() + patience;
+       Clock::now() < end && (cleans_up || !Interrupted());) {
+    if (answer.wait_for(kInterruptPeriod) == std::future_status::ready) return answer.get();
+  }
+  return std::nullopt;
+}
+
+void S3Client::End(Exchange* exchange) {
   std::unique_ptr<Exchange> owned(exchange);
+  S3Reply& reply = exchange->reply;
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);
-  auto transfer = running_.extract(exchange);
-  if (reply.thrown || (reply.status > 0 && reply.status < 500)) {
+  running_.erase(exchange);
+  // The library retries 500 and 503. Gateways and other stores shed load with these instead.
+  const bool shed = reply.status == 429 || reply.status == 502 || reply.status == 504;
+  if (shed && !exchange->request.paced && exchange->repeats < 5 + options_.retry_seconds) {
+    paused_.emplace(now + std::min(kInterruptPeriod * ++exchange->repeats, kLongestPause),
+                    std::move(owned));
+    return;
+  }
+  if (reply.ok() || reply.thrown || shed || (reply.status >= 300 && reply.status < 500)) {
     last_answer_ = now;
-  } else {
-    // One object may be at fault, unless nothing else has come through for long.
-    reply.lost |= now - last_answer_ > (now - exchange->start) / 2;
+  } else if (!lost_.empty()) {
+    reply = {.cause = lost_, .lost = true};
+  } else if (now - last_answer_ > (now - exchange->start) / 2 &&
+             now - exchange->start > kLeastOutage) {
+    // Where others have come through lately, the fault is one object's.
+    reply.lost = true;
+    lost_ = reply.cause;
   }
   lock.unlock();
-  exchange->request.on_end(std::move(reply));
-  transfer = {};
-  owned.reset();
-  lock.lock();
+  Deliver(std::move(owned));
+}
+
+void S3Client::Deliver(std::unique_ptr<Exchange> exchange) {
+  exchange->request.on_end(std::move(exchange->reply));
+  exchange.reset();
+  const std::scoped_lock lock(mutex_);
   if (--unfinished_ == 0) ended_.notify_all();
+}
+
+void S3Client::Watch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  for (std::condition_variable_any timer; !stop.stop_requested();) {
+    timer.wait_for(lock, stop, kInterruptPeriod, [] { return false; });
+    if (Interrupted()) lost_ = "interrupted";
+    while (!paused_.empty() && (paused_.begin()->first <= Clock::now() || !lost_.empty())) {
+      std::unique_ptr<Exchange> exchange = std::move(paused_.extract(paused_.begin()).mapped());
+      lock.unlock();
+      exchange->reply = {};
+      try {
+        Launch(exchange);
+      } catch (const std::exception&) {
+        exchange->reply = {.cause = "it was not made", .thrown = std::current_exception()};
+        Deliver(std::move(exchange));
+      }
+      lock.lock();
+    }
+    if (lost_.empty()) continue;
+    lock.unlock();
+    CancelAll();
+    lock.lock();
+  }
 }
 
 void S3Client::CancelAll() {

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -26,15 +26,13 @@ class S3Transfer {
 
   void Cancel() const;
   void Grant(std::size_t bytes) const;
-  // Blocks until the bytes are taken. It returns false once the request has failed.
-  [[nodiscard]] bool Write(std::span<const std::byte> bytes, bool last) const;
 
  private:
   std::shared_ptr<aws_s3_meta_request> request_;
 };
 
 // Makes requests of S3 or an equivalent store. It starts nothing until it is used, and cancels all
-// when the user interrupts. Thread-safe.
+// when the user interrupts or the store is lost. Thread-safe.
 class S3Client {
  public:
   explicit S3Client(const StoreOptions& options);
@@ -48,13 +46,20 @@ class S3Client {
   S3Transfer Start(S3Request request);
   // Waits for the reply. It sets `on_end` itself.
   S3Reply Call(S3Request request);
+  // The same, but it waits at most so long, and then leaves the request to itself. That must have
+  // no functions.
+  std::optional<S3Reply> Try(S3Request request, Clock::duration patience);
 
  private:
   struct Bucket;
   struct Exchange;
 
+  // Takes the exchange, unless it throws.
+  S3Transfer Launch(std::unique_ptr<Exchange>& exchange);
   void SetRegion(std::string_view bucket, const std::string& region);
-  void End(Exchange* exchange, S3Reply reply);
+  void End(Exchange* exchange);
+  void Deliver(std::unique_ptr<Exchange> exchange);
+  void Watch(const std::stop_token& stop);
   void CancelAll();
 
   const StoreOptions options_;
@@ -63,7 +68,10 @@ class S3Client {
   std::condition_variable ended_;
   std::map<std::string, std::shared_ptr<const Bucket>, std::less<>> buckets_;
   std::map<Exchange*, S3Transfer> running_;
-  std::size_t unfinished_ = 0;  // These, and those that are in their `on_end`.
+  std::multimap<Clock::time_point, std::unique_ptr<Exchange>>
+      paused_;                  // Until they are made again.
+  std::size_t unfinished_ = 0;  // All these, and those that are in their `on_end`.
+  std::string lost_;            // Why no more are made, once the store is lost.
   Clock::time_point last_answer_;
   std::jthread watcher_;
 };

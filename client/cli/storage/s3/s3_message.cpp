@@ -3,12 +3,10 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/escaping.h>
 #include <aws/common/uri.h>
-#include <aws/io/stream.h>
 #include <openssl/evp.h>
 #include <pugixml.hpp>
 
 #include <array>
-#include <filesystem>
 #include <format>
 #include <utility>
 
@@ -21,6 +19,24 @@ namespace sluice::cli {
 namespace {
 
 using Operation = S3Request::Operation;
+
+struct OperationSpelling {
+  std::string_view name;
+  std::string_view method;
+};
+
+OperationSpelling SpellingOf(Operation operation) {
+  constexpr std::array<OperationSpelling, 9> kInOrder{{{"HeadBucket", "HEAD"},
+                                                       {"HeadObject", "HEAD"},
+                                                       {"ListObjectsV2", "GET"},
+                                                       {"GetObject", "GET"},
+                                                       {"PutObject", "PUT"},
+                                                       {"CreateMultipartUpload", "POST"},
+                                                       {"UploadPart", "PUT"},
+                                                       {"CompleteMultipartUpload", "POST"},
+                                                       {"AbortMultipartUpload", "DELETE"}}};
+  return kInOrder.at(static_cast<std::size_t>(operation));
+}
 
 std::string Encoded(std::string_view text, int (*append)(aws_byte_buf*, const aws_byte_cursor*)) {
   aws_byte_buf buffer{};
@@ -53,11 +69,7 @@ std::string ContentMd5Of(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-std::string_view NameOf(Operation operation) {
-  constexpr std::array<std::string_view, 5> kNames{"HeadBucket", "HeadObject", "ListObjectsV2",
-                                                   "GetObject", "PutObject"};
-  return kNames.at(static_cast<std::size_t>(operation));
-}
+std::string_view NameOf(Operation operation) { return SpellingOf(operation).name; }
 
 HttpMessage MessageOf(const S3Request& request, std::string_view bucket_path) {
   HttpMessage message(aws_http_message_new_request(aws_default_allocator()),
@@ -65,23 +77,13 @@ HttpMessage MessageOf(const S3Request& request, std::string_view bucket_path) {
   const auto add = [&](std::string_view name, std::string_view value) {
     aws_http_message_add_header(message.get(), {.name = CursorOf(name), .value = CursorOf(value)});
   };
-  const std::string_view name = NameOf(request.operation);
-  const char* method =
-      name.starts_with("Head") ? "HEAD" : (name.starts_with("Put") ? "PUT" : "GET");
+  const std::string_view method = SpellingOf(request.operation).method;
   aws_http_message_set_request_method(message.get(), CursorOf(method));
   aws_http_message_set_request_path(message.get(), CursorOf(TargetOf(request, bucket_path)));
   for (const auto& [header, value] : request.headers) add(header, value);
-  if (!request.file.empty())
-    add("Content-Length", std::to_string(std::filesystem::file_size(request.file)));
-  if (request.body) {
-    add("Content-Length", std::to_string(request.body->size()));
-    // The client sums the parts of a larger one itself.
-    if (request.body->size() <= kPartBytes) add("Content-MD5", ContentMd5Of(*request.body));
-    const aws_byte_cursor bytes = CursorOf(AsText(*request.body));
-    aws_input_stream* stream = aws_input_stream_new_from_cursor(aws_default_allocator(), &bytes);
-    aws_http_message_set_body_stream(message.get(), stream);
-    aws_input_stream_release(stream);
-  }
+  if (method == "PUT" || method == "POST")
+    add("Content-Length", std::to_string(request.body.size()));
+  if (method == "PUT") add("Content-MD5", ContentMd5Of(request.body));
   return message;
 }
 
@@ -89,7 +91,7 @@ void KeepHeaders(const aws_http_headers* headers, S3Reply& reply) {
   for (std::size_t i = 0; headers != nullptr && i < aws_http_headers_count(headers); ++i) {
     aws_http_header header{};
     aws_http_headers_get_index(headers, i, &header);
-    if (std::string name = Lower(TextOf(header.name)); name.starts_with("x-amz-"))
+    if (std::string name = Lower(TextOf(header.name)); name == "etag" || name.starts_with("x-amz-"))
       reply.headers.emplace(std::move(name), TextOf(header.value));
   }
 }

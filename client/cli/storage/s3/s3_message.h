@@ -14,7 +14,7 @@ namespace sluice::cli {
 
 using HttpMessage = std::unique_ptr<aws_http_message, aws_http_message* (*)(aws_http_message*)>;
 
-// `bucket_path` is what comes before a key's slash. The message borrows the request's body.
+// `bucket_path` is what comes before a key's slash. The message lacks the request's body.
 HttpMessage MessageOf(const S3Request& request, std::string_view bucket_path);
 
 // What S3 calls the operation.

@@ -26,17 +26,28 @@ struct S3Reply {
       throw FileError(lost ? FileFault::kStoreLost : fault, std::string(what) + ": " + cause);
   }
 
-  int status = 0;                              // HTTP's. Zero where no answer came.
-  std::string cause;                           // Of a failure, in words.
-  bool lost = false;                           // Other requests would fail too.
-  std::exception_ptr thrown;                   // By a function of the request.
-  std::map<std::string, std::string> headers;  // Those that begin `x-amz-`, in lower case.
+  int status = 0;             // HTTP's. Zero where no answer came.
+  std::string cause;          // Of a failure, in words.
+  bool lost = false;          // Other requests would fail too.
+  std::exception_ptr thrown;  // By a function of the request.
+  std::map<std::string, std::string>
+      headers;  // `etag` and those that begin `x-amz-`, in lower case.
 };
 
-// One operation, which the client may carry out as several requests. Its functions run on the
+// One operation. The client gets a large object as several ranges. Its functions run on the
 // client's threads, and must not block.
 struct S3Request {
-  enum class Operation { kHeadBucket, kHeadObject, kListObjects, kGetObject, kPutObject };
+  enum class Operation {
+    kHeadBucket,
+    kHeadObject,
+    kListObjects,
+    kGetObject,
+    kPutObject,
+    kCreateUpload,
+    kUploadPart,
+    kCompleteUpload,
+    kAbortUpload
+  };
 
   Operation operation = Operation::kGetObject;
   std::string url;
@@ -44,9 +55,7 @@ struct S3Request {
   std::vector<std::pair<std::string, std::string>> headers;
 
   std::optional<std::uint64_t> size;  // Of an object to get, where a listing told it.
-  // An object to put is these bytes, or else this file, or else what S3Transfer::Write gives.
-  std::optional<std::vector<std::byte>> body;
-  std::string file;
+  std::vector<std::byte> body;
 
   std::function<void(std::uint64_t)> on_length;
   std::function<void(std::span<const std::byte>)> on_data;
