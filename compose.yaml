@@ -11,7 +11,8 @@ x-confined: &confined
 
 x-sluice: &sluice
   <<: *confined
-  image: sluice
+  # One for each runtime, as that for the CPU has kernels for only one kind of GPU.
+  image: sluice:${SLUICE_RUNTIME:-runc}
   pull_policy: never
   init: true
   # One user for all, who owns the socket, the secrets and the results.
@@ -62,7 +63,12 @@ services:
     build:
       context: .
       dockerfile: docker/Dockerfile
-      args: [SLUICE_BASE, SLUICE_BUILD_BASE, SLUICE_CUDA_ARCHITECTURES, CMAKE_BUILD_PARALLEL_LEVEL]
+      args:
+        - SLUICE_BASE
+        - SLUICE_BUILD_BASE
+        - SLUICE_CUDA_ARCHITECTURES
+        - SLUICE_RUNTIME=${SLUICE_RUNTIME:-runc}
+        - CMAKE_BUILD_PARALLEL_LEVEL
     environment:
       <<: *server-environment
       SLUICE_SHARED_MIB: ${SLUICE_SHARED_MIB:-1024}

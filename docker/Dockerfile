@@ -17,7 +17,11 @@ RUN ./dev run true
 COPY . .
 ARG SLUICE_CUDA_ARCHITECTURES
 ARG CMAKE_BUILD_PARALLEL_LEVEL
-RUN --mount=type=cache,target=/root/.cache/ccache ./dev install /opt/sluice
+# Compose's runtime. Under runc no GPU is seen, so the quickest architecture to compile will do.
+ARG SLUICE_RUNTIME
+RUN --mount=type=cache,target=/root/.cache/ccache \
+    if [ "$SLUICE_RUNTIME" = runc ]; then : "${SLUICE_CUDA_ARCHITECTURES:=75}"; fi && \
+    SLUICE_CUDA_ARCHITECTURES=$SLUICE_CUDA_ARCHITECTURES ./dev install /opt/sluice
 
 FROM ${SLUICE_BASE}
 COPY --from=build /opt/sluice /opt/sluice

@@ -28,7 +28,7 @@ def jpegs(photo: Path, size: tuple[int, int]) -> list[bytes]:
     base = np.asarray(Image.open(photo).convert("RGB").resize(size))
     files = []
     for seed in range(32):
-        grainy = base + np.random.default_rng(seed).normal(0, 7, base.shape)
+        grainy = base + np.random.default_rng(seed).normal(0, 9, base.shape)
         Image.fromarray(grainy.clip(0, 255).astype(np.uint8)).save(
             file := io.BytesIO(), "JPEG", quality=90
         )

@@ -57,6 +57,15 @@ def test_one_switch_gives_the_servers_the_gpus(services, text):
     assert found["server"]["ulimits"] == {"memlock": -1}
 
 
+def test_the_switch_builds_another_image(services):
+    """The one for the CPU lacks the kernels of most GPUs."""
+    cpu, gpu = services("*"), services("*", "SLUICE_RUNTIME=nvidia")
+    for found, runtime in ((cpu, "runc"), (gpu, "nvidia")):
+        assert found["server"]["build"]["args"]["SLUICE_RUNTIME"] == runtime
+        for name in ("server", "replica", "client", "load"):
+            assert found[name]["image"] == f"sluice:{runtime}"
+
+
 def test_settings_reach_the_servers_but_replicas_stay_plain(services):
     found = services("*", "SLUICE_TLS_CERT=/run/secrets/cert\nSLUICE_TOKEN_FILE=/run/secrets/token")
     assert found["server"]["environment"]["SLUICE_TLS_CERT"] == "/run/secrets/cert"

@@ -56,12 +56,14 @@ void TarFlow::Unpack(const Work& tar, std::uint64_t max_bytes, const Allocator& 
     for (const std::string& warning : item.warnings) warnings_.Add(item.input, warning);
   }
   std::optional<Outcome> failure;
+  MemberBatches batches(listener_.loaded);
   try {
-    UnpackInto(results, tar, max_bytes, allocate);
+    UnpackInto(results, tar, max_bytes, allocate, batches);
     if (chooser_.stopped()) failure = RunStopped();
   } catch (const std::exception&) {
     failure.emplace().FailWithCurrentException();
   }
+  batches.Finish();
   for (const std::shared_ptr<OrderedTar>& result : results) {
     const bool packs = std::ranges::count(packs_, result) > 0;
     if (failure) {
@@ -75,21 +77,22 @@ void TarFlow::Unpack(const Work& tar, std::uint64_t max_bytes, const Allocator& 
 }
 
 void TarFlow::UnpackInto(const Tars& results, const Work& tar, std::uint64_t max_bytes,
-                         const Allocator& allocate) {
+                         const Allocator& allocate, MemberBatches& batches) {
   const std::filesystem::path& path = tar.input.path;
   TarReader reader(inputs_.SourceOf(path).Open(path));
   while (!chooser_.stopped() && !std::ranges::all_of(results, &OrderedTar::has_failed)) {
-    const Clock::time_point start = Clock::now();
     const std::optional<TarHeader> header = reader.Next();
     if (!header) {
       if (!reader.has_end_mark())
         warnings_.Add(path, "a tar may be cut short: it lacks the empty blocks that end one");
       return;
     }
+    batches.Expect(header->size());
     if (!header->is_file() || !IsFilteredMember(command_, header->name())) {
       CopyMember(results, tar, *header, reader);
       continue;
     }
+    const Clock::time_point start = Clock::now();
     Loaded loaded;
     try {
       CheckFileSize(header->size(), max_bytes);
@@ -103,7 +106,7 @@ void TarFlow::UnpackInto(const Tars& results, const Work& tar, std::uint64_t max
     }
     loaded.time = Clock::now() - start;
     if (Work member = PlaceMember(results, tar, *header); !member.items.empty())
-      listener_.loaded(std::move(member), std::move(loaded));
+      batches.Add(std::move(member), std::move(loaded));
   }
 }
 

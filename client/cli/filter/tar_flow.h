@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/cli/filter/chooser.h"
+#include "client/cli/filter/member_batches.h"
 #include "client/cli/filter/work.h"
 #include "client/cli/storage/tar/tar_reader.h"
 
@@ -41,7 +42,7 @@ class TarFlow {
 
   std::shared_ptr<OrderedTar> Begin(int index, Route route);
   void UnpackInto(const Tars& results, const Work& tar, std::uint64_t max_bytes,
-                  const Allocator& allocate);
+                  const Allocator& allocate, MemberBatches& batches);
   Work PlaceMember(const Tars& results, const Work& tar, const TarHeader& header);
   void CopyMember(const Tars& results, const Work& tar, const TarHeader& header, TarReader& reader);
   void WarnIfPicture(const Entry& member, std::span<const std::byte> start);
