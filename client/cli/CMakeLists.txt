@@ -107,5 +107,5 @@ add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli absl::log_globals)
 # It touches no pixel, and -O3 would only lengthen a first build.
 target_compile_options(sluice_cli PRIVATE -O2)
-# Ninja starts the longest chains first. Without this, the command would compile last, on one core.
-add_dependencies(sluice_native sluice_cli)
+# It compiles last, and as one unit would leave the other cores idle.
+set_target_properties(sluice_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 48)
