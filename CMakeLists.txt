@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 
 include(cmake/architectures.cmake)
-project(sluice VERSION 0.1.0 LANGUAGES CXX CUDA)
+project(sluice VERSION 0.2.0 LANGUAGES CXX CUDA)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

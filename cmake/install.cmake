@@ -53,7 +53,8 @@ install(DIRECTORY client/include/ common/include/ native/include/ DESTINATION in
 install(FILES proto/sluice/v1/sluice.proto DESTINATION include/sluice/v1)
 install(FILES LICENSE DESTINATION share/doc/sluice)
 
-write_basic_package_version_file(sluice-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that asks for an earlier release still builds against this one.
+write_basic_package_version_file(sluice-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT sluice NAMESPACE sluice:: FILE sluice-targets.cmake DESTINATION lib/cmake/sluice)
 install(FILES cmake/sluice-config.cmake ${PROJECT_BINARY_DIR}/sluice-config-version.cmake
   DESTINATION lib/cmake/sluice)

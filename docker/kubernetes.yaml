@@ -28,7 +28,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: server
-          image: sluice:0.1.0
+          image: sluice:0.2.0
           env:
             - {name: SLUICE_BACKEND, value: cuda}  # Fail, rather than serve on the CPU.
             - {name: SLUICE_LOG_FORMAT, value: json}

@@ -36,7 +36,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: filter
-          image: sluice:0.1.0
+          image: sluice:0.2.0
           command: [sluice, filter]
           args:
             - s3://photos/raw
