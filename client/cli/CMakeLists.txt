@@ -94,6 +94,7 @@ add_library(sluice_cli STATIC
   storage/s3/s3_message.cpp
   storage/shard.cpp
   storage/sinks.cpp
+  storage/tar/gunzip_stream.cpp
   storage/tar/ordered_tar.cpp
   storage/tar/tar_header.cpp
   storage/tar/tar_reader.cpp

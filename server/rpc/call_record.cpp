@@ -15,7 +15,10 @@ Ending::Ending(const Status& cause)
 
 CallRecord::CallRecord(grpc::CallbackServerContext& context, Observers observers,
                        std::string_view method)
-    : context_(context), observers_(observers), summary_{.method = method} {}
+    : context_(context), observers_(observers), summary_{.method = method} {
+  // A call that has been cancelled no longer knows it.
+  if (observers_.requests.enabled()) summary_.peer = context.peer();
+}
 
 void CallRecord::Count(const ImageTask& task) {
   observers_.metrics.Count(task);
@@ -28,7 +31,7 @@ void CallRecord::Count(const ImageTask& task) {
 void CallRecord::CountInStream(const ImageTask& task) {
   Count(task);
   const Report& report = task.result.report;
-  if (!report.status.ok()) observers_.requests.AddFailedImage(context_, report);
+  if (!report.status.ok()) observers_.requests.AddFailedImage(context_, summary_, report);
 }
 
 Ending CallRecord::Stalled(std::chrono::seconds limit) {
@@ -64,6 +67,8 @@ void CallRecord::Done() noexcept {
         observers_.metrics.missed_deadlines().Increment();
         summary_.status = {grpc::DEADLINE_EXCEEDED, "the caller's deadline passed"};
         summary_.reason = "deadline";
+      } else if (summary_.reason == "no_request") {
+        summary_.status = {grpc::CANCELLED, summary_.status.error_message()};
       } else if (summary_.status.ok()) {
         summary_.status = grpc::Status::CANCELLED;
         summary_.reason = "cancelled";

@@ -1,6 +1,7 @@
 #include "server/rpc/request_log.h"
 
 #include <absl/status/status.h>
+#include <spdlog/async.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -17,11 +18,13 @@ namespace {
 
 using LogLine = nlohmann::ordered_json;
 
+constexpr std::size_t kWaitingLines = 8192;
 // The caller chooses these texts, so each is cut short.
 constexpr std::size_t kLongestHeader = 128;
 constexpr std::size_t kLongestMessage = 1024;
 
-LogLine CallerOf(const grpc::CallbackServerContext& context, std::string_view event) {
+LogLine CallerOf(const grpc::CallbackServerContext& context, const CallSummary& call,
+                 std::string_view event) {
   const auto header = [&](const char* name) -> LogLine {
     const auto found = context.client_metadata().find(name);
     if (found == context.client_metadata().end()) return nullptr;
@@ -30,7 +33,7 @@ LogLine CallerOf(const grpc::CallbackServerContext& context, std::string_view ev
   return {{"event", event},
           {"request_id", header("x-request-id")},
           {"traceparent", header("traceparent")},
-          {"peer", Printable(context.peer())}};
+          {"peer", Printable(call.peer)}};
 }
 
 void AddFailure(LogLine& line, std::string_view reason, std::string_view message) {
@@ -48,20 +51,30 @@ void WriteLine(spdlog::logger& lines, const LogLine& line) {
 
 RequestLog::RequestLog(const std::string& path) {
   if (path.empty()) return;
+  spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stdout_sink_mt>();
   try {
-    lines_ = path == "-" ? spdlog::stdout_logger_mt("requests")
-                         : spdlog::basic_logger_mt("requests", path);
+    if (path != "-") sink = std::make_shared<spdlog::sinks::basic_file_sink_mt>(path);
   } catch (const spdlog::spdlog_ex& error) {
     throw Error(Reason::kBadOption, std::format("--request-log: {}", Printable(error.what())));
   }
+  writer_ = std::make_shared<spdlog::details::thread_pool>(kWaitingLines, 1);
+  lines_ = std::make_shared<spdlog::async_logger>("requests", sink, writer_,
+                                                  spdlog::async_overflow_policy::overrun_oldest);
   lines_->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%fZ",%v)", spdlog::pattern_time_type::utc);
   lines_->flush_on(spdlog::level::info);
+}
+
+void RequestLog::WarnOfDropped() const {
+  const std::size_t dropped = writer_ != nullptr ? writer_->overrun_counter() : 0;
+  if (dropped == 0) return;
+  writer_->reset_overrun_counter();
+  spdlog::warn("the request log is not being read, and has dropped {} lines", dropped);
 }
 
 void RequestLog::AddCall(const grpc::CallbackServerContext& context,
                          const CallSummary& call) const {
   if (lines_ == nullptr) return;
-  LogLine line = CallerOf(context, "call");
+  LogLine line = CallerOf(context, call, "call");
   line["method"] = call.method;
   line["status"] =
       absl::StatusCodeToString(static_cast<absl::StatusCode>(call.status.error_code()));
@@ -75,10 +88,10 @@ void RequestLog::AddCall(const grpc::CallbackServerContext& context,
   WriteLine(*lines_, line);
 }
 
-void RequestLog::AddFailedImage(const grpc::CallbackServerContext& context,
+void RequestLog::AddFailedImage(const grpc::CallbackServerContext& context, const CallSummary& call,
                                 const Report& report) const {
   if (lines_ == nullptr) return;
-  LogLine line = CallerOf(context, "failed_image");
+  LogLine line = CallerOf(context, call, "failed_image");
   line["id"] = report.id;
   AddFailure(line, Name(report.status.reason), report.status.message);
   WriteLine(*lines_, line);

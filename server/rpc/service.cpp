@@ -174,6 +174,7 @@ void Service::WatchCalls(const std::stop_token& stop) {
     timer.wait_for(lock, stop, kWatchPeriod, [] { return false; });
     try {
       refusals_.Tick();
+      requests_.WarnOfDropped();
       for (const auto& call : OpenCalls()) {
         call->EndIfOverdue(std::chrono::seconds(config_.stall_seconds));
       }

@@ -7,6 +7,7 @@
 
 #include "proto/convert.h"
 #include "server/pipeline/intake.h"
+#include "server/rpc/config.h"
 
 namespace sluice::server {
 namespace {
@@ -22,7 +23,7 @@ class SingleImage final : public UnaryCall, public Intake::Listener {
   void Start(std::shared_ptr<SingleImage> self) {
     self_ = std::move(self);
     intake_ = std::make_shared<Intake>(call_.pipeline, self_);
-    awaited_ = {Clock::now(), max_message_bytes_ / kMiB};
+    awaited_ = {Clock::now(), kMessageBytes / kMiB};  // A raised limit gives it no more time.
     StartRead(&request_);
   }
 
@@ -55,10 +56,11 @@ class SingleImage final : public UnaryCall, public Intake::Listener {
 
   // gRPC does not say which of these it was.
   [[nodiscard]] Ending Unreadable() const {
-    return Ending({Reason::kBadRequest,
-                   std::format("no readable request came: it was cut off, malformed, or larger "
-                               "than {} MiB (--max-unary-mib)",
-                               max_message_bytes_ / kMiB)});
+    const std::string message = std::format(
+        "no readable request came: it was cut off, malformed, or larger than {} MiB "
+        "(--max-unary-mib)",
+        max_message_bytes_ / kMiB);
+    return {wire::ToGrpc({Reason::kBadRequest, message}), "no_request"};
   }
 
   void OnOpened(const Status& status) override {

@@ -145,7 +145,7 @@ def test_patterns_clashes_and_a_dry_run(sluice, bucket, front):
 
 
 def test_inputs_and_originals_are_never_overwritten(sluice, bucket):
-    fill(bucket, ["a.png", "b.png", "out/b.png", "raw/raw/c.png"])
+    fill(bucket, ["a.png", "b.png", "out/b.png", "out/other.png", "raw/raw/c.png"])
     before = {name: (bucket / name).read_bytes() for name in files_in(bucket)}
     assert "both an input and the output" in sluice("@/raw", "-o", "@/raw/", status=2).stderr
     assert "would overwrite an input" in sluice("@/a.png", "-o", "@", status=1).stderr
@@ -154,6 +154,7 @@ def test_inputs_and_originals_are_never_overwritten(sluice, bucket):
         done = sluice("@", "-o", "@/out", *FLIP, status=1)
         assert "2 written, 1 failed" in done.stdout
         assert "out/b.png would overwrite an object among the inputs" in done.stderr
+        assert "out/other.png: warning: left out the pictures in the output folder" in done.stderr
     assert {name: (bucket / name).read_bytes() for name in before} == before
 
 
@@ -167,6 +168,10 @@ def test_side_cars_follow(sluice, bucket, tmp_path):
         assert (folder / "a.txt").read_text() == "a caption"
         numbers = [float(word) for word in (folder / "a.pgw").read_text().split()]
         assert numbers == [2, 0, 0, -2, 101, 199]
+    (bucket / "notes").mkdir()
+    (bucket / "notes/a.txt").write_text("mine")
+    assert "notes/a.txt is another file's" in sluice("@/in", "-o", "@/notes", *flags).stderr
+    assert (bucket / "notes/a.txt").read_text() == "mine"
 
 
 @pytest.mark.parametrize("flags", [[], ["--block", "1024"]])

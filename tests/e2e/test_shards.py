@@ -72,3 +72,13 @@ def test_a_clash_between_two_shards_stops_both(server, source, out):
 def test_a_wrong_shard_is_refused(server, source, out, text):
     done = server.filter(source, "-o", out, f"--shard={text}", status=2)
     assert ("the last is 3/4" if text == "4/4" else "is not I/N") in done.stderr
+
+
+def test_each_shard_packs_a_tar_of_its_own(server, source, out):
+    for name in NAMES[:40]:
+        save(source / name, noise(2, 2))
+    done = server.filter(source, "-o", out / "all.tar", "--shard", "0/11", status=2)
+    assert "each shard needs a tar of its own" in done.stderr
+    server.filter(source, "-o", out / "all-{shard}.tar", "--shard", "3/11")
+    with tarfile.open(out / "all-03.tar") as tar:
+        assert tar.getnames() == sorted(name for name in NAMES[:40] if shard_of(name, 11) == 3)

@@ -6,7 +6,9 @@ import hashlib
 import io
 import signal
 import subprocess
+import tarfile
 from collections import Counter
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from PIL import Image
 from programs import PATIENCE, skip_if_sanitized, started, wait_until
 from stores import (
     answer,
+    delayed,
     forwarding,
     holding,
     peak_bytes,
@@ -212,3 +215,52 @@ def test_memory_hardly_follows_the_keys(server):
 
     # Their names alone are 22 MB.
     assert peak(100_000) - peak(1000) < 8 << 20
+
+
+def tar_of(members):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as tar:
+        for name, data in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data)
+            tar.addfile(info, io.BytesIO(data))
+    return file.getvalue()
+
+
+def test_a_tar_goes_on_after_a_gateway_fails_and_outlives_a_dropped_one(server, tmp_path, out):
+    film = np.random.default_rng(0).bytes(20 << 20)
+    (tmp_path / "from").mkdir()
+    (tmp_path / "from/LICENSE").write_text("no image")
+    (tmp_path / "from/good.tar").write_bytes(tar_of({"0.mp4": film, "0.png": png()}))
+    (tmp_path / "from/bad.tar").write_bytes(b"x" * (90 << 20))  # Its reading is cancelled.
+    with rclone(tmp_path) as store:
+        inner, seen = delayed(forwarding(store), 0.2), set()
+
+        async def handle(request):
+            step = request.headers.get("range")
+            if "good" not in request.path or step in seen:
+                return await inner(request)
+            seen.add(step)
+            return answer(502)
+
+        with serving(handle) as front:
+            env = store_environment(front.endpoint)
+            done = server.filter("s3://from", "-o", out, status=1, env=env)
+    assert "store is gone" not in done.stderr
+    assert files_in(out) == ["good.tar"]
+    with tarfile.open(out / "good.tar") as tar:
+        assert tar.extractfile("0.mp4").read() == film
+
+
+@pytest.mark.parametrize("operation", ["LIST", "GET"])
+def test_no_tar_lacks_what_could_not_be_fetched(server, tmp_path, operation):
+    inner = holding({"x/a.png": png(), "y/b.png": png()})
+
+    async def handle(request):
+        refused = request.operation == operation and "y/" in unquote(request.line)
+        return refusal(403, "AccessDenied") if refused else await inner(request)
+
+    with serving(handle) as front:
+        command = ["s3://b/x", "s3://b/y", "-o", tmp_path / "all.tar"]
+        done = server.filter(*command, status=1, env=store_environment(front.endpoint))
+    assert "no tar was written: s3://b/y" in done.stderr
+    assert files_in(tmp_path) == []

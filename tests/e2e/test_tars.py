@@ -1,5 +1,6 @@
 """Tars as inputs and outputs, read back by Python's tarfile and by GNU tar."""
 
+import gzip
 import io
 import json
 import os
@@ -257,3 +258,50 @@ def test_a_preview_and_a_dry_run_of_a_tar(server, tmp_path, out):
     assert np.array_equal(load(tmp_path / "tar.png"), load(tmp_path / "loose.png"))
     assert server.filter(source, "-o", out, "--dry-run").stdout == f"{source}\t{out}/a.tar\n"
     assert not out.exists()
+
+
+def test_a_members_pattern_is_checked_and_is_part_of_the_recipe(server, tmp_path, out):
+    source = pack(tmp_path / "a.tar", {"0.png": picture()})
+    done = server.filter(source, "-o", out, "--members", "png", status=1)
+    assert "--members png: warning: a pattern chose no member" in done.stderr
+    done = server.filter(source, "-o", out, "--members", "*.png", "--skip-existing")
+    assert "kept a result of another chain or other options" in done.stderr
+
+
+def test_skip_existing_keeps_a_tar_that_was_added_to(server, tmp_path, out):
+    source = pack(tmp_path / "a.tar", {"0.png": picture()})
+    server.filter(source, "-o", out)
+    pack(out / "a.tar", {"mine.txt": b"mine"}, "a")
+    server.filter(source, "-o", out, "--skip-existing")
+    assert names_in(out / "a.tar") == ["0.png", "mine.txt"]
+
+
+def test_gzip_is_checked_to_its_end(server, source, out):
+    members = {"0.png": picture(), "0.cls": b"LABEL7"}
+    plain = pack(out.parent / "plain.tar", members).read_bytes()
+    stored = gzip.compress(plain, compresslevel=0)
+    (source / "changed.tgz").write_bytes(stored.replace(b"LABEL7", b"LABEL3"))
+    (source / "cut.tgz").write_bytes(stored[:-3])
+    (source / "two.tgz").write_bytes(
+        gzip.compress(plain[:700]) + gzip.compress(plain[700:]) + bytes(9)
+    )
+    assert server.filter(source, "-o", out, status=1).stderr.count("it is damaged: gzip") == 2
+    assert files_in(out) == ["two.tgz"]
+    assert names_in(out / "two.tgz") == list(members)
+
+
+def test_an_empty_tar_gives_an_empty_one(server, source, out):
+    pack(source / "0.tar", {"0.png": picture()})
+    pack(source / "1.tar", {})
+    np.save(source / "labels.npy", noise())  # It does not make the folder one of loose images.
+    server.filter(source, "-o", out)
+    assert names_in(out / "1.tar") == []
+
+
+def test_packing_tells_of_lost_labels_and_repeated_names(server, source, tmp_path):
+    save(source / "a.png", noise())
+    (source / "a.cls").write_text("7")
+    other = pack(tmp_path / "other.tar", {"a.png": picture()})
+    done = server.filter(source, other, "-o", tmp_path / "all.tar")
+    assert "packed no files but images" in done.stderr
+    assert "two members of a tar have one name" in done.stderr

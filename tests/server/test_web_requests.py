@@ -53,6 +53,7 @@ def test_every_unary_call_leaves_a_line_and_a_reason(tmp_path):
     for name, (_, *ending) in cases.items():
         assert [lines[name]["status"], lines[name]["reason"]] == ending
     assert "--max-unary-mib" in lines["upload"]["message"]
+    assert (lines["upload"]["status"], lines["upload"]["reason"]) == ("CANCELLED", "no_request")
     good = lines["good"]
     assert (good["traceparent"], good["method"]) == (TRACE, "FilterImage")
     assert (good["images"], good["failed"], good["input_bytes"]) == (1, 0, len(FILE))
@@ -82,6 +83,15 @@ def test_a_callers_text_stays_text_on_stdout():
         call(client, '"}{\\%v{}' + "x" * 4000)
         line = json.loads(client.server.process.stdout.readline())
     assert line["request_id"] == '"}{\\%v{}' + "x" * 120
+
+
+def test_a_log_that_nobody_reads_holds_up_no_call():
+    with served("--request-log=-", stdout=subprocess.PIPE) as client:
+        client.filter(recipe("box"), *(image(number, b"text") for number in range(10_000)))
+        wait_until(lambda: "has dropped" in client.server.log())
+        assert call(client, "next") == ("OK", None)
+        client.server.process.terminate()
+        assert b'"request_id":"next"' in client.server.process.stdout.read()
 
 
 def test_there_is_no_request_log_by_default():

@@ -81,8 +81,9 @@ void Chooser::WarnOfUnmatchedPatterns() {
 std::vector<WorkItem> Chooser::ItemsFor(const Entry& found) {
   if (!found.error.empty()) {
     const FileError error(FileFault::kUnreadable, found.error);
-    listener_.failed(
-        {.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
+    const auto& tell =
+        found.kind == Entry::Kind::kUnreadableFolder ? listener_.unlisted : listener_.failed;
+    tell({.input = found.path, .report = {.status = error.status()}, .file_fault = error.fault()});
     return {};
   }
   if (!HasResult(found)) {
@@ -127,7 +128,13 @@ void Chooser::PassOver(const Entry& found) {
                                fs::is_directory(found.path, ignored) &&
                                std::ranges::any_of(sinks_.destinations(), covers))
     return;
-  if (const auto omission = OmissionOf(found)) warnings_.Add(found.path, *omission);
+  if (const auto omission = OmissionOf(found)) return warnings_.Add(found.path, *omission);
+  if (command_.packs() && !command_.side_cars && found.path.has_extension() &&
+      !IsHidden(found.path)) {
+    warnings_.Add(found.path, Omission{"packed no files but images",
+                                       "--side-cars=txt,json packs such labels with them",
+                                       found.path.extension()});
+  }
 }
 
 void Chooser::WarnOfSideCars(const Entry& found) {

@@ -26,6 +26,7 @@ class Chooser {
   struct Listener {
     std::function<void(std::uint64_t Statistics::* count)> skipped;
     std::function<void(const Outcome&)> failed;
+    std::function<void(const Outcome&)> unlisted;  // A folder, in place of `failed`.
   };
 
   // Throws kBadOption where a tar that is to hold all results may not be written.

@@ -32,7 +32,7 @@ ExitStatus ListWork(const FilterCommand& command, Inputs& inputs, Console& conso
                             FlagNames::OfFilter().Message(outcome.report.status)));
   };
   Chooser chooser(command, inputs, sinks, warnings,
-                  {[&](auto count) { ++(counts.*count); }, failed});
+                  {[&](auto count) { ++(counts.*count); }, failed, failed});
   while (const std::optional<Work> work = chooser.Next()) {
     for (const WorkItem& item : work->items) {
       try {

@@ -51,7 +51,12 @@ FilterRun::FilterRun(const FilterCommand& command, Inputs& inputs, const ServerL
       sinks_(command, inputs, [this](const Outcome& outcome) { Record(outcome); }),
       chooser_(command, inputs, sinks_, log_.warnings(),
                {.skipped = [this](auto count) { log_.Skip(count); },
-                .failed = [this](const Outcome& outcome) { Record(outcome); }}),
+                .failed = [this](const Outcome& outcome) { Record(outcome); },
+                .unlisted =
+                    [this](const Outcome& outcome) {
+                      Record(outcome);
+                      tars_.AbandonPacks(outcome);
+                    }}),
       tars_(command, inputs, sinks_, chooser_, log_.warnings(),
             {.loaded = [this](Work work,
                               Loaded loaded) { Submit(std::move(work), std::move(loaded)); },
@@ -62,8 +67,8 @@ FilterRun::FilterRun(const FilterCommand& command, Inputs& inputs, const ServerL
 }
 
 Statistics FilterRun::Run() {
-  for (const Destination& destination : sinks_.destinations()) {
-    const std::optional<std::filesystem::path> original = destination.FindUnreadOriginal();
+  for (std::size_t index = 0; index < sinks_.size(); ++index) {
+    const std::optional<std::filesystem::path> original = sinks_[index].FindUnreadOriginal();
     if (!original) continue;
     log_.warnings().Add(
         *original,
@@ -282,8 +287,9 @@ void FilterRun::Fail(const WorkItem& item, const Outcome& outcome) {
   Record(outcome);
   if (item.tar == nullptr) return;
   // --skip-existing takes a tar for done, so it may lack only what would fail again.
-  const bool unfetched = outcome.file_fault && IsBucketUrl(item.input);
-  if (outcome.report.status.retryable() || unfetched) item.tar->Abandon(outcome);
+  const Status& status = outcome.report.status;
+  if (status.retryable() || status.reason == Reason::kInternal || outcome.file_fault)
+    item.tar->Abandon(outcome);
   item.tar->LeaveOut(item.place);
 }
 

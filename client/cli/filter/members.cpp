@@ -4,13 +4,17 @@
 
 namespace sluice::cli {
 
+bool MatchesMember(const std::string& pattern, const std::filesystem::path& name) {
+  return MatchesPattern(pattern, name, name.lexically_normal());
+}
+
 bool IsFilteredMember(const FilterCommand& command, const std::string& name) {
   const std::filesystem::path path = name;
   // In a shard, an array is a label or an embedding more often than a picture.
   if (command.members.empty())
     return HasImageExtension(path) && FormatOfName(path) != &InfoOf(Format::kNpy);
   return !IsHidden(path) && std::ranges::any_of(command.members, [&](const std::string& pattern) {
-    return MatchesPattern(pattern, path, path.lexically_normal());
+    return MatchesMember(pattern, path);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "client/cli/filter/settings.h"
@@ -7,6 +8,8 @@
 
 // What a run makes of the members of a tar.
 namespace sluice::cli {
+
+bool MatchesMember(const std::string& pattern, const std::filesystem::path& name);
 
 // Whether a regular file of this name is filtered. Any other member is copied.
 bool IsFilteredMember(const FilterCommand& command, const std::string& name);

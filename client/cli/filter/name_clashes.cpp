@@ -71,8 +71,8 @@ NameClashes FindNameClashes(const FilterCommand& command, const Output& output, 
   absl::flat_hash_set<std::size_t> suspects;
   for_each_input([&](const Entry& found, const std::string& name, std::size_t hash) {
     // The key a//b has the name a/b.
-    const bool renamed = name != found.relative.native() ||
-                         (found.kind == Entry::Kind::kObject && HasDroppedParts(found.path));
+    const bool renamed =
+        name != found.relative.native() || (IsBucketUrl(found.path) && HasDroppedParts(found.path));
     if (all_may_clash ? command.shard.Takes(found.relative) && !seen.insert(hash).second : renamed)
       suspects.insert(hash);
   });

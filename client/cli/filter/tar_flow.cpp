@@ -1,6 +1,7 @@
 #include "client/cli/filter/tar_flow.h"
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "client/cli/filter/members.h"
@@ -25,7 +26,8 @@ TarFlow::TarFlow(const FilterCommand& command, Inputs& inputs, Sinks& sinks, Cho
       sinks_(sinks),
       chooser_(chooser),
       warnings_(warnings),
-      listener_(std::move(listener)) {
+      listener_(std::move(listener)),
+      matched_(command.members.size()) {
   for (int index = 0; index < std::ssize(outputs_); ++index) {
     const Output& output = *outputs_[index];
     packs_.push_back(output.target == Target::kTar ? Begin(index, {{}, output.output}) : nullptr);
@@ -42,17 +44,19 @@ void TarFlow::Place(Work& image) {
     item.tar = packs_[item.index];
     if (item.tar == nullptr) continue;
     if (item.tar->has_failed()) chooser_.Stop();
-    item.place = item.tar->Reserve(
-        TarHeader(item.output.native().substr(item.tar->route().output.native().size() + 1)));
+    const std::string name =
+        item.output.native().substr(item.tar->route().output.native().size() + 1);
+    Claim(*item.tar, /*tar=*/item.input, image.input, name);
+    item.place = item.tar->Reserve(TarHeader(name));
   }
 }
 
 void TarFlow::Unpack(const Work& tar, std::uint64_t max_bytes, const Allocator& allocate) {
+  unpacked_ = true;
   Tars results;
   for (const WorkItem& item : tar.items) {
     results.push_back(packs_[item.index] != nullptr ? packs_[item.index]
                                                     : Begin(item.index, {item.input, item.output}));
-    results.back()->ForgetNames();
     for (const std::string& warning : item.warnings) warnings_.Add(item.input, warning);
   }
   std::optional<Outcome> failure;
@@ -61,16 +65,13 @@ void TarFlow::Unpack(const Work& tar, std::uint64_t max_bytes, const Allocator& 
     UnpackInto(results, tar, max_bytes, allocate, batches);
     if (chooser_.stopped()) failure = RunStopped();
   } catch (const std::exception&) {
-    failure.emplace().FailWithCurrentException();
+    failure = {.input = tar.input.path};
+    failure->FailWithCurrentException();
   }
   batches.Finish();
   for (const std::shared_ptr<OrderedTar>& result : results) {
     const bool packs = std::ranges::count(packs_, result) > 0;
-    if (failure) {
-      Outcome cause = *failure;
-      if (packs) cause.report.status.message.insert(0, tar.input.path.native() + ": ");
-      result->Abandon(cause);
-    }
+    if (failure) result->Abandon(*failure);
     if (!packs) result->Close();
     if (packs && result->has_failed()) chooser_.Stop();
   }
@@ -92,6 +93,7 @@ void TarFlow::UnpackInto(const Tars& results, const Work& tar, std::uint64_t max
       CopyMember(results, tar, *header, reader);
       continue;
     }
+    NoteMatches(header->name());
     const Clock::time_point start = Clock::now();
     Loaded loaded;
     try {
@@ -115,7 +117,7 @@ Work TarFlow::PlaceMember(const Tars& results, const Work& tar, const TarHeader&
   for (std::size_t i = 0; i < results.size(); ++i) {
     const int index = tar.items[i].index;
     const std::string name = ResultMemberName(member.input, outputs_[index]->recipe);
-    if (!Claim(*results[i], member.input, name)) continue;
+    if (!Claim(*results[i], tar.input.path, member.input, name)) continue;
     TarHeader own(header.entry());
     own.set_name(name);
     const Route route{member.input.path, results[i]->route().output.native() + '/' + name};
@@ -139,12 +141,19 @@ void TarFlow::CopyMember(const Tars& results, const Work& tar, const TarHeader& 
   Tars taking;
   for (std::size_t i = 0; i < results.size(); ++i) {
     TarHeader own = CopiedHeader(command_, tar.input, header, outputs_[tar.items[i].index]->recipe);
-    if (Claim(*results[i], member, own.name()))
+    const bool is_folder = !header.is_file() && header.target().empty();
+    if (is_folder || Claim(*results[i], tar.input.path, member, own.name()))
       taking.emplace_back(results[i])->Copy(std::move(own), part);
   }
   while (rest > 0 && !chooser_.stopped()) {
     part = next_part();
     for (const std::shared_ptr<OrderedTar>& result : taking) result->Copy(std::nullopt, part);
+  }
+}
+
+void TarFlow::NoteMatches(const std::string& name) {
+  for (std::size_t i = 0; i < matched_.size(); ++i) {
+    if (!matched_[i] && MatchesMember(command_.members[i], name)) matched_[i] = true;
   }
 }
 
@@ -159,9 +168,15 @@ void TarFlow::WarnIfPicture(const Entry& member, std::span<const std::byte> star
                                       foreign ? *foreign : std::string(format->title)});
 }
 
-bool TarFlow::Claim(OrderedTar& result, const Entry& member, const std::string& name) const {
+bool TarFlow::Claim(OrderedTar& result, const std::string& tar, const Entry& member,
+                    const std::string& name) const {
   try {
-    result.Claim(name, member.relative);
+    if (!result.Claim(name, tar, member.relative)) {
+      warnings_.Add(
+          member.path,
+          std::format("two members of a tar have one name: unpacking {} would keep only the last",
+                      result.route().output.native()));
+    }
     return true;
   } catch (const FileError&) {
     Outcome outcome{.input = member.path, .result = result.route().output};
@@ -171,7 +186,17 @@ bool TarFlow::Claim(OrderedTar& result, const Entry& member, const std::string& 
   }
 }
 
+void TarFlow::AbandonPacks(const Outcome& cause) {
+  for (const std::shared_ptr<OrderedTar>& pack : packs_) {
+    if (pack != nullptr) pack->Abandon(cause);
+  }
+}
+
 void TarFlow::Close() {
+  for (std::size_t i = 0; i < matched_.size(); ++i) {
+    if (unpacked_ && !matched_[i] && !chooser_.stopped())
+      warnings_.Add("--members " + command_.members[i], "a pattern chose no member");
+  }
   for (const std::shared_ptr<OrderedTar>& pack : packs_) {
     if (pack == nullptr) continue;
     if (chooser_.stopped()) pack->Abandon(RunStopped());

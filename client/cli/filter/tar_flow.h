@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -34,6 +35,9 @@ class TarFlow {
   // Goes through a tar. Members past `max_bytes` fail.
   void Unpack(const Work& tar, std::uint64_t max_bytes, const Allocator& allocate);
 
+  // For a cause that keeps some inputs from being seen.
+  void AbandonPacks(const Outcome& cause);
+
   // Call this after the last input.
   void Close();
 
@@ -45,8 +49,10 @@ class TarFlow {
                   const Allocator& allocate, MemberBatches& batches);
   Work PlaceMember(const Tars& results, const Work& tar, const TarHeader& header);
   void CopyMember(const Tars& results, const Work& tar, const TarHeader& header, TarReader& reader);
+  void NoteMatches(const std::string& name);
   void WarnIfPicture(const Entry& member, std::span<const std::byte> start);
-  bool Claim(OrderedTar& result, const Entry& member, const std::string& name) const;
+  bool Claim(OrderedTar& result, const std::string& tar, const Entry& member,
+             const std::string& name) const;
 
   const FilterCommand& command_;
   const std::vector<const Output*> outputs_;
@@ -55,7 +61,9 @@ class TarFlow {
   Chooser& chooser_;
   WarningLog& warnings_;
   const Listener listener_;
-  Tars packs_;  // For each output, and null for one that is not a tar.
+  Tars packs_;                              // For each output, and null for one that is not a tar.
+  std::vector<std::atomic<bool>> matched_;  // For each pattern of --members.
+  std::atomic<bool> unpacked_ = false;
 };
 
 }  // namespace sluice::cli

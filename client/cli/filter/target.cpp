@@ -104,8 +104,25 @@ void CheckUrls(const FilterCommand& command) {
         "--side-cars finds an object's side-cars in a listing; name a prefix, and use --include");
 }
 
+// Otherwise each shard would replace the tar of the one before.
+void NumberTar(Output& output, const Shard& shard) {
+  constexpr std::string_view kPlace = "{shard}";
+  if (output.target != Target::kTar) return;
+  std::string name = output.output;
+  const std::size_t at = name.find(kPlace);
+  if (at == std::string::npos && shard.count > 1) {
+    RefuseUsage(std::format(
+        "{} {}: each shard needs a tar of its own; put {} in the name, as in all-{}.tar",
+        output.flag, name, kPlace, kPlace));
+  }
+  if (at == std::string::npos) return;
+  const std::size_t digits = std::to_string(shard.count - 1).size();
+  output.output = name.replace(at, kPlace.size(), std::format("{:0{}}", shard.index, digits));
+}
+
 void ChooseAlsoTarget(Output& extra, const FilterCommand& command) {
   if (NamesTar(extra.output)) extra.target = Target::kTar;
+  NumberTar(extra, command.shard);
   if (extra.suffix.find('/') != std::string::npos) RefuseUsage("--suffix cannot hold a /");
   if (command.reads_pipe()) RefuseUsage("an image from - has no name for the folder of --also");
   if (command.target == Target::kNone) RefuseUsage("--also needs --output");
@@ -157,6 +174,7 @@ void ChooseTarget(FilterCommand& command) {
     if (isatty(STDIN_FILENO) != 0) RefuseUsage("- will not read an image from a terminal");
   }
   command.target = TargetOf(command);
+  NumberTar(command, command.shard);
   if (command.reads_pipe() &&
       (command.target == Target::kFolder || command.target == Target::kTar)) {
     RefuseUsage("an image from - has no name; give -o a file, or -");

@@ -87,7 +87,8 @@ bool Inputs::OpensTarsInFolders() {
   std::call_once(looked_for_images_, [this] {
     const Entries next = listing_.Replay();
     for (std::optional<Entry> found; !has_images_ && (found = next());)
-      has_images_ = !IsTarName(found->path) && IsImage(*found);
+      has_images_ =
+          HasImageExtension(found->path) && FormatOfName(found->path) != &InfoOf(Format::kNpy);
   });
   return !has_images_;
 }

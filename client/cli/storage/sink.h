@@ -58,6 +58,8 @@ class Sink {
   virtual void CheckIsNoInput(const Route& route) = 0;
   // Likewise for what may be an original. Each way of writing checks this itself.
   virtual void CheckIsNoOriginal(const Route& route) = 0;
+  // One of the originals that the run does not read, as they lie among its results.
+  virtual std::optional<std::filesystem::path> FindUnreadOriginal() = 0;
   // What an earlier run has left, for --skip-existing.
   virtual Existing Find(const Route& route) = 0;
 

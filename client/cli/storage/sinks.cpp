@@ -17,8 +17,9 @@ Sinks::Sinks(const FilterCommand& command, Inputs& inputs, const Sink::Done& don
   committer_ = std::make_unique<Committer>(std::move(old_folders), UsefulThreads(), done);
   for (Destination& destination : destinations_) {
     const Output& output = destination.output();
-    sinks_.push_back(IsBucketUrl(output.output) ? MakeBucketSink(command, output, inputs, done)
-                                                : MakeLocalSink(destination, *committer_, done));
+    sinks_.push_back(IsBucketUrl(output.output)
+                         ? MakeBucketSink(command, output, inputs, done)
+                         : MakeLocalSink(command, destination, *committer_, done));
   }
 }
 

@@ -60,10 +60,11 @@ class StampedStream final : public OutputStream {
 
 class LocalSink final : public Sink {
  public:
-  LocalSink(Destination& destination, Committer& committer, Done done)
+  LocalSink(const FilterCommand& command, Destination& destination, Committer& committer, Done done)
       : destination_(destination),
         output_(destination.output()),
         recipe_(RecipeDigest(output_.recipe)),
+        tar_recipe_(RecipeDigest(output_.recipe, command.members)),
         committer_(committer),
         done_(std::move(done)) {}
 
@@ -77,6 +78,10 @@ class LocalSink final : public Sink {
     std::ignore = destination_.CheckIsNoOriginal(route.output, {});
   }
 
+  std::optional<fs::path> FindUnreadOriginal() override {
+    return destination_.FindUnreadOriginal();
+  }
+
   Existing Find(const Route& route) override {
     const fs::path& path = route.output;
     if (std::error_code ignored;
@@ -86,7 +91,9 @@ class LocalSink final : public Sink {
                         : !IsWholeResult(path, ResultFormatOf(route.input, output_.recipe)))
       return Existing::kDamaged;
     const std::optional<ResultStamp> stamp = StampOf(path);
-    return stamp && stamp->recipe != recipe_ ? Existing::kOfOtherRecipe : Existing::kWhole;
+    return stamp && stamp->recipe != (IsTarName(path) ? tar_recipe_ : recipe_)
+               ? Existing::kOfOtherRecipe
+               : Existing::kWhole;
   }
 
   void Write(const Route& route, Bytes bytes, std::vector<SideCarCopy> side_cars,
@@ -119,7 +126,7 @@ class LocalSink final : public Sink {
   std::unique_ptr<OutputStream> Open(const Route& route) override {
     std::vector<std::string> warnings;
     std::unique_ptr<AtomicFile> file = Create(route.output, {}, warnings);
-    return std::make_unique<StampedStream>(std::move(file), recipe_, committer_,
+    return std::make_unique<StampedStream>(std::move(file), tar_recipe_, committer_,
                                            std::move(warnings));
   }
 
@@ -146,6 +153,7 @@ class LocalSink final : public Sink {
   Destination& destination_;
   const Output& output_;
   const std::uint32_t recipe_;
+  const std::uint32_t tar_recipe_;
   Committer& committer_;
   const Done done_;
   SideCarFiles side_cars_;
@@ -155,9 +163,9 @@ class LocalSink final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> MakeLocalSink(Destination& destination, Committer& committer,
-                                    Sink::Done done) {
-  return std::make_unique<LocalSink>(destination, committer, std::move(done));
+std::unique_ptr<Sink> MakeLocalSink(const FilterCommand& command, Destination& destination,
+                                    Committer& committer, Sink::Done done) {
+  return std::make_unique<LocalSink>(command, destination, committer, std::move(done));
 }
 
 }  // namespace sluice::cli

@@ -8,8 +8,8 @@
 
 namespace sluice::cli {
 
-// A folder, one file, or the standard output. It borrows the first two.
-std::unique_ptr<Sink> MakeLocalSink(Destination& destination, Committer& committer,
-                                    Sink::Done done);
+// A folder, one file, or the standard output. It borrows the first three.
+std::unique_ptr<Sink> MakeLocalSink(const FilterCommand& command, Destination& destination,
+                                    Committer& committer, Sink::Done done);
 
 }  // namespace sluice::cli

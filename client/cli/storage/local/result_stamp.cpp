@@ -19,6 +19,7 @@
 #include "client/cli/gzip.h"
 #include "client/cli/storage/names.h"
 #include "codecs/outline.h"
+#include "common/base/text.h"
 #include "common/filters/step_text.h"
 #include "common/formats/typed_samples.h"
 #include "proto/convert.h"
@@ -49,7 +50,7 @@ bool WasZeroed(std::string_view file, const ResultStamp& stamp) {
 
 }  // namespace
 
-std::uint32_t RecipeDigest(Recipe recipe) {
+std::uint32_t RecipeDigest(Recipe recipe, std::span<const std::string> members) {
   for (Step& step : recipe.steps) {
     const StepText parts = SplitStep(step.text);
     step.text = parts.name;
@@ -66,7 +67,7 @@ std::uint32_t RecipeDigest(Recipe recipe) {
   // Only i32, u32 and f64 results show the further digits, and the others' stamps predate them.
   if (options.output_type ? !IsWide(*options.output_type) : !options.keep_type)
     options.exact_nodata.reset();
-  return ChecksumOf(wire::ToProto(recipe).SerializeAsString());
+  return ChecksumOf(wire::ToProto(recipe).SerializeAsString() + Join(members, "\n"));
 }
 
 // A slice at a time, so that it comes from memory once for both its checksum and its write.
@@ -156,10 +157,12 @@ bool IsWholeResult(const fs::path& path, const FormatInfo* format) {
 }
 
 bool IsWholeTar(const fs::path& path) {
-  if (StampOf(path)) return IsAsStamped(path);
+  if (IsAsStamped(path)) return true;
+  // One that differs from its stamp may have been edited, so only its structure can tell.
   const MappedFile file(path);
   const std::string_view bytes = AsText(file.bytes());
-  if (IsGzippedTarName(path)) return IsGzip(bytes);
+  const std::optional<ResultStamp> stamp = StampOf(path);
+  if (IsGzippedTarName(path)) return IsGzip(bytes) && (!stamp || std::ssize(bytes) > stamp->size);
   // The first header's magic, and the two empty blocks that end an archive.
   constexpr std::size_t kBlock = 512;
   return bytes.size() > 2 * kBlock && bytes.size() % kBlock == 0 &&

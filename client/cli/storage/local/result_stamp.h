@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
+#include <string>
 
 #include "client/cli/files.h"
 #include "sluice/bytes.h"
@@ -19,8 +21,9 @@ struct ResultStamp {
   std::int64_t modified = 0;  // In nanoseconds.
 };
 
-// Equal for recipes that differ only in spelling, in the names of their files, or in --impl.
-std::uint32_t RecipeDigest(Recipe recipe);
+// Equal for recipes that differ only in spelling, in the names of their files, or in --impl. For
+// a tar, the patterns of --members count too.
+std::uint32_t RecipeDigest(Recipe recipe, std::span<const std::string> members = {});
 
 // Writes and stamps a result. A file system without extended attributes gets no stamp.
 void WriteStamped(AtomicFile& file, const Bytes& bytes, std::uint32_t recipe);

@@ -26,20 +26,29 @@ constexpr const char* kStampHeader = "x-amz-meta-sluice";
   throw FileError(FileFault::kNameTaken, std::format("its result {} {}", result.native(), cause));
 }
 
-// Throws unless the answer to a HEAD shows no object, or a result.
-void CheckIsReplaceable(const S3Reply& reply, const std::string& url) {
-  if (reply.status == 404) return;
+// Whether the answer to a HEAD shows no object, or a result.
+bool IsReplaceable(const S3Reply& reply, const std::string& url) {
+  if (reply.status == 404) return true;
   reply.Check(FileFault::kUnwritable, "cannot look at " + url);
-  if (reply.headers.contains(kStampHeader)) return;
+  return reply.headers.contains(kStampHeader);
+}
+
+[[noreturn]] void RefuseOriginal(const fs::path& url) {
   RefuseUrl(
       url,
       "would overwrite an object among the inputs that Sluice has not marked as its own; move "
       "that object away, or choose a prefix outside the inputs");
 }
 
-void CheckReply(S3Request::Operation operation, const std::string& url, const S3Reply& reply) {
-  operation == S3Request::Operation::kHeadObject ? CheckIsReplaceable(reply, url)
-                                                 : CheckUpload(reply, url);
+// Takes the answer to a request that has left `rest`. A HEAD guards the upload of its object.
+void TakeReply(const S3Request::Operation operation, const std::string& url, const S3Reply& reply,
+               std::deque<S3Request>& rest, Outcome& outcome) {
+  if (operation != S3Request::Operation::kHeadObject) return CheckUpload(reply, url);
+  if (IsReplaceable(reply, url)) return;
+  if (url == outcome.result.native()) RefuseOriginal(url);
+  rest.pop_front();
+  outcome.report.warnings.push_back(
+      std::format("a side-car was left out: {} is another file's", url));
 }
 
 class BucketSink final : public Sink {
@@ -73,8 +82,18 @@ class BucketSink final : public Sink {
   }
 
   void CheckIsNoOriginal(const Route& route) override {
-    if (MayBeOriginal(route.output))
-      CheckIsReplaceable(store_.Call(HeadOf(route.output)), route.output);
+    if (MayBeOriginal(route.output) &&
+        !IsReplaceable(store_.Call(HeadOf(route.output)), route.output))
+      RefuseOriginal(route.output);
+  }
+
+  // A listing shows no stamps, so this looks at just a few.
+  std::optional<fs::path> FindUnreadOriginal() override {
+    for (const std::string& url : strangers_) {
+      const S3Reply reply = store_.Call(HeadOf(url));
+      if (reply.ok() && !reply.headers.contains(kStampHeader)) return url;
+    }
+    return std::nullopt;
   }
 
   // An object appears whole or not at all. A listing does not show its stamp.
@@ -150,6 +169,8 @@ class BucketSink final : public Sink {
                                 input.native(), output_.flag));
       }
       if (prefix.starts_with(top_) && !NamesObject(input)) read_prefixes_.push_back(prefix);
+      inside_input_ |= top_.starts_with(prefix) && output_.target == Target::kFolder &&
+                       command.files_from.empty();
       among_inputs_ |=
           top_.starts_with(prefix) || (NamesObject(input) && input.native().starts_with(top_));
     }
@@ -172,7 +193,11 @@ class BucketSink final : public Sink {
     try {
       ObjectList objects(store_, top_);
       while (const std::optional<ListedObject> object = objects.Next()) {
-        if (object->size > 0) existing_.Mark(object->url);
+        constexpr std::size_t kMostStrangers = 8;
+        const bool expected = object->size == 0 || existing_.Mark(object->url);
+        if (!expected && inside_input_ && strangers_.size() < kMostStrangers &&
+            HasImageExtension(object->url))
+          strangers_.push_back(object->url);
       }
     } catch (const FileError& error) {
       const bool lost = error.fault() == FileFault::kStoreLost;
@@ -205,7 +230,7 @@ class BucketSink final : public Sink {
     if (MayBeOriginal(route.output)) requests.push_back(HeadOf(route.output));
     for (SideCarCopy& side_car : side_cars) {
       if (side_car.path == side_car.source) continue;
-      if (among_inputs_) requests.push_back(HeadOf(side_car.path));
+      requests.push_back(HeadOf(side_car.path));
       requests.emplace_back(PutOf(side_car.path, nullptr)).body = std::move(side_car.bytes);
     }
     return requests;
@@ -213,10 +238,12 @@ class BucketSink final : public Sink {
 
   // Its parts keep the connections busy, so the caller's thread may wait for it.
   std::unique_ptr<OutputStream> OpenLarge(const Route& route, std::uint64_t size,
-                                          std::vector<SideCarCopy> side_cars,
-                                          const Outcome& outcome) {
-    for (const S3Request& request : RequestsBefore(route, std::move(side_cars)))
-      CheckReply(request.operation, request.url, store_.Call(request));
+                                          std::vector<SideCarCopy> side_cars, Outcome& outcome) {
+    for (std::deque<S3Request> rest = RequestsBefore(route, std::move(side_cars)); !rest.empty();) {
+      const S3Request request = std::move(rest.front());
+      rest.pop_front();
+      TakeReply(request.operation, request.url, store_.Call(request), rest, outcome);
+    }
     return CreateObject(store_, PutOf(route.output, &InfoOf(outcome.report.format)), size,
                         [this, start = Clock::now()](Outcome timed) {
                           timed.write = Clock::now() - start;
@@ -242,7 +269,8 @@ class BucketSink final : public Sink {
     upload->requests.pop_front();
     request.on_end = [this, upload, operation = request.operation,
                       url = request.url](const S3Reply& reply) {
-      Continue(upload, [&] { CheckReply(operation, url, reply); });
+      Continue(upload,
+               [&] { TakeReply(operation, url, reply, upload->requests, upload->outcome); });
     };
     store_.Start(std::move(request));
   }
@@ -258,6 +286,8 @@ class BucketSink final : public Sink {
   std::vector<std::string> read_prefixes_;         // The inputs under `top_`.
   absl::flat_hash_set<std::size_t> read_objects_;  // Hashes of the named ones.
   UrlMarks existing_;
+  bool inside_input_ = false;           // An input's listing passes over `top_`.
+  std::vector<std::string> strangers_;  // Some images there that this run would not replace.
 };
 
 }  // namespace

@@ -92,6 +92,7 @@ struct S3Client::Exchange {
   static int OnBody(aws_s3_meta_request* request, const aws_byte_cursor* body,
                     std::uint64_t /*offset*/, void* self) {
     Exchange& it = *static_cast<Exchange*>(self);
+    if (it.client != nullptr) it.client->last_answer_ = Clock::now();
     if (!it.request.paced) aws_s3_meta_request_increment_read_window(request, body->len);
     return it.Guarded([&] {
       if (it.request.on_data) it.request.on_data(std::as_bytes(std::span(body->ptr, body->len)));
@@ -223,24 +224,28 @@ std::optional<S3Reply> S3Client::Try(S3Request request, Clock::duration patience
   return std::nullopt;
 }
 
+std::optional<Clock::duration> S3Client::PauseAfter(int repeats) const {
+  if (repeats >= 5 + options_.retry_seconds) return std::nullopt;
+  return std::min(kInterruptPeriod * (repeats + 1), kLongestPause);
+}
+
 void S3Client::End(Exchange* exchange) {
   std::unique_ptr<Exchange> owned(exchange);
   S3Reply& reply = exchange->reply;
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);
   running_.erase(exchange);
-  // The library retries 500 and 503. Gateways and other stores shed load with these instead.
-  const bool shed = reply.status == 429 || reply.status == 502 || reply.status == 504;
-  if (shed && !exchange->request.paced && exchange->repeats < 5 + options_.retry_seconds) {
-    paused_.emplace(now + std::min(kInterruptPeriod * ++exchange->repeats, kLongestPause),
-                    std::move(owned));
+  if (const auto pause = PauseAfter(exchange->repeats);
+      pause && reply.shed() && !exchange->request.paced) {
+    ++exchange->repeats;
+    paused_.emplace(now + *pause, std::move(owned));
     return;
   }
-  if (reply.ok() || reply.thrown || shed || (reply.status >= 300 && reply.status < 500)) {
+  if (reply.ok() || reply.thrown || reply.shed() || (reply.status >= 300 && reply.status < 500)) {
     last_answer_ = now;
   } else if (!lost_.empty()) {
     reply = {.cause = lost_, .lost = true};
-  } else if (now - last_answer_ > (now - exchange->start) / 2 &&
+  } else if (!reply.cancelled && now - last_answer_.load() > (now - exchange->start) / 2 &&
              now - exchange->start > kLeastOutage) {
     // Where others have come through lately, the fault is one object's.
     reply.lost = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <map>
@@ -42,6 +43,10 @@ class S3Client {
   // and kUnavailable where the store does not answer.
   void Open(std::string_view url);
 
+  // The pause before a request that was shed is made again, after so many `repeats`. Nothing once
+  // it is to be given up. Start sees to this, except for a paced request.
+  [[nodiscard]] std::optional<Clock::duration> PauseAfter(int repeats) const;
+
   // The bucket must be open. Unless this throws, `on_end` is called once.
   S3Transfer Start(S3Request request);
   // Waits for the reply. It sets `on_end` itself.
@@ -72,7 +77,7 @@ class S3Client {
       paused_;                  // Until they are made again.
   std::size_t unfinished_ = 0;  // All these, and those that are in their `on_end`.
   std::string lost_;            // Why no more are made, once the store is lost.
-  Clock::time_point last_answer_;
+  std::atomic<Clock::time_point> last_answer_;
   std::jthread watcher_;
 };
 

@@ -99,6 +99,7 @@ void KeepHeaders(const aws_http_headers* headers, S3Reply& reply) {
 void KeepResult(const aws_s3_meta_request_result& result, S3Reply& reply) {
   reply.status = result.response_status;
   if (result.error_code == AWS_ERROR_SUCCESS) return;
+  reply.cancelled = result.error_code == AWS_ERROR_S3_CANCELED;
   KeepHeaders(result.error_response_headers, reply);
   pugi::xml_document body;
   if (const aws_byte_buf* bytes = result.error_response_body)

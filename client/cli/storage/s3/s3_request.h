@@ -19,6 +19,8 @@ namespace sluice::cli {
 // How a request ended, after all its retries.
 struct S3Reply {
   [[nodiscard]] bool ok() const { return cause.empty(); }
+  // The library retries 500 and 503. Gateways and other stores shed load with these instead.
+  [[nodiscard]] bool shed() const { return status == 429 || status == 502 || status == 504; }
   // Throws `thrown`; or unless it is ok, a FileError that begins with `what`.
   void Check(FileFault fault, std::string_view what) const {
     if (thrown) std::rethrow_exception(thrown);
@@ -26,9 +28,10 @@ struct S3Reply {
       throw FileError(lost ? FileFault::kStoreLost : fault, std::string(what) + ": " + cause);
   }
 
-  int status = 0;             // HTTP's. Zero where no answer came.
-  std::string cause;          // Of a failure, in words.
-  bool lost = false;          // Other requests would fail too.
+  int status = 0;     // HTTP's. Zero where no answer came.
+  std::string cause;  // Of a failure, in words.
+  bool lost = false;  // Other requests would fail too.
+  bool cancelled = false;
   std::exception_ptr thrown;  // By a function of the request.
   std::map<std::string, std::string>
       headers;  // `etag` and those that begin `x-amz-`, in lower case.

@@ -22,9 +22,11 @@ class UrlMarks {
     marks_.resize(hashes_.size());
   }
 
-  // Another URL is ignored.
-  void Mark(std::string_view url) {
-    if (const std::size_t index = IndexOf(url); index < marks_.size()) marks_[index] = true;
+  // Returns false for a URL that was not added.
+  bool Mark(std::string_view url) {
+    const std::size_t index = IndexOf(url);
+    if (index < marks_.size()) marks_[index] = true;
+    return index < marks_.size();
   }
   [[nodiscard]] bool IsMarked(std::string_view url) const {
     const std::size_t index = IndexOf(url);

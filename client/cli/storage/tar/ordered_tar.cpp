@@ -26,17 +26,16 @@ bool OrderedTar::has_failed() {
   return failure_.has_value();
 }
 
-void OrderedTar::Claim(const std::string& name, const std::string& source) {
-  const std::size_t own = absl::HashOf(source);
+bool OrderedTar::Claim(const std::string& name, const std::string& tar, const std::string& member) {
+  const Origin own{absl::HashOf(tar), absl::HashOf(member)};
   const std::scoped_lock lock(mutex_);
-  if (names_.try_emplace(absl::HashOf(name), own).first->second == own) return;
-  throw FileError(FileFault::kNameTaken, std::format("another member of {} has the name {} already",
-                                                     route_.output.native(), name));
-}
-
-void OrderedTar::ForgetNames() {
-  const std::scoped_lock lock(mutex_);
-  names_.clear();
+  Origin& earlier = names_.try_emplace(absl::HashOf(name), own).first->second;
+  if (earlier.first == own.first && earlier != own) {
+    throw FileError(
+        FileFault::kNameTaken,
+        std::format("another member of {} has the name {} already", route_.output.native(), name));
+  }
+  return std::exchange(earlier, own) == own;
 }
 
 OrderedTar::Place OrderedTar::Add(Slot slot, std::unique_lock<std::mutex>& lock) {
@@ -62,7 +61,7 @@ void OrderedTar::Put(Place place, Bytes bytes, std::vector<SideCarCopy> side_car
   }
   // Two images may have one side-car.
   std::erase_if(side_cars, [this](const SideCarCopy& copy) {
-    return !names_.try_emplace(absl::HashOf(copy.path.native()), 0).second;
+    return !names_.try_emplace(absl::HashOf(copy.path.native())).second;
   });
   ++counts_.results;
   counts_.copied += side_cars.size();
@@ -90,7 +89,10 @@ void OrderedTar::Copy(std::optional<TarHeader> header, std::vector<std::byte> by
 
 void OrderedTar::Abandon(const Outcome& cause) {
   const std::scoped_lock lock(mutex_);
-  if (!failure_) failure_ = cause;
+  if (failure_) return;
+  failure_ = cause;
+  if (!cause.input.empty() && cause.input != route_.input)
+    failure_->report.status.message.insert(0, cause.input.native() + ": ");
 }
 
 void OrderedTar::Close() {
@@ -124,10 +126,14 @@ void OrderedTar::Advance(std::unique_lock<std::mutex>& lock) {
   End();
 }
 
+void OrderedTar::Open() {
+  if (writer_ == nullptr)
+    writer_ = std::make_unique<TarWriter>(sink_.Open(route_), IsGzippedTarName(route_.output));
+}
+
 void OrderedTar::Write(const Slot& slot) {
   if (slot.header) {
-    if (writer_ == nullptr)
-      writer_ = std::make_unique<TarWriter>(sink_.Open(route_), IsGzippedTarName(route_.output));
+    Open();
     writer_->Begin(*slot.header);
   }
   for (const Bytes::Piece piece : slot.bytes.pieces()) writer_->Write(piece);
@@ -144,8 +150,9 @@ void OrderedTar::End() {
   if (failure_) {
     outcome.report.status = failure_->report.status;
     outcome.file_fault = failure_->file_fault;
-  } else if (writer_ != nullptr) {
+  } else if (writer_ != nullptr || !route_.input.empty()) {
     try {
+      Open();
       std::exchange(writer_, nullptr)->Commit(outcome);
       return;
     } catch (const std::exception&) {

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "client/cli/storage/sink.h"
@@ -30,11 +31,10 @@ class OrderedTar {
   [[nodiscard]] const Route& route() const { return route_; }
   [[nodiscard]] bool has_failed();
 
-  // Gives a name to the member that comes from `source`. Throws kNameTaken if one from another
-  // source has it.
-  void Claim(const std::string& name, const std::string& source);
-  // Lets later members have the names of earlier ones, as those of two shards may.
-  void ForgetNames();
+  // Gives a name to the result of that tar's member. Throws kNameTaken if another of its members
+  // has it. Returns false if one from elsewhere has, which shards often do.
+  [[nodiscard]] bool Claim(const std::string& name, const std::string& tar,
+                           const std::string& member);
 
   // A place for a result. It blocks while much waits behind an open one. Put or LeaveOut must
   // follow.
@@ -47,10 +47,12 @@ class OrderedTar {
 
   // The tar is not to be written, for this cause.
   void Abandon(const Outcome& cause);
-  // No more members will come. A tar that has none is not written.
+  // No more members will come. A tar without an input of its own is not written if it has none.
   void Close();
 
  private:
+  using Origin = std::pair<std::size_t, std::size_t>;  // Hashes of a tar and a member.
+
   struct Slot {
     std::optional<TarHeader> header;
     Bytes bytes;
@@ -60,6 +62,7 @@ class OrderedTar {
 
   Place Add(Slot slot, std::unique_lock<std::mutex>& lock);
   void Advance(std::unique_lock<std::mutex>& lock);
+  void Open();
   void Write(const Slot& slot);
   void End();
 
@@ -74,7 +77,7 @@ class OrderedTar {
   std::deque<Slot> slots_;
   Place first_ = 0;
   std::uint64_t held_bytes_ = 0;
-  absl::flat_hash_map<std::size_t, std::size_t> names_;  // Hashes of names, and of their sources.
+  absl::flat_hash_map<std::size_t, Origin> names_;  // By the hash of a name.
   TarCounts counts_;
   std::optional<Outcome> failure_;
   bool writing_ = false;

@@ -5,10 +5,12 @@
 #include <format>
 #include <utility>
 
+#include "client/cli/storage/tar/gunzip_stream.h"
+
 namespace sluice::cli {
 
 TarReader::TarReader(std::unique_ptr<InputStream> stream)
-    : stream_(std::move(stream)), archive_(archive_read_new(), archive_read_free) {
+    : stream_(Gunzipped(std::move(stream))), archive_(archive_read_new(), archive_read_free) {
   const auto read = [](archive* /*archive*/, void* self, const void** data) -> la_ssize_t {
     TarReader& reader = *static_cast<TarReader*>(self);
     try {
@@ -21,7 +23,6 @@ TarReader::TarReader(std::unique_ptr<InputStream> stream)
     }
   };
   archive_read_support_format_tar(archive_.get());
-  archive_read_support_filter_gzip(archive_.get());
   // Otherwise all but the first of `cat a.tar b.tar` would be lost unseen.
   archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
   if (archive_read_open(archive_.get(), this, nullptr, read, nullptr) != ARCHIVE_OK) Fail();
