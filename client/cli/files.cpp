@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "client/cli/file_identity.h"
+#include "client/cli/fs.h"
 #include "client/cli/gzip.h"
 #include "client/cli/interrupts.h"
 #include "common/base/regular_file.h"
@@ -24,8 +25,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kPartialPrefix = ".sluice-";
 constexpr std::string_view kPartialSuffix = ".part";

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-namespace sluice::cli {
+#include "client/cli/fs.h"
 
-namespace fs = std::filesystem;
+namespace sluice::cli {
 
 bool MatchesPattern(std::string pattern, const fs::path& path, const fs::path& relative) {
   while (pattern.size() > 1 && pattern.ends_with('/')) pattern.pop_back();

@@ -14,6 +14,7 @@
 #include <format>
 #include <thread>
 
+#include "client/cli/fs.h"
 #include "client/cli/interrupts.h"
 #include "common/base/text.h"
 #include "proto/transport.h"
@@ -21,8 +22,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kPollPeriod{1};
 constexpr std::chrono::seconds kStartTimeout{60};

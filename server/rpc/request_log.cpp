@@ -51,9 +51,10 @@ void WriteLine(spdlog::logger& lines, const LogLine& line) {
 
 RequestLog::RequestLog(const std::string& path) {
   if (path.empty()) return;
-  spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stdout_sink_mt>();
+  // One thread writes. The `_mt` sink would share its lock with the ordinary log's.
+  spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stdout_sink_st>();
   try {
-    if (path != "-") sink = std::make_shared<spdlog::sinks::basic_file_sink_mt>(path);
+    if (path != "-") sink = std::make_shared<spdlog::sinks::basic_file_sink_st>(path);
   } catch (const spdlog::spdlog_ex& error) {
     throw Error(Reason::kBadOption, std::format("--request-log: {}", Printable(error.what())));
   }

@@ -44,7 +44,7 @@ def store_environment(endpoint: str, **variables: str) -> dict[str, str]:
 @contextmanager
 def rclone(root: Path, *flags: str | Path, keys: bool = True) -> Iterator[str]:
     """Serves each folder in `root` as a bucket, and gives the endpoint."""
-    command = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0", "--config="]
+    command: list[str | Path] = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0", "--config="]
     command += [*flags, *([f"--auth-key={KEY},{SECRET}"] if keys else [])]
     with (
         tempfile.NamedTemporaryFile() as log,

@@ -6,11 +6,10 @@
 
 #include "client/cli/filter/passed_over.h"
 #include "client/cli/filter/side_cars.h"
+#include "client/cli/fs.h"
 #include "client/cli/interrupts.h"
 
 namespace sluice::cli {
-
-namespace fs = std::filesystem;
 
 Chooser::Chooser(const FilterCommand& command, Inputs& inputs, Sinks& sinks, WarningLog& warnings,
                  Listener listener)

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "client/cli/file_names.h"
+#include "client/cli/fs.h"
 #include "client/cli/storage/names.h"
 #include "common/base/small_file.h"
 #include "common/base/text.h"
@@ -19,8 +20,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 [[noreturn]] void RefuseList(const fs::path& list, std::string_view why) {
   throw Error(Reason::kBadOption, std::format("--files-from {}: {}", list.string(), why));

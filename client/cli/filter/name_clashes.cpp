@@ -25,6 +25,29 @@ bool HasDroppedParts(const std::filesystem::path& url) {
   return PlainPathOf(key).value_or("").native() != key;
 }
 
+// `inputs_of` has the inputs for each name of a result.
+NameClashes ClashesOf(const std::map<std::string, std::vector<Entry>>& inputs_of,
+                      const Output& output) {
+  NameClashes clashes;
+  for (const auto& [name, entries] : inputs_of) {
+    if (entries.size() < 2) continue;
+    std::vector<std::string> paths;
+    for (const Entry& found : entries) {
+      if (GivesWay(found)) {
+        clashes.left_out.insert(found.path);
+      } else {
+        paths.push_back(found.path);
+      }
+    }
+    if (paths.empty()) clashes.left_out.erase(std::ranges::min(entries, {}, &Entry::path).path);
+    if (paths.size() < 2) continue;
+    std::ranges::sort(paths);
+    clashes.lines.push_back(std::format("{} would be the result of {}",
+                                        (output.output / name).string(), Join(paths, " and ")));
+  }
+  return clashes;
+}
+
 // An output, and its path without links.
 using RealOutput = std::pair<const Output*, std::filesystem::path>;
 
@@ -88,24 +111,7 @@ NameClashes FindNameClashes(const FilterCommand& command, const Output& output, 
   for_each_input([&](const Entry& found, const std::string& name, std::size_t hash) {
     if (suspects.contains(hash) && HasResult(found)) inputs_of[name].push_back(found);
   });
-  NameClashes clashes;
-  for (const auto& [name, entries] : inputs_of) {
-    if (entries.size() < 2) continue;
-    std::vector<std::string> paths;
-    for (const Entry& found : entries) {
-      if (GivesWay(found)) {
-        clashes.left_out.insert(found.path);
-      } else {
-        paths.push_back(found.path);
-      }
-    }
-    if (paths.empty()) clashes.left_out.erase(std::ranges::min(entries, {}, &Entry::path).path);
-    if (paths.size() < 2) continue;
-    std::ranges::sort(paths);
-    clashes.lines.push_back(std::format("{} would be the result of {}",
-                                        (output.output / name).string(), Join(paths, " and ")));
-  }
-  return clashes;
+  return ClashesOf(inputs_of, output);
 }
 
 std::vector<std::string> FindClashesAmongOutputs(const FilterCommand& command, Inputs& inputs) {

@@ -7,13 +7,12 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
+#include "client/cli/fs.h"
 #include "client/cli/storage/names.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // The files that macOS and Windows strew over folders.
 bool IsDesktopLitter(const fs::path& path) {

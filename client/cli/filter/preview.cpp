@@ -14,14 +14,13 @@
 #include "client/cli/filter/contact_sheet.h"
 #include "client/cli/filter/members.h"
 #include "client/cli/flag_names.h"
+#include "client/cli/fs.h"
 #include "client/cli/helper_requests.h"
 #include "client/cli/storage/local/result_stamp.h"
 #include "client/cli/storage/tar/tar_reader.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t kPreviewedImages = 4;
 constexpr std::size_t kPreviewCandidates = 16;  // More than are shown, as some may fail.

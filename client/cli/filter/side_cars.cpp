@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "client/cli/filter/world_file.h"
+#include "client/cli/fs.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {

@@ -6,14 +6,13 @@
 #include <format>
 
 #include "client/cli/file_names.h"
+#include "client/cli/fs.h"
 #include "common/base/names.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 [[noreturn]] void RefuseUsage(const std::string& why) { throw Error(Reason::kBadOption, why); }
 

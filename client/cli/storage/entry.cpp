@@ -2,11 +2,10 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
+#include "client/cli/fs.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {
-
-namespace fs = std::filesystem;
 
 bool HasImageExtension(const fs::path& path) {
   return (FormatOfName(path) != nullptr || UnpackedFitsName(path)) && !IsHidden(path);

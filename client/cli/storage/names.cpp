@@ -7,13 +7,12 @@
 #include <format>
 
 #include "client/cli/file_names.h"
+#include "client/cli/fs.h"
 #include "common/base/text.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kBucketScheme = "s3://";
 

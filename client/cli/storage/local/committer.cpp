@@ -14,12 +14,11 @@
 #include <system_error>
 #include <utility>
 
+#include "client/cli/fs.h"
 #include "common/base/text.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kBatchPeriod{200};
 // A result has no name until it is committed, so it stays open.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/files.h"
+#include "client/cli/fs.h"
 #include "client/cli/report/report_file.h"
 #include "client/cli/storage/local/result_stamp.h"
 #include "client/cli/storage/local/walk.h"
@@ -14,8 +15,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view kOverwritesOriginal =
     "would overwrite a file inside an input folder that Sluice has not marked as its own; move "

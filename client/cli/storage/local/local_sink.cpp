@@ -8,14 +8,13 @@
 #include <tuple>
 #include <utility>
 
+#include "client/cli/fs.h"
 #include "client/cli/storage/local/result_stamp.h"
 #include "client/cli/storage/local/side_car_files.h"
 #include "client/cli/storage/names.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // The format of an input's result. Null where it cannot be known.
 const FormatInfo* ResultFormatOf(const fs::path& input, const Recipe& recipe) {

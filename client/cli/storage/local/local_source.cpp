@@ -9,13 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "client/cli/fs.h"
 #include "client/cli/storage/local/walk.h"
 #include "common/base/regular_file.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 class FileStream final : public InputStream {
  public:

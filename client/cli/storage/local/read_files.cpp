@@ -6,11 +6,10 @@
 #include <utility>
 
 #include "client/cli/file_names.h"
+#include "client/cli/fs.h"
 #include "sluice/status.h"
 
 namespace sluice::cli {
-
-namespace fs = std::filesystem;
 
 ReadFiles::ReadFiles(Entries inputs, std::vector<fs::path> others)
     : inputs_(std::move(inputs)), others_(std::move(others)) {}

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "client/cli/blocks/mapped_file.h"
+#include "client/cli/fs.h"
 #include "client/cli/gzip.h"
 #include "client/cli/storage/names.h"
 #include "codecs/outline.h"
@@ -26,8 +27,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // With so short a name and value, the attribute fits in ext4's inode and takes no block.
 constexpr const char* kStampAttribute = "user.sluice";

@@ -7,12 +7,11 @@
 
 #include "client/cli/file_identity.h"
 #include "client/cli/filter/side_cars.h"
+#include "client/cli/fs.h"
 #include "client/cli/storage/local/result_stamp.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Marks a result beside which side-cars were written, so that no other costs a search for them.
 constexpr const char* kSideCarsAttribute = "user.sluice.side-cars";

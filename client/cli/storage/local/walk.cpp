@@ -5,11 +5,10 @@
 
 #include "client/cli/file_names.h"
 #include "client/cli/files.h"
+#include "client/cli/fs.h"
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // The kind of a folder's entry, or nothing for a subfolder. Only links cost a system call, as the
 // listing gives each entry's type.

@@ -7,6 +7,7 @@
 #include <format>
 #include <utility>
 
+#include "client/cli/fs.h"
 #include "client/cli/storage/local/result_stamp.h"
 #include "client/cli/storage/names.h"
 #include "client/cli/storage/s3/object_list.h"
@@ -16,8 +17,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Marks an object as a result, as a file's stamp does. It holds the RecipeDigest.
 constexpr const char* kStampHeader = "x-amz-meta-sluice";

@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "client/cli/fs.h"
 #include "client/cli/storage/names.h"
 #include "client/cli/storage/s3/object_list.h"
 #include "client/cli/storage/s3/object_reader.h"
@@ -17,8 +18,6 @@
 
 namespace sluice::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 class BucketSource final : public Source {
  public:

@@ -106,7 +106,7 @@ Crt StartCrt(const StoreOptions& options) {
               "look for credentials");
   CheckCredentials(crt.credentials);
 
-  aws_signing_config_aws signing{};
+  aws_signing_config_aws signing{.config_type = AWS_SIGNING_CONFIG_AWS};
   aws_s3_init_default_signing_config(&signing, CursorOf(crt.endpoint.region), crt.credentials);
   const aws_http_connection_monitoring_options silence{
       .minimum_throughput_bytes_per_second = 1,

@@ -58,7 +58,7 @@ struct S3Client::Bucket {
 
   const std::string region;
   aws_uri uri{};
-  aws_signing_config_aws signing{};
+  aws_signing_config_aws signing{.config_type = AWS_SIGNING_CONFIG_AWS};
 };
 
 // A request in progress, as the library's callbacks see it.
