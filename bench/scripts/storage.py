@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from programs import has_gpu, serve
-from stores import delayed, forwarding, holding, peak_bytes, rclone, serving, store_environment
+from programs import has_gpu, peak_bytes, serve
+from stores import delayed, forwarding, holding, rclone, serving, store_environment
 
 STEP = ["-f", "gaussian:sigma=2", "--quiet"]
 TURNS = 3

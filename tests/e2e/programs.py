@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,23 @@ def skip_if_sanitized() -> None:
     """For tests of how much memory a program takes."""
     if is_sanitized():
         pytest.skip("a sanitizer adds memory of its own")
+
+
+def peak_bytes(*command: str | Path, env: dict[str, str] | None = None) -> int:
+    """Runs a command that must succeed, and gives its peak of resident memory.
+
+    `ru_maxrss` would count the memory of the process that forked it.
+    """
+    with subprocess.Popen(command, env=env or environment()) as process:
+        peak = 0
+        while process.poll() is None:
+            with suppress(OSError, IndexError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.02)
+    assert process.returncode == os.EX_OK
+    return peak
 
 
 def require_stamps(folder: Path) -> None:

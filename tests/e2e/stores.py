@@ -2,11 +2,9 @@
 
 import asyncio
 import bisect
-import os
 import random
 import re
 import ssl
-import subprocess
 import tempfile
 import threading
 from collections import Counter
@@ -243,17 +241,3 @@ def holding(objects: dict[str, bytes]) -> Handler:
         return answer(200, objects[key] if request.method == "GET" else b"", etag='"1"')
 
     return handle
-
-
-def peak_bytes(*command: str | Path, env: dict[str, str]) -> int:
-    """Runs a command that must succeed, and gives its peak of resident memory."""
-    with subprocess.Popen(command, env=env) as process:
-        peak = 0
-        while process.poll() is None:
-            with suppress(OSError, IndexError):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) << 10
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.02)
-    assert process.returncode == os.EX_OK
-    return peak

@@ -12,6 +12,7 @@ from programs import (
     PATIENCE,
     Server,
     environment,
+    peak_bytes,
     require_gpu,
     run,
     serve,
@@ -64,10 +65,8 @@ def test_client_memory_is_bounded(server: Server, source: Path, out: Path) -> No
     picture = save(source / "a.pgm", noise(8, 8))
     os.truncate(picture, 4 << 20)  # A large file that is little work.
     repeat(picture, 300)
-    with started(*server.command(source, "-o", out, "-f", "identity", "--quiet")) as cli:
-        _, status, usage = os.wait4(cli.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss < 500 << 10  # KiB, of 1,200 MiB read.
+    peak = peak_bytes(*server.command(source, "-o", out, "-f", "identity", "--quiet"))
+    assert 0 < peak < 500 << 20  # Of 1,200 MiB read.
 
 
 def test_unreachable_server(source: Path, out: Path) -> None:

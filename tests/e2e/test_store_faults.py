@@ -14,13 +14,12 @@ import numpy as np
 import pytest
 from pictures import files_in, load, noise
 from PIL import Image
-from programs import PATIENCE, skip_if_sanitized, started, wait_until
+from programs import PATIENCE, peak_bytes, skip_if_sanitized, started, wait_until
 from stores import (
     answer,
     delayed,
     forwarding,
     holding,
-    peak_bytes,
     rclone,
     refusal,
     serving,
