@@ -60,12 +60,13 @@ def test_two_gigabytes_on_one_stream_do_not_deadlock(source: Path, out: Path) ->
     assert all(right)
 
 
-def test_client_memory_is_bounded(server: Server, source: Path, out: Path) -> None:
+def test_client_memory_is_bounded(source: Path, out: Path) -> None:
     skip_if_sanitized()
     picture = save(source / "a.pgm", noise(8, 8))
     os.truncate(picture, 4 << 20)  # A large file that is little work.
     repeat(picture, 300)
-    peak = peak_bytes(*server.command(source, "-o", out, "-f", "identity", "--quiet"))
+    with serve("--pool-mib=512") as server:  # A larger pool lets more images be in flight.
+        peak = peak_bytes(*server.command(source, "-o", out, "-f", "identity", "--quiet"))
     assert 0 < peak < 500 << 20  # Of 1,200 MiB read.
 
 
