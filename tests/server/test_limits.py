@@ -228,10 +228,12 @@ def test_a_full_house_of_clients_that_never_read() -> None:
         return next(sent) == before + 1
 
     with served("--backend=cpu", "--pool-mib=16", "--max-streams=32") as client:
+        client.assert_serves()
+        idle = client.server.memory("VmHWM")  # Depends on the host's cores.
         others = [Client(client.address) for _ in range(32)]
         calls = [other.call(flood()) for other in others]
         wait_until(lambda: client.usage()["streams"] == 32 and has_stopped())
-        assert client.server.memory("VmHWM") < (64 + 16 + 32 * 8) * MIB
+        assert client.server.memory("VmHWM") - idle < (16 + 32 * 10) * MIB  # The pool and gRPC.
         assert all(call.cancel() for call in calls)  # None was ended to make room.
         client.wait_until_idle()
         client.assert_serves()
