@@ -110,7 +110,7 @@ def memory(photo: Path, _root: Path) -> None:
     """The client's peak, with a standing server. The store is in memory, as rclone lists slowly."""
     file = jpegs(photo, (64, 48))[0]
     with serve() as server:
-        for count in (1000, 100_000):
+        for count in (1000, 10_000, 100_000, 200_000):
             objects = {f"in/{number:06}.jpg": file for number in range(count)}
             with serving(holding(objects)) as front:
                 command = server.command("s3://b/in", "-o", "s3://b/out", *STEP)
