@@ -98,7 +98,7 @@ class OmePlaneLocator {
         image.reduced = other_files_ = true;
         continue;
       }
-      RemoveElement(ChildNamed(run, "UUID"));
+      std::ranges::for_each(ChildrenNamed(run, "UUID"), RemoveElement);
       const auto claim = [&](int at, const OmeIndex& index) {
         const DirectoryFate& fate = directories_[at];
         if (fate.change != nullptr) {

@@ -69,6 +69,13 @@ def test_an_ome_file_of_a_set_stands_alone(through: Filter, source: Path) -> Non
     assert np.array_equal(tifffile.imread(result), PLANE)
 
 
+def test_a_plane_that_names_its_file_twice_names_none(through: Filter, source: Path) -> None:
+    name = '<UUID FileName="1.tif">urn:uuid:1</UUID>'
+    result, _ = through(write_ome(source / "1.tif", image(f"<TiffData>{name * 2}</TiffData>")))
+    assert found(result, "TiffData")
+    assert "UUID" not in description(result)
+
+
 def test_a_link_to_a_companion_is_dropped(through: Filter, source: Path) -> None:
     link = '<BinaryOnly MetadataFile="a.companion.ome" UUID="urn:uuid:2"/>'
     result, said = through(write_ome(source / "a.tif", link))
